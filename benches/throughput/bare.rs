@@ -1,0 +1,107 @@
+//! The same device through bare wgpu: the copy rate, and the least that a small operation can cost.
+
+use stridewise::Gpu;
+use stridewise::interop::{self, wgpu};
+use wgpu::BufferUsages;
+
+use crate::report::{Result, time_batches};
+
+const SHADER: &str = "
+@group(0) @binding(0) var<storage, read_write> result: array<vec4f>;
+@group(0) @binding(1) var<storage, read> a: array<vec4f>;
+@group(0) @binding(2) var<storage, read> b: array<vec4f>;
+@compute @workgroup_size(256) fn add(@builtin(global_invocation_id) id: vec3u) { result[id.x] = a[id.x] + b[id.x]; }
+@compute @workgroup_size(256) fn copy(@builtin(global_invocation_id) id: vec3u) {
+    let index = id.y * 65536u + id.x;
+    result[index] = a[index];
+}";
+
+/// Dispatches in one pass, as in the library's own batches.
+const PASS: usize = 256;
+
+fn repeat(encoder: &mut wgpu::CommandEncoder, count: usize, dispatch: impl Fn(&mut wgpu::ComputePass<'_>)) {
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    (0..count).for_each(|_| dispatch(&mut pass));
+}
+
+pub struct Bare<'a> {
+    device: &'a wgpu::Device,
+    queue: &'a wgpu::Queue,
+}
+
+impl<'a> Bare<'a> {
+    pub fn new(gpu: &'a Gpu) -> Self {
+        Self { device: interop::device(gpu), queue: interop::queue(gpu) }
+    }
+
+    fn buffer(&self, size: u64, usage: BufferUsages) -> wgpu::Buffer {
+        self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+    }
+
+    fn storage(&self, size: u64) -> wgpu::Buffer {
+        self.buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
+    }
+
+    /// Gives a function that records one dispatch, with a bind group of its own.
+    fn kernel(&self, entry: &str, buffers: Vec<wgpu::Buffer>, rows: u32, groups: u32) -> impl Fn(&mut wgpu::ComputePass<'_>) {
+        let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(SHADER.into()) });
+        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &module,
+            entry_point: Some(entry),
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        let layout = pipeline.get_bind_group_layout(0);
+        move |pass| {
+            let entries: Vec<_> = buffers.iter().zip(0..).map(|(buffer, binding)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() }).collect();
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, &self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries }), &[]);
+            pass.dispatch_workgroups(groups, rows, 1);
+        }
+    }
+
+    fn submit(&self, record: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        record(&mut encoder);
+        Ok(self.queue.submit([encoder.finish()]).map(drop).ok_or("the submission failed")?)
+    }
+
+    fn wait(&self) -> Result<()> {
+        Ok(self.device.poll(wgpu::PollType::wait_indefinitely()).map(drop)?)
+    }
+
+    /// Bytes read plus written in a millisecond, by a buffer copy or a copying kernel, whichever is faster.
+    pub fn copy_rate(&self, source: &wgpu::Buffer) -> Result<f64> {
+        let (size, target) = (source.size(), self.storage(source.size()));
+        // Many to a submission, so that the gaps between submissions do not lower the rate.
+        const COPIES: u32 = 32;
+        let copy = || self.submit(|encoder| (0..COPIES).for_each(|_| encoder.copy_buffer_to_buffer(source, 0, &target, 0, size)));
+        let by_copy = time_batches(copy, || self.wait())?;
+        let kernel = self.kernel("copy", vec![target, source.clone()], (size >> 20) as u32, 256);
+        let by_kernel = time_batches(|| self.submit(|encoder| repeat(encoder, COPIES as usize, &kernel)), || self.wait())?;
+        Ok(f64::from(2 * COPIES) * size as f64 / by_copy.min(by_kernel))
+    }
+
+    /// Milliseconds for one more addition of 1,024 floats, and for one with its read-back.
+    pub fn small_operation(&self) -> Result<(f64, f64)> {
+        let buffers = [(); 3].map(|()| self.storage(4096));
+        let add = self.kernel("add", buffers.to_vec(), 1, 1);
+        let one_more = time_batches(|| self.submit(|encoder| repeat(encoder, PASS, &add)), || self.wait())? / PASS as f64;
+
+        let staging = self.buffer(4096, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let round_trip = || {
+            self.submit(|encoder| {
+                repeat(encoder, 1, &add);
+                encoder.copy_buffer_to_buffer(&buffers[0], 0, &staging, 0, 4096);
+            })?;
+            staging.map_async(wgpu::MapMode::Read, .., drop);
+            self.wait()?;
+            std::hint::black_box(staging.get_mapped_range(..)?.to_vec());
+            staging.unmap();
+            Ok(())
+        };
+        Ok((one_more, time_batches(round_trip, || Ok(()))?))
+    }
+}

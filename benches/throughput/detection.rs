@@ -1,0 +1,64 @@
+//! The box cases.
+
+use serde_json::json;
+use stridewise::boxes::{self, Nms, Overlap};
+use stridewise::{Gpu, Tensor};
+
+use crate::cpu_boxes::{self, Corners};
+use crate::data;
+use crate::report::{Report, Result, Row, time};
+
+const GROUP: &str = "boxes";
+
+fn upload(gpu: &Gpu, count: usize, extent: f32, grow: f32, seed: u64) -> Result<(Vec<Corners>, Tensor)> {
+    let host = data::boxes(count, extent, grow, seed);
+    let tensor = gpu.tensor(host.as_flattened(), [count, 4])?;
+    Ok((host, tensor))
+}
+
+fn check(name: &str, right: bool) -> Result<()> {
+    if right { Ok(()) } else { Err(format!("{name}: the result differs from the CPU's").into()) }
+}
+
+pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
+    for (name, extent, grow, target) in [("IoU, few pairs overlap", 1000.0, 0.0, 85), ("IoU, all pairs overlap", 100.0, 100.0, 55)] {
+        if report.wants(name) {
+            let ((rows, a), (columns, b)) = (upload(gpu, side, extent, grow, 1)?, upload(gpu, side, extent, grow, 2)?);
+            let got = boxes::overlaps(&a, &b, Overlap::iou())?.slice_step(0, .., 127)?.to_vec::<f32>()?;
+            let want = rows.iter().step_by(127).flat_map(|row| columns.iter().map(|column| cpu_boxes::iou(row, column)));
+            check(name, want.eq(got))?;
+            let ms = time(gpu, || Ok(boxes::overlaps(&a, &b, Overlap::iou()).map(drop)?))?;
+            let (limit_ms, peer) = (report.limit_ms(4 * side * (side + 8)), json!({"iou": [side, side], "extent": extent, "grow": grow}));
+            report.add(Row { name: name.into(), group: GROUP, ms, limit_ms, target: Some(target), peer, ..Row::default() });
+        }
+    }
+
+    let many = 400_000 * side / 16_384;
+    for (count, candidates) in [(many, 512), (512, many)] {
+        let name = format!("best match, {count} x {candidates}");
+        if report.wants(&name) {
+            let ((rows, a), (columns, b)) = (upload(gpu, count, 1000.0, 0.0, 1)?, upload(gpu, candidates, 1000.0, 0.0, 2)?);
+            let best = boxes::best_match(&a, &b, Overlap::iou())?;
+            let got = best.overlaps.to_vec::<f32>()?.into_iter().zip(best.indices.to_vec::<i64>()?).step_by(31);
+            check(&name, rows.iter().step_by(31).map(|row| cpu_boxes::best_match(row, &columns)).eq(got))?;
+            let ms = time(gpu, || Ok(boxes::best_match(&a, &b, Overlap::iou()).map(drop)?))?;
+            let peer = json!({"best_match": [count, candidates], "extent": 1000, "grow": 0});
+            report.add(Row { name, group: GROUP, ms, peer, ..Row::default() });
+        }
+    }
+
+    for count in [side, 1000] {
+        let name = format!("NMS, {count} boxes");
+        if report.wants(&name) {
+            let (host, found) = upload(gpu, count, 1000.0, 0.0, 1)?;
+            let mut random = fastrand::Rng::with_seed(3);
+            let host_scores: Vec<f32> = (0..count).map(|_| random.f32()).collect();
+            let scores = gpu.tensor(&host_scores, [count])?;
+            let suppress = || boxes::nms(&found, &scores, &Nms::new(0.5));
+            check(&name, suppress()?.indices.to_vec::<i64>()? == cpu_boxes::nms(&host, &host_scores, |_| 0, 0.5))?;
+            let ms = time(gpu, || Ok(suppress().map(drop)?))?;
+            report.add(Row { name, group: GROUP, ms, peer: json!({"nms": [count], "extent": 1000, "grow": 0}), ..Row::default() });
+        }
+    }
+    Ok(())
+}

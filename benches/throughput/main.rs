@@ -1,0 +1,90 @@
+//! Times operations through the public API on random data, checks their results, and prints each as a share of the
+//! copy rate: `cargo bench --bench throughput -- [--sweep] [NAME]...`.
+
+mod bare;
+mod cases;
+#[path = "../../examples/support/cpu_boxes.rs"]
+mod cpu_boxes;
+mod data;
+mod detection;
+mod elementwise;
+mod report;
+mod runtime;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use report::{Report, Result};
+use stridewise::{DType, ErrorKind, Gpu, interop};
+
+#[derive(Parser)]
+struct Options {
+    /// Runs only the rows whose names contain one of these.
+    names: Vec<String>,
+    /// Also runs the sweep over sizes, layouts and data.
+    #[arg(long)]
+    sweep: bool,
+    /// The side of the large f32 operands: 1024, 4096 or 16384 [default: 16384, or 1024 on a software adapter].
+    #[arg(long, value_parser = ["1024", "4096", "16384"])]
+    side: Option<String>,
+    /// Also writes the results here.
+    #[arg(long)]
+    json: Option<PathBuf>,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() -> ExitCode {
+    run(Options::parse()).map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn run(options: Options) -> Result<()> {
+    let gpu = Gpu::new()?;
+    let is_software = gpu.adapter().is_software;
+    let side = options.side.map_or(Ok(if is_software { 1024 } else { 16_384 }), |side| side.parse())?;
+    let adapter = format!("{}, {}", gpu.adapter(), gpu.adapter().driver);
+    println!("{adapter}{}", if is_software { "; a software adapter's times say nothing about a GPU" } else { "" });
+    let mut report = Report { adapter, copy_bytes_per_ms: 0.0, rows: Vec::new(), filters: options.names };
+
+    runtime::first_use(&gpu, &mut report)?;
+    let words = (side * side).min(gpu.limits().binding_bytes as usize / 4);
+    let source = data::Operand::dense(DType::F32, &[words]).upload(&gpu, 0)?.tensor.to_contiguous()?;
+    report.copy_bytes_per_ms = bare::Bare::new(&gpu).copy_rate(&interop::buffers(&source)?[0])?;
+    drop(source);
+    println!("copy rate: {:.0} GB/s", report.copy_bytes_per_ms / 1e6);
+
+    run_cases(&gpu, &mut report, "targets", cases::with_targets(side))?;
+    detection::run(&gpu, &mut report, side)?;
+    runtime::small_operations(&gpu, &mut report)?;
+    runtime::transfers(&gpu, &mut report, 4 * side * side)?;
+    if options.sweep {
+        run_cases(&gpu, &mut report, "sweep", cases::sweep(side))?;
+    }
+    if let Some(path) = options.json {
+        std::fs::write(path, serde_json::to_string_pretty(&report)?)?;
+    }
+    Ok(())
+}
+
+fn run_cases(gpu: &Gpu, report: &mut Report, group: &'static str, cases: Vec<cases::Case>) -> Result<()> {
+    for case in cases {
+        if !report.wants(&case.name) {
+            continue;
+        }
+        match elementwise::run(gpu, report, group, &case) {
+            Err(error) if error.downcast_ref().map(stridewise::Error::kind) == Some(ErrorKind::Memory) => {
+                println!("{:<34} not run: {error}", case.name);
+            }
+            outcome => outcome?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! Timing, and the table of results.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use stridewise::Gpu;
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const BATCHES: usize = 5;
+const BATCH_TIME: Duration = Duration::from_millis(25);
+
+/// Milliseconds for one call: the median over batches, each timed by the clock and ended by `finish`.
+pub fn time_batches(mut call: impl FnMut() -> Result<()>, mut finish: impl FnMut() -> Result<()>) -> Result<f64> {
+    let mut batch = |calls: u32| -> Result<Duration> {
+        let start = Instant::now();
+        (0..calls).try_for_each(|_| call())?;
+        finish()?;
+        Ok(start.elapsed() / calls)
+    };
+    batch(1)?;
+    let mut calls = 1;
+    for _ in 0..2 {
+        calls = (BATCH_TIME.div_duration_f64(batch(calls)?) as u32).clamp(1, 5000);
+    }
+    let mut times = (0..BATCHES).map(|_| batch(calls)).collect::<Result<Vec<_>>>()?;
+    times.sort();
+    Ok(times[BATCHES / 2].as_secs_f64() * 1e3)
+}
+
+pub fn time(gpu: &Gpu, call: impl FnMut() -> Result<()>) -> Result<f64> {
+    time_batches(call, || Ok(gpu.synchronize()?))
+}
+
+#[derive(Default, Serialize)]
+pub struct Row {
+    pub name: String,
+    pub group: &'static str,
+    pub ms: f64,
+    /// The time to move its fewest bytes at the copy rate.
+    pub limit_ms: Option<f64>,
+    /// Percent of the limit.
+    pub target: Option<u32>,
+    /// The same work on bare wgpu, and how many times as long we may take.
+    pub bare: Option<(f64, f64)>,
+    /// What `scripts/peers.py` needs to run the same case.
+    pub peer: serde_json::Value,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub adapter: String,
+    pub copy_bytes_per_ms: f64,
+    pub rows: Vec<Row>,
+    #[serde(skip)]
+    pub filters: Vec<String>,
+}
+
+impl Report {
+    pub fn wants(&self, name: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+    }
+
+    pub fn limit_ms(&self, bytes: usize) -> Option<f64> {
+        Some(bytes as f64 / self.copy_bytes_per_ms)
+    }
+
+    pub fn add(&mut self, row: Row) {
+        let verdict = |met: bool| if met { "" } else { "  MISSED" };
+        let mut line = format!("{:<34} {:>9.4} ms", row.name, row.ms);
+        if let Some(share) = row.limit_ms.map(|limit| 100.0 * limit / row.ms) {
+            line += &format!(" {share:>5.1}%");
+            line.extend(row.target.map(|target| format!("  target {target}%{}", verdict(share >= target.into()))));
+        }
+        if let Some((bare, most)) = row.bare {
+            line += &format!("  {:.2} x bare wgpu ({bare:.4} ms), target {most}{}", row.ms / bare, verdict(row.ms <= most * bare));
+        }
+        println!("{line}");
+        self.rows.push(row);
+    }
+}

@@ -1,0 +1,69 @@
+//! What the host pays: first use, small operations and transfers.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use serde_json::json;
+use stridewise::{BinaryOp, DType, Expr, Gpu};
+
+use crate::bare::Bare;
+use crate::report::{Report, Result, Row, time, time_batches};
+
+const GROUP: &str = "runtime";
+
+/// Call this before anything else has compiled these kernels. A driver's disk cache hides most of the cost.
+pub fn first_use(gpu: &Gpu, report: &mut Report) -> Result<()> {
+    use {BinaryOp::*, DType::*};
+    for (op, dtype, size) in [(Add, F32, 4), (Div, F32, 4), (Pow, F32, 4), (FloorDiv, F32, 4), (Add, F64, 8), (Mul, F64, 8)] {
+        let name = format!("first use of {op} {dtype}");
+        if report.wants(&name) {
+            let [a, b] = [1, 2].map(|byte| gpu.tensor_from_bytes(&vec![byte; 1024 * size], [1024], dtype));
+            gpu.synchronize()?;
+            let start = Instant::now();
+            Expr::binary(op, &a?, &b?).eval()?;
+            gpu.synchronize()?;
+            report.add(Row { name, group: GROUP, ms: start.elapsed().as_secs_f64() * 1e3, ..Row::default() });
+        }
+    }
+    Ok(())
+}
+
+pub fn small_operations(gpu: &Gpu, report: &mut Report) -> Result<()> {
+    let names = ["one more small operation", "small operation and read-back"];
+    if !names.iter().any(|name| report.wants(name)) {
+        return Ok(());
+    }
+    let host: Vec<f32> = (0..1024u16).map(f32::from).collect();
+    let (a, b) = (gpu.tensor(&host, [1024])?, gpu.tensor(&host, [1024])?);
+    if !(&a + &b).eval()?.to_vec::<f32>()?.into_iter().eq(host.iter().map(|x| x + x)) {
+        return Err("a small addition is wrong".into());
+    }
+    let (bare_one_more, bare_round_trip) = Bare::new(gpu).small_operation()?;
+    let ms = time(gpu, || Ok((&a + &b).eval().map(drop)?))?;
+    report.add(Row { name: names[0].into(), group: GROUP, ms, bare: Some((bare_one_more, 1.5)), peer: json!({"small": 1024}), ..Row::default() });
+    let ms = time_batches(|| Ok((&a + &b).eval()?.to_vec::<f32>().map(black_box).map(drop)?), || Ok(()))?;
+    let peer = json!({"round_trip": 1024});
+    report.add(Row { name: names[1].into(), group: GROUP, ms, bare: Some((bare_round_trip, 1.25)), peer, ..Row::default() });
+    Ok(())
+}
+
+pub fn transfers(gpu: &Gpu, report: &mut Report, bytes: usize) -> Result<()> {
+    let names = ["upload", "download", "download to a new Vec"];
+    if !names.iter().any(|name| report.wants(name)) {
+        return Ok(());
+    }
+    let host: Vec<u64> = (0..bytes as u64 / 8).map(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect();
+    let (tensor, mut back) = (gpu.tensor(&host, [host.len()])?, vec![0; host.len()]);
+    let times = [
+        time(gpu, || Ok(gpu.tensor(&host, [host.len()]).map(drop)?))?,
+        time(gpu, || Ok(tensor.copy_to_slice(&mut back)?))?,
+        time(gpu, || Ok(tensor.to_vec::<u64>().map(drop)?))?,
+    ];
+    if back != host {
+        return Err("a transfer changed the data".into());
+    }
+    for ((name, ms), peer) in names.into_iter().zip(times).zip(["upload", "download", "download_new"]) {
+        report.add(Row { name: format!("{name}, {} MiB", bytes >> 20), group: GROUP, ms, peer: json!({peer: bytes}), ..Row::default() });
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! The format of the case files. `tests/conformance/README.md` describes it.
+
+use serde::Deserialize;
+
+/// `[start, length]` in a suite's `.bin` file.
+pub type Span = [usize; 2];
+
+#[derive(Deserialize)]
+pub struct Case {
+    pub name: String,
+    pub expr: Call,
+    pub storages: Vec<Storage>,
+    pub out: Option<View>,
+    #[serde(default)]
+    pub want: Vec<Want>,
+    pub error: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Storage {
+    pub dtype: String,
+    pub data: Span,
+}
+
+#[derive(Deserialize)]
+pub struct Want {
+    pub dtype: String,
+    pub shape: Vec<usize>,
+    pub data: Span,
+    pub tolerance: Option<Span>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Argument {
+    Call(Call),
+    View(View),
+    Scalar { scalar: String, kind: String },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Call {
+    pub op: String,
+    pub args: Vec<Argument>,
+    pub to: Option<String>,
+    pub mode: Option<String>,
+    pub layout: Option<String>,
+    #[serde(default)]
+    pub aligned: bool,
+    #[serde(default)]
+    pub offset: u32,
+    pub threshold: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub struct View {
+    pub storage: usize,
+    pub shape: Vec<usize>,
+    pub strides: Vec<isize>,
+    pub offset: isize,
+}
+
+impl Call {
+    /// The views and scalars at its leaves.
+    pub fn leaves(&self) -> Vec<&Argument> {
+        self.args.iter().flat_map(|arg| if let Argument::Call(call) = arg { call.leaves() } else { vec![arg] }).collect()
+    }
+}
+
+impl View {
+    /// Where the element at a row-major index of `shape` lies, if the view broadcasts to that shape.
+    pub fn place(&self, shape: &[usize], mut index: usize) -> Option<usize> {
+        let mut place = self.offset;
+        for ((&own, &stride), &extent) in self.shape.iter().zip(&self.strides).rev().zip(shape.iter().rev()) {
+            place += if own == 1 { 0 } else { stride * (index % extent) as isize };
+            index /= extent;
+        }
+        place.try_into().ok()
+    }
+}

@@ -1,0 +1,214 @@
+//! Runs case files through the public API. It is async and reads no files, so that the browser demo can use it too.
+
+#[path = "cases.rs"]
+mod cases;
+#[path = "compare.rs"]
+mod compare;
+
+use std::error::Error;
+
+use cases::{Argument, Call, Case, Span, View, Want};
+pub use compare::Digest;
+use stridewise::boxes::{self, Nms, Overlap};
+use stridewise::{DType, ErrorKind, Expr, Gpu, Tensor, UnaryOp};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+#[derive(Default)]
+pub struct Report {
+    pub passed: usize,
+    pub failures: Vec<String>,
+    pub digest: Digest,
+}
+
+/// Runs every `every`th case of a suite, given the contents of its two files.
+pub async fn run_suite(gpu: &Gpu, lines: &str, blob: &[u8], every: usize) -> Report {
+    let mut report = Report::default();
+    let lines = lines.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    for (line, number) in lines.step_by(every) {
+        let outcome = match serde_json::from_str::<Case>(line) {
+            Ok(case) => {
+                let mut run = Run { case: &case, blob, storages: Vec::new() };
+                run.check(gpu, &mut report.digest).await.map_err(|error| format!("{}: {error}", case.name))
+            }
+            Err(error) => Err(format!("line {number} is not a case: {error}")),
+        };
+        match outcome {
+            Ok(()) => report.passed += 1,
+            Err(failure) => report.failures.push(failure),
+        }
+    }
+    report
+}
+
+struct Run<'a> {
+    case: &'a Case,
+    blob: &'a [u8],
+    storages: Vec<Tensor>,
+}
+
+impl Run<'_> {
+    async fn check(&mut self, gpu: &Gpu, digest: &mut Digest) -> Result<()> {
+        for storage in &self.case.storages {
+            let (dtype, bytes) = (storage.dtype.parse::<DType>()?, self.bytes(storage.data)?);
+            self.storages.push(gpu.tensor_from_bytes(bytes, [bytes.len() / dtype.size()], dtype)?);
+        }
+        let results = match (self.results().await, &self.case.error) {
+            (Ok(results), None) => results,
+            (Ok(_), Some(wanted)) => return Err(format!("succeeded, but a {wanted} error was wanted").into()),
+            (Err(error), Some(wanted)) if kind_name(&*error) == wanted => {
+                digest.add(wanted.as_bytes());
+                return Ok(());
+            }
+            (Err(error), Some(wanted)) => return Err(format!("a {wanted} error was wanted, not: {error}").into()),
+            (Err(error), None) => return Err(error),
+        };
+        if results.len() != self.case.want.len() {
+            return Err(format!("{} results, but {} were wanted", results.len(), self.case.want.len()).into());
+        }
+        for (result, want) in results.iter().zip(&self.case.want) {
+            let got = result.read_bytes().await?;
+            digest.add_elements(result.dtype(), &got);
+            self.compare(result, &got, want)?;
+        }
+        Ok(())
+    }
+
+    fn bytes(&self, [start, len]: Span) -> Result<&[u8]> {
+        let bytes = self.blob.get(start..).and_then(|rest| rest.get(..len));
+        Ok(bytes.ok_or_else(|| format!("{len} bytes at {start} lie outside the .bin file"))?)
+    }
+
+    async fn results(&self) -> Result<Vec<Tensor>> {
+        let call = &self.case.expr;
+        let out = self.case.out.as_ref().map(|out| self.view(out)).transpose()?;
+        let tensors = || call.args.iter().map(|arg| self.tensor(arg)).collect::<Result<Vec<_>>>();
+        match (call.op.as_str(), &out) {
+            ("divmod", None) => {
+                let [dividend, divisor] = self.operands(call)?;
+                return Ok(<[Tensor; 2]>::from(dividend.divmod(divisor)?).into());
+            }
+            ("box_overlaps" | "best_match" | "nms", _) => {
+                let tensors = tensors()?;
+                let [first, second, labels @ ..] = &tensors[..] else { return Err("too few arguments".into()) };
+                let overlap = overlap(call)?;
+                match (call.op.as_str(), &out) {
+                    ("box_overlaps", Some(out)) => boxes::overlaps_into(first, second, overlap, out)?,
+                    ("box_overlaps", None) => return Ok(vec![boxes::overlaps(first, second, overlap)?]),
+                    ("best_match", _) => {
+                        let best = boxes::best_match(first, second, overlap)?;
+                        return Ok(vec![best.overlaps, best.indices]);
+                    }
+                    _ => {
+                        let options = Nms::new(call.threshold.ok_or("no threshold")?).overlap(overlap);
+                        let options = labels.iter().fold(options, Nms::labels);
+                        return Ok(vec![boxes::nms_async(first, second, &options).await?.indices]);
+                    }
+                }
+            }
+            (_, Some(out)) => self.call(call)?.eval_into(out)?,
+            (_, None) => return Ok(vec![self.call(call)?.eval()?]),
+        }
+        Ok(self.case.out.iter().map(|out| self.storages[out.storage].clone()).collect())
+    }
+
+    fn call(&self, call: &Call) -> Result<Expr> {
+        Ok(match call.op.as_str() {
+            "cast" => {
+                let [x] = self.operands(call)?;
+                x.cast(call.to.as_deref().unwrap_or_default().parse()?)
+            }
+            "select" => self.operands(call).map(|[mask, yes, no]| mask.select(yes, no))?,
+            "clamp" => self.operands(call).map(|[x, low, high]| x.clamp(low, high))?,
+            op if call.args.len() == 1 => {
+                let [x] = self.operands(call)?;
+                Expr::unary(op.parse::<UnaryOp>()?, x)
+            }
+            op => {
+                let [left, right] = self.operands(call)?;
+                Expr::binary(op.parse()?, left, right)
+            }
+        })
+    }
+
+    fn operands<const N: usize>(&self, call: &Call) -> Result<[Expr; N]> {
+        let operands = call.args.iter().map(|arg| self.expr(arg)).collect::<Result<Vec<_>>>()?;
+        Ok(operands.try_into().map_err(|_| format!("{} takes {N} arguments", call.op))?)
+    }
+
+    fn expr(&self, argument: &Argument) -> Result<Expr> {
+        Ok(match argument {
+            Argument::Call(call) => self.call(call)?,
+            Argument::View(view) => self.view(view)?.into(),
+            Argument::Scalar { scalar, kind } => match kind.as_str() {
+                "bool" => scalar.parse::<bool>()?.into(),
+                "int" => scalar.parse::<i128>()?.into(),
+                "float" => scalar.parse::<f64>()?.into(),
+                _ => return Err(format!("unknown kind of scalar {kind:?}").into()),
+            },
+        })
+    }
+
+    fn tensor(&self, argument: &Argument) -> Result<Tensor> {
+        if let Argument::View(view) = argument { self.view(view) } else { Ok(self.expr(argument)?.eval()?) }
+    }
+
+    fn view(&self, view: &View) -> Result<Tensor> {
+        let storage = self.storages.get(view.storage).ok_or("no such storage")?;
+        // A negative offset becomes one that is far past the end.
+        Ok(storage.as_strided(&view.shape, &view.strides, view.offset as usize)?)
+    }
+
+    fn compare(&self, result: &Tensor, got: &[u8], want: &Want) -> Result<()> {
+        let (dtype, wanted) = (result.dtype(), self.bytes(want.data)?);
+        if dtype.name() != want.dtype || result.shape() != want.shape || got.len() != wanted.len() {
+            return Err(format!("got {dtype} {:?}, want {} {:?}", result.shape(), want.dtype, want.shape).into());
+        }
+        let tolerances = want.tolerance.map_or(Ok(&[][..]), |span| self.bytes(span))?;
+        let tolerance = |index: usize| tolerances.get(8 * index..8 * index + 8).map_or(0.0, bytemuck::pod_read_unaligned);
+        let pairs = got.chunks(dtype.size()).zip(wanted.chunks(dtype.size())).enumerate();
+        let wrong: Vec<_> = pairs.filter(|&(index, (got, want))| !compare::matches(dtype, got, want, tolerance(index))).collect();
+        if wrong.is_empty() {
+            return Ok(());
+        }
+        let mut message = format!("{} of {} elements differ", wrong.len(), result.len());
+        for &(index, (got, wanted)) in wrong.iter().take(3) {
+            let operands: Vec<_> = self.case.expr.leaves().into_iter().map(|leaf| self.show_operand(leaf, &want.shape, index)).collect();
+            let (got, wanted) = (compare::show(dtype, got), compare::show(dtype, wanted));
+            message += &format!("\n    [{index}] {}({}): got {got}, want {wanted}", self.case.expr.op, operands.join(", "));
+        }
+        Err(message.into())
+    }
+
+    /// An operand's element at an index of the result, where there is such a thing; otherwise its layout.
+    fn show_operand(&self, leaf: &Argument, shape: &[usize], index: usize) -> String {
+        match leaf {
+            Argument::Scalar { scalar, .. } => scalar.clone(),
+            Argument::Call(call) => call.op.clone(),
+            Argument::View(view) => {
+                let dtype = self.storages[view.storage].dtype();
+                let is_elementwise = self.case.out.is_none() && !["box_overlaps", "best_match", "nms"].contains(&&*self.case.expr.op);
+                let stored = self.bytes(self.case.storages[view.storage].data).ok().filter(|_| is_elementwise);
+                let element = stored.zip(view.place(shape, index)).and_then(|(bytes, place)| bytes.chunks(dtype.size()).nth(place));
+                let layout = || format!("{dtype} {:?} by {:?} from {}", view.shape, view.strides, view.offset);
+                element.map_or_else(layout, |bytes| compare::show(dtype, bytes))
+            }
+        }
+    }
+}
+
+fn overlap(call: &Call) -> Result<Overlap> {
+    let overlap = Overlap::new(call.mode.as_deref().unwrap_or("iou").parse()?);
+    Ok(overlap.format(call.layout.as_deref().unwrap_or("xyxy").parse()?).offset(call.offset).aligned(call.aligned))
+}
+
+fn kind_name(error: &(dyn Error + 'static)) -> &'static str {
+    match error.downcast_ref().map(stridewise::Error::kind) {
+        Some(ErrorKind::Shape) => "shape",
+        Some(ErrorKind::DType) => "dtype",
+        Some(ErrorKind::Scalar) => "scalar",
+        Some(ErrorKind::View) => "view",
+        Some(ErrorKind::Overlap) => "overlap",
+        _ => "other",
+    }
+}

@@ -1,0 +1,141 @@
+"""Runs the benchmark's cases in PyTorch, and writes the comparison: python peers.py OURS.json FOLDER."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import torchvision
+from comparison import write_comparison
+from torch import Tensor
+
+Spec = dict[str, Any]
+Work = tuple[Callable[..., object], list[Tensor]]
+
+DEVICE = "cuda" if torch.cuda.is_available() else "mps"
+DTYPES = {
+    "u8": torch.uint8,
+    "i32": torch.int32,
+    "i64": torch.int64,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+}
+INTEGER_RANGES = {"u8": (0, 2**8), "i32": (-(2**31), 2**31), "i64": (-(2**39), 2**39)}
+FORMULAS: dict[str, Callable[..., Tensor]] = {
+    "shl": torch.bitwise_left_shift,
+    "floor_div": torch.floor_divide,
+    "times_scalar": lambda a: a * 1.5,
+    "chain": lambda a, b, row: torch.maximum((a * row + b) * 0.5, b) - a,
+    "normalise": lambda image, mean, std: (image / 255 - mean) / std,
+    "gate": lambda a, b: a * torch.nn.functional.silu(b),
+}
+
+
+def milliseconds(call: Callable[[], object]) -> float:
+    """The benchmark's own method: the median of five synchronised batches of about 25 ms."""
+
+    def batch(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        torch.accelerator.synchronize()
+        return (time.perf_counter() - start) / calls
+
+    batch(1)
+    calls = 1
+    for _ in range(2):
+        calls = min(max(int(0.025 / batch(calls)), 1), 5000)
+    return statistics.median(batch(calls) for _ in range(5)) * 1e3
+
+
+def draw(spec: Spec) -> Tensor:
+    """An operand, with reversed axes the right way round, since PyTorch has no negative strides."""
+    storage = torch.empty(spec["storage"], dtype=DTYPES[spec["dtype"]], device=DEVICE)
+    if spec["values"] == "small":
+        storage.random_(1, 8)
+    elif spec["values"] == "positive":
+        storage.uniform_(0.5, 4.5)
+    elif spec["dtype"] in INTEGER_RANGES:
+        storage.random_(*INTEGER_RANGES[spec["dtype"]])
+    else:
+        storage.normal_()
+    for values, share, value in (("half_zeros", 0.5, 0.0), ("one_percent_nan", 0.01, float("nan"))):
+        if spec["values"] == values:
+            storage.masked_fill_(torch.rand(storage.shape, device=DEVICE) < share, value)
+    start = spec["offset"] + sum(min(stride, 0) * (n - 1) for n, stride in zip(spec["shape"], spec["strides"], strict=True))
+    return storage.as_strided(spec["shape"], [abs(stride) for stride in spec["strides"]], start)
+
+
+def elementwise(spec: Spec) -> Work:
+    formula = FORMULAS.get(spec["formula"]) or getattr(torch, spec["formula"])
+    operands = [draw(operand) for operand in spec["operands"]]
+    if spec["output"] != "new":
+        out = operands[0] if spec["output"] == "in_place" else draw(spec["output"]["into"])
+        return (lambda a, b: formula(a, b, out=out)), operands
+    if spec["operands"][-1]["strides"][-1] < 0:
+        return (lambda a, b: formula(a, b.flip(-1))), operands
+    return formula, operands
+
+
+def detection(spec: Spec) -> Work:
+    def boxes(count: int) -> Tensor:
+        low = torch.rand(count, 2, device=DEVICE) * spec["extent"]
+        return torch.cat([low, low + spec["grow"] + 10 + torch.rand(count, 2, device=DEVICE) * 150], 1)
+
+    if "iou" in spec:
+        return torchvision.ops.box_iou, [boxes(count) for count in spec["iou"]]
+    if "best_match" in spec:
+        return (lambda a, b: torchvision.ops.box_iou(a, b).max(1)), [boxes(count) for count in spec["best_match"]]
+    (count,) = spec["nms"]
+    return (lambda found, scores: torchvision.ops.nms(found, scores, 0.5)), [boxes(count), torch.rand(count, device=DEVICE)]
+
+
+def runtime(spec: Spec) -> Work:
+    ((kind, size),) = spec.items()
+    if kind in ("small", "round_trip"):
+        operands = [torch.randn(size, device=DEVICE) for _ in range(2)]
+        return (torch.add if kind == "small" else lambda a, b: (a + b).cpu()), operands
+    host = torch.empty(size // 8, dtype=torch.int64).random_()
+    there = host.to(DEVICE)
+    return {"upload": lambda: host.to(DEVICE), "download": lambda: host.copy_(there), "download_new": there.cpu}[kind], []
+
+
+def measure(row: Spec, to_compile: str) -> None:
+    function, operands = {"boxes": detection, "runtime": runtime}.get(row["group"], elementwise)(row["peer"])
+    row["eager_ms"] = milliseconds(lambda: function(*operands))
+    groups = {"all": ("targets", "boxes", "sweep"), "targets": ("targets", "boxes"), "none": ()}[to_compile]
+    if row["group"] in groups and "nms" not in row["peer"]:
+        torch.compiler.reset()
+        compiled = torch.compile(lambda *tensors: function(*tensors), dynamic=False)
+        row["compiled_ms"] = milliseconds(lambda: compiled(*operands))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ours", type=Path, help="the benchmark's --json file")
+    parser.add_argument("folder", type=Path, help="where comparison.json and comparison.svg go")
+    parser.add_argument("--compile", choices=["all", "targets", "none"], default="all", help="rows to run under torch.compile")
+    options = parser.parse_args()
+    if not torch.accelerator.is_available():
+        raise SystemExit("error: PyTorch finds no CUDA or MPS device")
+    report = json.loads(options.ours.read_text())
+    report["peer"] = f"PyTorch {torch.__version__} on {DEVICE}"
+    for row in report["rows"]:
+        if row["peer"]:
+            try:
+                measure(row, options.compile)
+            except (RuntimeError, TypeError) as error:  # MPS has no f64, and a small GPU no room for 15 GiB
+                row["peer_error"] = str(error).splitlines()[0]
+    write_comparison(report, options.folder)
+
+
+if __name__ == "__main__":
+    main()

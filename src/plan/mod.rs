@@ -1,0 +1,18 @@
+//! The planner: pure arithmetic that turns layouts and limits into dispatches.
+//!
+//! A [`Space`] is an iteration over several operands. [`Space::pieces`] cuts it so that each operand stays within
+//! one binding, and [`Walk::choose`] gives each piece a traversal and a grid.
+
+mod grid;
+mod pieces;
+mod space;
+mod walk;
+
+pub(crate) use grid::{Args, Grid};
+pub(crate) use pieces::Piece;
+pub(crate) use space::{Operand, Space};
+pub use walk::Traversal;
+pub(crate) use walk::{Access, TILE_SLOTS, Walk};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,83 @@
+//! Cutting a space into pieces that one dispatch can do.
+//!
+//! Every storage is divided into pages of one binding's size, and in a piece each operand stays within one page.
+//! Two bindings are therefore the same or disjoint, which browsers demand of those that are written.
+
+use std::cmp::Reverse;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::space::{Extents, Operand, Space};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Piece {
+    pub space: Space,
+    /// Its first index in the whole.
+    pub origin: Extents,
+}
+
+impl Space {
+    /// Pieces of at most `most` elements, made as they are asked for. An empty space has none.
+    pub fn pieces(self, page_bytes: u64, most: u64) -> impl Iterator<Item = Piece> {
+        let mut uncut: SmallVec<[Piece; 1]> = SmallVec::new();
+        if self.len() > 0 {
+            uncut.push(Piece { origin: smallvec![0; self.rank()], space: self });
+        }
+        std::iter::from_fn(move || {
+            let mut piece = uncut.pop()?;
+            while let Some((axis, at)) = piece.space.page_cut(page_bytes).or_else(|| piece.space.size_cut(most)) {
+                uncut.push(piece.split_off(axis, at));
+            }
+            Some(piece)
+        })
+    }
+
+    /// Where to cut so that the first part is closer to fitting its pages, if it does not yet.
+    fn page_cut(&self, page_bytes: u64) -> Option<(usize, u64)> {
+        self.operands.iter().find_map(|operand| self.page_cut_for(operand, (page_bytes / u64::from(operand.size)) as i64))
+    }
+
+    fn page_cut_for(&self, operand: &Operand, page: i64) -> Option<(usize, u64)> {
+        let span = operand.span(&self.extents);
+        if span.start / page == (span.end - 1) / page {
+            return None;
+        }
+        // Slices along the longest stride are the most compact. Take as many as share the first one's page, or
+        // the first alone if it crosses a boundary itself.
+        let axis = (0..self.rank())
+            .filter(|&axis| self.extents[axis] > 1)
+            .max_by_key(|&axis| (operand.strides[axis].abs(), Reverse(self.extents[axis])))?;
+        let stride = operand.strides[axis];
+        let reach = stride * (self.extents[axis] as i64 - 1);
+        let (lowest, highest) = (span.start - reach.min(0), span.end - 1 - reach.max(0));
+        if lowest / page != highest / page {
+            return Some((axis, 1));
+        }
+        let room = if stride > 0 { page - 1 - highest % page } else { lowest % page };
+        Some((axis, (room / stride.abs()) as u64 + 1))
+    }
+
+    fn size_cut(&self, most: u64) -> Option<(usize, u64)> {
+        let len = self.len();
+        if len <= most {
+            return None;
+        }
+        let axis = self.extents.iter().rposition(|&extent| extent > 1)?;
+        // A power of two keeps the later pieces as well aligned as the first.
+        Some((axis, 1 << (most / (len / self.extents[axis])).max(1).ilog2()))
+    }
+}
+
+impl Piece {
+    /// Keeps the first `at` indices of an axis and returns the rest.
+    fn split_off(&mut self, axis: usize, at: u64) -> Self {
+        let mut rest = self.clone();
+        self.space.extents[axis] = at;
+        rest.space.extents[axis] -= at;
+        rest.origin[axis] += at;
+        for operand in &mut rest.space.operands {
+            operand.offset += operand.strides[axis] * at as i64;
+        }
+        rest
+    }
+}

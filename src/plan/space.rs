@@ -1,0 +1,119 @@
+//! An iteration space, and the sorting and merging of its axes.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::layout::Layout;
+
+pub(crate) type Extents = SmallVec<[u64; 4]>;
+
+/// One tensor's part in a [`Space`]. The offset and strides count elements.
+#[derive(Clone, Debug)]
+pub(crate) struct Operand {
+    /// Bytes in an element.
+    pub size: u32,
+    pub offset: i64,
+    pub strides: SmallVec<[i64; 4]>,
+    /// Equal for operands in the same storage.
+    pub storage: usize,
+    /// Bytes that can be bound in that storage.
+    pub capacity: u64,
+    pub is_output: bool,
+}
+
+/// Every index within `extents`, with axis 0 the fastest. Outputs come first, and the first one sets the order.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Space {
+    pub extents: Extents,
+    pub operands: SmallVec<[Operand; 3]>,
+}
+
+impl Operand {
+    /// An input that is broadcast to `rank` axes.
+    pub fn new(layout: &Layout, rank: usize, size: usize, storage: usize, capacity: u64) -> Self {
+        let strides = layout.broadcast_strides(rank).iter().rev().map(|&stride| stride as i64).collect();
+        Self { size: size as u32, offset: layout.offset as i64, strides, storage, capacity, is_output: false }
+    }
+
+    /// From the lowest element that it reaches to one past the highest.
+    pub fn span(&self, extents: &[u64]) -> Range<i64> {
+        self.strides.iter().zip(extents).fold(self.offset..self.offset + 1, |span, (&stride, &extent)| {
+            let reach = stride * (extent as i64 - 1);
+            span.start + reach.min(0)..span.end + reach.max(0)
+        })
+    }
+
+    /// The binding-sized page of its storage that holds its first element.
+    pub fn page(&self, page_bytes: u64) -> u64 {
+        self.offset as u64 * u64::from(self.size) / page_bytes
+    }
+
+    /// Its offset within that page.
+    pub fn start(&self, page_bytes: u64) -> u32 {
+        (self.offset as u64 % (page_bytes / u64::from(self.size))) as u32
+    }
+}
+
+impl Space {
+    /// The space of a row-major shape.
+    pub fn new(shape: &[usize], operands: impl IntoIterator<Item = Operand>) -> Self {
+        Self { extents: shape.iter().rev().map(|&extent| extent as u64).collect(), operands: operands.into_iter().collect() }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.extents.iter().fold(1, |len, &extent| len.saturating_mul(extent))
+    }
+
+    pub fn rank(&self) -> usize {
+        self.extents.len()
+    }
+
+    /// Reorders a space that is not empty to follow the first operand's memory, in as few axes as can be, at least one.
+    pub fn simplify(&mut self) {
+        for axis in (0..self.rank()).rev() {
+            if self.extents[axis] == 1 {
+                self.remove_axis(axis);
+            } else if self.operands[0].strides[axis] < 0 {
+                for operand in &mut self.operands {
+                    operand.offset += operand.strides[axis] * (self.extents[axis] as i64 - 1);
+                    operand.strides[axis] *= -1;
+                }
+            }
+        }
+        for sorted in 1..self.rank() {
+            for axis in (0..sorted).rev() {
+                if self.operands[0].strides[axis] > self.operands[0].strides[axis + 1] {
+                    self.swap_axes(axis, axis + 1);
+                }
+            }
+        }
+        for axis in (1..self.rank()).rev() {
+            let inner = self.extents[axis - 1] as i64;
+            if self.operands.iter().all(|operand| operand.strides[axis - 1].checked_mul(inner) == Some(operand.strides[axis])) {
+                self.extents[axis - 1] *= self.extents[axis];
+                self.remove_axis(axis);
+            }
+        }
+        self.pad_to_rank(1);
+    }
+
+    pub fn pad_to_rank(&mut self, rank: usize) {
+        while self.rank() < rank {
+            self.extents.push(1);
+            self.operands.iter_mut().for_each(|operand| operand.strides.push(1));
+        }
+    }
+
+    pub fn swap_axes(&mut self, first: usize, second: usize) {
+        self.extents.swap(first, second);
+        self.operands.iter_mut().for_each(|operand| operand.strides.swap(first, second));
+    }
+
+    pub fn remove_axis(&mut self, axis: usize) {
+        self.extents.remove(axis);
+        for operand in &mut self.operands {
+            operand.strides.remove(axis);
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Finding an adapter, opening its device, and reading its limits.
+
+use std::fmt;
+
+use super::Runtime;
+use crate::shader::PARAMS_BYTES;
+use crate::tuning::{PIPELINES, WORKGROUP_SIZE};
+use crate::{Error, Limits, Result};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub limits: Option<Limits>,
+    pub memory_budget: Option<u64>,
+    pub pool_bytes: Option<u64>,
+    pub pipelines: usize,
+    pub profile: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { limits: None, memory_budget: None, pool_bytes: None, pipelines: PIPELINES, profile: false }
+    }
+}
+
+/// Which adapter a [`Gpu`](crate::Gpu) runs on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AdapterInfo {
+    /// The adapter's own name.
+    pub name: String,
+    /// `metal`, `vulkan`, `dx12`, `gl` or `webgpu`.
+    pub backend: &'static str,
+    /// The driver's name and version.
+    pub driver: String,
+    /// Whether it runs on the CPU.
+    pub is_software: bool,
+    /// Whether its memory is the host's.
+    pub shares_host_memory: bool,
+}
+
+impl AdapterInfo {
+    pub(super) fn of(device: &wgpu::Device) -> Self {
+        let info = device.adapter_info();
+        Self {
+            name: info.name,
+            backend: info.backend.to_str(),
+            driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
+            is_software: info.device_type == wgpu::DeviceType::Cpu,
+            shares_host_memory: matches!(info.device_type, wgpu::DeviceType::Cpu | wgpu::DeviceType::IntegratedGpu),
+        }
+    }
+
+    /// Such an adapter accepts any allocation, and the system kills the process later. Two thirds is about what
+    /// Metal recommends as a working set.
+    pub(super) fn default_budget(&self) -> Option<u64> {
+        self.shares_host_memory.then(host_memory).flatten().map(|bytes| bytes / 3 * 2)
+    }
+}
+
+impl fmt::Display for AdapterInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", if self.name.is_empty() { "an unnamed adapter" } else { &self.name }, self.backend)
+    }
+}
+
+#[cfg(not(target_family = "wasm"))]
+fn host_memory() -> Option<u64> {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let container = system.cgroup_limits().map(|limits| limits.total_memory);
+    container.into_iter().chain([system.total_memory()]).filter(|&bytes| bytes > 0).min()
+}
+
+#[cfg(target_family = "wasm")]
+fn host_memory() -> Option<u64> {
+    None
+}
+
+pub(crate) async fn open(settings: &Settings) -> Result<Runtime> {
+    let adapter = find_adapter().await?;
+    let profiling = if settings.profile { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() };
+    let descriptor = wgpu::DeviceDescriptor {
+        label: Some("stridewise"),
+        required_features: adapter.features() & profiling,
+        required_limits: requested_limits(adapter.limits(), settings)?,
+        ..Default::default()
+    };
+    let opened = adapter.request_device(&descriptor).await;
+    let (device, queue) = opened.map_err(|error| Error::UnusableDevice { detail: error.to_string() })?;
+    Runtime::new(device, queue, settings)
+}
+
+async fn find_adapter() -> Result<wgpu::Adapter> {
+    // GL is slow to start and noisy without a display, so it is only woken when nothing else has a real GPU.
+    let rounds = match wgpu::Backends::from_env() {
+        Some(chosen) => vec![chosen],
+        None if cfg!(target_vendor = "apple") => vec![wgpu::Backends::METAL],
+        None => vec![wgpu::Backends::PRIMARY, wgpu::Backends::SECONDARY],
+    };
+    let name = std::env::var("WGPU_ADAPTER_NAME").ok().map(|name| name.to_lowercase());
+    let mut software = None;
+    for &backends in &rounds {
+        match best_adapter(backends, name.as_deref()).await {
+            Some(adapter) if adapter.get_info().device_type != wgpu::DeviceType::Cpu => return Ok(adapter),
+            found => software = software.or(found),
+        }
+    }
+    software.ok_or_else(|| {
+        let tried: Vec<_> = rounds.iter().flat_map(|backends| backends.iter_names()).map(|(name, _)| name).collect();
+        let named = name.map(|name| format!(" for one named {name:?}")).unwrap_or_default();
+        Error::NoAdapter { detail: format!("searched [{}]{named}", tried.join(", ")) }
+    })
+}
+
+async fn best_adapter(backends: wgpu::Backends, name: Option<&str>) -> Option<wgpu::Adapter> {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    // The debug flags would follow the caller's build profile and slow compilation; `WGPU_DEBUG` still sets them.
+    descriptor.flags = wgpu::InstanceFlags::default() & wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor { backends, ..descriptor.with_env() });
+    if let Some(name) = name {
+        let adapters = instance.enumerate_adapters(backends).await;
+        return adapters.into_iter().find(|adapter| adapter.get_info().name.to_lowercase().contains(name));
+    }
+    let power_preference = wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
+    instance.request_adapter(&wgpu::RequestAdapterOptions { power_preference, ..Default::default() }).await.ok()
+}
+
+/// The adapter's own limits; or lowered ones over WebGPU's defaults, so that wgpu enforces them.
+fn requested_limits(offered: wgpu::Limits, settings: &Settings) -> Result<wgpu::Limits> {
+    if settings.limits.is_none() {
+        return Ok(offered);
+    }
+    let limits = usable_limits(&offered, settings)?;
+    let defaults = wgpu::Limits::default().or_worse_values_from(&offered);
+    Ok(wgpu::Limits {
+        max_storage_buffer_binding_size: limits.binding_bytes,
+        max_buffer_size: limits.buffer_bytes.max(defaults.max_buffer_size),
+        max_compute_workgroups_per_dimension: limits.workgroups_per_axis,
+        max_storage_buffers_per_shader_stage: limits.bindings,
+        max_buffers_and_acceleration_structures_per_shader_stage: offered.max_buffers_and_acceleration_structures_per_shader_stage,
+        ..defaults
+    })
+}
+
+pub(super) fn usable_limits(device: &wgpu::Limits, settings: &Settings) -> Result<Limits> {
+    let threads = device.max_compute_invocations_per_workgroup.min(device.max_compute_workgroup_size_x);
+    let needs = [
+        ("threads in a workgroup", u64::from(threads), u64::from(WORKGROUP_SIZE)),
+        ("bytes of workgroup memory", device.max_compute_workgroup_storage_size.into(), 14 << 10),
+        ("bytes in a uniform binding", device.max_uniform_buffer_binding_size, PARAMS_BYTES),
+        ("bytes in a buffer", device.max_buffer_size, 4 * PARAMS_BYTES),
+    ];
+    if let Some((what, has, need)) = needs.into_iter().find(|(_, has, need)| has < need) {
+        return Err(Error::UnusableDevice { detail: format!("it allows {has} {what}, and {need} are needed") });
+    }
+    // The uniform buffer counts against the limit on all buffers.
+    let all_buffers = device.max_buffers_and_acceleration_structures_per_shader_stage;
+    let own = Limits {
+        binding_bytes: device.max_storage_buffer_binding_size,
+        buffer_bytes: device.max_buffer_size,
+        workgroups_per_axis: device.max_compute_workgroups_per_dimension,
+        bindings: device.max_storage_buffers_per_shader_stage.min(all_buffers.saturating_sub(1)),
+    };
+    settings.limits.map_or(own, |limits| limits.lower(own)).usable()
+}

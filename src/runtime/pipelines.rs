@@ -1,0 +1,116 @@
+//! Compiling kernels, and the cache that keeps the most recently used.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Counters, Runtime, lock, scope};
+use crate::shader::{KernelKey, PARAMS_BYTES, Params};
+use crate::{Error, Result};
+
+pub(crate) struct Pipeline {
+    pub(super) label: String,
+    pub(super) pipeline: wgpu::ComputePipeline,
+    pub(super) layout: wgpu::BindGroupLayout,
+}
+
+pub(super) struct Cache {
+    /// Each with the time of its last use.
+    entries: FxHashMap<KernelKey, (u64, Arc<Pipeline>)>,
+    capacity: usize,
+    clock: u64,
+    compiled: u64,
+}
+
+impl Cache {
+    pub fn new(capacity: usize) -> Self {
+        Self { entries: FxHashMap::default(), capacity, clock: 0, compiled: 0 }
+    }
+
+    pub fn count(&self, counters: &mut Counters) {
+        (counters.pipelines_cached, counters.pipelines_compiled) = (self.entries.len() as u64, self.compiled);
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+    }
+
+    fn get(&mut self, key: &KernelKey) -> Option<Arc<Pipeline>> {
+        self.clock += 1;
+        let (used, pipeline) = self.entries.get_mut(key)?;
+        *used = self.clock;
+        Some(Arc::clone(pipeline))
+    }
+
+    fn insert(&mut self, key: KernelKey, pipeline: Arc<Pipeline>) {
+        self.compiled += 1;
+        self.clock += 1;
+        self.entries.insert(key, (self.clock, pipeline));
+        if self.entries.len() > self.capacity {
+            let oldest = self.entries.values().map(|&(used, _)| used).min();
+            self.entries.retain(|_, (used, _)| Some(*used) != oldest);
+        }
+    }
+}
+
+impl Runtime {
+    /// Two threads that miss at once both compile, which is better than a lock across the compiler.
+    pub fn pipeline(&self, key: &KernelKey, params: &Params<'_>) -> Result<Arc<Pipeline>> {
+        if let Some(pipeline) = lock(&self.pipelines).get(key) {
+            return Ok(pipeline);
+        }
+        let pipeline = Arc::new(self.compile(key.label(), &key.wgsl(params), &key.writable_bindings())?);
+        lock(&self.pipelines).insert(key.clone(), Arc::clone(&pipeline));
+        Ok(pipeline)
+    }
+
+    pub(super) fn compile(&self, label: String, wgsl: &str, writable: &[bool]) -> Result<Pipeline> {
+        log::debug!("compiling {label}");
+        let ((pipeline, layout), error) = scope::capture(&self.device, || {
+            let layout = bind_group_layout(&self.device, writable);
+            (create_pipeline(&self.device, &format!("stridewise {label}"), wgsl, Some(&layout)), layout)
+        });
+        match error {
+            Some(error) => Err(Error::Compile { kernel: label, detail: scope::describe(&error) }),
+            None => Ok(Pipeline { label, pipeline, layout }),
+        }
+    }
+}
+
+fn bind_group_layout(device: &wgpu::Device, writable: &[bool]) -> wgpu::BindGroupLayout {
+    let params = wgpu::BindingType::Buffer {
+        ty: wgpu::BufferBindingType::Uniform,
+        has_dynamic_offset: true,
+        min_binding_size: wgpu::BufferSize::new(PARAMS_BYTES),
+    };
+    let storage = writable.iter().map(|&writable| wgpu::BindingType::Buffer {
+        ty: wgpu::BufferBindingType::Storage { read_only: !writable },
+        has_dynamic_offset: false,
+        min_binding_size: None,
+    });
+    let entries: Vec<_> = (std::iter::once(params).chain(storage).zip(0..))
+        .map(|(ty, binding)| wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None })
+        .collect();
+    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: Some("stridewise"), entries: &entries })
+}
+
+pub(super) fn create_pipeline(
+    device: &wgpu::Device,
+    label: &str,
+    wgsl: &str,
+    layout: Option<&wgpu::BindGroupLayout>,
+) -> wgpu::ComputePipeline {
+    let label = Some(label);
+    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.into()) });
+    let layout = layout.map(|layout| {
+        device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(layout)], immediate_size: 0 })
+    });
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label,
+        layout: layout.as_ref(),
+        module: &module,
+        entry_point: Some("main"),
+        compilation_options: wgpu::PipelineCompilationOptions { zero_initialize_workgroup_memory: false, ..Default::default() },
+        cache: None,
+    })
+}

@@ -1,0 +1,142 @@
+//! Device buffers, and the pool that keeps them for reuse: a fresh one costs many times the kernel that fills it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use rustc_hash::FxHashMap;
+
+use super::Counters;
+use crate::tuning::{POOL_BUFFERS, POOL_BYTES, POOL_FLOOR};
+use crate::{Error, Result};
+
+/// One buffer. Queued commands hold it, so it outlives its tensor until they are submitted.
+pub(super) struct Block {
+    pub buffer: wgpu::Buffer,
+    pub size: u64,
+    /// The number of the last batch that used it.
+    pub last_batch: AtomicU64,
+    /// Whether the caller has it too.
+    pub shared: AtomicBool,
+}
+
+impl Block {
+    pub fn new(buffer: wgpu::Buffer, shared: bool) -> Arc<Self> {
+        Arc::new(Self { size: buffer.size(), buffer, last_batch: AtomicU64::new(0), shared: shared.into() })
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.shared.load(Ordering::Acquire)
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // A browser would otherwise keep the memory until its garbage collector runs.
+        if cfg!(target_family = "wasm") && !self.is_shared() {
+            self.buffer.destroy();
+        }
+    }
+}
+
+/// Sizes are rounded up by at most an eighth, so that near sizes share buffers.
+pub(super) fn size_class(bytes: u64) -> u64 {
+    bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(256))
+}
+
+/// A buffer in the pool, and the time of its return.
+type Idle = (u64, Arc<Block>);
+
+#[derive(Default)]
+pub(super) struct Pool {
+    /// By size, oldest first.
+    idle: FxHashMap<u64, VecDeque<Idle>>,
+    idle_buffers: usize,
+    idle_bytes: u64,
+    clock: u64,
+    live: u64,
+    peak: u64,
+    created: u64,
+    capacity: u64,
+    budget: Option<u64>,
+}
+
+impl Pool {
+    pub fn new(budget: Option<u64>, capacity: Option<u64>) -> Self {
+        Self { budget, capacity: capacity.unwrap_or(budget.map_or(POOL_BYTES, |budget| budget / 4)), ..Self::default() }
+    }
+
+    pub fn live(&self) -> u64 {
+        self.live
+    }
+
+    pub fn count(&self, counters: &mut Counters) {
+        (counters.bytes_live, counters.bytes_pooled, counters.buffers_created) = (self.live, self.idle_bytes, self.created);
+    }
+
+    pub fn check_budget(&self, requested: u64) -> Result<()> {
+        match self.budget {
+            Some(budget) if self.live.saturating_add(requested) > budget => {
+                Err(Error::OverBudget { requested, live: self.live, budget })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Counts `size` bytes as live, and gives an idle buffer if there is one. If not, the caller creates one and
+    /// calls [`Pool::created`], or [`Pool::forget`].
+    pub fn reserve(&mut self, size: u64) -> Result<Option<Arc<Block>>> {
+        self.check_budget(size)?;
+        self.live += size;
+        self.peak = self.peak.max(self.live);
+        Ok(self.take(size, VecDeque::pop_back))
+    }
+
+    /// Drops idle buffers until they fit the budget beside the live ones, and tells whether it had to.
+    pub fn make_room(&mut self) -> bool {
+        let before = self.idle_bytes;
+        self.shrink_to(self.budget.map_or(u64::MAX, |budget| budget.saturating_sub(self.live)));
+        self.idle_bytes < before
+    }
+
+    pub fn created(&mut self) {
+        self.created += 1;
+    }
+
+    pub fn forget(&mut self, size: u64) {
+        self.live -= size;
+    }
+
+    /// The pool never holds more than was once in use, so changing shapes cannot make it grow.
+    pub fn give_back(&mut self, block: Arc<Block>) {
+        self.forget(block.size);
+        if block.is_shared() || block.size > self.capacity {
+            return;
+        }
+        self.clock += 1;
+        self.idle_bytes += block.size;
+        self.idle_buffers += 1;
+        self.idle.entry(block.size).or_default().push_back((self.clock, block));
+        self.shrink_to(self.capacity.min(self.peak.max(POOL_FLOOR)));
+    }
+
+    pub fn clear(&mut self) {
+        self.shrink_to(0);
+        self.peak = self.live;
+    }
+
+    fn shrink_to(&mut self, bytes: u64) {
+        while self.idle_bytes > bytes || self.idle_buffers > POOL_BUFFERS {
+            let fronts = self.idle.iter().filter_map(|(&size, blocks)| Some((blocks.front()?.0, size)));
+            let Some((_, size)) = fronts.min() else { return };
+            self.take(size, VecDeque::pop_front);
+        }
+    }
+
+    fn take(&mut self, size: u64, pop: fn(&mut VecDeque<Idle>) -> Option<Idle>) -> Option<Arc<Block>> {
+        let (_, block) = pop(self.idle.get_mut(&size)?)?;
+        self.idle_bytes -= size;
+        self.idle_buffers -= 1;
+        Some(block)
+    }
+}

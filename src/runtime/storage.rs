@@ -1,0 +1,186 @@
+//! A tensor's bytes: a list of buffers, all but the last of one size.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, Weak};
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use wgpu::BufferUsages;
+
+use super::pool::{Block, size_class};
+use super::{Runtime, lock};
+use crate::{Error, Result};
+
+/// The buffers that the caller has too, each with its storage and its first byte there. One buffer thus has one
+/// storage however often it is wrapped, and aliasing is a comparison of pointers.
+pub(super) type SharedBuffers = FxHashMap<wgpu::Buffer, (Weak<Storage>, u64)>;
+
+pub(crate) struct Storage {
+    pub runtime: Arc<Runtime>,
+    pub(super) blocks: SmallVec<[Arc<Block>; 1]>,
+    block_bytes: u64,
+    /// The bytes that views may reach. Buffers may be longer.
+    pub bytes: u64,
+    /// Whether it was the caller's from the start.
+    pub is_wrapped: bool,
+    /// Why its contents are unknown, after a write that failed.
+    fault: Mutex<Option<Box<Error>>>,
+}
+
+/// The part of a range of bytes that lies in one buffer.
+pub(super) struct Segment<'a> {
+    pub block: &'a Arc<Block>,
+    pub offset: u64,
+    pub len: u64,
+    /// Bytes of the range before this part.
+    pub skipped: u64,
+}
+
+impl Storage {
+    /// Storage with no buffers, for planning work that will not run.
+    pub fn placeholder(runtime: &Arc<Runtime>, bytes: u64) -> Self {
+        let block_bytes = runtime.limits.buffer_bytes;
+        Self { runtime: Arc::clone(runtime), blocks: smallvec![], block_bytes, bytes, is_wrapped: false, fault: Mutex::default() }
+    }
+
+    /// Storage with unknown contents, which the caller must write in full.
+    pub fn allocate(runtime: &Arc<Runtime>, bytes: u64) -> Result<Self> {
+        runtime.check_alive()?;
+        let mut storage = Self::placeholder(runtime, bytes);
+        if bytes > storage.block_bytes {
+            lock(&runtime.pool).check_budget(bytes)?;
+        }
+        let mut left = bytes;
+        while left > 0 {
+            match runtime.allocate_block(size_class(left).min(storage.block_bytes)) {
+                Ok(block) => storage.blocks.push(block),
+                Err(error) => return Err(storage.abandon(error)),
+            }
+            left = left.saturating_sub(storage.block_bytes);
+        }
+        Ok(storage)
+    }
+
+    /// Gives a half-made storage back to the device, and makes the error name the whole request.
+    fn abandon(self, mut error: Error) -> Error {
+        let (runtime, bytes) = (Arc::clone(&self.runtime), self.bytes);
+        drop(self);
+        runtime.trim_pool();
+        if let Error::OutOfMemory { requested, live } | Error::OverBudget { requested, live, .. } = &mut error {
+            (*requested, *live) = (bytes, lock(&runtime.pool).live());
+        }
+        error
+    }
+
+    /// The storage that holds a caller's buffer, and the buffer's first byte in it.
+    pub fn wrap(runtime: &Arc<Runtime>, buffer: &wgpu::Buffer) -> (Arc<Self>, u64) {
+        let mut shared = lock(&runtime.shared);
+        if let Some(known) = shared.get(buffer).and_then(|(storage, start)| Some((storage.upgrade()?, *start))) {
+            return known;
+        }
+        let mut storage = Self::placeholder(runtime, buffer.size() / 4 * 4);
+        storage.blocks.push(Block::new(buffer.clone(), true));
+        (storage.block_bytes, storage.is_wrapped) = (u64::MAX, true);
+        let storage = Arc::new(storage);
+        shared.insert(buffer.clone(), (Arc::downgrade(&storage), 0));
+        (storage, 0)
+    }
+
+    /// Hands the buffers out. They are never pooled or given to a result after this.
+    pub fn share(self: &Arc<Self>) -> Vec<wgpu::Buffer> {
+        let mut shared = lock(&self.runtime.shared);
+        for (index, block) in self.blocks.iter().enumerate() {
+            block.shared.store(true, Ordering::Release);
+            shared.insert(block.buffer.clone(), (Arc::downgrade(self), index as u64 * self.block_bytes));
+        }
+        self.blocks.iter().map(|block| block.buffer.clone()).collect()
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.blocks.first().is_some_and(|block| block.is_shared())
+    }
+
+    /// The bytes that can be bound.
+    pub fn capacity(&self) -> u64 {
+        match self.blocks.split_last() {
+            Some((last, full)) => full.len() as u64 * self.block_bytes + last.size / 4 * 4,
+            None => size_class(self.bytes),
+        }
+    }
+
+    pub fn is_copy_source(&self) -> bool {
+        self.blocks.iter().all(|block| block.buffer.usage().contains(BufferUsages::COPY_SRC))
+    }
+
+    pub fn is_copy_target(&self) -> bool {
+        self.blocks.iter().all(|block| block.buffer.usage().contains(BufferUsages::COPY_DST))
+    }
+
+    /// Fails if an earlier write to it did.
+    pub fn check(&self) -> Result<()> {
+        lock(&self.fault).as_deref().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    /// Marks the contents as unknown, or with `None` as known again.
+    pub fn set_fault(&self, error: Option<&Error>) {
+        *lock(&self.fault) = error.cloned().map(Box::new);
+    }
+
+    /// The buffer that holds a byte, and the byte's place in it.
+    pub(super) fn locate(&self, byte: u64) -> (&Arc<Block>, u64) {
+        (&self.blocks[(byte / self.block_bytes) as usize], byte % self.block_bytes)
+    }
+
+    pub(super) fn segments(&self, range: Range<u64>) -> impl Iterator<Item = Segment<'_>> {
+        let mut next = range.start;
+        std::iter::from_fn(move || {
+            (next < range.end).then(|| {
+                let (block, offset) = self.locate(next);
+                let len = (range.end - next).min(self.block_bytes - offset);
+                let skipped = next - range.start;
+                next += len;
+                Segment { block, offset, len, skipped }
+            })
+        })
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        if self.is_shared() {
+            let mut shared = lock(&self.runtime.shared);
+            for block in &self.blocks {
+                // Another thread may have wrapped the buffer again already.
+                if shared.get(&block.buffer).is_some_and(|(storage, _)| storage.strong_count() == 0) {
+                    shared.remove(&block.buffer);
+                }
+            }
+        }
+        if !self.is_wrapped {
+            let mut pool = lock(&self.runtime.pool);
+            self.blocks.drain(..).for_each(|block| pool.give_back(block));
+        }
+    }
+}
+
+impl Runtime {
+    fn allocate_block(&self, size: u64) -> Result<Arc<Block>> {
+        let evicted = {
+            let mut pool = lock(&self.pool);
+            if let Some(block) = pool.reserve(size)? {
+                return Ok(block);
+            }
+            pool.make_room()
+        };
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let released = if evicted { self.release_dropped() } else { Ok(()) };
+        let created = released.and_then(|()| self.create_buffer_or_trim("stridewise tensor", size, usage));
+        let mut pool = lock(&self.pool);
+        match created {
+            Ok(_) => pool.created(),
+            Err(_) => pool.forget(size),
+        }
+        Ok(Block::new(created?, false))
+    }
+}

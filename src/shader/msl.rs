@@ -1,0 +1,36 @@
+//! WGSL to Metal Shading Language, with the options that wgpu's Metal backend uses.
+
+use naga::back::msl;
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+/// Fails with naga's message.
+pub fn translate(wgsl: &str) -> Result<String, String> {
+    let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| error.emit_to_string(wgsl))?;
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::empty());
+    let info = validator.validate(&module).map_err(|error| error.emit_to_string(wgsl))?;
+
+    // Buffers take Metal's slots in the order of their bindings, and their sizes the slot after.
+    let mut resources = msl::EntryPointResources::default();
+    for (_, variable) in module.global_variables.iter() {
+        if let Some(binding) = variable.binding {
+            let slot = binding.binding as u8;
+            let mutable = variable.space.access().contains(naga::StorageAccess::STORE);
+            resources.resources.insert(binding, msl::BindTarget { buffer: Some(slot), mutable, ..Default::default() });
+            resources.sizes_buffer = resources.sizes_buffer.max(Some(slot + 1));
+        }
+    }
+    let clamp = BoundsCheckPolicy::Restrict;
+    let options = msl::Options {
+        lang_version: (3, 0),
+        per_entry_point_map: [("main".into(), resources)].into(),
+        fake_missing_bindings: false,
+        bounds_check_policies: BoundsCheckPolicies { index: clamp, buffer: clamp, image_load: clamp, ..Default::default() },
+        zero_initialize_workgroup_memory: false,
+        ..Default::default()
+    };
+    let written = msl::write_string(&module, &info, &options, &msl::PipelineOptions::default());
+    let (text, translation) = written.map_err(|error| error.to_string())?;
+    translation.entry_point_names.into_iter().try_for_each(|name| name.map(drop)).map_err(|error| error.to_string())?;
+    Ok(text)
+}

@@ -1,0 +1,99 @@
+//! Which functions of `wgsl/numbers` do an operation or a cast. One is found by the name `<type>_<operation>`.
+
+use super::library;
+use crate::op::Op;
+use crate::{DType, Kind};
+
+/// Functions of one argument, applied in order.
+pub type Chain = Vec<String>;
+
+pub fn wgsl_type(dtype: DType) -> &'static str {
+    if dtype.size() == 8 { "vec2u" } else { "u32" }
+}
+
+pub fn apply(chain: &[String], value: &str) -> String {
+    chain.iter().fold(value.into(), |value, function| format!("{function}({value})"))
+}
+
+/// The type that a value is computed in: narrow integers and bools are held extended to 32 bits.
+fn register(dtype: DType) -> DType {
+    match dtype {
+        DType::Bool | DType::U8 | DType::U16 => DType::U32,
+        DType::I8 | DType::I16 => DType::I32,
+        _ => dtype,
+    }
+}
+
+/// Cuts a word down to a value of `dtype`, extended again.
+pub fn wrap(dtype: DType) -> Chain {
+    let name = if dtype.is_half() { DType::U16 } else { dtype };
+    (dtype.size() < 4).then(|| format!("{name}_wrap")).into_iter().collect()
+}
+
+/// Rust's `as`. A NaN that changes type becomes the positive quiet one.
+pub fn cast(from: DType, to: DType) -> Chain {
+    let mut chain = convert(from, to);
+    if from != to && from.kind() == Kind::Float && matches!(to, DType::F32 | DType::F64 | DType::C64) {
+        chain.push(format!("{to}_canonical"));
+    }
+    chain
+}
+
+/// As [`cast`], but a widened NaN keeps its bits, as promotion needs for `copysign` and `select`.
+fn convert(from: DType, to: DType) -> Chain {
+    use DType::*;
+    let through = |middle: DType| [convert(from, middle), convert(middle, to)].concat();
+    let call = |from: DType, to: DType| vec![format!("{to}_from_{from}")];
+    match (register(from), to) {
+        _ if from == to => Chain::new(),
+        (F16 | BF16, Bool) => call(F16, Bool),
+        (I32 | I64, Bool) => call(register(from).as_unsigned(), Bool),
+        (source, Bool) | (source @ (F16 | BF16), F32) | (source @ F32, F16 | BF16 | C64) => call(source, to),
+        (F16 | BF16, _) | (_, F16 | BF16 | C64) => through(F32),
+        (U64 | I64, U64 | I64) => Chain::new(),
+        (source @ (U32 | I32), U64 | I64) => call(source, U64),
+        (U64 | I64, _) if to.kind() == Kind::Integer => [call(U64, U32), wrap(to)].concat(),
+        (U32 | I32, _) if to.kind() == Kind::Integer => wrap(to),
+        (U32 | I32, F64) => through(I64),
+        (F32, U64 | I64) => through(F64),
+        (source, _) if to.size() < 4 => [call(source, register(to)), vec![format!("{to}_saturate")]].concat(),
+        (source, _) => call(source, to),
+    }
+}
+
+/// How to do one operation: convert each operand, call a function, convert its result.
+pub struct Recipe {
+    pub before: Vec<Chain>,
+    /// A cast has none.
+    pub function: String,
+    pub after: Chain,
+}
+
+/// For operands of any types, which are cast to `dtype`. Beside `f16` or `bf16`, an operand that is `f32` already is
+/// a scalar that keeps its precision.
+pub fn recipe(op: Op, dtype: DType, operands: &[DType]) -> Recipe {
+    let name = |dtype: DType| format!("{dtype}_{}", op.name());
+    let mut before: Vec<_> = operands.iter().map(|&own| convert(own, dtype)).collect();
+    let (function, after) = match op {
+        Op::Cast => {
+            before[0] = cast(operands[0], dtype);
+            (String::new(), Chain::new())
+        }
+        Op::Select => {
+            before[0] = convert(operands[0], DType::Bool);
+            (name(if dtype.size() == 8 { DType::U64 } else { DType::U32 }), Chain::new())
+        }
+        _ if dtype.is_half() && !library::defines(&name(dtype)) => {
+            for (chain, &own) in before.iter_mut().zip(operands) {
+                if own == DType::F32 { chain.clear() } else { chain.extend(convert(dtype, DType::F32)) }
+            }
+            (name(DType::F32), convert(op.result_type(DType::F32), op.result_type(dtype)))
+        }
+        _ => {
+            let own = register(dtype);
+            let function = name(if library::defines(&name(own)) { own } else { own.as_unsigned() });
+            (function, if op.result_type(dtype).kind() == Kind::Integer { wrap(dtype) } else { Chain::new() })
+        }
+    };
+    Recipe { before, function, after }
+}

@@ -1,0 +1,8 @@
+// Prepares boxes once, for a kernel that reads each many times. Operands: the boxes.
+
+fn kernel(group: vec3u, thread: u32) {
+    let index = thread_number(group, thread);
+    if index < params.count {
+        prepared[index] = box_given(locate(index, 0u, 0u).x);
+    }
+}

@@ -1,0 +1,92 @@
+// Complex numbers as two binary32 words: x is the real part and y the imaginary one.
+
+fn c64_add(a: vec2u, b: vec2u) -> vec2u { return vec2u(f32_add(a.x, b.x), f32_add(a.y, b.y)); }
+fn c64_sub(a: vec2u, b: vec2u) -> vec2u { return c64_add(a, b ^ vec2u(SIGN)); }
+fn c64_is_nan(a: vec2u) -> bool { return f32_unordered(a.x, a.y); }
+fn c64_is_zero(a: vec2u) -> bool { return f32_abs(a.x | a.y) == 0u; }
+fn c64_eq(a: vec2u, b: vec2u) -> u32 { return f32_eq(a.x, b.x) & f32_eq(a.y, b.y); }
+fn c64_ne(a: vec2u, b: vec2u) -> u32 { return c64_eq(a, b) ^ 1u; }
+fn c64_le(a: vec2u, b: vec2u) -> u32 { return c64_lt(a, b) | c64_eq(a, b); }
+
+fn c64_lt(a: vec2u, b: vec2u) -> u32 {
+    return (f32_lt(a.x, b.x) & u32(!f32_unordered(a.y, b.y))) | (f32_eq(a.x, b.x) & f32_lt(a.y, b.y));
+}
+
+fn c64_canonical(a: vec2u) -> vec2u { return vec2u(f32_canonical(a.x), f32_canonical(a.y)); }
+fn c64_maximum(a: vec2u, b: vec2u) -> vec2u { return c64_canonical(select(b, a, c64_is_nan(a) | (c64_le(b, a) != 0u))); }
+fn c64_minimum(a: vec2u, b: vec2u) -> vec2u { return c64_canonical(select(b, a, c64_is_nan(a) | (c64_le(a, b) != 0u))); }
+
+// Products and quotients run in f64, where no step can overflow before the result does.
+struct Complex128 {
+    re: vec2u,
+    im: vec2u,
+}
+
+fn c64_widen(a: vec2u) -> Complex128 { return Complex128(f64_from_f32(a.x), f64_from_f32(a.y)); }
+fn c64_narrow(re: vec2u, im: vec2u) -> vec2u { return vec2u(f32_from_f64(re), f32_from_f64(im)); }
+
+fn c128_mul(a: Complex128, b: Complex128) -> Complex128 {
+    let re = f64_sub(f64_mul(a.re, b.re), f64_mul(a.im, b.im));
+    return Complex128(re, f64_add(f64_mul(a.re, b.im), f64_mul(a.im, b.re)));
+}
+
+// Whether all four magnitudes lie in [2^-40, 2^40), so that products and their differences are normal.
+fn c64_both_moderate(a: vec2u, b: vec2u) -> bool {
+    return all(vec4u(a, b) * 2u - vec4u(87u << 24u) < vec4u(80u << 24u));
+}
+
+fn c64_mul(a: vec2u, b: vec2u) -> vec2u {
+    if c64_both_moderate(a, b) {
+        let re = hardware_sub(hardware_mul(a.x, b.x), hardware_mul(a.y, b.y));
+        let parts = vec2u(re, hardware_add(hardware_mul(a.x, b.y), hardware_mul(a.y, b.x)));
+        return select(parts, vec2u(), parts == vec2u(SIGN));
+    }
+    let product = c128_mul(c64_widen(a), c64_widen(b));
+    return c64_narrow(product.re, product.im);
+}
+
+// Smith's method, which also gives NumPy's answers for infinite parts.
+fn c64_div(a: vec2u, b: vec2u) -> vec2u {
+    if c64_is_zero(b) {
+        return vec2u(f32_mul_special(a.x, F32_INFINITY), f32_mul_special(a.y, F32_INFINITY));
+    }
+    // Turning both a quarter circle makes the divisor's real part its larger one.
+    let turn = f32_abs(b.x) < f32_abs(b.y);
+    let n = c64_widen(select(a, vec2u(a.y, f32_neg(a.x)), turn));
+    let d = c64_widen(select(b, vec2u(b.y, f32_neg(b.x)), turn));
+    let slope = f64_div(d.im, d.re);
+    let scale = f64_add(d.re, f64_mul(d.im, slope));
+    let re = f64_div(f64_add(n.re, f64_mul(n.im, slope)), scale);
+    return c64_narrow(re, f64_div(f64_sub(n.im, f64_mul(n.re, slope)), scale));
+}
+
+// The sine of an angle in 2^-32 turns, as f64.
+fn sine_of_turns(turns: u32) -> vec2u {
+    let quarters = select(turns << 2u, ~(turns << 2u), (turns & (1u << 30u)) != 0u);
+    let z = mul_high(quarters, quarters);
+    // sin(x pi / 2) / x as Q1.31
+    var p = 0x00054050u - mul_high(0x00001ccau, z);
+    p = 0x00996897u - mul_high(p, z);
+    p = 0x0a335e03u - mul_high(p, z);
+    p = 0x52aef394u - mul_high(p, z);
+    p = 0xc90fdaa2u - mul_high(p, z);
+    let size = mul_high(p, quarters);
+    return f64_from_fixed(select(turns & SIGN, 0u, size == 0u), vec2u(0u, size), 0);
+}
+
+fn c64_pow(a: vec2u, b: vec2u) -> vec2u {
+    if c64_is_zero(b) {
+        return vec2u(F32_ONE, 0u);
+    }
+    if c64_is_zero(a) {
+        return vec2u(select(F32_NAN, 0u, f32_lt(0u, b.x) != 0u));
+    }
+    let base = c64_widen(a);
+    let logarithm = Complex128(f64_log(f64_hypot(base.re, base.im)), f64_atan2(base.im, base.re));
+    let power = c128_mul(logarithm, c64_widen(b));
+    // Times 2^32 / (2 pi); whole turns fall out of the low word.
+    let turns = i64_from_f64(f64_round(f64_mul(power.im, vec2u(0x6dc9c883u, 0x41c45f30u)))).x;
+    let radius = select(F64_NAN, f64_exp(power.re), f64_is_finite(power.im));
+    let cosine = sine_of_turns(turns + (1u << 30u));
+    return c64_narrow(f64_mul(radius, cosine), f64_mul(radius, sine_of_turns(turns)));
+}

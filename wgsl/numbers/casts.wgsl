@@ -1,0 +1,90 @@
+// Conversions, as Rust's `as`. Those that are missing here go through a wider type that loses nothing.
+
+fn u8_wrap(a: u32) -> u32 { return a & 0xffu; }
+fn i8_wrap(a: u32) -> u32 { return i32_shr(a << 24u, 24u); }
+fn u16_wrap(a: u32) -> u32 { return a & 0xffffu; }
+fn i16_wrap(a: u32) -> u32 { return i32_shr(a << 16u, 16u); }
+fn bool_wrap(a: u32) -> u32 { return min(a & 0xffu, 1u); }
+
+fn u8_saturate(a: u32) -> u32 { return min(a, 255u); }
+fn i8_saturate(a: u32) -> u32 { return u32(clamp(i32(a), -128, 127)); }
+fn u16_saturate(a: u32) -> u32 { return min(a, 65535u); }
+fn i16_saturate(a: u32) -> u32 { return u32(clamp(i32(a), -32768, 32767)); }
+
+fn u64_from_u32(a: u32) -> vec2u { return vec2u(a, 0u); }
+fn u64_from_i32(a: u32) -> vec2u { return vec2u(a, i32_shr(a, 31u)); }
+fn u32_from_u64(a: vec2u) -> u32 { return a.x; }
+
+fn bool_from_u32(a: u32) -> u32 { return min(a, 1u); }
+fn bool_from_u64(a: vec2u) -> u32 { return u32(!wide_is_zero(a)); }
+fn bool_from_f16(a: u32) -> u32 { return min(f16_abs(a), 1u); }
+fn bool_from_f32(a: u32) -> u32 { return min(f32_abs(a), 1u); }
+fn bool_from_f64(a: vec2u) -> u32 { return u32(!f64_is_zero(a)); }
+fn bool_from_c64(a: vec2u) -> u32 { return u32(!c64_is_zero(a)); }
+
+fn f32_from_u32(a: u32) -> u32 {
+    if a <= (1u << 24u) {
+        return hardware_from_integer(a);
+    }
+    return f32_pack(0u, real_normalise(a, 31));
+}
+
+fn f32_from_i32(a: u32) -> u32 { return f32_from_u32(i32_abs(a)) | (a & SIGN); }
+fn f32_from_u64(a: vec2u) -> u32 { return f32_from_real64(real64_normalise(a, 63)); }
+fn f32_from_i64(a: vec2u) -> u32 { return f32_from_u64(i64_abs(a)) | (a.y & SIGN); }
+fn f64_from_u64(a: vec2u) -> vec2u { return f64_from_fixed(0u, a, 63); }
+fn f64_from_i64(a: vec2u) -> vec2u { return f64_from_fixed(a.y & SIGN, i64_abs(a), 63); }
+fn c64_from_f32(a: u32) -> vec2u { return vec2u(a, 0u); }
+
+fn f32_from_real64(a: Real64) -> u32 {
+    let significand = a.significand.y | u32(a.significand.x != 0u);
+    return select(f32_pack(0u, Real(significand, a.exponent)), 0u, significand == 0u);
+}
+
+fn f32_from_f64(a: vec2u) -> u32 {
+    return select(f32_from_real64(f64_unpack(a)) | (a.y & SIGN), F32_NAN, f64_is_nan(a));
+}
+
+// Keeps a NaN's sign and payload.
+fn f64_from_f32(a: u32) -> vec2u {
+    let x = f32_unpack(a);
+    let field = select(2047u, u32(x.exponent + 1023), f32_is_finite(a));
+    let size = vec2u(x.significand << 21u, (field << 20u) | ((x.significand & ~SIGN) >> 11u));
+    return select(size, vec2u(), f32_abs(a) == 0u) | vec2u(0u, a & SIGN);
+}
+
+// The whole part of the magnitude, saturated; zero for NaN.
+fn f32_whole_magnitude(a: u32) -> u32 {
+    let x = f32_unpack_normal(a);
+    return select(select(real_to_fixed(x, 0), ~0u, x.exponent > 31), 0u, f32_is_nan(a));
+}
+
+fn u32_from_f32(a: u32) -> u32 {
+    return select(f32_whole_magnitude(a), 0u, a >= SIGN);
+}
+
+fn i32_from_f32(a: u32) -> u32 {
+    return negate_if(min(f32_whole_magnitude(a), ~SIGN + (a >> 31u)), a >= SIGN);
+}
+
+fn f64_whole_magnitude(a: vec2u) -> vec2u {
+    let x = f64_unpack(a);
+    return select(select(real64_to_fixed(x, 0), vec2u(~0u), x.exponent > 63), vec2u(), f64_is_nan(a));
+}
+
+fn u64_from_f64(a: vec2u) -> vec2u {
+    return select(f64_whole_magnitude(a), vec2u(), a.y >= SIGN);
+}
+
+fn i64_from_f64(a: vec2u) -> vec2u {
+    let negative = a.y >= SIGN;
+    return wide_negate_if(u64_minimum(f64_whole_magnitude(a), select(~F64_SIGN, F64_SIGN, negative)), negative);
+}
+
+fn u32_from_f64(a: vec2u) -> u32 {
+    return u64_minimum(u64_from_f64(a), vec2u(~0u, 0u)).x;
+}
+
+fn i32_from_f64(a: vec2u) -> u32 {
+    return i64_minimum(i64_maximum(i64_from_f64(a), vec2u(SIGN, ~0u)), vec2u(~SIGN, 0u)).x;
+}

@@ -1,0 +1,317 @@
+// IEEE 754 binary32 on its bits. Integer code defines each operation; the hardware stands in for it only
+// where the operands' exponents show that nothing can overflow or turn subnormal.
+
+const F32_HIDDEN = 0x00800000u;
+const F32_FRACTION = 0x007fffffu;
+const F32_HALF = 0x3f000000u;
+const F32_ONE = 0x3f800000u;
+const F32_INFINITY = 0x7f800000u;
+const F32_NAN = 0x7fc00000u;
+
+// The positive number significand * 2^(exponent - 31). The significand's top bit is set, unless it is zero.
+struct Real {
+    significand: u32,
+    exponent: i32,
+}
+
+fn real_normalise(significand: u32, exponent: i32) -> Real {
+    let shift = countLeadingZeros(significand | 1u);
+    return Real(significand << shift, exponent - i32(shift));
+}
+
+// Drops the operands' two lowest bits. An inexact quotient has its lowest bit set.
+fn real_div(a: Real, b: Real) -> Real {
+    let short = (a.significand >> 2u) < (b.significand >> 2u);
+    let n = (a.significand >> 2u) << u32(short);
+    let d = b.significand >> 2u;
+    let quotient = hardware_quotient(n, d);
+    return Real(quotient | u32(quotient * d != (n << 31u)), a.exponent - b.exponent - i32(short));
+}
+
+fn real_sqrt(a: Real) -> Real {
+    let n = a.significand >> u32(1 - (a.exponent & 1));
+    let root = hardware_root(n);
+    return Real((root << 7u) | u32(root * root != (n << 18u)), a.exponent >> 1u);
+}
+
+fn f32_unpack_normal(a: u32) -> Real {
+    return Real((a << 8u) | SIGN, i32(f32_abs(a) >> 23u) - 127);
+}
+
+fn f32_unpack(a: u32) -> Real {
+    if (a & F32_INFINITY) == 0u {
+        return real_normalise(f32_abs(a) << 8u, -126);
+    }
+    return f32_unpack_normal(a);
+}
+
+// For 24 significant bits and a normal exponent.
+fn f32_assemble(significand: u32, exponent: i32) -> u32 {
+    return (u32(exponent + 126) << 23u) + (significand >> 8u);
+}
+
+// Rounds a number that is not zero to nearest, ties to even.
+fn f32_pack(sign: u32, value: Real) -> u32 {
+    // One less than the exponent field, as the leading one is added into it.
+    var field = value.exponent + 126;
+    var bits = value.significand;
+    if u32(field) > 253u {
+        bits = select(right_sticky(bits, u32(-field)), 0u, field > 0);
+        field = select(0, 255, field > 0);
+    }
+    let kept = bits >> 8u;
+    return sign | ((u32(field) << 23u) + kept + (((bits & 0xffu) + (kept & 1u) + 0x7fu) >> 8u));
+}
+
+// Rounds bits * 2^(exponent - 31).
+fn f32_from_fixed(sign: u32, bits: u32, exponent: i32) -> u32 {
+    return select(f32_pack(sign, real_normalise(bits, exponent)), sign, bits == 0u);
+}
+
+fn f32_neg(a: u32) -> u32 { return a ^ SIGN; }
+fn f32_abs(a: u32) -> u32 { return a & ~SIGN; }
+fn f32_copysign(a: u32, b: u32) -> u32 { return f32_abs(a) | (b & SIGN); }
+fn f32_is_nan(a: u32) -> bool { return f32_abs(a) > F32_INFINITY; }
+fn f32_is_finite(a: u32) -> bool { return f32_abs(a) < F32_INFINITY; }
+fn f32_canonical(a: u32) -> u32 { return select(a, F32_NAN, f32_is_nan(a)); }
+fn f32_unordered(a: u32, b: u32) -> bool { return max(f32_abs(a), f32_abs(b)) > F32_INFINITY; }
+
+// Whether both magnitudes lie in [2^-62, 2^62), so that products and quotients are normal.
+fn f32_both_moderate(a: u32, b: u32) -> bool {
+    return max(a * 2u - (65u << 24u), b * 2u - (65u << 24u)) < (124u << 24u);
+}
+
+// An integer that sorts as the number does, with both zeros equal.
+fn f32_rank(a: u32) -> i32 {
+    return i32(negate_if(f32_abs(a), a >= SIGN));
+}
+
+fn f32_eq(a: u32, b: u32) -> u32 { return u32(!f32_is_nan(a) & ((a == b) | (f32_abs(a | b) == 0u))); }
+fn f32_ne(a: u32, b: u32) -> u32 { return f32_eq(a, b) ^ 1u; }
+fn f32_lt(a: u32, b: u32) -> u32 { return u32(!f32_unordered(a, b) & (f32_rank(a) < f32_rank(b))); }
+fn f32_le(a: u32, b: u32) -> u32 { return u32(!f32_unordered(a, b) & (f32_rank(a) <= f32_rank(b))); }
+
+// As integers, floats sort in reverse when both are negative; -0 is below +0.
+fn f32_larger(a: u32, b: u32) -> u32 { return select(i32_maximum(a, b), min(a, b), (a & b) >= SIGN); }
+fn f32_smaller(a: u32, b: u32) -> u32 { return select(i32_minimum(a, b), max(a, b), (a & b) >= SIGN); }
+fn f32_maximum(a: u32, b: u32) -> u32 { return select(f32_larger(a, b), F32_NAN, f32_unordered(a, b)); }
+fn f32_minimum(a: u32, b: u32) -> u32 { return select(f32_smaller(a, b), F32_NAN, f32_unordered(a, b)); }
+fn f32_unless_nan(a: u32, other: u32) -> u32 { return select(a, other, f32_is_nan(a)); }
+fn f32_fmax(a: u32, b: u32) -> u32 { return f32_maximum(f32_unless_nan(a, b), f32_unless_nan(b, a)); }
+fn f32_fmin(a: u32, b: u32) -> u32 { return f32_minimum(f32_unless_nan(a, b), f32_unless_nan(b, a)); }
+
+// The sum when a term is infinite or NaN.
+fn f32_add_special(a: u32, b: u32) -> u32 {
+    return select(select(a, b, f32_is_finite(a)), F32_NAN, f32_unordered(a, b) | (a == f32_neg(b)));
+}
+
+fn f32_add(a: u32, b: u32) -> u32 {
+    let largest = max(f32_abs(a), f32_abs(b));
+    // From 2^-100 up a flushed subnormal term changes nothing, and a difference is normal or zero.
+    if largest - (27u << 23u) < (227u << 23u) {
+        return select(hardware_add(a, b), 0u, a == f32_neg(b));
+    }
+    if largest == 0u {
+        return a & b;
+    }
+    if largest >= F32_INFINITY {
+        return f32_add_special(a, b);
+    }
+    let x = f32_unpack(largest);
+    let y = f32_unpack(min(f32_abs(a), f32_abs(b)));
+    let term = right_sticky(y.significand, u32(x.exponent - y.exponent) + 1u);
+    let sum = (x.significand >> 1u) + negate_if(term, (a ^ b) >= SIGN);
+    let sign = select(b, a, f32_abs(a) == largest) & SIGN;
+    return f32_from_fixed(select(sign, 0u, sum == 0u), sum, x.exponent + 1);
+}
+
+fn f32_sub(a: u32, b: u32) -> u32 {
+    return f32_add(a, f32_neg(b));
+}
+
+// Whether either is zero, infinite or NaN.
+fn f32_either_special(a: u32, b: u32) -> bool {
+    return max(f32_abs(a) - 1u, f32_abs(b) - 1u) >= F32_INFINITY - 1u;
+}
+
+// The product when a factor is zero, infinite or NaN.
+fn f32_mul_special(a: u32, b: u32) -> u32 {
+    let largest = max(f32_abs(a), f32_abs(b));
+    let infinite = largest == F32_INFINITY;
+    let invalid = (largest > F32_INFINITY) | (infinite & (min(f32_abs(a), f32_abs(b)) == 0u));
+    return select(((a ^ b) & SIGN) | select(0u, F32_INFINITY, infinite), F32_NAN, invalid);
+}
+
+fn f32_mul(a: u32, b: u32) -> u32 {
+    if f32_both_moderate(a, b) {
+        return hardware_mul(a, b);
+    }
+    if f32_either_special(a, b) {
+        return f32_mul_special(a, b);
+    }
+    let x = f32_unpack(a);
+    let y = f32_unpack(b);
+    let product = mul_wide(x.significand, y.significand);
+    return f32_pack((a ^ b) & SIGN, real_normalise(product.y | u32(product.x != 0u), x.exponent + y.exponent + 1));
+}
+
+// For normal operands with a normal quotient.
+fn f32_div_normal(a: u32, b: u32) -> u32 {
+    let n = (a & F32_FRACTION) | F32_HIDDEN;
+    let d = (b & F32_FRACTION) | F32_HIDDEN;
+    // One subtraction gives the sign and the exponent: a smaller fraction borrows from it.
+    let head = (a - b + (F32_ONE - F32_HIDDEN)) & ~F32_FRACTION;
+    return head + hardware_nearest_quotient(select(n, n * 2u, n < d), d);
+}
+
+// Multiplies by the reciprocal: zero and infinity change places, and other sizes do not matter.
+fn f32_div_special(a: u32, b: u32) -> u32 {
+    return f32_mul_special(a, select(b, b ^ F32_INFINITY, (f32_abs(b) == 0u) | (f32_abs(b) == F32_INFINITY)));
+}
+
+fn f32_div(a: u32, b: u32) -> u32 {
+    // Ahead of the test, so that lanes with the same divisor can share the work on it.
+    let quotient = f32_div_normal(a, b);
+    if f32_both_moderate(a, b) {
+        return quotient;
+    }
+    if f32_either_special(a, b) {
+        return f32_div_special(a, b);
+    }
+    return f32_pack((a ^ b) & SIGN, real_div(f32_unpack(a), f32_unpack(b)));
+}
+
+fn f32_sqrt(a: u32) -> u32 {
+    if a - 1u >= F32_INFINITY - 1u {
+        return select(F32_NAN, a, (a == F32_INFINITY) | (f32_abs(a) == 0u));
+    }
+    return f32_pack(0u, real_sqrt(f32_unpack(a)));
+}
+
+// The bits below the binary point, for magnitudes from 1 up.
+fn f32_fraction_mask(a: u32) -> u32 {
+    return F32_FRACTION >> min((f32_abs(a) >> 23u) - 127u, 31u);
+}
+
+// Rounds to a whole number, toward zero or away from it.
+fn f32_whole(a: u32, away: bool) -> u32 {
+    if f32_abs(a) < F32_ONE {
+        return (a & SIGN) | select(0u, F32_ONE, away & (f32_abs(a) != 0u));
+    }
+    let mask = f32_fraction_mask(a);
+    return f32_canonical((a + select(0u, mask, away)) & ~mask);
+}
+
+// Rounds to the nearest whole number, for magnitudes from 1 up.
+fn f32_nearest(a: u32, ties_away: bool) -> u32 {
+    let mask = f32_fraction_mask(a);
+    return f32_canonical((a + ((mask + u32(ties_away)) >> 1u)) & ~mask);
+}
+
+// Whether the units bit is set, for magnitudes from 1 up.
+fn f32_units_bit(a: u32) -> bool {
+    return (f32_abs(a) < (151u << 23u)) & (((a | F32_HIDDEN) & (f32_fraction_mask(a) + 1u)) != 0u);
+}
+
+fn f32_floor(a: u32) -> u32 { return f32_whole(a, a >= SIGN); }
+fn f32_ceil(a: u32) -> u32 { return f32_whole(a, a < SIGN); }
+fn f32_trunc_div(a: u32, b: u32) -> u32 { return f32_whole(f32_div(a, b), false); }
+
+fn f32_round(a: u32) -> u32 {
+    if f32_abs(a) < F32_ONE {
+        return f32_whole(a, f32_abs(a) > F32_HALF);
+    }
+    return f32_nearest(a, f32_units_bit(a));
+}
+
+// From this quotient up, the roundings in NumPy's floor division can move it off the true one.
+const F32_LARGE_QUOTIENT = 0x200000u;
+
+struct F32Division {
+    // The magnitude, truncated; it sticks at F32_LARGE_QUOTIENT.
+    quotient: u32,
+    // C's fmod.
+    remainder: u32,
+}
+
+fn f32_long_divide(a: u32, b: u32) -> F32Division {
+    if !f32_is_finite(a) | (f32_abs(b) - 1u >= F32_INFINITY) {
+        return F32Division(F32_LARGE_QUOTIENT, F32_NAN);
+    }
+    if f32_abs(a) < f32_abs(b) {
+        return F32Division(0u, a);
+    }
+    let x = f32_unpack(a);
+    let y = f32_unpack(b);
+    let divisor = y.significand >> 8u;
+    var rest = x.significand >> 8u;
+    var quotient = 0u;
+    var places = u32(x.exponent - y.exponent);
+    loop {
+        let width = min(places, 8u);
+        let digit = (rest << width) / divisor;
+        rest = (rest << width) - digit * divisor;
+        quotient = min((quotient << width) + digit, F32_LARGE_QUOTIENT);
+        places -= width;
+        if places == 0u {
+            break;
+        }
+    }
+    return F32Division(quotient, f32_from_fixed(a & SIGN, rest, y.exponent + 8));
+}
+
+fn f32_fmod(a: u32, b: u32) -> u32 {
+    return f32_long_divide(a, b).remainder;
+}
+
+fn f32_remainder(a: u32, b: u32) -> u32 {
+    let rest = f32_fmod(a, b);
+    if f32_abs(rest) == 0u {
+        return b & SIGN;
+    }
+    if (rest ^ b) >= SIGN {
+        return f32_add(rest, b);
+    }
+    return rest;
+}
+
+fn f32_floor_div(a: u32, b: u32) -> u32 {
+    let division = f32_long_divide(a, b);
+    let sign = (a ^ b) & SIGN;
+    let step_down = (sign != 0u) & (f32_abs(division.remainder) != 0u);
+    if division.quotient < F32_LARGE_QUOTIENT {
+        return sign | hardware_from_integer(division.quotient + u32(step_down));
+    }
+    if division.remainder == F32_NAN {
+        return select(F32_NAN, f32_div_special(a, b), f32_abs(b) == 0u);
+    }
+    // NumPy's (a - remainder) / b - step_down, on operands that are scaled to lie near 1.
+    let x = f32_unpack(a);
+    let y = f32_unpack(b);
+    let rest = f32_unpack(division.remainder);
+    let scaled_rest = f32_assemble(rest.significand, max(rest.exponent - x.exponent, -64));
+    let multiple = hardware_sub(f32_assemble(x.significand, 0), select(scaled_rest, 0u, rest.significand == 0u));
+    let ratio = f32_div_normal(multiple, f32_assemble(y.significand, 0));
+    let quotient = min(ratio + (u32(min(x.exponent - y.exponent, 130)) << 23u), F32_INFINITY);
+    if step_down & (quotient < (160u << 23u)) {
+        return f32_nearest(sign | hardware_add(quotient, F32_ONE), true);
+    }
+    return f32_nearest(sign | quotient, sign != 0u);
+}
+
+// One step from a toward b, in any format that fits a word and has this sign bit and infinity.
+fn float_step(a: u32, b: u32, sign: u32, infinity: u32, nan: u32) -> u32 {
+    let size = a & ~sign;
+    let goal = b & ~sign;
+    if max(size, goal) > infinity {
+        return nan;
+    }
+    if (a == b) | (size == 0u) {
+        return select((b & sign) | 1u, b, size == goal);
+    }
+    return select(a - 1u, a + 1u, (((a ^ b) & sign) == 0u) & (goal > size));
+}
+
+fn f32_nextafter(a: u32, b: u32) -> u32 {
+    return float_step(a, b, SIGN, F32_INFINITY, F32_NAN);
+}

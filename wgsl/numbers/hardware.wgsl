@@ -1,0 +1,87 @@
+// The only code that touches the GPU's own floats. Metal compiles with fast math, NVIDIA flushes subnormals
+// and fuses multiply-adds, so each function takes and returns integers, and says why its answer is certain.
+// All of it rests on one assumption: a lone add or multiply of normal numbers rounds to nearest, ties to even.
+
+// The compiler cannot know that `params.zero` is zero, so it cannot fuse or reorder across this.
+// Safe: no arithmetic.
+fn hardware_seal(value: f32) -> u32 {
+    return bitcast<u32>(value) + params.zero;
+}
+
+// Safe: callers rule out overflow, NaN and a subnormal sum, and do not rely on the sign of a zero.
+fn hardware_add(a: u32, b: u32) -> u32 {
+    return hardware_seal(bitcast<f32>(a) + bitcast<f32>(b));
+}
+
+// Safe: as `hardware_add`.
+fn hardware_sub(a: u32, b: u32) -> u32 {
+    return hardware_seal(bitcast<f32>(a) - bitcast<f32>(b));
+}
+
+// Safe: callers pass factors that are normal or zero, and whose product is.
+fn hardware_mul(a: u32, b: u32) -> u32 {
+    return hardware_seal(bitcast<f32>(a) * bitcast<f32>(b));
+}
+
+// Safe: nothing is rounded; callers pass numbers that are normal or zero, and ignore the sign of a zero.
+fn hardware_max(a: u32, b: u32) -> u32 {
+    return bitcast<u32>(max(bitcast<f32>(a), bitcast<f32>(b)));
+}
+
+// Safe: as `hardware_max`.
+fn hardware_min(a: u32, b: u32) -> u32 {
+    return bitcast<u32>(min(bitcast<f32>(a), bitcast<f32>(b)));
+}
+
+// Safe: callers pass at most 2^24, which converts exactly.
+fn hardware_from_integer(a: u32) -> u32 {
+    return bitcast<u32>(f32(a));
+}
+
+// Two f16 as f32.
+// Safe: callers pass numbers that are normal or zero, which convert exactly; fast math leaves conversions alone.
+fn hardware_widen(both: u32) -> vec2u {
+    return bitcast<vec2u>(unpack2x16float(both));
+}
+
+// Two f32 as f16.
+// Safe: callers pass numbers that are normal or zero in f16, already rounded, so the rounding mode is immaterial.
+fn hardware_narrow(both: vec2u) -> u32 {
+    return pack2x16float(bitcast<vec2f>(both));
+}
+
+// The floor of a number within a quarter of x, for |x| < 2^20.
+// Safe: only ever an estimate, which the caller corrects by an integer remainder.
+fn hardware_rough_floor(x: f32) -> u32 {
+    return (bitcast<u32>(x + 3145728.0) >> 2u) - (0x4a400000u >> 2u);
+}
+
+// n * 2^23 / d rounded to nearest, for a 24-bit d and d <= n < 2d, where no tie can arise.
+// Safe: floats only estimate; the integer remainder decides.
+fn hardware_nearest_quotient(n: u32, d: u32) -> u32 {
+    let reciprocal = 1.0 / f32(d);
+    let rough = bitcast<u32>(f32(n) * reciprocal) - (F32_ONE - F32_HIDDEN);
+    let excess = (n << 23u) - rough * d;
+    let steps = hardware_rough_floor(f32(i32(excess)) * reciprocal);
+    return rough + steps + u32(i32(excess - steps * d) > i32(d >> 1u));
+}
+
+// The floor of n * 2^31 / d, for n < 2d < 2^32, in two digits that are each right or one short.
+// Safe: floats only estimate; the integer remainder decides.
+fn hardware_quotient(n: u32, d: u32) -> u32 {
+    let reciprocal = 1.0 / f32(d);
+    let high = hardware_rough_floor(f32(n) * (reciprocal * 65536.0) - 0.5);
+    let rest = (n << 16u) - high * d;
+    let low = hardware_rough_floor(f32(rest) * (reciprocal * 32768.0) - 0.5);
+    return (high << 15u) + low + u32((rest << 15u) - low * d >= d);
+}
+
+// The floor of sqrt(n * 2^18), for n >= 2^30.
+// Safe: floats only estimate; the integer remainder decides.
+fn hardware_root(n: u32) -> u32 {
+    let estimate = sqrt(f32(n)) * 512.0;
+    let rough = u32(estimate);
+    let excess = (n << 18u) - rough * rough;
+    let root = rough + hardware_rough_floor(f32(i32(excess)) / (estimate * 2.0) - 0.5);
+    return root + u32((n << 18u) - root * root > 2u * root);
+}

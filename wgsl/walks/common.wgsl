@@ -1,0 +1,48 @@
+// What every kernel uses to find its elements. Axis 0 is the fastest. Offsets count elements from the start of
+// an operand's binding, and a negative stride works by wrapping. The table in `params` holds four operands
+// to a vec4u, here called a column; an axis's extent follows its last stride.
+
+fn extent(axis: u32) -> u32 {
+    return params.axes[axis * COLUMNS + OPERANDS / 4u][OPERANDS % 4u];
+}
+
+fn strides(axis: u32, column: u32) -> vec4u {
+    return params.axes[axis * COLUMNS + column];
+}
+
+// A column's offsets at an index that counts through the axes from `first_axis` up.
+fn locate(index: u32, first_axis: u32, column: u32) -> vec4u {
+    var offsets = params.starts[column];
+    var rest = index;
+    // The test spares low ranks the guard that wgpu adds to every loop.
+    if first_axis + 1u < params.rank {
+        for (var axis = first_axis; axis + 1u < params.rank; axis++) {
+            let outer = rest / extent(axis);
+            offsets += (rest - outer * extent(axis)) * strides(axis, column);
+            rest = outer;
+        }
+    }
+    return offsets + rest * strides(params.rank - 1u, column);
+}
+
+// A 1D grid is folded over a second axis when it passes the device's limit.
+fn group_number(group: vec3u) -> u32 {
+    return group.y * params.grid_width + group.x;
+}
+
+fn thread_number(group: vec3u, thread: u32) -> u32 {
+    return group_number(group) * WORKGROUP_SIZE + thread;
+}
+
+fn pack_bytes(a: u32, b: u32, c: u32, d: u32) -> u32 {
+    return (a & 0xffu) | ((b & 0xffu) << 8u) | ((c & 0xffu) << 16u) | (d << 24u);
+}
+
+fn pack_halves(a: u32, b: u32) -> u32 {
+    return (a & 0xffffu) | (b << 16u);
+}
+
+// The word that starts `byte` % 4 bytes into `low`.
+fn funnel(low: u32, high: u32, byte: u32) -> u32 {
+    return wide_right(vec2u(low, high), (byte & 3u) * 8u).x;
+}
