@@ -77,7 +77,7 @@ pub(super) fn find(launcher: &mut Launcher, boxes: &Tensor, candidates: &Tensor,
         set_starts.shape[candidate_batch.len()] = 1;
         let space = Space::new(&shape, [first_numbers(&boxes)?.operand(shape.len()), Operand::new(&set_starts, shape.len(), BOX_BYTES, 0, 0)]);
         let call = overlap.call(Script::Match).boxes("given", "given_stride", &boxes).reads("prepared", "Box", &prepared);
-        let call = call.writes("leaders", "vec2u", &leaders).arg("share_bits", sharers.ilog2());
+        let call = call.writes("leaders", "vec2u", &leaders).arg("rows", rows as u32).arg("sharers", sharers as u32);
         let call = call.arg("chunk_start", start as u32).arg("chunk_length", length as u32);
         launcher.threads(call, &space, rows * sharers, overlap.work() * (length as u64).div_ceil(sharers))?;
     }

@@ -46,7 +46,7 @@ impl Grid {
             let y = if by_planes { plane } else { tall.div_ceil(tall.div_ceil(per_axis)) };
             ([wide, y, tall.div_ceil(y)], 0, y)
         };
-        let args = [("across", across), ("down", down), ("rows", rows), ("z_across", z_across), ("z_down", z_down)];
+        let args = [("across", across), ("across_inverse", (1u64 << 16).div_ceil(across)), ("down", down), ("rows", rows), ("z_across", z_across), ("z_down", z_down)];
         groups.iter().all(|&count| count <= per_axis).then(|| Self {
             groups: groups.map(|count| count as u32),
             args: args.into_iter().map(|(name, value)| (name, value as u32)).collect(),

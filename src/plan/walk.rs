@@ -34,7 +34,7 @@ impl fmt::Display for Traversal {
 pub(crate) enum Access {
     /// Neighbours that fill aligned words: vector loads and stores.
     Aligned,
-    /// Neighbours at any alignment: a load for each word.
+    /// Neighbours at any alignment: a load for each word. As an output, aligned words whose ends other rows may share.
     Shifted,
     /// One element for every lane.
     Repeated,
@@ -136,9 +136,13 @@ impl<'a> Planner<'a> {
         Walk { traversal, lanes, access: self.space.operands.iter().map(access).collect() }
     }
 
-    fn flat(&self) -> Option<(Walk, Grid)> {
+    fn is_dense(&self) -> bool {
         let dense = |expected, (&stride, &extent): (&i64, &u64)| (stride == expected).then(|| stride * extent as i64);
-        let in_runs = self.runs_writable && self.lead.strides.iter().zip(&self.space.extents).try_fold(1, dense).is_some();
+        self.lead.strides.iter().zip(&self.space.extents).try_fold(1, dense).is_some()
+    }
+
+    fn flat(&self) -> Option<(Walk, Grid)> {
+        let in_runs = self.runs_writable && self.is_dense();
         let is_linear = |operand: &Operand| in_runs && operand.strides == self.lead.strides;
         let lanes = if !in_runs {
             self.affordable.min(VECTOR_LANES)
@@ -169,8 +173,12 @@ impl<'a> Planner<'a> {
         // With fewer lanes than a vector, the flat walk is faster.
         let floor = self.most_lanes.min(VECTOR_LANES).max(self.fewest_lanes);
         let mut choices = std::iter::successors(Some(self.most_lanes), |lanes| Some(lanes / 2)).take_while(|&lanes| lanes >= floor);
-        let lanes = choices.find(|&lanes| self.rows_share_no_run(lanes))?;
+        let own_runs = choices.find(|&lanes| self.rows_share_no_run(lanes));
+        // Scattering narrow elements takes an atomic for each; in long rows, only the ends need one.
+        let is_long = self.space.extents[0] >= u64::from(WORKGROUP_SIZE);
+        let lanes = own_runs.or((self.lead.size < 4 && is_long && !self.is_dense()).then_some(self.most_lanes))?;
         let walk = self.walk(Traversal::Grid, lanes, |operand| match operand.strides[0] {
+            _ if operand.is_output && own_runs.is_none() => Access::Shifted,
             0 => Access::Repeated,
             1 => self.run_access(operand, lanes),
             _ => Access::Scattered,

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wgpu::BufferUsages;
 
-use super::pipelines::{Pipeline, create_pipeline};
+use super::pipelines::Pipeline;
 use super::pool::Block;
 use super::{Counters, Runtime, Storage, Wait, lock, scope};
 use crate::shader::{PARAMS_BYTES, Params};
@@ -64,8 +64,6 @@ pub(super) struct Batch {
     /// What `params_buffer` holds. A loop often needs the same again, which saves an upload.
     params_sent: Vec<u32>,
     params_alignment: usize,
-    pub progress: wgpu::Buffer,
-    advance_progress: (wgpu::ComputePipeline, wgpu::BindGroup),
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     pub submissions: u64,
     watched: u64,
@@ -74,17 +72,7 @@ pub(super) struct Batch {
 
 impl Batch {
     pub fn new(device: &wgpu::Device, is_discrete: bool) -> Self {
-        let buffer = |label, size, usage| {
-            device.create_buffer(&wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false })
-        };
         let params_bytes = (BATCH_COMMANDS as u64 * 512).min(device.limits().max_buffer_size / 256 * 256);
-        let progress = buffer("stridewise progress", 4, BufferUsages::STORAGE | BufferUsages::COPY_SRC);
-        let pipeline = create_pipeline(device, "stridewise progress", include_str!("../../wgsl/progress.wgsl"), None);
-        let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &pipeline.get_bind_group_layout(0),
-            entries: &[wgpu::BindGroupEntry { binding: 0, resource: progress.as_entire_binding() }],
-        });
         Self {
             number: 1,
             commands: Vec::new(),
@@ -95,10 +83,13 @@ impl Batch {
             work_allowed: FIRST_BATCH_WORK,
             most_work: if is_discrete { BATCH_WORK } else { DISPATCH_WORK },
             params_sent: Vec::new(),
-            params_buffer: buffer("stridewise params", params_bytes, BufferUsages::UNIFORM | BufferUsages::COPY_DST),
+            params_buffer: device.create_buffer(&wgpu::BufferDescriptor {
+                label: Some("stridewise params"),
+                size: params_bytes,
+                usage: BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            }),
             params_alignment: device.limits().min_uniform_buffer_offset_alignment as usize / 4,
-            progress,
-            advance_progress: (pipeline, bind_group),
             in_flight: VecDeque::new(),
             submissions: 0,
             watched: 0,
@@ -260,12 +251,15 @@ impl Runtime {
             let labels = timed.iter().map(|command| command.pipeline.label.clone()).collect();
             profiler.time(&self.device, encoder, labels, |pass, index| record(pass, &timed[index]));
         }
+        if untimed.is_empty() && self.progress.is_none() {
+            return;
+        }
         let descriptor = wgpu::ComputePassDescriptor { label: Some("stridewise batch"), timestamp_writes: None };
         let mut pass = encoder.begin_compute_pass(&descriptor);
         untimed.iter().for_each(|command| record(&mut pass, command));
-        pass.set_pipeline(&batch.advance_progress.0);
-        pass.set_bind_group(0, &batch.advance_progress.1, &[]);
-        pass.dispatch_workgroups(1, 1, 1);
+        if let Some(progress) = &self.progress {
+            progress.advance(&mut pass);
+        }
     }
 
     fn bind_group(&self, batch: &Batch, command: &Command) -> wgpu::BindGroup {

@@ -63,12 +63,16 @@ impl Runtime {
             self.submit_earlier_work(&mut batch)?;
         }
         storage.map_or(Ok(()), Storage::check)?;
-        let progress = batch.progress.clone();
         let submitted = self.submit(&mut batch, |encoder| {
             for segment in storage.into_iter().flat_map(|storage| storage.segments(words.clone())) {
                 encoder.copy_buffer_to_buffer(&segment.block.buffer, segment.offset, &staging, HEADER + segment.skipped, segment.len);
             }
-            encoder.copy_buffer_to_buffer(&progress, 0, &staging, 0, 4);
+            match &self.progress {
+                Some(progress) => encoder.copy_buffer_to_buffer(&progress.counter, 0, &staging, 0, 4),
+                // The mapping waits only for a submission that uses its buffer.
+                None if storage.is_none() => encoder.clear_buffer(&staging, 0, Some(4)),
+                None => {}
+            }
         })?;
         batch.start_over();
         drop(batch);
@@ -82,7 +86,7 @@ impl Runtime {
         self.finish_mapping(mapping, submitted.index, wait).await?;
         let bytes = staging.get_mapped_range(..wanted.end.next_multiple_of(4) as u64).map_err(|error| self.lose(error))?;
         let progress = bytemuck::pod_read_unaligned::<u32>(&bytes[..4]);
-        if progress != submitted.progress {
+        if self.progress.is_some() && progress != submitted.progress {
             return Err(self.lose(format!("it ran only {progress} of {} submissions", submitted.progress)));
         }
         let parts = elements.chunks_mut(BYTES_PER_COPY_THREAD / size_of::<T>()).zip(bytes[wanted].chunks(BYTES_PER_COPY_THREAD));

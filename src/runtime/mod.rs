@@ -6,6 +6,7 @@ mod open;
 mod pipelines;
 mod pool;
 mod profiler;
+mod progress;
 mod scope;
 mod storage;
 mod upload;
@@ -58,6 +59,7 @@ pub(crate) struct Runtime {
     download_staging: Mutex<Vec<wgpu::Buffer>>,
     upload_staging: Mutex<Vec<upload::Staging>>,
     profiler: Option<profiler::Profiler>,
+    progress: Option<progress::Progress>,
     poller: wait::Poller,
     /// The number of the last submission that is known to have finished.
     finished: Arc<AtomicU64>,
@@ -76,7 +78,9 @@ impl Runtime {
         let adapter = AdapterInfo::of(&device);
         let limits = open::usable_limits(&device.limits(), settings)?;
         let budget = settings.memory_budget.or_else(|| adapter.default_budget());
-        let (batch, error) = scope::capture(&device, || batch::Batch::new(&device, !adapter.shares_host_memory));
+        let ((batch, progress), error) = scope::capture(&device, || {
+            (batch::Batch::new(&device, !adapter.shares_host_memory), progress::Progress::if_needed(&device, &adapter))
+        });
         if let Some(error) = error {
             return Err(Error::UnusableDevice { detail: scope::describe(&error) });
         }
@@ -90,6 +94,7 @@ impl Runtime {
             download_staging: Mutex::default(),
             upload_staging: Mutex::default(),
             profiler: settings.profile.then(|| profiler::Profiler::new(&device, &queue)).flatten(),
+            progress,
             poller: wait::Poller::default(),
             finished: Arc::default(),
             lost: OnceLock::new(),

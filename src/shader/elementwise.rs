@@ -243,7 +243,10 @@ impl Elementwise {
         (0..words).map(|part| if size < 4 { funnel(part) } else { name(part) }).collect()
     }
 
-    fn store(&self, text: &mut String, Operand { index, dtype, access, binding }: Operand, lanes: &[String]) {
+    fn store(&self, text: &mut String, output @ Operand { index, dtype, access, binding }: Operand, lanes: &[String]) {
+        if access == Access::Shifted {
+            return store_shared_run(text, output, lanes);
+        }
         if binding.cell == Cell::Atomic {
             // All the loads come first, so that their latencies overlap.
             for (lane, value) in lanes.iter().enumerate() {
@@ -278,4 +281,19 @@ impl Elementwise {
             emit!(text, "    {place} = {name};");
         }
     }
+}
+
+/// Stores a run word by word, and flips only its own bits where it meets the end of a row.
+fn store_shared_run(text: &mut String, Operand { index, dtype, binding, .. }: Operand, lanes: &[String]) {
+    let (words, size) = (memory::pack(dtype, lanes), dtype.size());
+    let place = |word: usize| format!("&buffer{}[at{index} / {}u + {word}u]", binding.index, 4 / size);
+    emit!(text, "    if run_is_whole(run) {{");
+    for (word, fresh) in words.iter().enumerate() {
+        emit!(text, "        atomicStore({}, {fresh});", place(word));
+    }
+    emit!(text, "    }} else {{");
+    for (word, fresh) in words.iter().enumerate() {
+        emit!(text, "        atomicXor({0}, keep_outside(run, {size}u, {word}u, 0u, atomicLoad({0}) ^ {fresh}));", place(word));
+    }
+    emit!(text, "    }}");
 }

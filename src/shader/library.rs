@@ -12,6 +12,7 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/numbers/f32.wgsl"),
     include_str!("../../wgsl/numbers/f32_math.wgsl"),
     include_str!("../../wgsl/numbers/halves.wgsl"),
+    include_str!("../../wgsl/numbers/f16_pairs.wgsl"),
     include_str!("../../wgsl/numbers/f64.wgsl"),
     include_str!("../../wgsl/numbers/f64_math.wgsl"),
     include_str!("../../wgsl/numbers/c64.wgsl"),

@@ -64,17 +64,19 @@ fn convert(from: DType, to: DType) -> Chain {
 /// How to do one operation: convert each operand, call a function, convert its result.
 pub struct Recipe {
     pub before: Vec<Chain>,
-    /// A cast has none.
+    /// A cast has none. One that ends in `_pair` takes two lanes of each operand, and gives two.
     pub function: String,
     pub after: Chain,
 }
 
 /// For operands of any types, which are cast to `dtype`. Beside `f16` or `bf16`, an operand that is `f32` already is
 /// a scalar that keeps its precision.
-pub fn recipe(op: Op, dtype: DType, operands: &[DType]) -> Recipe {
+pub fn recipe(op: Op, dtype: DType, operands: &[DType], in_pairs: bool) -> Recipe {
     let name = |dtype: DType| format!("{dtype}_{}", op.name());
     let mut before: Vec<_> = operands.iter().map(|&own| convert(own, dtype)).collect();
+    let paired = format!("{}_pair", name(dtype));
     let (function, after) = match op {
+        _ if in_pairs && !operands.contains(&DType::F32) && library::defines(&paired) => (paired, Chain::new()),
         Op::Cast => {
             before[0] = cast(operands[0], dtype);
             (String::new(), Chain::new())

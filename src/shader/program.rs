@@ -82,14 +82,15 @@ impl Program {
         emit!(text, "fn compute({}) -> Results {{", declare("input", &mut self.inputs.iter().copied()));
         for (index, step) in self.steps.iter().enumerate() {
             let types: Vec<_> = step.operands.iter().map(|&value| self.dtype(value)).collect();
-            let Recipe { before, function, after } = numbers::recipe(step.op, step.dtype, &types);
+            let Recipe { before, function, after } = numbers::recipe(step.op, step.dtype, &types, width == 2);
             let operands = step.operands.iter().zip(&before);
             let operands: Vec<_> = operands.map(|(&value, chain)| convert(text, chain, self.names(value, width))).collect();
             let call = |lane: usize| {
                 let arguments = operands.iter().map(|lanes| lanes[lane].as_str()).collect::<Vec<_>>().join(", ");
                 if function.is_empty() { arguments } else { format!("{function}({arguments})") }
             };
-            for (lane, result) in convert(text, &after, (0..width).map(call).collect()).iter().enumerate() {
+            let results = if function.ends_with("_pair") { call_pair(text, &function, &operands.concat()) } else { (0..width).map(call).collect() };
+            for (lane, result) in convert(text, &after, results).iter().enumerate() {
                 emit!(text, "    let step{index}_{lane} = {result};");
             }
         }
@@ -110,11 +111,17 @@ impl Program {
 /// Applies a chain to each lane; to two at once where a function has a `_pair` form.
 fn convert(text: &mut String, chain: &[String], lanes: Vec<String>) -> Vec<String> {
     chain.iter().fold(lanes, |lanes, function| {
-        if lanes.len() != 2 || !library::defines(&format!("{function}_pair")) {
-            return lanes.iter().map(|lane| format!("{function}({lane})")).collect();
+        let paired = format!("{function}_pair");
+        if lanes.len() == 2 && library::defines(&paired) {
+            call_pair(text, &paired, &lanes)
+        } else {
+            lanes.iter().map(|lane| format!("{function}({lane})")).collect()
         }
-        let name = format!("pair{}", text.matches("let pair").count());
-        emit!(text, "    let {name} = {function}_pair({});", lanes.join(", "));
-        vec![format!("{name}.x"), format!("{name}.y")]
     })
+}
+
+fn call_pair(text: &mut String, function: &str, arguments: &[String]) -> Vec<String> {
+    let name = format!("pair{}", text.matches("let pair").count());
+    emit!(text, "    let {name} = {function}({});", arguments.join(", "));
+    vec![format!("{name}.x"), format!("{name}.y")]
 }

@@ -54,13 +54,11 @@ fn tame_area(box: Box) -> u32 { return box.area; }
 fn tame_may_meet(sides: vec2u) -> bool { return min(i32(sides.x), i32(sides.y)) > 0; }
 fn tame_intersection(sides: vec2u) -> u32 { return hardware_mul(sides.x, sides.y); }
 
-// Here 0 < part <= whole, and both are normal, so only an underflow needs the long way.
+// Here 0 < part <= whole, and both are normal. If the quotient is in doubt or could be subnormal, this gives NaN,
+// which tame boxes give in no other way, and the pair is done again as a wild one.
 fn tame_share(part: u32, whole: u32) -> u32 {
-    let divisor = max(whole, OFFSETu * F32_ONE);
-    if i32(divisor - part) < i32(120u << 23u) {
-        return f32_div_normal(part, divisor);
-    }
-    return f32_pack(0u, real_div(f32_unpack_normal(part), f32_unpack_normal(divisor)));
+    let quotient = f32_div_quickly(part, max(whole, OFFSETu * F32_ONE));
+    return select(F32_NAN, quotient.bits, quotient.certain & (i32(quotient.bits) > i32(F32_HIDDEN)));
 }
 
 fn wild_add(a: u32, b: u32) -> u32 { return f32_add(a, b); }
@@ -85,10 +83,36 @@ fn box_ratio(top: u32, bottom: u32) -> u32 {
 }
 
 fn box_overlap(a: Box, b: Box) -> u32 {
+    var overlap = F32_NAN;
     if (a.tame & b.tame) != 0u {
-        return tame_MEASURE(a, b);
+        overlap = tame_MEASURE(a, b);
     }
-    return wild_overlap(a, b);
+    if overlap == F32_NAN {
+        overlap = wild_overlap(a, b);
+    }
+    return overlap;
+}
+
+// One box against four, which share the tests.
+fn box_overlaps(a: Box, four: array<Box, 4>) -> vec4u {
+    var overlaps = vec4u(F32_NAN);
+    if (a.tame & four[0].tame & four[1].tame & four[2].tame & four[3].tame) != 0u {
+        overlaps = vec4u(tame_MEASURE(a, four[0]), tame_MEASURE(a, four[1]), tame_MEASURE(a, four[2]), tame_MEASURE(a, four[3]));
+    }
+    // As a signed integer, NaN is above every other overlap.
+    if i32_maximum(i32_maximum(overlaps.x, overlaps.y), i32_maximum(overlaps.z, overlaps.w)) == F32_NAN {
+        // A loop, to compile the long way once.
+        var others = four;
+        for (var turn = 0u; turn < 4u; turn++) {
+            var overlap = overlaps.x;
+            if overlap == F32_NAN {
+                overlap = wild_overlap(a, others[0]);
+            }
+            overlaps = vec4u(overlaps.yzw, overlap);
+            others = array(others[1], others[2], others[3], others[3]);
+        }
+    }
+    return overlaps;
 }
 
 fn wild_overlap(a: Box, b: Box) -> u32 {

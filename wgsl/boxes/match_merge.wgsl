@@ -1,4 +1,4 @@
-// Keeps the best of each `params.fan_in` neighbouring (key, index) pairs; ties go to the lower index.
+// Keeps the best of each `params.fan_in` (key, index) pairs of a box; ties go to the lower index.
 // The last round, with one left for each box, also writes the results.
 
 fn kernel(group: vec3u, thread: u32) {
@@ -8,7 +8,7 @@ fn kernel(group: vec3u, thread: u32) {
     }
     var best = NO_MATCH;
     for (var rival = 0u; rival < params.fan_in; rival++) {
-        let other = leaders[index * params.fan_in + rival];
+        let other = leaders[index + rival * params.count];
         if (other.x > best.x) | ((other.x == best.x) & (other.y < best.y)) {
             best = other;
         }

@@ -29,23 +29,19 @@ fn kernel(group: vec3u, thread: u32) {
     }
     let sources = corner.z + min(columns, vec4u(extent(0u) - 1u)) * strides(0u, 0u).z;
     let boxes = array(box_second(sources.x), box_second(sources.y), box_second(sources.z), box_second(sources.w));
-    let tame = boxes[0].tame & boxes[1].tame & boxes[2].tame & boxes[3].tame;
     let targets = corner.x + columns * strides(0u, 0u).x;
 
     for (var row = thread >> params.across_bits; row < height; row += WORKGROUP_SIZE >> params.across_bits) {
-        let box = row_boxes[row];
+        let overlaps = box_overlaps(row_boxes[row], boxes);
         let at = targets + row * strides(1u, 0u).x;
-        if (tame & box.tame) != 0u {
-            store_result(at.x, tame_MEASURE(box, boxes[0]));
-            if inside.y { store_result(at.y, tame_MEASURE(box, boxes[1])); }
-            if inside.z { store_result(at.z, tame_MEASURE(box, boxes[2])); }
-            if inside.w { store_result(at.w, tame_MEASURE(box, boxes[3])); }
+        store_result(at.x, overlaps.x);
+        if inside.w {
+            store_result(at.y, overlaps.y);
+            store_result(at.z, overlaps.z);
+            store_result(at.w, overlaps.w);
         } else {
-            // A loop, to compile the long way once.
-            for (var column = left; column < min(left + 4u * across, extent(0u)); column += across) {
-                let place = corner + column * strides(0u, 0u);
-                store_result(place.x + row * strides(1u, 0u).x, wild_overlap(box, box_second(place.z)));
-            }
+            if inside.y { store_result(at.y, overlaps.y); }
+            if inside.z { store_result(at.z, overlaps.z); }
         }
     }
 }

@@ -39,10 +39,8 @@ fn f32_unpack_normal(a: u32) -> Real {
 }
 
 fn f32_unpack(a: u32) -> Real {
-    if (a & F32_INFINITY) == 0u {
-        return real_normalise(f32_abs(a) << 8u, -126);
-    }
-    return f32_unpack_normal(a);
+    let field = f32_abs(a) >> 23u;
+    return real_normalise(((a << 8u) & ~SIGN) | select(SIGN, 0u, field == 0u), i32(max(field, 1u)) - 127);
 }
 
 // For 24 significant bits and a normal exponent.
@@ -155,13 +153,19 @@ fn f32_mul(a: u32, b: u32) -> u32 {
     return f32_pack((a ^ b) & SIGN, real_normalise(product.y | u32(product.x != 0u), x.exponent + y.exponent + 1));
 }
 
+struct QuickQuotient {
+    bits: u32,
+    // False, about once in 100,000, when the quotient is too near a tie to tell.
+    certain: bool,
+}
+
 // For normal operands with a normal quotient.
-fn f32_div_normal(a: u32, b: u32) -> u32 {
+fn f32_div_quickly(a: u32, b: u32) -> QuickQuotient {
     let n = (a & F32_FRACTION) | F32_HIDDEN;
     let d = (b & F32_FRACTION) | F32_HIDDEN;
-    // One subtraction gives the sign and the exponent: a smaller fraction borrows from it.
-    let head = (a - b + (F32_ONE - F32_HIDDEN)) & ~F32_FRACTION;
-    return head + hardware_nearest_quotient(select(n, n * 2u, n < d), d);
+    let bracket = hardware_bracket_quotient(n, d);
+    // What is left of the operands is their signs and exponents.
+    return QuickQuotient(bracket.x + (a - n) - (b - d) - (21u << 23u), bracket.x == bracket.y);
 }
 
 // Multiplies by the reciprocal: zero and infinity change places, and other sizes do not matter.
@@ -171,9 +175,9 @@ fn f32_div_special(a: u32, b: u32) -> u32 {
 
 fn f32_div(a: u32, b: u32) -> u32 {
     // Ahead of the test, so that lanes with the same divisor can share the work on it.
-    let quotient = f32_div_normal(a, b);
-    if f32_both_moderate(a, b) {
-        return quotient;
+    let quotient = f32_div_quickly(a, b);
+    if f32_both_moderate(a, b) & quotient.certain {
+        return quotient.bits;
     }
     if f32_either_special(a, b) {
         return f32_div_special(a, b);
@@ -285,14 +289,13 @@ fn f32_floor_div(a: u32, b: u32) -> u32 {
     if division.remainder == F32_NAN {
         return select(F32_NAN, f32_div_special(a, b), f32_abs(b) == 0u);
     }
-    // NumPy's (a - remainder) / b - step_down, on operands that are scaled to lie near 1.
+    // NumPy's (a - remainder) / b - step_down, with the subtraction scaled to lie near 1.
     let x = f32_unpack(a);
     let y = f32_unpack(b);
     let rest = f32_unpack(division.remainder);
     let scaled_rest = f32_assemble(rest.significand, max(rest.exponent - x.exponent, -64));
     let multiple = hardware_sub(f32_assemble(x.significand, 0), select(scaled_rest, 0u, rest.significand == 0u));
-    let ratio = f32_div_normal(multiple, f32_assemble(y.significand, 0));
-    let quotient = min(ratio + (u32(min(x.exponent - y.exponent, 130)) << 23u), F32_INFINITY);
+    let quotient = f32_pack(0u, real_div(f32_unpack_normal(multiple), Real(y.significand, y.exponent - x.exponent)));
     if step_down & (quotient < (160u << 23u)) {
         return f32_nearest(sign | hardware_add(quotient, F32_ONE), true);
     }

@@ -1,9 +1,11 @@
-// The inexact binary32 functions, in fixed point so that every GPU gives the same bits.
+// The inexact binary32 functions, in fixed point and in single sealed float steps, so that every GPU gives
+// the same bits.
 // Qm.n is a number with m bits before the point and n after it. scripts/coefficients.py fits the polynomials.
 
 const LOG2_E = 0xb8aa3b29u; // Q1.31
 const LN_2 = 0xb17217f8u; // Q0.32
-const PI = 0xc90fdaa2u; // Q2.30
+const F32_PI = 0x40490fdbu;
+const F32_HALF_PI = 0x3fc90fdbu;
 
 // A number below 2^(32 - fraction_bits) in fixed point.
 fn real_to_fixed(a: Real, fraction_bits: i32) -> u32 {
@@ -15,17 +17,36 @@ fn real_to_fraction(a: Real) -> u32 {
     return select(real_to_fixed(a, 32), ~0u, a.exponent >= 0);
 }
 
+// p * x + c, for p below 2^31 and x as Q0.32, of which 30 bits count. It is up to 2 short.
+fn fixed_horner(p: u32, x: u32, c: u32) -> u32 {
+    let cross_terms = (p >> 15u) * ((x >> 2u) & 0x7fffu) + (p & 0x7fffu) * (x >> 17u);
+    return (p >> 15u) * (x >> 17u) + c + (cross_terms >> 15u);
+}
+
+fn float_horner(p: u32, x: u32, c: u32) -> u32 {
+    return hardware_add(hardware_mul(p, x), c);
+}
+
 // 2^t, where |t| as Q32.32 is scaled / 2^shift. A negative shift must mean that t is far out of range.
 fn real_exp2(negative: bool, scaled: vec2u, shift: i32) -> Real {
     let size = wide_right(scaled, u32(clamp(shift, 0, 63)));
-    let t = wide_negate_if(vec2u(size.x, min(size.y, 1024u)), negative);
+    // Flipping the bits negates to within 2^-32.
+    let t = vec2u(size.x, min(size.y, 1024u)) ^ vec2u(select(0u, ~0u, negative));
     // (2^f - 1) / f as Q1.31
-    var p = 0x002996f6u + ((0x6d25u * (t.x >> 16u)) >> 12u);
-    p = 0x013c487bu + mul_high(p, t.x);
-    p = 0x071a7e63u + mul_high(p, t.x);
-    p = 0x1ebfc3d9u + mul_high(p, t.x);
-    p = 0x58b90be7u + mul_high(p, t.x);
-    return Real(SIGN + min(mul_high(p, t.x), ~SIGN), i32(t.y));
+    var p = 0x002996f6u + ((0x1b495u * (t.x >> 17u)) >> 13u);
+    p = fixed_horner(p, t.x, 0x013c487bu);
+    p = fixed_horner(p, t.x, 0x071a7e63u);
+    p = fixed_horner(p, t.x, 0x1ebfc3d9u);
+    p = fixed_horner(p, t.x, 0x58b90be7u);
+    return Real(fixed_horner(p, t.x, SIGN), i32(t.y));
+}
+
+// `f32_pack` for a number that is not exact anyway, where a tie may go either way.
+fn f32_pack_roughly(sign: u32, value: Real) -> u32 {
+    if u32(value.exponent + 126) > 253u {
+        return f32_pack(sign, value);
+    }
+    return sign + (u32(value.exponent + 126) << 23u) + (((value.significand >> 7u) + 1u) >> 1u);
 }
 
 // e^x, or e^-x.
@@ -44,30 +65,31 @@ struct Logarithm {
 fn real_log2(x: Real) -> Logarithm {
     let halved = x.significand > 0xb504f333u;
     let e = x.exponent + i32(halved);
-    let m = x.significand >> 8u;
-    let one = select(1u << 23u, 1u << 24u, halved);
-    let distance = select(m - one, one - m, halved);
-    let ratio = real_div(real_normalise(distance, 0), real_normalise(m + one, 0));
-    // The next lines take s = significand * 2^-(34 + scale).
-    let scale = -3 - ratio.exponent;
-    let s = ratio.significand >> u32(scale);
-    let w = mul_high(s, s);
+    // As Q2.29, which puts m + 1 between 2^29.7 and 2^30.3.
+    let m = x.significand >> select(2u, 3u, halved);
+    let distance = i32_abs(m - (1u << 29u));
+    let sum = m + (1u << 29u);
+    // Line the two up, so that s = ratio * 2^-(34 + scale) with the ratio's top bit set.
+    let rough = countLeadingZeros(distance | 1u) - countLeadingZeros(sum);
+    let places = rough + u32((distance << rough) < sum);
+    let ratio = hardware_quotient(distance << places, sum);
+    let scale = places - 3u;
+    let s = ratio >> scale;
+    let w = (s >> 16u) * (s >> 16u) + (((s >> 16u) * (s & 0xffffu)) >> 15u);
     // (log2(m) / s - 2 / ln 2) / w as Q-2.34, for w = 16 s^2
-    var p = 0x001a5c97u + ((0xac55u * (w >> 16u)) >> 15u);
-    p = 0x024eee00u + mul_high(p, w);
-    p = 0x3d8e13b7u + mul_high(p, w);
-    let slope = LOG2_E + ((mul_high(p, w) + 15u) >> 4u);
-    let product = mul_wide(ratio.significand, slope);
-    let part = select(product.y + (product.x >> 31u), 0u, distance == 0u);
-    if e == 0 {
-        return Logarithm(halved, vec2u(part, 0u), scale);
-    }
-    let fraction = wide_negate_if(vec2u(part >> u32(scale), 0u), halved != (e < 0));
-    return Logarithm(e < 0, fraction + vec2u(0u, u32(abs(e))), 0);
+    var p = 0x001a5c97u + ((0x158abu * (w >> 17u)) >> 15u);
+    p = 0x024eee10u + (((p >> 4u) * (w >> 16u)) >> 12u);
+    p = fixed_horner(p, w, 0x3d8e13b7u);
+    let product = mul_wide(ratio, LOG2_E + (fixed_horner(p, w, 15u) >> 4u));
+    let part = product.y + (product.x >> 31u);
+    let kept = select(0u, scale, e == 0);
+    let fraction = negate_if(part >> (scale - kept), (e != 0) & (halved != (e < 0)));
+    let borrow = u32((fraction != 0u) & (e != 0) & (halved != (e < 0)));
+    return Logarithm(x.exponent < 0, vec2u(fraction, u32(abs(e)) - borrow), i32(kept));
 }
 
 fn f32_exp(a: u32) -> u32 {
-    return select(f32_pack(0u, real_exp(a >= SIGN, f32_unpack_normal(a))), F32_NAN, f32_is_nan(a));
+    return select(f32_pack_roughly(0u, real_exp(a >= SIGN, f32_unpack_normal(a))), F32_NAN, f32_is_nan(a));
 }
 
 fn f32_log(a: u32) -> u32 {
@@ -83,13 +105,15 @@ fn f32_log(a: u32) -> u32 {
 // Good to a quarter of a unit before rounding when the power is a small whole one, so those come out exact.
 fn f32_pow(a: u32, b: u32) -> u32 {
     var sign = 0u;
-    if max(a - 1u, f32_abs(b) - 1u) >= F32_INFINITY - 1u {
+    var x = f32_unpack_normal(a);
+    if max(a - F32_HIDDEN, f32_abs(b) - F32_HIDDEN) >= F32_INFINITY - F32_HIDDEN {
+        x = f32_unpack(a);
         if (f32_abs(b) == 0u) | (a == F32_ONE) {
             return F32_ONE;
         }
         let whole = (f32_abs(b) >= F32_ONE) & ((b & f32_fraction_mask(b)) == 0u);
         let extreme = f32_either_special(a, a);
-        if f32_unordered(a, b) | !(whole | extreme) {
+        if f32_unordered(a, b) | ((a >= SIGN) & !whole & !extreme) {
             return F32_NAN;
         }
         sign = select(0u, a & SIGN, whole & f32_units_bit(b));
@@ -99,37 +123,32 @@ fn f32_pow(a: u32, b: u32) -> u32 {
     }
     // An infinite exponent counts as 2^128 and a subnormal one as 2^-127, which give the same results.
     let y = f32_unpack_normal(b);
-    let logarithm = real_log2(f32_unpack(a));
+    let logarithm = real_log2(x);
     let scaled = u64_mul(logarithm.size, vec2u(y.significand >> 8u, 0u));
-    return f32_pack(sign, real_exp2(logarithm.negative != (b >= SIGN), scaled, 23 - y.exponent + logarithm.scale));
+    return f32_pack_roughly(sign, real_exp2(logarithm.negative != (b >= SIGN), scaled, 23 - y.exponent + logarithm.scale));
 }
 
 fn f32_atan2(y: u32, x: u32) -> u32 {
     let large = max(f32_abs(y), f32_abs(x));
-    let small = min(f32_abs(y), f32_abs(x));
-    var ratio = real_div(f32_unpack(small), f32_unpack(max(large, 1u)));
-    if (small == 0u) | ((large == F32_INFINITY) & (small != large)) {
-        ratio = Real(SIGN, -1024);
-    }
-    let r = real_to_fraction(ratio);
-    let z = mul_high(r, r);
-    // atan(r) / r as Q1.31
-    var p = 0x02037b48u - mul_high(0x005aa545u, z);
-    p = 0x0564c402u - mul_high(p, z);
-    p = 0x098b7652u - mul_high(p, z);
-    p = 0x0d976d7du - mul_high(p, z);
-    p = 0x122c559au - mul_high(p, z);
-    p = 0x1996efc7u - mul_high(p, z);
-    p = 0x2aaa91c9u - mul_high(p, z);
-    p = 0x7fffffd9u - mul_high(p, z);
-    // As Q2.30, to be multiplied by 2^ratio.exponent.
-    let arc = mul_high(p, ratio.significand);
+    let quotient = f32_div(min(f32_abs(y), f32_abs(x)), large);
+    // Only 0 / 0 and infinity / infinity have no quotient.
+    let ratio = select(min(quotient, F32_ONE), 0u, large == 0u);
+    // Below 2^-30 the ratio is its own arc tangent, and vanishes beside pi / 2.
+    let r = max(ratio, 97u << 23u);
+    let z = hardware_mul(r, r);
+    // (atan(r) / r - 1) / z
+    var p = float_horner(0x3b7d691du, z, 0xbca40f22u);
+    p = float_horner(p, z, 0x3d485a62u);
+    p = float_horner(p, z, 0xbda409cdu);
+    p = float_horner(p, z, 0x3dde87dfu);
+    p = float_horner(p, z, 0xbe11fdfdu);
+    p = float_horner(p, z, 0x3e4cc958u);
+    p = float_horner(p, z, 0xbeaaaaa7u);
+    let arc = float_horner(hardware_mul(p, z), r, r);
     let steep = f32_abs(y) > f32_abs(x);
     let behind = x >= SIGN;
-    let axis = select(PI, PI / 2u, steep);
-    let turned = axis + negate_if(arc >> min(u32(-ratio.exponent), 31u), steep != behind);
-    let angle = real_normalise(select(arc, turned, steep | behind), select(ratio.exponent + 1, 1, steep | behind));
-    return select(f32_pack(y & SIGN, angle), F32_NAN, large > F32_INFINITY);
+    let turned = hardware_add(select(F32_PI, F32_HALF_PI, steep), arc | select(0u, SIGN, steep != behind));
+    return select(select(min(arc, ratio), turned, steep | behind) | (y & SIGN), F32_NAN, large > F32_INFINITY);
 }
 
 fn f32_logaddexp(a: u32, b: u32) -> u32 {
@@ -138,24 +157,25 @@ fn f32_logaddexp(a: u32, b: u32) -> u32 {
         return larger;
     }
     let term = real_exp(true, f32_unpack_normal(f32_sub(a, b)));
-    let u = real_to_fraction(term);
-    // log(1 + u) / u as Q1.31
-    var p = 0x03b8b2eeu - mul_high(0x00a7f8ddu, u);
-    p = 0x09ec0c11u - mul_high(p, u);
-    p = 0x11692f3bu - mul_high(p, u);
-    p = 0x186b1cbeu - mul_high(p, u);
-    p = 0x1fca1044u - mul_high(p, u);
-    p = 0x2aa5ae9fu - mul_high(p, u);
-    p = 0x3fffd171u - mul_high(p, u);
-    p = 0x7fffffb7u - mul_high(p, u);
-    return f32_add(larger, f32_pack(0u, real_normalise(mul_high(p, term.significand), term.exponent + 1)));
+    let u = f32_assemble(term.significand, max(term.exponent, -60));
+    // log(1 + u) / u
+    var p = float_horner(0x3ba7f8ddu, u, 0xbcee2cbcu);
+    p = float_horner(p, u, 0x3d9ec0c1u);
+    p = float_horner(p, u, 0xbe0b497au);
+    p = float_horner(p, u, 0x3e4358e6u);
+    p = float_horner(p, u, 0xbe7e5082u);
+    p = float_horner(p, u, 0x3eaa96bau);
+    p = float_horner(p, u, 0xbeffff46u);
+    p = float_horner(p, u, 0x3f7fffffu);
+    let scaled = f32_unpack_normal(hardware_mul(p, f32_pack_roughly(0u, Real(term.significand, 0))));
+    return f32_add(larger, f32_pack_roughly(0u, Real(scaled.significand, scaled.exponent + term.exponent)));
 }
 
 fn f32_sigmoid(a: u32) -> u32 {
     let u = real_exp(true, f32_unpack_normal(a));
     let numerator = Real(select(SIGN, u.significand, a >= SIGN), select(0, u.exponent, a >= SIGN));
     let ratio = real_div(numerator, real_normalise((1u << 30u) + real_to_fixed(u, 30), 1));
-    return select(f32_pack(0u, ratio), F32_NAN, f32_is_nan(a));
+    return select(f32_pack_roughly(0u, ratio), F32_NAN, f32_is_nan(a));
 }
 
 fn f32_tanh(a: u32) -> u32 {

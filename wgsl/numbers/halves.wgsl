@@ -23,28 +23,6 @@ fn f16_from_f32(a: u32) -> u32 {
     return select(min(size, F16_INFINITY) | ((a >> 16u) & HALF_SIGN), F16_NAN, f32_is_nan(a));
 }
 
-// Two bytes an element leave no time for the code above. Pairs share one check, and then go through the hardware.
-fn f32_from_f16_pair(a: u32, b: u32) -> vec2u {
-    let both = pack_halves(a, b);
-    let sizes = both & 0x7fff7fffu;
-    // Each sum carries into a half's top bit: if it is not zero, if it is normal or more, if it is not finite.
-    if ((((sizes + 0x7fff7fffu) & ~(sizes + 0x7c007c00u)) | (sizes + 0x04000400u)) & 0x80008000u) == 0u {
-        return hardware_widen(both);
-    }
-    return vec2u(f32_from_f16(a), f32_from_f16(b));
-}
-
-fn f16_from_f32_pair(a: u32, b: u32) -> vec2u {
-    let both = vec2u(a, b);
-    let doubled = both * 2u;
-    // Zero, or from 2^-14 up to 2^15.
-    if (max(doubled.x, doubled.y) < (142u << 24u)) & (min(doubled.x - 1u, doubled.y - 1u) >= (113u << 24u) - 1u) {
-        let packed = hardware_narrow((both + 0xfffu + ((both >> vec2u(13u)) & vec2u(1u))) & vec2u(~0x1fffu));
-        return vec2u(packed & 0xffffu, packed >> 16u);
-    }
-    return vec2u(f16_from_f32(a), f16_from_f32(b));
-}
-
 fn f32_from_bf16(a: u32) -> u32 {
     return a << 16u;
 }

@@ -56,14 +56,14 @@ fn hardware_rough_floor(x: f32) -> u32 {
     return (bitcast<u32>(x + 3145728.0) >> 2u) - (0x4a400000u >> 2u);
 }
 
-// n * 2^23 / d rounded to nearest, for a 24-bit d and d <= n < 2d, where no tie can arise.
-// Safe: floats only estimate; the integer remainder decides.
-fn hardware_nearest_quotient(n: u32, d: u32) -> u32 {
+// n * 2^21 / d as f32, twice, for n and d of 24 bits. Each is a rough whole quotient plus its exact remainder over d,
+// once a little more and once a little less than that, so the true quotient lies between them before they round.
+// Safe: the margins are twice the error that any backend may make, so when the two agree they are right.
+fn hardware_bracket_quotient(n: u32, d: u32) -> vec2u {
     let reciprocal = 1.0 / f32(d);
-    let rough = bitcast<u32>(f32(n) * reciprocal) - (F32_ONE - F32_HIDDEN);
-    let excess = (n << 23u) - rough * d;
-    let steps = hardware_rough_floor(f32(i32(excess)) * reciprocal);
-    return rough + steps + u32(i32(excess - steps * d) > i32(d >> 1u));
+    let rough = bitcast<u32>(f32(n) * (reciprocal * 2097152.0) + 8388608.0) - 0x4b000000u;
+    let correction = f32(i32((n << 21u) - rough * d)) * reciprocal;
+    return bitcast<vec2u>(correction * vec2f(1.0 + 0x1p-20f, 1.0 - 0x1p-20f) + f32(rough));
 }
 
 // The floor of n * 2^31 / d, for n < 2d < 2^32, in two digits that are each right or one short.
