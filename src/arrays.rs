@@ -17,7 +17,10 @@ impl Gpu {
     /// assert_eq!(doubled.to_array::<i32>()?, (&array.t() * 2).into_dyn());
     /// # Ok::<(), stridewise::Error>(())
     /// ```
-    pub fn tensor_from_array<T: Element, S: Data<Elem = T>, D: Dimension>(&self, array: &ArrayBase<S, D>) -> Result<Tensor> {
+    pub fn tensor_from_array<T: Element, S: Data<Elem = T>, D: Dimension>(
+        &self,
+        array: &ArrayBase<S, D>,
+    ) -> Result<Tensor> {
         if let Some(elements) = array.as_slice() {
             return self.tensor(elements, array.shape());
         }

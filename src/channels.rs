@@ -186,10 +186,15 @@ pub fn binary(op: BinaryOp, left: impl Into<Operand>, right: impl Into<Operand>,
 ///
 /// # Errors
 /// If the operands do not broadcast to one shape of rank 4, and as [`Expr::eval`].
-pub fn map<const N: usize>(operands: [Operand; N], format: Format, formula: impl Fn([Expr; N]) -> Expr) -> Result<FeatureMap> {
+pub fn map<const N: usize>(
+    operands: [Operand; N],
+    format: Format,
+    formula: impl Fn([Expr; N]) -> Expr,
+) -> Result<FeatureMap> {
     let stored = || operands.iter().filter_map(Operand::stored);
     let gpu = stored().next().ok_or(Error::NoTensor)?.0.gpu();
-    let joint = stored().try_fold(Shape::from([1; 4]), |joint, (_, shape)| layout::broadcast("channels", &joint, shape))?;
+    let joint =
+        stored().try_fold(Shape::from([1; 4]), |joint, (_, shape)| layout::broadcast("channels", &joint, shape))?;
     let shape @ [n, c, h, w] = joint[..].try_into().map_err(|_| Error::shape("channels", &joint, "at most 4 axes"))?;
 
     let is_packed = |operand: &Operand| matches!(&operand.0, Source::Map(map) if map.format == Format::Nc4hw4);

@@ -79,7 +79,10 @@ pub fn wrap(
 pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
     let storage = tensor.storage();
     if !storage.is_shared() && storage.bytes > 0 {
-        let slack = Layout { offset: storage.bytes as usize, ..Layout::contiguous(&[(storage.capacity() - storage.bytes) as usize]) };
+        let slack = Layout {
+            offset: storage.bytes as usize,
+            ..Layout::contiguous(&[(storage.capacity() - storage.bytes) as usize])
+        };
         Expr::from(0).eval_into(&Tensor::new(Arc::clone(storage), DType::U8, slack))?;
     }
     let buffers = storage.share();

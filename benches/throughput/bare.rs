@@ -43,8 +43,17 @@ impl<'a> Bare<'a> {
     }
 
     /// Gives a function that records one dispatch, with a bind group of its own.
-    fn kernel(&self, entry: &str, buffers: Vec<wgpu::Buffer>, rows: u32, groups: u32) -> impl Fn(&mut wgpu::ComputePass<'_>) {
-        let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(SHADER.into()) });
+    fn kernel(
+        &self,
+        entry: &str,
+        buffers: Vec<wgpu::Buffer>,
+        rows: u32,
+        groups: u32,
+    ) -> impl Fn(&mut wgpu::ComputePass<'_>) {
+        let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: None,
+            source: wgpu::ShaderSource::Wgsl(SHADER.into()),
+        });
         let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
             layout: None,
@@ -55,9 +64,21 @@ impl<'a> Bare<'a> {
         });
         let layout = pipeline.get_bind_group_layout(0);
         move |pass| {
-            let entries: Vec<_> = buffers.iter().zip(0..).map(|(buffer, binding)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() }).collect();
+            let entries: Vec<_> = buffers
+                .iter()
+                .zip(0..)
+                .map(|(buffer, binding)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+                .collect();
             pass.set_pipeline(&pipeline);
-            pass.set_bind_group(0, &self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries }), &[]);
+            pass.set_bind_group(
+                0,
+                &self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                    label: None,
+                    layout: &layout,
+                    entries: &entries,
+                }),
+                &[],
+            );
             pass.dispatch_workgroups(groups, rows, 1);
         }
     }
@@ -77,10 +98,13 @@ impl<'a> Bare<'a> {
         let (size, target) = (source.size(), self.storage(source.size()));
         // Many to a submission, so that the gaps between submissions do not lower the rate.
         const COPIES: u32 = 32;
-        let copy = || self.submit(|encoder| (0..COPIES).for_each(|_| encoder.copy_buffer_to_buffer(source, 0, &target, 0, size)));
+        let copy = || {
+            self.submit(|encoder| (0..COPIES).for_each(|_| encoder.copy_buffer_to_buffer(source, 0, &target, 0, size)))
+        };
         let by_copy = time_batches(copy, || self.wait())?;
         let kernel = self.kernel("copy", vec![target, source.clone()], (size >> 20) as u32, 256);
-        let by_kernel = time_batches(|| self.submit(|encoder| repeat(encoder, COPIES as usize, &kernel)), || self.wait())?;
+        let by_kernel =
+            time_batches(|| self.submit(|encoder| repeat(encoder, COPIES as usize, &kernel)), || self.wait())?;
         Ok(f64::from(2 * COPIES) * size as f64 / by_copy.min(by_kernel))
     }
 
@@ -88,7 +112,8 @@ impl<'a> Bare<'a> {
     pub fn small_operation(&self) -> Result<(f64, f64)> {
         let buffers = [(); 3].map(|()| self.storage(4096));
         let add = self.kernel("add", buffers.to_vec(), 1, 1);
-        let one_more = time_batches(|| self.submit(|encoder| repeat(encoder, PASS, &add)), || self.wait())? / PASS as f64;
+        let one_more =
+            time_batches(|| self.submit(|encoder| repeat(encoder, PASS, &add)), || self.wait())? / PASS as f64;
 
         let staging = self.buffer(4096, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         let round_trip = || {

@@ -117,7 +117,9 @@ pub fn with_targets(side: usize) -> Vec<Case> {
 
     let mut cases = vec![alike(Add, F32, 95), alike(Mul, F32, 95), alike(Div, F32, 95)];
     cases.extend([U8, F16, BF16, I64].map(|dtype| alike(Add, dtype, 95)));
-    cases.extend([(BitwiseAnd, U8), (BitwiseAnd, I32), (Shl, U8), (Shl, I32), (Lt, F32)].map(|(op, dtype)| alike(op, dtype, 95)));
+    cases.extend(
+        [(BitwiseAnd, U8), (BitwiseAnd, I32), (Shl, U8), (Shl, I32), (Lt, F32)].map(|(op, dtype)| alike(op, dtype, 95)),
+    );
     cases.extend([
         case("times a scalar", Some(95), TimesScalar, vec![large(F32)]),
         pair("times a row", 95, Mul, large(F32), dense(F32, &[side])),
@@ -133,7 +135,9 @@ pub fn with_targets(side: usize) -> Vec<Case> {
         case("five fused operations", Some(90), Chain, vec![large(F32), large(F32), dense(F32, &[side])]),
         case("normalise u8 image", Some(50), Normalise, vec![dense(U8, &triples), per_channel(), per_channel()]),
     ]);
-    cases.extend([(Remainder, F32), (FloorDiv, F32), (Remainder, I32), (FloorDiv, I32)].map(|(op, dtype)| alike(op, dtype, 75)));
+    cases.extend(
+        [(Remainder, F32), (FloorDiv, F32), (Remainder, I32), (FloorDiv, I32)].map(|(op, dtype)| alike(op, dtype, 75)),
+    );
     cases.extend([Pow, Atan2, LogAddExp].map(|op| alike(op, F32, 60)));
     cases.extend([Add, Mul].map(|op| alike(op, F64, 90)));
     cases.push(pair("add u8, 5 GiB", 90, Add, dense(U8, &[20 * count]), dense(U8, &[20 * count])));
@@ -150,7 +154,9 @@ pub fn sweep(side: usize) -> Vec<Case> {
     for bits in (10..=(4 * count).ilog2()).step_by(2) {
         cases.push(pair(format!("add f32, 2^{bits}"), Add, dense(F32, &[1 << bits]), dense(F32, &[1 << bits])));
     }
-    for (dtype, width) in [F32, U8].into_iter().flat_map(|dtype| [2, 3, 5, 7, 17, 33, 127, 1000].map(|width| (dtype, width))) {
+    for (dtype, width) in
+        [F32, U8].into_iter().flat_map(|dtype| [2, 3, 5, 7, 17, 33, 127, 1000].map(|width| (dtype, width)))
+    {
         let rows = count / width;
         let matrix = || dense(dtype, &[rows, width]);
         cases.push(pair(format!("{dtype} [N,{width}] times [{width}]"), Mul, matrix(), dense(dtype, &[width])));
@@ -162,8 +168,18 @@ pub fn sweep(side: usize) -> Vec<Case> {
         cases.push(pair(format!("a + b.permute{order:?}"), Add, dense(F32, &permuted.shape), permuted));
     }
     let plane = [side / 2, side / 2];
-    cases.push(pair("CHW + HWC".into(), Add, dense(F32, &[3, plane[0], plane[1]]), dense(F32, &[plane[0], plane[1], 3]).permuted(&[2, 0, 1])));
-    cases.push(pair("HWC + CHW".into(), Add, dense(F32, &[plane[0], plane[1], 3]), dense(F32, &[3, plane[0], plane[1]]).permuted(&[1, 2, 0])));
+    cases.push(pair(
+        "CHW + HWC".into(),
+        Add,
+        dense(F32, &[3, plane[0], plane[1]]),
+        dense(F32, &[plane[0], plane[1], 3]).permuted(&[2, 0, 1]),
+    ));
+    cases.push(pair(
+        "HWC + CHW".into(),
+        Add,
+        dense(F32, &[plane[0], plane[1], 3]),
+        dense(F32, &[3, plane[0], plane[1]]).permuted(&[1, 2, 0]),
+    ));
     for dtype in [F32, F16, U8] {
         let flat = || dense(dtype, &[count]);
         let every_other = || dense(dtype, &[2 * count]).sliced(0, count, 2);

@@ -92,7 +92,8 @@ impl Operand {
     pub fn upload(&self, gpu: &Gpu, seed: u64) -> Result<Uploaded> {
         let mut random = fastrand::Rng::with_seed(seed);
         let period = PERIOD.min(self.storage);
-        let block: Vec<f64> = (0..period).map(|_| stored_as(self.dtype, self.values.draw(self.dtype, &mut random))).collect();
+        let block: Vec<f64> =
+            (0..period).map(|_| stored_as(self.dtype, self.values.draw(self.dtype, &mut random))).collect();
         let once = gpu.tensor(&block, [period])?.cast(self.dtype).eval()?;
         let repeated = once.broadcast_to([self.storage.div_ceil(period), period])?.to_contiguous()?;
         Ok(Uploaded { tensor: repeated.as_strided(&self.shape, &self.strides, self.offset)?, block })
@@ -108,7 +109,8 @@ impl Uploaded {
     /// The element at an index of a shape that this broadcasts to.
     pub fn at(&self, index: &[usize]) -> f64 {
         let axes = self.tensor.shape().iter().zip(self.tensor.strides()).rev().zip(index.iter().rev());
-        let place: isize = axes.map(|((&extent, &stride), &index)| if extent == 1 { 0 } else { index as isize * stride }).sum();
+        let place: isize =
+            axes.map(|((&extent, &stride), &index)| if extent == 1 { 0 } else { index as isize * stride }).sum();
         self.block[self.tensor.offset().wrapping_add_signed(place) % self.block.len()]
     }
 }

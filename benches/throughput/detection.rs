@@ -21,15 +21,27 @@ fn check(name: &str, right: bool) -> Result<()> {
 }
 
 pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
-    for (name, extent, grow, target) in [("IoU, few pairs overlap", 1000.0, 0.0, 85), ("IoU, all pairs overlap", 100.0, 100.0, 55)] {
+    for (name, extent, grow, target) in
+        [("IoU, few pairs overlap", 1000.0, 0.0, 85), ("IoU, all pairs overlap", 100.0, 100.0, 55)]
+    {
         if report.wants(name) {
             let ((rows, a), (columns, b)) = (upload(gpu, side, extent, grow, 1)?, upload(gpu, side, extent, grow, 2)?);
             let got = boxes::overlaps(&a, &b, Overlap::iou())?.slice_step(0, .., 127)?.to_vec::<f32>()?;
-            let want = rows.iter().step_by(127).flat_map(|row| columns.iter().map(|column| cpu_boxes::iou(row, column)));
+            let want =
+                rows.iter().step_by(127).flat_map(|row| columns.iter().map(|column| cpu_boxes::iou(row, column)));
             check(name, want.eq(got))?;
             let ms = time(gpu, || Ok(boxes::overlaps(&a, &b, Overlap::iou()).map(drop)?))?;
-            let (limit_ms, peer) = (report.limit_ms(4 * side * (side + 8)), json!({"iou": [side, side], "extent": extent, "grow": grow}));
-            report.add(Row { name: name.into(), group: GROUP, ms, limit_ms, target: Some(target), peer, ..Row::default() });
+            let (limit_ms, peer) =
+                (report.limit_ms(4 * side * (side + 8)), json!({"iou": [side, side], "extent": extent, "grow": grow}));
+            report.add(Row {
+                name: name.into(),
+                group: GROUP,
+                ms,
+                limit_ms,
+                target: Some(target),
+                peer,
+                ..Row::default()
+            });
         }
     }
 
@@ -37,7 +49,8 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
     for (count, candidates) in [(many, 512), (512, many)] {
         let name = format!("best match, {count} x {candidates}");
         if report.wants(&name) {
-            let ((rows, a), (columns, b)) = (upload(gpu, count, 1000.0, 0.0, 1)?, upload(gpu, candidates, 1000.0, 0.0, 2)?);
+            let ((rows, a), (columns, b)) =
+                (upload(gpu, count, 1000.0, 0.0, 1)?, upload(gpu, candidates, 1000.0, 0.0, 2)?);
             let best = boxes::best_match(&a, &b, Overlap::iou())?;
             let got = best.overlaps.to_vec::<f32>()?.into_iter().zip(best.indices.to_vec::<i64>()?).step_by(31);
             check(&name, rows.iter().step_by(31).map(|row| cpu_boxes::best_match(row, &columns)).eq(got))?;
@@ -57,7 +70,13 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
             let suppress = || boxes::nms(&found, &scores, &Nms::new(0.5));
             check(&name, suppress()?.indices.to_vec::<i64>()? == cpu_boxes::nms(&host, &host_scores, |_| 0, 0.5))?;
             let ms = time(gpu, || Ok(suppress().map(drop)?))?;
-            report.add(Row { name, group: GROUP, ms, peer: json!({"nms": [count], "extent": 1000, "grow": 0}), ..Row::default() });
+            report.add(Row {
+                name,
+                group: GROUP,
+                ms,
+                peer: json!({"nms": [count], "extent": 1000, "grow": 0}),
+                ..Row::default()
+            });
         }
     }
     Ok(())

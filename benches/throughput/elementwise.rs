@@ -9,7 +9,12 @@ use crate::report::{Report, Result, Row, time};
 const CHECKED_RUN: usize = 4099;
 
 pub fn run(gpu: &Gpu, report: &mut Report, group: &'static str, case: &Case) -> Result<()> {
-    let inputs = case.operands.iter().zip(1..).map(|(operand, seed)| operand.upload(gpu, seed)).collect::<stridewise::Result<Vec<_>>>()?;
+    let inputs = case
+        .operands
+        .iter()
+        .zip(1..)
+        .map(|(operand, seed)| operand.upload(gpu, seed))
+        .collect::<stridewise::Result<Vec<_>>>()?;
     let tensors: Vec<_> = inputs.iter().map(|input| &input.tensor).collect();
     let output = match &case.output {
         Output::New => None,
@@ -36,7 +41,8 @@ fn check(case: &Case, inputs: &[Uploaded], result: &Tensor) -> Result<()> {
     let (len, run) = (result.len(), CHECKED_RUN.min(result.len()));
     let flat = result.contiguous()?.reshape([len])?;
     for (start, step) in [(0, 1), (len - run, 1), (0, ((len / run).max(2) - 1) | 1)] {
-        let got = flat.as_strided([run], [step as isize], flat.offset() + start)?.cast(DType::F64).eval()?.to_vec::<f64>()?;
+        let got =
+            flat.as_strided([run], [step as isize], flat.offset() + start)?.cast(DType::F64).eval()?.to_vec::<f64>()?;
         for (got, place) in got.into_iter().zip((start..).step_by(step)) {
             let mut index = result.shape().to_vec();
             index.iter_mut().rev().fold(place, |rest, axis| rest / std::mem::replace(axis, rest % *axis));

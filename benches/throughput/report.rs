@@ -73,7 +73,11 @@ impl Report {
             line.extend(row.target.map(|target| format!("  target {target}%{}", verdict(share >= target.into()))));
         }
         if let Some((bare, most)) = row.bare {
-            line += &format!("  {:.2} x bare wgpu ({bare:.4} ms), target {most}{}", row.ms / bare, verdict(row.ms <= most * bare));
+            line += &format!(
+                "  {:.2} x bare wgpu ({bare:.4} ms), target {most}{}",
+                row.ms / bare,
+                verdict(row.ms <= most * bare)
+            );
         }
         println!("{line}");
         self.rows.push(row);

@@ -14,7 +14,9 @@ const GROUP: &str = "runtime";
 /// Call this before anything else has compiled these kernels. A driver's disk cache hides most of the cost.
 pub fn first_use(gpu: &Gpu, report: &mut Report) -> Result<()> {
     use {BinaryOp::*, DType::*};
-    for (op, dtype, size) in [(Add, F32, 4), (Div, F32, 4), (Pow, F32, 4), (FloorDiv, F32, 4), (Add, F64, 8), (Mul, F64, 8)] {
+    for (op, dtype, size) in
+        [(Add, F32, 4), (Div, F32, 4), (Pow, F32, 4), (FloorDiv, F32, 4), (Add, F64, 8), (Mul, F64, 8)]
+    {
         let name = format!("first use of {op} {dtype}");
         if report.wants(&name) {
             let [a, b] = [1, 2].map(|byte| gpu.tensor_from_bytes(&vec![byte; 1024 * size], [1024], dtype));
@@ -40,10 +42,24 @@ pub fn small_operations(gpu: &Gpu, report: &mut Report) -> Result<()> {
     }
     let (bare_one_more, bare_round_trip) = Bare::new(gpu).small_operation()?;
     let ms = time(gpu, || Ok((&a + &b).eval().map(drop)?))?;
-    report.add(Row { name: names[0].into(), group: GROUP, ms, bare: Some((bare_one_more, 1.5)), peer: json!({"small": 1024}), ..Row::default() });
+    report.add(Row {
+        name: names[0].into(),
+        group: GROUP,
+        ms,
+        bare: Some((bare_one_more, 1.5)),
+        peer: json!({"small": 1024}),
+        ..Row::default()
+    });
     let ms = time_batches(|| Ok((&a + &b).eval()?.to_vec::<f32>().map(black_box).map(drop)?), || Ok(()))?;
     let peer = json!({"round_trip": 1024});
-    report.add(Row { name: names[1].into(), group: GROUP, ms, bare: Some((bare_round_trip, 1.25)), peer, ..Row::default() });
+    report.add(Row {
+        name: names[1].into(),
+        group: GROUP,
+        ms,
+        bare: Some((bare_round_trip, 1.25)),
+        peer,
+        ..Row::default()
+    });
     Ok(())
 }
 
@@ -63,7 +79,13 @@ pub fn transfers(gpu: &Gpu, report: &mut Report, bytes: usize) -> Result<()> {
         return Err("a transfer changed the data".into());
     }
     for ((name, ms), peer) in names.into_iter().zip(times).zip(["upload", "download", "download_new"]) {
-        report.add(Row { name: format!("{name}, {} MiB", bytes >> 20), group: GROUP, ms, peer: json!({peer: bytes}), ..Row::default() });
+        report.add(Row {
+            name: format!("{name}, {} MiB", bytes >> 20),
+            group: GROUP,
+            ms,
+            peer: json!({peer: bytes}),
+            ..Row::default()
+        });
     }
     Ok(())
 }

@@ -64,7 +64,10 @@ pub struct View {
 impl Call {
     /// The views and scalars at its leaves.
     pub fn leaves(&self) -> Vec<&Argument> {
-        self.args.iter().flat_map(|arg| if let Argument::Call(call) = arg { call.leaves() } else { vec![arg] }).collect()
+        self.args
+            .iter()
+            .flat_map(|arg| if let Argument::Call(call) = arg { call.leaves() } else { vec![arg] })
+            .collect()
     }
 }
 

@@ -34,7 +34,10 @@ pub fn show(dtype: DType, bytes: &[u8]) -> String {
     match dtype {
         DType::I8 | DType::I16 | DType::I32 | DType::I64 => ((bits << spare) as i64 >> spare).to_string(),
         _ if dtype.kind() < Kind::Float => bits.to_string(),
-        _ => format!("{} ({bits:#x})", parts(dtype, bytes).iter().map(|part| format!("{part:e}")).collect::<Vec<_>>().join(", ")),
+        _ => format!(
+            "{} ({bits:#x})",
+            parts(dtype, bytes).iter().map(|part| format!("{part:e}")).collect::<Vec<_>>().join(", ")
+        ),
     }
 }
 

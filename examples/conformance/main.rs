@@ -67,7 +67,8 @@ fn run(options: &Options) -> Result<bool, Box<dyn Error>> {
             fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))
         };
         let (lines, blob) = (read("jsonl")?, read("bin")?);
-        let report = pollster::block_on(runner::run_suite(&gpu, &String::from_utf8_lossy(&lines), &blob, options.every.get()));
+        let report =
+            pollster::block_on(runner::run_suite(&gpu, &String::from_utf8_lossy(&lines), &blob, options.every.get()));
         report.failures.iter().for_each(|failure| println!("FAILED {suite}/{failure}"));
         println!("{suite:<10} {:>4} of {:>4}  {}", report.passed, report.passed + report.failures.len(), report.digest);
         digest.add(&report.digest.0.to_le_bytes());

@@ -165,17 +165,21 @@ impl Run<'_> {
             return Err(format!("got {dtype} {:?}, want {} {:?}", result.shape(), want.dtype, want.shape).into());
         }
         let tolerances = want.tolerance.map_or(Ok(&[][..]), |span| self.bytes(span))?;
-        let tolerance = |index: usize| tolerances.get(8 * index..8 * index + 8).map_or(0.0, bytemuck::pod_read_unaligned);
+        let tolerance =
+            |index: usize| tolerances.get(8 * index..8 * index + 8).map_or(0.0, bytemuck::pod_read_unaligned);
         let pairs = got.chunks(dtype.size()).zip(wanted.chunks(dtype.size())).enumerate();
-        let wrong: Vec<_> = pairs.filter(|&(index, (got, want))| !compare::matches(dtype, got, want, tolerance(index))).collect();
+        let wrong: Vec<_> =
+            pairs.filter(|&(index, (got, want))| !compare::matches(dtype, got, want, tolerance(index))).collect();
         if wrong.is_empty() {
             return Ok(());
         }
         let mut message = format!("{} of {} elements differ", wrong.len(), result.len());
         for &(index, (got, wanted)) in wrong.iter().take(3) {
-            let operands: Vec<_> = self.case.expr.leaves().into_iter().map(|leaf| self.show_operand(leaf, &want.shape, index)).collect();
+            let operands: Vec<_> =
+                self.case.expr.leaves().into_iter().map(|leaf| self.show_operand(leaf, &want.shape, index)).collect();
             let (got, wanted) = (compare::show(dtype, got), compare::show(dtype, wanted));
-            message += &format!("\n    [{index}] {}({}): got {got}, want {wanted}", self.case.expr.op, operands.join(", "));
+            message +=
+                &format!("\n    [{index}] {}({}): got {got}, want {wanted}", self.case.expr.op, operands.join(", "));
         }
         Err(message.into())
     }
@@ -187,9 +191,12 @@ impl Run<'_> {
             Argument::Call(call) => call.op.clone(),
             Argument::View(view) => {
                 let dtype = self.storages[view.storage].dtype();
-                let is_elementwise = self.case.out.is_none() && !["box_overlaps", "best_match", "nms"].contains(&&*self.case.expr.op);
+                let is_elementwise =
+                    self.case.out.is_none() && !["box_overlaps", "best_match", "nms"].contains(&&*self.case.expr.op);
                 let stored = self.bytes(self.case.storages[view.storage].data).ok().filter(|_| is_elementwise);
-                let element = stored.zip(view.place(shape, index)).and_then(|(bytes, place)| bytes.chunks(dtype.size()).nth(place));
+                let element = stored
+                    .zip(view.place(shape, index))
+                    .and_then(|(bytes, place)| bytes.chunks(dtype.size()).nth(place));
                 let layout = || format!("{dtype} {:?} by {:?} from {}", view.shape, view.strides, view.offset);
                 element.map_or_else(layout, |bytes| compare::show(dtype, bytes))
             }

@@ -22,7 +22,8 @@ pub fn nms(boxes: &[Corners], scores: &[f32], label: impl Fn(usize) -> i64, thre
     order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
     let mut kept: Vec<usize> = Vec::new();
     for index in order {
-        let suppresses = |&other: &usize| label(other) == label(index) && f64::from(iou(&boxes[other], &boxes[index])) > threshold;
+        let suppresses =
+            |&other: &usize| label(other) == label(index) && f64::from(iou(&boxes[other], &boxes[index])) > threshold;
         if !kept.iter().any(suppresses) {
             kept.push(index);
         }

@@ -75,8 +75,12 @@ pub(super) fn find(launcher: &mut Launcher, boxes: &Tensor, candidates: &Tensor,
         let prepared = prepare(launcher, &candidates.slice(candidates.rank() - 2, start..start + length)?, overlap)?;
         let mut set_starts = Layout::contiguous(&[candidate_batch, &[length]].concat());
         set_starts.shape[candidate_batch.len()] = 1;
-        let space = Space::new(&shape, [first_numbers(&boxes)?.operand(shape.len()), Operand::new(&set_starts, shape.len(), BOX_BYTES, 0, 0)]);
-        let call = overlap.call(Script::Match).boxes("given", "given_stride", &boxes).reads("prepared", "Box", &prepared);
+        let space = Space::new(
+            &shape,
+            [first_numbers(&boxes)?.operand(shape.len()), Operand::new(&set_starts, shape.len(), BOX_BYTES, 0, 0)],
+        );
+        let call =
+            overlap.call(Script::Match).boxes("given", "given_stride", &boxes).reads("prepared", "Box", &prepared);
         let call = call.writes("leaders", "vec2u", &leaders).arg("rows", rows as u32).arg("sharers", sharers as u32);
         let call = call.arg("chunk_start", start as u32).arg("chunk_length", length as u32);
         launcher.threads(call, &space, rows * sharers, overlap.work() * (length as u64).div_ceil(sharers))?;
@@ -89,7 +93,8 @@ fn prepare(launcher: &mut Launcher, boxes: &Tensor, overlap: Overlap) -> Result<
     let boxes = launcher.within_one_page(OP, boxes)?;
     let each = first_numbers(&boxes)?;
     let prepared = launcher.allocate(&[each.len(), BOX_BYTES], DType::U8)?;
-    let call = overlap.call(Script::Prepare).boxes("given", "given_stride", &boxes).writes("prepared", "Box", &prepared);
+    let call =
+        overlap.call(Script::Prepare).boxes("given", "given_stride", &boxes).writes("prepared", "Box", &prepared);
     launcher.threads(call, &Space::new(each.shape(), [each.operand(each.rank())]), each.len() as u64, 512)?;
     Ok(prepared)
 }
@@ -101,8 +106,10 @@ fn merge(launcher: &mut Launcher, mut leaders: Tensor, mut sharers: u64, shape: 
         let fan_in = sharers.min(MERGE_FAN_IN);
         sharers /= fan_in;
         let winners = launcher.allocate(&[overlaps.len() * sharers as usize], DType::I64)?;
-        let call = Call::new(Script::MatchMerge).reads("leaders", "vec2u", &leaders).writes("winners", "vec2u", &winners);
-        let call = call.writes("overlaps", "u32", &overlaps).arg("fan_in", fan_in as u32).arg("last", (sharers == 1).into());
+        let call =
+            Call::new(Script::MatchMerge).reads("leaders", "vec2u", &leaders).writes("winners", "vec2u", &winners);
+        let call =
+            call.writes("overlaps", "u32", &overlaps).arg("fan_in", fan_in as u32).arg("last", (sharers == 1).into());
         launcher.threads(call, &Space::default(), winners.len() as u64, 100 * fan_in)?;
         if sharers == 1 {
             return Ok(Matches { overlaps, indices: winners.reshape(shape)? });

@@ -32,7 +32,9 @@ const BOX_BYTES: usize = 32;
 
 /// Gives the batch axes and the number of boxes.
 fn check_boxes<'a>(op: &'static str, boxes: &'a Tensor) -> Result<(&'a [usize], usize)> {
-    let [batch @ .., count, 4] = boxes.shape() else { return Err(Error::shape(op, boxes.shape(), "boxes as [..., N, 4]")) };
+    let [batch @ .., count, 4] = boxes.shape() else {
+        return Err(Error::shape(op, boxes.shape(), "boxes as [..., N, 4]"));
+    };
     check_real(op, boxes)?;
     Ok((batch, *count))
 }

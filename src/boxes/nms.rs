@@ -32,7 +32,14 @@ pub struct Nms {
 impl Nms {
     /// Drops a box whose IoU with a kept one is above `threshold`.
     pub fn new(threshold: f64) -> Self {
-        Self { threshold, overlap: Overlap::iou(), labels: None, class_agnostic: false, min_score: None, max_kept: usize::MAX }
+        Self {
+            threshold,
+            overlap: Overlap::iou(),
+            labels: None,
+            class_agnostic: false,
+            min_score: None,
+            max_kept: usize::MAX,
+        }
     }
 
     /// Another measure, format or offset. The kept box is the first of each pair.
@@ -124,7 +131,8 @@ pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor
     if count.len() != 1 {
         return Err(Error::shape(OP, count.shape(), "a count of one element"));
     }
-    if let Some(output) = [indices, count].into_iter().find(|output| !matches!(output.dtype(), DType::I32 | DType::I64)) {
+    if let Some(output) = [indices, count].into_iter().find(|output| !matches!(output.dtype(), DType::I32 | DType::I64))
+    {
         return Err(Error::OutputType { result: DType::I64, output: output.dtype() });
     }
     indices.layout().check_writable()?;
@@ -150,8 +158,12 @@ fn check(launcher: &Launcher, boxes: &Tensor, scores: &Tensor, options: &Nms) ->
         _ => return Err(Error::shape(OP, scores.shape(), format!("scores as [{count}] or [{count}, classes]"))),
     };
     match &options.labels {
-        Some(labels) if labels.shape() != [count] => return Err(Error::shape(OP, labels.shape(), format!("labels as [{count}]"))),
-        Some(labels) if labels.dtype().kind() > Kind::Integer => return Err(Error::Unsupported { op: "a label", dtype: labels.dtype() }),
+        Some(labels) if labels.shape() != [count] => {
+            return Err(Error::shape(OP, labels.shape(), format!("labels as [{count}]")));
+        }
+        Some(labels) if labels.dtype().kind() > Kind::Integer => {
+            return Err(Error::Unsupported { op: "a label", dtype: labels.dtype() });
+        }
         _ => {}
     }
     for (what, given, limit) in [("boxes", count, MOST_BOXES), ("classes", scores.shape()[1], MOST_CLASSES)] {
@@ -165,7 +177,13 @@ fn check(launcher: &Launcher, boxes: &Tensor, scores: &Tensor, options: &Nms) ->
 }
 
 /// Gives at most `room` indices, padded with -1, and their number.
-pub(super) fn suppress(launcher: &mut Launcher, boxes: &Tensor, scores: &Tensor, options: &Nms, room: usize) -> Result<(Tensor, Tensor, Scored)> {
+pub(super) fn suppress(
+    launcher: &mut Launcher,
+    boxes: &Tensor,
+    scores: &Tensor,
+    options: &Nms,
+    room: usize,
+) -> Result<(Tensor, Tensor, Scored)> {
     let (count, scores) = check(launcher, boxes, scores, options)?;
     let most = options.max_kept.min(room).min(count);
     let scored = best_classes(launcher, &scores)?;
@@ -186,7 +204,12 @@ pub(super) fn suppress(launcher: &mut Launcher, boxes: &Tensor, scores: &Tensor,
         let clash = block(options.overlap.call(Script::NmsClash)).reads("candidates", "Candidate", &candidates);
         let clash = clash.writes("state", "atomic<u32>", &state).writes("masks", "u32", &masks);
         let clash = clash.arg("sharers", sharers as u32).arg("threshold", f32_at_most(options.threshold).to_bits());
-        launcher.threads(clash, &none, BLOCK * (BLOCK_WORDS + sharers), options.overlap.work() * (32 + most_kept / NMS_SHARERS))?;
+        launcher.threads(
+            clash,
+            &none,
+            BLOCK * (BLOCK_WORDS + sharers),
+            options.overlap.work() * (32 + most_kept / NMS_SHARERS),
+        )?;
 
         let settle = block(Call::new(Script::NmsSettle)).writes("candidates", "Candidate", &candidates);
         let settle = settle.writes("state", "atomic<u32>", &state).reads("masks", "u32", &masks);
@@ -195,17 +218,30 @@ pub(super) fn suppress(launcher: &mut Launcher, boxes: &Tensor, scores: &Tensor,
     }
 
     let total = launcher.allocate(&[], DType::I64)?;
-    let report = Call::new(Script::NmsReport).reads("candidates", "Candidate", &candidates).reads("state", "u32", &state);
-    launcher.threads(report.writes("indices", "vec2u", &indices).writes("total", "vec2u", &total), &none, most as u64, 200)?;
+    let report =
+        Call::new(Script::NmsReport).reads("candidates", "Candidate", &candidates).reads("state", "u32", &state);
+    launcher.threads(
+        report.writes("indices", "vec2u", &indices).writes("total", "vec2u", &total),
+        &none,
+        most as u64,
+        200,
+    )?;
     Ok((indices, total, scored))
 }
 
 fn best_classes(launcher: &mut Launcher, scores: &Tensor) -> Result<Scored> {
     let scores = launcher.within_one_page(OP, scores)?;
     let (rows, classes) = (scores.index_axis(1, 0)?, scores.shape()[1]);
-    let scored = Scored { scores: launcher.allocate(rows.shape(), DType::F32)?, classes: launcher.allocate(rows.shape(), DType::I64)? };
+    let scored = Scored {
+        scores: launcher.allocate(rows.shape(), DType::F32)?,
+        classes: launcher.allocate(rows.shape(), DType::I64)?,
+    };
     if !rows.is_empty() {
-        let call = Call::new(Script::BestClass).load("scores", &scores, DType::F32).writes("best_scores", "u32", &scored.scores);
+        let call = Call::new(Script::BestClass).load("scores", &scores, DType::F32).writes(
+            "best_scores",
+            "u32",
+            &scored.scores,
+        );
         let call = call.writes("best_classes", "vec2u", &scored.classes).arg("classes", classes as u32);
         let call = call.arg("class_stride", scores.strides()[1] as u32);
         launcher.threads(call, &Space::new(rows.shape(), [rows.operand(1)]), rows.len() as u64, 64 * classes as u64)?;
@@ -220,7 +256,9 @@ fn sort(launcher: &mut Launcher, scores: &Tensor, min_score: Option<f64>) -> Res
     let mut runs = launcher.allocate(scores.shape(), DType::U64)?;
     let call = Call::new(Script::NmsSort).reads("best_scores", "u32", scores).writes("sorted", "vec2u", &runs);
     launcher.threads(call.arg("least_score", least.to_bits()), &none, count, 1024)?;
-    for width in std::iter::successors(Some(WORKGROUP_SIZE), |width| Some(width * 2)).take_while(|&width| u64::from(width) < count) {
+    for width in std::iter::successors(Some(WORKGROUP_SIZE), |width| Some(width * 2))
+        .take_while(|&width| u64::from(width) < count)
+    {
         let merged = launcher.allocate(scores.shape(), DType::U64)?;
         let call = Call::new(Script::NmsMerge).reads("runs", "vec2u", &runs).writes("sorted", "vec2u", &merged);
         launcher.threads(call.arg("width", width), &none, count, 1024)?;
@@ -234,7 +272,11 @@ fn gather(launcher: &mut Launcher, boxes: &Tensor, options: &Nms, sorted: &Tenso
     let boxes = launcher.within_one_page(OP, boxes)?;
     let labels = launcher.within_one_page(OP, options.labels.as_ref().unwrap_or(classes))?;
     let candidates = launcher.allocate(&[sorted.len(), CANDIDATE_BYTES], DType::U8)?;
-    let call = options.overlap.call(Script::NmsGather).boxes("given", "given_stride", &boxes).load("labels", &labels, DType::I64);
+    let call = options.overlap.call(Script::NmsGather).boxes("given", "given_stride", &boxes).load(
+        "labels",
+        &labels,
+        DType::I64,
+    );
     let call = call.reads("sorted", "vec2u", sorted).writes("candidates", "Candidate", &candidates);
     let space = Space::new(sorted.shape(), [first_numbers(&boxes)?.operand(1), labels.operand(1)]);
     launcher.threads(call.arg("labelled", (!options.class_agnostic).into()), &space, sorted.len() as u64, 1024)?;

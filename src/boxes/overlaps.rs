@@ -48,11 +48,22 @@ fn result_shape(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Sha
 /// The boxes, or a copy if they share the output's storage or one of them could lie across two pages.
 fn reachable(launcher: &mut Launcher, boxes: &Tensor, output: &Tensor) -> Result<Tensor> {
     let mut strides = boxes.layout().moving_axes().rev().map(|(_, stride)| stride);
-    let in_fours = strides.next() == Some(1) && strides.all(|stride| stride % 4 == 0) && boxes.offset().is_multiple_of(4);
-    if (in_fours || boxes.lies_in_one_page()) && !boxes.shares_storage(output) { Ok(boxes.clone()) } else { launcher.compact(boxes) }
+    let in_fours =
+        strides.next() == Some(1) && strides.all(|stride| stride % 4 == 0) && boxes.offset().is_multiple_of(4);
+    if (in_fours || boxes.lies_in_one_page()) && !boxes.shares_storage(output) {
+        Ok(boxes.clone())
+    } else {
+        launcher.compact(boxes)
+    }
 }
 
-fn compute(launcher: &mut Launcher, first: &Tensor, second: &Tensor, overlap: Overlap, output: Option<&Tensor>) -> Result<Tensor> {
+fn compute(
+    launcher: &mut Launcher,
+    first: &Tensor,
+    second: &Tensor,
+    overlap: Overlap,
+    output: Option<&Tensor>,
+) -> Result<Tensor> {
     let shape = result_shape(first, second, overlap)?;
     let result = match output {
         Some(output) => output.check_output(DType::F32, &shape).map(|()| output.clone())?,
@@ -65,7 +76,11 @@ fn compute(launcher: &mut Launcher, first: &Tensor, second: &Tensor, overlap: Ov
     }
     let space = Space::new(result.shape(), [&result, &rows, &columns].map(|tensor| tensor.operand(result.rank())));
     let call = overlap.call(if overlap.aligned { Script::Aligned } else { Script::Pairwise });
-    let call = call.store("result", &result, DType::F32).boxes("first", "first_stride", &first).boxes("second", "second_stride", &second);
+    let call = call.store("result", &result, DType::F32).boxes("first", "first_stride", &first).boxes(
+        "second",
+        "second_stride",
+        &second,
+    );
 
     let per_axis = launcher.per_axis();
     let most = u64::from(per_axis).pow(2).min(DISPATCH_WORK / overlap.work());

@@ -33,7 +33,8 @@ impl Graph {
             let mut waiting: Places = segment.range.clone().filter(is_output).collect();
             // A kernel writes outputs of one shape, and as many as there are bindings left.
             while let Some(&first) = waiting.first() {
-                let alike = waiting.iter().copied().filter(|&place| self.values[place].shape == self.values[first].shape);
+                let alike =
+                    waiting.iter().copied().filter(|&place| self.values[place].shape == self.values[first].shape);
                 let outputs: Places = alike.take(bindings - segment.inputs.len()).collect();
                 waiting.retain(|place| !outputs.contains(place));
                 let target = target.filter(|_| outputs[..] == self.results[..]);
@@ -64,8 +65,10 @@ impl Graph {
                 cost += step.op.cost(step.dtype);
                 scalars += step.operands.len() - step.values().count();
                 // A result's closing cast is free, and would otherwise become a copy.
-                let too_long = (steps > KERNEL_STEPS || cost > KERNEL_COST) && steps > 1 && value.last_use != usize::MAX;
-                if too_long || steps > 2 * KERNEL_STEPS || scalars > MOST_SCALARS || segment.inputs.len() > most_inputs {
+                let too_long =
+                    (steps > KERNEL_STEPS || cost > KERNEL_COST) && steps > 1 && value.last_use != usize::MAX;
+                if too_long || steps > 2 * KERNEL_STEPS || scalars > MOST_SCALARS || segment.inputs.len() > most_inputs
+                {
                     segment.inputs.truncate(known_inputs);
                     break;
                 }
@@ -75,23 +78,36 @@ impl Graph {
         segment
     }
 
-    fn launch(&mut self, launcher: &mut Launcher, segment: &Segment, outputs: &[usize], target: Option<&Tensor>, is_last: bool) -> Result<()> {
+    fn launch(
+        &mut self,
+        launcher: &mut Launcher,
+        segment: &Segment,
+        outputs: &[usize],
+        target: Option<&Tensor>,
+        is_last: bool,
+    ) -> Result<()> {
         let (program, scalars, inputs) = self.program(segment, outputs);
         let tensor = |&place: &usize| self.values[place].tensor.clone();
-        let is_spare = |place: &&usize| is_last && self.values[**place].is_spare && self.values[**place].last_use < segment.range.end;
+        let is_spare = |place: &&usize| {
+            is_last && self.values[**place].is_spare && self.values[**place].last_use < segment.range.end
+        };
         let mut spares: SmallVec<[_; 2]> = inputs.iter().filter(is_spare).filter_map(tensor).collect();
         let mut inputs: SmallVec<[_; 4]> = inputs.iter().filter_map(tensor).collect();
 
         let shape = &self.values[outputs[0]].shape;
         let mut place_output = |dtype: DType| {
-            let fits = |spare: &Tensor| spare.dtype().size() == dtype.size() && spare.len() == shape.iter().product::<usize>();
+            let fits =
+                |spare: &Tensor| spare.dtype().size() == dtype.size() && spare.len() == shape.iter().product::<usize>();
             match (target, spares.iter().position(fits)) {
                 (Some(target), _) => Ok(target.clone()),
-                (None, Some(spare)) => Ok(Tensor::new(Arc::clone(spares.remove(spare).storage()), dtype, Layout::contiguous(shape))),
+                (None, Some(spare)) => {
+                    Ok(Tensor::new(Arc::clone(spares.remove(spare).storage()), dtype, Layout::contiguous(shape)))
+                }
                 (None, None) => launcher.allocate(shape, dtype),
             }
         };
-        let written: SmallVec<[_; 2]> = program.outputs.iter().map(|&value| place_output(program.dtype(value))).collect::<Result<_>>()?;
+        let written: SmallVec<[_; 2]> =
+            program.outputs.iter().map(|&value| place_output(program.dtype(value))).collect::<Result<_>>()?;
         launcher.elementwise(program, &scalars, &written, &mut inputs)?;
         outputs.iter().zip(written).for_each(|(&place, tensor)| self.values[place].tensor = Some(tensor));
         Ok(())

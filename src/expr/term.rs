@@ -13,7 +13,10 @@ pub(super) enum Term {
     Tensor(Tensor),
     /// Has no type until it meets an operation.
     Scalar(Scalar),
-    Constant { bits: u64, dtype: DType },
+    Constant {
+        bits: u64,
+        dtype: DType,
+    },
     Node(Arc<Node>),
 }
 

@@ -78,7 +78,10 @@ fn node<const N: usize>(op: Op, dtype: DType, operands: [Term; N], shape: Shape)
 /// Tensors promote each other; a scalar counts only if it is of a higher kind.
 fn common_type(terms: &[&Term]) -> Result<DType> {
     let is_scalar = |term: &&&Term| matches!(term, Term::Scalar(_));
-    let common = terms.iter().filter(|term| !is_scalar(term)).try_fold(DType::Bool, |common, term| common.promote(term.dtype()))?;
+    let common = terms
+        .iter()
+        .filter(|term| !is_scalar(term))
+        .try_fold(DType::Bool, |common, term| common.promote(term.dtype()))?;
     terms.iter().filter(is_scalar).try_fold(common, |common, scalar| {
         if scalar.dtype().kind() > common.kind() { common.promote(scalar.dtype()) } else { Ok(common) }
     })
@@ -92,7 +95,9 @@ fn truth(term: Term) -> Term {
 /// The value of an integer scalar that an integer type cannot hold.
 fn beyond_range(term: &Term, dtype: DType) -> Option<i128> {
     match term {
-        &Term::Scalar(Scalar::Int(value)) if dtype.kind() == Kind::Integer && !dtype.range().contains(&value) => Some(value),
+        &Term::Scalar(Scalar::Int(value)) if dtype.kind() == Kind::Integer && !dtype.range().contains(&value) => {
+            Some(value)
+        }
         _ => None,
     }
 }

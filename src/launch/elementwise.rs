@@ -13,7 +13,13 @@ use crate::{DType, Result, Tensor};
 
 impl Launcher {
     /// Runs a program over its outputs, which have one shape. The effect is as if every input were read first.
-    pub fn elementwise(&mut self, program: Program, scalars: &[u64], outputs: &[Tensor], inputs: &mut [Tensor]) -> Result<()> {
+    pub fn elementwise(
+        &mut self,
+        program: Program,
+        scalars: &[u64],
+        outputs: &[Tensor],
+        inputs: &mut [Tensor],
+    ) -> Result<()> {
         for input in inputs.iter_mut() {
             if outputs.iter().any(|output| input.is_clobbered_by(output)) {
                 *input = self.compact(input)?;
@@ -30,7 +36,8 @@ impl Launcher {
 
         let budget = if self.runtime.adapter.is_software { SOFTWARE_UNROLL_BUDGET } else { UNROLL_BUDGET };
         let cost = program.cost().max(1);
-        let work_each = u64::from(cost) + WORK_PER_BYTE * program.operand_types().map(|dtype| dtype.size() as u64).sum::<u64>();
+        let work_each =
+            u64::from(cost) + WORK_PER_BYTE * program.operand_types().map(|dtype| dtype.size() as u64).sum::<u64>();
         let (page_bytes, per_axis) = (self.page_bytes(), self.per_axis());
         let most = Walk::most_elements(per_axis).min(DISPATCH_WORK / work_each);
         let program = Arc::new(program);
@@ -42,14 +49,19 @@ impl Launcher {
             let params = Params { args: &grid.args, scalars, space, page_bytes };
             let dispatch = Dispatch { params, pages: &pages, groups: grid.groups, work: space.len() * work_each };
             let traversal = walk.traversal;
-            launcher.launch(KernelKey::Elementwise(Elementwise { program: Arc::clone(&program), walk, placements }), traversal, &dispatch)
+            launcher.launch(
+                KernelKey::Elementwise(Elementwise { program: Arc::clone(&program), walk, placements }),
+                traversal,
+                &dispatch,
+            )
         })
     }
 
     /// A row-major copy.
     pub fn copy(&mut self, source: &Tensor) -> Result<Tensor> {
         let copy = self.allocate(source.shape(), source.dtype())?;
-        let program = Program { inputs: smallvec![source.dtype()], outputs: smallvec![Value::Input(0)], ..Program::default() };
+        let program =
+            Program { inputs: smallvec![source.dtype()], outputs: smallvec![Value::Input(0)], ..Program::default() };
         self.elementwise(program, &[], std::slice::from_ref(&copy), &mut [source.clone()])?;
         Ok(copy)
     }
@@ -69,7 +81,11 @@ impl Launcher {
 
 /// A buffer cannot be bound both for reading and for writing, nor twice over the same bytes for writing. So every
 /// operand in a written storage is bound for writing, and those in one page share the binding.
-fn place<'a>(space: &Space, tensors: &[&'a Tensor], page_bytes: u64) -> (SmallVec<[Placement; 8]>, SmallVec<[Page<'a>; 8]>) {
+fn place<'a>(
+    space: &Space,
+    tensors: &[&'a Tensor],
+    page_bytes: u64,
+) -> (SmallVec<[Placement; 8]>, SmallVec<[Page<'a>; 8]>) {
     let mut pages: SmallVec<[Page<'a>; 8]> = SmallVec::new();
     let placements = space.operands.iter().zip(tensors).map(|(operand, tensor)| {
         let page = Page { storage: tensor.storage(), index: operand.page(page_bytes), is_written: operand.is_output };

@@ -36,14 +36,23 @@ pub(crate) struct Launcher {
 
 impl Launcher {
     pub fn new(runtime: &Arc<Runtime>, mode: Mode) -> Self {
-        Self { runtime: Arc::clone(runtime), mode, explanation: Explanation::default(), explained: FxHashMap::default() }
+        Self {
+            runtime: Arc::clone(runtime),
+            mode,
+            explanation: Explanation::default(),
+            explained: FxHashMap::default(),
+        }
     }
 
     /// For tensors that must all be on one device.
     pub fn on<'a>(tensors: impl IntoIterator<Item = &'a Tensor>, mode: Mode) -> Result<Self> {
         let mut runtimes = tensors.into_iter().map(Tensor::runtime);
         let first = runtimes.next().ok_or(Error::NoTensor)?;
-        if runtimes.all(|other| Arc::ptr_eq(first, other)) { Ok(Self::new(first, mode)) } else { Err(Error::DifferentGpus) }
+        if runtimes.all(|other| Arc::ptr_eq(first, other)) {
+            Ok(Self::new(first, mode))
+        } else {
+            Err(Error::DifferentGpus)
+        }
     }
 
     pub fn page_bytes(&self) -> u64 {
@@ -97,7 +106,9 @@ impl Launcher {
                 });
                 let kernel = &mut kernels[index];
                 kernel.dispatches += 1;
-                kernel.grid = std::cmp::max_by_key(kernel.grid, dispatch.groups, |grid| grid.map(u64::from).iter().product::<u64>());
+                kernel.grid = std::cmp::max_by_key(kernel.grid, dispatch.groups, |grid| {
+                    grid.map(u64::from).iter().product::<u64>()
+                });
                 Ok(())
             }
         }

@@ -74,7 +74,15 @@ impl Launcher {
         self.call(call, space, grid, Traversal::Flat, count, work_each)
     }
 
-    pub fn call(&mut self, call: Call<'_>, space: &Space, grid: Option<Grid>, traversal: Traversal, count: u64, work_each: u64) -> Result<()> {
+    pub fn call(
+        &mut self,
+        call: Call<'_>,
+        space: &Space,
+        grid: Option<Grid>,
+        traversal: Traversal,
+        count: u64,
+        work_each: u64,
+    ) -> Result<()> {
         let Call { routine, tensors, args, scalar } = call;
         let mut grid = grid.ok_or_else(|| self.too_many_threads(routine.script.name(), count))?;
         // A call's own argument replaces the grid's of the same name.
@@ -104,7 +112,12 @@ impl Launcher {
         if tensor.lies_in_one_page() {
             return Ok(tensor.clone());
         }
-        self.check_fits_binding(op, "elements of one input", tensor.layout().without_broadcast().len(), tensor.dtype().size())?;
+        self.check_fits_binding(
+            op,
+            "elements of one input",
+            tensor.layout().without_broadcast().len(),
+            tensor.dtype().size(),
+        )?;
         self.compact(tensor)
     }
 }

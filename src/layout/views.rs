@@ -86,7 +86,11 @@ impl Layout {
 
     pub fn broadcast_to(&self, target: &[usize]) -> Result<Self> {
         super::check_broadcasts_to("broadcast_to", &self.shape, target)?;
-        Ok(Self { shape: Shape::from_slice(target), strides: self.broadcast_strides(target.len()), offset: self.offset })
+        Ok(Self {
+            shape: Shape::from_slice(target),
+            strides: self.broadcast_strides(target.len()),
+            offset: self.offset,
+        })
     }
 
     /// The strides within any shape of this rank that the layout broadcasts to.

@@ -18,7 +18,8 @@ impl Grid {
     pub fn line(groups: u64, per_axis: u32) -> Option<Self> {
         let height = groups.div_ceil(per_axis.into()).max(1);
         let width = groups.div_ceil(height) as u32;
-        (height <= per_axis.into()).then(|| Self { groups: [width, height as u32, 1], args: smallvec![("grid_width", width)] })
+        (height <= per_axis.into())
+            .then(|| Self { groups: [width, height as u32, 1], args: smallvec![("grid_width", width)] })
     }
 
     /// A 1D grid with a thread for each of `count` things.
@@ -46,7 +47,14 @@ impl Grid {
             let y = if by_planes { plane } else { tall.div_ceil(tall.div_ceil(per_axis)) };
             ([wide, y, tall.div_ceil(y)], 0, y)
         };
-        let args = [("across", across), ("across_inverse", (1u64 << 16).div_ceil(across)), ("down", down), ("rows", rows), ("z_across", z_across), ("z_down", z_down)];
+        let args = [
+            ("across", across),
+            ("across_inverse", (1u64 << 16).div_ceil(across)),
+            ("down", down),
+            ("rows", rows),
+            ("z_across", z_across),
+            ("z_down", z_down),
+        ];
         groups.iter().all(|&count| count <= per_axis).then(|| Self {
             groups: groups.map(|count| count as u32),
             args: args.into_iter().map(|(name, value)| (name, value as u32)).collect(),

@@ -34,7 +34,9 @@ impl Space {
 
     /// Where to cut so that the first part is closer to fitting its pages, if it does not yet.
     fn page_cut(&self, page_bytes: u64) -> Option<(usize, u64)> {
-        self.operands.iter().find_map(|operand| self.page_cut_for(operand, (page_bytes / u64::from(operand.size)) as i64))
+        self.operands
+            .iter()
+            .find_map(|operand| self.page_cut_for(operand, (page_bytes / u64::from(operand.size)) as i64))
     }
 
     fn page_cut_for(&self, operand: &Operand, page: i64) -> Option<(usize, u64)> {

@@ -58,7 +58,10 @@ impl Operand {
 impl Space {
     /// The space of a row-major shape.
     pub fn new(shape: &[usize], operands: impl IntoIterator<Item = Operand>) -> Self {
-        Self { extents: shape.iter().rev().map(|&extent| extent as u64).collect(), operands: operands.into_iter().collect() }
+        Self {
+            extents: shape.iter().rev().map(|&extent| extent as u64).collect(),
+            operands: operands.into_iter().collect(),
+        }
     }
 
     pub fn len(&self) -> u64 {
@@ -90,7 +93,11 @@ impl Space {
         }
         for axis in (1..self.rank()).rev() {
             let inner = self.extents[axis - 1] as i64;
-            if self.operands.iter().all(|operand| operand.strides[axis - 1].checked_mul(inner) == Some(operand.strides[axis])) {
+            if self
+                .operands
+                .iter()
+                .all(|operand| operand.strides[axis - 1].checked_mul(inner) == Some(operand.strides[axis]))
+            {
                 self.extents[axis - 1] *= self.extents[axis];
                 self.remove_axis(axis);
             }

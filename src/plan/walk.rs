@@ -112,7 +112,8 @@ impl<'a> Planner<'a> {
 
     /// A caller's buffer may end in the middle of a run.
     fn has_whole_runs(&self, operand: &Operand) -> bool {
-        operand.span(&self.space.extents).end as u64 * u64::from(operand.size) <= operand.capacity / RUN_BYTES * RUN_BYTES
+        operand.span(&self.space.extents).end as u64 * u64::from(operand.size)
+            <= operand.capacity / RUN_BYTES * RUN_BYTES
     }
 
     /// Whether each of its rows starts as far into a run as the output's does.
@@ -172,7 +173,8 @@ impl<'a> Planner<'a> {
         }
         // With fewer lanes than a vector, the flat walk is faster.
         let floor = self.most_lanes.min(VECTOR_LANES).max(self.fewest_lanes);
-        let mut choices = std::iter::successors(Some(self.most_lanes), |lanes| Some(lanes / 2)).take_while(|&lanes| lanes >= floor);
+        let mut choices =
+            std::iter::successors(Some(self.most_lanes), |lanes| Some(lanes / 2)).take_while(|&lanes| lanes >= floor);
         let own_runs = choices.find(|&lanes| self.rows_share_no_run(lanes));
         // Scattering narrow elements takes an atomic for each; in long rows, only the ends need one.
         let is_long = self.space.extents[0] >= u64::from(WORKGROUP_SIZE);
@@ -195,7 +197,9 @@ impl<'a> Planner<'a> {
             Some(phase) => (phase + width).next_multiple_of(lanes.into()),
             None => width + u64::from(lanes) - 1,
         };
-        let widen = |span: u64, (&stride, &extent): (&i64, &u64)| (stride as u64 >= span).then(|| span + stride as u64 * (extent - 1));
+        let widen = |span: u64, (&stride, &extent): (&i64, &u64)| {
+            (stride as u64 >= span).then(|| span + stride as u64 * (extent - 1))
+        };
         self.lead.strides.iter().zip(&self.space.extents).skip(1).try_fold(claimed, widen).is_some()
     }
 

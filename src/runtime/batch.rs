@@ -195,13 +195,18 @@ impl Runtime {
     }
 
     /// Submits the batch, then `copies`. On failure, marks what it was to write.
-    pub(super) fn submit(&self, batch: &mut Batch, copies: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<Submitted> {
+    pub(super) fn submit(
+        &self,
+        batch: &mut Batch,
+        copies: impl FnOnce(&mut wgpu::CommandEncoder),
+    ) -> Result<Submitted> {
         let (index, error) = scope::capture(&self.device, || {
             if !batch.params_sent.starts_with(&batch.params) {
                 self.queue.write_buffer(&batch.params_buffer, 0, bytemuck::cast_slice(&batch.params));
                 std::mem::swap(&mut batch.params, &mut batch.params_sent);
             }
-            let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("stridewise") });
+            let mut encoder =
+                self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("stridewise") });
             self.encode(batch, &mut encoder);
             copies(&mut encoder);
             self.queue.submit([encoder.finish()])
@@ -238,10 +243,15 @@ impl Runtime {
         // Pooled outputs come round again, so most commands of a long batch find their bind group here.
         let mut bind_groups = FxHashMap::default();
         let mut record = |pass: &mut wgpu::ComputePass<'_>, command: &Command| {
-            let blocks: SmallVec<[_; 4]> = command.blocks.iter().map(|(block, start)| (Arc::as_ptr(block), *start)).collect();
+            let blocks: SmallVec<[_; 4]> =
+                command.blocks.iter().map(|(block, start)| (Arc::as_ptr(block), *start)).collect();
             let entry = bind_groups.entry((Arc::as_ptr(&command.pipeline), blocks));
             pass.set_pipeline(&command.pipeline.pipeline);
-            pass.set_bind_group(0, &*entry.or_insert_with(|| self.bind_group(batch, command)), &[command.params_offset]);
+            pass.set_bind_group(
+                0,
+                &*entry.or_insert_with(|| self.bind_group(batch, command)),
+                &[command.params_offset],
+            );
             let [x, y, z] = command.groups;
             pass.dispatch_workgroups(x, y, z);
         };
@@ -263,15 +273,21 @@ impl Runtime {
     }
 
     fn bind_group(&self, batch: &Batch, command: &Command) -> wgpu::BindGroup {
-        let pages = command.blocks.iter().map(|(block, start)| {
-            (&block.buffer, *start, self.limits.binding_bytes.min((block.size - start) / 4 * 4))
-        });
-        let entries: SmallVec<[_; 8]> = (std::iter::once((&batch.params_buffer, 0, PARAMS_BYTES)).chain(pages).zip(0..))
-            .map(|((buffer, offset, size), binding)| {
-                let range = wgpu::BufferBinding { buffer, offset, size: wgpu::BufferSize::new(size) };
-                wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
-            })
-            .collect();
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &command.pipeline.layout, entries: &entries })
+        let pages = command
+            .blocks
+            .iter()
+            .map(|(block, start)| (&block.buffer, *start, self.limits.binding_bytes.min((block.size - start) / 4 * 4)));
+        let entries: SmallVec<[_; 8]> =
+            (std::iter::once((&batch.params_buffer, 0, PARAMS_BYTES)).chain(pages).zip(0..))
+                .map(|((buffer, offset, size), binding)| {
+                    let range = wgpu::BufferBinding { buffer, offset, size: wgpu::BufferSize::new(size) };
+                    wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
+                })
+                .collect();
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &command.pipeline.layout,
+            entries: &entries,
+        })
     }
 }

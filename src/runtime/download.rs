@@ -30,7 +30,13 @@ impl Runtime {
     }
 
     /// Fills `elements` from the bytes at `start`.
-    pub async fn download<T: Element>(&self, storage: &Storage, start: u64, elements: &mut [T], wait: Wait) -> Result<()> {
+    pub async fn download<T: Element>(
+        &self,
+        storage: &Storage,
+        start: u64,
+        elements: &mut [T],
+        wait: Wait,
+    ) -> Result<()> {
         let mut under_way = VecDeque::new();
         let mut next = start;
         for part in elements.chunks_mut(self.chunk_bytes() as usize / size_of::<T>()) {
@@ -65,7 +71,13 @@ impl Runtime {
         storage.map_or(Ok(()), Storage::check)?;
         let submitted = self.submit(&mut batch, |encoder| {
             for segment in storage.into_iter().flat_map(|storage| storage.segments(words.clone())) {
-                encoder.copy_buffer_to_buffer(&segment.block.buffer, segment.offset, &staging, HEADER + segment.skipped, segment.len);
+                encoder.copy_buffer_to_buffer(
+                    &segment.block.buffer,
+                    segment.offset,
+                    &staging,
+                    HEADER + segment.skipped,
+                    segment.len,
+                );
             }
             match &self.progress {
                 Some(progress) => encoder.copy_buffer_to_buffer(&progress.counter, 0, &staging, 0, 4),
@@ -84,12 +96,15 @@ impl Runtime {
     async fn finish_chunk<T: Element>(&self, chunk: Chunk, elements: &mut [T], wait: Wait) -> Result<()> {
         let Chunk { staging, wanted, mapping, submitted } = chunk;
         self.finish_mapping(mapping, submitted.index, wait).await?;
-        let bytes = staging.get_mapped_range(..wanted.end.next_multiple_of(4) as u64).map_err(|error| self.lose(error))?;
+        let bytes =
+            staging.get_mapped_range(..wanted.end.next_multiple_of(4) as u64).map_err(|error| self.lose(error))?;
         let progress = bytemuck::pod_read_unaligned::<u32>(&bytes[..4]);
         if self.progress.is_some() && progress != submitted.progress {
             return Err(self.lose(format!("it ran only {progress} of {} submissions", submitted.progress)));
         }
-        let parts = elements.chunks_mut(BYTES_PER_COPY_THREAD / size_of::<T>()).zip(bytes[wanted].chunks(BYTES_PER_COPY_THREAD));
+        let parts = elements
+            .chunks_mut(BYTES_PER_COPY_THREAD / size_of::<T>())
+            .zip(bytes[wanted].chunks(BYTES_PER_COPY_THREAD));
         in_parallel(parts, |(elements, bytes)| T::copy_from_bytes(elements, bytes));
         drop(bytes);
         super::scope::capture(&self.device, || staging.unmap());

@@ -137,7 +137,8 @@ fn requested_limits(offered: wgpu::Limits, settings: &Settings) -> Result<wgpu::
         max_buffer_size: limits.buffer_bytes.max(defaults.max_buffer_size),
         max_compute_workgroups_per_dimension: limits.workgroups_per_axis,
         max_storage_buffers_per_shader_stage: limits.bindings,
-        max_buffers_and_acceleration_structures_per_shader_stage: offered.max_buffers_and_acceleration_structures_per_shader_stage,
+        max_buffers_and_acceleration_structures_per_shader_stage: offered
+            .max_buffers_and_acceleration_structures_per_shader_stage,
         ..defaults
     })
 }

@@ -89,7 +89,12 @@ fn bind_group_layout(device: &wgpu::Device, writable: &[bool]) -> wgpu::BindGrou
         min_binding_size: None,
     });
     let entries: Vec<_> = (std::iter::once(params).chain(storage).zip(0..))
-        .map(|(ty, binding)| wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None })
+        .map(|(ty, binding)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty,
+            count: None,
+        })
         .collect();
     device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: Some("stridewise"), entries: &entries })
 }
@@ -101,16 +106,24 @@ pub(super) fn create_pipeline(
     layout: Option<&wgpu::BindGroupLayout>,
 ) -> wgpu::ComputePipeline {
     let label = Some(label);
-    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.into()) });
+    let module = device
+        .create_shader_module(wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.into()) });
     let layout = layout.map(|layout| {
-        device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(layout)], immediate_size: 0 })
+        device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label,
+            bind_group_layouts: &[Some(layout)],
+            immediate_size: 0,
+        })
     });
     device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label,
         layout: layout.as_ref(),
         module: &module,
         entry_point: Some("main"),
-        compilation_options: wgpu::PipelineCompilationOptions { zero_initialize_workgroup_memory: false, ..Default::default() },
+        compilation_options: wgpu::PipelineCompilationOptions {
+            zero_initialize_workgroup_memory: false,
+            ..Default::default()
+        },
         cache: None,
     })
 }

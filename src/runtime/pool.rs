@@ -71,7 +71,8 @@ impl Pool {
     }
 
     pub fn count(&self, counters: &mut Counters) {
-        (counters.bytes_live, counters.bytes_pooled, counters.buffers_created) = (self.live, self.idle_bytes, self.created);
+        (counters.bytes_live, counters.bytes_pooled, counters.buffers_created) =
+            (self.live, self.idle_bytes, self.created);
     }
 
     pub fn check_budget(&self, requested: u64) -> Result<()> {

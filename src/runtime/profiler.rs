@@ -50,17 +50,22 @@ impl Profiler {
         if count == 0 {
             return;
         }
-        let query_set = device.create_query_set(&wgpu::QuerySetDescriptor { label, ty: wgpu::QueryType::Timestamp, count });
+        let query_set =
+            device.create_query_set(&wgpu::QuerySetDescriptor { label, ty: wgpu::QueryType::Timestamp, count });
         for (index, label) in labels.iter().enumerate() {
             let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
                 query_set: &query_set,
                 beginning_of_pass_write_index: Some(2 * index as u32),
                 end_of_pass_write_index: Some(2 * index as u32 + 1),
             });
-            record(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(label), timestamp_writes }), index);
+            record(
+                &mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(label), timestamp_writes }),
+                index,
+            );
         }
         let size = 8 * u64::from(count);
-        let buffer = |usage| device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false });
+        let buffer =
+            |usage| device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false });
         let resolved = buffer(BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
         let staging = buffer(BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         encoder.resolve_query_set(&query_set, 0..count, &resolved, 0);
@@ -98,7 +103,8 @@ impl Runtime {
             _ = batch.await;
         }
         let totals = std::mem::take(&mut *lock(&profiler.totals));
-        let mut times: Vec<_> = totals.into_iter().map(|(label, (dispatches, total))| KernelTime { label, dispatches, total }).collect();
+        let mut times: Vec<_> =
+            totals.into_iter().map(|(label, (dispatches, total))| KernelTime { label, dispatches, total }).collect();
         times.sort_by_key(|time| std::cmp::Reverse(time.total));
         Ok(times)
     }

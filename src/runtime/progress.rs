@@ -18,7 +18,12 @@ impl Progress {
         }
         let label = "stridewise progress";
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
-        let counter = device.create_buffer(&wgpu::BufferDescriptor { label: Some(label), size: 4, usage, mapped_at_creation: false });
+        let counter = device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some(label),
+            size: 4,
+            usage,
+            mapped_at_creation: false,
+        });
         let pipeline = create_pipeline(device, label, include_str!("../../wgsl/progress.wgsl"), None);
         let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: Some(label),

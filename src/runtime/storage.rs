@@ -41,7 +41,14 @@ impl Storage {
     /// Storage with no buffers, for planning work that will not run.
     pub fn placeholder(runtime: &Arc<Runtime>, bytes: u64) -> Self {
         let block_bytes = runtime.limits.buffer_bytes;
-        Self { runtime: Arc::clone(runtime), blocks: smallvec![], block_bytes, bytes, is_wrapped: false, fault: Mutex::default() }
+        Self {
+            runtime: Arc::clone(runtime),
+            blocks: smallvec![],
+            block_bytes,
+            bytes,
+            is_wrapped: false,
+            fault: Mutex::default(),
+        }
     }
 
     /// Storage with unknown contents, which the caller must write in full.

@@ -75,7 +75,10 @@ impl Runtime {
         let buffer = self.upload_buffer(len)?;
         let mut view = buffer.get_mapped_range_mut(..len).map_err(|error| self.lose(error))?;
         let mut unfilled = view.slice(..);
-        let parts: Vec<_> = bytes.chunks(BYTES_PER_COPY_THREAD).filter_map(|part| Some((unfilled.split_off(..part.len())?, part))).collect();
+        let parts: Vec<_> = bytes
+            .chunks(BYTES_PER_COPY_THREAD)
+            .filter_map(|part| Some((unfilled.split_off(..part.len())?, part)))
+            .collect();
         in_parallel(parts.into_iter(), |(mut target, part)| target.copy_from_slice(part));
         drop(view);
         scope::capture(&self.device, || buffer.unmap());
@@ -87,7 +90,13 @@ impl Runtime {
         batch.will_write(storage);
         let submitted = self.submit(&mut batch, |encoder| {
             for segment in storage.segments(start..start + len) {
-                encoder.copy_buffer_to_buffer(&buffer, segment.skipped, &segment.block.buffer, segment.offset, segment.len);
+                encoder.copy_buffer_to_buffer(
+                    &buffer,
+                    segment.skipped,
+                    &segment.block.buffer,
+                    segment.offset,
+                    segment.len,
+                );
             }
         })?;
         drop(batch);
@@ -110,6 +119,10 @@ impl Runtime {
                 return Ok(buffer);
             }
         }
-        self.create_buffer_or_trim("stridewise upload", len.next_power_of_two(), BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)
+        self.create_buffer_or_trim(
+            "stridewise upload",
+            len.next_power_of_two(),
+            BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
+        )
     }
 }

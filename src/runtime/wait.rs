@@ -32,7 +32,11 @@ pub(super) struct Poller(OnceLock<Option<(mpsc::Sender<Request>, JoinHandle<()>)
 
 impl Poller {
     /// Gives `None` if no thread can be started.
-    fn request(&self, device: &wgpu::Device, index: wgpu::SubmissionIndex) -> Option<oneshot::Receiver<Result<(), String>>> {
+    fn request(
+        &self,
+        device: &wgpu::Device,
+        index: wgpu::SubmissionIndex,
+    ) -> Option<oneshot::Receiver<Result<(), String>>> {
         let (answer, answered) = oneshot::channel();
         let (requests, _) = self.0.get_or_init(|| spawn_poller(device.clone())).as_ref()?;
         requests.send((index, answer)).ok().map(|()| answered)
@@ -106,7 +110,12 @@ impl Runtime {
     }
 
     /// Waits for a submission, and then for the mapping's callback, which may run on any thread that polls.
-    pub(super) async fn finish_mapping(&self, mut mapping: Mapping, index: Option<wgpu::SubmissionIndex>, wait: Wait) -> Result<()> {
+    pub(super) async fn finish_mapping(
+        &self,
+        mut mapping: Mapping,
+        index: Option<wgpu::SubmissionIndex>,
+        wait: Wait,
+    ) -> Result<()> {
         let mut mapped = mapping.try_recv().transpose();
         if let (None, Some(index)) = (&mapped, index) {
             match (wait == Wait::Yield).then(|| self.poller.request(&self.device, index.clone())).flatten() {

@@ -209,7 +209,9 @@ impl Elementwise {
                 self.lanes().map(|lane| format!("value{index}_{lane}")).collect()
             }
             Access::Staged => {
-                each_lane(&|lane| format!("staged{index}[cell_slots(staging)[{lane}]] = load{index}(at{index}[{lane}])"));
+                each_lane(&|lane| {
+                    format!("staged{index}[cell_slots(staging)[{lane}]] = load{index}(at{index}[{lane}])")
+                });
                 self.lanes().map(|lane| format!("staged{index}[cell_slots(cells)[{lane}]]")).collect()
             }
             Access::Repeated => {
@@ -230,7 +232,12 @@ impl Elementwise {
         if access == Access::Aligned && binding.cell == Cell::Words(words.min(4)) {
             let cells = words.div_ceil(4);
             for part in 0..cells {
-                emit!(text, "    let {} = cell{buffer}(at{index} / {}u + {part}u);", name(part), self.walk.lanes / cells);
+                emit!(
+                    text,
+                    "    let {} = cell{buffer}(at{index} / {}u + {part}u);",
+                    name(part),
+                    self.walk.lanes / cells
+                );
             }
             return (0..cells).flat_map(|part| memory::words_of(&name(part), words.min(4))).collect();
         }
@@ -274,10 +281,16 @@ impl Elementwise {
             }
             let name = format!("result{index}_{part}");
             let [old, new] = ["old", &name].map(|cell| memory::words_of(cell, words.len() as u32));
-            let merged = |word: usize| format!("keep_outside(run, {}u, {}u, {}, {})", dtype.size(), 4 * part + word, old[word], new[word]);
+            let merged = |word: usize| {
+                format!("keep_outside(run, {}u, {}u, {}, {})", dtype.size(), 4 * part + word, old[word], new[word])
+            };
             emit!(text, "    var {name} = {fresh};");
             emit!(text, "    if !run_is_whole(run) {{\n        let old = {place};");
-            emit!(text, "        {name} = {cell}({});\n    }}", (0..words.len()).map(merged).collect::<Vec<_>>().join(", "));
+            emit!(
+                text,
+                "        {name} = {cell}({});\n    }}",
+                (0..words.len()).map(merged).collect::<Vec<_>>().join(", ")
+            );
             emit!(text, "    {place} = {name};");
         }
     }
@@ -293,7 +306,11 @@ fn store_shared_run(text: &mut String, Operand { index, dtype, binding, .. }: Op
     }
     emit!(text, "    }} else {{");
     for (word, fresh) in words.iter().enumerate() {
-        emit!(text, "        atomicXor({0}, keep_outside(run, {size}u, {word}u, 0u, atomicLoad({0}) ^ {fresh}));", place(word));
+        emit!(
+            text,
+            "        atomicXor({0}, keep_outside(run, {size}u, {word}u, 0u, atomicLoad({0}) ^ {fresh}));",
+            place(word)
+        );
     }
     emit!(text, "    }}");
 }

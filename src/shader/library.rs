@@ -27,7 +27,8 @@ const SOURCES: &[&str] = &[
 ];
 
 static TEXT: LazyLock<String> = LazyLock::new(|| {
-    let measures = ["tame", "wild"].map(|kind| include_str!("../../wgsl/boxes/measures.wgsl").replace("either_", &format!("{kind}_")));
+    let measures = ["tame", "wild"]
+        .map(|kind| include_str!("../../wgsl/boxes/measures.wgsl").replace("either_", &format!("{kind}_")));
     [SOURCES.join("\n"), measures.join("\n")].join("\n")
 });
 
@@ -54,8 +55,12 @@ pub fn link(glue: &str, settings: &[(&str, &str)]) -> String {
     let mut found = Vec::new();
     while let Some((name, declaration)) = wanted.pop() {
         if seen.insert(name) {
-            let text = settings.iter().fold(declaration.text.to_owned(), |text, (placeholder, value)| text.replace(placeholder, value));
-            wanted.extend(identifiers(&text).filter_map(|name| own.get_key_value(name).or_else(|| LIBRARY.get_key_value(name))));
+            let text = settings
+                .iter()
+                .fold(declaration.text.to_owned(), |text, (placeholder, value)| text.replace(placeholder, value));
+            wanted.extend(
+                identifiers(&text).filter_map(|name| own.get_key_value(name).or_else(|| LIBRARY.get_key_value(name))),
+            );
             found.push((!own.contains_key(name), declaration.position, text));
         }
     }

@@ -64,7 +64,9 @@ impl Binding {
         match dtype.size() {
             8 => format!("vec2u(word{index}({at} * 2u), word{index}({at} * 2u + 1u))"),
             4 => format!("word{index}({at})"),
-            size => apply(&wrap(dtype), &format!("word{index}({at} / {0}u) >> ({at} % {0}u * {1}u)", 4 / size, 8 * size)),
+            size => {
+                apply(&wrap(dtype), &format!("word{index}({at} / {0}u) >> ({at} % {0}u * {1}u)", 4 / size, 8 * size))
+            }
         }
     }
 
@@ -80,7 +82,10 @@ impl Binding {
                 emit!(text, "fn {name}_change(at: u32, value: u32) -> u32 {{");
                 emit!(text, "    let shift = at % {per_word}u * {bits}u;");
                 emit!(text, "    return u{bits}_wrap((word{index}(at / {per_word}u) >> shift) ^ value) << shift;\n}}");
-                emit!(text, "fn {name}_apply(at: u32, change: u32) {{ atomicXor(&buffer{index}[at / {per_word}u], change); }}");
+                emit!(
+                    text,
+                    "fn {name}_apply(at: u32, change: u32) {{ atomicXor(&buffer{index}[at / {per_word}u], change); }}"
+                );
                 format!("{name}_apply(at, {name}_change(at, value));")
             }
         };

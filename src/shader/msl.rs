@@ -25,7 +25,12 @@ pub fn translate(wgsl: &str) -> Result<String, String> {
         lang_version: (3, 0),
         per_entry_point_map: [("main".into(), resources)].into(),
         fake_missing_bindings: false,
-        bounds_check_policies: BoundsCheckPolicies { index: clamp, buffer: clamp, image_load: clamp, ..Default::default() },
+        bounds_check_policies: BoundsCheckPolicies {
+            index: clamp,
+            buffer: clamp,
+            image_load: clamp,
+            ..Default::default()
+        },
         zero_initialize_workgroup_memory: false,
         ..Default::default()
     };

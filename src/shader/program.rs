@@ -76,7 +76,10 @@ impl Program {
     pub fn write(&self, text: &mut String, width: usize) {
         let declare = |name: &str, types: &mut dyn Iterator<Item = DType>| {
             let lanes = types.enumerate().flat_map(|(index, dtype)| (0..width).map(move |lane| (index, lane, dtype)));
-            lanes.map(|(index, lane, dtype)| format!("{name}{index}_{lane}: {}", numbers::wgsl_type(dtype))).collect::<Vec<_>>().join(", ")
+            lanes
+                .map(|(index, lane, dtype)| format!("{name}{index}_{lane}: {}", numbers::wgsl_type(dtype)))
+                .collect::<Vec<_>>()
+                .join(", ")
         };
         emit!(text, "struct Results {{ {} }}", declare("output", &mut self.operand_types().take(self.outputs.len())));
         emit!(text, "fn compute({}) -> Results {{", declare("input", &mut self.inputs.iter().copied()));
@@ -84,12 +87,17 @@ impl Program {
             let types: Vec<_> = step.operands.iter().map(|&value| self.dtype(value)).collect();
             let Recipe { before, function, after } = numbers::recipe(step.op, step.dtype, &types, width == 2);
             let operands = step.operands.iter().zip(&before);
-            let operands: Vec<_> = operands.map(|(&value, chain)| convert(text, chain, self.names(value, width))).collect();
+            let operands: Vec<_> =
+                operands.map(|(&value, chain)| convert(text, chain, self.names(value, width))).collect();
             let call = |lane: usize| {
                 let arguments = operands.iter().map(|lanes| lanes[lane].as_str()).collect::<Vec<_>>().join(", ");
                 if function.is_empty() { arguments } else { format!("{function}({arguments})") }
             };
-            let results = if function.ends_with("_pair") { call_pair(text, &function, &operands.concat()) } else { (0..width).map(call).collect() };
+            let results = if function.ends_with("_pair") {
+                call_pair(text, &function, &operands.concat())
+            } else {
+                (0..width).map(call).collect()
+            };
             for (lane, result) in convert(text, &after, results).iter().enumerate() {
                 emit!(text, "    let step{index}_{lane} = {result};");
             }

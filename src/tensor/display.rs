@@ -20,7 +20,8 @@ impl fmt::Display for Tensor {
     /// The values, as NumPy shows them, with any precision given. It waits for the device, and reads only what it
     /// shows; if that fails, it shows the error.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut printer = Printer { text: String::new(), precision: f.precision(), abridged: self.len() > MOST_SHOWN, rows: 0 };
+        let mut printer =
+            Printer { text: String::new(), precision: f.precision(), abridged: self.len() > MOST_SHOWN, rows: 0 };
         match printer.print(self, 1) {
             Ok(()) => f.write_str(&printer.text),
             Err(error) => write!(f, "{self:?} cannot be read: {error}"),

@@ -122,7 +122,8 @@ impl Tensor {
     }
 
     pub(crate) fn lies_in_one_page(&self) -> bool {
-        let (span, page) = (self.layout().span(), i128::from(self.runtime().limits.binding_bytes) / self.dtype().size() as i128);
+        let (span, page) =
+            (self.layout().span(), i128::from(self.runtime().limits.binding_bytes) / self.dtype().size() as i128);
         self.is_empty() || span.start / page == (span.end - 1) / page
     }
 

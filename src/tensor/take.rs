@@ -31,7 +31,8 @@ impl Tensor {
         for _ in 0..indices.rank() {
             first = first.unsqueeze(axis)?;
         }
-        let spread = (axis + 1..self.rank()).try_fold(indices.layout().clone(), |layout, _| layout.unsqueeze(layout.shape.len()))?;
+        let spread = (axis + 1..self.rank())
+            .try_fold(indices.layout().clone(), |layout, _| layout.unsqueeze(layout.shape.len()))?;
         self.gather(Mode::RUN, axis, first, &indices.with_layout(spread), fill.into()).map(|(result, _)| result)
     }
 
@@ -48,7 +49,14 @@ impl Tensor {
     }
 
     /// `first` is the layout of this tensor at index 0 of the axis, and broadcasts with `indices`.
-    pub(crate) fn gather(&self, mode: Mode, axis: usize, first: Layout, indices: &Self, fill: Scalar) -> Result<(Self, Launcher)> {
+    pub(crate) fn gather(
+        &self,
+        mode: Mode,
+        axis: usize,
+        first: Layout,
+        indices: &Self,
+        fill: Scalar,
+    ) -> Result<(Self, Launcher)> {
         if indices.dtype().kind() != Kind::Integer {
             return Err(Error::Unsupported { op: "an index", dtype: indices.dtype() });
         }

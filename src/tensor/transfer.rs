@@ -94,10 +94,15 @@ impl Tensor {
             return Ok(());
         }
         let storage = self.storage();
-        if self.is_whole_storage() { storage.set_fault(None) } else { storage.check()? }
+        if self.is_whole_storage() {
+            storage.set_fault(None)
+        } else {
+            storage.check()?
+        }
         // Copies move whole words, so they must not end beside live bytes.
         let start = self.first_byte();
-        let ends_freely = bytes.len().is_multiple_of(4) || (start + bytes.len() as u64 == storage.bytes && !storage.is_shared());
+        let ends_freely =
+            bytes.len().is_multiple_of(4) || (start + bytes.len() as u64 == storage.bytes && !storage.is_shared());
         let written = if self.is_contiguous() && start.is_multiple_of(4) && ends_freely && storage.is_copy_target() {
             self.runtime().upload(storage, start, bytes)
         } else {
@@ -115,7 +120,11 @@ impl Tensor {
     }
 
     fn check_type<T: Element>(&self) -> Result<()> {
-        if T::DTYPE == self.dtype() { Ok(()) } else { Err(Error::ElementType { actual: self.dtype(), requested: T::DTYPE }) }
+        if T::DTYPE == self.dtype() {
+            Ok(())
+        } else {
+            Err(Error::ElementType { actual: self.dtype(), requested: T::DTYPE })
+        }
     }
 
     fn first_byte(&self) -> u64 {
@@ -124,7 +133,9 @@ impl Tensor {
 
     /// Consecutive views that each fit one chunk of a transfer.
     pub(crate) fn slabs(&self) -> impl Iterator<Item = Self> {
-        self.layout().slabs(self.runtime().chunk_bytes() as usize / self.dtype().size()).map(|layout| self.with_layout(layout))
+        self.layout()
+            .slabs(self.runtime().chunk_bytes() as usize / self.dtype().size())
+            .map(|layout| self.with_layout(layout))
     }
 
     /// `T` is the tensor's type, or `u8` for its bytes.
