@@ -114,13 +114,3 @@ impl Uploaded {
         self.block[self.tensor.offset().wrapping_add_signed(place) % self.block.len()]
     }
 }
-
-/// Boxes that start uniformly within `extent` and have sides from 10 to 160, plus `grow`.
-pub fn boxes(count: usize, extent: f32, grow: f32, seed: u64) -> Vec<[f32; 4]> {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let mut draw = || {
-        let [x, y] = [(); 2].map(|()| random.f32() * extent);
-        [x, y, x + grow + 10.0 + random.f32() * 150.0, y + grow + 10.0 + random.f32() * 150.0]
-    };
-    (0..count).map(|_| draw()).collect()
-}

@@ -5,13 +5,12 @@ use stridewise::boxes::{self, Nms, Overlap};
 use stridewise::{Gpu, Tensor};
 
 use crate::cpu_boxes::{self, Corners};
-use crate::data;
 use crate::report::{Report, Result, Row, time};
 
 const GROUP: &str = "boxes";
 
 fn upload(gpu: &Gpu, count: usize, extent: f32, grow: f32, seed: u64) -> Result<(Vec<Corners>, Tensor)> {
-    let host = data::boxes(count, extent, grow, seed);
+    let host = cpu_boxes::random(count, extent, grow, seed);
     let tensor = gpu.tensor(host.as_flattened(), [count, 4])?;
     Ok((host, tensor))
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use runner::Digest;
+use runner::Report;
 use stridewise::{Gpu, Limits};
 
 /// Runs conformance cases on the default adapter, and prints a digest that is the same on every GPU.
@@ -60,7 +60,7 @@ fn run(options: &Options) -> Result<bool, Box<dyn Error>> {
     let gpu = gpu.build()?;
     println!("{}, {:?}", gpu.adapter(), gpu.limits());
 
-    let (mut digest, mut passed, mut failed) = (Digest::default(), 0, 0);
+    let mut total = Report::default();
     for suite in suites {
         let read = |extension: &str| {
             let path = folder.join(format!("{suite}.{extension}"));
@@ -69,13 +69,10 @@ fn run(options: &Options) -> Result<bool, Box<dyn Error>> {
         let (lines, blob) = (read("jsonl")?, read("bin")?);
         let report =
             pollster::block_on(runner::run_suite(&gpu, &String::from_utf8_lossy(&lines), &blob, options.every.get()));
-        report.failures.iter().for_each(|failure| println!("FAILED {suite}/{failure}"));
-        println!("{suite:<10} {:>4} of {:>4}  {}", report.passed, report.passed + report.failures.len(), report.digest);
-        digest.add(&report.digest.0.to_le_bytes());
-        (passed, failed) = (passed + report.passed, failed + report.failures.len());
+        println!("{}", total.add_suite(&suite, report));
     }
-    println!("digest {digest}\n{passed} passed, {failed} failed");
-    Ok(failed == 0 && passed > 0)
+    println!("{total}");
+    Ok(total.failures.is_empty() && total.passed > 0)
 }
 
 /// In alphabetical order, so that the digest does not depend on the order of the flags.

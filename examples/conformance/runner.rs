@@ -8,7 +8,7 @@ mod compare;
 use std::error::Error;
 
 use cases::{Argument, Call, Case, Span, View, Want};
-pub use compare::Digest;
+use compare::Digest;
 use stridewise::boxes::{self, Nms, Overlap};
 use stridewise::{DType, ErrorKind, Expr, Gpu, Tensor, UnaryOp};
 
@@ -19,6 +19,24 @@ pub struct Report {
     pub passed: usize,
     pub failures: Vec<String>,
     pub digest: Digest,
+}
+
+impl Report {
+    /// Counts a suite in this total, and gives its lines of output.
+    pub fn add_suite(&mut self, name: &str, suite: Self) -> String {
+        let failures: String = suite.failures.iter().map(|failure| format!("FAILED {name}/{failure}\n")).collect();
+        let count = suite.passed + suite.failures.len();
+        self.passed += suite.passed;
+        self.failures.extend(suite.failures);
+        self.digest.add(&suite.digest.0.to_le_bytes());
+        format!("{failures}{name:<10} {:>4} of {count:>4}  {}", suite.passed, suite.digest)
+    }
+}
+
+impl std::fmt::Display for Report {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "digest {}\n{} passed, {} failed", self.digest, self.passed, self.failures.len())
+    }
 }
 
 /// Runs every `every`th case of a suite, given the contents of its two files.

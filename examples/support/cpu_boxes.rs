@@ -30,3 +30,13 @@ pub fn nms(boxes: &[Corners], scores: &[f32], label: impl Fn(usize) -> i64, thre
     }
     kept.into_iter().map(|index| index as i64).collect()
 }
+
+/// Boxes that start uniformly within `extent` and have sides from 10 to 160, plus `grow`.
+pub fn random(count: usize, extent: f32, grow: f32, seed: u64) -> Vec<Corners> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut draw = || {
+        let [x, y] = [(); 2].map(|()| random.f32() * extent);
+        [x, y, x + grow + 10.0 + random.f32() * 150.0, y + grow + 10.0 + random.f32() * 150.0]
+    };
+    (0..count).map(|_| draw()).collect()
+}

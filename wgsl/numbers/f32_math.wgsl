@@ -32,7 +32,7 @@ fn real_exp2(negative: bool, scaled: vec2u, shift: i32) -> Real {
     let size = wide_right(scaled, u32(clamp(shift, 0, 63)));
     // Flipping the bits negates to within 2^-32.
     let t = vec2u(size.x, min(size.y, 1024u)) ^ vec2u(select(0u, ~0u, negative));
-    // (2^f - 1) / f as Q1.31
+    // (2^f - 1) / f as Q1.31. The coefficients sum to less than 2^31, so the last step cannot overflow.
     var p = 0x002996f6u + ((0x1b495u * (t.x >> 17u)) >> 13u);
     p = fixed_horner(p, t.x, 0x013c487bu);
     p = fixed_horner(p, t.x, 0x071a7e63u);

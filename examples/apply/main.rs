@@ -1,0 +1,109 @@
+//! One operation on `.npy` files: `cargo run --release --example apply -- add a.npy b.npy -o sum.npy`.
+
+#[path = "../support/cli.rs"]
+mod cli;
+mod npy;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use cli::Result;
+use npy::Array;
+use stridewise::boxes::{self, Measure, Overlap};
+use stridewise::{BinaryOp, Expr, Gpu, Scalar, Tensor};
+
+/// Applies a binary operation or a box overlap to two .npy files, or to one and a number.
+#[derive(Parser)]
+struct Options {
+    /// add, mul, lt, shl and so on; divmod, whose two results are stacked; or iou, iof, giou, diou or ciou.
+    op: String,
+    /// A .npy file, or a number such as 3, -0.5, true or 1+2j.
+    #[arg(allow_hyphen_values = true)]
+    a: PathBuf,
+    /// The same.
+    #[arg(allow_hyphen_values = true)]
+    b: PathBuf,
+    /// The .npy file to write.
+    #[arg(short, long)]
+    output: PathBuf,
+}
+
+enum Operation {
+    Binary(BinaryOp),
+    DivMod,
+    Boxes(Measure),
+}
+
+impl Operation {
+    fn parse(name: &str) -> Result<Self> {
+        match (name.parse(), name.parse()) {
+            (Ok(op), _) => Ok(Self::Binary(op)),
+            (_, Ok(measure)) => Ok(Self::Boxes(measure)),
+            _ if name == "divmod" => Ok(Self::DivMod),
+            (Err(error), _) => {
+                let measures: Vec<_> = Measure::ALL.iter().map(|measure| measure.name()).collect();
+                Err(format!("{error}, divmod, {}", measures.join(", ")).into())
+            }
+        }
+    }
+}
+
+enum Operand {
+    Number(Scalar),
+    File(Array),
+}
+
+impl Operand {
+    fn parse(argument: &Path) -> Result<Self> {
+        let text = argument.to_string_lossy().to_lowercase();
+        let number = (text.parse().map(Scalar::Bool).ok())
+            .or_else(|| text.parse().map(Scalar::Int).ok())
+            .or_else(|| text.parse().map(Scalar::Float).ok())
+            .or_else(|| text.parse().map(Scalar::Complex).ok().filter(|_| !argument.exists()));
+        match number {
+            Some(number) => Ok(Self::Number(number)),
+            None => cli::about(argument, || Array::parse(std::fs::read(argument)?)).map(Self::File),
+        }
+    }
+
+    fn expr(&self, gpu: &Gpu) -> Result<Expr> {
+        match self {
+            Self::Number(number) => Ok((*number).into()),
+            Self::File(array) => Ok(array.upload(gpu)?.into()),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    cli::finish(run(&Options::parse()))
+}
+
+fn run(options: &Options) -> Result<()> {
+    let operation = Operation::parse(&options.op)?;
+    let result = apply(operation, Operand::parse(&options.a)?, Operand::parse(&options.b)?)?;
+    cli::write_whole(&options.output, &npy::encode(&result)?)?;
+    println!("wrote {}: {} {:?}", options.output.display(), result.dtype(), result.shape());
+    Ok(())
+}
+
+fn apply(operation: Operation, a: Operand, b: Operand) -> Result<Tensor> {
+    if let (Operand::Number(_), Operand::Number(_)) = (&a, &b) {
+        return Err("at least one operand must be a .npy file".into());
+    }
+    let gpu = Gpu::new()?;
+    match (operation, &a, &b) {
+        (Operation::Binary(op), ..) => Ok(Expr::binary(op, a.expr(&gpu)?, b.expr(&gpu)?).eval()?),
+        (Operation::DivMod, ..) => {
+            let (quotient, remainder) = a.expr(&gpu)?.divmod(b.expr(&gpu)?)?;
+            let both = gpu.zeros([&[2], quotient.shape()].concat(), quotient.dtype())?;
+            Expr::from(quotient).eval_into(&both.index_axis(0, 0)?)?;
+            Expr::from(remainder).eval_into(&both.index_axis(0, 1)?)?;
+            Ok(both)
+        }
+        (Operation::Boxes(measure), Operand::File(a), Operand::File(b)) => {
+            Ok(boxes::overlaps(&a.upload(&gpu)?, &b.upload(&gpu)?, Overlap::new(measure))?)
+        }
+        (Operation::Boxes(measure), ..) => Err(format!("{measure} takes two files of boxes, not a number").into()),
+    }
+}

@@ -1,0 +1,140 @@
+//! NMS and recall on a COCO results file: `cargo run --release --example detections -- results.json`.
+
+#[path = "../support/cli.rs"]
+mod cli;
+mod coco;
+mod drawing;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use cli::Result;
+use coco::Record;
+use stridewise::boxes::{self, BoxFormat, Nms, Overlap};
+use stridewise::{Gpu, Tensor};
+
+const IOU: Overlap = Overlap::iou().format(BoxFormat::Xywh);
+const RECALL_IOU: f32 = 0.5;
+/// Small groups share a call up to about this many boxes.
+const BOXES_PER_CALL: usize = 2048;
+
+/// Runs NMS for each image and category of a COCO results file.
+#[derive(Parser)]
+struct Options {
+    /// A COCO results file [default: detections of its own].
+    file: Option<PathBuf>,
+    /// Drops a box whose IoU with a better one is above this.
+    #[arg(long, value_name = "T", default_value_t = 0.5, value_parser = share, allow_negative_numbers = true)]
+    iou: f64,
+    /// Lets boxes of different categories suppress each other.
+    #[arg(long)]
+    class_agnostic: bool,
+    /// Writes the surviving records here, unchanged and in their order.
+    #[arg(short, long, value_name = "OUT.json")]
+    output: Option<PathBuf>,
+    /// COCO annotations or results: prints the share of them that a survivor covers with an IoU of 0.5 or more.
+    #[arg(long, value_name = "FILE")]
+    truth: Option<PathBuf>,
+    /// Draws the image that lost the most boxes: kept in green, dropped in red.
+    #[arg(long, value_name = "OUT.png")]
+    picture: Option<PathBuf>,
+}
+
+fn share(text: &str) -> std::result::Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("it must be a number from 0 to 1")
+}
+
+fn main() -> ExitCode {
+    cli::finish(run(&Options::parse()))
+}
+
+fn run(options: &Options) -> Result<()> {
+    let found = match &options.file {
+        Some(path) => coco::read(path, true)?.records,
+        None => coco::parse(&coco::sample(), true)?.records,
+    };
+    let truth = options.truth.as_deref().map(|path| coco::read(path, false)).transpose()?;
+    let gpu = Gpu::new()?;
+    let kept = suppress(&gpu, &found, options)?;
+    let survivors: Vec<_> = found.iter().zip(&kept).filter_map(|(record, kept)| kept.then_some(record)).collect();
+    println!("kept {} of {}", survivors.len(), found.len());
+
+    if let Some(path) = &options.output {
+        let texts: Vec<_> = survivors.iter().map(|record| record.text.get()).collect();
+        cli::write_whole(path, format!("[{}]\n", texts.join(",\n")).as_bytes())?;
+    }
+    truth.map_or(Ok(()), |truth| print_recall(&gpu, &truth, &survivors))?;
+    options.picture.as_deref().map_or(Ok(()), |path| write_picture(path, &found, &kept))
+}
+
+fn group_by<Key: Ord, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> Key) -> BTreeMap<Key, Vec<T>> {
+    let mut groups = BTreeMap::<Key, Vec<T>>::new();
+    items.into_iter().for_each(|item| groups.entry(key(&item)).or_default().push(item));
+    groups
+}
+
+/// Whether each record is kept. Its group is its label, so that one call serves many images.
+fn suppress(gpu: &Gpu, found: &[Record], options: &Options) -> Result<Vec<bool>> {
+    let key = |&index: &usize| (&found[index].image, (!options.class_agnostic).then_some(&found[index].category));
+    let mut groups = group_by(0..found.len(), key).into_values().zip(0i64..).peekable();
+    let mut kept = vec![false; found.len()];
+    while groups.peek().is_some() {
+        let (mut members, mut labels) = (Vec::new(), Vec::new());
+        while let Some((group, label)) = groups.next_if(|_| members.len() < BOXES_PER_CALL) {
+            members.extend(group);
+            labels.resize(members.len(), label);
+        }
+        let rows: Vec<_> = members.iter().flat_map(|&index| found[index].bbox.into_iter().chain(found[index].score)).collect();
+        let rows = gpu.tensor(&rows, [members.len(), 5])?;
+        let rule = Nms::new(options.iou).overlap(IOU).labels(&gpu.tensor(&labels, [labels.len()])?);
+        let survivors = boxes::nms(&rows.slice(1, ..4)?, &rows.index_axis(1, 4)?, &rule)?.indices.to_vec::<i64>()?;
+        survivors.into_iter().for_each(|place| kept[members[place as usize]] = true);
+    }
+    Ok(kept)
+}
+
+fn print_recall(gpu: &Gpu, truth: &coco::File, survivors: &[&Record]) -> Result<()> {
+    let mut found = HashMap::<_, Vec<&Record>>::new();
+    survivors.iter().for_each(|record| found.entry((&record.image, &record.category)).or_default().push(record));
+    let objects = truth.records.iter().filter(|record| !record.is_crowd);
+    let (mut all_covered, mut all) = (0, 0);
+    println!("recall at IoU {RECALL_IOU}:");
+    // Shorter ids first, which sorts numbers.
+    for ((_, category), objects) in group_by(objects, |record| (record.category.len(), &record.category)) {
+        let count = objects.len();
+        let images = group_by(objects, |record| &record.image);
+        let candidates = images.keys().map(|&image| found.get(&(image, category)).map_or(&[][..], Vec::as_slice));
+        let best = boxes::best_match(&padded(gpu, images.values().map(Vec::as_slice))?, &padded(gpu, candidates)?, IOU)?;
+        let covered = best.overlaps.to_vec::<f32>()?.into_iter().filter(|&iou| iou >= RECALL_IOU).count();
+        let name = truth.category_names.get(category).map(|name| format!(" ({})", name.escape_debug()));
+        println!("  category {}{}: {}", category.escape_debug(), name.unwrap_or_default(), recall(covered, count));
+        (all_covered, all) = (all_covered + covered, all + count);
+    }
+    println!("  all: {}", recall(all_covered, all));
+    Ok(())
+}
+
+fn recall(covered: usize, count: usize) -> String {
+    if count == 0 { "no objects".into() } else { format!("{:.3} ({covered} of {count})", covered as f64 / count as f64) }
+}
+
+/// A batch of lists of boxes. NaN boxes, which never match, fill the short ones.
+fn padded<'a>(gpu: &Gpu, lists: impl Iterator<Item = &'a [&'a Record]> + Clone) -> Result<Tensor> {
+    let (batch, longest) = (lists.clone().count(), lists.clone().map(<[_]>::len).max().unwrap_or(0));
+    let fill = |list: &'a [&Record]| (0..longest).flat_map(|index| list.get(index).map_or([f32::NAN; 4], |one| one.bbox));
+    Ok(gpu.tensor(&lists.flat_map(fill).collect::<Vec<_>>(), [batch, longest, 4])?)
+}
+
+fn write_picture(path: &Path, found: &[Record], kept: &[bool]) -> Result<()> {
+    let images = group_by(0..found.len(), |&index| &found[index].image);
+    let dropped = |members: &[usize]| members.iter().filter(|&&index| !kept[index]).count();
+    let busiest = images.iter().max_by_key(|(_, members)| (dropped(members), members.len()));
+    let members = busiest.map_or(&[][..], |(_, members)| members);
+    let boxes: Vec<_> = members.iter().map(|&index| (found[index].bbox, kept[index])).collect();
+    cli::write_png(path, drawing::draw(&boxes))?;
+    let subject = busiest.map_or("no image".into(), |(image, _)| format!("image {}", image.escape_debug()));
+    println!("{} shows {subject}: {} boxes, {} dropped in red", path.display(), members.len(), dropped(members));
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! The library in a browser: `scripts/web` builds this and serves `index.html`.
+
+#![cfg(target_family = "wasm")]
+
+#[path = "../support/picture.rs"]
+mod picture;
+#[path = "../conformance/runner.rs"]
+mod runner;
+
+use runner::Report;
+use stridewise::Gpu;
+use wasm_bindgen::prelude::*;
+
+/// A device, for the page's script.
+#[wasm_bindgen]
+pub struct Demo(Gpu);
+
+#[wasm_bindgen]
+impl Demo {
+    /// Opens the browser's adapter.
+    pub async fn open() -> Result<Demo, JsError> {
+        Ok(Self(Gpu::builder().build_async().await?))
+    }
+
+    /// Its name.
+    pub fn adapter(&self) -> String {
+        self.0.adapter().to_string()
+    }
+
+    /// A picture to start with, as RGBA.
+    pub fn sample(width: usize, height: usize) -> Vec<u8> {
+        picture::sample(width, height)
+    }
+
+    /// Runs the `image` example's kernels on RGBA pixels.
+    pub async fn keep_warm_colours(&self, pixels: Vec<u8>, width: usize, height: usize) -> Result<Vec<u8>, JsError> {
+        let rgba = self.0.tensor(&pixels, [height, width, 4])?;
+        picture::keep_warm_colours(&rgba)?;
+        Ok(rgba.read().await?)
+    }
+
+    /// Runs one suite of conformance cases, and gives what `conformance` prints for it.
+    pub async fn run_suite(&self, total: &mut Total, name: String, lines: String, blob: Vec<u8>, every: usize) -> String {
+        total.0.add_suite(&name, runner::run_suite(&self.0, &lines, &blob, every.max(1)).await)
+    }
+}
+
+/// The results of the suites so far.
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Total(Report);
+
+#[wasm_bindgen]
+impl Total {
+    /// No suites yet.
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The last lines that `conformance` prints.
+    pub fn summary(&self) -> String {
+        self.0.to_string()
+    }
+}
