@@ -41,7 +41,8 @@ type Twins<T> = [(BinaryOp, fn(T, T) -> T); 3];
 
 const BYTES: Twins<u8> =
     [(BinaryOp::Add, u8::wrapping_add), (BinaryOp::BitwiseXor, |a, b| a ^ b), (BinaryOp::Minimum, u8::min)];
-const FLOATS: Twins<f32> = [(BinaryOp::Sub, |a, b| a - b), (BinaryOp::Mul, |a, b| a * b), (BinaryOp::Div, |a, b| a / b)];
+const FLOATS: Twins<f32> =
+    [(BinaryOp::Sub, |a, b| a - b), (BinaryOp::Mul, |a, b| a * b), (BinaryOp::Div, |a, b| a / b)];
 const LONGS: Twins<i64> =
     [(BinaryOp::Add, i64::wrapping_add), (BinaryOp::Mul, i64::wrapping_mul), (BinaryOp::Maximum, i64::max)];
 
@@ -80,7 +81,13 @@ fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn step<T: Element>(gpu: &Gpu, random: &mut Rng, handed: &Handed, ops: Twins<T>, draw: fn(&mut Rng) -> T) -> Result<()> {
+fn step<T: Element>(
+    gpu: &Gpu,
+    random: &mut Rng,
+    handed: &Handed,
+    ops: Twins<T>,
+    draw: fn(&mut Rng) -> T,
+) -> Result<()> {
     let (shape, (op, twin)) = (mirror::random_shape(random, 20_000), ops[random.usize(..ops.len())]);
     let mut a = Mirror::random(gpu, random, &shape, false, draw)?;
     let b = Mirror::random(gpu, random, &shape, true, draw)?;
@@ -89,7 +96,11 @@ fn step<T: Element>(gpu: &Gpu, random: &mut Rng, handed: &Handed, ops: Twins<T>,
     if random.u8(..3) == 0 {
         expr.eval_into(&a.view)?;
         a.expect(want);
-        return if a.agrees()? { Ok(()) } else { Err(format!("{op} of {:?} into {:?} is wrong", b.view, a.view).into()) };
+        return if a.agrees()? {
+            Ok(())
+        } else {
+            Err(format!("{op} of {:?} into {:?} is wrong", b.view, a.view).into())
+        };
     }
     let mine = (expr.eval()?, bytemuck::cast_slice(&want).to_vec());
     let Some((theirs, want)) = handed.lock().map_err(|_| "a thread panicked")?.replace(mine) else { return Ok(()) };

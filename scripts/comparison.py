@@ -8,7 +8,11 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 Row = dict[str, Any]
-BARS = (("ms", "stridewise", "#1f6fb2"), ("eager_ms", "PyTorch", "#e08a2e"), ("compiled_ms", "torch.compile", "#8d8d8d"))
+BARS = (
+    ("ms", "stridewise", "#1f6fb2"),
+    ("eager_ms", "PyTorch", "#e08a2e"),
+    ("compiled_ms", "torch.compile", "#8d8d8d"),
+)
 
 
 def table(rows: list[Row]) -> str:
@@ -32,7 +36,9 @@ def chart(title: str, rows: list[Row]) -> str:
     parts = [f'<rect width="100%" height="100%" fill="white"/><text x="10" y="20">{escape(title)}</text>']
     for place, (_, name, colour) in enumerate(BARS):
         x = left + 130 * place
-        parts.append(f'<rect x="{x}" y="34" width="12" height="12" fill="{colour}"/><text x="{x + 18}" y="45">{name}</text>')
+        parts.append(
+            f'<rect x="{x}" y="34" width="12" height="12" fill="{colour}"/><text x="{x + 18}" y="45">{name}</text>'
+        )
     for percent in range(0, 101, 25):
         x = left + scale * percent // 100
         parts.append(f'<path d="M{x} {top - 4}V{bottom}" stroke="#ccc"/>')

@@ -70,7 +70,9 @@ def draw(spec: Spec) -> Tensor:
     for values, share, value in (("half_zeros", 0.5, 0.0), ("one_percent_nan", 0.01, float("nan"))):
         if spec["values"] == values:
             storage.masked_fill_(torch.rand(storage.shape, device=DEVICE) < share, value)
-    start = spec["offset"] + sum(min(stride, 0) * (n - 1) for n, stride in zip(spec["shape"], spec["strides"], strict=True))
+    start = spec["offset"] + sum(
+        min(stride, 0) * (n - 1) for n, stride in zip(spec["shape"], spec["strides"], strict=True)
+    )
     return storage.as_strided(spec["shape"], [abs(stride) for stride in spec["strides"]], start)
 
 
@@ -95,7 +97,10 @@ def detection(spec: Spec) -> Work:
     if "best_match" in spec:
         return (lambda a, b: torchvision.ops.box_iou(a, b).max(1)), [boxes(count) for count in spec["best_match"]]
     (count,) = spec["nms"]
-    return (lambda found, scores: torchvision.ops.nms(found, scores, 0.5)), [boxes(count), torch.rand(count, device=DEVICE)]
+    return (lambda found, scores: torchvision.ops.nms(found, scores, 0.5)), [
+        boxes(count),
+        torch.rand(count, device=DEVICE),
+    ]
 
 
 def runtime(spec: Spec) -> Work:
@@ -105,7 +110,9 @@ def runtime(spec: Spec) -> Work:
         return (torch.add if kind == "small" else lambda a, b: (a + b).cpu()), operands
     host = torch.empty(size // 8, dtype=torch.int64).random_()
     there = host.to(DEVICE)
-    return {"upload": lambda: host.to(DEVICE), "download": lambda: host.copy_(there), "download_new": there.cpu}[kind], []
+    return {"upload": lambda: host.to(DEVICE), "download": lambda: host.copy_(there), "download_new": there.cpu}[
+        kind
+    ], []
 
 
 def measure(row: Spec, to_compile: str) -> None:
@@ -122,7 +129,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ours", type=Path, help="the benchmark's --json file")
     parser.add_argument("folder", type=Path, help="where comparison.json and comparison.svg go")
-    parser.add_argument("--compile", choices=["all", "targets", "none"], default="all", help="rows to run under torch.compile")
+    parser.add_argument(
+        "--compile", choices=["all", "targets", "none"], default="all", help="rows to run under torch.compile"
+    )
     options = parser.parse_args()
     if not torch.accelerator.is_available():
         raise SystemExit("error: PyTorch finds no CUDA or MPS device")

@@ -3,6 +3,8 @@
 #[path = "../support/cli.rs"]
 mod cli;
 mod npy;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -81,18 +83,24 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<()> {
     let operation = Operation::parse(&options.op)?;
-    let result = apply(operation, Operand::parse(&options.a)?, Operand::parse(&options.b)?)?;
+    let result = apply(operation, &Operand::parse(&options.a)?, &Operand::parse(&options.b)?)?;
     cli::write_whole(&options.output, &npy::encode(&result)?)?;
     println!("wrote {}: {} {:?}", options.output.display(), result.dtype(), result.shape());
     Ok(())
 }
 
-fn apply(operation: Operation, a: Operand, b: Operand) -> Result<Tensor> {
-    if let (Operand::Number(_), Operand::Number(_)) = (&a, &b) {
-        return Err("at least one operand must be a .npy file".into());
+fn apply(operation: Operation, a: &Operand, b: &Operand) -> Result<Tensor> {
+    // What can be refused without a device is, since opening one is slow.
+    match (&operation, a, b) {
+        (_, Operand::Number(_), Operand::Number(_)) => return Err("at least one operand must be a .npy file".into()),
+        (Operation::Binary(op), Operand::File(a), Operand::File(b)) => {
+            op.result_type(a.dtype, b.dtype)?;
+            stridewise::broadcast_shapes(&a.shape, &b.shape)?;
+        }
+        _ => {}
     }
     let gpu = Gpu::new()?;
-    match (operation, &a, &b) {
+    match (operation, a, b) {
         (Operation::Binary(op), ..) => Ok(Expr::binary(op, a.expr(&gpu)?, b.expr(&gpu)?).eval()?),
         (Operation::DivMod, ..) => {
             let (quotient, remainder) = a.expr(&gpu)?.divmod(b.expr(&gpu)?)?;

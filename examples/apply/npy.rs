@@ -25,8 +25,8 @@ const SUPPORTED: &str = "bool, the integers, float16, float32, float64 and compl
 const ALIGNMENT: usize = 64;
 
 pub struct Array {
-    dtype: DType,
-    shape: Vec<usize>,
+    pub dtype: DType,
+    pub shape: Vec<usize>,
     order: Order,
     /// Little-endian.
     data: Vec<u8>,

@@ -4,6 +4,8 @@
 mod cli;
 mod coco;
 mod drawing;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -65,7 +67,9 @@ fn run(options: &Options) -> Result<()> {
         let texts: Vec<_> = survivors.iter().map(|record| record.text.get()).collect();
         cli::write_whole(path, format!("[{}]\n", texts.join(",\n")).as_bytes())?;
     }
-    truth.map_or(Ok(()), |truth| print_recall(&gpu, &truth, &survivors))?;
+    if let Some(truth) = truth {
+        println!("recall at IoU {RECALL_IOU}:\n  {}", recall_lines(&gpu, &truth, &survivors)?.join("\n  "));
+    }
     options.picture.as_deref().map_or(Ok(()), |path| write_picture(path, &found, &kept))
 }
 
@@ -86,7 +90,8 @@ fn suppress(gpu: &Gpu, found: &[Record], options: &Options) -> Result<Vec<bool>>
             members.extend(group);
             labels.resize(members.len(), label);
         }
-        let rows: Vec<_> = members.iter().flat_map(|&index| found[index].bbox.into_iter().chain(found[index].score)).collect();
+        let rows: Vec<_> =
+            members.iter().flat_map(|&index| found[index].bbox.into_iter().chain(found[index].score)).collect();
         let rows = gpu.tensor(&rows, [members.len(), 5])?;
         let rule = Nms::new(options.iou).overlap(IOU).labels(&gpu.tensor(&labels, [labels.len()])?);
         let survivors = boxes::nms(&rows.slice(1, ..4)?, &rows.index_axis(1, 4)?, &rule)?.indices.to_vec::<i64>()?;
@@ -95,35 +100,40 @@ fn suppress(gpu: &Gpu, found: &[Record], options: &Options) -> Result<Vec<bool>>
     Ok(kept)
 }
 
-fn print_recall(gpu: &Gpu, truth: &coco::File, survivors: &[&Record]) -> Result<()> {
+fn recall_lines(gpu: &Gpu, truth: &coco::File, survivors: &[&Record]) -> Result<Vec<String>> {
     let mut found = HashMap::<_, Vec<&Record>>::new();
     survivors.iter().for_each(|record| found.entry((&record.image, &record.category)).or_default().push(record));
     let objects = truth.records.iter().filter(|record| !record.is_crowd);
-    let (mut all_covered, mut all) = (0, 0);
-    println!("recall at IoU {RECALL_IOU}:");
+    let (mut lines, mut all_covered, mut all) = (Vec::new(), 0, 0);
     // Shorter ids first, which sorts numbers.
     for ((_, category), objects) in group_by(objects, |record| (record.category.len(), &record.category)) {
         let count = objects.len();
         let images = group_by(objects, |record| &record.image);
         let candidates = images.keys().map(|&image| found.get(&(image, category)).map_or(&[][..], Vec::as_slice));
-        let best = boxes::best_match(&padded(gpu, images.values().map(Vec::as_slice))?, &padded(gpu, candidates)?, IOU)?;
+        let best =
+            boxes::best_match(&padded(gpu, images.values().map(Vec::as_slice))?, &padded(gpu, candidates)?, IOU)?;
         let covered = best.overlaps.to_vec::<f32>()?.into_iter().filter(|&iou| iou >= RECALL_IOU).count();
         let name = truth.category_names.get(category).map(|name| format!(" ({})", name.escape_debug()));
-        println!("  category {}{}: {}", category.escape_debug(), name.unwrap_or_default(), recall(covered, count));
+        lines.push(format!("category {}{}: {}", category.escape_debug(), name.unwrap_or_default(), recall(covered, count)));
         (all_covered, all) = (all_covered + covered, all + count);
     }
-    println!("  all: {}", recall(all_covered, all));
-    Ok(())
+    lines.push(format!("all: {}", recall(all_covered, all)));
+    Ok(lines)
 }
 
 fn recall(covered: usize, count: usize) -> String {
-    if count == 0 { "no objects".into() } else { format!("{:.3} ({covered} of {count})", covered as f64 / count as f64) }
+    if count == 0 {
+        "no objects".into()
+    } else {
+        format!("{:.3} ({covered} of {count})", covered as f64 / count as f64)
+    }
 }
 
 /// A batch of lists of boxes. NaN boxes, which never match, fill the short ones.
 fn padded<'a>(gpu: &Gpu, lists: impl Iterator<Item = &'a [&'a Record]> + Clone) -> Result<Tensor> {
     let (batch, longest) = (lists.clone().count(), lists.clone().map(<[_]>::len).max().unwrap_or(0));
-    let fill = |list: &'a [&Record]| (0..longest).flat_map(|index| list.get(index).map_or([f32::NAN; 4], |one| one.bbox));
+    let fill =
+        |list: &'a [&Record]| (0..longest).flat_map(|index| list.get(index).map_or([f32::NAN; 4], |one| one.bbox));
     Ok(gpu.tensor(&lists.flat_map(fill).collect::<Vec<_>>(), [batch, longest, 4])?)
 }
 

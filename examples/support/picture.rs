@@ -36,5 +36,7 @@ pub fn sample(width: usize, height: usize) -> Vec<u8> {
         [red as u8, green as u8, blue as u8, 255]
     };
     let scale = width as f32;
-    (0..width * height).flat_map(|index| pixel((index % width) as f32 / scale, (index / width) as f32 / scale)).collect()
+    (0..width * height)
+        .flat_map(|index| pixel((index % width) as f32 / scale, (index / width) as f32 / scale))
+        .collect()
 }

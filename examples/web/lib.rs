@@ -40,7 +40,14 @@ impl Demo {
     }
 
     /// Runs one suite of conformance cases, and gives what `conformance` prints for it.
-    pub async fn run_suite(&self, total: &mut Total, name: String, lines: String, blob: Vec<u8>, every: usize) -> String {
+    pub async fn run_suite(
+        &self,
+        total: &mut Total,
+        name: String,
+        lines: String,
+        blob: Vec<u8>,
+        every: usize,
+    ) -> String {
         total.0.add_suite(&name, runner::run_suite(&self.0, &lines, &blob, every.max(1)).await)
     }
 }

@@ -10,7 +10,7 @@ use crate::{DType, Error, Expr, Kind, Result, Tensor};
 
 const OP: &str = "nms";
 /// The size of the WGSL struct `Candidate`.
-const CANDIDATE_BYTES: usize = 48;
+pub(super) const CANDIDATE_BYTES: usize = 48;
 const BLOCK: u64 = 4 * WORKGROUP_SIZE as u64;
 const BLOCK_WORDS: u64 = BLOCK / 32;
 /// Mesa ends a thread's loops after 65,535 turns; these keep them below half of that.

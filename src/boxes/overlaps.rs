@@ -57,7 +57,7 @@ fn reachable(launcher: &mut Launcher, boxes: &Tensor, output: &Tensor) -> Result
     }
 }
 
-fn compute(
+pub(super) fn compute(
     launcher: &mut Launcher,
     first: &Tensor,
     second: &Tensor,

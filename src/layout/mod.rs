@@ -158,4 +158,4 @@ impl Layout {
 }
 
 #[cfg(test)]
-pub(crate) mod tests;
+mod tests;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Runtime;
-use crate::shader::PARAMS_BYTES;
+use crate::shader::{PARAMS_BYTES, WORKGROUP_BYTES};
 use crate::tuning::{PIPELINES, WORKGROUP_SIZE};
 use crate::{Error, Limits, Result};
 
@@ -147,7 +147,7 @@ pub(super) fn usable_limits(device: &wgpu::Limits, settings: &Settings) -> Resul
     let threads = device.max_compute_invocations_per_workgroup.min(device.max_compute_workgroup_size_x);
     let needs = [
         ("threads in a workgroup", u64::from(threads), u64::from(WORKGROUP_SIZE)),
-        ("bytes of workgroup memory", device.max_compute_workgroup_storage_size.into(), 14 << 10),
+        ("bytes of workgroup memory", device.max_compute_workgroup_storage_size.into(), WORKGROUP_BYTES),
         ("bytes in a uniform binding", device.max_uniform_buffer_binding_size, PARAMS_BYTES),
         ("bytes in a buffer", device.max_buffer_size, 4 * PARAMS_BYTES),
     ];

@@ -13,9 +13,10 @@ impl Progress {
     /// Vulkan and DX12 report aborted work as a lost device, and are spared the cost. Their software adapters are
     /// not, so that tests take the path that Metal does.
     pub fn if_needed(device: &wgpu::Device, adapter: &AdapterInfo) -> Option<Self> {
-        if ["vulkan", "dx12"].contains(&adapter.backend) && !adapter.is_software {
-            return None;
-        }
+        (adapter.is_software || !["vulkan", "dx12"].contains(&adapter.backend)).then(|| Self::new(device))
+    }
+
+    pub fn new(device: &wgpu::Device) -> Self {
         let label = "stridewise progress";
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
         let counter = device.create_buffer(&wgpu::BufferDescriptor {
@@ -30,7 +31,7 @@ impl Progress {
             layout: &pipeline.get_bind_group_layout(0),
             entries: &[wgpu::BindGroupEntry { binding: 0, resource: counter.as_entire_binding() }],
         });
-        Some(Self { counter, pipeline, bind_group })
+        Self { counter, pipeline, bind_group }
     }
 
     /// Goes last in the pass that it vouches for.

@@ -1,1 +1,41 @@
+//! Faults that the public API cannot provoke.
 
+use std::sync::Arc;
+
+use super::lock;
+use super::progress::Progress;
+use crate::{Error, Gpu};
+
+#[test]
+fn a_shader_that_does_not_compile_is_an_error_and_harms_nothing() {
+    let gpu = Gpu::new().unwrap();
+    let failed = gpu.runtime.compile("broken".into(), "fn main() { let x: u32 = 1.5; }", &[]);
+    assert!(matches!(failed, Err(Error::Compile { kernel, detail }) if kernel == "broken" && detail.contains("u32")));
+    assert_eq!(gpu.full([1], 3).unwrap().to_vec::<i32>().unwrap(), [3]);
+}
+
+#[test]
+fn a_read_notices_a_submission_that_never_ran() {
+    let mut gpu = Gpu::new().unwrap();
+    let runtime = Arc::get_mut(&mut gpu.runtime).unwrap();
+    runtime.progress = Some(Progress::new(&runtime.device));
+    let x = gpu.full([4], 1).unwrap();
+    gpu.synchronize().unwrap();
+    // As after an aborted command buffer on Metal: the queue took it, and nothing ran.
+    lock(&gpu.runtime.batch).submissions += 1;
+    assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { detail }) if detail.contains("only 2 of 3")));
+}
+
+#[test]
+fn a_panic_out_of_poll_is_contained() {
+    let gpu = Gpu::new().unwrap();
+    let x = gpu.full([1 << 24], 1).unwrap();
+    let mut encoder = gpu.runtime.device.create_command_encoder(&Default::default());
+    gpu.flush().unwrap();
+    encoder.clear_buffer(&x.storage().blocks[0].buffer, 0, None);
+    gpu.runtime.queue.submit([encoder.finish()]);
+    gpu.runtime.queue.on_submitted_work_done(|| panic!("{}", String::from("the parent device is lost")));
+    let polled = gpu.runtime.poll(wgpu::PollType::wait_indefinitely());
+    assert!(matches!(polled, Err(Error::DeviceLost { detail }) if detail == "the parent device is lost"));
+    assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { .. })));
+}

@@ -73,14 +73,10 @@ fn until(submission_index: Option<wgpu::SubmissionIndex>) -> wgpu::PollType {
 
 /// wgpu panics when a poll finds the device lost.
 fn poll(device: &wgpu::Device, how: wgpu::PollType) -> Result<(), String> {
-    contain(|| device.poll(how))?.map(drop).map_err(|error| error.to_string())
-}
-
-pub(super) fn contain<T>(call: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(call)).map_err(|panic| match panic.downcast::<String>() {
-        Ok(message) => *message,
-        Err(_) => "wgpu panicked while polling".into(),
-    })
+    match catch_unwind(AssertUnwindSafe(|| device.poll(how))) {
+        Ok(polled) => polled.map(drop).map_err(|error| error.to_string()),
+        Err(panic) => Err(panic.downcast().map_or("wgpu panicked while polling".into(), |message| *message)),
+    }
 }
 
 /// The result of mapping a buffer, on its way.

@@ -32,10 +32,10 @@ static TEXT: LazyLock<String> = LazyLock::new(|| {
     [SOURCES.join("\n"), measures.join("\n")].join("\n")
 });
 
-static LIBRARY: LazyLock<FxHashMap<&str, Declaration<'static>>> = LazyLock::new(|| declarations(&TEXT).collect());
+pub(super) static LIBRARY: LazyLock<FxHashMap<&str, Declaration<'static>>> = LazyLock::new(|| declarations(&TEXT).collect());
 
 #[derive(Clone, Copy)]
-struct Declaration<'a> {
+pub(super) struct Declaration<'a> {
     /// Its place in memory, which keeps a file's declarations in their order.
     position: usize,
     /// With the comment above it.
@@ -72,7 +72,7 @@ fn code(line: &str) -> &str {
     line.split_once("//").map_or(line, |(code, _)| code).trim_end()
 }
 
-fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     let words = text.lines().flat_map(|line| code(line).split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
     words.filter(|word| !word.is_empty())
 }

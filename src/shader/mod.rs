@@ -16,6 +16,8 @@ mod numbers;
 mod params;
 mod program;
 mod routine;
+#[cfg(test)]
+mod tests;
 
 use smallvec::SmallVec;
 
@@ -23,6 +25,9 @@ pub(crate) use elementwise::{Elementwise, Placement};
 pub(crate) use params::{MOST_SCALARS, PARAMS_BYTES, Params};
 pub(crate) use program::{Program, Step, Value};
 pub(crate) use routine::{Routine, Script, Slot};
+
+/// The most workgroup memory that any kernel has.
+pub(crate) const WORKGROUP_BYTES: u64 = 14 << 10;
 
 /// Everything that decides a kernel's code. Shapes, strides and scalar values are not part of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,0 +1,86 @@
+"""Opens the built browser example in headless Chromium, runs conformance cases there, and prints its report."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from selenium.webdriver import Chrome, ChromeOptions, ChromeService
+from selenium.webdriver.support.wait import WebDriverWait
+
+FLAGS = [
+    "--headless",
+    "--window-size=1100,900",
+    "--enable-unsafe-webgpu",
+    "--use-webgpu-adapter=swiftshader",
+    # SwiftShader compiles on the thread that the watchdog looks at.
+    "--disable-gpu-watchdog",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+PATIENCE_SECONDS = 3600
+
+# The kernels keep the warm parts of the picture and dim the rest, so some pixels must change and some must not.
+CHANGED_SHARE = """
+const [before, after] = ["before", "after"].map((id) => {
+  const canvas = document.getElementById(id);
+  return new Uint32Array(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer);
+});
+return before.filter((pixel, index) => pixel !== after[index]).length / before.length;
+"""
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def find(program: str) -> str:
+    path = shutil.which(program)
+    if path is None:
+        raise SystemExit(f"error: {program} is not on the PATH")
+    return path
+
+
+def open_browser() -> Chrome:
+    options = ChromeOptions()
+    options.binary_location = find("chromium")
+    # Chromium refuses to start as root with its sandbox on.
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in FLAGS + ["--no-sandbox"] * is_root:
+        options.add_argument(flag)
+    return Chrome(options, ChromeService(find("chromedriver")))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="what scripts/web built; screenshot.png goes there")
+    parser.add_argument("--every", type=int, default=1, help="runs every Nth case")
+    options = parser.parse_args()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=str(options.folder)))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+
+    with open_browser() as browser:
+        browser.get(f"http://127.0.0.1:{server.server_port}/?every={options.every}")
+        body = browser.find_element("tag name", "body")
+        WebDriverWait(browser, PATIENCE_SECONDS).until(lambda _: body.get_attribute("data-state") in ("done", "failed"))
+        browser.save_screenshot(options.folder / "screenshot.png")
+        status, report = (browser.find_element("id", name).text for name in ("status", "report"))
+        print(status, report, sep="\n")
+        if body.get_attribute("data-state") != "done" or not report.endswith(" passed, 0 failed"):
+            raise SystemExit("error: the page reports a failure")
+        changed = browser.execute_script(CHANGED_SHARE)
+        if not 0.1 < changed < 0.99:
+            raise SystemExit(f"error: the kernels changed {changed:.0%} of the picture")
+
+
+if __name__ == "__main__":
+    main()

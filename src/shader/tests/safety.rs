@@ -1,0 +1,115 @@
+//! Walks naga's IR for what Metal's fast math or DX12's compilers may get wrong.
+
+use naga::{Block, Expression, Function, MathFunction, ScalarKind, Statement, TypeInner};
+
+use super::{KERNELS, parse};
+
+/// The only functions that may hold a float. Each says in its comment why it is safe.
+const MAY_USE_FLOATS: [&str; 13] = [
+    "hardware_seal",
+    "hardware_add",
+    "hardware_sub",
+    "hardware_mul",
+    "hardware_max",
+    "hardware_min",
+    "hardware_from_integer",
+    "hardware_widen",
+    "hardware_narrow",
+    "hardware_rough_floor",
+    "hardware_bracket_quotient",
+    "hardware_quotient",
+    "hardware_root",
+];
+
+/// The only float built-ins that even those may call.
+const FLOAT_BUILT_INS: [MathFunction; 5] = {
+    use MathFunction::*;
+    [Max, Min, Sqrt, Pack2x16float, Unpack2x16float]
+};
+
+fn states_why_it_is_safe(wgsl: &str, name: &str) -> bool {
+    let (above, _) = wgsl.split_once(&format!("fn {name}(")).unwrap();
+    above.lines().rev().take_while(|line| line.starts_with("//")).any(|line| line.starts_with("// Safe: "))
+}
+
+fn stores(block: &Block) -> Vec<naga::Handle<Expression>> {
+    let within = |statement: &Statement| match statement {
+        Statement::Store { pointer, .. } => vec![*pointer],
+        Statement::Block(body) => stores(body),
+        Statement::If { accept, reject, .. } => [stores(accept), stores(reject)].concat(),
+        Statement::Loop { body, continuing, .. } => [stores(body), stores(continuing)].concat(),
+        Statement::Switch { cases, .. } => cases.iter().flat_map(|case| stores(&case.body)).collect(),
+        _ => Vec::new(),
+    };
+    block.iter().flat_map(within).collect()
+}
+
+fn hazards(wgsl: &str) -> Vec<String> {
+    let module = naga::front::wgsl::parse_str(wgsl).unwrap();
+    let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::all());
+    let info = validator.validate(&module).unwrap();
+    let mut found = Vec::new();
+    let mut inspect = |function: &Function, info: &naga::valid::FunctionInfo| {
+        let name = function.name.as_deref().unwrap();
+        let type_of = |expression| info[expression].ty.inner_with(&module.types);
+        let is_float = |expression| type_of(expression).scalar_kind() == Some(ScalarKind::Float);
+        for (handle, expression) in function.expressions.iter() {
+            if is_float(handle) && !(MAY_USE_FLOATS.contains(&name) && states_why_it_is_safe(wgsl, name)) {
+                found.push(format!("{name} holds a float"));
+            }
+            if type_of(handle).scalar().is_some_and(|scalar| scalar.width == 8) {
+                found.push(format!("{name} holds a native 64-bit number"));
+            }
+            match *expression {
+                Expression::Math { fun, arg, .. } if is_float(arg) && !FLOAT_BUILT_INS.contains(&fun) => {
+                    found.push(format!("{name} calls {fun:?}"));
+                }
+                Expression::Binary { op: naga::BinaryOperator::Modulo, left, .. } if is_float(left) => {
+                    found.push(format!("{name} takes a float remainder"));
+                }
+                _ => {}
+            }
+        }
+        for pointer in stores(&function.body) {
+            let Expression::Access { base, .. } = function.expressions[pointer] else { continue };
+            let target = type_of(base).pointer_base_type().unwrap();
+            if matches!(target.inner_with(&module.types), TypeInner::Vector { .. }) {
+                found.push(format!("{name} writes a lane at a run-time index"));
+            }
+        }
+    };
+    module.functions.iter().for_each(|(handle, function)| inspect(function, &info[handle]));
+    (module.entry_points.iter().enumerate()).for_each(|(index, entry)| inspect(&entry.function, info.get_entry_point(index)));
+    found
+}
+
+#[test]
+fn no_kernel_has_a_hazard() {
+    for kernel in KERNELS.iter() {
+        assert_eq!(hazards(&kernel.wgsl), [""; 0], "in {}", kernel.label);
+    }
+}
+
+#[test]
+fn every_kernel_fits_the_workgroup_memory_that_a_device_must_have() {
+    for kernel in KERNELS.iter().filter(|kernel| kernel.wgsl.contains("var<workgroup>")) {
+        let (module, _) = parse(&kernel.wgsl);
+        let shared = module.global_variables.iter().filter(|(_, variable)| variable.space == naga::AddressSpace::WorkGroup);
+        let bytes: u32 = shared.map(|(_, variable)| module.types[variable.ty].inner.size(module.to_ctx())).sum();
+        assert!(u64::from(bytes) <= crate::shader::WORKGROUP_BYTES, "{} has {bytes}", kernel.label);
+    }
+}
+
+#[test]
+fn each_kind_of_hazard_is_found() {
+    for (wgsl, hazard) in [
+        ("fn f(a: u32) -> u32 { return bitcast<u32>(bitcast<f32>(a) + 1.0); }", "f holds a float"),
+        ("fn hardware_add(a: f32) -> f32 { return a; }", "hardware_add holds a float"),
+        ("// Safe: no.\nfn hardware_add(a: f32) -> f32 { return exp(a); }", "hardware_add calls Exp"),
+        ("// Safe: no.\nfn hardware_add(a: f32) -> f32 { return a % a; }", "hardware_add takes a float remainder"),
+        ("fn f(a: u64) -> u64 { return a / a; }", "f holds a native 64-bit number"),
+        ("fn f(a: u32) { var v = vec4u(); if a > 0u { v[a] = 1u; } }", "f writes a lane at a run-time index"),
+    ] {
+        assert!(hazards(wgsl).contains(&hazard.into()), "{wgsl}: {:?}", hazards(wgsl));
+    }
+}

@@ -1,0 +1,90 @@
+//! Tests that measure or limit the whole process, and so have one to themselves and take turns.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use stridewise::{DType, Gpu};
+
+const MIB: u64 = 1 << 20;
+
+fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Resident and virtual.
+fn process_bytes() -> (u64, u64) {
+    let (mut system, id) = (sysinfo::System::new(), sysinfo::get_current_pid().unwrap());
+    system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[id]), false);
+    system.process(id).map(|process| (process.memory(), process.virtual_memory())).unwrap()
+}
+
+/// Runs a tenth of the rounds to settle, and then the rest, in which the process may grow by `slack`.
+fn assert_flat(rounds: u32, slack: u64, mut round: impl FnMut()) {
+    let mut after_tenth = || {
+        (0..rounds / 10).for_each(|_| round());
+        process_bytes().0
+    };
+    let settled = after_tenth();
+    let highest = (1..10).map(|_| after_tenth()).max().unwrap();
+    assert!(highest <= settled + slack, "{} MiB grew to {} MiB", settled / MIB, highest / MIB);
+}
+
+#[test]
+fn a_million_operations_with_no_read_back() {
+    let (_turn, gpu) = (alone(), Gpu::new().unwrap());
+    let mut x = gpu.zeros([4], DType::I32).unwrap();
+    assert_flat(1_000_000, 32 * MIB, || x = (&x + 1).eval().unwrap());
+    assert_eq!((x.to_vec::<i32>().unwrap(), gpu.counters().buffers_created), (vec![1_000_000; 4], 2));
+}
+
+#[test]
+fn ten_thousand_operations_with_changing_shapes() {
+    let (_turn, gpu) = (alone(), Gpu::builder().pool_capacity(8 * MIB).build().unwrap());
+    let (host, mut random) = (vec![1u32; 1 << 17], fastrand::Rng::with_seed(1));
+    assert_flat(10_000, 64 * MIB, || {
+        let shape = [random.usize(1..256), random.usize(1..512)];
+        let x = gpu.tensor(&host[..shape[0] * shape[1]], shape).unwrap();
+        (&x + 1).eval().unwrap();
+        assert!(gpu.counters().bytes_pooled <= 8 * MIB);
+    });
+    gpu.synchronize().unwrap();
+    assert_eq!(gpu.counters().bytes_live, 0);
+}
+
+#[test]
+fn a_producer_that_outruns_the_device_is_slowed() {
+    // With no pool, every result that waits in the queue holds a buffer of its own.
+    let (_turn, gpu) = (alone(), Gpu::builder().pool_capacity(0).build().unwrap());
+    let x = gpu.full([1 << 20], 1.5f32).unwrap();
+    assert_flat(600, 400 * MIB, || drop((&x + 1).eval().unwrap()));
+    gpu.synchronize().unwrap();
+}
+
+/// A software adapter is given a limit on the address space to run into.
+#[cfg(target_os = "linux")]
+#[test]
+fn out_of_memory_trims_the_pool_first_and_then_is_an_error() {
+    let (_turn, is_software) = (alone(), Gpu::new().unwrap().adapter().is_software);
+    let builder = Gpu::builder().pool_capacity(u64::MAX);
+    let gpu = if is_software { builder.memory_budget(u64::MAX) } else { builder }.build().unwrap();
+    let block = |mebibytes: usize| gpu.full([mebibytes << 17], 7u64);
+    let kept = block(256).unwrap();
+    gpu.synchronize().unwrap();
+    let (before, hard) = rlimit::Resource::AS.get().unwrap();
+    if is_software {
+        rlimit::Resource::AS.set(process_bytes().1 + 1200 * MIB, hard).unwrap();
+    }
+    let mut blocks = Vec::new();
+    let error = std::iter::repeat_with(|| block(256)).find_map(|block| block.map(|block| blocks.push(block)).err());
+    blocks.truncate(blocks.len() - 3);
+    let (pooled, larger) = (gpu.counters().bytes_pooled, block(512));
+    gpu.synchronize().unwrap();
+    rlimit::Resource::AS.set(before, hard).unwrap();
+
+    let error = error.unwrap();
+    assert!(error.kind() == stridewise::ErrorKind::Memory && error.to_string().contains("268435456"), "{error}");
+    assert!(pooled == 768 * MIB && gpu.counters().bytes_pooled < pooled);
+    for tensor in [kept, larger.unwrap()] {
+        assert_eq!(tensor.slice_step(0, .., 1 << 24).unwrap().to_vec::<u64>().unwrap()[..2], [7, 7]);
+    }
+}

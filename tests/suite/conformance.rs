@@ -1,0 +1,66 @@
+//! Every case, under each set of limits, with the digest that the manual tells users to expect.
+
+#[path = "../../examples/conformance/runner.rs"]
+mod runner;
+
+use runner::Report;
+use stridewise::{Gpu, Limits};
+
+use crate::{gpu, limited};
+
+const SUITES: [&str; 9] = ["boxes", "chains", "layouts", "matching", "more", "promotion", "reported", "values", "wide"];
+const MANUAL: &str = include_str!("../../docs/backends.md");
+
+fn files(suite: &str) -> (String, Vec<u8>) {
+    let stem = format!("{}/tests/conformance/cases/{suite}", env!("CARGO_MANIFEST_DIR"));
+    (std::fs::read_to_string(format!("{stem}.jsonl")).unwrap(), std::fs::read(format!("{stem}.bin")).unwrap())
+}
+
+fn passes(gpu: &Gpu, suites: impl IntoIterator<Item = &'static str>) -> Report {
+    let mut total = Report::default();
+    for suite in suites {
+        let (lines, blob) = files(suite);
+        let line = total.add_suite(suite, pollster::block_on(runner::run_suite(gpu, &lines, &blob, 1)));
+        assert!(total.failures.is_empty(), "{line}");
+        assert!(MANUAL.lines().any(|known| known == line), "docs/backends.md does not have: {line}");
+    }
+    total
+}
+
+#[test]
+fn with_the_adapters_limits() {
+    let total = passes(gpu(), SUITES).to_string();
+    assert!(total.lines().all(|line| MANUAL.contains(line)), "docs/backends.md does not have: {total}");
+}
+
+#[test]
+fn with_tiny_limits() {
+    // Matching and NMS refuse inputs past one binding.
+    passes(&limited(Limits::tiny()), SUITES.into_iter().filter(|&suite| suite != "matching"));
+}
+
+#[test]
+fn with_webgpu_limits() {
+    passes(&limited(Limits::webgpu()), SUITES);
+}
+
+#[test]
+fn with_metal_limits_where_they_change_the_plan() {
+    passes(&limited(Limits::metal()), ["boxes", "chains", "layouts", "matching", "more", "reported"]);
+}
+
+#[test]
+fn a_wrong_or_unknown_case_fails() {
+    let (lines, mut blob) = files("reported");
+    let first = lines.lines().next().unwrap();
+    let run = |lines: &str, blob: &[u8]| pollster::block_on(runner::run_suite(gpu(), lines, blob, 1));
+    let right = run(first, &blob);
+    assert_eq!(right.passed, 1);
+    assert_eq!(run(&format!("{}\nnonsense", first.replace(r#""op":"#, r#""ops":"#)), &blob).failures.len(), 2);
+    assert_eq!(run(first, &[]).failures.len(), 1);
+
+    let case: serde_json::Value = serde_json::from_str(first).unwrap();
+    let [start, len] = [0, 1].map(|index| case["want"][0]["data"][index].as_u64().unwrap() as usize);
+    blob[start..start + len].iter_mut().for_each(|byte| *byte ^= 0x55);
+    assert!(run(first, &blob).failures[0].contains("elements differ"));
+}

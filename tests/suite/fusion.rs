@@ -1,0 +1,143 @@
+//! An expression is one pass, with the bits of its operations one by one.
+
+use fastrand::Rng;
+use stridewise::{BinaryOp, DType, Expr, Gpu, Limits, Tensor, UnaryOp, interop};
+
+use crate::{gpu, limited, values, vector};
+
+fn random_input(gpu: &Gpu, random: &mut Rng) -> Tensor {
+    use DType::*;
+    let dtype = [F32, F32, F32, F16, F16, BF16, U8, I8, I32, I64, Bool, F64][random.usize(..12)];
+    let mut number = || match random.u8(..8) {
+        0 => [0.0, -0.0, f64::INFINITY, f64::NAN, 1e-40, 3e38, 6e-6, 1.0][random.usize(..8)],
+        _ => random.f64() * 20.0 - 6.0,
+    };
+    let host: Vec<_> = (0..40 * 40).map(|_| number()).collect();
+    let square = gpu.tensor(&host, [40, 40]).unwrap().cast(dtype).eval().unwrap();
+    match random.u8(..6) {
+        0 => square.transpose(0, 1).unwrap(),
+        1 => square.index_axis(0, 3).unwrap(),
+        _ => square,
+    }
+}
+
+#[test]
+fn fused_and_unfused_results_are_equal_bit_for_bit() {
+    let few_bindings = limited(Limits::webgpu().with_bindings(4));
+    for seed in 0..40 {
+        let (random, gpu) = (&mut Rng::with_seed(seed), if seed % 2 == 0 { gpu() } else { &few_bindings });
+        let inputs = (0..4).map(|_| random_input(gpu, random));
+        // Each value as an expression, and as computed step by step.
+        let mut known: Vec<(Expr, Expr)> = inputs.map(|input| ((&input).into(), input.into())).collect();
+        while known.len() < 10 {
+            let operands = [known.len() - 1, random.usize(..known.len()), random.usize(..known.len())];
+            let (kind, choice) = (random.u8(..10), random.usize(..1 << 20));
+            let apply = |[a, b, c]: [Expr; 3]| match kind {
+                0 => a.select(b, c),
+                1 => a.cast(DType::ALL[choice % 13]),
+                2 => Expr::unary(UnaryOp::ALL[choice % UnaryOp::ALL.len()], a),
+                3 => Expr::binary(BinaryOp::ALL[choice % 4], a, 0.1),
+                4..7 => Expr::binary(BinaryOp::ALL[choice % 4], b, a),
+                _ => Expr::binary(BinaryOp::ALL[choice % BinaryOp::ALL.len()], a, b),
+            };
+            if let Ok(stepwise) = apply(operands.map(|index| known[index].1.clone())).eval() {
+                known.push((apply(operands.map(|index| known[index].0.clone())), stepwise.into()));
+            }
+        }
+        let (fused, stepwise): (Vec<_>, Vec<_>) = known.split_off(7).into_iter().unzip();
+        for (fused, stepwise) in Expr::eval_all(fused).unwrap().into_iter().zip(stepwise) {
+            assert!(fused.to_bytes().unwrap() == stepwise.eval().unwrap().to_bytes().unwrap(), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn usual_fusions_are_one_dispatch() {
+    let gpu = Gpu::new().unwrap();
+    let (a, b) = (gpu.tensor(&[-7.0f32, 7.0], [2]).unwrap(), gpu.tensor(&[2.0f32, 0.0], [2]).unwrap());
+    assert_eq!(values::<f32>((&a + &b).relu()), [0.0, 7.0]);
+    assert_eq!(values::<f32>(&a * b.silu())[1], 0.0);
+    let (quotient, remainder) = a.divmod(2).unwrap();
+    assert_eq!([quotient, remainder].map(|result| result.to_vec::<f32>().unwrap()), [[-4.0, 3.0], [1.0, 1.0]]);
+    assert_eq!(gpu.counters().dispatches, 3);
+}
+
+#[test]
+fn what_is_used_twice_is_loaded_and_computed_once() {
+    let x = vector(&[1.0f32]);
+    let shared = (&x + 1).exp();
+    let plan = (&shared * &shared + x.log() * x.log()).explain().unwrap();
+    let calls = |function: &str| plan.kernels[0].wgsl.matches(&format!("= {function}(")).count();
+    assert_eq!((calls("f32_exp"), calls("f32_log")), (1, 1));
+    assert!(plan.kernels[0].label.contains("(f32) -> f32"), "{plan}");
+    assert!(!plan.kernels[0].wgsl.contains("f64_"));
+}
+
+#[test]
+fn many_inputs_split_by_themselves() {
+    let gpu = limited(Limits::tiny());
+    let terms = (0..50).map(|index| Expr::from(gpu.full([3], index).unwrap()));
+    assert_eq!(values::<i32>(terms.reduce(|sum, term| term + sum).unwrap()), [1225; 3]);
+}
+
+#[test]
+fn long_chains_need_little_stack_and_few_kernels() {
+    let on_a_small_stack = std::thread::Builder::new().stack_size(512 << 10).spawn(|| {
+        let gpu = Gpu::new().unwrap();
+        let x = gpu.tensor(&[1u32, 2], [2]).unwrap();
+        let chain = (0..50_000).fold(Expr::from(&x), |chain, _| chain * 3 + &x);
+        let want = [1u32, 2].map(|x| (0..50_000).fold(x, |chain, _| chain.wrapping_mul(3).wrapping_add(x)));
+        assert_eq!(values::<u32>(&chain), want);
+        drop(chain);
+
+        let doubled = (0..64).fold(x.cast(DType::F32), |sum, _| &sum + &sum);
+        assert_eq!(values::<f32>(doubled), [2f32.powi(64), 2f32.powi(65)]);
+        assert!(gpu.counters().pipelines_compiled < 10 && gpu.counters().buffers_created < 10);
+    });
+    on_a_small_stack.unwrap().join().unwrap();
+}
+
+#[test]
+fn only_an_input_that_nothing_else_holds_gives_up_its_buffer() {
+    let gpu = Gpu::builder().pool_capacity(0).build().unwrap();
+    let fresh = || gpu.tensor(&[1, 2, 3, 4], [2, 2]).unwrap();
+    let creates = |expr: Expr, want: [i32; 4]| {
+        let before = gpu.counters().buffers_created;
+        assert_eq!(values::<i32>(expr), want);
+        gpu.counters().buffers_created - before
+    };
+    assert_eq!(creates(fresh() + 1, [2, 3, 4, 5]), 0);
+    let transposed = fresh().transpose(0, 1).unwrap();
+    assert_eq!(creates(transposed + 1, [2, 4, 3, 5]), 1);
+
+    let held = fresh();
+    assert_eq!(creates(held.clone() + 1, [2, 3, 4, 5]), 1);
+    assert_eq!(creates(held.reshape([4]).unwrap() + 1, [2, 3, 4, 5]), 1);
+    let reused = held + 1;
+    assert_eq!((creates(reused.clone(), [2, 3, 4, 5]), creates(reused, [2, 3, 4, 5])), (1, 0));
+
+    let exported = fresh();
+    let buffer = interop::buffers(&exported).unwrap().remove(0);
+    let wrapped = || interop::wrap(&gpu, &buffer, DType::I32, [4], [1], 0).unwrap();
+    assert_eq!((creates(exported + 1, [2, 3, 4, 5]), creates(wrapped() + 1, [2, 3, 4, 5])), (1, 1));
+    assert_eq!(wrapped().to_vec::<i32>().unwrap(), [1, 2, 3, 4]);
+}
+
+#[test]
+fn new_sizes_and_scalars_compile_nothing() {
+    let gpu = Gpu::new().unwrap();
+    let storage = gpu.full([1 << 14], 3).unwrap();
+    let mut random = Rng::with_seed(6);
+    let mut compiled_after = |rounds| {
+        for _ in 0..rounds {
+            let (rows, columns, scalar) = (random.usize(1..100), random.usize(1..100), random.i32(-1000..1000));
+            let matrix = storage.slice(0, ..rows * columns).unwrap().reshape([rows, columns]).unwrap();
+            let result = values::<i32>(matrix * storage.slice(0, ..columns).unwrap() + scalar);
+            assert_eq!(result, vec![9 + scalar; rows * columns]);
+        }
+        gpu.counters().pipelines_compiled
+    };
+    let met = compiled_after(200);
+    assert_eq!(compiled_after(1000), met);
+    assert!(met <= 6, "{met}");
+}

@@ -1,0 +1,50 @@
+//! Tests through the public API. They are one program, so that they link once and share a device and its kernels.
+
+mod arithmetic;
+#[cfg(feature = "ndarray")]
+mod arrays;
+mod boxes;
+mod channels;
+mod conformance;
+#[path = "../../examples/support/cpu_boxes.rs"]
+mod cpu_boxes;
+mod detection;
+mod errors;
+mod faults;
+mod floats;
+mod fusion;
+mod interop;
+mod layouts;
+#[path = "../../examples/support/mirror.rs"]
+mod mirror;
+mod runtime;
+mod sizes;
+mod views;
+
+use std::sync::LazyLock;
+
+use stridewise::{Element, ErrorKind, Expr, Gpu, Limits, Result, Tensor};
+
+/// With no adapter this panics, so tests fail and never skip.
+fn gpu() -> &'static Gpu {
+    static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new().unwrap());
+    &GPU
+}
+
+fn limited(limits: Limits) -> Gpu {
+    Gpu::builder().limits(limits).build().unwrap()
+}
+
+fn vector<T: Element>(elements: &[T]) -> Tensor {
+    gpu().tensor(elements, [elements.len()]).unwrap()
+}
+
+fn values<T: Element>(expr: impl Into<Expr>) -> Vec<T> {
+    expr.into().eval().unwrap().to_vec().unwrap()
+}
+
+#[track_caller]
+fn assert_fails<T>(result: Result<T>, kind: ErrorKind, mentions: &str) {
+    let Err(error) = result else { panic!("it succeeded, but an error about {mentions:?} was wanted") };
+    assert!(error.kind() == kind && error.to_string().contains(mentions), "{:?}: {error}", error.kind());
+}

@@ -1,0 +1,131 @@
+//! Batching, the pool, the pipeline cache, threads and async reads.
+
+use std::pin::pin;
+use std::sync::mpsc;
+use std::task::{Context, Waker};
+
+use stridewise::{BinaryOp, DType, ErrorKind, Expr, Gpu, Tensor};
+
+use crate::{assert_fails, gpu, values, vector};
+
+#[test]
+fn small_operations_share_a_submission_a_pipeline_and_a_buffer() {
+    let gpu = Gpu::new().unwrap();
+    let x = gpu.tensor(&[1, 2], [2]).unwrap();
+    (0..100).for_each(|scalar| drop((&x + scalar).eval().unwrap()));
+    gpu.flush().unwrap();
+    while !gpu.is_idle().unwrap() {
+        std::thread::yield_now();
+    }
+    let counters = gpu.counters();
+    let counted = [counters.dispatches, counters.submissions, counters.pipelines_compiled, counters.buffers_created];
+    assert_eq!(counted, [100, 1, 1, 2]);
+}
+
+#[test]
+fn a_recycled_buffer_never_shows_old_contents() {
+    let gpu = Gpu::new().unwrap();
+    drop(gpu.full([256], 0xffu8).unwrap());
+    let zeros = gpu.zeros([249], DType::U8).unwrap();
+    assert_eq!((zeros.to_vec::<u8>().unwrap(), gpu.counters().buffers_created), (vec![0; 249], 1));
+    assert_fails(zeros.as_strided([250], [1], 0), ErrorKind::View, "has 249");
+}
+
+#[test]
+fn an_upload_never_overtakes_queued_work() {
+    for len in [4, 1 << 19] {
+        let gpu = Gpu::new().unwrap();
+        let x = gpu.tensor(&vec![1; len], [len]).unwrap();
+        let before_write = (&x * 10).eval().unwrap();
+        x.write(&vec![2; len]).unwrap();
+        let before_recycling = (&x * 10).eval().unwrap();
+        drop(x);
+        let recycled = gpu.tensor(&vec![3; len], [len]).unwrap();
+        let got = [before_write, before_recycling, recycled].map(|tensor| tensor.to_vec::<i32>().unwrap());
+        assert!(got == [10, 20, 3].map(|value| vec![value; len]) && gpu.counters().buffers_created == 3);
+    }
+}
+
+#[test]
+fn the_pool_and_the_cache_have_caps_and_can_be_trimmed() {
+    let gpu = Gpu::builder().pool_capacity(4096).pipeline_capacity(2).build().unwrap();
+    let x = gpu.tensor(&[6; 256], [256]).unwrap();
+    let ops = [(BinaryOp::Add, 8), (BinaryOp::Sub, 4), (BinaryOp::Mul, 12)];
+    let results: Vec<_> =
+        ops.iter().cycle().take(9).map(|&(op, want)| (Expr::binary(op, &x, 2).eval().unwrap(), want)).collect();
+    assert!(results.into_iter().all(|(result, want)| result.to_vec::<i32>().unwrap() == [want; 256]));
+    let held = || [gpu.counters().bytes_live, gpu.counters().bytes_pooled, gpu.counters().pipelines_cached];
+    assert_eq!(held(), [1024, 4096, 2]);
+    gpu.trim_pool();
+    gpu.trim_pipelines();
+    assert_eq!(held(), [1024, 0, 0]);
+}
+
+#[test]
+fn a_kernel_can_be_compiled_ahead_of_use() {
+    let gpu = Gpu::new().unwrap();
+    let fresh = || gpu.tensor(&[4.0f32; 100], [100]).unwrap();
+    let x = fresh();
+    let (borrowing, owning, in_place) = (x.sqrt() + 1, fresh() - 1, &x * &x);
+    borrowing.compile().and(owning.compile()).and(in_place.compile_into(&x)).unwrap();
+    let ahead = gpu.counters();
+    assert_eq!((values::<f32>(borrowing)[0], values::<f32>(owning)[0]), (3.0, 3.0));
+    in_place.eval_into(&x).unwrap();
+    assert_eq!((ahead.dispatches, gpu.counters().pipelines_compiled), (0, ahead.pipelines_compiled));
+}
+
+#[test]
+fn the_profiler_times_each_kernel_or_says_why_not() {
+    assert_fails(gpu().take_profile(), ErrorKind::Argument, "GpuBuilder::profile");
+    let gpu = Gpu::builder().profile(true).build().unwrap();
+    let x = gpu.tensor(&vec![1.0f32; 1 << 18], [1 << 18]).unwrap();
+    (0..3).for_each(|_| drop((&x + &x).eval().unwrap()));
+    if !stridewise::interop::device(&gpu).features().contains(stridewise::interop::wgpu::Features::TIMESTAMP_QUERY) {
+        return assert_fails(gpu.take_profile(), ErrorKind::Argument, "timestamp queries");
+    }
+    let profile = gpu.take_profile().unwrap();
+    assert_eq!((profile.len(), &*profile[0].label, profile[0].dispatches), (1, "add (f32) -> f32, flat 1D grid", 3));
+    assert!(!profile[0].total.is_zero() && gpu.take_profile().unwrap().is_empty());
+}
+
+#[test]
+fn eight_threads_pass_tensors_round_a_ring() {
+    const ROUNDS: u32 = 200;
+    let (mut senders, receivers): (Vec<_>, Vec<_>) = (0..8).map(|_| mpsc::channel::<Tensor>()).unzip();
+    senders.iter().for_each(|sender| sender.send(vector(&[0u32; 777])).unwrap());
+    senders.rotate_left(1);
+    std::thread::scope(|scope| {
+        for (sender, receiver) in senders.into_iter().zip(receivers) {
+            scope.spawn(move || {
+                for round in 0..ROUNDS {
+                    let theirs = receiver.recv().unwrap();
+                    match round % 3 {
+                        0 => assert_eq!(theirs.to_vec::<u32>().unwrap(), [round; 777]),
+                        1 => assert_eq!(pollster::block_on(theirs.read::<u32>()).unwrap(), [round; 777]),
+                        _ => {}
+                    }
+                    // The next thread may have finished.
+                    _ = sender.send((theirs + vector(&[1u32; 777])).eval().unwrap());
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn an_async_read_does_not_block_and_may_be_dropped() {
+    let gpu = Gpu::new().unwrap();
+    let x = gpu.full([1 << 22], 1.0f32).unwrap();
+    let mut were_pending = 0;
+    for _ in 0..10 {
+        (&x + 1).eval_into(&x).unwrap();
+        were_pending += u32::from(pin!(x.read::<f32>()).poll(&mut Context::from_waker(Waker::noop())).is_pending());
+    }
+    assert!(were_pending > 0);
+    fn sendable<T: Send>(future: T) -> T {
+        future
+    }
+    assert!(pollster::block_on(sendable(x.read::<f32>())).unwrap() == vec![11.0; 1 << 22]);
+    pollster::block_on(sendable(gpu.synchronize_async())).unwrap();
+    assert!(gpu.is_idle().unwrap());
+}

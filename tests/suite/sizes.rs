@@ -1,0 +1,60 @@
+//! Tensors past one grid axis, one binding and 2^32 elements. The `huge` example goes further.
+
+use stridewise::{DType, Expr, Gpu, Limits};
+
+use crate::{gpu, limited, values};
+
+#[test]
+fn a_grid_folds_past_65535_workgroups() {
+    let (rows, columns) = (4099, 4097);
+    let [column, row] = [(rows, columns), (columns, 1)]
+        .map(|(len, step)| crate::vector(&(0..len).map(|index| (index * step) as u64).collect::<Vec<_>>()));
+    let counting = (column.unsqueeze(1).unwrap() + row).cast(DType::U32).eval().unwrap();
+    assert!(values::<u32>(&counting + 1).into_iter().eq(1..=(rows * columns) as u32));
+
+    let every_other = counting.reshape([rows * columns]).unwrap().view_as(DType::U8).unwrap();
+    let plan = (every_other.flip(0).unwrap() + 1).explain().unwrap();
+    assert!(plan.kernels[0].grid[1] > 1, "{plan}");
+    let reversed = values::<u8>(every_other.flip(0).unwrap() + 1);
+    let want = (0..(rows * columns) as u32).flat_map(u32::to_le_bytes).map(|byte| byte.wrapping_add(1));
+    assert!(reversed.into_iter().rev().eq(want));
+}
+
+#[test]
+fn one_axis_longer_than_2_to_the_32() {
+    let gpu = Gpu::builder().pool_capacity(0).build().unwrap();
+    let long = gpu.full([(1 << 32) + 9], 5u8).unwrap();
+    let seam = long.slice(0, (1 << 32) - 3..(1 << 32) + 3).unwrap();
+    seam.write(&[1u8, 2, 3, 4, 5, 6]).unwrap();
+    let sparse = long.slice_step(0, 1.., 1 << 31).unwrap().flip(0).unwrap();
+    (&sparse + gpu.tensor(&[10u8, 20, 30], [3]).unwrap()).eval_into(&sparse).unwrap();
+
+    assert_eq!(
+        values::<u8>(long.slice(0, (1 << 32) - 4..).unwrap() * 2),
+        [10, 2, 4, 6, 8, 30, 12, 10, 10, 10, 10, 10, 10]
+    );
+    let places = gpu.tensor(&[1i64, (1 << 31) + 1, (1 << 32) + 1, (1 << 32) + 9, 0], [5]).unwrap();
+    assert_eq!(long.take(0, &places, 0).unwrap().to_vec::<u8>().unwrap(), [35, 25, 15, 0, 5]);
+}
+
+#[test]
+fn transfers_go_in_chunks_across_buffers() {
+    let host: Vec<u16> = (0..3_000_001u32).map(|index| (index.wrapping_mul(2_654_435_761) >> 9) as u16).collect();
+    for gpu in [gpu(), &limited(Limits::webgpu().with_buffer_bytes(4096))] {
+        let tensor = gpu.tensor(&host, [host.len()]).unwrap();
+        let mut back = vec![0u16; host.len() - 1];
+        tensor.slice(0, 1..).unwrap().copy_to_slice(&mut back).unwrap();
+        assert!(back == host[1..]);
+        tensor.flip(0).unwrap().write(&host).unwrap();
+        assert!(tensor.to_vec::<u16>().unwrap().iter().eq(host.iter().rev()));
+    }
+}
+
+#[test]
+fn a_vast_plan_is_told_without_its_memory() {
+    let gpu = limited(Limits::webgpu());
+    let side = gpu.zeros([1 << 18], DType::U8).unwrap();
+    let outer: Expr = side.unsqueeze(1).unwrap() + &side;
+    assert_eq!(outer.explain().unwrap().dispatches(), (1 << 36) / gpu.limits().binding_bytes);
+    assert_eq!(gpu.counters().bytes_live, 1 << 18);
+}
