@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 #![cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync, reason = "a browser's handles are not Send"))]
 
 // The vocabulary.

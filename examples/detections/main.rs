@@ -114,7 +114,12 @@ fn recall_lines(gpu: &Gpu, truth: &coco::File, survivors: &[&Record]) -> Result<
             boxes::best_match(&padded(gpu, images.values().map(Vec::as_slice))?, &padded(gpu, candidates)?, IOU)?;
         let covered = best.overlaps.to_vec::<f32>()?.into_iter().filter(|&iou| iou >= RECALL_IOU).count();
         let name = truth.category_names.get(category).map(|name| format!(" ({})", name.escape_debug()));
-        lines.push(format!("category {}{}: {}", category.escape_debug(), name.unwrap_or_default(), recall(covered, count)));
+        lines.push(format!(
+            "category {}{}: {}",
+            category.escape_debug(),
+            name.unwrap_or_default(),
+            recall(covered, count)
+        ));
         (all_covered, all) = (all_covered + covered, all + count);
     }
     lines.push(format!("all: {}", recall(all_covered, all)));

@@ -11,10 +11,15 @@ const RECORDS: [&str; 4] = [
 fn survivors_are_written_untouched() {
     let folder = std::env::temp_dir().join(format!("stridewise-detections-{}", std::process::id()));
     std::fs::create_dir_all(&folder).unwrap();
-    let [input, output, picture] = ["in.json", "out.json", "out.png"].map(|name| folder.join(name).display().to_string());
+    let [input, output, picture] =
+        ["in.json", "out.json", "out.png"].map(|name| folder.join(name).display().to_string());
     let all = format!("\u{feff}[\r\n{}\r\n]\r\n", RECORDS.join(",\r\n"));
-    let cases: [(&str, _, &[usize]); 4] =
-        [(&all, "--iou=0.5", &[0, 2, 3]), (&all, "--class-agnostic", &[0, 3]), (&all, "--iou=0.9", &[0, 1, 2, 3]), ("[]", "--iou=0", &[])];
+    let cases: [(&str, _, &[usize]); 4] = [
+        (&all, "--iou=0.5", &[0, 2, 3]),
+        (&all, "--class-agnostic", &[0, 3]),
+        (&all, "--iou=0.9", &[0, 1, 2, 3]),
+        ("[]", "--iou=0", &[]),
+    ];
     for (text, flag, survivors) in cases {
         std::fs::write(&input, text).unwrap();
         run(&Options::parse_from(["", &input, flag, "-o", &output, "--truth", &input, "--picture", &picture])).unwrap();
@@ -34,8 +39,12 @@ fn recall_counts_objects_that_a_survivor_of_their_image_and_category_covers() {
         {"image_id": 8, "category_id": 1, "bbox": [0, 0, 10, 10]},
         {"image_id": 7, "category_id": 10, "bbox": [0, 0, 10, 10]},
         {"image_id": 7, "category_id": 2, "bbox": [0, 0, 10, 10], "iscrowd": 1}]}"#;
-    let lines = recall_lines(&Gpu::new().unwrap(), &coco::parse(truth, false).unwrap(), &found.iter().collect::<Vec<_>>());
-    assert_eq!(lines.unwrap(), ["category 1 (cat): 0.333 (1 of 3)", "category 10: 0.000 (0 of 1)", "all: 0.250 (1 of 4)"]);
+    let lines =
+        recall_lines(&Gpu::new().unwrap(), &coco::parse(truth, false).unwrap(), &found.iter().collect::<Vec<_>>());
+    assert_eq!(
+        lines.unwrap(),
+        ["category 1 (cat): 0.333 (1 of 3)", "category 10: 0.000 (0 of 1)", "all: 0.250 (1 of 4)"]
+    );
 }
 
 #[test]

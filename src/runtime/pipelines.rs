@@ -66,14 +66,15 @@ impl Runtime {
 
     pub(super) fn compile(&self, label: String, wgsl: &str, writable: &[bool]) -> Result<Pipeline> {
         log::debug!("compiling {label}");
-        let ((pipeline, layout), error) = scope::capture(&self.device, || {
+        let (((module, pipeline), layout), error) = scope::capture(&self.device, || {
             let layout = bind_group_layout(&self.device, writable);
             (create_pipeline(&self.device, &format!("stridewise {label}"), wgsl, Some(&layout)), layout)
         });
-        match error {
-            Some(error) => Err(Error::Compile { kernel: label, detail: scope::describe(&error) }),
-            None => Ok(Pipeline { label, pipeline, layout }),
-        }
+        let Some(error) = error else { return Ok(Pipeline { label, pipeline, layout }) };
+        // The error leaves out what the WGSL compiler said.
+        let message = scope::now(module.get_compilation_info()).and_then(|info| info.messages.into_iter().next());
+        let detail = message.map_or_else(|| scope::describe(&error), |message| scope::describe(&message.message));
+        Err(Error::Compile { kernel: label, detail })
     }
 }
 
@@ -104,7 +105,7 @@ pub(super) fn create_pipeline(
     label: &str,
     wgsl: &str,
     layout: Option<&wgpu::BindGroupLayout>,
-) -> wgpu::ComputePipeline {
+) -> (wgpu::ShaderModule, wgpu::ComputePipeline) {
     let label = Some(label);
     let module = device
         .create_shader_module(wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.into()) });
@@ -115,7 +116,7 @@ pub(super) fn create_pipeline(
             immediate_size: 0,
         })
     });
-    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label,
         layout: layout.as_ref(),
         module: &module,
@@ -125,5 +126,6 @@ pub(super) fn create_pipeline(
             ..Default::default()
         },
         cache: None,
-    })
+    });
+    (module, pipeline)
 }

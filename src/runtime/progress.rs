@@ -25,7 +25,7 @@ impl Progress {
             usage,
             mapped_at_creation: false,
         });
-        let pipeline = create_pipeline(device, label, include_str!("../../wgsl/progress.wgsl"), None);
+        let (_, pipeline) = create_pipeline(device, label, include_str!("../../wgsl/progress.wgsl"), None);
         let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: Some(label),
             layout: &pipeline.get_bind_group_layout(0),

@@ -31,6 +31,6 @@ pub fn now<T>(future: impl Future<Output = T>) -> Option<T> {
 }
 
 /// wgpu's message on one line.
-pub fn describe(error: &wgpu::Error) -> String {
+pub fn describe(error: &impl ToString) -> String {
     error.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -32,7 +32,8 @@ static TEXT: LazyLock<String> = LazyLock::new(|| {
     [SOURCES.join("\n"), measures.join("\n")].join("\n")
 });
 
-pub(super) static LIBRARY: LazyLock<FxHashMap<&str, Declaration<'static>>> = LazyLock::new(|| declarations(&TEXT).collect());
+pub(super) static LIBRARY: LazyLock<FxHashMap<&str, Declaration<'static>>> =
+    LazyLock::new(|| declarations(&TEXT).collect());
 
 #[derive(Clone, Copy)]
 pub(super) struct Declaration<'a> {

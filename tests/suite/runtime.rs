@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::mpsc;
 use std::task::{Context, Waker};
 
+use stridewise::interop::{self, wgpu};
 use stridewise::{BinaryOp, DType, ErrorKind, Expr, Gpu, Tensor};
 
 use crate::{assert_fails, gpu, values, vector};
@@ -80,7 +81,7 @@ fn the_profiler_times_each_kernel_or_says_why_not() {
     let gpu = Gpu::builder().profile(true).build().unwrap();
     let x = gpu.tensor(&vec![1.0f32; 1 << 18], [1 << 18]).unwrap();
     (0..3).for_each(|_| drop((&x + &x).eval().unwrap()));
-    if !stridewise::interop::device(&gpu).features().contains(stridewise::interop::wgpu::Features::TIMESTAMP_QUERY) {
+    if !interop::device(&gpu).features().contains(wgpu::Features::TIMESTAMP_QUERY) {
         return assert_fails(gpu.take_profile(), ErrorKind::Argument, "timestamp queries");
     }
     let profile = gpu.take_profile().unwrap();

@@ -29,10 +29,12 @@ fn every_kernel_for(gpu: &Gpu, dtype: DType) -> Vec<KernelPlan> {
         .chain(UnaryOp::ALL.iter().map(|&op| Expr::unary(op, &a)))
         .chain(DType::ALL.iter().map(|&to| a.cast(to)))
         .chain([a.select(&a, &b), &a * 0.5]);
-    let mut plans: Vec<_> = operations.filter(|expr| expr.dtype().is_ok()).map(|expr| expr.explain().unwrap()).collect();
+    let mut plans: Vec<_> =
+        operations.filter(|expr| expr.dtype().is_ok()).map(|expr| expr.explain().unwrap()).collect();
 
     // Aligned, shifted, padded, stepped, transposed, a row and a column.
-    let layouts = [([512, 1], 0), ([512, 1], 1), ([513, 1], 0), ([1024, 2], 0), ([1, 512], 0), ([0, 1], 0), ([1, 0], 0)];
+    let layouts =
+        [([512, 1], 0), ([512, 1], 1), ([513, 1], 0), ([1024, 2], 0), ([1, 512], 0), ([0, 1], 0), ([1, 0], 0)];
     let view = |(strides, offset)| tensor(&[1 << 19], dtype).as_strided([512, 512], strides, offset).unwrap();
     for output in layouts[..5].iter().copied().map(view) {
         plans.extend(layouts.map(|layout| (&output + view(layout)).explain_into(&output).unwrap()));

@@ -46,12 +46,13 @@ fn stores(block: &Block) -> Vec<naga::Handle<Expression>> {
 
 fn hazards(wgsl: &str) -> Vec<String> {
     let module = naga::front::wgsl::parse_str(wgsl).unwrap();
-    let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::all());
+    let mut validator =
+        naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::all());
     let info = validator.validate(&module).unwrap();
     let mut found = Vec::new();
     let mut inspect = |function: &Function, info: &naga::valid::FunctionInfo| {
         let name = function.name.as_deref().unwrap();
-        let type_of = |expression| info[expression].ty.inner_with(&module.types);
+        let type_of = |expression: naga::Handle<Expression>| info[expression].ty.inner_with(&module.types);
         let is_float = |expression| type_of(expression).scalar_kind() == Some(ScalarKind::Float);
         for (handle, expression) in function.expressions.iter() {
             if is_float(handle) && !(MAY_USE_FLOATS.contains(&name) && states_why_it_is_safe(wgsl, name)) {
@@ -79,7 +80,8 @@ fn hazards(wgsl: &str) -> Vec<String> {
         }
     };
     module.functions.iter().for_each(|(handle, function)| inspect(function, &info[handle]));
-    (module.entry_points.iter().enumerate()).for_each(|(index, entry)| inspect(&entry.function, info.get_entry_point(index)));
+    (module.entry_points.iter().enumerate())
+        .for_each(|(index, entry)| inspect(&entry.function, info.get_entry_point(index)));
     found
 }
 
@@ -94,7 +96,8 @@ fn no_kernel_has_a_hazard() {
 fn every_kernel_fits_the_workgroup_memory_that_a_device_must_have() {
     for kernel in KERNELS.iter().filter(|kernel| kernel.wgsl.contains("var<workgroup>")) {
         let (module, _) = parse(&kernel.wgsl);
-        let shared = module.global_variables.iter().filter(|(_, variable)| variable.space == naga::AddressSpace::WorkGroup);
+        let shared =
+            module.global_variables.iter().filter(|(_, variable)| variable.space == naga::AddressSpace::WorkGroup);
         let bytes: u32 = shared.map(|(_, variable)| module.types[variable.ty].inner.size(module.to_ctx())).sum();
         assert!(u64::from(bytes) <= crate::shader::WORKGROUP_BYTES, "{} has {bytes}", kernel.label);
     }
