@@ -67,6 +67,7 @@ fn run(options: Options) -> Result<()> {
     runtime::transfers(&gpu, &mut report, 4 * side * side)?;
     if options.sweep {
         run_cases(&gpu, &mut report, "sweep", cases::sweep(side))?;
+        runtime::against_the_cpu(&gpu, &mut report, side * side / 4)?;
     }
     if let Some(path) = options.json {
         std::fs::write(path, serde_json::to_string_pretty(&report)?)?;

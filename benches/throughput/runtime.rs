@@ -63,6 +63,35 @@ pub fn small_operations(gpu: &Gpu, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
+/// An addition on one CPU thread, beside the same on the GPU: with the data there already, and with its transfers.
+pub fn against_the_cpu(gpu: &Gpu, report: &mut Report, largest: usize) -> Result<()> {
+    for bits in (10..=largest.ilog2()).step_by(2) {
+        let names = ["CPU", "GPU", "GPU and transfers"].map(|place| format!("add 2^{bits}, {place}"));
+        if !names.iter().any(|name| report.wants(name)) {
+            continue;
+        }
+        let host: Vec<f32> = (0..1u32 << bits).map(|index| index as f32).collect();
+        let (other, upload) = (host.clone(), |host: &[f32]| gpu.tensor(host, [host.len()]));
+        let (a, b, mut sums, mut fetched) = (upload(&host)?, upload(&other)?, host.clone(), host.clone());
+        let on_the_cpu = || {
+            black_box(&mut sums).iter_mut().zip(host.iter().zip(&other)).for_each(|(sum, (a, b))| *sum = a + b);
+            Ok(())
+        };
+        let times = [
+            time_batches(on_the_cpu, || Ok(()))?,
+            time(gpu, || Ok((&a + &b).eval().map(drop)?))?,
+            time(gpu, || Ok((upload(&host)? + upload(&other)?).eval()?.copy_to_slice(&mut fetched)?))?,
+        ];
+        if sums != fetched {
+            return Err("an addition differs from the CPU's".into());
+        }
+        for (name, ms) in names.into_iter().zip(times) {
+            report.add(Row { name, group: GROUP, ms, ..Row::default() });
+        }
+    }
+    Ok(())
+}
+
 pub fn transfers(gpu: &Gpu, report: &mut Report, bytes: usize) -> Result<()> {
     let names = ["upload", "download", "download to a new Vec"];
     if !names.iter().any(|name| report.wants(name)) {

@@ -1,6 +1,6 @@
 //! Each box's best match, without the matrix of overlaps.
 
-use super::{BOX_BYTES, Overlap, check_boxes, first_numbers};
+use super::{Measure, Overlap, check_boxes, first_numbers};
 use crate::launch::{Call, Launcher, Mode};
 use crate::layout::{self, Layout};
 use crate::plan::{Grid, Operand, Space};
@@ -11,9 +11,11 @@ use crate::{DType, Error, Result, Tensor};
 const OP: &str = "best_match";
 /// Candidates for one thread in one dispatch. Mesa ends a thread's loops after 65,535 turns.
 const LONGEST_LOOP: u64 = 8192;
-/// Fewer candidates than this do not pay for a thread.
-const SHORTEST_LOOP: u64 = 16;
+/// A thread takes this many candidates at a time.
+const SHORTEST_LOOP: u64 = 32;
 const MERGE_FAN_IN: u64 = 64;
+/// The size of the WGSL struct `Prepared`.
+pub(super) const PREPARED_BYTES: usize = 48;
 
 /// The result of [`best_match`], with an entry for each of the first boxes.
 #[derive(Clone, Debug)]
@@ -60,7 +62,7 @@ pub(super) fn find(launcher: &mut Launcher, boxes: &Tensor, candidates: &Tensor,
     }
     let sets = candidate_batch.iter().product::<usize>();
     launcher.check_fits_binding(OP, "boxes", rows, 8)?;
-    launcher.check_fits_binding(OP, "batches", sets, BOX_BYTES)?;
+    launcher.check_fits_binding(OP, "batches", sets, PREPARED_BYTES)?;
     let boxes = launcher.within_one_page(OP, boxes)?;
 
     let rows = rows as u64;
@@ -68,7 +70,7 @@ pub(super) fn find(launcher: &mut Launcher, boxes: &Tensor, candidates: &Tensor,
     let sharers = 1 << (most_threads / rows).min(candidate_count as u64 / SHORTEST_LOOP).max(1).ilog2();
     let chunk = (sharers * LONGEST_LOOP)
         .min((DISPATCH_WORK / overlap.work() / rows).max(1))
-        .min(launcher.page_bytes() / (sets * BOX_BYTES) as u64) as usize;
+        .min(launcher.page_bytes() / (sets * PREPARED_BYTES) as u64) as usize;
     let leaders = launcher.allocate(&[(rows * sharers) as usize], DType::U64)?;
     for start in (0..candidate_count).step_by(chunk) {
         let length = chunk.min(candidate_count - start);
@@ -77,24 +79,25 @@ pub(super) fn find(launcher: &mut Launcher, boxes: &Tensor, candidates: &Tensor,
         set_starts.shape[candidate_batch.len()] = 1;
         let space = Space::new(
             &shape,
-            [first_numbers(&boxes)?.operand(shape.len()), Operand::new(&set_starts, shape.len(), BOX_BYTES, 0, 0)],
+            [first_numbers(&boxes)?.operand(shape.len()), Operand::new(&set_starts, shape.len(), PREPARED_BYTES, 0, 0)],
         );
         let call =
-            overlap.call(Script::Match).boxes("given", "given_stride", &boxes).reads("prepared", "Box", &prepared);
+            overlap.call(Script::Match).boxes("given", "given_stride", &boxes).reads("prepared", "Prepared", &prepared);
         let call = call.writes("leaders", "vec2u", &leaders).arg("rows", rows as u32).arg("sharers", sharers as u32);
         let call = call.arg("chunk_start", start as u32).arg("chunk_length", length as u32);
+        let call = call.arg("zero_when_apart", matches!(overlap.measure, Measure::Iou | Measure::Iof).into());
         launcher.threads(call, &space, rows * sharers, overlap.work() * (length as u64).div_ceil(sharers))?;
     }
     merge(launcher, leaders, sharers, &shape)
 }
 
-/// An array of the WGSL struct `Box`.
+/// An array of the WGSL struct `Prepared`.
 fn prepare(launcher: &mut Launcher, boxes: &Tensor, overlap: Overlap) -> Result<Tensor> {
     let boxes = launcher.within_one_page(OP, boxes)?;
     let each = first_numbers(&boxes)?;
-    let prepared = launcher.allocate(&[each.len(), BOX_BYTES], DType::U8)?;
+    let prepared = launcher.allocate(&[each.len(), PREPARED_BYTES], DType::U8)?;
     let call =
-        overlap.call(Script::Prepare).boxes("given", "given_stride", &boxes).writes("prepared", "Box", &prepared);
+        overlap.call(Script::Prepare).boxes("given", "given_stride", &boxes).writes("prepared", "Prepared", &prepared);
     launcher.threads(call, &Space::new(each.shape(), [each.operand(each.rank())]), each.len() as u64, 512)?;
     Ok(prepared)
 }

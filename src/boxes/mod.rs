@@ -27,9 +27,6 @@ pub use overlaps::{explain_overlaps, overlaps, overlaps_into};
 
 use crate::{DType, Error, Result, Tensor};
 
-/// The size of the WGSL struct `Box`.
-const BOX_BYTES: usize = 32;
-
 /// Gives the batch axes and the number of boxes.
 fn check_boxes<'a>(op: &'static str, boxes: &'a Tensor) -> Result<(&'a [usize], usize)> {
     let [batch @ .., count, 4] = boxes.shape() else {

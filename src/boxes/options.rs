@@ -37,7 +37,7 @@ named_enum! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Overlap {
-    measure: Measure,
+    pub(super) measure: Measure,
     format: BoxFormat,
     offset: u32,
     pub(super) aligned: bool,

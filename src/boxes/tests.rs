@@ -25,9 +25,11 @@ pub fn every_kernel(gpu: &Gpu) -> Vec<KernelPlan> {
 #[test]
 fn the_host_knows_the_sizes_of_the_shaders_structs() {
     let kernels = every_kernel(&Gpu::new().unwrap());
-    let gather = kernels.iter().find(|kernel| kernel.label.starts_with("nms_gather")).unwrap();
-    let module = naga::front::wgsl::parse_str(&gather.wgsl).unwrap();
-    for (name, size) in [("Box", BOX_BYTES), ("Candidate", nms::CANDIDATE_BYTES)] {
+    for (label, name, size) in
+        [("prepare", "Prepared", matching::PREPARED_BYTES), ("nms_gather", "Candidate", nms::CANDIDATE_BYTES)]
+    {
+        let kernel = kernels.iter().find(|kernel| kernel.label.starts_with(label)).unwrap();
+        let module = naga::front::wgsl::parse_str(&kernel.wgsl).unwrap();
         let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
         assert_eq!(found.inner.size(module.to_ctx()) as usize, size);
     }

@@ -23,6 +23,7 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/walks/grid.wgsl"),
     include_str!("../../wgsl/walks/tiles.wgsl"),
     include_str!("../../wgsl/boxes/box.wgsl"),
+    include_str!("../../wgsl/boxes/reach.wgsl"),
     include_str!("../../wgsl/boxes/nms.wgsl"),
 ];
 

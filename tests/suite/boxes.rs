@@ -72,20 +72,28 @@ fn best_match_for_many_against_few_and_few_against_many() {
 }
 
 #[test]
-fn best_match_is_the_maximum_of_the_matrix_for_every_measure_and_batch() {
-    let a = upload(gpu(), &cpu_boxes::random(2 * 30, 400.0, 0.0, 6)).reshape([2, 1, 30, 4]).unwrap();
-    let b = upload(gpu(), &cpu_boxes::random(3 * 41, 400.0, 0.0, 7)).reshape([3, 41, 4]).unwrap();
-    for overlap in Measure::ALL.iter().copied().map(Overlap::new) {
-        let (matrix, best) = (boxes::overlaps(&a, &b, overlap).unwrap(), boxes::best_match(&a, &b, overlap).unwrap());
-        let picked = matrix.take_along_axis(3, &best.indices.unsqueeze(3).unwrap(), f32::NAN).unwrap();
-        let highest: Vec<_> = matrix
-            .to_vec::<f32>()
-            .unwrap()
-            .chunks(41)
-            .map(|row| row.iter().copied().fold(f32::MIN, f32::max))
-            .collect();
-        assert_eq!(best.overlaps.shape(), [2, 3, 30]);
-        assert!(best.overlaps.to_vec::<f32>().unwrap() == highest && picked.to_vec::<f32>().unwrap() == highest);
+fn best_match_is_the_first_maximum_of_the_matrix_for_every_measure_and_batch() {
+    // On a grid of half pixels, so that many boxes touch, or meet only by the offset; and some are extreme.
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut scatter = |shape: &[usize]| {
+        let draw = |_| {
+            let [x, y, width, height] = [-20..20, -20..20, -2..6, -2..6].map(|range| f32::from(random.i8(range)) / 2.0);
+            let scale = [f32::NAN, 1e30, 1e-40].get(random.usize(..40)).copied().unwrap_or(1.0);
+            [x, y, x + width, y + height].map(|corner| corner * scale)
+        };
+        upload(gpu(), &(0..shape.iter().product::<usize>() / 4).map(draw).collect::<Vec<_>>()).reshape(shape).unwrap()
+    };
+    let (a, b) = (scatter(&[2, 1, 200, 4]), scatter(&[3, 41, 4]));
+    let first_highest = |row: &[f32]| {
+        let numbers = row.iter().copied().zip(0i64..).filter(|(overlap, _)| !overlap.is_nan());
+        numbers.reduce(|best, next| if next.0 > best.0 { next } else { best }).unwrap_or((0.0, -1))
+    };
+    for overlap in Measure::ALL.iter().copied().map(Overlap::new).chain([Overlap::iou().offset(1)]) {
+        let matrix = boxes::overlaps(&a, &b, overlap).unwrap().to_vec::<f32>().unwrap();
+        let best = boxes::best_match(&a, &b, overlap).unwrap();
+        assert_eq!(best.overlaps.shape(), [2, 3, 200]);
+        let got = best.overlaps.to_vec::<f32>().unwrap().into_iter().zip(best.indices.to_vec::<i64>().unwrap());
+        assert!(got.eq(matrix.chunks(41).map(first_highest)), "{overlap:?}");
     }
 }
 

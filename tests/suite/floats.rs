@@ -164,6 +164,7 @@ fn operands(name: &str, dtype: DType, random: &mut Rng) -> (f64, f64) {
         (_, 0) => (a, b),
         ("pow" | "log", 1) => (near_one, signed() * range / near_one.ln()),
         ("pow" | "log", 2) => (a.abs(), signed() * range / a.abs().ln()),
+        ("logaddexp", 2) => (near_one - 1.0, -digits * signed().abs()),
         (_, 1) => (signed() * range, signed() * range),
         (_, 2) => (near_one - 1.0, signed()),
         _ => (signed() * 10.0, (signed() * 10.0).round() + f64::from(u8::from(signed() > 0.0)) * signed()),
@@ -197,6 +198,13 @@ fn worst_error(name: &str, dtype: DType, formula: fn(&Tensor, &Tensor) -> Expr, 
     left.iter().zip(&right).zip(results).map(error).fold(0.0, f64::max)
 }
 
+fn logaddexp(a: f64, b: f64) -> f64 {
+    let (larger, smaller, gap) = (a.max(b), a.min(b), if a == b { 0.0 } else { -(a - b).abs() });
+    // What the subtraction rounded away counts when the larger term is near zero.
+    let lost = if smaller.abs() > larger.abs() && gap > -1000.0 { smaller - gap - larger } else { 0.0 };
+    larger + (gap.exp() + gap.exp() * lost).ln_1p()
+}
+
 #[test]
 fn inexact_functions_stay_within_their_bounds() {
     type Row = (&'static str, fn(&Tensor, &Tensor) -> Expr, fn(f64, f64) -> f64);
@@ -204,11 +212,7 @@ fn inexact_functions_stay_within_their_bounds() {
         ("pow", |a, b| a.pow(b), f64::powf),
         ("atan2", |a, b| a.atan2(b), f64::atan2),
         ("hypot", |a, b| a.hypot(b), f64::hypot),
-        (
-            "logaddexp",
-            |a, b| a.logaddexp(b),
-            |a, b| a.max(b) + (-if a == b { 0.0 } else { (a - b).abs() }).exp().ln_1p(),
-        ),
+        ("logaddexp", |a, b| a.logaddexp(b), logaddexp),
         ("exp", |a, _| a.exp(), |a, _| a.exp()),
         ("log", |a, _| a.log(), |a, _| a.ln()),
         ("sigmoid", |a, _| a.sigmoid(), |a, _| if a < 0.0 { a.exp() } else { 1.0 } / (1.0 + (-a.abs()).exp())),

@@ -128,16 +128,18 @@ fn new_sizes_and_scalars_compile_nothing() {
     let gpu = Gpu::new().unwrap();
     let storage = gpu.full([1 << 14], 3).unwrap();
     let mut random = Rng::with_seed(6);
-    let mut compiled_after = |rounds| {
+    let mut compiled_after = |rounds, longest| {
         for _ in 0..rounds {
-            let (rows, columns, scalar) = (random.usize(1..100), random.usize(1..100), random.i32(-1000..1000));
+            let (rows, columns) = (random.usize(1..=longest), random.usize(1..=longest));
+            let scalar = random.i32(-1000..1000);
             let matrix = storage.slice(0, ..rows * columns).unwrap().reshape([rows, columns]).unwrap();
             let result = values::<i32>(matrix * storage.slice(0, ..columns).unwrap() + scalar);
             assert_eq!(result, vec![9 + scalar; rows * columns]);
         }
         gpu.counters().pipelines_compiled
     };
-    let met = compiled_after(200);
-    assert_eq!(compiled_after(1000), met);
+    // Sides of up to 4 meet every traversal: one row, one column, and rows that are or are not whole vectors.
+    let met = compiled_after(200, 4);
+    assert_eq!(compiled_after(1000, 128), met);
     assert!(met <= 6, "{met}");
 }

@@ -1,9 +1,17 @@
-// Compares each of `params.rows` boxes with one chunk of the candidates, four at a time. `params.sharers` threads
-// share a box, and each keeps its best so far as (key, index). Neighbouring threads have different boxes and read the
-// same candidates. Operands: the boxes, the prepared chunk.
+// Compares each of `params.rows` boxes with one chunk of the candidates, 32 at a time. `params.sharers` threads share
+// a box, and each keeps its best so far as (key, index). Neighbouring threads have different boxes and read the same
+// candidates. Operands: the boxes, the prepared chunk.
 
-fn better(best: vec2u, overlap: u32, index: u32) -> vec2u {
-    return select(best, vec2u(score_key(overlap), index), score_key(overlap) > best.x);
+// A bit for each of the `count` candidates from `start` that is within reach.
+fn within(reach: Reach, start: u32, count: u32) -> u32 {
+    var near = 0u;
+    for (var first = 0u; first < count; first += 4u) {
+        let at = start + min(first + vec4u(0u, 1u, 2u, 3u), vec4u(count - 1u));
+        let low = select(0u, 1u, reaches_meet(reach, prepared[at.x].reach)) | select(0u, 2u, reaches_meet(reach, prepared[at.y].reach));
+        let high = select(0u, 4u, reaches_meet(reach, prepared[at.z].reach)) | select(0u, 8u, reaches_meet(reach, prepared[at.w].reach));
+        near |= (low | high) << first;
+    }
+    return near;
 }
 
 fn kernel(group: vec3u, thread: u32) {
@@ -14,20 +22,23 @@ fn kernel(group: vec3u, thread: u32) {
     let sharer = index / params.rows;
     let at = locate(index - sharer * params.rows, 0u, 0u);
     let box = box_given(at.x);
+    let reach = select(EVERYWHERE, box_reach(box), params.zero_when_apart != 0u);
     var best = NO_MATCH;
     if params.chunk_start != 0u {
         best = leaders[index];
     }
-    for (var first = sharer * 4u; first < params.chunk_length; first += params.sharers * 4u) {
-        // Past the end, the last candidate repeats and ties with itself.
-        let places = at.y + min(first + vec4u(0u, 1u, 2u, 3u), vec4u(params.chunk_length - 1u));
-        let overlaps = box_overlaps(box, array(prepared[places.x], prepared[places.y], prepared[places.z], prepared[places.w]));
-        // Once the best is not negative, its key is its bits with the top one set, and most rounds end here.
-        let highest = i32_maximum(i32_maximum(overlaps.x, overlaps.y), i32_maximum(overlaps.z, overlaps.w));
-        if (best.x < SIGN) | ((highest ^ SIGN) > best.x) {
-            let number = params.chunk_start + first;
-            best = better(better(best, overlaps.x, number), overlaps.y, number + 1u);
-            best = better(better(best, overlaps.z, number + 2u), overlaps.w, number + 3u);
+    for (var first = sharer * 32u; first < params.chunk_length; first += params.sharers * 32u) {
+        let count = min(params.chunk_length - first, 32u);
+        var pending = within(reach, at.y + first, count);
+        // The first candidate out of reach wins with its 0 if nothing does better.
+        if best.x < score_key(0u) {
+            pending |= pending + 1u;
+        }
+        // Threads work through their own candidates side by side, rather than all waiting for each one's.
+        for (pending &= ~0u >> (32u - count); pending != 0u; pending &= pending - 1u) {
+            let place = first + firstTrailingBit(pending);
+            let key = score_key(box_overlap(box, prepared[at.y + place].box));
+            best = select(best, vec2u(key, params.chunk_start + place), key > best.x);
         }
     }
     leaders[index] = best;

@@ -3,6 +3,7 @@
 fn kernel(group: vec3u, thread: u32) {
     let index = thread_number(group, thread);
     if index < params.count {
-        prepared[index] = box_given(locate(index, 0u, 0u).x);
+        let box = box_given(locate(index, 0u, 0u).x);
+        prepared[index] = Prepared(box_reach(box), box);
     }
 }

@@ -151,12 +151,20 @@ fn f32_atan2(y: u32, x: u32) -> u32 {
     return select(select(min(arc, ratio), turned, steep | behind) | (y & SIGN), F32_NAN, large > F32_INFINITY);
 }
 
+// |a - b| to 31 bits, and not normalised. Rounded to 24, its error would grow sixteenfold in the exponential.
+fn f32_distance(a: u32, b: u32) -> Real {
+    let x = f32_unpack_normal(max(f32_abs(a), f32_abs(b)));
+    let y = f32_unpack_normal(min(f32_abs(a), f32_abs(b)));
+    let term = (y.significand >> 1u) >> min(u32(x.exponent - y.exponent), 31u);
+    return Real((x.significand >> 1u) + negate_if(term, (a ^ b) < SIGN), x.exponent + 1);
+}
+
 fn f32_logaddexp(a: u32, b: u32) -> u32 {
     let larger = f32_maximum(a, b);
     if !f32_is_finite(larger) {
         return larger;
     }
-    let term = real_exp(true, f32_unpack_normal(f32_sub(a, b)));
+    let term = real_exp(true, f32_distance(a, b));
     let u = f32_assemble(term.significand, max(term.exponent, -60));
     // log(1 + u) / u
     var p = float_horner(0x3ba7f8ddu, u, 0xbcee2cbcu);

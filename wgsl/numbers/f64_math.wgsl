@@ -169,12 +169,20 @@ fn real64_plus(whole: u32, u: Real64) -> Real64 {
     return real64_normalise(real64_to_fixed(u, 62) + vec2u(0u, whole << 30u), 1);
 }
 
+// |a - b| to 63 bits, as `f32_distance`.
+fn f64_distance(a: vec2u, b: vec2u) -> Real64 {
+    let x = f64_unpack(u64_maximum(f64_abs(a), f64_abs(b)));
+    let y = f64_unpack(u64_minimum(f64_abs(a), f64_abs(b)));
+    let term = u64_shr(y.significand, vec2u(u32(x.exponent - y.exponent) + 1u, 0u));
+    return Real64(u64_add(wide_right(x.significand, 1u), wide_negate_if(term, (a.y ^ b.y) < SIGN)), x.exponent + 1);
+}
+
 fn f64_logaddexp(a: vec2u, b: vec2u) -> vec2u {
     let larger = f64_maximum(a, b);
     if !f64_is_finite(larger) {
         return larger;
     }
-    let u = real64_exp(true, f64_unpack(f64_sub(a, b)));
+    let u = real64_exp(true, f64_distance(a, b));
     // 1 + u is (1 + s) / (1 - s) for s = u / (2 + u).
     let term = real64_mul(real64_log2_ratio(real64_div(u, real64_plus(2u, u))), WIDE_LN_2);
     return f64_add(larger, f64_pack(0u, term));
