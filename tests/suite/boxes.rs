@@ -74,7 +74,7 @@ fn best_match_for_many_against_few_and_few_against_many() {
 #[test]
 fn best_match_is_the_first_maximum_of_the_matrix_for_every_measure_and_batch() {
     // On a grid of half pixels, so that many boxes touch, or meet only by the offset; and some are extreme.
-    let mut random = fastrand::Rng::with_seed(6);
+    let mut random = Rng::with_seed(6);
     let mut scatter = |shape: &[usize]| {
         let draw = |_| {
             let [x, y, width, height] = [-20..20, -20..20, -2..6, -2..6].map(|range| f32::from(random.i8(range)) / 2.0);

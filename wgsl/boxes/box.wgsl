@@ -93,28 +93,6 @@ fn box_overlap(a: Box, b: Box) -> u32 {
     return overlap;
 }
 
-// One box against four, which share the tests.
-fn box_overlaps(a: Box, four: array<Box, 4>) -> vec4u {
-    var overlaps = vec4u(F32_NAN);
-    if (a.tame & four[0].tame & four[1].tame & four[2].tame & four[3].tame) != 0u {
-        overlaps = vec4u(tame_MEASURE(a, four[0]), tame_MEASURE(a, four[1]), tame_MEASURE(a, four[2]), tame_MEASURE(a, four[3]));
-    }
-    // As a signed integer, NaN is above every other overlap.
-    if i32_maximum(i32_maximum(overlaps.x, overlaps.y), i32_maximum(overlaps.z, overlaps.w)) == F32_NAN {
-        // A loop, to compile the long way once.
-        var others = four;
-        for (var turn = 0u; turn < 4u; turn++) {
-            var overlap = overlaps.x;
-            if overlap == F32_NAN {
-                overlap = wild_overlap(a, others[0]);
-            }
-            overlaps = vec4u(overlaps.yzw, overlap);
-            others = array(others[1], others[2], others[3], others[3]);
-        }
-    }
-    return overlaps;
-}
-
 fn wild_overlap(a: Box, b: Box) -> u32 {
     if any(max(a.corners & vec4u(~SIGN), b.corners & vec4u(~SIGN)) >= vec4u(F32_INFINITY)) {
         return F32_NAN;

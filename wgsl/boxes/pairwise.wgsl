@@ -4,6 +4,50 @@
 
 var<workgroup> row_boxes: array<Box, WORKGROUP_SIZE>;
 
+// A thread's rows of the tile: at most 32.
+struct Rows {
+    first: u32,
+    step: u32,
+    end: u32,
+}
+
+// Gives a bit for each row that needs the long way, which stays out of this loop so that it holds few registers.
+fn tame_rows(rows: Rows, sources: vec4u, targets: vec4u, inside: vec4<bool>) -> u32 {
+    let four = array(box_second(sources.x), box_second(sources.y), box_second(sources.z), box_second(sources.w));
+    let all_tame = four[0].tame & four[1].tame & four[2].tame & four[3].tame;
+    var unfinished = 0u;
+    var bit = 1u;
+    for (var row = rows.first; row < rows.end; row += rows.step) {
+        let box = row_boxes[row];
+        var overlaps = vec4u(F32_NAN);
+        if (box.tame & all_tame) != 0u {
+            overlaps = vec4u(tame_MEASURE(box, four[0]), tame_MEASURE(box, four[1]), tame_MEASURE(box, four[2]), tame_MEASURE(box, four[3]));
+        }
+        // As a signed integer, NaN is above every other overlap.
+        let highest = i32_maximum(i32_maximum(overlaps.x, overlaps.y), i32_maximum(overlaps.z, overlaps.w));
+        unfinished |= select(0u, bit, highest == F32_NAN);
+        bit <<= 1u;
+        let at = targets + row * strides(1u, 0u).x;
+        store_result(at.x, overlaps.x);
+        if inside.w {
+            store_result(at.y, overlaps.y);
+            store_result(at.z, overlaps.z);
+            store_result(at.w, overlaps.w);
+        } else {
+            if inside.y { store_result(at.y, overlaps.y); }
+            if inside.z { store_result(at.z, overlaps.z); }
+        }
+    }
+    return unfinished;
+}
+
+fn wild_rows(rows: Rows, unfinished: u32, box: Box, top: u32) {
+    for (var left = unfinished; left != 0u; left &= left - 1u) {
+        let row = rows.first + firstTrailingBit(left) * rows.step;
+        store_result(top + row * strides(1u, 0u).x, box_overlap(row_boxes[row], box));
+    }
+}
+
 fn kernel(group: vec3u, thread: u32) {
     let number = group_number(group);
     let line = number / params.tiles_across;
@@ -28,20 +72,14 @@ fn kernel(group: vec3u, thread: u32) {
         return;
     }
     let sources = corner.z + min(columns, vec4u(extent(0u) - 1u)) * strides(0u, 0u).z;
-    let boxes = array(box_second(sources.x), box_second(sources.y), box_second(sources.z), box_second(sources.w));
     let targets = corner.x + columns * strides(0u, 0u).x;
-
-    for (var row = thread >> params.across_bits; row < height; row += WORKGROUP_SIZE >> params.across_bits) {
-        let overlaps = box_overlaps(row_boxes[row], boxes);
-        let at = targets + row * strides(1u, 0u).x;
-        store_result(at.x, overlaps.x);
-        if inside.w {
-            store_result(at.y, overlaps.y);
-            store_result(at.z, overlaps.z);
-            store_result(at.w, overlaps.w);
-        } else {
-            if inside.y { store_result(at.y, overlaps.y); }
-            if inside.z { store_result(at.z, overlaps.z); }
+    let rows = Rows(thread >> params.across_bits, WORKGROUP_SIZE >> params.across_bits, height);
+    let unfinished = tame_rows(rows, sources, targets, inside);
+    if unfinished != 0u {
+        for (var lane = 0u; lane < 4u; lane++) {
+            if inside[lane] {
+                wild_rows(rows, unfinished, box_second(sources[lane]), targets[lane]);
+            }
         }
     }
 }

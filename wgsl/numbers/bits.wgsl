@@ -40,7 +40,7 @@ fn wide_left(a: vec2u, count: u32) -> vec2u {
 
 fn wide_right(a: vec2u, count: u32) -> vec2u {
     let shift = count & 31u;
-    let moved = vec2u((a.x >> shift) | ((a.y << 1u) << (31u - shift)), a.y >> shift);
+    let moved = vec2u((a.x >> shift) + (a.y << 1u) * (SIGN >> shift), a.y >> shift);
     return select(moved, vec2u(moved.y, 0u), (count & 32u) != 0u);
 }
 

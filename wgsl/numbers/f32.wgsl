@@ -161,11 +161,13 @@ struct QuickQuotient {
 
 // For normal operands with a normal quotient.
 fn f32_div_quickly(a: u32, b: u32) -> QuickQuotient {
-    let n = (a & F32_FRACTION) | F32_HIDDEN;
-    let d = (b & F32_FRACTION) | F32_HIDDEN;
+    // A mask in a register lets each of the next two lines be one instruction.
+    let fraction = F32_FRACTION + params.zero;
+    let n = (a & fraction) | (171u << 23u);
+    let d = (b & fraction) | (150u << 23u);
     let bracket = hardware_bracket_quotient(n, d);
     // What is left of the operands is their signs and exponents.
-    return QuickQuotient(bracket.x + (a - n) - (b - d) - (21u << 23u), bracket.x == bracket.y);
+    return QuickQuotient(bracket.x + (a - n) - (b - d), bracket.x == bracket.y);
 }
 
 // Multiplies by the reciprocal: zero and infinity change places, and other sizes do not matter.

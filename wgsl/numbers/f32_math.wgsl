@@ -19,7 +19,8 @@ fn real_to_fraction(a: Real) -> u32 {
 
 // p * x + c, for p below 2^31 and x as Q0.32, of which 30 bits count. It is up to 2 short.
 fn fixed_horner(p: u32, x: u32, c: u32) -> u32 {
-    let cross_terms = (p >> 15u) * ((x >> 2u) & 0x7fffu) + (p & 0x7fffu) * (x >> 17u);
+    // Each half of p times the other half of x. Multiplying by p whole, and taking back the excess, needs no masks.
+    let cross_terms = p * (x >> 17u) + (p >> 15u) * ((x >> 2u) - (x >> 17u) * 0x10000u);
     return (p >> 15u) * (x >> 17u) + c + (cross_terms >> 15u);
 }
 
@@ -54,17 +55,15 @@ fn real_exp(negative: bool, x: Real) -> Real {
     return real_exp2(negative, mul_wide(x.significand, LOG2_E), 30 - x.exponent);
 }
 
-// A size as Q32.32, to be divided by 2^scale: near zero that keeps 30 significant bits.
+// A signed Q32.32, to be divided by 2^scale: near zero that keeps 30 significant bits.
 struct Logarithm {
-    negative: bool,
-    size: vec2u,
+    value: vec2u,
     scale: i32,
 }
 
 // For x of 24 bits. With x = m * 2^e and m near 1, log2(m) is an odd series in s = (m - 1) / (m + 1).
 fn real_log2(x: Real) -> Logarithm {
     let halved = x.significand > 0xb504f333u;
-    let e = x.exponent + i32(halved);
     // As Q2.29, which puts m + 1 between 2^29.7 and 2^30.3.
     let m = x.significand >> select(2u, 3u, halved);
     let distance = i32_abs(m - (1u << 29u));
@@ -77,15 +76,14 @@ fn real_log2(x: Real) -> Logarithm {
     let s = ratio >> scale;
     let w = (s >> 16u) * (s >> 16u) + (((s >> 16u) * (s & 0xffffu)) >> 15u);
     // (log2(m) / s - 2 / ln 2) / w as Q-2.34, for w = 16 s^2
-    var p = 0x001a5c97u + ((0x158abu * (w >> 17u)) >> 15u);
-    p = 0x024eee10u + (((p >> 4u) * (w >> 16u)) >> 12u);
+    var p = (0x001a5c97u >> 4u) + ((0x158abu * (w >> 17u)) >> 19u);
+    p = 0x024eee10u + ((p * (w >> 17u)) >> 11u);
     p = fixed_horner(p, w, 0x3d8e13b7u);
-    let product = mul_wide(ratio, LOG2_E + (fixed_horner(p, w, 15u) >> 4u));
-    let part = product.y + (product.x >> 31u);
-    let kept = select(0u, scale, e == 0);
-    let fraction = negate_if(part >> (scale - kept), (e != 0) & (halved != (e < 0)));
-    let borrow = u32((fraction != 0u) & (e != 0) & (halved != (e < 0)));
-    return Logarithm(x.exponent < 0, vec2u(fraction, u32(abs(e)) - borrow), i32(kept));
+    // The small constant makes up for what the products drop.
+    let part = mul_high(ratio, LOG2_E + (fixed_horner(p, w, 44u) >> 4u));
+    let kept = select(0u, scale, x.exponent + i32(halved) == 0);
+    // If m was halved its logarithm is negative, and borrows the 1 that the exponent gained.
+    return Logarithm(vec2u((part >> (scale - kept)) ^ select(0u, ~0u, halved), u32(x.exponent)), i32(kept));
 }
 
 fn f32_exp(a: u32) -> u32 {
@@ -97,9 +95,10 @@ fn f32_log(a: u32) -> u32 {
         return select(select(F32_NAN, a, a == F32_INFINITY), SIGN | F32_INFINITY, f32_abs(a) == 0u);
     }
     let logarithm = real_log2(f32_unpack(a));
-    let shift = wide_leading_zeros(logarithm.size);
-    let size = mul_high(wide_left(logarithm.size, shift).y, LN_2);
-    return f32_from_fixed(select(0u, SIGN, logarithm.negative), size, 31 - i32(shift) - logarithm.scale);
+    let size = i64_abs(logarithm.value);
+    let shift = wide_leading_zeros(size);
+    let natural = mul_high(wide_left(size, shift).y, LN_2);
+    return f32_from_fixed(logarithm.value.y & SIGN, natural, 31 - i32(shift) - logarithm.scale);
 }
 
 // Good to a quarter of a unit before rounding when the power is a small whole one, so those come out exact.
@@ -124,8 +123,9 @@ fn f32_pow(a: u32, b: u32) -> u32 {
     // An infinite exponent counts as 2^128 and a subnormal one as 2^-127, which give the same results.
     let y = f32_unpack_normal(b);
     let logarithm = real_log2(x);
-    let scaled = u64_mul(logarithm.size, vec2u(y.significand >> 8u, 0u));
-    return f32_pack_roughly(sign, real_exp2(logarithm.negative != (b >= SIGN), scaled, 23 - y.exponent + logarithm.scale));
+    let flip = i32_shr(logarithm.value.y, 31u);
+    let size = u64_mul(logarithm.value, vec2u(y.significand >> 8u, 0u)) ^ vec2u(flip);
+    return f32_pack_roughly(sign, real_exp2((flip ^ b) >= SIGN, size, 23 - y.exponent + logarithm.scale));
 }
 
 fn f32_atan2(y: u32, x: u32) -> u32 {

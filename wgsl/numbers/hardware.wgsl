@@ -56,13 +56,14 @@ fn hardware_rough_floor(x: f32) -> u32 {
     return (bitcast<u32>(x + 3145728.0) >> 2u) - (0x4a400000u >> 2u);
 }
 
-// n * 2^21 / d as f32, twice, for n and d of 24 bits. Each is a rough whole quotient plus its exact remainder over d,
-// once a little more and once a little less than that, so the true quotient lies between them before they round.
+// n / d twice, for floats with 2^44 <= n < 2^45 and 2^23 <= d < 2^24, which are whole numbers. Each is a rough whole
+// quotient plus its exact remainder over d, once a little more and once a little less than that, so the true quotient
+// lies between them before they round.
 // Safe: the margins are twice the error that any backend may make, so when the two agree they are right.
 fn hardware_bracket_quotient(n: u32, d: u32) -> vec2u {
-    let reciprocal = 1.0 / f32(d);
-    let rough = bitcast<u32>(f32(n) * (reciprocal * 2097152.0) + 8388608.0) - 0x4b000000u;
-    let correction = f32(i32((n << 21u) - rough * d)) * reciprocal;
+    let reciprocal = 1.0 / bitcast<f32>(d);
+    let rough = bitcast<u32>(bitcast<f32>(n) * reciprocal + 8388608.0) - 0x4b000000u;
+    let correction = f32(i32((n << 21u) - rough * (d - (149u << 23u)))) * reciprocal;
     return bitcast<vec2u>(correction * vec2f(1.0 + 0x1p-20f, 1.0 - 0x1p-20f) + f32(rough));
 }
 
