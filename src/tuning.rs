@@ -7,6 +7,13 @@ pub const WORKGROUP_SIZE: u32 = 256;
 /// Bytes of its widest operand that a thread moves.
 pub const BYTES_PER_THREAD: u32 = 16;
 
+/// Where lanes have addresses of their own and an element moves at most this many bytes, a thread takes
+/// [`LIGHT_LANES`], which share its division and its edge tests.
+pub const LIGHT_BYTES: u32 = 5;
+
+/// With four, normalising a `u8 [N, 3]` image took 0.98 ms and `u8 [N, 3]` times `[3]` 0.37 ms.
+pub const LIGHT_LANES: u32 = 8;
+
 /// The most that a kernel's cost times its lanes may be, in `Op::cost`'s instructions; past it a thread gets fewer
 /// lanes. Each lane is another copy of the code, and so much arithmetic hides the narrower loads.
 pub const UNROLL_BUDGET: u32 = 2_400;

@@ -98,7 +98,7 @@ fn for_output(term: Term, output: &Tensor) -> Result<Term> {
 }
 
 fn flatten(terms: &[Term], output: Option<&Tensor>, mode: Mode) -> Result<(Graph, Launcher)> {
-    let mut builder = GraphBuilder::default();
+    let mut builder = GraphBuilder::new();
     for term in terms {
         let (dtype, shape) = output.map_or((term.dtype(), term.shape()), |output| (output.dtype(), output.shape()));
         builder.add_result(term, dtype, shape)?;

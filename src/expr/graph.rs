@@ -57,13 +57,17 @@ enum Identity<'a> {
     Step(Step),
 }
 
-#[derive(Default)]
 pub(super) struct GraphBuilder<'a> {
     pub graph: Graph,
     known: FxHashMap<Identity<'a>, usize>,
 }
 
 impl<'a> GraphBuilder<'a> {
+    pub fn new() -> Self {
+        // Room for a few operations, as growing the table costs more than all their look-ups.
+        Self { graph: Graph::default(), known: FxHashMap::with_capacity_and_hasher(7, Default::default()) }
+    }
+
     /// Adds a result: a last step that casts `term` to this type and broadcasts it to this shape.
     pub fn add_result(&mut self, term: &'a Term, dtype: DType, shape: &[usize]) -> Result<()> {
         let mut pending: SmallVec<[(&Node, bool); 8]> = term.node().map(|node| (node, false)).into_iter().collect();

@@ -24,7 +24,7 @@ impl Layout {
     /// Whether this layout, once broadcast, names the same element as `output` at every index.
     pub fn coincides_with(&self, output: &Self) -> bool {
         let rank = output.shape.len();
-        self.offset == output.offset && self.broadcast_strides(rank) == output.broadcast_strides(rank)
+        self.offset == output.offset && self.broadcast_strides(rank).eq(output.broadcast_strides(rank))
     }
 
     /// Whether two layouts, with elements of these sizes, may share a byte.

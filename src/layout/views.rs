@@ -88,15 +88,15 @@ impl Layout {
         super::check_broadcasts_to("broadcast_to", &self.shape, target)?;
         Ok(Self {
             shape: Shape::from_slice(target),
-            strides: self.broadcast_strides(target.len()),
+            strides: self.broadcast_strides(target.len()).collect(),
             offset: self.offset,
         })
     }
 
     /// The strides within any shape of this rank that the layout broadcasts to.
-    pub fn broadcast_strides(&self, rank: usize) -> Strides {
+    pub fn broadcast_strides(&self, rank: usize) -> impl DoubleEndedIterator<Item = isize> {
         let own = self.shape.iter().zip(&self.strides).map(|(&extent, &stride)| if extent == 1 { 0 } else { stride });
-        std::iter::repeat_n(0, rank - self.shape.len()).chain(own).collect()
+        std::iter::repeat_n(0, rank - self.shape.len()).chain(own)
     }
 
     /// The same elements with each broadcast axis cut to one.

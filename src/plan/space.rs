@@ -32,7 +32,7 @@ pub(crate) struct Space {
 impl Operand {
     /// An input that is broadcast to `rank` axes.
     pub fn new(layout: &Layout, rank: usize, size: usize, storage: usize, capacity: u64) -> Self {
-        let strides = layout.broadcast_strides(rank).iter().rev().map(|&stride| stride as i64).collect();
+        let strides = layout.broadcast_strides(rank).rev().map(|stride| stride as i64).collect();
         Self { size: size as u32, offset: layout.offset as i64, strides, storage, capacity, is_output: false }
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use super::{Grid, Operand, Space};
-use crate::tuning::{BYTES_PER_THREAD, STAGED_WORDS, TILE_FROM, WORKGROUP_SIZE};
+use crate::tuning::{BYTES_PER_THREAD, LIGHT_BYTES, LIGHT_LANES, STAGED_WORDS, TILE_FROM, WORKGROUP_SIZE};
 
 /// How a kernel's threads are laid over its elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,7 +53,7 @@ pub(crate) struct Walk {
     pub access: SmallVec<[Access; 8]>,
 }
 
-/// Lanes that can have addresses of their own: as many as a vector holds.
+/// Lanes whose addresses are worked out together: as many as a vector holds.
 const VECTOR_LANES: u32 = 4;
 const TILE_CELLS: u32 = WORKGROUP_SIZE * VECTOR_LANES;
 const NARROWEST_TILE: u32 = 8;
@@ -103,7 +103,7 @@ impl<'a> Planner<'a> {
         let mut planner = Self { space, lead, per_axis, affordable, fewest_lanes, most_lanes, runs_writable: false };
         planner.runs_writable = space.operands.iter().filter(|operand| operand.is_output).all(|output| {
             let mut sharers = space.operands.iter().filter(|operand| operand.storage == output.storage);
-            planner.in_step(output, most_lanes.max(VECTOR_LANES))
+            planner.in_step(output, most_lanes.max(LIGHT_LANES))
                 && output.strides == lead.strides
                 && sharers.all(|operand| planner.has_whole_runs(operand))
         });
@@ -142,6 +142,12 @@ impl<'a> Planner<'a> {
         self.lead.strides.iter().zip(&self.space.extents).try_fold(1, dense).is_some()
     }
 
+    /// Whether an element moves so few bytes that finding its addresses takes longer.
+    fn is_light(&self) -> bool {
+        let streamed = self.space.operands.iter().filter(|operand| !operand.strides.contains(&0));
+        streamed.map(|operand| operand.size).sum::<u32>() <= LIGHT_BYTES
+    }
+
     fn flat(&self) -> Option<(Walk, Grid)> {
         let in_runs = self.runs_writable && self.is_dense();
         let is_linear = |operand: &Operand| in_runs && operand.strides == self.lead.strides;
@@ -149,6 +155,8 @@ impl<'a> Planner<'a> {
             self.affordable.min(VECTOR_LANES)
         } else if self.space.operands.iter().all(|operand| is_linear(operand) || is_constant(operand)) {
             self.most_lanes
+        } else if self.is_light() && self.affordable >= LIGHT_LANES {
+            LIGHT_LANES
         } else {
             self.most_lanes.min(VECTOR_LANES)
         };

@@ -106,7 +106,7 @@ async fn find_adapter() -> Result<wgpu::Adapter> {
         }
     }
     software.ok_or_else(|| {
-        let tried: Vec<_> = rounds.iter().flat_map(|backends| backends.iter_names()).map(|(name, _)| name).collect();
+        let tried: Vec<_> = rounds.iter().flat_map(wgpu::Backends::iter_names).map(|(name, _)| name).collect();
         let named = name.map(|name| format!(" for one named {name:?}")).unwrap_or_default();
         Error::NoAdapter { detail: format!("searched [{}]{named}", tried.join(", ")) }
     })

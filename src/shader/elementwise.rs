@@ -127,26 +127,33 @@ impl Elementwise {
     // offset of lane 0. It also defines `run` for aligned outputs, or `inside` for scattered ones.
 
     fn locate_flat(&self, text: &mut String, operands: &[Operand]) {
-        let locate = if operands[0].access == Access::Aligned {
+        let first_lanes = if operands[0].access == Access::Aligned {
             emit!(text, "    let run = flat_run(group, thread);");
             emit!(text, "    if run.begin >= run.end {{ return; }}");
-            "locate_run(run"
+            "run_lanes(run)"
         } else {
             emit!(text, "    let indices = spread_indices(group, thread);");
             emit!(text, "    let inside = indices < vec4u(params.count);");
             emit!(text, "    if !inside.x {{ return; }}");
-            "locate_spread(indices"
+            "spread_lanes(indices)"
         };
-        for (column, four) in operands.chunks(4).enumerate() {
-            emit!(text, "    let starts{column} = params.starts[{column}];");
-            if four.iter().any(|operand| operand.access == Access::Scattered) {
-                emit!(text, "    let offsets{column} = {locate}, {column}u);");
+        let any_scattered = |operands: &[Operand]| operands.iter().any(|operand| operand.access == Access::Scattered);
+        for quad in (0..self.lanes().len().div_ceil(4)).filter(|_| any_scattered(operands)) {
+            let lanes = quad.checked_sub(1).map_or(first_lanes.into(), |before| format!("next_lanes(lanes{before})"));
+            emit!(text, "    let lanes{quad} = {lanes};");
+            for (column, _) in operands.chunks(4).enumerate().filter(|(_, four)| any_scattered(four)) {
+                emit!(text, "    let offsets{column}_{quad} = locate_lanes(lanes{quad}, {column}u);");
             }
+        }
+        for column in 0..operands.len().div_ceil(4) {
+            emit!(text, "    let starts{column} = params.starts[{column}];");
         }
         for &operand in operands {
             let (column, row) = (operand.index / 4, operand.index % 4);
             let at = match operand.access {
-                Access::Scattered => self.lane_array(|lane| format!("offsets{column}[{lane}][{row}]")),
+                Access::Scattered => {
+                    self.lane_array(|lane| format!("offsets{column}_{}[{}][{row}]", lane / 4, lane % 4))
+                }
                 Access::Repeated => operand.entry("starts"),
                 _ => format!("{} + run.first", operand.entry("starts")),
             };

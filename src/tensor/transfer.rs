@@ -95,9 +95,9 @@ impl Tensor {
         }
         let storage = self.storage();
         if self.is_whole_storage() {
-            storage.set_fault(None)
+            storage.set_fault(None);
         } else {
-            storage.check()?
+            storage.check()?;
         }
         // Copies move whole words, so they must not end beside live bytes.
         let start = self.first_byte();

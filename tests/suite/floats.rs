@@ -129,8 +129,8 @@ exact_operations!(a_million_pairs_of_f64, f64, 11);
 
 #[test]
 fn a_million_pairs_of_16_bit_floats() {
-    let ops: [(_, fn(f32, f32) -> f32); 4] =
-        [(Add, |a, b| a + b), (Sub, |a, b| a - b), (Mul, |a, b| a * b), (Div, |a, b| a / b)];
+    type Twin = fn(f32, f32) -> f32;
+    let ops: [(_, Twin); 4] = [(Add, |a, b| a + b), (Sub, |a, b| a - b), (Mul, |a, b| a * b), (Div, |a, b| a / b)];
     let mut random = Rng::with_seed(4);
     macro_rules! check {
         ($type:ty, $exponent_bits:expr) => {

@@ -6,12 +6,14 @@ use stridewise::{DType, Element, Expr, Gpu, Limits, Traversal};
 use crate::mirror::{Mirror, places, random_layout, random_shape};
 use crate::{gpu, limited};
 
+type Draw<T> = fn(&mut Rng) -> T;
+
 /// `out = a - b`, where the three may differ in type.
 fn check_subtraction<A: Element, B: Element, Out: Element>(
     gpu: &Gpu,
     random: &mut Rng,
     most: usize,
-    draw: (fn(&mut Rng) -> A, fn(&mut Rng) -> B),
+    draw: (Draw<A>, Draw<B>),
     twin: fn(A, B) -> Out,
 ) {
     let shape = random_shape(random, most);

@@ -9,12 +9,14 @@ fn pair_lanes(both: u32) -> vec2u {
 
 // These take magnitudes and answer in each half's top bit, which a sum carries into.
 fn pair_not_zero(sizes: u32) -> u32 { return sizes + 0x7fff7fffu; }
+fn pair_is_nan(sizes: u32) -> u32 { return sizes + 0x03ff03ffu; }
 fn pair_not_finite(sizes: u32) -> u32 { return sizes + 0x04000400u; }
 fn pair_subnormal(sizes: u32) -> u32 { return pair_not_zero(sizes) & ~(sizes + 0x7c007c00u); }
+fn pair_unusual(sizes: u32) -> u32 { return pair_subnormal(sizes) | pair_not_finite(sizes); }
 
 fn f32_from_f16_pair(a: u32, b: u32) -> vec2u {
     let both = pack_halves(a, b);
-    if ((pair_subnormal(both & ~PAIR_SIGNS) | pair_not_finite(both & ~PAIR_SIGNS)) & PAIR_SIGNS) == 0u {
+    if (pair_unusual(both & ~PAIR_SIGNS) & PAIR_SIGNS) == 0u {
         return hardware_widen(both);
     }
     return vec2u(f32_from_f16(a), f32_from_f16(b));
@@ -24,7 +26,7 @@ fn pair_narrow(both: vec2u) -> u32 {
     let doubled = both * 2u;
     // Zero, or from 2^-14 up to 2^15.
     if (max(doubled.x, doubled.y) < (142u << 24u)) & (min(doubled.x - 1u, doubled.y - 1u) >= (113u << 24u) - 1u) {
-        return hardware_narrow((both + 0xfffu + ((both >> vec2u(13u)) & vec2u(1u))) & vec2u(~0x1fffu));
+        return hardware_narrow((both + 0xfffu + ((both << vec2u(18u)) >> vec2u(31u))) & vec2u(~0x1fffu));
     }
     return pack_halves(f16_from_f32(both.x), f16_from_f32(both.y));
 }
@@ -33,12 +35,15 @@ fn f16_from_f32_pair(a: u32, b: u32) -> vec2u {
     return pair_lanes(pair_narrow(vec2u(a, b)));
 }
 
-// The sum or product when an operand is infinite or NaN; otherwise zero.
-fn f16_special(a: u32, b: u32, multiply: bool) -> u32 {
-    let large = max(f16_abs(a), f16_abs(b));
-    let invalid = select(a == f16_neg(b), min(f16_abs(a), f16_abs(b)) == 0u, multiply);
-    let sign = select(select(b, a, f16_abs(a) == large), a ^ b, multiply) & HALF_SIGN;
-    return select(select(sign | F16_INFINITY, F16_NAN, invalid | (large > F16_INFINITY)), 0u, large < F16_INFINITY);
+// The sum or product in the halves where an operand is infinite or NaN, and zero in the others.
+fn pair_special(a: u32, b: u32, multiply: bool) -> u32 {
+    let sizes = vec2u(a, b) & vec2u(~PAIR_SIGNS);
+    let endless = vec2u(pair_not_finite(sizes.x), pair_not_finite(sizes.y));
+    let undefined = select(endless.x & endless.y & (a ^ b), ~(pair_not_zero(sizes.x) & pair_not_zero(sizes.y)), multiply);
+    let special = (endless.x | endless.y) & PAIR_SIGNS;
+    let nan = special & (undefined | pair_is_nan(sizes.x) | pair_is_nan(sizes.y));
+    let sign = select((endless.x & a) | (endless.y & b), a ^ b, multiply) & special & ~nan;
+    return (special >> 15u) * F16_INFINITY + (nan >> 6u) + sign;
 }
 
 // No sum or product of finite f16 can overflow or turn subnormal in f32, so these need none of its checks.
@@ -46,18 +51,19 @@ fn pair_arithmetic(left: u32, right: u32, multiply: bool) -> vec2u {
     var a = left;
     var b = right;
     var special = 0u;
-    let not_finite = (pair_not_finite(a & ~PAIR_SIGNS) | pair_not_finite(b & ~PAIR_SIGNS)) & PAIR_SIGNS;
-    if not_finite != 0u {
-        special = pack_halves(f16_special(a & 0xffffu, b & 0xffffu, multiply), f16_special(a >> 16u, b >> 16u, multiply));
-        let finite = ~((not_finite >> 15u) * 0xffffu);
-        a &= finite;
-        b &= finite;
-    }
     var wide: vec4u;
-    if ((pair_subnormal(a & ~PAIR_SIGNS) | pair_subnormal(b & ~PAIR_SIGNS)) & PAIR_SIGNS) == 0u {
+    if ((pair_unusual(a & ~PAIR_SIGNS) | pair_unusual(b & ~PAIR_SIGNS)) & PAIR_SIGNS) == 0u {
         wide = vec4u(hardware_widen(a), hardware_widen(b));
     } else {
-        wide = vec4u(f32_from_f16(a & 0xffffu), f32_from_f16(a >> 16u), f32_from_f16(b & 0xffffu), f32_from_f16(b >> 16u));
+        special = pair_special(a, b, multiply);
+        let finite = ~(((special >> 14u) & 0x10001u) * 0xffffu);
+        a &= finite;
+        b &= finite;
+        if ((pair_subnormal(a & ~PAIR_SIGNS) | pair_subnormal(b & ~PAIR_SIGNS)) & PAIR_SIGNS) == 0u {
+            wide = vec4u(hardware_widen(a), hardware_widen(b));
+        } else {
+            wide = vec4u(f32_from_f16(a & 0xffffu), f32_from_f16(a >> 16u), f32_from_f16(b & 0xffffu), f32_from_f16(b >> 16u));
+        }
     }
     if multiply {
         let product = pair_narrow(vec2u(hardware_mul(wide.x, wide.z), hardware_mul(wide.y, wide.w)));

@@ -35,7 +35,7 @@ fn real_sqrt(a: Real) -> Real {
 }
 
 fn f32_unpack_normal(a: u32) -> Real {
-    return Real((a << 8u) | SIGN, i32(f32_abs(a) >> 23u) - 127);
+    return Real((a << 8u) | SIGN, i32((a << 1u) >> 24u) - 127);
 }
 
 fn f32_unpack(a: u32) -> Real {
@@ -48,17 +48,21 @@ fn f32_assemble(significand: u32, exponent: i32) -> u32 {
     return (u32(exponent + 126) << 23u) + (significand >> 8u);
 }
 
+// `field` is one less than the exponent field, as the leading one is added into it.
+fn f32_round_off(field: u32, bits: u32) -> u32 {
+    let kept = bits >> 8u;
+    return (field << 23u) + kept + (((bits & 0xffu) + (kept & 1u) + 0x7fu) >> 8u);
+}
+
 // Rounds a number that is not zero to nearest, ties to even.
 fn f32_pack(sign: u32, value: Real) -> u32 {
-    // One less than the exponent field, as the leading one is added into it.
     var field = value.exponent + 126;
     var bits = value.significand;
     if u32(field) > 253u {
         bits = select(right_sticky(bits, u32(-field)), 0u, field > 0);
         field = select(0, 255, field > 0);
     }
-    let kept = bits >> 8u;
-    return sign | ((u32(field) << 23u) + kept + (((bits & 0xffu) + (kept & 1u) + 0x7fu) >> 8u));
+    return sign | f32_round_off(u32(field), bits);
 }
 
 // Rounds bits * 2^(exponent - 31).
@@ -161,10 +165,9 @@ struct QuickQuotient {
 
 // For normal operands with a normal quotient.
 fn f32_div_quickly(a: u32, b: u32) -> QuickQuotient {
-    // A mask in a register lets each of the next two lines be one instruction.
-    let fraction = F32_FRACTION + params.zero;
-    let n = (a & fraction) | (171u << 23u);
-    let d = (b & fraction) | (150u << 23u);
+    // With its exponent in a register, each of these is one instruction.
+    let n = (a & F32_FRACTION) | ((171u << 23u) + params.zero);
+    let d = (b & F32_FRACTION) | ((150u << 23u) + params.zero);
     let bracket = hardware_bracket_quotient(n, d);
     // What is left of the operands is their signs and exponents.
     return QuickQuotient(bracket.x + (a - n) - (b - d), bracket.x == bracket.y);
@@ -234,40 +237,43 @@ fn f32_round(a: u32) -> u32 {
 const F32_LARGE_QUOTIENT = 0x200000u;
 
 struct F32Division {
-    // The magnitude, truncated; it sticks at F32_LARGE_QUOTIENT.
+    // Truncated; it sticks at F32_LARGE_QUOTIENT.
     quotient: u32,
-    // C's fmod.
-    remainder: u32,
+    // In units of the divisor's last place.
+    rest: u32,
 }
 
-fn f32_long_divide(a: u32, b: u32) -> F32Division {
-    if !f32_is_finite(a) | (f32_abs(b) - 1u >= F32_INFINITY) {
-        return F32Division(F32_LARGE_QUOTIENT, F32_NAN);
-    }
-    if f32_abs(a) < f32_abs(b) {
-        return F32Division(0u, a);
-    }
-    let x = f32_unpack(a);
-    let y = f32_unpack(b);
+// For x >= y.
+fn f32_long_divide(x: Real, y: Real) -> F32Division {
     let divisor = y.significand >> 8u;
-    var rest = x.significand >> 8u;
-    var quotient = 0u;
+    var result = F32Division(0u, x.significand >> 8u);
     var places = u32(x.exponent - y.exponent);
     loop {
         let width = min(places, 8u);
-        let digit = (rest << width) / divisor;
-        rest = (rest << width) - digit * divisor;
-        quotient = min((quotient << width) + digit, F32_LARGE_QUOTIENT);
+        let digit = (result.rest << width) / divisor;
+        let quotient = min((result.quotient << width) + digit, F32_LARGE_QUOTIENT);
+        result = F32Division(quotient, (result.rest << width) - digit * divisor);
         places -= width;
         if places == 0u {
             break;
         }
     }
-    return F32Division(quotient, f32_from_fixed(a & SIGN, rest, y.exponent + 8));
+    return result;
+}
+
+fn f32_has_no_remainder(a: u32, b: u32) -> bool {
+    return !f32_is_finite(a) | (f32_abs(b) - 1u >= F32_INFINITY);
 }
 
 fn f32_fmod(a: u32, b: u32) -> u32 {
-    return f32_long_divide(a, b).remainder;
+    if f32_has_no_remainder(a, b) {
+        return F32_NAN;
+    }
+    if f32_abs(a) < f32_abs(b) {
+        return a;
+    }
+    let y = f32_unpack(b);
+    return f32_from_fixed(a & SIGN, f32_long_divide(f32_unpack(a), y).rest, y.exponent + 8);
 }
 
 fn f32_remainder(a: u32, b: u32) -> u32 {
@@ -282,26 +288,28 @@ fn f32_remainder(a: u32, b: u32) -> u32 {
 }
 
 fn f32_floor_div(a: u32, b: u32) -> u32 {
-    let division = f32_long_divide(a, b);
     let sign = (a ^ b) & SIGN;
-    let step_down = (sign != 0u) & (f32_abs(division.remainder) != 0u);
+    if f32_has_no_remainder(a, b) {
+        return select(F32_NAN, sign | F32_INFINITY, (f32_abs(b) == 0u) & (f32_abs(a) - 1u < F32_INFINITY));
+    }
+    if f32_abs(a) < f32_abs(b) {
+        return sign | select(0u, F32_ONE, (sign != 0u) & (f32_abs(a) != 0u));
+    }
+    let x = f32_unpack(a);
+    let y = f32_unpack(b);
+    let division = f32_long_divide(x, y);
+    let step_down = (sign != 0u) & (division.rest != 0u);
     if division.quotient < F32_LARGE_QUOTIENT {
         return sign | hardware_from_integer(division.quotient + u32(step_down));
     }
-    if division.remainder == F32_NAN {
-        return select(F32_NAN, f32_div_special(a, b), f32_abs(b) == 0u);
-    }
     // NumPy's (a - remainder) / b - step_down, with the subtraction scaled to lie near 1.
-    let x = f32_unpack(a);
-    let y = f32_unpack(b);
-    let rest = f32_unpack(division.remainder);
-    let scaled_rest = f32_assemble(rest.significand, max(rest.exponent - x.exponent, -64));
-    let multiple = hardware_sub(f32_assemble(x.significand, 0), select(scaled_rest, 0u, rest.significand == 0u));
-    let quotient = f32_pack(0u, real_div(f32_unpack_normal(multiple), Real(y.significand, y.exponent - x.exponent)));
-    if step_down & (quotient < (160u << 23u)) {
-        return f32_nearest(sign | hardware_add(quotient, F32_ONE), true);
-    }
-    return f32_nearest(sign | quotient, sign != 0u);
+    let last_place = f32_assemble(SIGN, max(y.exponent - x.exponent, -64) - 23);
+    let multiple = hardware_sub(f32_assemble(x.significand, 0), hardware_mul(hardware_from_integer(division.rest), last_place));
+    let ratio = real_div(f32_unpack_normal(multiple), Real(y.significand, y.exponent - x.exponent));
+    let quotient = min(f32_round_off(min(u32(ratio.exponent + 126), 254u), ratio.significand), F32_INFINITY);
+    // From 2^33 up, adding 1 changes nothing.
+    let stepped = hardware_add(min(quotient, 160u << 23u), select(0u, F32_ONE, step_down));
+    return f32_nearest(sign | max(quotient, stepped), sign != 0u);
 }
 
 // One step from a toward b, in any format that fits a word and has this sign bit and infinity.

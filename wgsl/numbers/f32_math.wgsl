@@ -30,16 +30,16 @@ fn float_horner(p: u32, x: u32, c: u32) -> u32 {
 
 // 2^t, where |t| as Q32.32 is scaled / 2^shift. A negative shift must mean that t is far out of range.
 fn real_exp2(negative: bool, scaled: vec2u, shift: i32) -> Real {
-    let size = wide_right(scaled, u32(clamp(shift, 0, 63)));
+    let size = wide_right(scaled, u32(max(min(shift, 63), 0)));
     // Flipping the bits negates to within 2^-32.
     let t = vec2u(size.x, min(size.y, 1024u)) ^ vec2u(select(0u, ~0u, negative));
-    // (2^f - 1) / f as Q1.31. The coefficients sum to less than 2^31, so the last step cannot overflow.
+    // (2^f - 1) / f as Q1.31. The coefficients sum to 24 less than 2^31, so the last step cannot overflow.
     var p = 0x002996f6u + ((0x1b495u * (t.x >> 17u)) >> 13u);
     p = fixed_horner(p, t.x, 0x013c487bu);
     p = fixed_horner(p, t.x, 0x071a7e63u);
     p = fixed_horner(p, t.x, 0x1ebfc3d9u);
     p = fixed_horner(p, t.x, 0x58b90be7u);
-    return Real(fixed_horner(p, t.x, SIGN), i32(t.y));
+    return Real(fixed_horner(p, t.x, SIGN + 1u), i32(t.y));
 }
 
 // `f32_pack` for a number that is not exact anyway, where a tie may go either way.
@@ -63,13 +63,14 @@ struct Logarithm {
 
 // For x of 24 bits. With x = m * 2^e and m near 1, log2(m) is an odd series in s = (m - 1) / (m + 1).
 fn real_log2(x: Real) -> Logarithm {
-    let halved = x.significand > 0xb504f333u;
+    // All ones if m is half the significand, and so below 1.
+    let halved = select(0u, ~0u, x.significand > 0xb504f333u);
     // As Q2.29, which puts m + 1 between 2^29.7 and 2^30.3.
-    let m = x.significand >> select(2u, 3u, halved);
-    let distance = i32_abs(m - (1u << 29u));
+    let m = x.significand >> (2u - halved);
+    let distance = (m - (1u << 29u)) * (2u * halved + 1u);
     let sum = m + (1u << 29u);
     // Line the two up, so that s = ratio * 2^-(34 + scale) with the ratio's top bit set.
-    let rough = countLeadingZeros(distance | 1u) - countLeadingZeros(sum);
+    let rough = countLeadingZeros(distance | 1u) - 1u + halved;
     let places = rough + u32((distance << rough) < sum);
     let ratio = hardware_quotient(distance << places, sum);
     let scale = places - 3u;
@@ -81,9 +82,9 @@ fn real_log2(x: Real) -> Logarithm {
     p = fixed_horner(p, w, 0x3d8e13b7u);
     // The small constant makes up for what the products drop.
     let part = mul_high(ratio, LOG2_E + (fixed_horner(p, w, 44u) >> 4u));
-    let kept = select(0u, scale, x.exponent + i32(halved) == 0);
+    let kept = select(0u, scale, x.exponent == i32(halved));
     // If m was halved its logarithm is negative, and borrows the 1 that the exponent gained.
-    return Logarithm(vec2u((part >> (scale - kept)) ^ select(0u, ~0u, halved), u32(x.exponent)), i32(kept));
+    return Logarithm(vec2u((part >> (scale - kept)) ^ halved, u32(x.exponent)), i32(kept));
 }
 
 fn f32_exp(a: u32) -> u32 {
@@ -104,7 +105,7 @@ fn f32_log(a: u32) -> u32 {
 // Good to a quarter of a unit before rounding when the power is a small whole one, so those come out exact.
 fn f32_pow(a: u32, b: u32) -> u32 {
     var sign = 0u;
-    var x = f32_unpack_normal(a);
+    var x = Real((a << 8u) | SIGN, i32(a >> 23u) - 127);
     if max(a - F32_HIDDEN, f32_abs(b) - F32_HIDDEN) >= F32_INFINITY - F32_HIDDEN {
         x = f32_unpack(a);
         if (f32_abs(b) == 0u) | (a == F32_ONE) {

@@ -39,7 +39,7 @@ fn pack_bytes(a: u32, b: u32, c: u32, d: u32) -> u32 {
 }
 
 fn pack_halves(a: u32, b: u32) -> u32 {
-    return (a & 0xffffu) | (b << 16u);
+    return insertBits(a, b, 16u, 16u);
 }
 
 // The word that starts `byte` % 4 bytes into `low`.

@@ -17,11 +17,17 @@ fn advance_lanes(offsets: LaneOffsets, steps: vec4u, by: vec4u) -> LaneOffsets {
     return array(offsets[0] + steps.x * by, offsets[1] + steps.y * by, offsets[2] + steps.z * by, offsets[3] + steps.w * by);
 }
 
-// `locate` for four lanes at once, given their places along axis 0 and their rows.
-fn locate_lanes(places: vec4u, rows: vec4u, column: u32) -> LaneOffsets {
+// Four lanes' places along axis 0, and their rows.
+struct Lanes {
+    places: vec4u,
+    rows: vec4u,
+}
+
+// `locate` for four lanes at once.
+fn locate_lanes(lanes: Lanes, column: u32) -> LaneOffsets {
     let start = params.starts[column];
-    var offsets = advance_lanes(array(start, start, start, start), places, strides(0u, column));
-    var rest = rows;
+    var offsets = advance_lanes(array(start, start, start, start), lanes.places, strides(0u, column));
+    var rest = lanes.rows;
     if params.rank > 2u {
         for (var axis = 1u; axis + 1u < params.rank; axis++) {
             let outer = rest / extent(axis);
@@ -32,25 +38,32 @@ fn locate_lanes(places: vec4u, rows: vec4u, column: u32) -> LaneOffsets {
     return advance_lanes(offsets, rest, strides(params.rank - 1u, column));
 }
 
-fn locate_spread(indices: vec4u, column: u32) -> LaneOffsets {
+fn spread_lanes(indices: vec4u) -> Lanes {
     var rows = vec4u();
     if params.rank > 1u {
         rows = indices / extent(0u);
     }
-    return locate_lanes(indices - rows * extent(0u), rows, column);
+    return Lanes(indices - rows * extent(0u), rows);
 }
 
-// The row of the element `index`, given the row of the one before.
-fn next_row(row: u32, index: u32) -> u32 {
-    return row + u32(index - row * extent(0u) == extent(0u));
+// The place and row after this place and row.
+fn next_element(at: vec2u) -> vec2u {
+    return select(vec2u(at.x + 1u, at.y), vec2u(0u, at.y + 1u), at.x + 1u == extent(0u));
+}
+
+fn lanes_from(first: vec2u) -> Lanes {
+    let second = next_element(first);
+    let third = next_element(second);
+    let fourth = next_element(third);
+    return Lanes(vec4u(first.x, second.x, third.x, fourth.x), vec4u(first.y, second.y, third.y, fourth.y));
 }
 
 // Neighbours need one division among them.
-fn locate_run(run: Run, column: u32) -> LaneOffsets {
-    let indices = run.first + vec4u(0u, 1u, 2u, 3u);
-    var rows = vec4u((run.first + run.begin) / extent(0u));
-    rows.y = next_row(rows.x, indices.y);
-    rows.z = next_row(rows.y, indices.z);
-    rows.w = next_row(rows.z, indices.w);
-    return locate_lanes(indices - rows * extent(0u), rows, column);
+fn run_lanes(run: Run) -> Lanes {
+    let row = (run.first + run.begin) / extent(0u);
+    return lanes_from(vec2u(run.first - row * extent(0u), row));
+}
+
+fn next_lanes(lanes: Lanes) -> Lanes {
+    return lanes_from(next_element(vec2u(lanes.places.w, lanes.rows.w)));
 }
