@@ -46,6 +46,13 @@ pub use runtime::{AdapterInfo, Counters, KernelTime};
 pub use scalar::Scalar;
 pub use tensor::Tensor;
 
+/// Runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/getting-started.md")]
+#[doc = include_str!("../docs/operations.md")]
+#[doc = include_str!("../docs/boxes.md")]
+struct Manual;
+
 #[cfg(not(target_family = "wasm"))]
 const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}

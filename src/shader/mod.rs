@@ -31,7 +31,7 @@ pub(crate) const WORKGROUP_BYTES: u64 = 14 << 10;
 
 /// Everything that decides a kernel's code. Shapes, strides and scalar values are not part of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for each dispatch")]
+#[allow(clippy::large_enum_variant, reason = "a box would cost an allocation for each dispatch")]
 pub(crate) enum KernelKey {
     Elementwise(Elementwise),
     Routine(Routine),
