@@ -46,11 +46,28 @@ pub fn read(path: &Path, needs_scores: bool) -> Result<File> {
 }
 
 pub fn parse(text: &str, needs_scores: bool) -> Result<File> {
-    let Annotations { annotations, categories } = match text.trim_start().starts_with('{') {
-        true => serde_json::from_str(text),
-        false => serde_json::from_str(text).map(|annotations| Annotations { annotations, categories: Vec::new() }),
+    let error = match split(text) {
+        Ok(parts) => return interpret(parts, needs_scores),
+        Err(error) => error,
+    };
+    // Python writes these words, which are not JSON. With null in their place, the error can name the record.
+    let with_nulls =
+        ["-Infinity", "Infinity", "NaN"].iter().fold(text.to_owned(), |text, word| text.replace(word, "null"));
+    Err(match split(&with_nulls).map(|parts| interpret(parts, needs_scores)) {
+        Ok(Err(named)) => format!("{named} (NaN and Infinity are shown as null)").into(),
+        _ => format!("not a list of COCO results, nor COCO annotations: {error}").into(),
+    })
+}
+
+fn split(text: &str) -> serde_json::Result<Annotations> {
+    if text.trim_start().starts_with('{') {
+        serde_json::from_str(text)
+    } else {
+        serde_json::from_str(text).map(|annotations| Annotations { annotations, categories: Vec::new() })
     }
-    .map_err(|error| format!("not a list of COCO results, nor COCO annotations: {error}"))?;
+}
+
+fn interpret(Annotations { annotations, categories }: Annotations, needs_scores: bool) -> Result<File> {
     let count = annotations.len();
     let records = annotations.into_iter().enumerate().map(|(index, text)| {
         record(text, needs_scores).map_err(|error| format!("record {} of {count} (index {index}): {error}", index + 1))

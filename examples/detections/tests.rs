@@ -52,6 +52,8 @@ fn a_bad_record_is_named_by_position_and_field() {
     for (old, new, cause) in [
         ("[1, 0, 10, 10]", "[1, 0, 10]", "`bbox` must be four finite numbers, [x, y, width, height], not [1, 0, 10]"),
         ("0.4", "\"high\"", "`score` must be a finite number"),
+        ("0.4", "NaN", "`score` must be a finite number"),
+        ("[1, 0,", "[-Infinity, 0,", "`bbox` must be four finite numbers"),
         ("0.4", "1e999", "`score` must be a finite number"),
         ("\"image_id\"", "\"image\"", "`image_id` is missing"),
         (RECORDS[1], "null", "it is not an object"),
