@@ -11,7 +11,7 @@ pub const BYTES_PER_THREAD: u32 = 16;
 /// [`LIGHT_LANES`], which share its division and its edge tests.
 pub const LIGHT_BYTES: u32 = 5;
 
-/// With four, normalising a `u8 [N, 3]` image took 0.98 ms and `u8 [N, 3]` times `[3]` 0.37 ms.
+/// With four, normalising a `u8 [N, 3]` image took 8% longer, and `u8 [N, 3]` times `[3]` 30% longer.
 pub const LIGHT_LANES: u32 = 8;
 
 /// The most that a kernel's cost times its lanes may be, in `Op::cost`'s instructions; past it a thread gets fewer

@@ -6,16 +6,16 @@ use crate::{gpu, limited, values};
 
 #[test]
 fn a_grid_folds_past_65535_workgroups() {
-    let (rows, columns) = (4099, 4097);
+    let (rows, columns) = (8209, 4097);
     let [column, row] = [(rows, columns), (columns, 1)]
         .map(|(len, step)| crate::vector(&(0..len).map(|index| (index * step) as u64).collect::<Vec<_>>()));
     let counting = (column.unsqueeze(1).unwrap() + row).cast(DType::U32).eval().unwrap();
     assert!(values::<u32>(&counting + 1).into_iter().eq(1..=(rows * columns) as u32));
 
-    let every_other = counting.reshape([rows * columns]).unwrap().view_as(DType::U8).unwrap();
-    let plan = (every_other.flip(0).unwrap() + 1).explain().unwrap();
+    let bytes = counting.reshape([rows * columns]).unwrap().view_as(DType::U8).unwrap();
+    let plan = (bytes.flip(0).unwrap() + 1).explain().unwrap();
     assert!(plan.kernels[0].grid[1] > 1, "{plan}");
-    let reversed = values::<u8>(every_other.flip(0).unwrap() + 1);
+    let reversed = values::<u8>(bytes.flip(0).unwrap() + 1);
     let want = (0..(rows * columns) as u32).flat_map(u32::to_le_bytes).map(|byte| byte.wrapping_add(1));
     assert!(reversed.into_iter().rev().eq(want));
 }

@@ -58,7 +58,7 @@ fn tame_intersection(sides: vec2u) -> u32 { return hardware_mul(sides.x, sides.y
 // which tame boxes give in no other way, and the pair is done again as a wild one.
 fn tame_share(part: u32, whole: u32) -> u32 {
     let quotient = f32_div_quickly(part, max(whole, OFFSETu * F32_ONE));
-    return select(F32_NAN, quotient.bits, quotient.certain & (i32(quotient.bits) > i32(F32_HIDDEN)));
+    return select(F32_NAN, quotient.bits, (quotient.doubt == 0u) & (i32(quotient.bits) > i32(F32_HIDDEN)));
 }
 
 fn wild_add(a: u32, b: u32) -> u32 { return f32_add(a, b); }

@@ -78,9 +78,11 @@ fn f32_is_finite(a: u32) -> bool { return f32_abs(a) < F32_INFINITY; }
 fn f32_canonical(a: u32) -> u32 { return select(a, F32_NAN, f32_is_nan(a)); }
 fn f32_unordered(a: u32, b: u32) -> bool { return max(f32_abs(a), f32_abs(b)) > F32_INFINITY; }
 
-// Whether both magnitudes lie in [2^-62, 2^62), so that products and quotients are normal.
-fn f32_both_moderate(a: u32, b: u32) -> bool {
-    return max(a * 2u - (65u << 24u), b * 2u - (65u << 24u)) < (124u << 24u);
+const F32_MODERATE = 124u << 24u;
+
+// Below F32_MODERATE if both magnitudes lie in [2^-62, 2^62), so that products and quotients are normal.
+fn f32_extremity(a: u32, b: u32) -> u32 {
+    return max(a * 2u - (65u << 24u), b * 2u - (65u << 24u));
 }
 
 // An integer that sorts as the number does, with both zeros equal.
@@ -108,11 +110,11 @@ fn f32_add_special(a: u32, b: u32) -> u32 {
 }
 
 fn f32_add(a: u32, b: u32) -> u32 {
-    let largest = max(f32_abs(a), f32_abs(b));
     // From 2^-100 up a flushed subnormal term changes nothing, and a difference is normal or zero.
-    if largest - (27u << 23u) < (227u << 23u) {
+    if max(a * 2u, b * 2u) - (27u << 24u) < (227u << 24u) {
         return select(hardware_add(a, b), 0u, a == f32_neg(b));
     }
+    let largest = max(f32_abs(a), f32_abs(b));
     if largest == 0u {
         return a & b;
     }
@@ -145,7 +147,7 @@ fn f32_mul_special(a: u32, b: u32) -> u32 {
 }
 
 fn f32_mul(a: u32, b: u32) -> u32 {
-    if f32_both_moderate(a, b) {
+    if f32_extremity(a, b) < F32_MODERATE {
         return hardware_mul(a, b);
     }
     if f32_either_special(a, b) {
@@ -159,8 +161,8 @@ fn f32_mul(a: u32, b: u32) -> u32 {
 
 struct QuickQuotient {
     bits: u32,
-    // False, about once in 100,000, when the quotient is too near a tie to tell.
-    certain: bool,
+    // Zero; or 1 or -1, about once in 100,000, when the quotient is too near a tie to tell.
+    doubt: u32,
 }
 
 // For normal operands with a normal quotient.
@@ -170,7 +172,7 @@ fn f32_div_quickly(a: u32, b: u32) -> QuickQuotient {
     let d = (b & F32_FRACTION) | ((150u << 23u) + params.zero);
     let bracket = hardware_bracket_quotient(n, d);
     // What is left of the operands is their signs and exponents.
-    return QuickQuotient(bracket.x + (a - n) - (b - d), bracket.x == bracket.y);
+    return QuickQuotient(bracket.x + (a - n) - (b - d), bracket.x - bracket.y);
 }
 
 // Multiplies by the reciprocal: zero and infinity change places, and other sizes do not matter.
@@ -181,8 +183,12 @@ fn f32_div_special(a: u32, b: u32) -> u32 {
 fn f32_div(a: u32, b: u32) -> u32 {
     // Ahead of the test, so that lanes with the same divisor can share the work on it.
     let quotient = f32_div_quickly(a, b);
-    if f32_both_moderate(a, b) & quotient.certain {
+    if max(f32_extremity(a, b), quotient.doubt << 31u) < F32_MODERATE {
         return quotient.bits;
+    }
+    // Zeros are common in data, and one in a subgroup holds up all its threads.
+    if (f32_abs(a) == 0u) & (f32_extremity(b, b) < F32_MODERATE) {
+        return (a ^ b) & SIGN;
     }
     if f32_either_special(a, b) {
         return f32_div_special(a, b);
