@@ -90,3 +90,9 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
     storage.check()?;
     Ok(buffers)
 }
+
+/// Declares that the application has made a tensor's storage good again. After a failed write, every view of that
+/// storage gives the error until this is called, or until [`Tensor::write`] replaces all of it.
+pub fn clear_fault(tensor: &Tensor) {
+    tensor.storage().set_fault(None);
+}

@@ -5,6 +5,7 @@ use crate::{Error, Result};
 /// Upper bounds on what the library asks of a device. A [`Gpu`](crate::Gpu) uses the lower of these and the device's.
 ///
 /// Lowering them changes how work is cut, never a result, so small tensors can test what happens to huge ones.
+/// Only matching and NMS may refuse what they could do otherwise.
 ///
 /// ```
 /// # use stridewise::{Gpu, Limits};
@@ -36,7 +37,7 @@ impl Limits {
         Self { binding_bytes: (1 << 32) - 4, buffer_bytes: (1 << 32) - 1, bindings: 29, ..Self::webgpu() }
     }
 
-    /// The lowest that work, for tests: 256-byte bindings, 1 KiB buffers and 3 workgroups an axis.
+    /// The lowest that are accepted, for tests: 256-byte bindings, 1 KiB buffers and 3 workgroups an axis.
     pub const fn tiny() -> Self {
         Self { binding_bytes: 256, buffer_bytes: 1024, workgroups_per_axis: 3, bindings: 4 }
     }

@@ -208,12 +208,14 @@ impl Op {
 
     /// Roughly the instructions in its code: a guide to both compile time and run time.
     pub fn cost(self, operand_type: DType) -> u32 {
+        use BinaryOp::{Div, Mul, Pow};
         let (integer, float) = self.traits().cost;
         match operand_type {
             DType::F32 | DType::F16 | DType::BF16 => float,
             DType::F64 if float > 100 => float * 12,
             DType::F64 => float * 2,
-            DType::C64 => float * float / 4 + float,
+            DType::C64 if matches!(self, Self::Binary(Mul | Div | Pow)) => float * float / 4 + float,
+            DType::C64 => float * 2,
             DType::U64 | DType::I64 => integer * 5,
             _ => integer,
         }

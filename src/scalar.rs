@@ -46,6 +46,7 @@ impl Scalar {
         let does_not_fit = Error::ScalarRange { value: self, dtype };
         let (single, double) = match (self, dtype.kind()) {
             (Self::Bool(value), Kind::Bool) => return Ok(value.into()),
+            (Self::Int(value @ (0 | 1)), Kind::Bool) => return Ok(value as u64),
             (Self::Bool(value), _) => return Self::Int(value.into()).bits(dtype),
             (Self::Int(value), Kind::Integer) if dtype.range().contains(&value) => return Ok(value as u64),
             (Self::Complex(value), Kind::Complex) => {

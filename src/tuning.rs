@@ -24,6 +24,9 @@ pub const SOFTWARE_UNROLL_BUDGET: u32 = 320;
 /// The cost at which an expression is split over kernels.
 pub const KERNEL_COST: u32 = 4_000;
 
+/// The steps that always share a kernel, however dear: enough for `divmod`, and for an operation and its activation.
+pub const FEWEST_KERNEL_STEPS: usize = 4;
+
 /// The steps at which it is split, however cheap they are.
 pub const KERNEL_STEPS: usize = 96;
 

@@ -60,6 +60,15 @@ fn a_producer_that_outruns_the_device_is_slowed() {
     gpu.synchronize().unwrap();
 }
 
+#[test]
+fn results_too_large_for_the_pool_do_not_pile_up_past_the_budget() {
+    let (_turn, gpu) = (alone(), Gpu::builder().memory_budget(256 * MIB).build().unwrap());
+    let x = gpu.full([20 << 20], 1.5f32).unwrap();
+    gpu.synchronize().unwrap();
+    assert_flat(30, 256 * MIB, || drop((&x + 1).eval().unwrap()));
+    gpu.synchronize().unwrap();
+}
+
 /// A software adapter is given a limit on the address space to run into.
 #[cfg(target_os = "linux")]
 #[test]

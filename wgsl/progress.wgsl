@@ -1,4 +1,4 @@
-// Ends every submission. Metal reports an aborted command buffer as finished, so a read checks this count.
+// Ends every pass. Metal reports an aborted command buffer as finished, so a read checks this count.
 
 @group(0) @binding(0) var<storage, read_write> finished: u32;
 

@@ -28,10 +28,11 @@ pub struct Matches {
 }
 
 /// For each of `boxes` `[..., N, 4]`, its highest overlap with `candidates` `[..., M, 4]`. Batch axes broadcast. A NaN
-/// overlap never wins, so NaN boxes serve as padding. Memory grows with N + M, and it does not wait.
+/// overlap never wins, so NaN boxes serve as padding. Memory grows with N + M, and it reads nothing back.
 ///
 /// # Errors
-/// If the shapes do not fit, or `boxes` or the indices pass one binding, or there are 2^31 candidates.
+/// If the shapes do not fit, or `boxes` or the indices pass one binding, or there are 2^31 candidates; or
+/// if a binding cannot hold 48 bytes for each batch of candidates.
 ///
 /// ```
 /// use stridewise::boxes::{self, Overlap};
@@ -70,6 +71,7 @@ pub(super) fn find(launcher: &mut Launcher, boxes: &Tensor, candidates: &Tensor,
     let sharers = 1 << (most_threads / rows).min(candidate_count as u64 / SHORTEST_LOOP).max(1).ilog2();
     let chunk = (sharers * LONGEST_LOOP)
         .min((DISPATCH_WORK / overlap.work() / rows).max(1))
+        .min((Grid::most_threads(launcher.per_axis()) / sets as u64).max(1))
         .min(launcher.page_bytes() / (sets * PREPARED_BYTES) as u64) as usize;
     let leaders = launcher.allocate(&[(rows * sharers) as usize], DType::U64)?;
     for start in (0..candidate_count).step_by(chunk) {

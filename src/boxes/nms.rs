@@ -57,7 +57,7 @@ impl Nms {
         Self { class_agnostic, ..self }
     }
 
-    /// Leaves out boxes whose score is below this, or NaN.
+    /// Leaves out boxes whose score is below this, or NaN. Both are rounded to `f32` first.
     pub fn min_score(self, min_score: f64) -> Self {
         Self { min_score: Some(min_score), ..self }
     }
@@ -125,7 +125,8 @@ async fn suppress_and_count(boxes: &Tensor, scores: &Tensor, options: &Nms, wait
 }
 
 /// [`nms`] with no read-back. It keeps at most as many boxes as `indices` `[K]` holds, pads that with -1, and writes
-/// their number to `count`, which has one element. Both are `i32` or `i64`, in any layout.
+/// their number to `count`, which has one element. Both are `i32` or `i64`, in any layout, and must not overlap.
+/// Like [`Expr::eval`], it only queues work.
 pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor, count: &Tensor) -> Result<Scored> {
     let &[room] = indices.shape() else { return Err(Error::shape(OP, indices.shape(), "indices as [K]")) };
     if count.len() != 1 {
@@ -136,6 +137,9 @@ pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor
         return Err(Error::OutputType { result: DType::I64, output: output.dtype() });
     }
     indices.layout().check_writable()?;
+    if indices.overlaps(count) {
+        return Err(Error::Argument { op: OP, reason: "the indices and the count overlap in memory".into() });
+    }
     let mut launcher = Launcher::on([boxes, scores, indices, count].into_iter().chain(&options.labels), Mode::RUN)?;
     let (found, total, scored) = suppress(&mut launcher, boxes, scores, options, room)?;
     Expr::from(-1).eval_into(&indices.slice(0, found.len()..)?)?;
@@ -252,7 +256,7 @@ fn best_classes(launcher: &mut Launcher, scores: &Tensor) -> Result<Scored> {
 /// Pairs of index and rank, best score first.
 fn sort(launcher: &mut Launcher, scores: &Tensor, min_score: Option<f64>) -> Result<Tensor> {
     let (count, none) = (scores.len() as u64, Space::default());
-    let least = min_score.map_or(f32::NAN, |least| -f32_at_most(-least));
+    let least = min_score.map_or(f32::NAN, |least| least as f32);
     let mut runs = launcher.allocate(scores.shape(), DType::U64)?;
     let call = Call::new(Script::NmsSort).reads("best_scores", "u32", scores).writes("sorted", "vec2u", &runs);
     launcher.threads(call.arg("least_score", least.to_bits()), &none, count, 1024)?;

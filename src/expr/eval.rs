@@ -48,7 +48,8 @@ impl Expr {
         if terms.is_empty() { Ok(Vec::new()) } else { run(terms, None).map(SmallVec::into_vec) }
     }
 
-    /// Tells what [`eval`](Self::eval) would run, without compiling, allocating or running anything.
+    /// Tells what [`eval`](Self::eval) would run, without compiling, allocating or running anything. It refuses a
+    /// result of more than 16 TiB.
     ///
     /// ```
     /// # use stridewise::{DType, Traversal};

@@ -53,7 +53,7 @@ impl Expr {
     }
 
     /// A number with a type of its own, which promotes as a tensor of rank 0 would. It is an error if the value is of
-    /// a higher kind than the type, or an integer out of its range.
+    /// a higher kind than the type, or an integer out of its range; 0 and 1 serve as bools.
     pub fn constant(value: impl Into<Scalar>, dtype: DType) -> Self {
         Self::build(|| Term::Scalar(value.into()).typed_as(dtype))
     }

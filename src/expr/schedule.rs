@@ -9,7 +9,7 @@ use super::graph::{Graph, Operand};
 use crate::launch::Launcher;
 use crate::layout::Layout;
 use crate::shader::{self, MOST_SCALARS, Program};
-use crate::tuning::{KERNEL_COST, KERNEL_STEPS};
+use crate::tuning::{FEWEST_KERNEL_STEPS, KERNEL_COST, KERNEL_STEPS};
 use crate::{DType, Result, Tensor};
 
 type Places = SmallVec<[usize; 8]>;
@@ -65,8 +65,8 @@ impl Graph {
                 cost += step.op.cost(step.dtype);
                 scalars += step.operands.len() - step.values().count();
                 // A result's closing cast is free, and would otherwise become a copy.
-                let too_long =
-                    (steps > KERNEL_STEPS || cost > KERNEL_COST) && steps > 1 && value.last_use != usize::MAX;
+                let too_long = (steps > KERNEL_STEPS || (cost > KERNEL_COST && steps > FEWEST_KERNEL_STEPS))
+                    && value.last_use != usize::MAX;
                 if too_long || steps > 2 * KERNEL_STEPS || scalars > MOST_SCALARS || segment.inputs.len() > most_inputs
                 {
                     segment.inputs.truncate(known_inputs);

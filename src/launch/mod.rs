@@ -14,6 +14,9 @@ use crate::runtime::{Dispatch, Runtime, Storage, Wait};
 use crate::shader::KernelKey;
 use crate::{DType, Error, Explanation, KernelPlan, Result, Tensor, Traversal};
 
+/// Explaining walks every piece of a result, with no allocation to refuse one that no device could hold.
+const LARGEST_REHEARSAL: u64 = 1 << 44;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
     Run(Wait),
@@ -69,6 +72,9 @@ impl Launcher {
         let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
         let storage = match self.mode {
             Mode::Run(_) => Storage::allocate(&self.runtime, bytes)?,
+            _ if bytes > LARGEST_REHEARSAL => {
+                return Err(Error::Limit { op: "planning", what: "bytes", given: bytes, limit: LARGEST_REHEARSAL });
+            }
             Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime, bytes),
         };
         Ok(Tensor::new(Arc::new(storage), dtype, crate::layout::Layout::contiguous(shape)))
@@ -84,8 +90,8 @@ impl Launcher {
     ) -> Result<()> {
         for (done, piece) in space.pieces(self.page_bytes(), most.max(1)).enumerate() {
             if let Err(error) = launch(self, piece) {
-                if done > 0 && matches!(self.mode, Mode::Run(_)) {
-                    outputs.iter().for_each(|output| output.storage().set_fault(Some(&error)));
+                if matches!(self.mode, Mode::Run(_)) {
+                    outputs.iter().for_each(|output| output.storage().note_interruption(done, &error));
                 }
                 return Err(error);
             }

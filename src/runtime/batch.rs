@@ -65,7 +65,9 @@ pub(super) struct Batch {
     params_sent: Vec<u32>,
     params_alignment: usize,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
-    pub submissions: u64,
+    submissions: u64,
+    /// What the progress counter reads once all submissions have run.
+    pub passes: u32,
     watched: u64,
     dispatches: u64,
 }
@@ -92,6 +94,7 @@ impl Batch {
             params_alignment: device.limits().min_uniform_buffer_offset_alignment as usize / 4,
             in_flight: VecDeque::new(),
             submissions: 0,
+            passes: 0,
             watched: 0,
             dispatches: 0,
         }
@@ -211,19 +214,18 @@ impl Runtime {
             copies(&mut encoder);
             self.queue.submit([encoder.finish()])
         });
+        if index.is_some() || (error.is_none() && cfg!(target_family = "wasm")) {
+            let timed = if self.profiler.is_some() { batch.commands.len() as u32 } else { 0 };
+            (batch.submissions, batch.passes) = (batch.submissions + 1, batch.passes.wrapping_add(timed + 1));
+        }
         let outcome = match (index, error) {
             (None, None) if !cfg!(target_family = "wasm") => Err(self.lose("the queue refused a submission")),
-            (None, Some(error)) => Err(Error::Submission { detail: scope::describe(&error) }),
-            // It ran, but with a failed upload or with stale parameters.
-            (Some(_), Some(error)) => {
-                batch.submissions += 1;
-                Err(Error::Submission { detail: scope::describe(&error) })
-            }
+            // With an index, it ran, but with a failed upload or with stale parameters.
+            (_, Some(error)) => Err(Error::Submission { detail: scope::describe(&error) }),
             (index, None) => {
-                batch.submissions += 1;
                 batch.in_flight.extend(index.clone());
                 batch.in_flight.drain(..batch.in_flight.len().saturating_sub(2 * SUBMISSIONS_IN_FLIGHT));
-                Ok(Submitted { index, progress: batch.submissions as u32 })
+                Ok(Submitted { index, progress: batch.passes })
             }
         };
         if let Err(error) = &outcome {
@@ -259,7 +261,10 @@ impl Runtime {
         if let Some(profiler) = &self.profiler {
             let timed = std::mem::take(&mut untimed);
             let labels = timed.iter().map(|command| command.pipeline.label.clone()).collect();
-            profiler.time(&self.device, encoder, labels, |pass, index| record(pass, &timed[index]));
+            profiler.time(&self.device, encoder, labels, |pass, index| {
+                record(pass, &timed[index]);
+                self.progress.iter().for_each(|progress| progress.advance(pass));
+            });
         }
         if untimed.is_empty() && self.progress.is_none() {
             return;

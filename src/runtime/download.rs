@@ -100,7 +100,7 @@ impl Runtime {
             staging.get_mapped_range(..wanted.end.next_multiple_of(4) as u64).map_err(|error| self.lose(error))?;
         let progress = bytemuck::pod_read_unaligned::<u32>(&bytes[..4]);
         if self.progress.is_some() && progress != submitted.progress {
-            return Err(self.lose(format!("it ran only {progress} of {} submissions", submitted.progress)));
+            return Err(self.lose(format!("it ran only {progress} of {} passes", submitted.progress)));
         }
         let parts = elements
             .chunks_mut(BYTES_PER_COPY_THREAD / size_of::<T>())

@@ -53,6 +53,8 @@ pub(super) struct Pool {
     idle: FxHashMap<u64, VecDeque<Idle>>,
     idle_buffers: usize,
     idle_bytes: u64,
+    /// Bytes of the buffers that were let go, which queued work may still hold.
+    dropped: u64,
     clock: u64,
     live: u64,
     peak: u64,
@@ -93,11 +95,16 @@ impl Pool {
         Ok(self.take(size, VecDeque::pop_back))
     }
 
-    /// Drops idle buffers until they fit the budget beside the live ones, and tells whether it had to.
-    pub fn make_room(&mut self) -> bool {
-        let before = self.idle_bytes;
-        self.shrink_to(self.budget.map_or(u64::MAX, |budget| budget.saturating_sub(self.live)));
-        self.idle_bytes < before
+    /// Drops idle buffers until they fit the budget beside the live ones. If dropped buffers might still pass it, gives
+    /// their bytes, for the caller to wait until they are freed and call [`Pool::freed`].
+    pub fn make_room(&mut self) -> Option<u64> {
+        let room = self.budget?.saturating_sub(self.live);
+        self.shrink_to(room);
+        (self.dropped > room - self.idle_bytes).then_some(self.dropped)
+    }
+
+    pub fn freed(&mut self, bytes: u64) {
+        self.dropped = self.dropped.saturating_sub(bytes);
     }
 
     pub fn created(&mut self) {
@@ -112,6 +119,7 @@ impl Pool {
     pub fn give_back(&mut self, block: Arc<Block>) {
         self.forget(block.size);
         if block.is_shared() || block.size > self.capacity {
+            self.dropped = self.dropped.saturating_add(block.size);
             return;
         }
         self.clock += 1;
@@ -131,6 +139,7 @@ impl Pool {
             let fronts = self.idle.iter().filter_map(|(&size, blocks)| Some((blocks.front()?.0, size)));
             let Some((_, size)) = fronts.min() else { return };
             self.take(size, VecDeque::pop_front);
+            self.dropped = self.dropped.saturating_add(size);
         }
     }
 

@@ -1,4 +1,4 @@
-//! Proof that submissions ran: each advances a counter on the device, and each read brings the counter along.
+//! Proof that kernels ran: each pass advances a counter on the device, and each read brings the counter along.
 
 use super::AdapterInfo;
 use super::pipelines::create_pipeline;

@@ -134,6 +134,13 @@ impl Storage {
         *lock(&self.fault) = error.cloned().map(Box::new);
     }
 
+    /// Marks the contents as unknown if a write failed after some of its parts were done.
+    pub fn note_interruption(&self, parts_done: usize, cause: &Error) {
+        if parts_done > 0 {
+            self.set_fault(Some(&Error::Submission { detail: format!("a write stopped part of the way: {cause}") }));
+        }
+    }
+
     /// The buffer that holds a byte, and the byte's place in it.
     pub(super) fn locate(&self, byte: u64) -> (&Arc<Block>, u64) {
         (&self.blocks[(byte / self.block_bytes) as usize], byte % self.block_bytes)
@@ -173,7 +180,7 @@ impl Drop for Storage {
 
 impl Runtime {
     fn allocate_block(&self, size: u64) -> Result<Arc<Block>> {
-        let evicted = {
+        let dropped = {
             let mut pool = lock(&self.pool);
             if let Some(block) = pool.reserve(size)? {
                 return Ok(block);
@@ -181,9 +188,10 @@ impl Runtime {
             pool.make_room()
         };
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let released = if evicted { self.release_dropped() } else { Ok(()) };
+        let released = if dropped.is_some() { self.release_dropped() } else { Ok(()) };
         let created = released.and_then(|()| self.create_buffer_or_trim("stridewise tensor", size, usage));
         let mut pool = lock(&self.pool);
+        pool.freed(dropped.unwrap_or(0));
         match created {
             Ok(_) => pool.created(),
             Err(_) => pool.forget(size),

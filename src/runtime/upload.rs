@@ -24,22 +24,21 @@ impl Runtime {
     /// Writes `bytes` at `start`, which is on a word. A last partial word is filled up with zeros.
     pub fn upload(&self, storage: &Arc<Storage>, start: u64, bytes: &[u8]) -> Result<()> {
         let (words, rest) = bytes.split_at(bytes.len() / 4 * 4);
+        let mut last_word = [0; 4];
+        last_word[..rest.len()].copy_from_slice(rest);
+        let chunks = words.chunks(self.chunk_bytes() as usize).chain((!rest.is_empty()).then_some(&last_word[..]));
         let mut next = start;
-        for chunk in words.chunks(self.chunk_bytes() as usize) {
+        for (done, chunk) in chunks.enumerate() {
             // A browser cannot wait for a mapping here.
-            if chunk.len() as u64 <= SMALL_UPLOAD || cfg!(target_family = "wasm") {
-                self.upload_through_queue(storage, next, chunk)?;
+            let uploaded = if chunk.len() as u64 <= SMALL_UPLOAD || cfg!(target_family = "wasm") {
+                self.upload_through_queue(storage, next, chunk)
             } else {
-                self.upload_through_staging(storage, next, chunk)?;
-            }
+                self.upload_through_staging(storage, next, chunk)
+            };
+            uploaded.inspect_err(|error| storage.note_interruption(done, error))?;
             next += chunk.len() as u64;
         }
-        if rest.is_empty() {
-            return Ok(());
-        }
-        let mut word = [0; 4];
-        word[..rest.len()].copy_from_slice(rest);
-        self.upload_through_queue(storage, next, &word)
+        Ok(())
     }
 
     fn upload_through_queue(&self, storage: &Arc<Storage>, start: u64, bytes: &[u8]) -> Result<()> {

@@ -115,10 +115,14 @@ impl Tensor {
 
     /// Whether writing `output` element by element could change an element of this before it is read.
     pub(crate) fn is_clobbered_by(&self, output: &Self) -> bool {
-        let (size, output_size) = (self.dtype().size(), output.dtype().size());
-        self.shares_storage(output)
-            && !(size == output_size && self.layout().coincides_with(output.layout()))
-            && self.layout().may_overlap(size, output.layout(), output_size)
+        let coincide = || self.dtype().size() == output.dtype().size() && self.layout().coincides_with(output.layout());
+        self.overlaps(output) && !coincide()
+    }
+
+    /// Whether the two may share a byte.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.shares_storage(other)
+            && self.layout().may_overlap(self.dtype().size(), other.layout(), other.dtype().size())
     }
 
     pub(crate) fn lies_in_one_page(&self) -> bool {

@@ -11,7 +11,7 @@ const WORK_EACH: u64 = 256;
 
 impl Tensor {
     /// The slices along `axis` that `indices` name; in the result, the axes of `indices` stand in its place. An index
-    /// of -1, or any other outside the axis, gives `fill`. It is one pass over the result, with no wait.
+    /// of -1, or any other outside the axis, gives `fill`. It is one pass over the result, with no read-back.
     ///
     /// # Errors
     /// If the indices are not integers, or `fill` does not fit the tensor's type.

@@ -32,12 +32,12 @@ impl Tensor {
     /// [`to_vec`](Self::to_vec) without blocking, under any executor.
     ///
     /// ```
-    /// # let gpu = stridewise::Gpu::new()?;
     /// # pollster::block_on(async {
+    /// let gpu = stridewise::Gpu::builder().build_async().await?;
     /// let x = gpu.tensor(&[1.5f32, 2.5], [2])?;
     /// assert_eq!(x.read::<f32>().await?, [1.5, 2.5]);
     /// # Ok::<(), stridewise::Error>(())
-    /// # })
+    /// # }).unwrap();
     /// ```
     pub async fn read<T: Element>(&self) -> Result<Vec<T>> {
         self.check_type::<T>()?;
@@ -94,11 +94,11 @@ impl Tensor {
             return Ok(());
         }
         let storage = self.storage();
+        let earlier_fault = storage.check().err();
         if self.is_whole_storage() {
             storage.set_fault(None);
-        } else {
-            storage.check()?;
         }
+        storage.check()?;
         // Copies move whole words, so they must not end beside live bytes.
         let start = self.first_byte();
         let ends_freely =
@@ -108,14 +108,19 @@ impl Tensor {
         } else {
             self.write_through_kernel(bytes)
         };
-        written.inspect_err(|error| storage.set_fault(Some(error)))
+        if written.is_err() && earlier_fault.is_some() {
+            storage.set_fault(earlier_fault.as_ref());
+        }
+        written
     }
 
     fn write_through_kernel(&self, mut bytes: &[u8]) -> Result<()> {
-        self.slabs().try_for_each(|slab| {
+        self.slabs().enumerate().try_for_each(|(done, slab)| {
             let part;
             (part, bytes) = bytes.split_at(slab.len() * self.dtype().size());
-            Expr::from(self.gpu().tensor_from_bytes(part, slab.shape(), self.dtype())?).eval_into(&slab)
+            let uploaded = self.gpu().tensor_from_bytes(part, slab.shape(), self.dtype());
+            let written = uploaded.and_then(|uploaded| Expr::from(uploaded).eval_into(&slab));
+            written.inspect_err(|error| self.storage().note_interruption(done, error))
         })
     }
 

@@ -98,6 +98,15 @@ fn best_match_is_the_first_maximum_of_the_matrix_for_every_measure_and_batch() {
 }
 
 #[test]
+fn best_match_takes_minus_infinity_and_more_candidates_than_a_grid_has_threads() {
+    let gpu = limited(Limits::webgpu().with_workgroups_per_axis(2));
+    let (vast, small) = (upload(&gpu, &[[1e38, 0.0, 0.0, 8.0]]), upload(&gpu, &[[1.0, 0.0, 2.0, 1.0]; 3000]));
+    let best = boxes::best_match(&vast, &small, Overlap::giou()).unwrap();
+    assert_eq!(best.overlaps.to_vec::<f32>().unwrap(), [f32::NEG_INFINITY]);
+    assert_eq!(best.indices.to_vec::<i64>().unwrap(), [0]);
+}
+
+#[test]
 fn bad_boxes_are_refused() {
     let zeros = |shape: &[usize]| gpu().zeros(shape, DType::F32).unwrap();
     let (two, three, iou) = (zeros(&[2, 4]), zeros(&[3, 4]), Overlap::iou());

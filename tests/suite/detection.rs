@@ -133,3 +133,23 @@ fn bad_arguments_are_refused() {
     assert_fails(two.take(0, &scores, 0), ErrorKind::DType, "f32");
     assert_fails(vector(&[1u8]).take(0, &vector(&[0]), -1), ErrorKind::Scalar, "-1");
 }
+
+#[test]
+fn a_score_that_equals_the_least_is_kept() {
+    let found = gpu().tensor(&[0, 0, 1, 1, 5, 5, 6, 6], [2, 4]).unwrap();
+    for scores in [vector(&[0.7f32, 0.699_999_9]), vector(&[0.7f64, 0.1])] {
+        let kept = boxes::nms(&found, &scores, &Nms::new(0.5).min_score(0.7)).unwrap();
+        assert_eq!(kept.indices.to_vec::<i64>().unwrap(), [0]);
+    }
+}
+
+#[test]
+fn the_count_may_lie_beside_the_indices_but_not_among_them() {
+    let (found, scores) = (gpu().tensor(&[0, 0, 1, 1], [1, 4]).unwrap(), vector(&[1.0f32]));
+    let both = gpu().full([3], 9).unwrap();
+    let into =
+        |place| boxes::nms_into(&found, &scores, &Nms::new(0.5), &both.slice(0, ..2)?, &both.index_axis(0, place)?);
+    assert_fails(into(1), ErrorKind::Argument, "overlap");
+    into(2).unwrap();
+    assert_eq!(both.to_vec::<i32>().unwrap(), [0, -1, 1]);
+}

@@ -28,6 +28,8 @@ fn types_and_scalars() {
     assert_fails((vector(&[1u64]) + vector(&[1i8])).eval(), DType, "u64 and i8");
     assert_fails((&bytes + 256).eval(), Scalar, "256 does not fit in u8");
     assert_fails(gpu().full_as([1], -1, T::U32), Scalar, "-1");
+    assert_fails(gpu().full_as([1], 2, T::Bool), Scalar, "2 does not fit in bool");
+    assert_eq!(gpu().full_as([1], 1, T::Bool).unwrap().to_vec::<bool>().unwrap(), [true]);
     assert_fails((&bytes / 2).eval_into(&bytes), DType, "f32 cannot be written to an output of type u8");
     assert_fails(bytes.to_vec::<i8>(), DType, "u8, not i8");
     assert_fails(floats.real(), DType, "f32");
@@ -75,6 +77,7 @@ fn sizes_and_limits() {
     let (column, row) = (kept.broadcast_to([1 << 40, 1]).unwrap(), kept.broadcast_to([1 << 40]).unwrap());
     assert_fails((&column + &row).eval(), Size, "[1099511627776, 1099511627776]");
     assert_fails(kept.broadcast_to([1 << 60]).unwrap().to_vec::<u8>(), Memory, "1152921504606846976 bytes");
+    assert_fails((kept.broadcast_to([1 << 60]).unwrap() + 1).explain(), Size, "1152921504606846976 bytes");
     assert_fails(Gpu::builder().limits(Limits::tiny().with_bindings(3)).build(), Device, "4 bindings");
     assert_eq!(kept.to_vec::<u8>().unwrap(), [7]);
 }

@@ -99,3 +99,25 @@ fn the_applications_handlers_stay_in_place_and_hear_only_of_its_own_errors() {
     device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
     assert_eq!((errors.load(Ordering::SeqCst), losses.load(Ordering::SeqCst)), (1, 1));
 }
+
+#[test]
+fn a_write_that_finds_no_memory_changes_nothing() {
+    let gpu = Gpu::builder().memory_budget(1 << 20).build().unwrap();
+    let x = gpu.full([1 << 17, 2], 7).unwrap();
+    assert_fails(x.index_axis(1, 0).unwrap().write(&[1; 1 << 17]), ErrorKind::Memory, "budget");
+    assert!(x.to_vec::<i32>().unwrap() == [7; 1 << 18]);
+}
+
+#[test]
+fn the_application_can_clear_a_fault_on_its_arena() {
+    let gpu = Gpu::new().unwrap();
+    let [doomed, arena] = [16, 32].map(|size| buffer(&gpu, size, wgpu::BufferUsages::STORAGE));
+    let wrap = |buffer, offset| interop::wrap(&gpu, buffer, DType::I32, [4], [1], offset).unwrap();
+    let (input, output, neighbour) = (wrap(&doomed, 0), wrap(&arena, 0), wrap(&arena, 4));
+    neighbour.write(&[3; 4]).unwrap();
+    doomed.destroy();
+    assert_fails((&input + 1).eval_into(&output), ErrorKind::Device, "submission failed");
+    assert_fails(neighbour.to_vec::<i32>(), ErrorKind::Device, "submission failed");
+    interop::clear_fault(&output);
+    assert_eq!(neighbour.to_vec::<i32>().unwrap(), [3; 4]);
+}

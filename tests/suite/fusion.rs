@@ -60,6 +60,14 @@ fn usual_fusions_are_one_dispatch() {
     let (quotient, remainder) = a.divmod(2).unwrap();
     assert_eq!([quotient, remainder].map(|result| result.to_vec::<f32>().unwrap()), [[-4.0, 3.0], [1.0, 1.0]]);
     assert_eq!(gpu.counters().dispatches, 3);
+
+    let (x, z) = (gpu.full([2], 7.0f64).unwrap(), gpu.zeros([2], DType::C64).unwrap());
+    for expr in [x.floor_div(2).relu(), (x.exp() + x.sqrt()).log(), (0..20).fold(Expr::from(&z), |sum, _| sum + &z)] {
+        assert_eq!(expr.explain().unwrap().dispatches(), 1);
+    }
+    let before = gpu.counters().dispatches;
+    x.divmod(2).unwrap();
+    assert_eq!(gpu.counters().dispatches, before + 1);
 }
 
 #[test]

@@ -110,5 +110,5 @@ fn key_score(key: u32) -> u32 {
     return i32_abs(key ^ SIGN) | (~key & SIGN);
 }
 
-// The key of minus infinity, and the index -1.
-const NO_MATCH = vec2u(0x00800000u, 0xffffffffu);
+// A key between those of NaN and minus infinity, and the index -1.
+const NO_MATCH = vec2u(2u, 0xffffffffu);
