@@ -1,51 +1,57 @@
 //! Every constant that was chosen for speed, with the reason. All suit WebGPU's default limits.
-//! Measurements are from an H100 through Vulkan unless they say otherwise.
+//! A comparison changes one constant and runs the `throughput` benchmark on an H100 through Vulkan, unless it names
+//! lavapipe. A constant with no figure is a cap or follows from a limit.
 
 /// Threads in a workgroup: the most that WebGPU promises.
 pub const WORKGROUP_SIZE: u32 = 256;
 
-/// Bytes of its widest operand that a thread moves.
+/// Bytes of its widest operand that a thread moves. With 4, an `f32` add took 3.6 ms against 1.1.
 pub const BYTES_PER_THREAD: u32 = 16;
 
 /// Where lanes have addresses of their own and an element moves at most this many bytes, a thread takes
 /// [`LIGHT_LANES`], which share its division and its edge tests.
 pub const LIGHT_BYTES: u32 = 5;
 
-/// With four, normalising a `u8 [N, 3]` image took 8% longer, and `u8 [N, 3]` times `[3]` 30% longer.
+/// With 4, normalising a `u8 [N, 3]` image took 5% longer, and `u8 [N, 3]` times `[3]` 30% longer.
 pub const LIGHT_LANES: u32 = 8;
 
 /// The most that a kernel's cost times its lanes may be, in `Op::cost`'s instructions; past it a thread gets fewer
-/// lanes. Each lane is another copy of the code, and so much arithmetic hides the narrower loads.
+/// lanes, as each is another copy of the code. With 320, `pow` compiled in half the time and ran 25% longer.
 pub const UNROLL_BUDGET: u32 = 2_400;
 
-/// The same on a software adapter, which compiles far more slowly.
+/// The same on a software adapter. With 2,400, lavapipe compiled `pow` in 168 ms against 65.
 pub const SOFTWARE_UNROLL_BUDGET: u32 = 320;
 
-/// The cost at which an expression is split over kernels.
+/// The cost at which an expression is split over kernels. Lavapipe compiles 50 `f32` adds, 3,500, in 0.6 s.
 pub const KERNEL_COST: u32 = 4_000;
 
 /// The steps that always share a kernel, however dear: enough for `divmod`, and for an operation and its activation.
+/// Lavapipe compiles four `f64` powers in 1.4 s, and four `c64` ones, the worst case, in 6.5 s.
 pub const FEWEST_KERNEL_STEPS: usize = 4;
 
 /// The steps at which it is split, however cheap they are.
 pub const KERNEL_STEPS: usize = 96;
 
-/// Elements along the axes below an input's fastest one, from which tiles beat reading it in place.
+/// Elements along the axes below an input's fastest one, from which tiles beat reading it in place. Without tiles, `a +
+/// b.T` took 5.8 ms against 1.1; with tiles for three channels, HWC + CHW took 1.5 ms against 0.8.
 pub const TILE_FROM: u64 = 32;
 
 /// Words for each cell that a tile may keep in workgroup memory: three fill WebGPU's 16 KiB.
 pub const STAGED_WORDS: u32 = 3;
 
-/// Rows that a thread of the pairwise box kernel walks down with its four boxes.
+/// Rows that a thread of the pairwise box kernel walks down with its four boxes; at most 32, as each has a bit in a
+/// word. With 8, a sparse IoU matrix took 16% longer.
 pub const PAIR_ROWS: u32 = 32;
 
-/// Threads of that kernel that lie along a row.
+/// Threads of that kernel that lie along a row. With 8, it took 19% longer.
 pub const PAIR_COLUMN_THREADS: u32 = 64;
 
-/// Threads that `best_match` aims for, by sharing each box among several when boxes are few.
+/// Threads that `best_match` aims for, by sharing each box among several when boxes are few. For 512 boxes against
+/// 400,000, 2^14 took 4.5 times as long, and 2^21 5% longer.
 pub const MATCH_THREADS: u64 = 1 << 18;
 
-/// Threads that share the kept boxes among them, for each box of a block in NMS.
+/// Threads that share the kept boxes among them, for each box of a block in NMS. With 16, 16,384 boxes took twice as
+/// long.
 pub const NMS_SHARERS: u64 = 256;
 
 /// Work is counted in instructions, and moving a byte as this many: the ratio of the two rates.
@@ -55,36 +61,39 @@ pub const WORK_PER_BYTE: u64 = 10;
 /// keeps clear of watchdogs.
 pub const DISPATCH_WORK: u64 = 1 << 36;
 
-/// The work at which the first batch after a read is submitted, so that the device starts early. Each later batch
-/// may be four times as long as the one before.
+/// The work at which the first batch after a read is submitted, so that the device starts early. Each later batch may
+/// be four times as long as the one before. The benchmark's long batches show no effect of it.
 pub const FIRST_BATCH_WORK: u64 = 1 << 31;
 
 /// The work at which any batch is submitted on a discrete GPU. The device idles for 50 µs between submissions, which
 /// is 1% of this. On other adapters it is [`DISPATCH_WORK`].
 pub const BATCH_WORK: u64 = 1 << 38;
 
-/// The dispatches and uploads at which a batch is submitted.
+/// The dispatches and uploads at which a batch is submitted. With 16, a small operation took 22% longer.
 pub const BATCH_COMMANDS: usize = 256;
 
-/// Submissions that may be unfinished before `eval` waits.
+/// Submissions that may be unfinished before `eval` waits. With 1, a small operation took 4% longer.
 pub const SUBMISSIONS_IN_FLIGHT: usize = 8;
 
-/// Bytes in each chunk of a transfer.
+/// Bytes in each chunk of a transfer. With 4 MiB, which one thread copies, transfers took four times as long.
 pub const TRANSFER_CHUNK: u64 = 64 << 20;
 
-/// Chunks that may be under way, so that the host's copy of one overlaps the device's copy of another.
+/// Chunks that may be under way, so that the host's copy of one overlaps the device's copy of another. With 1, a
+/// download took 45% longer.
 pub const CHUNKS_IN_FLIGHT: usize = 3;
 
-/// Uploads of up to this many bytes go through the queue's own staging, which needs no submission.
+/// Uploads of up to this many bytes go through the queue's own staging, which needs no submission. With none, a small
+/// addition and its transfers took 80% longer.
 pub const SMALL_UPLOAD: u64 = 1 << 20;
 
-/// Bytes of a chunk for each thread that copies it on the host.
+/// Bytes of a chunk for each thread that copies it on the host. With one thread, transfers took three times as long.
 pub const BYTES_PER_COPY_THREAD: usize = 8 << 20;
 
 /// Bytes that the pool may hold however little was ever in use.
 pub const POOL_FLOOR: u64 = 64 << 20;
 
-/// The pool's default cap, where there is no memory budget to take a quarter of.
+/// The pool's default cap, where there is no memory budget to take a quarter of. With no pool, an add of 1 GiB took 46
+/// ms against 1.1.
 pub const POOL_BYTES: u64 = 8 << 30;
 
 /// The most buffers in the pool.
