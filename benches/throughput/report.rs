@@ -23,9 +23,12 @@ pub fn time_batches(mut call: impl FnMut() -> Result<()>, mut finish: impl FnMut
     for _ in 0..2 {
         calls = (BATCH_TIME.div_duration_f64(batch(calls)?) as u32).clamp(1, 5000);
     }
-    let mut times = (0..BATCHES).map(|_| batch(calls)).collect::<Result<Vec<_>>>()?;
-    times.sort();
-    Ok(times[BATCHES / 2].as_secs_f64() * 1e3)
+    Ok(median((0..BATCHES).map(|_| Ok(batch(calls)?.as_secs_f64() * 1e3)).collect::<Result<_>>()?))
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 pub fn time(gpu: &Gpu, call: impl FnMut() -> Result<()>) -> Result<f64> {

@@ -7,7 +7,7 @@ use serde_json::json;
 use stridewise::{BinaryOp, DType, Expr, Gpu};
 
 use crate::bare::Bare;
-use crate::report::{Report, Result, Row, time, time_batches};
+use crate::report::{Report, Result, Row, median, time, time_batches};
 
 const GROUP: &str = "runtime";
 
@@ -40,26 +40,19 @@ pub fn small_operations(gpu: &Gpu, report: &mut Report) -> Result<()> {
     if !(&a + &b).eval()?.to_vec::<f32>()?.into_iter().eq(host.iter().map(|x| x + x)) {
         return Err("a small addition is wrong".into());
     }
-    let (bare_one_more, bare_round_trip) = Bare::new(gpu).small_operation()?;
-    let ms = time(gpu, || Ok((&a + &b).eval().map(drop)?))?;
-    report.add(Row {
-        name: names[0].into(),
-        group: GROUP,
-        ms,
-        bare: Some((bare_one_more, 1.5)),
-        peer: json!({"small": 1024}),
-        ..Row::default()
-    });
-    let ms = time_batches(|| Ok((&a + &b).eval()?.to_vec::<f32>().map(black_box).map(drop)?), || Ok(()))?;
-    let peer = json!({"round_trip": 1024});
-    report.add(Row {
-        name: names[1].into(),
-        group: GROUP,
-        ms,
-        bare: Some((bare_round_trip, 1.25)),
-        peer,
-        ..Row::default()
-    });
+    // The host's speed drifts, so bare wgpu and the library take turns.
+    let round = |_| {
+        let (bare_one_more, bare_round_trip) = Bare::new(gpu).small_operation()?;
+        let one_more = time(gpu, || Ok((&a + &b).eval().map(drop)?))?;
+        let round_trip = time_batches(|| Ok((&a + &b).eval()?.to_vec::<f32>().map(black_box).map(drop)?), || Ok(()))?;
+        Ok([[one_more, bare_one_more], [round_trip, bare_round_trip]])
+    };
+    let rounds = (0..5).map(round).collect::<Result<Vec<_>>>()?;
+    for (row, (most, peer)) in [(1.5, "small"), (1.25, "round_trip")].into_iter().enumerate() {
+        let [ms, bare] = [0, 1].map(|side| median(rounds.iter().map(|round| round[row][side]).collect()));
+        let (name, peer) = (names[row].into(), json!({peer: 1024}));
+        report.add(Row { name, group: GROUP, ms, bare: Some((bare, most)), peer, ..Row::default() });
+    }
     Ok(())
 }
 
