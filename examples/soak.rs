@@ -75,7 +75,7 @@ fn run(options: &Options) -> Result<()> {
     })?;
     drop(handed);
     match gpu.counters().bytes_live {
-        0 => println!("{} operations were right, and memory did not grow", done.into_inner()),
+        0 => println!("{} operations were right, and memory grew only with the cache of kernels", done.into_inner()),
         bytes => return Err(format!("{bytes} bytes are still live with no tensor left").into()),
     }
     Ok(())

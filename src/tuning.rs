@@ -57,6 +57,10 @@ pub const NMS_SHARERS: u64 = 256;
 /// Work is counted in instructions, and moving a byte as this many: the ratio of the two rates.
 pub const WORK_PER_BYTE: u64 = 10;
 
+/// The work of a byte in a buffer's first use; see [`POOL_BYTES`] for its cost. It also keeps a batch from holding more
+/// than 256 MiB of new buffers besides its last dispatch's.
+pub const WORK_PER_FRESH_BYTE: u64 = 1 << 10;
+
 /// The most work in one dispatch. It is 2 ms here, and a tenth of a second on a GPU fifty times slower, which
 /// keeps clear of watchdogs.
 pub const DISPATCH_WORK: u64 = 1 << 36;

@@ -84,7 +84,7 @@ fn out_of_memory_trims_the_pool_first_and_then_is_an_error() {
         rlimit::Resource::AS.set(process_bytes().1 + 1200 * MIB, hard).unwrap();
     }
     let mut blocks = Vec::new();
-    let error = std::iter::repeat_with(|| block(256)).find_map(|block| block.map(|block| blocks.push(block)).err());
+    let error = (0..4096).map(|_| block(256)).find_map(|block| block.map(|block| blocks.push(block)).err());
     blocks.truncate(blocks.len() - 3);
     let (pooled, larger) = (gpu.counters().bytes_pooled, block(512));
     gpu.synchronize().unwrap();

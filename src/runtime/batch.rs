@@ -12,7 +12,9 @@ use super::pipelines::Pipeline;
 use super::pool::Block;
 use super::{Counters, Runtime, Storage, Wait, lock, scope};
 use crate::shader::{PARAMS_BYTES, Params};
-use crate::tuning::{BATCH_COMMANDS, BATCH_WORK, DISPATCH_WORK, FIRST_BATCH_WORK, SUBMISSIONS_IN_FLIGHT};
+use crate::tuning::{
+    BATCH_COMMANDS, BATCH_WORK, DISPATCH_WORK, FIRST_BATCH_WORK, SUBMISSIONS_IN_FLIGHT, WORK_PER_FRESH_BYTE,
+};
 use crate::{Error, Result};
 
 /// A binding-sized part of a storage.
@@ -150,7 +152,9 @@ impl Batch {
         let mut blocks = SmallVec::new();
         for page in dispatch.pages {
             let (block, start) = page.storage.locate(page.index * dispatch.params.page_bytes);
-            block.last_batch.store(self.number, Ordering::Relaxed);
+            if block.last_batch.swap(self.number, Ordering::Relaxed) == 0 && !block.is_shared() {
+                self.work += block.size * WORK_PER_FRESH_BYTE;
+            }
             blocks.push((Arc::clone(block), start));
             if page.is_written {
                 self.will_write(page.storage);

@@ -5,6 +5,7 @@ mod download;
 mod open;
 mod pipelines;
 mod pool;
+mod probe;
 mod profiler;
 mod progress;
 mod scope;
@@ -148,7 +149,7 @@ impl Runtime {
         let mapped_at_creation = usage.contains(wgpu::BufferUsages::MAP_WRITE);
         let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation };
         match scope::capture(&self.device, || self.device.create_buffer(&descriptor)) {
-            (buffer, None) => Ok(Some(buffer)),
+            (buffer, None) => Ok(self.has_memory(&buffer)?.then_some(buffer)),
             (_, Some(wgpu::Error::OutOfMemory { .. })) => Ok(None),
             (_, Some(error)) => Err(Error::UnusableDevice { detail: scope::describe(&error) }),
         }

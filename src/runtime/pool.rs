@@ -14,7 +14,7 @@ use crate::{Error, Result};
 pub(super) struct Block {
     pub buffer: wgpu::Buffer,
     pub size: u64,
-    /// The number of the last batch that used it.
+    /// The number of the last batch that used it, or 0.
     pub last_batch: AtomicU64,
     /// Whether the caller has it too.
     pub shared: AtomicBool,
