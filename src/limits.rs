@@ -37,7 +37,7 @@ impl Limits {
         Self { binding_bytes: (1 << 32) - 4, buffer_bytes: (1 << 32) - 1, bindings: 29, ..Self::webgpu() }
     }
 
-    /// The lowest that are accepted, for tests: 256-byte bindings, 1 KiB buffers and 3 workgroups an axis.
+    /// Very low limits, for tests: 256-byte bindings, 1 KiB buffers and 3 workgroups an axis.
     pub const fn tiny() -> Self {
         Self { binding_bytes: 256, buffer_bytes: 1024, workgroups_per_axis: 3, bindings: 4 }
     }

@@ -11,8 +11,8 @@ use crate::{DType, Error, Result, Tensor};
 const OP: &str = "best_match";
 /// Candidates for one thread in one dispatch. Mesa ends a thread's loops after 65,535 turns.
 const LONGEST_LOOP: u64 = 8192;
-/// A thread takes this many candidates at a time.
-const SHORTEST_LOOP: u64 = 32;
+/// One for each bit of the mask in `match.wgsl`.
+const CANDIDATES_AT_ONCE: u64 = 32;
 const MERGE_FAN_IN: u64 = 64;
 /// The size of the WGSL struct `Prepared`.
 pub(super) const PREPARED_BYTES: usize = 48;
@@ -68,7 +68,7 @@ pub(super) fn find(launcher: &mut Launcher, boxes: &Tensor, candidates: &Tensor,
 
     let rows = rows as u64;
     let most_threads = MATCH_THREADS.min(launcher.page_bytes() / 8).min(Grid::most_threads(launcher.per_axis()));
-    let sharers = 1 << (most_threads / rows).min(candidate_count as u64 / SHORTEST_LOOP).max(1).ilog2();
+    let sharers = 1 << (most_threads / rows).min(candidate_count as u64 / CANDIDATES_AT_ONCE).max(1).ilog2();
     let chunk = (sharers * LONGEST_LOOP)
         .min((DISPATCH_WORK / overlap.work() / rows).max(1))
         .min((Grid::most_threads(launcher.per_axis()) / sets as u64).max(1))

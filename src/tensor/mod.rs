@@ -115,8 +115,10 @@ impl Tensor {
 
     /// Whether writing `output` element by element could change an element of this before it is read.
     pub(crate) fn is_clobbered_by(&self, output: &Self) -> bool {
-        let coincide = || self.dtype().size() == output.dtype().size() && self.layout().coincides_with(output.layout());
-        self.overlaps(output) && !coincide()
+        let is_in_place = self.shares_storage(output)
+            && self.dtype().size() == output.dtype().size()
+            && self.layout().coincides_with(output.layout());
+        !is_in_place && self.overlaps(output)
     }
 
     /// Whether the two may share a byte.

@@ -267,12 +267,12 @@ fn f32_long_divide(x: Real, y: Real) -> F32Division {
     return result;
 }
 
-fn f32_has_no_remainder(a: u32, b: u32) -> bool {
+fn f32_remainder_is_nan(a: u32, b: u32) -> bool {
     return !f32_is_finite(a) | (f32_abs(b) - 1u >= F32_INFINITY);
 }
 
 fn f32_fmod(a: u32, b: u32) -> u32 {
-    if f32_has_no_remainder(a, b) {
+    if f32_remainder_is_nan(a, b) {
         return F32_NAN;
     }
     if f32_abs(a) < f32_abs(b) {
@@ -295,7 +295,7 @@ fn f32_remainder(a: u32, b: u32) -> u32 {
 
 fn f32_floor_div(a: u32, b: u32) -> u32 {
     let sign = (a ^ b) & SIGN;
-    if f32_has_no_remainder(a, b) {
+    if f32_remainder_is_nan(a, b) {
         return select(F32_NAN, sign | F32_INFINITY, (f32_abs(b) == 0u) & (f32_abs(a) - 1u < F32_INFINITY));
     }
     if f32_abs(a) < f32_abs(b) {
