@@ -98,7 +98,7 @@ fn declarations(source: &str) -> impl Iterator<Item = (&str, Declaration<'_>)> {
 }
 
 fn declared_name(text: &str) -> Option<&str> {
-    let mut words = identifiers(text).skip_while(|word| !["fn", "const", "struct", "alias", "var"].contains(word));
+    let mut words = identifiers(text).skip_while(|word| !["fn", "const", "struct", "var"].contains(word));
     words.next()?;
     words.find(|word| !["uniform", "storage", "workgroup", "read", "read_write"].contains(word))
 }

@@ -3,7 +3,7 @@
 // candidates. Operands: the boxes, the prepared chunk.
 
 // A bit for each of the `count` candidates from `start` that is within reach.
-fn within(reach: Reach, start: u32, count: u32) -> u32 {
+fn within(reach: vec4i, start: u32, count: u32) -> u32 {
     var near = 0u;
     for (var first = 0u; first < count; first += 4u) {
         let at = start + min(first + vec4u(0u, 1u, 2u, 3u), vec4u(count - 1u));

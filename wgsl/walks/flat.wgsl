@@ -10,10 +10,8 @@ fn spread_indices(group: vec3u, thread: u32) -> vec4u {
     return group_number(group) * WORKGROUP_SIZE * LANES + thread + vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
 }
 
-// A column's offsets for each of four lanes.
-alias LaneOffsets = array<vec4u, 4>;
-
-fn advance_lanes(offsets: LaneOffsets, steps: vec4u, by: vec4u) -> LaneOffsets {
+// `offsets` holds a column's offsets for each of four lanes.
+fn advance_lanes(offsets: array<vec4u, 4>, steps: vec4u, by: vec4u) -> array<vec4u, 4> {
     return array(offsets[0] + steps.x * by, offsets[1] + steps.y * by, offsets[2] + steps.z * by, offsets[3] + steps.w * by);
 }
 
@@ -24,7 +22,7 @@ struct Lanes {
 }
 
 // `locate` for four lanes at once.
-fn locate_lanes(lanes: Lanes, column: u32) -> LaneOffsets {
+fn locate_lanes(lanes: Lanes, column: u32) -> array<vec4u, 4> {
     let start = params.starts[column];
     var offsets = advance_lanes(array(start, start, start, start), lanes.places, strides(0u, column));
     var rest = lanes.rows;

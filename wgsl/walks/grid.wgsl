@@ -13,5 +13,5 @@ fn grid_place(group: vec3u, thread: u32) -> GridPlace {
     let down = (thread * params.across_inverse) >> 16u;
     let run = (group.x + group.z * params.z_across) * params.across + thread - down * params.across;
     let row = (group.y + group.z * params.z_down) * params.down + down;
-    return GridPlace(run, row, (down >= params.down) | (row >= params.rows));
+    return GridPlace(run, row, down >= params.down || row >= params.rows);
 }

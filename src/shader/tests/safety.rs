@@ -1,8 +1,9 @@
 //! Walks naga's IR for what Metal's fast math or DX12's compilers may get wrong.
 
+use naga::BinaryOperator::{And, InclusiveOr, Modulo};
 use naga::{Block, Expression, Function, MathFunction, ScalarKind, Statement, TypeInner};
 
-use super::{KERNELS, parse};
+use super::{KERNELS, library, parse};
 
 /// The only functions that may hold a float. Each says in its comment why it is safe.
 const MAY_USE_FLOATS: [&str; 13] = [
@@ -50,10 +51,18 @@ fn hazards(wgsl: &str) -> Vec<String> {
         naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::all());
     let info = validator.validate(&module).unwrap();
     let mut found = Vec::new();
+    // naga makes unrelated MSL structs of an array's alias and its constructor, and Safari has miscompiled aliases.
+    if library::identifiers(wgsl).any(|word| word == "alias") {
+        found.push("a type has an alias".into());
+    }
     let mut inspect = |function: &Function, info: &naga::valid::FunctionInfo| {
         let name = function.name.as_deref().unwrap();
         let type_of = |expression: naga::Handle<Expression>| info[expression].ty.inner_with(&module.types);
         let is_float = |expression| type_of(expression).scalar_kind() == Some(ScalarKind::Float);
+        let is_bitwise_on_bools = |&part: &naga::Handle<Expression>| {
+            matches!(function.expressions[part], Expression::Binary { op: And | InclusiveOr, .. })
+                && *type_of(part) == TypeInner::Scalar(naga::Scalar::BOOL)
+        };
         for (handle, expression) in function.expressions.iter() {
             if is_float(handle) && !(MAY_USE_FLOATS.contains(&name) && states_why_it_is_safe(wgsl, name)) {
                 found.push(format!("{name} holds a float"));
@@ -65,8 +74,14 @@ fn hazards(wgsl: &str) -> Vec<String> {
                 Expression::Math { fun, arg, .. } if is_float(arg) && !FLOAT_BUILT_INS.contains(&fun) => {
                     found.push(format!("{name} calls {fun:?}"));
                 }
-                Expression::Binary { op: naga::BinaryOperator::Modulo, left, .. } if is_float(left) => {
+                Expression::Binary { op: Modulo, left, .. } if is_float(left) => {
                     found.push(format!("{name} takes a float remainder"));
+                }
+                // In C++ `bool | bool` is an `int`, which the braces of a struct or an array may not narrow.
+                Expression::Compose { ref components, .. }
+                    if type_of(handle).scalar().is_none() && components.iter().any(is_bitwise_on_bools) =>
+                {
+                    found.push(format!("{name} puts `&` or `|` of bools in braces"));
                 }
                 _ => {}
             }
@@ -112,6 +127,8 @@ fn each_kind_of_hazard_is_found() {
         ("// Safe: no.\nfn hardware_add(a: f32) -> f32 { return a % a; }", "hardware_add takes a float remainder"),
         ("fn f(a: u64) -> u64 { return a / a; }", "f holds a native 64-bit number"),
         ("fn f(a: u32) { var v = vec4u(); if a > 0u { v[a] = 1u; } }", "f writes a lane at a run-time index"),
+        ("alias Four = array<u32, 4>;", "a type has an alias"),
+        ("struct S { b: bool } fn f(a: bool) -> S { return S(a | a); }", "f puts `&` or `|` of bools in braces"),
     ] {
         assert!(hazards(wgsl).contains(&hazard.into()), "{wgsl}: {:?}", hazards(wgsl));
     }
