@@ -30,6 +30,13 @@ need_compiler() {
     if [ "$(uname)" = Linux ] && ! has cc; then install_packages "Rust has no linker" gcc libc6-dev; fi
 }
 
+# Sets CLANG to the compiler that stands in for Apple's, unless it names one already.
+need_clang() {
+    export CLANG=${CLANG:-clang++-19}
+    has "$CLANG" || [ "$CLANG" != clang++-19 ] || install_packages "MSL is compiled by clang" clang-19
+    has "$CLANG" || fail "CLANG names $CLANG, which is not a program"
+}
+
 # example NAME [ARGUMENT]...: with the tests' features, so that the two share a build.
 example() { cargo run --quiet --locked --all-features --example "$1" -- "${@:2}"; }
 

@@ -10,11 +10,7 @@ fn parts(dtype: DType, bytes: &[u8]) -> Vec<f64> {
         DType::F64 => bytemuck::pod_read_unaligned(bytes),
         _ => bytemuck::pod_read_unaligned::<f32>(bytes).into(),
     };
-    bytes.chunks(part_size(dtype)).map(part).collect()
-}
-
-fn part_size(dtype: DType) -> usize {
-    if dtype == DType::C64 { 4 } else { dtype.size() }
+    bytes.chunks(if dtype == DType::C64 { 4 } else { dtype.size() }).map(part).collect()
 }
 
 pub fn matches(dtype: DType, got: &[u8], want: &[u8], tolerance: f64) -> bool {
@@ -54,13 +50,6 @@ impl Default for Digest {
 impl Digest {
     pub fn add(&mut self, bytes: &[u8]) {
         self.0 = bytes.iter().fold(self.0, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-    }
-
-    /// Adds elements, with all NaNs made equal.
-    pub fn add_elements(&mut self, dtype: DType, bytes: &[u8]) {
-        for part in bytes.chunks(part_size(dtype)) {
-            self.add(if dtype.kind() >= Kind::Float && parts(dtype, part)[0].is_nan() { b"NaN" } else { part });
-        }
     }
 }
 

@@ -22,6 +22,12 @@ pub struct Report {
 }
 
 impl Report {
+    /// Whether cases ran, and all passed.
+    #[allow(dead_code, reason = "the browser's page reads the summary instead")]
+    pub fn is_success(&self) -> bool {
+        self.failures.is_empty() && self.passed > 0
+    }
+
     /// Counts a suite in this total, and gives its lines of output.
     pub fn add_suite(&mut self, name: &str, suite: Self) -> String {
         let failures: String = suite.failures.iter().map(|failure| format!("FAILED {name}/{failure}\n")).collect();
@@ -86,7 +92,7 @@ impl Run<'_> {
         }
         for (result, want) in results.iter().zip(&self.case.want) {
             let got = result.read_bytes().await?;
-            digest.add_elements(result.dtype(), &got);
+            digest.add(&got);
             self.compare(result, &got, want)?;
         }
         Ok(())

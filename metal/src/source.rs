@@ -1,0 +1,97 @@
+//! From a kernel's WGSL to the C++ that clang compiles: its MSL, unedited, and a function that calls it.
+
+use naga::{BinaryOperator, Expression, MathFunction, ScalarKind};
+
+/// What the device must know of a kernel to call it.
+#[derive(Clone, Debug)]
+pub struct Interface {
+    /// In each workgroup.
+    pub threads: u32,
+    pub has_barriers: bool,
+    /// The bindings whose length is only known at run time, in the order in which the kernel expects their sizes.
+    pub sized_bindings: Vec<usize>,
+    /// The slot of the buffer that holds those sizes.
+    pub sizes_slot: usize,
+}
+
+pub struct Source {
+    pub cpp: String,
+    pub interface: Interface,
+    /// Whether it divides floats or takes their roots. If not, making those inexact needs no other build.
+    pub estimates: bool,
+}
+
+/// The bytes of threadgroup memory on Apple's GPUs.
+pub const WORKGROUP_BYTES: usize = 32 << 10;
+
+impl Source {
+    pub fn new(wgsl: &str) -> Result<Self, String> {
+        let msl = crate::msl::translate(wgsl)?;
+        let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| error.to_string())?;
+        let [threads, 1, 1] = module.entry_points[0].workgroup_size else {
+            return Err("the stand-in runs only workgroups with one axis".into());
+        };
+        let variables = module.global_variables.iter();
+        let bindings: Vec<_> = variables.filter_map(|(_, it)| Some((it.binding?.binding as usize, it.ty))).collect();
+        let sized = bindings.iter().filter(|&&(_, ty)| module.types[ty].inner.is_dynamically_sized(&module.types));
+        let interface = Interface {
+            threads,
+            has_barriers: msl.contains("threadgroup_barrier"),
+            sized_bindings: sized.map(|&(binding, _)| binding).collect(),
+            sizes_slot: bindings.iter().map(|(binding, _)| binding + 1).max().unwrap_or(0),
+        };
+        let cpp = format!("STAND_IN_BEGIN_KERNEL\n{msl}\nSTAND_IN_END_KERNEL\n{}", caller(&msl)?);
+        Ok(Self { cpp, interface, estimates: estimates(&module)? })
+    }
+}
+
+/// Defines `stand_in::call_kernel`. naga writes one parameter on each line, as one of these:
+///
+/// ```text
+/// , metal::uint3 group [[threadgroup_position_in_grid]]
+/// , device type_4& data [[buffer(1)]]
+/// , threadgroup type_7& staged
+/// ```
+fn caller(msl: &str) -> Result<String, String> {
+    let signature = msl.split_once("kernel void main_(").and_then(|(_, rest)| rest.split_once("\n) {"));
+    let (parameters, _) = signature.ok_or("the MSL has no `kernel void main_`")?;
+    let (mut members, mut arguments) = (String::new(), Vec::new());
+    for parameter in parameters.lines().map(|line| line.trim_start_matches([',', ' '])).filter(|it| !it.is_empty()) {
+        let attribute = parameter.split_once("[[").map(|(_, rest)| rest.trim_end_matches(']'));
+        let shared = parameter.strip_prefix("threadgroup ").and_then(|rest| rest.split_once("& "));
+        arguments.push(match (attribute, shared) {
+            // `entry.h` has a function for each attribute.
+            (Some(attribute), _) => match attribute.split_once('(') {
+                Some((name, slot)) => format!("stand_in::{name}(at, {slot}"),
+                None => format!("stand_in::{attribute}(at)"),
+            },
+            (None, Some((ty, name))) => {
+                members += &format!("{ty} {name}; ");
+                format!("static_cast<WorkgroupMemory*>(at.workgroup_memory)->{name}")
+            }
+            (None, None) => return Err(format!("the stand-in cannot pass `{parameter}`")),
+        });
+    }
+    Ok(format!(
+        "struct WorkgroupMemory {{ {members}}};\n\
+         static_assert(sizeof(WorkgroupMemory) <= {WORKGROUP_BYTES}, \"too much threadgroup memory\");\n\
+         void stand_in::call_kernel(const stand_in::Invocation& at) {{ main_({}); }}\n",
+        arguments.join(", ")
+    ))
+}
+
+fn estimates(module: &naga::Module) -> Result<bool, String> {
+    let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::empty(), Default::default());
+    let info = validator.validate(module).map_err(|error| error.to_string())?;
+    let helpers = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
+    let mut functions = helpers.chain([(&module.entry_points[0].function, info.get_entry_point(0))]);
+    Ok(functions.any(|(function, info)| {
+        function.expressions.iter().any(|(handle, expression)| {
+            matches!(
+                expression,
+                Expression::Binary { op: BinaryOperator::Divide, .. }
+                    | Expression::Math { fun: MathFunction::Sqrt, .. }
+            ) && info[handle].ty.inner_with(&module.types).scalar_kind() == Some(ScalarKind::Float)
+        })
+    }))
+}
