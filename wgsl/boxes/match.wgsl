@@ -19,7 +19,7 @@ fn kernel(group: vec3u, thread: u32) {
     if index >= params.count {
         return;
     }
-    let sharer = index / params.rows;
+    let sharer = divide(index, params.rows);
     let at = locate(index - sharer * params.rows, 0u, 0u);
     let box = box_given(at.x);
     let reach = select(EVERYWHERE, box_reach(box), params.zero_when_apart != 0u);
@@ -36,7 +36,7 @@ fn kernel(group: vec3u, thread: u32) {
         }
         // Threads work through their own candidates side by side, rather than all waiting for each one's.
         for (pending &= ~0u >> (32u - count); pending != 0u; pending &= pending - 1u) {
-            let place = first + firstTrailingBit(pending);
+            let place = first + countTrailingZeros(pending);
             let key = score_key(box_overlap(box, prepared[at.y + place].box));
             best = select(best, vec2u(key, params.chunk_start + place), key > best.x);
         }

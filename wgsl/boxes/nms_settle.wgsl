@@ -30,7 +30,8 @@ fn survivors_before(member: u32) -> u32 {
 fn kernel(group: vec3u, thread: u32) {
     let kept = atomicLoad(&state[KEPT]);
     if thread < BLOCK_WORDS {
-        atomicStore(&dropped[thread], atomicExchange(&state[thread], 0u));
+        // Samsung's Xclipse gets an `atomicStore` to workgroup memory wrong.
+        atomicExchange(&dropped[thread], atomicExchange(&state[thread], 0u));
     }
     workgroupBarrier();
     for (var member = thread; member < BLOCK; member += WORKGROUP_SIZE) {

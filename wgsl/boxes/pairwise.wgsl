@@ -43,15 +43,15 @@ fn tame_rows(rows: Rows, sources: vec4u, targets: vec4u, inside: vec4<bool>) -> 
 
 fn wild_rows(rows: Rows, unfinished: u32, box: Box, top: u32) {
     for (var left = unfinished; left != 0u; left &= left - 1u) {
-        let row = rows.first + firstTrailingBit(left) * rows.step;
+        let row = rows.first + countTrailingZeros(left) * rows.step;
         store_result(top + row * strides(1u, 0u).x, box_overlap(row_boxes[row], box));
     }
 }
 
 fn kernel(group: vec3u, thread: u32) {
     let number = group_number(group);
-    let line = number / params.tiles_across;
-    let plane = line / params.tiles_down;
+    let line = divide(number, params.tiles_across);
+    let plane = divide(line, params.tiles_down);
     if plane >= params.planes {
         return;
     }

@@ -2,6 +2,11 @@
 
 const SIGN = 0x80000000u;
 
+// Every integer division goes through these, unless it is by a constant power of two. Before macOS 26.6, Apple's
+// compiler gets some wrong when it knows the dividend's value or range, and a zero that it cannot see hides both.
+fn divide(a: u32, b: u32) -> u32 { return (a + params.zero) / b; }
+fn divide_each(a: vec4u, b: u32) -> vec4u { return (a + params.zero) / b; }
+
 fn mul_wide(a: u32, b: u32) -> vec2u {
     let low = (a & 0xffffu) * (b & 0xffffu);
     let first = (a >> 16u) * (b & 0xffffu) + (low >> 16u);
@@ -102,7 +107,7 @@ fn wide_long_divide(n: vec2u, d: vec2u, places: u32) -> WideDivision {
         }
         // A digit of up to 15 bits, guessed from the top words, is right or one short.
         let width = min(left, 15u);
-        let digit = wide_right(result.remainder, 30u).x / (wide_right(d, 30u + width).x + 1u);
+        let digit = divide(wide_right(result.remainder, 30u).x, wide_right(d, 30u + width).x + 1u);
         result.quotient = wide_increment(wide_left(result.quotient, width), digit);
         result.remainder = u64_sub(wide_left(result.remainder, width), u64_mul(d, vec2u(digit, 0u)));
         left -= width;

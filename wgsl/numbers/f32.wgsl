@@ -256,7 +256,7 @@ fn f32_long_divide(x: Real, y: Real) -> F32Division {
     var places = u32(x.exponent - y.exponent);
     loop {
         let width = min(places, 8u);
-        let digit = (result.rest << width) / divisor;
+        let digit = divide(result.rest << width, divisor);
         let quotient = min((result.quotient << width) + digit, F32_LARGE_QUOTIENT);
         result = F32Division(quotient, (result.rest << width) - digit * divisor);
         places -= width;

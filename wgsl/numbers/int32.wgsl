@@ -23,8 +23,8 @@ fn u32_count_ones(a: u32) -> u32 { return countOneBits(a); }
 // Backends leave a shift past the width undefined, and GL a division by zero.
 fn u32_shl(a: u32, count: u32) -> u32 { return select(0u, a << (count & 31u), count < 32u); }
 fn u32_shr(a: u32, count: u32) -> u32 { return select(0u, a >> (count & 31u), count < 32u); }
-fn u32_trunc_div(a: u32, b: u32) -> u32 { return select(a / max(b, 1u), 0u, b == 0u); }
-fn u32_fmod(a: u32, b: u32) -> u32 { return a % max(b, 1u); }
+fn u32_trunc_div(a: u32, b: u32) -> u32 { return select(divide(a, max(b, 1u)), 0u, b == 0u); }
+fn u32_fmod(a: u32, b: u32) -> u32 { return a - divide(a, max(b, 1u)) * max(b, 1u); }
 fn u32_floor_div(a: u32, b: u32) -> u32 { return u32_trunc_div(a, b); }
 fn u32_remainder(a: u32, b: u32) -> u32 { return u32_fmod(a, b); }
 

@@ -17,7 +17,7 @@ fn locate(index: u32, first_axis: u32, column: u32) -> vec4u {
     // The test spares low ranks the guard that wgpu adds to every loop.
     if first_axis + 1u < params.rank {
         for (var axis = first_axis; axis + 1u < params.rank; axis++) {
-            let outer = rest / extent(axis);
+            let outer = divide(rest, extent(axis));
             offsets += (rest - outer * extent(axis)) * strides(axis, column);
             rest = outer;
         }

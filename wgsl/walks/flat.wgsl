@@ -28,7 +28,7 @@ fn locate_lanes(lanes: Lanes, column: u32) -> array<vec4u, 4> {
     var rest = lanes.rows;
     if params.rank > 2u {
         for (var axis = 1u; axis + 1u < params.rank; axis++) {
-            let outer = rest / extent(axis);
+            let outer = divide_each(rest, extent(axis));
             offsets = advance_lanes(offsets, rest - outer * extent(axis), strides(axis, column));
             rest = outer;
         }
@@ -39,7 +39,7 @@ fn locate_lanes(lanes: Lanes, column: u32) -> array<vec4u, 4> {
 fn spread_lanes(indices: vec4u) -> Lanes {
     var rows = vec4u();
     if params.rank > 1u {
-        rows = indices / extent(0u);
+        rows = divide_each(indices, extent(0u));
     }
     return Lanes(indices - rows * extent(0u), rows);
 }
@@ -58,7 +58,7 @@ fn lanes_from(first: vec2u) -> Lanes {
 
 // Neighbours need one division among them.
 fn run_lanes(run: Run) -> Lanes {
-    let row = (run.first + run.begin) / extent(0u);
+    let row = divide(run.first + run.begin, extent(0u));
     return lanes_from(vec2u(run.first - row * extent(0u), row));
 }
 

@@ -17,8 +17,8 @@ struct Cells {
 
 fn tile_at(group: vec3u) -> Tile {
     let number = group_number(group);
-    let line = number / params.tiles_across;
-    let plane = line / params.tiles_down;
+    let line = divide(number, params.tiles_across);
+    let plane = divide(line, params.tiles_down);
     let x = (number - line * params.tiles_across) << params.width_bits;
     return Tile(x, (line - plane * params.tiles_down) << params.height_bits, plane);
 }

@@ -1,6 +1,6 @@
-//! Walks naga's IR for what Metal's fast math or DX12's compilers may get wrong.
+//! Walks naga's IR for what Metal's fast math, or some driver's compiler, may get wrong.
 
-use naga::BinaryOperator::{And, InclusiveOr, Modulo};
+use naga::BinaryOperator::{And, Divide, InclusiveOr, Modulo};
 use naga::{Block, Expression, Function, MathFunction, ScalarKind, Statement, TypeInner};
 
 use super::{KERNELS, library, parse};
@@ -27,6 +27,17 @@ const FLOAT_BUILT_INS: [MathFunction; 5] = {
     use MathFunction::*;
     [Max, Min, Sqrt, Pack2x16float, Unpack2x16float]
 };
+
+/// The only functions that may divide integers by anything but a constant power of two.
+const MAY_DIVIDE: [&str; 2] = ["divide", "divide_each"];
+
+fn is_power_of_two(module: &naga::Module, expression: &Expression) -> bool {
+    match *expression {
+        Expression::Literal(naga::Literal::U32(value)) => value.is_power_of_two(),
+        Expression::Constant(name) => is_power_of_two(module, &module.global_expressions[module.constants[name].init]),
+        _ => false,
+    }
+}
 
 fn states_why_it_is_safe(wgsl: &str, name: &str) -> bool {
     let (above, _) = wgsl.split_once(&format!("fn {name}(")).unwrap();
@@ -77,6 +88,17 @@ fn hazards(wgsl: &str) -> Vec<String> {
                 Expression::Binary { op: Modulo, left, .. } if is_float(left) => {
                     found.push(format!("{name} takes a float remainder"));
                 }
+                Expression::Binary { op: Divide | Modulo, left, right }
+                    if !(is_float(left)
+                        || MAY_DIVIDE.contains(&name)
+                        || is_power_of_two(&module, &function.expressions[right])) =>
+                {
+                    found.push(format!("{name} divides integers without `divide`"));
+                }
+                // naga's MSL for it has a `% 33`; `countTrailingZeros` has none.
+                Expression::Math { fun: MathFunction::FirstTrailingBit, .. } => {
+                    found.push(format!("{name} calls FirstTrailingBit"));
+                }
                 // In C++ `bool | bool` is an `int`, which the braces of a struct or an array may not narrow.
                 Expression::Compose { ref components, .. }
                     if type_of(handle).scalar().is_none() && components.iter().any(is_bitwise_on_bools) =>
@@ -87,6 +109,11 @@ fn hazards(wgsl: &str) -> Vec<String> {
             }
         }
         for pointer in stores(&function.body) {
+            if let TypeInner::Pointer { base, space: naga::AddressSpace::WorkGroup } = *type_of(pointer)
+                && matches!(module.types[base].inner, TypeInner::Atomic(_))
+            {
+                found.push(format!("{name} has an `atomicStore` to workgroup memory"));
+            }
             let Expression::Access { base, .. } = function.expressions[pointer] else { continue };
             let target = type_of(base).pointer_base_type().unwrap();
             if matches!(target.inner_with(&module.types), TypeInner::Vector { .. }) {
@@ -127,6 +154,13 @@ fn each_kind_of_hazard_is_found() {
         ("// Safe: no.\nfn hardware_add(a: f32) -> f32 { return a % a; }", "hardware_add takes a float remainder"),
         ("fn f(a: u64) -> u64 { return a / a; }", "f holds a native 64-bit number"),
         ("fn f(a: u32) { var v = vec4u(); if a > 0u { v[a] = 1u; } }", "f writes a lane at a run-time index"),
+        ("fn f(a: u32) -> u32 { return a % 3u; }", "f divides integers without `divide`"),
+        ("fn f(a: vec4u) -> vec4u { return 64u / a; }", "f divides integers without `divide`"),
+        ("fn f(a: u32) -> u32 { return firstTrailingBit(a); }", "f calls FirstTrailingBit"),
+        (
+            "var<workgroup> w: array<atomic<u32>, 2>; fn f() { atomicStore(&w[1], 0u); }",
+            "f has an `atomicStore` to workgroup memory",
+        ),
         ("alias Four = array<u32, 4>;", "a type has an alias"),
         ("struct S { b: bool } fn f(a: bool) -> S { return S(a | a); }", "f puts `&` or `|` of bools in braces"),
     ] {
