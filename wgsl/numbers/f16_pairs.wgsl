@@ -1,5 +1,6 @@
 // Two bytes an element leave no time for the general code, so f16 goes two lanes at a time, in the halves of a word.
-// A pair shares its checks, and then converts in hardware.
+// A pair shares its checks, and then converts in hardware. That may change the sign of a zero, so every result here
+// takes its sign from the operands' bits.
 
 const PAIR_SIGNS = 0x80008000u;
 
@@ -17,22 +18,36 @@ fn pair_unusual(sizes: u32) -> u32 { return pair_subnormal(sizes) | pair_not_fin
 fn f32_from_f16_pair(a: u32, b: u32) -> vec2u {
     let both = pack_halves(a, b);
     if (pair_unusual(both & ~PAIR_SIGNS) & PAIR_SIGNS) == 0u {
-        return hardware_widen(both);
+        return (hardware_widen(both) & vec2u(~SIGN)) | (vec2u(both << 16u, both) & vec2u(SIGN));
     }
     return vec2u(f32_from_f16(a), f32_from_f16(b));
 }
 
-fn pair_narrow(both: vec2u) -> u32 {
+// Whether each f32 is zero, or from 2^-14 up to 2^15.
+fn pair_is_moderate(both: vec2u) -> bool {
     let doubled = both * 2u;
-    // Zero, or from 2^-14 up to 2^15.
-    if (max(doubled.x, doubled.y) < (142u << 24u)) & (min(doubled.x - 1u, doubled.y - 1u) >= (113u << 24u) - 1u) {
-        return hardware_narrow((both + 0xfffu + ((both << vec2u(18u)) >> vec2u(31u))) & vec2u(~0x1fffu));
+    return (max(doubled.x, doubled.y) < (142u << 24u)) & (min(doubled.x - 1u, doubled.y - 1u) >= (113u << 24u) - 1u);
+}
+
+// Rounds to 11 bits first, ties to even, so that the conversion is exact.
+fn pair_narrow_moderate(both: vec2u) -> u32 {
+    return hardware_narrow((both + 0xfffu + ((both << vec2u(18u)) >> vec2u(31u))) & vec2u(~0x1fffu));
+}
+
+// A zero may have either sign.
+fn pair_narrow(both: vec2u) -> u32 {
+    if pair_is_moderate(both) {
+        return pair_narrow_moderate(both);
     }
     return pack_halves(f16_from_f32(both.x), f16_from_f32(both.y));
 }
 
 fn f16_from_f32_pair(a: u32, b: u32) -> vec2u {
-    return pair_lanes(pair_narrow(vec2u(a, b)));
+    if pair_is_moderate(vec2u(a, b)) {
+        let signs = pack_halves(a >> 16u, b >> 16u) & PAIR_SIGNS;
+        return pair_lanes((pair_narrow_moderate(vec2u(a, b)) & ~PAIR_SIGNS) | signs);
+    }
+    return vec2u(f16_from_f32(a), f16_from_f32(b));
 }
 
 // The sum or product in the halves where an operand is infinite or NaN, and zero in the others.

@@ -18,7 +18,7 @@ fn hardware_sub(a: u32, b: u32) -> u32 {
     return hardware_seal(bitcast<f32>(a) - bitcast<f32>(b));
 }
 
-// Safe: callers pass factors that are normal or zero, and whose product is.
+// Safe: callers pass factors that are normal or zero, and whose product is, and do not rely on the sign of a zero.
 fn hardware_mul(a: u32, b: u32) -> u32 {
     return hardware_seal(bitcast<f32>(a) * bitcast<f32>(b));
 }
@@ -39,13 +39,14 @@ fn hardware_from_integer(a: u32) -> u32 {
 }
 
 // Two f16 as f32.
-// Safe: callers pass numbers that are normal or zero, which convert exactly; fast math leaves conversions alone.
+// Safe: callers pass numbers that are normal or zero, which convert exactly, and do not rely on the sign of a zero.
 fn hardware_widen(both: u32) -> vec2u {
     return bitcast<vec2u>(unpack2x16float(both));
 }
 
 // Two f32 as f16.
 // Safe: callers pass numbers that are normal or zero in f16, already rounded, so the rounding mode is immaterial.
+// They do not rely on the sign of a zero.
 fn hardware_narrow(both: vec2u) -> u32 {
     return pack2x16float(bitcast<vec2f>(both));
 }
