@@ -5,7 +5,7 @@ use crate::launch::{Call, Launcher, Mode};
 use crate::layout::{self, Layout};
 use crate::plan::{Grid, Operand, Space};
 use crate::shader::Script;
-use crate::tuning::{DISPATCH_WORK, MATCH_THREADS};
+use crate::tuning::MATCH_THREADS;
 use crate::{DType, Error, Result, Tensor};
 
 const OP: &str = "best_match";
@@ -70,7 +70,7 @@ pub(super) fn find(launcher: &mut Launcher, boxes: &Tensor, candidates: &Tensor,
     let most_threads = MATCH_THREADS.min(launcher.page_bytes() / 8).min(Grid::most_threads(launcher.per_axis()));
     let sharers = 1 << (most_threads / rows).min(candidate_count as u64 / CANDIDATES_AT_ONCE).max(1).ilog2();
     let chunk = (sharers * LONGEST_LOOP)
-        .min((DISPATCH_WORK / overlap.work() / rows).max(1))
+        .min((launcher.dispatch_work / overlap.work() / rows).max(1))
         .min((Grid::most_threads(launcher.per_axis()) / sets as u64).max(1))
         .min(launcher.page_bytes() / (sets * PREPARED_BYTES) as u64) as usize;
     let leaders = launcher.allocate(&[(rows * sharers) as usize], DType::U64)?;

@@ -201,19 +201,21 @@ pub(super) fn suppress(
     let state = launcher.zeros(&[BLOCK_WORDS as usize + 1], DType::U32)?;
     let masks = launcher.allocate(&[(BLOCK * BLOCK_WORDS) as usize], DType::U32)?;
     let none = Space::default();
+    // A block meets this many kept boxes in one dispatch. Half of the work is left for the block to meet itself.
+    let rivals_at_once = (launcher.dispatch_work / 2 / (BLOCK * options.overlap.work())).max(1);
     for start in (0..count as u64).step_by(BLOCK as usize) {
         let block = |call| Call::arg(call, "count", count as u32).arg("start", start as u32).arg("most", most as u32);
         let most_kept = start.min(most as u64);
-        let sharers = most_kept.div_ceil(16).min(NMS_SHARERS);
-        let clash = block(options.overlap.call(Script::NmsClash)).reads("candidates", "Candidate", &candidates);
-        let clash = clash.writes("state", "atomic<u32>", &state).writes("masks", "u32", &masks);
-        let clash = clash.arg("sharers", sharers as u32).arg("threshold", f32_at_most(options.threshold).to_bits());
-        launcher.threads(
-            clash,
-            &none,
-            BLOCK * (BLOCK_WORDS + sharers),
-            options.overlap.work() * (32 + most_kept / NMS_SHARERS),
-        )?;
+        for kept_from in (0..most_kept.max(1)).step_by(rivals_at_once as usize) {
+            let rivals = (most_kept - kept_from).min(rivals_at_once);
+            let sharers = rivals.div_ceil(16).min(NMS_SHARERS);
+            let clash = block(options.overlap.call(Script::NmsClash)).reads("candidates", "Candidate", &candidates);
+            let clash = clash.writes("state", "atomic<u32>", &state).writes("masks", "u32", &masks);
+            let clash = clash.arg("kept_from", kept_from as u32).arg("kept_to", (kept_from + rivals) as u32);
+            let clash = clash.arg("sharers", sharers as u32).arg("threshold", f32_at_most(options.threshold).to_bits());
+            let work_each = options.overlap.work() * (32 + rivals / NMS_SHARERS);
+            launcher.threads(clash, &none, BLOCK * (BLOCK_WORDS + sharers), work_each)?;
+        }
 
         let settle = block(Call::new(Script::NmsSettle)).writes("candidates", "Candidate", &candidates);
         let settle = settle.writes("state", "atomic<u32>", &state).reads("masks", "u32", &masks);

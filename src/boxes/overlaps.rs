@@ -5,7 +5,7 @@ use crate::launch::{Launcher, Mode};
 use crate::layout::{self, Shape};
 use crate::plan::{Grid, Space};
 use crate::shader::Script;
-use crate::tuning::{DISPATCH_WORK, PAIR_COLUMN_THREADS, PAIR_ROWS, WORKGROUP_SIZE};
+use crate::tuning::{PAIR_COLUMN_THREADS, PAIR_ROWS, WORKGROUP_SIZE};
 use crate::{DType, Error, Explanation, Result, Tensor, Traversal};
 
 const OP: &str = "overlaps";
@@ -83,7 +83,7 @@ pub(super) fn compute(
     );
 
     let per_axis = launcher.per_axis();
-    let most = u64::from(per_axis).pow(2).min(DISPATCH_WORK / overlap.work());
+    let most = u64::from(per_axis).pow(2).min(launcher.dispatch_work / overlap.work());
     launcher.each_piece(space, most, std::slice::from_ref(&result), |launcher, mut piece| {
         let space = &mut piece.space;
         let count = space.len();

@@ -34,3 +34,21 @@ fn the_host_knows_the_sizes_of_the_shaders_structs() {
         assert_eq!(found.inner.size(module.to_ctx()) as usize, size);
     }
 }
+
+#[test]
+fn nms_meets_the_kept_boxes_in_several_dispatches_when_one_would_run_too_long() {
+    let gpu = Gpu::new().unwrap();
+    // Boxes 2,100 and up are twins of earlier ones, spread over all that were kept.
+    let place = |index: i32| if index < 2100 { index } else { (index - 2100) * 7 };
+    let corners: Vec<_> = (0..2400).map(place).flat_map(|x| [10 * x, 0, 10 * x + 5, 5]).collect();
+    let (boxes, scores) = (gpu.tensor(&corners, [2400, 4]).unwrap(), gpu.full([2400], 1.0f32).unwrap());
+    let dispatches = |dispatch_work| {
+        let (mut launcher, before) = (Launcher::new(&gpu.runtime, Mode::RUN), gpu.counters().dispatches);
+        launcher.dispatch_work = dispatch_work;
+        let (indices, ..) = nms::suppress(&mut launcher, &boxes, &scores, &Nms::new(0.5), usize::MAX).unwrap();
+        assert!(indices.to_vec::<i64>().unwrap().into_iter().eq((0..2100).chain([-1; 300])));
+        gpu.counters().dispatches - before
+    };
+    // With room for 300 kept boxes, the second and third blocks take 4 and 7 dispatches.
+    assert_eq!(dispatches(300 << 17) - dispatches(crate::tuning::DISPATCH_WORK), 3 + 6);
+}

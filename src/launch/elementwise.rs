@@ -8,7 +8,7 @@ use super::Launcher;
 use crate::plan::{Space, Walk};
 use crate::runtime::{Dispatch, Page};
 use crate::shader::{Elementwise, KernelKey, Params, Placement, Program, Value};
-use crate::tuning::{DISPATCH_WORK, SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET, WORK_PER_BYTE};
+use crate::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET, WORK_PER_BYTE};
 use crate::{DType, Result, Tensor};
 
 impl Launcher {
@@ -39,7 +39,7 @@ impl Launcher {
         let work_each =
             u64::from(cost) + WORK_PER_BYTE * program.operand_types().map(|dtype| dtype.size() as u64).sum::<u64>();
         let (page_bytes, per_axis) = (self.page_bytes(), self.per_axis());
-        let most = Walk::most_elements(per_axis).min(DISPATCH_WORK / work_each);
+        let most = Walk::most_elements(per_axis).min(self.dispatch_work / work_each);
         let program = Arc::new(program);
         self.each_piece(space, most, outputs, |launcher, mut piece| {
             let space = &mut piece.space;

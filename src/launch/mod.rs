@@ -12,6 +12,7 @@ pub(crate) use routine::Call;
 use crate::plan::{Piece, Space};
 use crate::runtime::{Dispatch, Runtime, Storage, Wait};
 use crate::shader::KernelKey;
+use crate::tuning::DISPATCH_WORK;
 use crate::{DType, Error, Explanation, KernelPlan, Result, Tensor, Traversal};
 
 /// Explaining walks every piece of a result, with no allocation to refuse one that no device could hold.
@@ -33,6 +34,8 @@ impl Mode {
 pub(crate) struct Launcher {
     pub runtime: Arc<Runtime>,
     pub mode: Mode,
+    /// The most work in one dispatch. Tests lower it.
+    pub dispatch_work: u64,
     pub explanation: Explanation,
     explained: FxHashMap<KernelKey, usize>,
 }
@@ -42,6 +45,7 @@ impl Launcher {
         Self {
             runtime: Arc::clone(runtime),
             mode,
+            dispatch_work: DISPATCH_WORK,
             explanation: Explanation::default(),
             explained: FxHashMap::default(),
         }

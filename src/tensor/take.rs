@@ -4,7 +4,6 @@ use crate::launch::{Call, Launcher, Mode};
 use crate::layout::{self, Layout};
 use crate::plan::{Grid, Space};
 use crate::shader::Script;
-use crate::tuning::DISPATCH_WORK;
 use crate::{DType, Error, Kind, Result, Scalar, Tensor};
 
 const WORK_EACH: u64 = 256;
@@ -77,7 +76,7 @@ impl Tensor {
         let mut space = Space::new(&shape, [&result, indices, &source].map(|tensor| tensor.operand(shape.len())));
         space.extents.push(length);
         space.operands.iter_mut().zip([0, 0, stride as i64]).for_each(|(operand, stride)| operand.strides.push(stride));
-        let most = Grid::most_threads(launcher.per_axis()).min(DISPATCH_WORK / WORK_EACH);
+        let most = Grid::most_threads(launcher.per_axis()).min(launcher.dispatch_work / WORK_EACH);
         for mut window in space.pieces(launcher.page_bytes(), u64::MAX) {
             let (start, len) = (window.origin[shape.len()], window.space.extents[shape.len()]);
             window.space.remove_axis(shape.len());

@@ -1,5 +1,6 @@
 // Each box of the block has a thread for each word of its mask, which finds the earlier boxes of the block that
-// would suppress it, and `params.sharers` threads that go through the boxes kept so far.
+// would suppress it, and `params.sharers` threads that go through the boxes kept so far. Those can be too many for
+// one dispatch, so each takes the ones from `params.kept_from` up to `params.kept_to`. The first also writes the masks.
 
 fn kernel(group: vec3u, thread: u32) {
     let number = thread_number(group, thread);
@@ -10,12 +11,12 @@ fn kernel(group: vec3u, thread: u32) {
         return;
     }
     let candidate = candidates[params.start + member];
-    if candidate.index == LEFT_OUT {
+    let in_block = task < BLOCK_WORDS;
+    if (candidate.index == LEFT_OUT) | (in_block & (params.kept_from != 0u)) {
         return;
     }
-    let in_block = task < BLOCK_WORDS;
-    let first = select(task - BLOCK_WORDS, params.start + task * 32u, in_block);
-    let end = select(kept, params.start + min(task * 32u + 32u, member), in_block);
+    let first = select(params.kept_from + task - BLOCK_WORDS, params.start + task * 32u, in_block);
+    let end = select(min(kept, params.kept_to), params.start + min(task * 32u + 32u, member), in_block);
     var clashes = 0u;
     for (var place = first; place < end; place += select(params.sharers, 1u, in_block)) {
         let rival = candidates[place];
