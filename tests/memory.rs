@@ -1,4 +1,4 @@
-//! Tests that measure or limit the whole process, and so have one to themselves and take turns.
+//! Tests that measure, limit or fill the whole process, and so have one to themselves and take turns.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -67,6 +67,24 @@ fn results_too_large_for_the_pool_do_not_pile_up_past_the_budget() {
     gpu.synchronize().unwrap();
     assert_flat(30, 256 * MIB, || drop((&x + 1).eval().unwrap()));
     gpu.synchronize().unwrap();
+}
+
+/// It takes 4 GiB, and a virtual Mac has no room for another test beside that.
+#[test]
+fn one_axis_longer_than_2_to_the_32() {
+    let (_turn, gpu) = (alone(), Gpu::builder().pool_capacity(0).memory_budget(4100 * MIB).build().unwrap());
+    let long = gpu.full([(1 << 32) + 9], 5u8).unwrap();
+    let seam = long.slice(0, (1 << 32) - 3..(1 << 32) + 3).unwrap();
+    seam.write(&[1u8, 2, 3, 4, 5, 6]).unwrap();
+    let sparse = long.slice_step(0, 1.., 1 << 31).unwrap().flip(0).unwrap();
+    (&sparse + gpu.tensor(&[10u8, 20, 30], [3]).unwrap()).eval_into(&sparse).unwrap();
+
+    assert_eq!(
+        (long.slice(0, (1 << 32) - 4..).unwrap() * 2).eval().unwrap().to_vec::<u8>().unwrap(),
+        [10, 2, 4, 6, 8, 30, 12, 10, 10, 10, 10, 10, 10]
+    );
+    let places = gpu.tensor(&[1i64, (1 << 31) + 1, (1 << 32) + 1, (1 << 32) + 9, 0], [5]).unwrap();
+    assert_eq!(long.take(0, &places, 0).unwrap().to_vec::<u8>().unwrap(), [35, 25, 15, 0, 5]);
 }
 
 /// A software adapter is given a limit on the address space to run into.

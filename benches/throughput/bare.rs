@@ -19,6 +19,12 @@ const SHADER: &str = "
 /// Dispatches in one pass, as in the library's own batches.
 const PASS: usize = 256;
 
+/// How long a submission of copies may run. Metal's watchdog has been seen to end one after a few hundred.
+const SUBMISSION_MS: f64 = 25.0;
+const MOST_COPIES: usize = 32;
+/// The bytes at the end of a copy that are compared.
+const TAIL_BYTES: u64 = 256;
+
 fn repeat(encoder: &mut wgpu::CommandEncoder, count: usize, dispatch: impl Fn(&mut wgpu::ComputePass<'_>)) {
     let mut pass = encoder.begin_compute_pass(&Default::default());
     (0..count).for_each(|_| dispatch(&mut pass));
@@ -96,16 +102,43 @@ impl<'a> Bare<'a> {
     /// Bytes read plus written in a millisecond, by a buffer copy or a copying kernel, whichever is faster.
     pub fn copy_rate(&self, source: &wgpu::Buffer) -> Result<f64> {
         let (size, target) = (source.size(), self.storage(source.size()));
-        // Many to a submission, so that the gaps between submissions do not lower the rate.
-        const COPIES: u32 = 32;
-        let copy = || {
-            self.submit(|encoder| (0..COPIES).for_each(|_| encoder.copy_buffer_to_buffer(source, 0, &target, 0, size)))
-        };
-        let by_copy = time_batches(copy, || self.wait())?;
-        let kernel = self.kernel("copy", vec![target, source.clone()], (size >> 20) as u32, 256);
-        let by_kernel =
-            time_batches(|| self.submit(|encoder| repeat(encoder, COPIES as usize, &kernel)), || self.wait())?;
-        Ok(f64::from(2 * COPIES) * size as f64 / by_copy.min(by_kernel))
+        let by_copy = self.time_copy(source, &target, |encoder, copies| {
+            (0..copies).for_each(|_| encoder.copy_buffer_to_buffer(source, 0, &target, 0, size));
+        })?;
+        let kernel = self.kernel("copy", vec![target.clone(), source.clone()], (size >> 20) as u32, 256);
+        let by_kernel = self.time_copy(source, &target, |encoder, copies| repeat(encoder, copies, &kernel))?;
+        Ok(2.0 * size as f64 / by_copy.min(by_kernel))
+    }
+
+    /// Milliseconds for one of the copies that `record` makes. Several share a submission, so that the gaps between
+    /// submissions do not lower the rate, but not so many that a watchdog might end it.
+    fn time_copy(
+        &self,
+        source: &wgpu::Buffer,
+        target: &wgpu::Buffer,
+        record: impl Fn(&mut wgpu::CommandEncoder, usize),
+    ) -> Result<f64> {
+        let submit = |copies| self.submit(|encoder| record(encoder, copies));
+        let alone = time_batches(|| submit(1), || self.wait())?;
+        let copies = ((SUBMISSION_MS / alone) as usize).clamp(1, MOST_COPIES);
+        let each = time_batches(|| submit(copies), || self.wait())? / copies as f64;
+
+        // Metal reports an aborted submission as finished, which would pass for a very fast copy.
+        self.submit(|encoder| encoder.clear_buffer(target, 0, None))?;
+        submit(copies)?;
+        let last_copied = (source.size() >> 20 << 20).saturating_sub(TAIL_BYTES);
+        if self.read(target, last_copied)? != self.read(source, last_copied)? {
+            return Err("the copies that measure the copy rate did not run to their end".into());
+        }
+        Ok(each)
+    }
+
+    fn read(&self, buffer: &wgpu::Buffer, start: u64) -> Result<Vec<u8>> {
+        let staging = self.buffer(TAIL_BYTES, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        self.submit(|encoder| encoder.copy_buffer_to_buffer(buffer, start, &staging, 0, TAIL_BYTES))?;
+        staging.map_async(wgpu::MapMode::Read, .., drop);
+        self.wait()?;
+        Ok(staging.get_mapped_range(..)?.to_vec())
     }
 
     /// Milliseconds for one more addition of 1,024 floats, and for one with its read-back.

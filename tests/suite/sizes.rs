@@ -1,4 +1,4 @@
-//! Tensors past one grid axis, one binding and 2^32 elements. The `huge` example goes further.
+//! Tensors past one grid axis and one binding. `tests/memory.rs` and the `huge` example go past 2^32 elements.
 
 use stridewise::{DType, Expr, Gpu, Limits};
 
@@ -18,23 +18,6 @@ fn a_grid_folds_past_65535_workgroups() {
     let reversed = values::<u8>(bytes.flip(0).unwrap() + 1);
     let want = (0..(rows * columns) as u32).flat_map(u32::to_le_bytes).map(|byte| byte.wrapping_add(1));
     assert!(reversed.into_iter().rev().eq(want));
-}
-
-#[test]
-fn one_axis_longer_than_2_to_the_32() {
-    let gpu = Gpu::builder().pool_capacity(0).build().unwrap();
-    let long = gpu.full([(1 << 32) + 9], 5u8).unwrap();
-    let seam = long.slice(0, (1 << 32) - 3..(1 << 32) + 3).unwrap();
-    seam.write(&[1u8, 2, 3, 4, 5, 6]).unwrap();
-    let sparse = long.slice_step(0, 1.., 1 << 31).unwrap().flip(0).unwrap();
-    (&sparse + gpu.tensor(&[10u8, 20, 30], [3]).unwrap()).eval_into(&sparse).unwrap();
-
-    assert_eq!(
-        values::<u8>(long.slice(0, (1 << 32) - 4..).unwrap() * 2),
-        [10, 2, 4, 6, 8, 30, 12, 10, 10, 10, 10, 10, 10]
-    );
-    let places = gpu.tensor(&[1i64, (1 << 31) + 1, (1 << 32) + 1, (1 << 32) + 9, 0], [5]).unwrap();
-    assert_eq!(long.take(0, &places, 0).unwrap().to_vec::<u8>().unwrap(), [35, 25, 15, 0, 5]);
 }
 
 #[test]
