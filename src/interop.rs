@@ -94,5 +94,5 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
 /// Declares that the application has made a tensor's storage good again. After a failed write, every view of that
 /// storage gives the error until this is called, or until [`Tensor::write`] replaces all of it.
 pub fn clear_fault(tensor: &Tensor) {
-    tensor.storage().set_fault(None);
+    tensor.storage().clear_fault();
 }

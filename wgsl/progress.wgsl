@@ -1,8 +1,23 @@
-// Ends every pass. Metal reports an aborted command buffer as finished, so a read checks this count.
+// Ends every pass. It counts the pass, and the receipts that transfers have left since the last one.
+// `src/runtime/progress.rs` tells why. Each thread has one slot.
 
-@group(0) @binding(0) var<storage, read_write> finished: u32;
+struct Counter {
+    count: atomic<u32>,
+    // A copy needs a source, so this is the receipt that staged uploads put into their slot.
+    receipt: u32,
+}
 
-@compute @workgroup_size(1)
-fn main() {
-    finished += 1u;
+@group(0) @binding(0) var<storage, read_write> counter: Counter;
+@group(0) @binding(1) var<storage, read_write> slots: array<u32>;
+
+@compute @workgroup_size(64)
+fn main(@builtin(local_invocation_index) thread: u32) {
+    if thread == 0u {
+        atomicAdd(&counter.count, 1u);
+        counter.receipt = 1u;
+    }
+    if slots[thread] != 0u {
+        atomicAdd(&counter.count, 1u);
+        slots[thread] = 0u;
+    }
 }

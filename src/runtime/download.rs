@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use wgpu::BufferUsages;
 
-use super::batch::Submitted;
+use super::submit::Submitted;
+use super::verdict::Verdict;
 use super::wait::Mapping;
 use super::{Runtime, Storage, Wait, lock};
 use crate::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT, TRANSFER_CHUNK};
@@ -21,6 +22,8 @@ struct Chunk {
     wanted: Range<usize>,
     mapping: Mapping,
     submitted: Submitted,
+    /// On the kernels in doubt that its bytes depend on.
+    doubts: Vec<Verdict>,
 }
 
 impl Runtime {
@@ -56,7 +59,10 @@ impl Runtime {
     }
 
     pub async fn synchronize(&self, wait: Wait) -> Result<()> {
-        self.finish_chunk::<u8>(self.start_chunk(None, 0..0)?, &mut [], wait).await
+        let chunk = self.start_chunk(None, 0..0)?;
+        let tally = chunk.submitted.tally.clone();
+        self.finish_chunk::<u8>(chunk, &mut [], wait).await?;
+        tally.check_unreported()
     }
 
     fn start_chunk(&self, storage: Option<&Storage>, range: Range<u64>) -> Result<Chunk> {
@@ -69,6 +75,7 @@ impl Runtime {
             self.submit_earlier_work(&mut batch)?;
         }
         storage.map_or(Ok(()), Storage::check)?;
+        let doubts = storage.map(Storage::doubts).unwrap_or_default();
         let submitted = self.submit(&mut batch, |encoder| {
             for segment in storage.into_iter().flat_map(|storage| storage.segments(words.clone())) {
                 encoder.copy_buffer_to_buffer(
@@ -90,17 +97,19 @@ impl Runtime {
         drop(batch);
         let first = (HEADER + range.start - words.start) as usize;
         let mapping = self.start_mapping(&staging, wgpu::MapMode::Read, len);
-        Ok(Chunk { staging, wanted: first..first + (range.end - range.start) as usize, mapping, submitted })
+        Ok(Chunk { staging, wanted: first..first + (range.end - range.start) as usize, mapping, submitted, doubts })
     }
 
     async fn finish_chunk<T: Element>(&self, chunk: Chunk, elements: &mut [T], wait: Wait) -> Result<()> {
-        let Chunk { staging, wanted, mapping, submitted } = chunk;
+        let Chunk { staging, wanted, mapping, submitted, doubts } = chunk;
         self.finish_mapping(mapping, submitted.index, wait).await?;
+        let expected = submitted.tally.expected().await;
+        doubts.iter().try_for_each(Verdict::check)?;
         let bytes =
             staging.get_mapped_range(..wanted.end.next_multiple_of(4) as u64).map_err(|error| self.lose(error))?;
         let progress = bytemuck::pod_read_unaligned::<u32>(&bytes[..4]);
-        if self.progress.is_some() && progress != submitted.progress {
-            return Err(self.lose(format!("it ran only {progress} of {} passes", submitted.progress)));
+        if self.progress.is_some() && progress != expected {
+            return Err(self.lose("it did not run all the work that it accepted"));
         }
         let parts = elements
             .chunks_mut(BYTES_PER_COPY_THREAD / size_of::<T>())

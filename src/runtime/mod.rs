@@ -2,6 +2,7 @@
 
 mod batch;
 mod download;
+mod health;
 mod open;
 mod pipelines;
 mod pool;
@@ -10,7 +11,9 @@ mod profiler;
 mod progress;
 mod scope;
 mod storage;
+mod submit;
 mod upload;
+mod verdict;
 mod wait;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -59,7 +62,7 @@ pub(crate) struct Runtime {
     pipelines: Mutex<pipelines::Cache>,
     download_staging: Mutex<Vec<wgpu::Buffer>>,
     upload_staging: Mutex<Vec<upload::Staging>>,
-    profiler: Option<profiler::Profiler>,
+    profiler: Option<Mutex<profiler::Profiler>>,
     progress: Option<progress::Progress>,
     poller: wait::Poller,
     /// The number of the last submission that is known to have finished.
@@ -94,7 +97,7 @@ impl Runtime {
             pipelines: Mutex::new(pipelines::Cache::new(settings.pipelines)),
             download_staging: Mutex::default(),
             upload_staging: Mutex::default(),
-            profiler: settings.profile.then(|| profiler::Profiler::new(&device, &queue)).flatten(),
+            profiler: settings.profile.then(|| profiler::Profiler::new(&device, &queue)).flatten().map(Mutex::new),
             progress,
             poller: wait::Poller::default(),
             finished: Arc::default(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::verdict::Verdict;
 use super::{Counters, Runtime, lock, scope};
 use crate::shader::{KernelKey, PARAMS_BYTES, Params};
 use crate::{Error, Result};
@@ -12,6 +13,20 @@ pub(crate) struct Pipeline {
     pub(super) label: String,
     pub(super) pipeline: wgpu::ComputePipeline,
     pub(super) layout: wgpu::BindGroupLayout,
+    /// `None` if the backend said at once that it compiled.
+    verdict: Option<Verdict>,
+}
+
+impl Pipeline {
+    /// Fails if it is known by now not to have compiled.
+    fn check(&self) -> Result<()> {
+        self.verdict.as_ref().map_or(Ok(()), Verdict::check)
+    }
+
+    /// The verdict, while it is awaited.
+    pub(super) fn doubt(&self) -> Option<Verdict> {
+        self.verdict.as_ref().filter(|verdict| !verdict.is_cleared()).cloned()
+    }
 }
 
 pub(super) struct Cache {
@@ -57,7 +72,7 @@ impl Runtime {
     /// Two threads that miss at once both compile, which is better than a lock across the compiler.
     pub fn pipeline(&self, key: &KernelKey, params: &Params<'_>) -> Result<Arc<Pipeline>> {
         if let Some(pipeline) = lock(&self.pipelines).get(key) {
-            return Ok(pipeline);
+            return pipeline.check().map(|()| pipeline);
         }
         let pipeline = Arc::new(self.compile(key.label(), &key.wgsl(params), &key.writable_bindings())?);
         lock(&self.pipelines).insert(key.clone(), Arc::clone(&pipeline));
@@ -66,15 +81,20 @@ impl Runtime {
 
     pub(super) fn compile(&self, label: String, wgsl: &str, writable: &[bool]) -> Result<Pipeline> {
         log::debug!("compiling {label}");
-        let (((module, pipeline), layout), error) = scope::capture(&self.device, || {
-            let layout = bind_group_layout(&self.device, writable);
-            (create_pipeline(&self.device, &format!("stridewise {label}"), wgsl, Some(&layout)), layout)
+        let scopes = scope::Scopes::push(&self.device);
+        let layout = bind_group_layout(&self.device, writable);
+        let (module, pipeline) = create_pipeline(&self.device, &format!("stridewise {label}"), wgsl, Some(&layout));
+        let error = scopes.pop();
+        let kernel = label.clone();
+        let verdict = Verdict::new(async move {
+            let Some(error) = error.await.as_ref().map(scope::describe) else { return Ok(()) };
+            // The error leaves out what the WGSL compiler said.
+            let messages = module.get_compilation_info().await.messages;
+            let cause = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error);
+            Err(Error::Compile { kernel, detail: cause.map_or(error, |cause| scope::describe(&cause.message)) })
         });
-        let Some(error) = error else { return Ok(Pipeline { label, pipeline, layout }) };
-        // The error leaves out what the WGSL compiler said.
-        let message = scope::now(module.get_compilation_info()).and_then(|info| info.messages.into_iter().next());
-        let detail = message.map_or_else(|| scope::describe(&error), |message| scope::describe(&message.message));
-        Err(Error::Compile { kernel: label, detail })
+        let is_pending = verdict.now().transpose()?.is_none();
+        Ok(Pipeline { label, pipeline, layout, verdict: is_pending.then_some(verdict) })
     }
 }
 

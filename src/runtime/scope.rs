@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
-use wgpu::ErrorFilter;
+use wgpu::{ErrorFilter, ErrorScopeGuard};
 
 /// Runs `work`, and gives the first error that it raised, with out-of-memory first.
 ///
@@ -13,13 +13,36 @@ pub fn capture<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> (T, Option
     if cfg!(target_family = "wasm") {
         return (work(), None);
     }
-    // Scopes must be popped in reverse, also when these are dropped by a panic.
-    let validation = device.push_error_scope(ErrorFilter::Validation);
-    let internal = device.push_error_scope(ErrorFilter::Internal);
-    let memory = device.push_error_scope(ErrorFilter::OutOfMemory);
-    let value = work();
-    let errors = [memory, internal, validation].map(|scope| now(scope.pop()).flatten());
-    (value, errors.into_iter().flatten().next())
+    let scopes = Scopes::push(device);
+    (work(), now(scopes.pop()).flatten())
+}
+
+/// Error scopes of every kind. They must be popped in the order of the fields, also when a panic drops them.
+pub struct Scopes {
+    memory: ErrorScopeGuard,
+    internal: ErrorScopeGuard,
+    validation: ErrorScopeGuard,
+}
+
+impl Scopes {
+    pub fn push(device: &wgpu::Device) -> Self {
+        let [validation, internal, memory] = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory]
+            .map(|filter| device.push_error_scope(filter));
+        Self { memory, internal, validation }
+    }
+
+    /// Pops them at once. The first error may come later.
+    pub fn pop(self) -> impl Future<Output = Option<wgpu::Error>> {
+        let errors = [self.memory, self.internal, self.validation].map(ErrorScopeGuard::pop);
+        async {
+            for error in errors {
+                if let Some(error) = error.await {
+                    return Some(error);
+                }
+            }
+            None
+        }
+    }
 }
 
 /// A future's value if it is ready. Unlike a blocking executor, this is safe inside another executor.

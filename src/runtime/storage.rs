@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use wgpu::BufferUsages;
 
+use super::health::Health;
 use super::pool::{Block, size_class};
 use super::{Runtime, lock};
 use crate::{Error, Result};
@@ -24,8 +25,7 @@ pub(crate) struct Storage {
     pub bytes: u64,
     /// Whether it was the caller's from the start.
     pub is_wrapped: bool,
-    /// Why its contents are unknown, after a write that failed.
-    fault: Mutex<Option<Box<Error>>>,
+    pub(super) health: Mutex<Health>,
 }
 
 /// The part of a range of bytes that lies in one buffer.
@@ -47,7 +47,7 @@ impl Storage {
             block_bytes,
             bytes,
             is_wrapped: false,
-            fault: Mutex::default(),
+            health: Mutex::default(),
         }
     }
 
@@ -122,23 +122,6 @@ impl Storage {
 
     pub fn is_copy_target(&self) -> bool {
         self.blocks.iter().all(|block| block.buffer.usage().contains(BufferUsages::COPY_DST))
-    }
-
-    /// Fails if an earlier write to it did.
-    pub fn check(&self) -> Result<()> {
-        lock(&self.fault).as_deref().map_or(Ok(()), |error| Err(error.clone()))
-    }
-
-    /// Marks the contents as unknown, or with `None` as known again.
-    pub fn set_fault(&self, error: Option<&Error>) {
-        *lock(&self.fault) = error.cloned().map(Box::new);
-    }
-
-    /// Marks the contents as unknown if a write failed after some of its parts were done.
-    pub fn note_interruption(&self, parts_done: usize, cause: &Error) {
-        if parts_done > 0 {
-            self.set_fault(Some(&Error::Submission { detail: format!("a write stopped part of the way: {cause}") }));
-        }
     }
 
     /// The buffer that holds a byte, and the byte's place in it.

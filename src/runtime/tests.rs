@@ -22,8 +22,8 @@ fn a_read_notices_a_submission_that_never_ran() {
     let x = gpu.full([4], 1).unwrap();
     gpu.synchronize().unwrap();
     // As after an aborted command buffer on Metal: the queue took it, and nothing ran.
-    lock(&gpu.runtime.batch).passes += 1;
-    assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { detail }) if detail.contains("only 2 of 3")));
+    lock(&gpu.runtime.batch).tally.expect_passes(1, None);
+    assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { detail }) if detail.contains("did not run all")));
 }
 
 #[test]

@@ -7,8 +7,8 @@ use wgpu::BufferUsages;
 use super::download::in_parallel;
 use super::wait::Mapping;
 use super::{Runtime, Storage, Wait, lock, scope};
-use crate::Result;
 use crate::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT, SMALL_UPLOAD, WORK_PER_BYTE};
+use crate::{Error, Result};
 
 /// The bus is about this many times slower than the device's memory.
 const BUS_SLOWDOWN: u64 = 50;
@@ -49,15 +49,18 @@ impl Runtime {
         if storage.is_shared() || segments().any(|segment| batch.uses(segment.block)) {
             self.submit_earlier_work(&mut batch)?;
         }
-        let ((), error) = scope::capture(&self.device, || {
+        let error = self.write_through_queue(&mut batch.tally, |queue| {
             for segment in segments() {
                 let part = &bytes[segment.skipped as usize..][..segment.len as usize];
-                self.queue.write_buffer(&segment.block.buffer, segment.offset, part);
-                batch.note_upload(segment.block, segment.len * WORK_PER_BYTE * BUS_SLOWDOWN);
+                queue.write_buffer(&segment.block.buffer, segment.offset, part);
             }
         });
+        segments().for_each(|segment| batch.note_upload(segment.block, segment.len * WORK_PER_BYTE * BUS_SLOWDOWN));
         if let Some(error) = error {
-            return Err(crate::Error::Submission { detail: scope::describe(&error) });
+            let error = Error::Submission { detail: scope::describe(&error) };
+            // Some of the segments may have been written.
+            storage.note_interruption(segments().count() - 1, &error);
+            return Err(error);
         }
         batch.will_write(storage);
         if storage.is_shared() || batch.is_full() {
@@ -87,6 +90,7 @@ impl Runtime {
             self.submit_earlier_work(&mut batch)?;
         }
         batch.will_write(storage);
+        batch.has_copy_receipt = self.progress.is_some();
         let submitted = self.submit(&mut batch, |encoder| {
             for segment in storage.segments(start..start + len) {
                 encoder.copy_buffer_to_buffer(
@@ -97,6 +101,7 @@ impl Runtime {
                     segment.len,
                 );
             }
+            self.progress.iter().for_each(|progress| progress.leave_copy_receipt(encoder));
         })?;
         drop(batch);
         let mapping = self.start_mapping(&buffer, wgpu::MapMode::Write, buffer.size());

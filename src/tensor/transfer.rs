@@ -94,10 +94,7 @@ impl Tensor {
             return Ok(());
         }
         let storage = self.storage();
-        let earlier_fault = storage.check().err();
-        if self.is_whole_storage() {
-            storage.set_fault(None);
-        }
+        let earlier = self.is_whole_storage().then(|| storage.clear_fault());
         storage.check()?;
         // Copies move whole words, so they must not end beside live bytes.
         let start = self.first_byte();
@@ -108,8 +105,8 @@ impl Tensor {
         } else {
             self.write_through_kernel(bytes)
         };
-        if written.is_err() && earlier_fault.is_some() {
-            storage.set_fault(earlier_fault.as_ref());
+        if let Some(earlier) = earlier.filter(|_| written.is_err()) {
+            storage.restore_fault(earlier);
         }
         written
     }

@@ -1,0 +1,144 @@
+//! Turning a batch into a command buffer, and settling what the queue's answer means for it.
+
+use std::sync::{Arc, Weak};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::batch::{Batch, Command};
+use super::profiler::Stamps;
+use super::progress::Tally;
+use super::{Runtime, lock, scope};
+use crate::shader::PARAMS_BYTES;
+use crate::{Error, Result};
+
+/// A submission that the queue accepted.
+pub(super) struct Submitted {
+    /// A browser gives none.
+    pub index: Option<wgpu::SubmissionIndex>,
+    /// Of this submission and all before it.
+    pub tally: Tally,
+}
+
+impl Runtime {
+    /// Submits the batch, then `copies`. On failure, marks what it was to write.
+    pub(super) fn submit(
+        &self,
+        batch: &mut Batch,
+        copies: impl FnOnce(&mut wgpu::CommandEncoder),
+    ) -> Result<Submitted> {
+        let outcome = self.submit_once(batch, copies);
+        // A submission that failed, or still may, does not free the slots for receipts. An empty one does.
+        if batch.tally.is_full() {
+            _ = self.submit_once(batch, |_| {});
+        }
+        outcome
+    }
+
+    fn submit_once(&self, batch: &mut Batch, copies: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<Submitted> {
+        let mut profiler = self.profiler.as_ref().map(lock);
+        let stamps = profiler.as_mut().and_then(|profiler| profiler.reserve(batch.commands.len()));
+        let params_error = self.send_params(batch);
+        let mut passes = 0;
+        let (index, error) = scope::capture(&self.device, || {
+            let mut encoder =
+                self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("stridewise") });
+            passes = self.encode(batch, stamps.as_ref(), &mut encoder);
+            copies(&mut encoder);
+            self.queue.submit([encoder.finish()])
+        });
+        // A browser gives neither an index nor an error.
+        let is_accepted = index.is_some() || cfg!(target_family = "wasm");
+        if is_accepted {
+            batch.note_submission(index.clone(), passes);
+            if let Some(profiler) = &mut profiler {
+                profiler.record(batch.commands.iter().map(|command| command.pipeline.label.clone()), stamps);
+            }
+        }
+        let outcome = match params_error.or(error) {
+            // If it was accepted all the same, it ran with a failed upload or with stale parameters.
+            Some(error) => Err(Error::Submission { detail: scope::describe(&error) }),
+            None if is_accepted => Ok(Submitted { index, tally: batch.tally.clone() }),
+            None => Err(self.lose("the queue refused a submission")),
+        };
+        if let Err(error) = &outcome {
+            batch.params_sent.clear();
+            batch.written.iter().filter_map(Weak::upgrade).for_each(|storage| storage.set_fault(error));
+        }
+        batch.clear();
+        outcome
+    }
+
+    fn send_params(&self, batch: &mut Batch) -> Option<wgpu::Error> {
+        if batch.params_sent.starts_with(&batch.params) {
+            return None;
+        }
+        std::mem::swap(&mut batch.params, &mut batch.params_sent);
+        self.write_through_queue(&mut batch.tally, |queue| {
+            queue.write_buffer(&batch.params_buffer, 0, bytemuck::cast_slice(&batch.params_sent));
+        })
+    }
+
+    /// Makes writes that wait in the queue for its next submission, and leaves a receipt for them.
+    pub(super) fn write_through_queue(
+        &self,
+        tally: &mut Tally,
+        writes: impl FnOnce(&wgpu::Queue),
+    ) -> Option<wgpu::Error> {
+        let ((), error) = scope::capture(&self.device, || writes(&self.queue));
+        error.or_else(|| self.progress.as_ref()?.leave_write_receipt(&self.device, &self.queue, tally))
+    }
+
+    /// Gives the number of passes: one for each command if they are timed, else one for all.
+    fn encode(&self, batch: &Batch, stamps: Option<&Stamps>, encoder: &mut wgpu::CommandEncoder) -> u32 {
+        if batch.commands.is_empty() && self.progress.is_none() {
+            return 0;
+        }
+        // Pooled outputs come round again, so most commands of a long batch find their bind group here.
+        let mut bind_groups = FxHashMap::default();
+        let mut encode_pass = |label, timestamp_writes, commands: &[Command]| {
+            let mut pass =
+                encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(label), timestamp_writes });
+            for command in commands {
+                let blocks: SmallVec<[_; 4]> =
+                    command.blocks.iter().map(|(block, start)| (Arc::as_ptr(block), *start)).collect();
+                let entry = bind_groups.entry((Arc::as_ptr(&command.pipeline), blocks));
+                let bind_group = entry.or_insert_with(|| self.bind_group(batch, command));
+                pass.set_pipeline(&command.pipeline.pipeline);
+                pass.set_bind_group(0, &*bind_group, &[command.params_offset]);
+                let [x, y, z] = command.groups;
+                pass.dispatch_workgroups(x, y, z);
+            }
+            if let Some(progress) = &self.progress {
+                progress.advance(&mut pass);
+            }
+        };
+        let Some(stamps) = stamps else {
+            encode_pass("stridewise batch", None, &batch.commands);
+            return 1;
+        };
+        for (command, index) in batch.commands.iter().zip(0..) {
+            encode_pass(&command.pipeline.label, Some(stamps.around(index)), std::slice::from_ref(command));
+        }
+        batch.commands.len() as u32
+    }
+
+    fn bind_group(&self, batch: &Batch, command: &Command) -> wgpu::BindGroup {
+        let pages = command
+            .blocks
+            .iter()
+            .map(|(block, start)| (&block.buffer, *start, self.limits.binding_bytes.min((block.size - start) / 4 * 4)));
+        let entries: SmallVec<[_; 8]> =
+            (std::iter::once((&batch.params_buffer, 0, PARAMS_BYTES)).chain(pages).zip(0..))
+                .map(|((buffer, offset, size), binding)| {
+                    let range = wgpu::BufferBinding { buffer, offset, size: wgpu::BufferSize::new(size) };
+                    wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
+                })
+                .collect();
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &command.pipeline.layout,
+            entries: &entries,
+        })
+    }
+}

@@ -1,0 +1,60 @@
+//! Whether a kernel compiled, which a browser tells only after the call that used it has returned.
+//!
+//! Until then the kernel is in doubt. Its dispatches are submitted alone, because a browser drops the whole submission
+//! of a kernel that failed. What they write, and all that is computed from that, carries the verdict, and a read waits
+//! for it. Native backends answer at once, so there nothing is ever in doubt.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use futures_util::future::{FutureExt, Shared};
+
+use super::scope;
+use crate::Result;
+
+pub(super) trait Outcome: Future<Output = Result<()>> + wgpu::WasmNotSend {}
+impl<F: Future<Output = Result<()>> + wgpu::WasmNotSend> Outcome for F {}
+
+/// Clones share one outcome, and are equal.
+#[derive(Clone)]
+pub(super) struct Verdict {
+    outcome: Shared<Pin<Box<dyn Outcome>>>,
+    /// Whether the caller has been given the failure.
+    reported: Arc<AtomicBool>,
+}
+
+impl Verdict {
+    pub fn new(outcome: impl Outcome + 'static) -> Self {
+        Self { outcome: (Box::pin(outcome) as Pin<Box<dyn Outcome>>).shared(), reported: Arc::default() }
+    }
+
+    /// The outcome, if it has arrived.
+    pub fn now(&self) -> Option<Result<()>> {
+        self.outcome.peek().cloned().or_else(|| scope::now(self.outcome.clone()))
+    }
+
+    pub async fn has_failed(&self) -> bool {
+        self.outcome.clone().await.is_err()
+    }
+
+    /// Fails if the kernel is known to have failed, which counts as telling the caller.
+    pub fn check(&self) -> Result<()> {
+        self.now().unwrap_or(Ok(())).inspect_err(|_| self.reported.store(true, Ordering::Relaxed))
+    }
+
+    pub fn is_reported(&self) -> bool {
+        self.reported.load(Ordering::Relaxed)
+    }
+
+    /// Whether it is known that the kernel compiled.
+    pub fn is_cleared(&self) -> bool {
+        matches!(self.now(), Some(Ok(())))
+    }
+}
+
+impl PartialEq for Verdict {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.reported, &other.reported)
+    }
+}
