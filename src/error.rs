@@ -88,6 +88,9 @@ pub enum Error {
     #[error("the kernel `{kernel}` failed to compile: {detail}")]
     #[non_exhaustive]
     Compile { kernel: String, detail: String },
+    #[error("the device fails the check of {what}: {detail}")]
+    #[non_exhaustive]
+    Check { what: &'static str, detail: String },
     #[error("a submission failed, and what it was to write is lost: {detail}")]
     #[non_exhaustive]
     Submission { detail: String },
@@ -139,9 +142,8 @@ impl Error {
             NoTensor | Argument { .. } | UnknownName { .. } | DifferentGpus | WouldBlock => ErrorKind::Argument,
             SizeOverflow { .. } | Limit { .. } => ErrorKind::Size,
             OverBudget { .. } | OutOfMemory { .. } | OutOfHostMemory { .. } => ErrorKind::Memory,
-            NoAdapter { .. } | UnusableDevice { .. } | Compile { .. } | Submission { .. } | DeviceLost { .. } => {
-                ErrorKind::Device
-            }
+            NoAdapter { .. } | UnusableDevice { .. } | DeviceLost { .. } => ErrorKind::Device,
+            Compile { .. } | Check { .. } | Submission { .. } => ErrorKind::Device,
         }
     }
 

@@ -24,6 +24,7 @@ mod shader;
 mod arrays;
 pub mod boxes;
 pub mod channels;
+mod check;
 mod explain;
 mod expr;
 mod gpu;

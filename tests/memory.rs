@@ -72,7 +72,7 @@ fn results_too_large_for_the_pool_do_not_pile_up_past_the_budget() {
 /// It takes 4 GiB, and a virtual Mac has no room for another test beside that.
 #[test]
 fn one_axis_longer_than_2_to_the_32() {
-    let (_turn, gpu) = (alone(), Gpu::builder().pool_capacity(0).memory_budget(4100 * MIB).build().unwrap());
+    let (_turn, gpu) = (alone(), Gpu::builder().pool_capacity(0).memory_budget(4608 * MIB).build().unwrap());
     let long = gpu.full([(1 << 32) + 9], 5u8).unwrap();
     let seam = long.slice(0, (1 << 32) - 3..(1 << 32) + 3).unwrap();
     seam.write(&[1u8, 2, 3, 4, 5, 6]).unwrap();

@@ -27,6 +27,7 @@ macro_rules! scripts {
 
 scripts! {
     Take = "take" in "",
+    Probe = "probe" in "",
     Aligned = "aligned" in "boxes/",
     Pairwise = "pairwise" in "boxes/",
     Prepare = "prepare" in "boxes/",

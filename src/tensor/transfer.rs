@@ -141,7 +141,7 @@ impl Tensor {
     }
 
     /// `T` is the tensor's type, or `u8` for its bytes.
-    async fn fetch_all<T: Element>(&self, wait: Wait) -> Result<Vec<T>> {
+    pub(crate) async fn fetch_all<T: Element>(&self, wait: Wait) -> Result<Vec<T>> {
         let mut elements = zeroed(self.len() * self.dtype().size() / size_of::<T>())?;
         self.fetch(&mut elements, wait).await?;
         Ok(elements)

@@ -1,25 +1,23 @@
-//! Each family of kernels on the default adapter, checked against the CPU: `scripts/demo`.
+//! The tour itself, on any device.
 
-#[path = "support/cli.rs"]
-mod cli;
-#[path = "support/cpu_boxes.rs"]
+#[path = "../support/cpu_boxes.rs"]
 mod cpu_boxes;
 
-use std::process::ExitCode;
+use std::time::Instant;
 
-use cli::Result;
 use stridewise::boxes::{self, Nms, Overlap};
 use stridewise::{Element, Explanation, Expr, Gpu, Tensor};
 
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
 const SIDE: usize = 512;
 
-fn main() -> ExitCode {
-    cli::finish(run())
-}
-
-fn run() -> Result<()> {
-    let gpu = Gpu::new()?;
+pub fn run(gpu: &Gpu) -> Result<()> {
     println!("adapter: {}", gpu.adapter());
+    let start = Instant::now();
+    gpu.check()?;
+    println!("its traversals and arithmetic passed `Gpu::check` in {:.2} s", start.elapsed().as_secs_f64());
+
     let mut random = fastrand::Rng::with_seed(1);
     let cells = || (0..SIDE).flat_map(|row| (0..SIDE).map(move |column| (row, column)));
 
