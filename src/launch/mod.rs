@@ -124,6 +124,11 @@ impl Launcher {
         }
     }
 
+    #[cfg(test)]
+    pub fn explained_keys(&self) -> impl Iterator<Item = &KernelKey> {
+        self.explained.keys()
+    }
+
     /// The error for work that no grid can hold.
     fn too_many_threads(&self, op: &'static str, given: u64) -> Error {
         Error::Limit { op, what: "threads", given, limit: crate::plan::Grid::most_threads(self.per_axis()) }

@@ -70,20 +70,35 @@ fn to_glsl(module: &Module, info: &ModuleInfo, version: glsl::Version) -> String
     text
 }
 
+/// That naga writes a text does not make it valid. `scripts/shaders` sets the variable, and gives the files to compilers.
 #[test]
 fn every_kernel_translates_for_every_backend() {
-    println!("{} kernels", KERNELS.len());
-    for kernel in KERNELS.iter() {
+    let folder = std::env::var_os("STRIDEWISE_SHADERS").map(std::path::PathBuf::from);
+    for (number, kernel) in KERNELS.iter().enumerate() {
         let (module, info) = parse(&kernel.wgsl);
-        assert!(kernel.msl().unwrap().contains("kernel void main_"), "{}", kernel.label);
-        for model in [hlsl::ShaderModel::V5_1, hlsl::ShaderModel::V6_0] {
-            assert!(to_hlsl(&module, &info, model).contains("[numthreads(256, 1, 1)]"), "{}", kernel.label);
-        }
+        let threads = module.entry_points[0].workgroup_size[0];
+        let msl = kernel.msl().unwrap();
+        assert!(msl.contains("kernel void main_"), "{}", kernel.label);
+        let [_, hlsl] = [hlsl::ShaderModel::V5_1, hlsl::ShaderModel::V6_0].map(|model| {
+            let hlsl = to_hlsl(&module, &info, model);
+            assert!(hlsl.contains(&format!("[numthreads({threads}, 1, 1)]")), "{}", kernel.label);
+            hlsl
+        });
         for version in [(1, 0), (1, 6)] {
             assert_eq!(to_spirv(&module, &info, version)[0], 0x0723_0203, "{}", kernel.label);
         }
         for version in [glsl::Version::new_gles(310), glsl::Version::Desktop(430)] {
-            assert!(to_glsl(&module, &info, version).contains("local_size_x = 256"), "{}", kernel.label);
+            assert!(
+                to_glsl(&module, &info, version).contains(&format!("local_size_x = {threads}")),
+                "{}",
+                kernel.label
+            );
+        }
+        if let Some(folder) = &folder {
+            for (extension, text) in [("metal", msl), ("hlsl", hlsl)] {
+                let path = folder.join(format!("{number:04}.{extension}"));
+                std::fs::write(path, format!("// {}\n{text}", kernel.label)).unwrap();
+            }
         }
     }
 }
