@@ -1,0 +1,112 @@
+//! A device that passed everything would show nothing. Each freedom that it takes must catch a kernel that relies on
+//! the opposite, so these put such a fault into the WGSL, or take more freedom than the library allows.
+
+use metal_stand_in::{Behaviour, Inexact, Mode, Side};
+use stridewise::{DType, Error, Gpu, f16};
+
+use crate::open;
+
+fn sabotaged(mode: Mode, sound: &'static str, faulty: &'static str) -> Gpu {
+    open(Behaviour { sabotage: Some((sound, faulty)), ..mode.into() })
+}
+
+/// What `Gpu::check` finds at fault.
+fn finding(gpu: &Gpu) -> &'static str {
+    match gpu.check() {
+        Err(Error::Check { what, .. }) => what,
+        other => panic!("the check gave {other:?}"),
+    }
+}
+
+fn compile_error(gpu: &Gpu) -> String {
+    match (gpu.tensor(&[1u32], [1]).unwrap() + 1).eval() {
+        Err(Error::Compile { detail, .. }) => detail,
+        other => panic!("it gave {other:?}"),
+    }
+}
+
+#[test]
+fn rounding_toward_zero_fails_the_check() {
+    let gpu = open(Behaviour { rounds_toward_zero: true, ..Behaviour::default() });
+    assert_eq!(finding(&gpu), "rounding to nearest in addition");
+}
+
+#[test]
+fn division_far_past_metals_bound_fails_the_check() {
+    for side in [Side::High, Side::Low, Side::Random] {
+        let gpu = open(Behaviour { inexact: Some(Inexact { ulps: 64.0, side }), ..Behaviour::default() });
+        assert!(finding(&gpu).starts_with("the accuracy of"), "{side:?}");
+    }
+}
+
+#[test]
+fn without_the_seal_a_product_is_fused_into_a_sum() {
+    let gpu = sabotaged(Mode::Fast, "bitcast<u32>(value) + params.zero", "bitcast<u32>(value)");
+    assert_eq!(finding(&gpu), "a multiplication and an addition that must not be fused");
+}
+
+#[test]
+fn without_its_barrier_a_tile_is_wrong_in_either_order() {
+    for mode in [Mode::Fast, Mode::Reversed] {
+        assert_eq!(finding(&sabotaged(mode, "workgroupBarrier();", "")), "the tiles traversal");
+    }
+}
+
+#[test]
+fn subnormals_are_flushed() {
+    let doubled = |gpu: Gpu| {
+        let least = gpu.tensor(&[1u32], [1]).unwrap().view_as(DType::F32).unwrap();
+        (&least + &least).eval().unwrap().to_vec::<f32>().unwrap()[0].to_bits()
+    };
+    assert_eq!(doubled(open(Mode::Fast)), 2);
+    let unguarded = "fn f32_add(a: u32, b: u32) -> u32 {\n    if params.zero == 0u { return hardware_add(a, b); }";
+    assert_eq!(doubled(sabotaged(Mode::Fast, "fn f32_add(a: u32, b: u32) -> u32 {", unguarded)), 0);
+}
+
+#[test]
+fn threads_in_reverse_change_who_wins_a_race() {
+    let winner = |mode| {
+        let gpu = sabotaged(mode, "store_result(at.x, load_source", "store_result(0u, load_source");
+        let numbers = gpu.tensor(&(0..1000).collect::<Vec<u32>>(), [1000]).unwrap();
+        numbers.take(0, &numbers, 0).unwrap().to_vec::<u32>().unwrap()[0]
+    };
+    assert_eq!((winner(Mode::Fast), winner(Mode::Reversed)), (999, 0));
+}
+
+#[test]
+fn the_sanitizer_finds_a_shift_past_the_width() {
+    let sum = |gpu: Gpu| (gpu.tensor(&[1u32], [1]).unwrap() + 40).eval()?.to_vec::<u32>();
+    assert_eq!(sum(open(Mode::Sanitized)).unwrap(), [41]);
+    let error = sum(sabotaged(Mode::Sanitized, "{ return a + b; }", "{ return a << b; }")).unwrap_err();
+    assert!(error.to_string().contains("shift"), "{error}");
+}
+
+#[test]
+fn a_zero_loses_its_sign_through_f16_unless_it_is_carried() {
+    let keeps_signs = |gpu: Gpu| {
+        let zeros = gpu.tensor(&[f16::NEG_ZERO; 256], [256]).unwrap();
+        let widened = zeros.cast(DType::F32).eval().unwrap().to_vec::<f32>().unwrap();
+        widened.iter().all(|zero| zero.is_sign_negative())
+    };
+    assert!(keeps_signs(open(Mode::Zeros)));
+    let carried = "(hardware_widen(both) & vec2u(~SIGN)) | (vec2u(both << 16u, both) & vec2u(SIGN))";
+    assert!(!keeps_signs(sabotaged(Mode::Zeros, carried, "hardware_widen(both)")));
+}
+
+#[test]
+fn an_alias_of_an_array_is_not_valid_msl() {
+    let with_alias = "alias Pair = array<u32, 2>;
+        fn pair(a: u32) -> Pair { return array(a, a); }
+        fn kernel(group: vec3u, thread: u32) { _ = pair(thread);";
+    let detail = compile_error(&sabotaged(Mode::Fast, "fn kernel(group: vec3u, thread: u32) {", with_alias));
+    assert!(detail.contains("no viable conversion"), "{detail}");
+}
+
+#[test]
+fn a_bitwise_or_of_bools_in_a_struct_is_not_valid_msl() {
+    let with_struct = "struct Flag { is_set: bool }
+        fn flag(a: u32) -> Flag { return Flag((a == 1u) | (a == 2u)); }
+        fn kernel(group: vec3u, thread: u32) { _ = flag(thread);";
+    let detail = compile_error(&sabotaged(Mode::Fast, "fn kernel(group: vec3u, thread: u32) {", with_struct));
+    assert!(detail.contains("cannot be narrowed"), "{detail}");
+}
