@@ -37,6 +37,19 @@ const [before, after] = ["before", "after"].map((id) => {
 return before.filter((pixel, index) => pixel !== after[index]).length / before.length;
 """
 
+# A browser tells of a compile error only after the call has returned. Here every kernel has one, on a device of its own.
+ERRORS_OF_BROKEN_KERNELS = """
+const { createShaderModule } = GPUDevice.prototype;
+return import("./web.js").then(async ({ Demo }) => {
+  const demo = await Demo.open();
+  GPUDevice.prototype.createShaderModule = function (descriptor) {
+    return createShaderModule.call(this, { ...descriptor, code: `${descriptor.code} const broken = nonsense;` });
+  };
+  const attempt = () => demo.keep_warm_colours(Demo.sample(8, 8), 8, 8).then(() => "none", (error) => error.message);
+  return [await attempt(), await attempt()];
+});
+"""
+
 
 class QuietHandler(SimpleHTTPRequestHandler):
     def log_message(self, *_: object) -> None:
@@ -80,6 +93,9 @@ def main() -> None:
         changed = browser.execute_script(CHANGED_SHARE)
         if not 0.1 < changed < 0.99:
             raise SystemExit(f"error: the kernels changed {changed:.0%} of the picture")
+        for error in browser.execute_script(ERRORS_OF_BROKEN_KERNELS):
+            if "failed to compile" not in error or "nonsense" not in error:
+                raise SystemExit(f"error: a kernel that does not compile gave this error: {error}")
 
 
 if __name__ == "__main__":

@@ -19,16 +19,38 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: macos-latest, backend: metal, adapter: Metal }
-          - { os: windows-latest, backend: dx12, adapter: WARP }
-          - { os: ubuntu-latest, backend: vulkan, adapter: lavapipe }
+          - { os: macos-latest, backend: metal, adapter: Metal, compiler: apple }
+          - { os: windows-latest, backend: dx12, adapter: WARP, compiler: dxc }
+          - { os: ubuntu-latest, backend: vulkan, adapter: lavapipe, compiler: clang }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 120
     env:
       WGPU_BACKEND: ${{ matrix.backend }}
+      # Without it wgpu would fall back to FXC, which takes minutes over one box kernel.
+      WGPU_DX12_COMPILER: dxc
     steps:
       - uses: actions/checkout@v4
+      - name: Put DXC on the PATH
+        if: matrix.compiler == 'dxc'
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          cd "$RUNNER_TEMP"
+          gh release download v1.8.2505.1 --repo microsoft/DirectXShaderCompiler --pattern dxc_2025_07_14.zip
+          7z x dxc_2025_07_14.zip -odxc
+          cygpath --windows --absolute dxc/bin/x64 >>"$GITHUB_PATH"
+      - run: scripts/shaders ${{ matrix.compiler }}
       - run: scripts/test
+        if: ${{ !cancelled() }}
+
+  stand-in:
+    name: Metal stand-in
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/metal --test
+      - run: scripts/metal --all-modes
 
   lint:
     runs-on: ubuntu-latest

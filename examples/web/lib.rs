@@ -39,6 +39,11 @@ impl Demo {
         Ok(rgba.read().await?)
     }
 
+    /// Tries the device's traversals and arithmetic.
+    pub async fn check(&self) -> Result<(), JsError> {
+        Ok(self.0.check_async().await?)
+    }
+
     /// Runs one suite of conformance cases, and gives what `conformance` prints for it.
     pub async fn run_suite(
         &self,

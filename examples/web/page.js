@@ -47,6 +47,7 @@ async function check(every) {
   const total = new Total();
   const report = element("report");
   report.textContent = "Running; all the cases take some minutes.\n";
+  await demo.check();
   for (const name of (await (await download("suites.txt")).text()).trim().split("\n")) {
     const lines = await (await download(`${name}.jsonl`)).text();
     const blob = new Uint8Array(await (await download(`${name}.bin`)).arrayBuffer());
