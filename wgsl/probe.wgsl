@@ -1,6 +1,15 @@
 // Tries one assumption about the GPU's own arithmetic on pairs of operands, for `Gpu::check`.
 // The numbers are places in `ASSUMPTIONS`, in `src/check/arithmetic.rs`, which has the right answers.
 
+// Gives back the positive number, if each function takes a zero for a zero. The signs of zeros are left out.
+fn probe_zero(zero: u32, positive: u32) -> u32 {
+    let singles = hardware_mul(zero, positive) | hardware_min(zero, positive) | hardware_widen(zero).y |
+        hardware_from_integer(zero & ~SIGN);
+    let halves = hardware_narrow(vec2u(zero));
+    let kept = hardware_max(zero, hardware_add(zero, positive));
+    return kept ^ ((singles & ~SIGN) | (halves & ~PAIR_SIGNS));
+}
+
 fn probe(a: u32, b: u32) -> u32 {
     switch params.assumption {
         case 0u: { return hardware_add(a, b); }
@@ -19,7 +28,8 @@ fn probe(a: u32, b: u32) -> u32 {
         case 13u: { return divide(a, b); }
         case 14u: { return divide_each(vec4u(0u, 1u, 2u, a), b).w; }
         case 15u: { return u32_fmod((a * a) >> 16u, 3u); }
-        default: { return divide(0xfffffff1u, b); }
+        case 16u: { return divide(0xfffffff1u, b); }
+        default: { return probe_zero(a, b); }
     }
 }
 

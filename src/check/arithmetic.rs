@@ -21,7 +21,7 @@ struct Assumption {
 }
 
 /// In the order of the cases in `wgsl/probe.wgsl`.
-const ASSUMPTIONS: [Assumption; 17] = [
+const ASSUMPTIONS: [Assumption; 18] = [
     Assumption { name: "rounding to nearest in addition", operands: floats, answer: |a, b| on_f32(a, b, |a, b| a + b) },
     Assumption {
         name: "rounding to nearest in subtraction",
@@ -91,6 +91,11 @@ const ASSUMPTIONS: [Assumption; 17] = [
         answer: |a, _| (a.wrapping_mul(a) >> 16) % 3,
     },
     Assumption { name: "integer division of a constant", operands: integers, answer: |_, b| 0xffff_fff1 / b },
+    Assumption {
+        name: "zero as an operand",
+        operands: |random| [u32::from(random.bool()) << 31, float(random, -100..100) << 1 >> 1],
+        answer: |_, positive| positive,
+    },
 ];
 
 fn on_f32(a: u32, b: u32, operation: fn(f32, f32) -> f32) -> u32 {

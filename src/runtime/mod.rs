@@ -129,11 +129,14 @@ impl Runtime {
     /// Submits what is queued, and tells without waiting whether all of it has finished.
     pub fn is_idle(&self) -> Result<bool> {
         self.flush()?;
-        let (latest, unwatched) = lock(&self.batch).watch_latest();
+        // Watching flushes the queue's writes, which must not come between a write and its receipt.
+        let mut batch = lock(&self.batch);
+        let (latest, unwatched) = batch.watch_latest();
         if unwatched {
             let finished = Arc::clone(&self.finished);
             self.queue.on_submitted_work_done(move || _ = finished.fetch_max(latest, Ordering::Relaxed));
         }
+        drop(batch);
         self.poll(wgpu::PollType::Poll)?;
         Ok(self.finished.load(Ordering::Relaxed) >= latest)
     }

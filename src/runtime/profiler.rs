@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_channel::oneshot;
+use futures_util::future::{FutureExt, Shared};
 use rustc_hash::FxHashMap;
 use wgpu::BufferUsages;
 
@@ -84,7 +85,7 @@ pub(super) struct Profiler {
     open: Option<Sheet>,
     closed: Vec<Sheet>,
     /// Each is cancelled when its sheet's times are in `totals`.
-    being_read: Vec<oneshot::Receiver<()>>,
+    being_read: Vec<Shared<oneshot::Receiver<()>>>,
     /// Locked by wgpu's callbacks, so never held across a call to wgpu.
     totals: Arc<Mutex<Totals>>,
 }
@@ -137,11 +138,11 @@ impl Profiler {
     }
 
     fn read_finished(&mut self) {
-        self.being_read.retain_mut(|reading| reading.try_recv().is_ok());
+        self.being_read.retain(|reading| scope::now(reading.clone()).is_none());
         let finished: Vec<_> = self.closed.extract_if(.., |sheet| sheet.is_finished.load(Ordering::Relaxed)).collect();
         for sheet in finished {
             let (reading, _) = scope::capture(&self.device, || self.start_reading(sheet));
-            self.being_read.push(reading);
+            self.being_read.push(reading.shared());
         }
     }
 
@@ -188,8 +189,10 @@ impl Runtime {
             reason: "profiling needs `GpuBuilder::profile` and a device with timestamp queries".into(),
         })?;
         self.flush()?;
+        // The profiler flushes the queue's writes, which must not come between a write and its receipt.
+        let lock_both = || (lock(&self.batch), lock(profiler));
         let flags: Vec<_> = {
-            let mut profiler = lock(profiler);
+            let (_batch, mut profiler) = lock_both();
             profiler.close();
             profiler.closed.iter().map(|sheet| Arc::clone(&sheet.is_finished)).collect()
         };
@@ -197,9 +200,9 @@ impl Runtime {
         // Their callbacks may be waiting their turn on another thread.
         flags.iter().for_each(|is_finished| is_finished.store(true, Ordering::Relaxed));
         let (readings, totals) = {
-            let mut profiler = lock(profiler);
+            let (_batch, mut profiler) = lock_both();
             profiler.read_finished();
-            (std::mem::take(&mut profiler.being_read), Arc::clone(&profiler.totals))
+            (profiler.being_read.clone(), Arc::clone(&profiler.totals))
         };
         self.synchronize(wait).await?;
         for reading in readings {

@@ -57,7 +57,8 @@ impl Progress {
     }
 
     /// Goes right after the write that it vouches for. One for a whole batch would not do: an application that shares
-    /// the queue may submit at any time, and takes the writes so far along in a command buffer of its own.
+    /// the queue may submit at any time, and takes the writes so far along in a command buffer of its own. If
+    /// another of its threads submits just between the write and this, that one write is not vouched for.
     pub fn leave_write_receipt(
         &self,
         device: &wgpu::Device,

@@ -64,3 +64,14 @@ fn a_wrong_or_unknown_case_fails() {
     blob[start..start + len].iter_mut().for_each(|byte| *byte ^= 0x55);
     assert!(run(first, &blob).failures[0].contains("elements differ"));
 }
+
+#[test]
+fn the_digest_tells_one_nan_from_another() {
+    let case = r#"{"name":"nan","expr":{"op":"abs","args":[{"storage":0,"shape":[1],"strides":[1],"offset":0}]},
+        "storages":[{"dtype":"f32","data":[0,4]}],"want":[{"dtype":"f32","shape":[1],"data":[0,4]}]}"#
+        .replace('\n', "");
+    let [one, other] = [0x7fc0_0001u32, 0x7fc0_0002]
+        .map(|nan| pollster::block_on(runner::run_suite(gpu(), &case, &nan.to_le_bytes(), 1)));
+    assert_eq!((one.passed, other.passed), (1, 1));
+    assert_ne!(one.digest.0, other.digest.0);
+}

@@ -131,12 +131,13 @@ fn it_has_every_access_that_random_layouts_reach_in_each_traversal() {
     assert!(reached.is_subset(&listed), "no kernel has {:?}", reached.difference(&listed));
 }
 
-/// The text of each file under a folder.
+/// The text of each WGSL file under a folder.
 fn texts(folder: &Path) -> Vec<String> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths
-        .flat_map(|path| if path.is_dir() { texts(&path) } else { vec![std::fs::read_to_string(path).unwrap()] })
-        .collect()
+    let (folders, files): (Vec<_>, Vec<_>) = paths.partition(|path| path.is_dir());
+    let shaders = files.iter().filter(|path| path.extension().is_some_and(|extension| extension == "wgsl"));
+    let own = shaders.map(|path| std::fs::read_to_string(path).unwrap());
+    own.chain(folders.iter().flat_map(|folder| texts(folder))).collect()
 }
 
 #[test]
