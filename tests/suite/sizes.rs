@@ -1,6 +1,6 @@
 //! Tensors past one grid axis and one binding. `tests/memory.rs` and the `huge` example go past 2^32 elements.
 
-use stridewise::{DType, Expr, Gpu, Limits};
+use stridewise::{DType, Expr, Limits};
 
 use crate::{gpu, limited, values};
 
