@@ -43,7 +43,8 @@ const { createShaderModule } = GPUDevice.prototype;
 return import("./web.js").then(async ({ Demo }) => {
   const demo = await Demo.open();
   GPUDevice.prototype.createShaderModule = function (descriptor) {
-    return createShaderModule.call(this, { ...descriptor, code: `${descriptor.code} const broken = nonsense;` });
+    // At the start, because wgpu looks the place of an error up in the text that it gave.
+    return createShaderModule.call(this, { ...descriptor, code: `const broken = nonsense; ${descriptor.code}` });
   };
   const attempt = () => demo.keep_warm_colours(Demo.sample(8, 8), 8, 8).then(() => "none", (error) => error.message);
   return [await attempt(), await attempt()];
