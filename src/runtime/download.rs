@@ -109,7 +109,7 @@ impl Runtime {
             staging.get_mapped_range(..wanted.end.next_multiple_of(4) as u64).map_err(|error| self.lose(error))?;
         let progress = bytemuck::pod_read_unaligned::<u32>(&bytes[..4]);
         if self.progress.is_some() && progress != expected {
-            return Err(self.lose("it did not run all the work that it accepted"));
+            return Err(self.lose(format!("it ran only {progress} of {expected} passes and transfers")));
         }
         let parts = elements
             .chunks_mut(BYTES_PER_COPY_THREAD / size_of::<T>())

@@ -21,9 +21,10 @@ fn a_read_notices_a_submission_that_never_ran() {
     runtime.progress = Some(Progress::new(&runtime.device));
     let x = gpu.full([4], 1).unwrap();
     gpu.synchronize().unwrap();
-    // As after an aborted command buffer on Metal: the queue took it, and nothing ran.
+    // As after an aborted command buffer on Metal: the queue took it, and nothing ran. What does run is the
+    // upload of the parameters, their pass, and the pass of the read.
     lock(&gpu.runtime.batch).tally.expect_passes(1, None);
-    assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { detail }) if detail.contains("did not run all")));
+    assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { detail }) if detail.contains("only 3 of 4")));
 }
 
 #[test]
