@@ -52,8 +52,8 @@ pub(super) struct Batch {
     pub written: Vec<Weak<Storage>>,
     /// On the kernel of its only command, if that may yet fail to compile.
     doubt: Option<Verdict>,
-    /// Whether the copies that follow it leave a receipt.
-    pub has_copy_receipt: bool,
+    /// Whether the copies that follow it are a staged upload, which needs a receipt.
+    pub ends_with_upload: bool,
     work: u64,
     work_allowed: u64,
     most_work: u64,
@@ -79,7 +79,7 @@ impl Batch {
             uploads: Vec::new(),
             written: Vec::new(),
             doubt: None,
-            has_copy_receipt: false,
+            ends_with_upload: false,
             work: 0,
             work_allowed: FIRST_BATCH_WORK,
             most_work: if is_discrete { BATCH_WORK } else { DISPATCH_WORK },
@@ -147,9 +147,6 @@ impl Batch {
     pub fn note_submission(&mut self, index: Option<wgpu::SubmissionIndex>, passes: u32) {
         self.submissions += 1;
         self.tally.expect_passes(passes, self.doubt.take());
-        if self.has_copy_receipt {
-            self.tally.expect_receipt();
-        }
         self.in_flight.extend(index);
         self.in_flight.drain(..self.in_flight.len().saturating_sub(2 * SUBMISSIONS_IN_FLIGHT));
     }
@@ -160,7 +157,7 @@ impl Batch {
         self.params.clear();
         self.uploads.clear();
         self.written.clear();
-        (self.doubt, self.has_copy_receipt) = (None, false);
+        (self.doubt, self.ends_with_upload) = (None, false);
         (self.number, self.work) = (self.number + 1, 0);
         self.work_allowed = (4 * self.work_allowed).min(self.most_work);
     }

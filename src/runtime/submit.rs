@@ -39,18 +39,25 @@ impl Runtime {
         let mut profiler = self.profiler.as_ref().map(lock);
         let stamps = profiler.as_mut().and_then(|profiler| profiler.reserve(batch.commands.len()));
         let params_error = self.send_params(batch);
+        let copy_receipt = self.progress.as_ref().filter(|_| batch.ends_with_upload);
         let mut passes = 0;
         let (index, error) = scope::capture(&self.device, || {
             let mut encoder =
                 self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("stridewise") });
             passes = self.encode(batch, stamps.as_ref(), &mut encoder);
             copies(&mut encoder);
+            if let Some(progress) = copy_receipt {
+                progress.leave_copy_receipt(&mut encoder);
+            }
             self.queue.submit([encoder.finish()])
         });
         // A browser gives neither an index nor an error.
         let is_accepted = index.is_some() || cfg!(target_family = "wasm");
         if is_accepted {
             batch.note_submission(index.clone(), passes);
+            if copy_receipt.is_some() {
+                batch.tally.expect_receipt();
+            }
             if let Some(profiler) = &mut profiler {
                 profiler.record(batch.commands.iter().map(|command| command.pipeline.label.clone()), stamps);
             }

@@ -90,7 +90,7 @@ impl Runtime {
             self.submit_earlier_work(&mut batch)?;
         }
         batch.will_write(storage);
-        batch.has_copy_receipt = self.progress.is_some();
+        batch.ends_with_upload = true;
         let submitted = self.submit(&mut batch, |encoder| {
             for segment in storage.segments(start..start + len) {
                 encoder.copy_buffer_to_buffer(
@@ -101,7 +101,6 @@ impl Runtime {
                     segment.len,
                 );
             }
-            self.progress.iter().for_each(|progress| progress.leave_copy_receipt(encoder));
         })?;
         drop(batch);
         let mapping = self.start_mapping(&buffer, wgpu::MapMode::Write, buffer.size());
