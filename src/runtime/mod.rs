@@ -23,6 +23,8 @@ pub(crate) use batch::{Dispatch, Page};
 pub use open::AdapterInfo;
 pub(crate) use open::{Settings, open};
 pub use profiler::KernelTime;
+#[cfg(test)]
+pub(crate) use progress::WGSL as PROGRESS_WGSL;
 pub(crate) use storage::Storage;
 pub(crate) use wait::Wait;
 

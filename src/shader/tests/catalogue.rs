@@ -43,7 +43,7 @@ fn planning_for_software(is_software: bool) -> Gpu {
 }
 
 fn progress_kernel() -> KernelPlan {
-    let wgsl = include_str!("../../../wgsl/progress.wgsl").into();
+    let wgsl = crate::runtime::PROGRESS_WGSL.into();
     KernelPlan { label: "progress".into(), traversal: Traversal::Flat, grid: [1; 3], dispatches: 1, wgsl }
 }
 
