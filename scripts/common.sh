@@ -30,6 +30,8 @@ need_compiler() {
     if [ "$(uname)" = Linux ] && ! has cc; then install_packages "Rust has no linker" gcc libc6-dev; fi
 }
 
+can_run_stand_in() { [ "$(uname -sm)" = "Linux x86_64" ]; }
+
 # Sets CLANG to the compiler that stands in for Apple's, unless it names one already.
 need_clang() {
     export CLANG=${CLANG:-clang++-19}
