@@ -43,11 +43,14 @@ fn pair_narrow(both: vec2u) -> u32 {
 }
 
 fn f16_from_f32_pair(a: u32, b: u32) -> vec2u {
+    // The branches meet in one word, so that a compiler can drop the split where the caller packs the lanes again.
+    var both: u32;
     if pair_is_moderate(vec2u(a, b)) {
-        let signs = pack_halves(a >> 16u, b >> 16u) & PAIR_SIGNS;
-        return pair_lanes((pair_narrow_moderate(vec2u(a, b)) & ~PAIR_SIGNS) | signs);
+        both = (pair_narrow_moderate(vec2u(a, b)) & ~PAIR_SIGNS) | (pack_halves(a >> 16u, b >> 16u) & PAIR_SIGNS);
+    } else {
+        both = pack_halves(f16_from_f32(a), f16_from_f32(b));
     }
-    return vec2u(f16_from_f32(a), f16_from_f32(b));
+    return pair_lanes(both);
 }
 
 // The sum or product in the halves where an operand is infinite or NaN, and zero in the others.
