@@ -2,50 +2,28 @@
 #![forbid(unsafe_code)]
 #![cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync, reason = "a browser's handles are not Send"))]
 
-// The vocabulary.
-mod dtype;
-mod element;
-mod error;
-mod layout;
-mod limits;
-mod named;
-mod op;
-mod scalar;
-mod tuning;
+// The layers, from the top. Each imports only from those below it; docs/architecture.md describes them.
+mod api;
 
-// The way to the device: `launch` drives `plan`, `shader` and `runtime`.
 mod launch;
-mod plan;
+
 mod runtime;
+
 mod shader;
 
-// The public face.
-#[cfg(feature = "ndarray")]
-mod arrays;
-pub mod boxes;
-pub mod channels;
-mod check;
-mod explain;
-mod expr;
-mod gpu;
-pub mod interop;
-mod tensor;
+mod plan;
 
-pub use dtype::{DType, Kind};
-pub use element::Element;
-pub use error::{Error, ErrorKind, Result};
-pub use explain::{Explanation, KernelPlan};
-pub use expr::Expr;
-pub use gpu::{Gpu, GpuBuilder};
+mod types;
+
+pub use api::{Expr, Gpu, GpuBuilder, Tensor, boxes, channels, interop};
 pub use half::{bf16, f16};
-pub use layout::{MAX_RANK, broadcast_shapes};
-pub use limits::Limits;
+pub use launch::{Explanation, KernelPlan};
 pub use num_complex::Complex32;
-pub use op::{BinaryOp, UnaryOp};
 pub use plan::Traversal;
 pub use runtime::{AdapterInfo, Counters, KernelTime};
-pub use scalar::Scalar;
-pub use tensor::Tensor;
+pub use types::{
+    BinaryOp, DType, Element, Error, ErrorKind, Kind, Limits, MAX_RANK, Result, Scalar, UnaryOp, broadcast_shapes,
+};
 
 /// Runs the manual's examples.
 #[cfg(doctest)]

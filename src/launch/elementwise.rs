@@ -5,11 +5,12 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use super::Launcher;
+use crate::api::Tensor;
 use crate::plan::{Space, Walk};
 use crate::runtime::{Dispatch, Page};
 use crate::shader::{Elementwise, KernelKey, Params, Placement, Program, Value};
-use crate::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET, WORK_PER_BYTE};
-use crate::{DType, Result, Tensor};
+use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET, WORK_PER_BYTE};
+use crate::types::{DType, Result};
 
 impl Launcher {
     /// Runs a program over its outputs, which have one shape. The effect is as if every input were read first.

@@ -1,19 +1,22 @@
 //! Takes an operation on tensors through the planner and the shader stage, to the device or into an explanation.
 
 mod elementwise;
+mod explanation;
 mod routine;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub use explanation::{Explanation, KernelPlan};
 pub(crate) use routine::Call;
 
-use crate::plan::{Piece, Space};
+use crate::api::Tensor;
+use crate::plan::{Piece, Space, Traversal};
 use crate::runtime::{Dispatch, Runtime, Storage, Wait};
 use crate::shader::KernelKey;
-use crate::tuning::DISPATCH_WORK;
-use crate::{DType, Error, Explanation, KernelPlan, Result, Tensor, Traversal};
+use crate::types::tuning::DISPATCH_WORK;
+use crate::types::{DType, Error, Layout, Result, layout};
 
 /// Explaining walks every piece of a result, with no allocation to refuse one that no device could hold.
 const LARGEST_REHEARSAL: u64 = 1 << 44;
@@ -72,7 +75,7 @@ impl Launcher {
 
     /// A contiguous tensor with unknown contents.
     pub fn allocate(&self, shape: &[usize], dtype: DType) -> Result<Tensor> {
-        crate::layout::check_size(shape, dtype)?;
+        layout::check_size(shape, dtype)?;
         let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
         let storage = match self.mode {
             Mode::Run(_) => Storage::allocate(&self.runtime, bytes)?,
@@ -81,7 +84,7 @@ impl Launcher {
             }
             Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime, bytes),
         };
-        Ok(Tensor::new(Arc::new(storage), dtype, crate::layout::Layout::contiguous(shape)))
+        Ok(Tensor::new(Arc::new(storage), dtype, Layout::contiguous(shape)))
     }
 
     /// Launches each piece of a space. A failure part of the way marks the outputs, which are then half written.

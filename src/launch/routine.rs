@@ -3,10 +3,11 @@
 use smallvec::SmallVec;
 
 use super::Launcher;
-use crate::plan::{Args, Grid, Space};
+use crate::api::Tensor;
+use crate::plan::{Args, Grid, Space, Traversal};
 use crate::runtime::{Dispatch, Page};
 use crate::shader::{KernelKey, Params, Routine, Script, Slot};
-use crate::{DType, Error, Result, Tensor, Traversal};
+use crate::types::{DType, Error, Result};
 
 /// A script with its bindings and arguments. The first bindings are the operands of the space that it is run over,
 /// in order; any others are whole tensors of at most one page.

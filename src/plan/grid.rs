@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::tuning::WORKGROUP_SIZE;
+use crate::types::tuning::WORKGROUP_SIZE;
 
 /// Named fields of a kernel's `params`. The WGSL struct is written from the same list, so the two cannot drift apart.
 pub(crate) type Args = SmallVec<[(&'static str, u32); 8]>;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::layout::Layout;
+use crate::types::Layout;
 
 pub(crate) type Extents = SmallVec<[u64; 4]>;
 

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::{Operand, Piece, Space, Traversal, Walk};
-use crate::tuning::WORKGROUP_SIZE;
+use crate::types::tuning::WORKGROUP_SIZE;
 
 /// Perhaps permuted, stepped and reversed; an input may be broadcast too.
 fn random_operand(random: &mut Rng, extents: &[u64], storage: usize, may_permute: bool) -> Operand {
@@ -137,7 +137,7 @@ fn pieces_grow_with_the_bytes_and_for_a_transpose_with_their_square() {
 
 #[test]
 fn usual_broadcasts_merge_to_rank_3_or_less() {
-    use crate::layout::Layout;
+    use crate::types::Layout;
     let shape = [8, 16, 32, 64];
     for (other, rank) in [([8, 16, 32, 64], 1), ([1, 1, 1, 64], 2), ([8, 16, 32, 1], 2), ([1, 16, 1, 1], 3)] {
         let mut space = Space::new(

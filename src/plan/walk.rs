@@ -5,7 +5,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use super::{Grid, Operand, Space};
-use crate::tuning::{BYTES_PER_THREAD, LIGHT_BYTES, LIGHT_LANES, STAGED_WORDS, TILE_FROM, WORKGROUP_SIZE};
+use crate::types::tuning::{BYTES_PER_THREAD, LIGHT_BYTES, LIGHT_LANES, STAGED_WORDS, TILE_FROM, WORKGROUP_SIZE};
 
 /// How a kernel's threads are laid over its elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -12,9 +12,9 @@ use super::pool::Block;
 use super::progress::Tally;
 use super::verdict::Verdict;
 use super::{Counters, Runtime, Storage, Wait, lock};
-use crate::Result;
 use crate::shader::{PARAMS_BYTES, Params};
-use crate::tuning::{
+use crate::types::Result;
+use crate::types::tuning::{
     BATCH_COMMANDS, BATCH_WORK, DISPATCH_WORK, FIRST_BATCH_WORK, SUBMISSIONS_IN_FLIGHT, WORK_PER_FRESH_BYTE,
 };
 

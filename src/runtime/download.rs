@@ -9,8 +9,8 @@ use super::submit::Submitted;
 use super::verdict::Verdict;
 use super::wait::Mapping;
 use super::{Runtime, Storage, Wait, lock};
-use crate::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT, TRANSFER_CHUNK};
-use crate::{Element, Result};
+use crate::types::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT, TRANSFER_CHUNK};
+use crate::types::{Element, Result};
 
 /// A staging buffer starts with the progress counter, padded so that the data is aligned for any copy.
 const HEADER: u64 = 256;

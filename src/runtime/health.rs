@@ -2,7 +2,7 @@
 
 use super::verdict::Verdict;
 use super::{Storage, lock};
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 #[derive(Default)]
 pub(crate) struct Health {

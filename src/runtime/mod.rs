@@ -21,14 +21,14 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) use batch::{Dispatch, Page};
 pub use open::AdapterInfo;
-pub(crate) use open::{Settings, open};
+pub(crate) use open::Settings;
 pub use profiler::KernelTime;
 #[cfg(test)]
 pub(crate) use progress::WGSL as PROGRESS_WGSL;
 pub(crate) use storage::Storage;
 pub(crate) use wait::Wait;
 
-use crate::{Error, Limits, Result};
+use crate::types::{Error, Limits, Result};
 
 /// What a [`Gpu`](crate::Gpu) holds now, and what it has done since it was made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::Runtime;
 use crate::shader::{PARAMS_BYTES, WORKGROUP_BYTES};
-use crate::tuning::{PIPELINES, WORKGROUP_SIZE};
-use crate::{Error, Limits, Result};
+use crate::types::tuning::{PIPELINES, WORKGROUP_SIZE};
+use crate::types::{Error, Limits, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
@@ -76,18 +76,21 @@ fn host_memory() -> Option<u64> {
     None
 }
 
-pub(crate) async fn open(settings: &Settings) -> Result<Runtime> {
-    let adapter = find_adapter().await?;
-    let profiling = if settings.profile { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() };
-    let descriptor = wgpu::DeviceDescriptor {
-        label: Some("stridewise"),
-        required_features: adapter.features() & profiling,
-        required_limits: requested_limits(adapter.limits(), settings)?,
-        ..Default::default()
-    };
-    let opened = adapter.request_device(&descriptor).await;
-    let (device, queue) = opened.map_err(|error| Error::UnusableDevice { detail: error.to_string() })?;
-    Runtime::new(device, queue, settings)
+impl Runtime {
+    /// Finds an adapter and opens its device.
+    pub async fn open(settings: &Settings) -> Result<Self> {
+        let adapter = find_adapter().await?;
+        let profiling = if settings.profile { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() };
+        let descriptor = wgpu::DeviceDescriptor {
+            label: Some("stridewise"),
+            required_features: adapter.features() & profiling,
+            required_limits: requested_limits(adapter.limits(), settings)?,
+            ..Default::default()
+        };
+        let opened = adapter.request_device(&descriptor).await;
+        let (device, queue) = opened.map_err(|error| Error::UnusableDevice { detail: error.to_string() })?;
+        Self::new(device, queue, settings)
+    }
 }
 
 async fn find_adapter() -> Result<wgpu::Adapter> {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::verdict::Verdict;
 use super::{Counters, Runtime, lock, scope};
 use crate::shader::{KernelKey, PARAMS_BYTES, Params};
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 pub(crate) struct Pipeline {
     pub(super) label: String,

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use rustc_hash::FxHashMap;
 
 use super::Counters;
-use crate::tuning::{POOL_BUFFERS, POOL_BYTES, POOL_FLOOR};
-use crate::{Error, Result};
+use crate::types::tuning::{POOL_BUFFERS, POOL_BYTES, POOL_FLOOR};
+use crate::types::{Error, Result};
 
 /// One buffer. Queued commands hold it, so it outlives its tensor until they are submitted.
 pub(super) struct Block {

@@ -3,7 +3,7 @@
 use wgpu::BufferUsages;
 
 use super::{Runtime, Wait, lock, scope};
-use crate::Result;
+use crate::types::Result;
 
 /// Smaller buffers are not worth a wait.
 const SMALLEST_PROBED: u64 = 1 << 20;

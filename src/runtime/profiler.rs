@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use wgpu::BufferUsages;
 
 use super::{Runtime, Wait, lock, scope};
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// Two timestamps each make the largest query set that WebGPU allows.
 const DISPATCHES_PER_SHEET: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;

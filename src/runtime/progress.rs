@@ -10,7 +10,7 @@ use wgpu::BufferUsages;
 use super::pipelines::create_pipeline;
 use super::verdict::Verdict;
 use super::{AdapterInfo, scope};
-use crate::Result;
+use crate::types::Result;
 
 pub(crate) const WGSL: &str = include_str!("../../wgsl/progress.wgsl");
 

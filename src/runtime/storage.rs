@@ -11,7 +11,7 @@ use wgpu::BufferUsages;
 use super::health::Health;
 use super::pool::{Block, size_class};
 use super::{Runtime, lock};
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// The buffers that the caller has too, each with its storage and its first byte there. One buffer thus has one
 /// storage however often it is wrapped, and aliasing is a comparison of pointers.

@@ -10,7 +10,7 @@ use super::profiler::Stamps;
 use super::progress::Tally;
 use super::{Runtime, lock, scope};
 use crate::shader::PARAMS_BYTES;
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 /// A submission that the queue accepted.
 pub(super) struct Submitted {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::lock;
 use super::progress::Progress;
-use crate::{Error, Gpu};
+use crate::api::Gpu;
+use crate::types::Error;
 
 #[test]
 fn a_shader_that_does_not_compile_is_an_error_and_harms_nothing() {

@@ -7,8 +7,8 @@ use wgpu::BufferUsages;
 use super::download::in_parallel;
 use super::wait::Mapping;
 use super::{Runtime, Storage, Wait, lock, scope};
-use crate::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT, SMALL_UPLOAD, WORK_PER_BYTE};
-use crate::{Error, Result};
+use crate::types::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT, SMALL_UPLOAD, WORK_PER_BYTE};
+use crate::types::{Error, Result};
 
 /// The bus is about this many times slower than the device's memory.
 const BUS_SLOWDOWN: u64 = 50;

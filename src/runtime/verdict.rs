@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures_util::future::{FutureExt, Shared};
 
 use super::scope;
-use crate::Result;
+use crate::types::Result;
 
 pub(super) trait Outcome: Future<Output = Result<()>> + wgpu::WasmNotSend {}
 impl<F: Future<Output = Result<()>> + wgpu::WasmNotSend> Outcome for F {}

@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use futures_channel::oneshot;
 
 use super::Runtime;
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Wait {

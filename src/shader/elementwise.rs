@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::memory::{self, Binding, Cell};
 use super::numbers::wgsl_type;
 use super::program::Program;
-use crate::DType;
 use crate::plan::{Access, TILE_SLOTS, Traversal, Walk};
+use crate::types::DType;
 
 /// The binding that an operand is reached through. Operands in one page of a written storage share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,7 +1,7 @@
 //! Glue that declares storage bindings and moves words and elements through them.
 
 use super::numbers::{apply, wgsl_type, wrap};
-use crate::DType;
+use crate::types::DType;
 
 /// What a binding is an array of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

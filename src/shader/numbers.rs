@@ -1,8 +1,7 @@
 //! Which functions of `wgsl/numbers` do an operation or a cast. One is found by the name `<type>_<operation>`.
 
 use super::library;
-use crate::op::Op;
-use crate::{DType, Kind};
+use crate::types::{DType, Kind, Op};
 
 /// Functions of one argument, applied in order.
 pub type Chain = Vec<String>;

@@ -1,8 +1,8 @@
 //! A kernel's uniform parameters: their WGSL declaration and their bytes, side by side.
 
-use crate::MAX_RANK;
 use crate::plan::Space;
-use crate::tuning::WORKGROUP_SIZE;
+use crate::types::MAX_RANK;
+use crate::types::tuning::WORKGROUP_SIZE;
 
 /// The size of the uniform binding: enough for the most axes, operands and scalars.
 pub const PARAMS_BYTES: u64 = 2048;
@@ -68,8 +68,8 @@ pub fn scalar(index: usize, size: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::layout::Layout;
     use crate::plan::Operand;
+    use crate::types::Layout;
 
     #[test]
     fn words_lie_where_naga_expects_them() {

@@ -4,8 +4,7 @@ use smallvec::SmallVec;
 
 use super::numbers::{self, Recipe};
 use super::{library, params};
-use crate::DType;
-use crate::op::Op;
+use crate::types::{DType, Op};
 
 /// A place in one of a [`Program`]'s lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

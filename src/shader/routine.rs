@@ -5,8 +5,7 @@ use smallvec::SmallVec;
 use super::memory::{self, Binding, Cell};
 use super::numbers::{apply, cast, wgsl_type};
 use super::params;
-use crate::DType;
-use crate::named::named_enum;
+use crate::types::{DType, named_enum};
 
 macro_rules! scripts {
     ($($variant:ident = $name:literal in $folder:literal,)*) => {

@@ -6,11 +6,12 @@ use std::sync::{Arc, LazyLock};
 
 use smallvec::smallvec;
 
-use crate::launch::{Launcher, Mode};
-use crate::layout::Layout;
-use crate::plan::Access;
-use crate::shader::{KernelKey, Program, Script, Value, library};
-use crate::{BinaryOp, DType, Expr, Gpu, KernelPlan, Kind, Tensor, Traversal, UnaryOp};
+use super::library;
+use crate::api::{Expr, Gpu, Tensor};
+use crate::launch::{KernelPlan, Launcher, Mode};
+use crate::plan::{Access, Traversal};
+use crate::shader::{KernelKey, Program, Script, Value};
+use crate::types::{BinaryOp, DType, Kind, Layout, UnaryOp};
 
 const SHAPE: [usize; 2] = [512, 512];
 
@@ -25,8 +26,8 @@ const BROADCAST: [View; 3] = [([0, 1], 0), ([1, 0], 0), ([0, 0], 0)];
 pub static KERNELS: LazyLock<Vec<KernelPlan>> = LazyLock::new(|| {
     let mut kernels = vec![progress_kernel()];
     for gpu in [planning_for_software(false), planning_for_software(true)] {
-        kernels.extend(crate::boxes::tests::every_kernel(&gpu));
-        kernels.push(crate::check::tests::probe_kernel(&gpu));
+        kernels.extend(crate::api::boxes::tests::every_kernel(&gpu));
+        kernels.push(crate::api::check::tests::probe_kernel(&gpu));
         DType::ALL.iter().for_each(|&dtype| kernels.extend(every_operation(&gpu, dtype)));
         kernels.extend(every_walk(&gpu).explanation.kernels);
     }

@@ -1,0 +1,47 @@
+//! That the check is whole. That it can fail is shown on the Metal stand-in.
+
+use std::collections::HashSet;
+
+use super::{arithmetic, traversals};
+use crate::api::Gpu;
+use crate::launch::{KernelPlan, Launcher, Mode};
+use crate::types::{DType, Limits};
+
+pub fn probe_kernel(gpu: &Gpu) -> KernelPlan {
+    let mut launcher = Launcher::new(&gpu.runtime, Mode::Explain);
+    let pairs = launcher.allocate(&[8], DType::U64).unwrap();
+    arithmetic::probe(&mut launcher, 0, &pairs).unwrap();
+    launcher.explanation.kernels.remove(0)
+}
+
+#[test]
+fn it_passes_under_any_limits_within_a_mebibyte() {
+    let gpu = Gpu::builder().memory_budget(1 << 20).build().unwrap();
+    gpu.check().unwrap();
+    assert_eq!((gpu.counters().pipelines_compiled, gpu.counters().bytes_live), (8, 0));
+    pollster::block_on(Gpu::builder().limits(Limits::tiny()).build().unwrap().check_async()).unwrap();
+}
+
+#[test]
+fn it_reaches_every_function_that_trusts_the_hardware() {
+    let probe = probe_kernel(&Gpu::new().unwrap()).wgsl;
+    let functions: Vec<_> =
+        include_str!("../../../wgsl/numbers/hardware.wgsl").lines().filter(|line| line.starts_with("fn ")).collect();
+    assert!(functions.len() > 10);
+    functions.iter().for_each(|function| assert!(probe.contains(function), "no probe reaches {function}"));
+}
+
+#[test]
+fn each_case_takes_the_traversal_that_it_is_named_for() {
+    let gpu = Gpu::new().unwrap();
+    let mut reached = HashSet::new();
+    for case in &traversals::CASES {
+        let storages = case.upload(&gpu, &case.contents(&mut fastrand::Rng::with_seed(1))).unwrap();
+        let (sum, result) = case.sum(&storages).unwrap();
+        let traversal = sum.explain_into(&result).unwrap().kernels[0].traversal;
+        let name = format!("the {traversal:?} traversal").to_lowercase();
+        assert!(case.name.starts_with(&name), "{} takes {name}", case.name);
+        reached.insert(traversal);
+    }
+    assert_eq!(reached.len(), 3);
+}

@@ -1,0 +1,126 @@
+//! The ways to run an expression, or to ask what running it would do.
+
+use smallvec::SmallVec;
+
+use super::Expr;
+use super::graph::{Graph, GraphBuilder};
+use super::term::Term;
+use crate::api::Tensor;
+use crate::launch::{Explanation, Launcher, Mode};
+use crate::types::{DType, Error, Result, layout};
+
+impl Expr {
+    /// Queues the work, and returns the result as a row-major tensor. It waits only if the device is far behind.
+    ///
+    /// Each input is read once and the result written once, unless the expression has more inputs than the device
+    /// can bind or is very long; it then splits by itself.
+    ///
+    /// # Errors
+    /// The first error made in building the expression; or if it has no tensor, or tensors of two `Gpu`s; or if
+    /// there is no memory for the result.
+    pub fn eval(self) -> Result<Tensor> {
+        run(SmallVec::<[_; 1]>::from([self.term()?]), None)?.pop().ok_or(Error::NoTensor)
+    }
+
+    /// Evaluates into an existing view, which may have any layout and may overlap the inputs in any way. The result
+    /// is broadcast to its shape and cast to its type. A lone scalar fills it.
+    ///
+    /// # Errors
+    /// As [`eval`](Self::eval); and if the result does not broadcast to the output or is of a higher kind, or the
+    /// output may overlap itself. The output is then unchanged.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 2, 3], [3])?;
+    /// (&x + x.flip(0)? * 10).eval_into(&x)?;
+    /// assert_eq!(x.to_vec::<i32>()?, [31, 22, 13]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn eval_into(self, output: &Tensor) -> Result<()> {
+        run(SmallVec::from([for_output(self.term()?, output)?]), Some(output)).map(drop)
+    }
+
+    /// Evaluates several expressions together. Those of one shape share a dispatch, and what they have in common.
+    ///
+    /// # Errors
+    /// As [`eval`](Self::eval).
+    pub fn eval_all(exprs: impl IntoIterator<Item = Self>) -> Result<Vec<Tensor>> {
+        let terms: SmallVec<_> = exprs.into_iter().map(Self::term).collect::<Result<_>>()?;
+        if terms.is_empty() { Ok(Vec::new()) } else { run(terms, None).map(SmallVec::into_vec) }
+    }
+
+    /// Tells what [`eval`](Self::eval) would run, without compiling, allocating or running anything. It refuses a
+    /// result of more than 16 TiB.
+    ///
+    /// ```
+    /// # use stridewise::{DType, Traversal};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.zeros([64, 64], DType::F32)?;
+    /// let plan = (&x + x.transpose(0, 1)?).explain()?;
+    /// assert_eq!((plan.dispatches(), plan.kernels[0].traversal), (1, Traversal::Tiles));
+    /// assert!(plan.kernels[0].wgsl.contains("fn f32_add"));
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn explain(&self) -> Result<Explanation> {
+        rehearse(self.as_term()?, None, Mode::Explain, true)
+    }
+
+    /// Tells what [`eval_into`](Self::eval_into) would run.
+    pub fn explain_into(&self, output: &Tensor) -> Result<Explanation> {
+        rehearse(&for_output(self.as_term()?.clone(), output)?, Some(output), Mode::Explain, false)
+    }
+
+    /// Compiles the kernels that [`eval`](Self::eval) would run, so that their first use is quick.
+    pub fn compile(&self) -> Result<()> {
+        // Whether a moved input gives up its buffer is not certain until then.
+        [false, true].into_iter().try_for_each(|reuse| rehearse(self.as_term()?, None, Mode::Compile, reuse).map(drop))
+    }
+
+    /// Compiles the kernels that [`eval_into`](Self::eval_into) would run.
+    pub fn compile_into(&self, output: &Tensor) -> Result<()> {
+        rehearse(&for_output(self.as_term()?.clone(), output)?, Some(output), Mode::Compile, false).map(drop)
+    }
+}
+
+impl Tensor {
+    /// Refuses to be the output for a result of this type and shape unless it can take it.
+    pub(crate) fn check_output(&self, result: DType, shape: &[usize]) -> Result<()> {
+        layout::check_broadcasts_to("the output", shape, self.shape())?;
+        if result.kind() > self.dtype().kind() {
+            return Err(Error::OutputType { result, output: self.dtype() });
+        }
+        self.layout().check_writable()
+    }
+}
+
+/// A lone scalar takes the output's type, as it would beside a tensor.
+fn for_output(term: Term, output: &Tensor) -> Result<Term> {
+    output.check_output(term.dtype(), term.shape())?;
+    term.typed_as(output.dtype())
+}
+
+fn flatten(terms: &[Term], output: Option<&Tensor>, mode: Mode) -> Result<(Graph, Launcher)> {
+    let mut builder = GraphBuilder::new();
+    for term in terms {
+        let (dtype, shape) = output.map_or((term.dtype(), term.shape()), |output| (output.dtype(), output.shape()));
+        builder.add_result(term, dtype, shape)?;
+    }
+    let launcher = Launcher::on(builder.graph.inputs().chain(output), mode)?;
+    Ok((builder.graph, launcher))
+}
+
+fn run(terms: SmallVec<[Term; 1]>, output: Option<&Tensor>) -> Result<SmallVec<[Tensor; 2]>> {
+    let (mut graph, mut launcher) = flatten(&terms, output, Mode::RUN)?;
+    drop(terms);
+    graph.find_spare_inputs(false);
+    graph.run(&mut launcher, output)
+}
+
+fn rehearse(term: &Term, output: Option<&Tensor>, mode: Mode, reuse_inputs: bool) -> Result<Explanation> {
+    let (mut graph, mut launcher) = flatten(std::slice::from_ref(term), output, mode)?;
+    if reuse_inputs {
+        graph.find_spare_inputs(true);
+    }
+    graph.run(&mut launcher, output)?;
+    Ok(launcher.explanation)
+}

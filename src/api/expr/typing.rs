@@ -1,0 +1,117 @@
+//! Checks types and shapes as an expression is built, and rewrites operations that others can stand for.
+
+use std::sync::Arc;
+
+use super::term::{Node, Term};
+use crate::types::{BinaryOp, DType, Error, Kind, Op, Result, Rule, Scalar, Shape, UnaryOp, layout};
+
+pub(super) fn binary(op: BinaryOp, left: Term, right: Term) -> Result<Term> {
+    use BinaryOp::*;
+    let shape = layout::broadcast(op.name(), left.shape(), right.shape())?;
+    let rule = Op::Binary(op).traits().rule;
+    let (left, right) = if rule == Rule::Logical { (truth(left), truth(right)) } else { (left, right) };
+    let common = if rule == Rule::Logical { DType::Bool } else { common_type(&[&left, &right])? };
+    let dtype = Op::Binary(op).operand_type(common)?;
+    if rule == Rule::Test && [&left, &right].iter().any(|term| beyond_range(term, dtype).is_some()) {
+        return foregone_comparison(op, dtype, left, right);
+    }
+    let (op, operands) = match op {
+        SquaredDifference => {
+            let difference = binary(Sub, left, right)?;
+            return binary(Mul, difference.clone(), difference);
+        }
+        Gt => (Lt, [right, left]),
+        Ge => (Le, [right, left]),
+        LogicalAnd => (BitwiseAnd, [left, right]),
+        LogicalOr => (BitwiseOr, [left, right]),
+        LogicalXor => (BitwiseXor, [left, right]),
+        Add if dtype == DType::Bool => (BitwiseOr, [left, right]),
+        Fmax if dtype.kind() < Kind::Float => (Maximum, [left, right]),
+        Fmin if dtype.kind() < Kind::Float => (Minimum, [left, right]),
+        _ => (op, [left, right]),
+    };
+    node(Op::Binary(op), dtype, operands, shape)
+}
+
+pub(super) fn unary(op: UnaryOp, operand: Term) -> Result<Term> {
+    use UnaryOp::*;
+    let operand = if op == LogicalNot { truth(operand) } else { operand };
+    let dtype = Op::Unary(op).operand_type(operand.dtype())?;
+    let shape = Shape::from_slice(operand.shape());
+    match op {
+        Relu => binary(BinaryOp::Maximum, operand, Term::Scalar(Scalar::Int(0))),
+        IsNan => binary(BinaryOp::Ne, operand.clone(), operand),
+        Floor | Ceil | Round if dtype.kind() == Kind::Integer => operand.typed_as(dtype),
+        BitwiseNot if dtype == DType::Bool => unary(LogicalNot, operand),
+        // A signed value is held sign-extended, which would add ones.
+        CountOnes if dtype.is_signed_integer() => cast(unary(op, cast(operand, dtype.as_unsigned())?)?, dtype),
+        _ => node(Op::Unary(op), dtype, [operand], shape),
+    }
+}
+
+pub(super) fn select(mask: Term, yes: Term, no: Term) -> Result<Term> {
+    let shape = layout::broadcast("select", &layout::broadcast("select", mask.shape(), yes.shape())?, no.shape())?;
+    let dtype = common_type(&[&yes, &no])?;
+    node(Op::Select, dtype, [truth(mask).typed_as(DType::Bool)?, yes, no], shape)
+}
+
+pub(super) fn cast(operand: Term, dtype: DType) -> Result<Term> {
+    let from = operand.dtype();
+    if from == DType::C64 && !matches!(dtype, DType::C64 | DType::Bool) {
+        return Err(Error::Unsupported { op: "a cast to a real type", dtype: from });
+    }
+    let operand = operand.typed_as(from)?;
+    let shape = Shape::from_slice(operand.shape());
+    if from == dtype { Ok(operand) } else { node(Op::Cast, dtype, [operand], shape) }
+}
+
+fn node<const N: usize>(op: Op, dtype: DType, operands: [Term; N], shape: Shape) -> Result<Term> {
+    layout::check_size(&shape, op.result_type(dtype))?;
+    let scalar_type = if dtype.is_half() && !op.rounds_scalars() { DType::F32 } else { dtype };
+    let depth = 1 + operands.iter().filter_map(Term::node).map(|node| node.depth).max().unwrap_or(0);
+    let operands = operands.into_iter().map(|term| term.typed_as(scalar_type)).collect::<Result<_>>()?;
+    Ok(Term::Node(Arc::new(Node { op, dtype, operands, shape, depth })))
+}
+
+/// Tensors promote each other; a scalar counts only if it is of a higher kind.
+fn common_type(terms: &[&Term]) -> Result<DType> {
+    let is_scalar = |term: &&&Term| matches!(term, Term::Scalar(_));
+    let common = terms
+        .iter()
+        .filter(|term| !is_scalar(term))
+        .try_fold(DType::Bool, |common, term| common.promote(term.dtype()))?;
+    terms.iter().filter(is_scalar).try_fold(common, |common, scalar| {
+        if scalar.dtype().kind() > common.kind() { common.promote(scalar.dtype()) } else { Ok(common) }
+    })
+}
+
+/// A scalar becomes its truth value here; anything else does in the kernel.
+fn truth(term: Term) -> Term {
+    if let Term::Scalar(scalar) = term { Term::Scalar(Scalar::Bool(scalar.is_nonzero())) } else { term }
+}
+
+/// The value of an integer scalar that an integer type cannot hold.
+fn beyond_range(term: &Term, dtype: DType) -> Option<i128> {
+    match term {
+        &Term::Scalar(Scalar::Int(value)) if dtype.kind() == Kind::Integer && !dtype.range().contains(&value) => {
+            Some(value)
+        }
+        _ => None,
+    }
+}
+
+/// Such a scalar compares with every value of the type as it does with zero.
+fn foregone_comparison(op: BinaryOp, dtype: DType, left: Term, right: Term) -> Result<Term> {
+    let [a, b] = [&left, &right].map(|term| beyond_range(term, dtype).unwrap_or(0));
+    let holds = match op {
+        BinaryOp::Eq => a == b,
+        BinaryOp::Lt => a < b,
+        BinaryOp::Le => a <= b,
+        BinaryOp::Gt => a > b,
+        BinaryOp::Ge => a >= b,
+        _ => a != b,
+    };
+    // The other operand still gives the result its shape and its device.
+    let other = truth(if a == 0 { left } else { right });
+    binary(if holds { BinaryOp::LogicalOr } else { BinaryOp::LogicalAnd }, other, Term::Scalar(holds.into()))
+}

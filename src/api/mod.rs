@@ -1,0 +1,15 @@
+//! The public face. It checks arguments, makes a launcher, and hands both to a driver in `kernels`.
+
+#[cfg(feature = "ndarray")]
+mod arrays;
+pub mod boxes;
+pub mod channels;
+pub(crate) mod check;
+mod expr;
+mod gpu;
+pub mod interop;
+mod tensor;
+
+pub use expr::Expr;
+pub use gpu::{Gpu, GpuBuilder};
+pub use tensor::Tensor;

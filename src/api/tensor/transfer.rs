@@ -1,0 +1,167 @@
+//! Moving elements between the host and a tensor of any layout.
+
+use crate::api::{Expr, Tensor};
+use crate::launch::{Launcher, Mode};
+use crate::runtime::Wait;
+use crate::types::{DType, Element, Error, Result};
+
+/// Refuses host data of the wrong length for a shape.
+pub(crate) fn check_bytes(shape: &[usize], dtype: DType, bytes: usize) -> Result<()> {
+    if !bytes.is_multiple_of(dtype.size()) {
+        return Err(Error::shape("a transfer", shape, format!("whole elements of {dtype}, not {bytes} bytes")));
+    }
+    let len = bytes / dtype.size();
+    if shape.iter().product::<usize>() == len { Ok(()) } else { Err(Error::Length { shape: shape.to_vec(), len }) }
+}
+
+fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfHostMemory { requested: (len * size_of::<T>()) as u64 })
+}
+
+/// Transfers. Host data is row-major, and moves in bounded chunks. A read sees all work queued before it, or, if it
+/// is async, before it was first polled; an async read may be dropped at any point.
+impl Tensor {
+    /// Waits for queued work, and reads the elements.
+    ///
+    /// # Errors
+    /// If `T` is not the tensor's type, or the work that was to write it failed.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        self.check_type::<T>()?;
+        Wait::block_on(self.fetch_all(Wait::Block))
+    }
+
+    /// [`to_vec`](Self::to_vec) without blocking, under any executor.
+    ///
+    /// ```
+    /// # pollster::block_on(async {
+    /// let gpu = stridewise::Gpu::builder().build_async().await?;
+    /// let x = gpu.tensor(&[1.5f32, 2.5], [2])?;
+    /// assert_eq!(x.read::<f32>().await?, [1.5, 2.5]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// # }).unwrap();
+    /// ```
+    pub async fn read<T: Element>(&self) -> Result<Vec<T>> {
+        self.check_type::<T>()?;
+        self.fetch_all(Wait::Yield).await
+    }
+
+    /// Waits for queued work, and reads the elements into the caller's slice.
+    ///
+    /// # Errors
+    /// As [`to_vec`](Self::to_vec), and if the slice has another length.
+    pub fn copy_to_slice<T: Element>(&self, elements: &mut [T]) -> Result<()> {
+        self.check_type::<T>()?;
+        Wait::block_on(self.fetch(elements, Wait::Block))
+    }
+
+    /// [`copy_to_slice`](Self::copy_to_slice) without blocking.
+    pub async fn read_into<T: Element>(&self, elements: &mut [T]) -> Result<()> {
+        self.check_type::<T>()?;
+        self.fetch(elements, Wait::Yield).await
+    }
+
+    /// Waits for queued work, and reads the elements of any type as little-endian bytes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        Wait::block_on(self.fetch_all(Wait::Block))
+    }
+
+    /// [`to_bytes`](Self::to_bytes) without blocking.
+    pub async fn read_bytes(&self) -> Result<Vec<u8>> {
+        self.fetch_all(Wait::Yield).await
+    }
+
+    /// Overwrites the elements, after all queued work. Writing all of a storage makes it valid again after a failure.
+    ///
+    /// # Errors
+    /// If the type or the length is wrong, or the view may overlap itself.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.full([2, 2], 0u8)?;
+    /// x.index_axis(1, 1)?.write(&[7u8, 9])?;
+    /// assert_eq!(x.to_vec::<u8>()?, [0, 7, 0, 9]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn write<T: Element>(&self, elements: &[T]) -> Result<()> {
+        self.check_type::<T>()?;
+        self.write_bytes(bytemuck::cast_slice(elements))
+    }
+
+    /// [`write`](Self::write) from little-endian bytes.
+    pub fn write_bytes(&self, bytes: &[u8]) -> Result<()> {
+        check_bytes(self.shape(), self.dtype(), bytes.len())?;
+        self.layout().check_writable()?;
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let storage = self.storage();
+        let earlier = self.is_whole_storage().then(|| storage.clear_fault());
+        storage.check()?;
+        // Copies move whole words, so they must not end beside live bytes.
+        let start = self.first_byte();
+        let ends_freely =
+            bytes.len().is_multiple_of(4) || (start + bytes.len() as u64 == storage.bytes && !storage.is_shared());
+        let written = if self.is_contiguous() && start.is_multiple_of(4) && ends_freely && storage.is_copy_target() {
+            self.runtime().upload(storage, start, bytes)
+        } else {
+            self.write_through_kernel(bytes)
+        };
+        if let Some(earlier) = earlier.filter(|_| written.is_err()) {
+            storage.restore_fault(earlier);
+        }
+        written
+    }
+
+    fn write_through_kernel(&self, mut bytes: &[u8]) -> Result<()> {
+        self.slabs().enumerate().try_for_each(|(done, slab)| {
+            let part;
+            (part, bytes) = bytes.split_at(slab.len() * self.dtype().size());
+            let uploaded = self.gpu().tensor_from_bytes(part, slab.shape(), self.dtype());
+            let written = uploaded.and_then(|uploaded| Expr::from(uploaded).eval_into(&slab));
+            written.inspect_err(|error| self.storage().note_interruption(done, error))
+        })
+    }
+
+    fn check_type<T: Element>(&self) -> Result<()> {
+        if T::DTYPE == self.dtype() {
+            Ok(())
+        } else {
+            Err(Error::ElementType { actual: self.dtype(), requested: T::DTYPE })
+        }
+    }
+
+    fn first_byte(&self) -> u64 {
+        self.offset() as u64 * self.dtype().size() as u64
+    }
+
+    /// Consecutive views that each fit one chunk of a transfer.
+    pub(crate) fn slabs(&self) -> impl Iterator<Item = Self> {
+        self.layout()
+            .slabs(self.runtime().chunk_bytes() as usize / self.dtype().size())
+            .map(|layout| self.with_layout(layout))
+    }
+
+    /// `T` is the tensor's type, or `u8` for its bytes.
+    pub(crate) async fn fetch_all<T: Element>(&self, wait: Wait) -> Result<Vec<T>> {
+        let mut elements = zeroed(self.len() * self.dtype().size() / size_of::<T>())?;
+        self.fetch(&mut elements, wait).await?;
+        Ok(elements)
+    }
+
+    pub(crate) async fn fetch<T: Element>(&self, mut elements: &mut [T], wait: Wait) -> Result<()> {
+        check_bytes(self.shape(), self.dtype(), size_of_val(elements))?;
+        if self.is_empty() {
+            return Ok(());
+        }
+        if self.is_contiguous() && self.storage().is_copy_source() {
+            return self.runtime().download(self.storage(), self.first_byte(), elements, wait).await;
+        }
+        for slab in self.slabs() {
+            let copy = Launcher::new(self.runtime(), Mode::Run(wait)).copy(&slab)?;
+            let part;
+            (part, elements) = elements.split_at_mut(slab.len() * self.dtype().size() / size_of::<T>());
+            self.runtime().download(copy.storage(), 0, part, wait).await?;
+        }
+        Ok(())
+    }
+}

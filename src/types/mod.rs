@@ -1,0 +1,22 @@
+//! The vocabulary of every other layer: types, operations, layouts, limits and errors. It needs no device.
+
+mod dtype;
+mod element;
+mod error;
+pub(crate) mod layout;
+mod limits;
+mod named;
+mod op;
+mod scalar;
+pub(crate) mod tuning;
+
+pub use dtype::{DType, Kind};
+pub use element::Element;
+pub use error::{Error, ErrorKind, Result};
+pub(crate) use layout::{Layout, Shape};
+pub use layout::{MAX_RANK, broadcast_shapes};
+pub use limits::Limits;
+pub(crate) use named::named_enum;
+pub use op::{BinaryOp, UnaryOp};
+pub(crate) use op::{Op, Rule};
+pub use scalar::Scalar;

@@ -1,0 +1,42 @@
+//! Enums that can be listed, printed and parsed by name.
+
+macro_rules! named_enum {
+    ($(#[$meta:meta])* pub enum $enum:ident: $what:literal { $($(#[$doc:meta])* $variant:ident = $name:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $enum {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl $enum {
+            /// Every variant.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+
+            /// The lower-case name, which [`str::parse`] reads back.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $enum {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl std::str::FromStr for $enum {
+            type Err = $crate::types::Error;
+
+            fn from_str(name: &str) -> $crate::types::Result<Self> {
+                Self::ALL.iter().copied().find(|known| known.name() == name).ok_or_else(|| {
+                    $crate::types::Error::UnknownName { what: $what, name: name.into(), choices: [$($name),*].join(", ") }
+                })
+            }
+        }
+    };
+}
+
+pub(crate) use named_enum;
