@@ -27,8 +27,8 @@ impl Gpu {
         }
         let tensor = self.allocate(array.shape(), T::DTYPE)?;
         let mut elements = array.iter().copied();
-        for slab in tensor.reshape([tensor.len()])?.slabs() {
-            slab.write(&elements.by_ref().take(slab.len()).collect::<Vec<T>>())?;
+        for chunk in tensor.reshape([tensor.len()])?.chunks() {
+            chunk.write(&elements.by_ref().take(chunk.len()).collect::<Vec<T>>())?;
         }
         Ok(tensor)
     }

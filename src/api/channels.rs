@@ -122,10 +122,10 @@ impl Part {
 /// An operand of [`map`] or [`binary`]: a [`FeatureMap`], a scalar, or a tensor of rank 4 or less, which broadcasts
 /// against `[N, C, H, W]`.
 #[derive(Clone, Debug)]
-pub struct Operand(Source);
+pub struct Operand(Content);
 
 #[derive(Clone, Debug)]
-enum Source {
+enum Content {
     Map(FeatureMap),
     Tensor(Tensor),
     Scalar(Scalar),
@@ -135,41 +135,41 @@ impl Operand {
     /// One value for each channel, from a tensor of shape `[C]`; any other fails.
     pub fn per_channel(values: &Tensor) -> Result<Self> {
         let &[channels] = values.shape() else { return Err(Error::shape("per_channel", values.shape(), "[C]")) };
-        Ok(Self(Source::Tensor(values.reshape([channels, 1, 1])?)))
+        Ok(Self(Content::Tensor(values.reshape([channels, 1, 1])?)))
     }
 
     fn stored(&self) -> Option<(&Tensor, &[usize])> {
         match &self.0 {
-            Source::Map(map) => Some((&map.tensor, &map.shape)),
-            Source::Tensor(tensor) => Some((tensor, tensor.shape())),
-            Source::Scalar(_) => None,
+            Content::Map(map) => Some((&map.tensor, &map.shape)),
+            Content::Tensor(tensor) => Some((tensor, tensor.shape())),
+            Content::Scalar(_) => None,
         }
     }
 
     fn expr(&self, part: Part, shape: [usize; 4]) -> Result<Expr> {
         match &self.0 {
-            Source::Map(map) => map.view(part, shape).map(Expr::from),
-            Source::Tensor(tensor) => part.of(tensor, shape).map(Expr::from),
-            Source::Scalar(scalar) => Ok((*scalar).into()),
+            Content::Map(map) => map.view(part, shape).map(Expr::from),
+            Content::Tensor(tensor) => part.of(tensor, shape).map(Expr::from),
+            Content::Scalar(scalar) => Ok((*scalar).into()),
         }
     }
 }
 
 impl From<&FeatureMap> for Operand {
     fn from(map: &FeatureMap) -> Self {
-        Self(Source::Map(map.clone()))
+        Self(Content::Map(map.clone()))
     }
 }
 
 impl From<&Tensor> for Operand {
     fn from(tensor: &Tensor) -> Self {
-        Self(Source::Tensor(tensor.clone()))
+        Self(Content::Tensor(tensor.clone()))
     }
 }
 
 impl<T: Into<Scalar>> From<T> for Operand {
     fn from(value: T) -> Self {
-        Self(Source::Scalar(value.into()))
+        Self(Content::Scalar(value.into()))
     }
 }
 
@@ -196,7 +196,7 @@ pub fn map<const N: usize>(
         stored().try_fold(Shape::from([1; 4]), |joint, (_, shape)| layout::broadcast("channels", &joint, shape))?;
     let shape @ [n, c, h, w] = joint[..].try_into().map_err(|_| Error::shape("channels", &joint, "at most 4 axes"))?;
 
-    let is_packed = |operand: &Operand| matches!(&operand.0, Source::Map(map) if map.format == Format::Nc4hw4);
+    let is_packed = |operand: &Operand| matches!(&operand.0, Content::Map(map) if map.format == Format::Nc4hw4);
     let parts: &[Part] = match (format == Format::Nc4hw4 || operands.iter().any(is_packed), c % 4) {
         (false, _) => &[Part::All],
         (true, 0) => &[Part::Groups],

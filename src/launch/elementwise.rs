@@ -28,7 +28,7 @@ impl Launcher {
         }
         let shape = outputs[0].shape();
         let tensors: SmallVec<[_; 8]> = outputs.iter().chain(&*inputs).collect();
-        let mut space = Space::new(shape, tensors.iter().map(|tensor| tensor.operand(shape.len())));
+        let mut space = Space::new(shape, tensors.iter().map(|tensor| tensor.footprint(shape.len())));
         space.operands[..outputs.len()].iter_mut().for_each(|operand| operand.is_output = true);
         if space.len() == 0 {
             return Ok(());

@@ -10,7 +10,7 @@ mod walk;
 
 pub(crate) use grid::{Args, Grid};
 pub(crate) use pieces::Piece;
-pub(crate) use space::{Operand, Space};
+pub(crate) use space::{Footprint, Space};
 pub use walk::Traversal;
 pub(crate) use walk::{Access, TILE_SLOTS, Walk};
 

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::space::{Extents, Operand, Space};
+use super::space::{Extents, Footprint, Space};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Piece {
@@ -39,7 +39,7 @@ impl Space {
             .find_map(|operand| self.page_cut_for(operand, (page_bytes / u64::from(operand.size)) as i64))
     }
 
-    fn page_cut_for(&self, operand: &Operand, page: i64) -> Option<(usize, u64)> {
+    fn page_cut_for(&self, operand: &Footprint, page: i64) -> Option<(usize, u64)> {
         let span = operand.span(&self.extents);
         if span.start / page == (span.end - 1) / page {
             return None;

@@ -10,7 +10,7 @@ pub(crate) type Extents = SmallVec<[u64; 4]>;
 
 /// One tensor's part in a [`Space`]. The offset and strides count elements.
 #[derive(Clone, Debug)]
-pub(crate) struct Operand {
+pub(crate) struct Footprint {
     /// Bytes in an element.
     pub size: u32,
     pub offset: i64,
@@ -26,10 +26,10 @@ pub(crate) struct Operand {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Space {
     pub extents: Extents,
-    pub operands: SmallVec<[Operand; 3]>,
+    pub operands: SmallVec<[Footprint; 3]>,
 }
 
-impl Operand {
+impl Footprint {
     /// An input that is broadcast to `rank` axes.
     pub fn new(layout: &Layout, rank: usize, size: usize, storage: usize, capacity: u64) -> Self {
         let strides = layout.broadcast_strides(rank).rev().map(|stride| stride as i64).collect();
@@ -57,7 +57,7 @@ impl Operand {
 
 impl Space {
     /// The space of a row-major shape.
-    pub fn new(shape: &[usize], operands: impl IntoIterator<Item = Operand>) -> Self {
+    pub fn new(shape: &[usize], operands: impl IntoIterator<Item = Footprint>) -> Self {
         Self {
             extents: shape.iter().rev().map(|&extent| extent as u64).collect(),
             operands: operands.into_iter().collect(),

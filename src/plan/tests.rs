@@ -2,11 +2,11 @@
 
 use fastrand::Rng;
 
-use super::{Operand, Piece, Space, Traversal, Walk};
+use super::{Footprint, Piece, Space, Traversal, Walk};
 use crate::types::tuning::WORKGROUP_SIZE;
 
 /// Perhaps permuted, stepped and reversed; an input may be broadcast too.
-fn random_operand(random: &mut Rng, extents: &[u64], storage: usize, may_permute: bool) -> Operand {
+fn random_operand(random: &mut Rng, extents: &[u64], storage: usize, may_permute: bool) -> Footprint {
     let mut order: Vec<_> = (0..extents.len()).collect();
     if may_permute && random.bool() {
         random.shuffle(&mut order);
@@ -20,7 +20,7 @@ fn random_operand(random: &mut Rng, extents: &[u64], storage: usize, may_permute
             step = step * extents[axis] as i64 + [0, 0, 1][random.usize(..3)];
         }
     }
-    Operand { size, offset, strides: strides.into(), storage, capacity: u64::MAX, is_output }
+    Footprint { size, offset, strides: strides.into(), storage, capacity: u64::MAX, is_output }
 }
 
 fn random_space(random: &mut Rng, bits: u32, may_permute: bool) -> Space {
@@ -113,7 +113,7 @@ fn pieces_grow_with_the_bytes_and_for_a_transpose_with_their_square() {
     for (height, width) in [(1 << 17, 1 << 17), (100_003, 170_001), (1 << 32, 5)] {
         let operand = |strides: [i64; 2]| {
             let strides = strides[..].into();
-            Operand { size: 4, offset: 3, strides, storage: 0, capacity: u64::MAX, is_output: false }
+            Footprint { size: 4, offset: 3, strides, storage: 0, capacity: u64::MAX, is_output: false }
         };
         let beside = |other| Space {
             extents: [width as u64, height as u64][..].into(),
@@ -127,7 +127,7 @@ fn pieces_grow_with_the_bytes_and_for_a_transpose_with_their_square() {
     }
     for seed in 0..100 {
         let space = random_space(&mut Rng::with_seed(seed), 36, false);
-        let bytes = |operand: &Operand| operand.span(&space.extents).end as u64 * u64::from(operand.size);
+        let bytes = |operand: &Footprint| operand.span(&space.extents).end as u64 * u64::from(operand.size);
         let pages = space.operands.iter().map(bytes).sum::<u64>() / PAGE;
         // An input that is broadcast along an outer axis is gone through again, at its own element size.
         let visited = pages + space.len() * 2 * 8 * 2 / PAGE;
@@ -142,7 +142,7 @@ fn usual_broadcasts_merge_to_rank_3_or_less() {
     for (other, rank) in [([8, 16, 32, 64], 1), ([1, 1, 1, 64], 2), ([8, 16, 32, 1], 2), ([1, 16, 1, 1], 3)] {
         let mut space = Space::new(
             &shape,
-            [shape, other].map(|shape| Operand::new(&Layout::contiguous(&shape), 4, 4, 0, u64::MAX)),
+            [shape, other].map(|shape| Footprint::new(&Layout::contiguous(&shape), 4, 4, 0, u64::MAX)),
         );
         let (walk, _) = Walk::choose(&mut space, 16, 65_535).unwrap();
         assert_eq!((space.rank(), walk.traversal), (rank, if rank == 1 { Traversal::Flat } else { Traversal::Grid }));

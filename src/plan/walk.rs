@@ -4,7 +4,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::{Grid, Operand, Space};
+use super::{Footprint, Grid, Space};
 use crate::types::tuning::{BYTES_PER_THREAD, LIGHT_BYTES, LIGHT_LANES, STAGED_WORDS, TILE_FROM, WORKGROUP_SIZE};
 
 /// How a kernel's threads are laid over its elements.
@@ -83,7 +83,8 @@ impl Walk {
 
 struct Planner<'a> {
     space: &'a Space,
-    lead: &'a Operand,
+    /// The first output, which sets the order.
+    output: &'a Footprint,
     per_axis: u32,
     affordable: u32,
     /// The lanes that fill a word of the narrowest operand.
@@ -95,51 +96,51 @@ struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     fn new(space: &'a Space, affordable: u32, per_axis: u32) -> Self {
-        let lead = &space.operands[0];
+        let output = &space.operands[0];
         let affordable = 1 << affordable.max(1).ilog2();
         let sizes = || space.operands.iter().map(|operand| operand.size);
         let fewest_lanes = (4 / sizes().fold(8, u32::min)).max(1);
         let most_lanes = (BYTES_PER_THREAD / sizes().fold(1, u32::max)).min(affordable).max(fewest_lanes);
-        let mut planner = Self { space, lead, per_axis, affordable, fewest_lanes, most_lanes, runs_writable: false };
+        let mut planner = Self { space, output, per_axis, affordable, fewest_lanes, most_lanes, runs_writable: false };
         planner.runs_writable = space.operands.iter().filter(|operand| operand.is_output).all(|output| {
-            let mut sharers = space.operands.iter().filter(|operand| operand.storage == output.storage);
+            let mut neighbours = space.operands.iter().filter(|operand| operand.storage == output.storage);
             planner.in_step(output, most_lanes.max(LIGHT_LANES))
-                && output.strides == lead.strides
-                && sharers.all(|operand| planner.has_whole_runs(operand))
+                && output.strides == planner.output.strides
+                && neighbours.all(|operand| planner.has_whole_runs(operand))
         });
         planner
     }
 
     /// A caller's buffer may end in the middle of a run.
-    fn has_whole_runs(&self, operand: &Operand) -> bool {
+    fn has_whole_runs(&self, operand: &Footprint) -> bool {
         operand.span(&self.space.extents).end as u64 * u64::from(operand.size)
             <= operand.capacity / RUN_BYTES * RUN_BYTES
     }
 
     /// Whether each of its rows starts as far into a run as the output's does.
-    fn in_step(&self, operand: &Operand, lanes: u32) -> bool {
-        let alike = |own: i64, lead: i64| (own - lead) % i64::from(lanes) == 0;
-        alike(operand.offset, self.lead.offset)
-            && operand.strides.iter().zip(&self.lead.strides).skip(1).all(|(&own, &lead)| alike(own, lead))
+    fn in_step(&self, operand: &Footprint, lanes: u32) -> bool {
+        let alike = |own: i64, other: i64| (own - other) % i64::from(lanes) == 0;
+        alike(operand.offset, self.output.offset)
+            && operand.strides.iter().zip(&self.output.strides).skip(1).all(|(&own, &other)| alike(own, other))
     }
 
     /// Whether all of the output's rows start equally far into a run.
     fn phase(&self, lanes: u32) -> Option<u64> {
         let lanes = i64::from(lanes);
-        self.lead.strides[1..].iter().all(|stride| stride % lanes == 0).then_some((self.lead.offset % lanes) as u64)
+        self.output.strides[1..].iter().all(|stride| stride % lanes == 0).then_some((self.output.offset % lanes) as u64)
     }
 
-    fn run_access(&self, operand: &Operand, lanes: u32) -> Access {
+    fn run_access(&self, operand: &Footprint, lanes: u32) -> Access {
         if self.in_step(operand, lanes) && self.has_whole_runs(operand) { Access::Aligned } else { Access::Shifted }
     }
 
-    fn walk(&self, traversal: Traversal, lanes: u32, access: impl FnMut(&Operand) -> Access) -> Walk {
+    fn walk(&self, traversal: Traversal, lanes: u32, access: impl FnMut(&Footprint) -> Access) -> Walk {
         Walk { traversal, lanes, access: self.space.operands.iter().map(access).collect() }
     }
 
     fn is_dense(&self) -> bool {
         let dense = |expected, (&stride, &extent): (&i64, &u64)| (stride == expected).then(|| stride * extent as i64);
-        self.lead.strides.iter().zip(&self.space.extents).try_fold(1, dense).is_some()
+        self.output.strides.iter().zip(&self.space.extents).try_fold(1, dense).is_some()
     }
 
     /// Whether an element moves so few bytes that finding its addresses takes longer.
@@ -150,7 +151,7 @@ impl<'a> Planner<'a> {
 
     fn flat(&self) -> Option<(Walk, Grid)> {
         let in_runs = self.runs_writable && self.is_dense();
-        let is_linear = |operand: &Operand| in_runs && operand.strides == self.lead.strides;
+        let is_linear = |operand: &Footprint| in_runs && operand.strides == self.output.strides;
         let lanes = if !in_runs {
             self.affordable.min(VECTOR_LANES)
         } else if self.space.operands.iter().all(|operand| is_linear(operand) || is_constant(operand)) {
@@ -169,14 +170,14 @@ impl<'a> Planner<'a> {
                 Access::Scattered
             }
         });
-        let phase = if in_runs { self.lead.offset as u64 % u64::from(lanes) } else { 0 };
+        let phase = if in_runs { self.output.offset as u64 % u64::from(lanes) } else { 0 };
         let count = self.space.len();
         let grid = Grid::line((phase + count).div_ceil((lanes * WORKGROUP_SIZE).into()), self.per_axis)?;
         Some((walk, grid.with("count", count as u32)))
     }
 
     fn rows(&self) -> Option<(Walk, Grid)> {
-        if self.space.rank() < 2 || self.lead.strides[0] != 1 || !self.runs_writable {
+        if self.space.rank() < 2 || self.output.strides[0] != 1 || !self.runs_writable {
             return None;
         }
         // With fewer lanes than a vector, the flat walk is faster.
@@ -186,7 +187,7 @@ impl<'a> Planner<'a> {
         let own_runs = choices.find(|&lanes| self.rows_share_no_run(lanes));
         // Scattering narrow elements takes an atomic for each; in long rows, only the ends need one.
         let is_long = self.space.extents[0] >= u64::from(WORKGROUP_SIZE);
-        let lanes = own_runs.or((self.lead.size < 4 && is_long && !self.is_dense()).then_some(self.most_lanes))?;
+        let lanes = own_runs.or((self.output.size < 4 && is_long && !self.is_dense()).then_some(self.most_lanes))?;
         let walk = self.walk(Traversal::Grid, lanes, |operand| match operand.strides[0] {
             _ if operand.is_output && own_runs.is_none() => Access::Shifted,
             0 => Access::Repeated,
@@ -208,7 +209,7 @@ impl<'a> Planner<'a> {
         let widen = |span: u64, (&stride, &extent): (&i64, &u64)| {
             (stride as u64 >= span).then(|| span + stride as u64 * (extent - 1))
         };
-        self.lead.strides.iter().zip(&self.space.extents).skip(1).try_fold(claimed, widen).is_some()
+        self.output.strides.iter().zip(&self.space.extents).skip(1).try_fold(claimed, widen).is_some()
     }
 
     /// Also gives the axis that must become axis 1.
@@ -220,7 +221,7 @@ impl<'a> Planner<'a> {
             return None;
         }
         let in_runs = self.runs_writable
-            && self.lead.strides[0] == 1
+            && self.output.strides[0] == 1
             && self.phase(VECTOR_LANES) == Some(0)
             && extents[0].is_multiple_of(VECTOR_LANES.into());
         let mut free_words = STAGED_WORDS;
@@ -246,12 +247,12 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn is_constant(operand: &Operand) -> bool {
+fn is_constant(operand: &Footprint) -> bool {
     operand.strides.iter().all(|&stride| stride == 0)
 }
 
 /// An input's fastest axis, if it moves along axis 0 but faster along another.
-fn crosswise_axis(operand: &Operand) -> Option<usize> {
+fn crosswise_axis(operand: &Footprint) -> Option<usize> {
     let moving = operand.strides.iter().enumerate().filter(|&(_, &stride)| stride != 0);
     let (axis, stride) = moving.min_by_key(|(_, stride)| stride.abs())?;
     (!operand.is_output && stride.abs() < operand.strides[0].abs()).then_some(axis)

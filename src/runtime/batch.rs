@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use wgpu::BufferUsages;
 
 use super::pipelines::Pipeline;
-use super::pool::Block;
+use super::pool::Allocation;
 use super::progress::Tally;
 use super::verdict::Verdict;
 use super::{Counters, Runtime, Storage, Wait, lock};
@@ -37,7 +37,7 @@ pub(crate) struct Dispatch<'a> {
 pub(super) struct Command {
     pub pipeline: Arc<Pipeline>,
     /// Each with the first byte that is bound.
-    pub blocks: SmallVec<[(Arc<Block>, u64); 4]>,
+    pub allocations: SmallVec<[(Arc<Allocation>, u64); 4]>,
     pub params_offset: u32,
     pub groups: [u32; 3],
 }
@@ -48,7 +48,7 @@ pub(super) struct Batch {
     pub commands: Vec<Command>,
     pub params: Vec<u32>,
     /// Buffers of uploads that wait in wgpu's queue for the next submission.
-    uploads: Vec<Arc<Block>>,
+    uploads: Vec<Arc<Allocation>>,
     pub written: Vec<Weak<Storage>>,
     /// On the kernel of its only command, if that may yet fail to compile.
     doubt: Option<Verdict>,
@@ -108,16 +108,16 @@ impl Batch {
         (self.submissions, std::mem::replace(&mut self.watched, self.submissions) != self.submissions)
     }
 
-    pub fn uses(&self, block: &Block) -> bool {
-        block.last_batch.load(Ordering::Relaxed) == self.number
+    pub fn uses(&self, allocation: &Allocation) -> bool {
+        allocation.last_batch.load(Ordering::Relaxed) == self.number
     }
 
     pub fn will_write(&mut self, storage: &Arc<Storage>) {
         self.written.push(Arc::downgrade(storage));
     }
 
-    pub fn note_upload(&mut self, block: &Arc<Block>, work: u64) {
-        self.uploads.push(Arc::clone(block));
+    pub fn note_upload(&mut self, allocation: &Arc<Allocation>, work: u64) {
+        self.uploads.push(Arc::clone(allocation));
         self.work += work;
     }
 
@@ -175,18 +175,18 @@ impl Batch {
         let params_offset = self.params.len() as u32 * 4;
         dispatch.params.encode(&mut self.params);
         self.params.resize(self.params.len().next_multiple_of(self.params_alignment), 0);
-        let mut blocks = SmallVec::new();
+        let mut allocations = SmallVec::new();
         for page in dispatch.pages {
-            let (block, start) = page.storage.locate(page.index * dispatch.params.page_bytes);
-            if block.last_batch.swap(self.number, Ordering::Relaxed) == 0 && !block.is_shared() {
-                self.work += block.size * WORK_PER_FRESH_BYTE;
+            let (allocation, start) = page.storage.locate(page.index * dispatch.params.page_bytes);
+            if allocation.last_batch.swap(self.number, Ordering::Relaxed) == 0 && !allocation.is_shared() {
+                self.work += allocation.size * WORK_PER_FRESH_BYTE;
             }
-            blocks.push((Arc::clone(block), start));
+            allocations.push((Arc::clone(allocation), start));
             if page.is_written {
                 self.will_write(page.storage);
             }
         }
-        self.commands.push(Command { pipeline, blocks, params_offset, groups: dispatch.groups });
+        self.commands.push(Command { pipeline, allocations, params_offset, groups: dispatch.groups });
         self.work += dispatch.work;
         self.dispatches += 1;
     }

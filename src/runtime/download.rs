@@ -79,7 +79,7 @@ impl Runtime {
         let submitted = self.submit(&mut batch, |encoder| {
             for segment in storage.into_iter().flat_map(|storage| storage.segments(words.clone())) {
                 encoder.copy_buffer_to_buffer(
-                    &segment.block.buffer,
+                    &segment.allocation.buffer,
                     segment.offset,
                     &staging,
                     HEADER + segment.skipped,

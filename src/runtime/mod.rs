@@ -1,12 +1,12 @@
 //! The only stage that talks to wgpu: the device, memory, pipelines, batches and transfers.
 
+mod backing;
 mod batch;
 mod download;
 mod health;
 mod open;
 mod pipelines;
 mod pool;
-mod probe;
 mod profiler;
 mod progress;
 mod scope;

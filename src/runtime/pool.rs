@@ -11,7 +11,7 @@ use crate::types::tuning::{POOL_BUFFERS, POOL_BYTES, POOL_FLOOR};
 use crate::types::{Error, Result};
 
 /// One buffer. Queued commands hold it, so it outlives its tensor until they are submitted.
-pub(super) struct Block {
+pub(super) struct Allocation {
     pub buffer: wgpu::Buffer,
     pub size: u64,
     /// The number of the last batch that used it, or 0.
@@ -20,7 +20,7 @@ pub(super) struct Block {
     pub shared: AtomicBool,
 }
 
-impl Block {
+impl Allocation {
     pub fn new(buffer: wgpu::Buffer, shared: bool) -> Arc<Self> {
         Arc::new(Self { size: buffer.size(), buffer, last_batch: AtomicU64::new(0), shared: shared.into() })
     }
@@ -30,7 +30,7 @@ impl Block {
     }
 }
 
-impl Drop for Block {
+impl Drop for Allocation {
     fn drop(&mut self) {
         // A browser would otherwise keep the memory until its garbage collector runs.
         if cfg!(target_family = "wasm") && !self.is_shared() {
@@ -45,7 +45,7 @@ pub(super) fn size_class(bytes: u64) -> u64 {
 }
 
 /// A buffer in the pool, and the time of its return.
-type Idle = (u64, Arc<Block>);
+type Idle = (u64, Arc<Allocation>);
 
 #[derive(Default)]
 pub(super) struct Pool {
@@ -88,7 +88,7 @@ impl Pool {
 
     /// Counts `size` bytes as live, and gives an idle buffer if there is one. If not, the caller creates one and
     /// calls [`Pool::created`], or [`Pool::forget`].
-    pub fn reserve(&mut self, size: u64) -> Result<Option<Arc<Block>>> {
+    pub fn reserve(&mut self, size: u64) -> Result<Option<Arc<Allocation>>> {
         self.check_budget(size)?;
         self.live += size;
         self.peak = self.peak.max(self.live);
@@ -116,16 +116,16 @@ impl Pool {
     }
 
     /// The pool never holds more than was once in use, so changing shapes cannot make it grow.
-    pub fn give_back(&mut self, block: Arc<Block>) {
-        self.forget(block.size);
-        if block.is_shared() || block.size > self.capacity {
-            self.dropped = self.dropped.saturating_add(block.size);
+    pub fn give_back(&mut self, allocation: Arc<Allocation>) {
+        self.forget(allocation.size);
+        if allocation.is_shared() || allocation.size > self.capacity {
+            self.dropped = self.dropped.saturating_add(allocation.size);
             return;
         }
         self.clock += 1;
-        self.idle_bytes += block.size;
+        self.idle_bytes += allocation.size;
         self.idle_buffers += 1;
-        self.idle.entry(block.size).or_default().push_back((self.clock, block));
+        self.idle.entry(allocation.size).or_default().push_back((self.clock, allocation));
         self.shrink_to(self.capacity.min(self.peak.max(POOL_FLOOR)));
     }
 
@@ -136,17 +136,17 @@ impl Pool {
 
     fn shrink_to(&mut self, bytes: u64) {
         while self.idle_bytes > bytes || self.idle_buffers > POOL_BUFFERS {
-            let fronts = self.idle.iter().filter_map(|(&size, blocks)| Some((blocks.front()?.0, size)));
+            let fronts = self.idle.iter().filter_map(|(&size, allocations)| Some((allocations.front()?.0, size)));
             let Some((_, size)) = fronts.min() else { return };
             self.take(size, VecDeque::pop_front);
             self.dropped = self.dropped.saturating_add(size);
         }
     }
 
-    fn take(&mut self, size: u64, pop: fn(&mut VecDeque<Idle>) -> Option<Idle>) -> Option<Arc<Block>> {
-        let (_, block) = pop(self.idle.get_mut(&size)?)?;
+    fn take(&mut self, size: u64, pop: fn(&mut VecDeque<Idle>) -> Option<Idle>) -> Option<Arc<Allocation>> {
+        let (_, allocation) = pop(self.idle.get_mut(&size)?)?;
         self.idle_bytes -= size;
         self.idle_buffers -= 1;
-        Some(block)
+        Some(allocation)
     }
 }

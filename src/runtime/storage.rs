@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use wgpu::BufferUsages;
 
 use super::health::Health;
-use super::pool::{Block, size_class};
+use super::pool::{Allocation, size_class};
 use super::{Runtime, lock};
 use crate::types::{Error, Result};
 
@@ -19,8 +19,8 @@ pub(super) type SharedBuffers = FxHashMap<wgpu::Buffer, (Weak<Storage>, u64)>;
 
 pub(crate) struct Storage {
     pub runtime: Arc<Runtime>,
-    pub(super) blocks: SmallVec<[Arc<Block>; 1]>,
-    block_bytes: u64,
+    pub(super) allocations: SmallVec<[Arc<Allocation>; 1]>,
+    buffer_bytes: u64,
     /// The bytes that views may reach. Buffers may be longer.
     pub bytes: u64,
     /// Whether it was the caller's from the start.
@@ -30,7 +30,7 @@ pub(crate) struct Storage {
 
 /// The part of a range of bytes that lies in one buffer.
 pub(super) struct Segment<'a> {
-    pub block: &'a Arc<Block>,
+    pub allocation: &'a Arc<Allocation>,
     pub offset: u64,
     pub len: u64,
     /// Bytes of the range before this part.
@@ -40,11 +40,11 @@ pub(super) struct Segment<'a> {
 impl Storage {
     /// Storage with no buffers, for planning work that will not run.
     pub fn placeholder(runtime: &Arc<Runtime>, bytes: u64) -> Self {
-        let block_bytes = runtime.limits.buffer_bytes;
+        let buffer_bytes = runtime.limits.buffer_bytes;
         Self {
             runtime: Arc::clone(runtime),
-            blocks: smallvec![],
-            block_bytes,
+            allocations: smallvec![],
+            buffer_bytes,
             bytes,
             is_wrapped: false,
             health: Mutex::default(),
@@ -55,16 +55,16 @@ impl Storage {
     pub fn allocate(runtime: &Arc<Runtime>, bytes: u64) -> Result<Self> {
         runtime.check_alive()?;
         let mut storage = Self::placeholder(runtime, bytes);
-        if bytes > storage.block_bytes {
+        if bytes > storage.buffer_bytes {
             lock(&runtime.pool).check_budget(bytes)?;
         }
         let mut left = bytes;
         while left > 0 {
-            match runtime.allocate_block(size_class(left).min(storage.block_bytes)) {
-                Ok(block) => storage.blocks.push(block),
+            match runtime.allocate_buffer(size_class(left).min(storage.buffer_bytes)) {
+                Ok(allocation) => storage.allocations.push(allocation),
                 Err(error) => return Err(storage.abandon(error)),
             }
-            left = left.saturating_sub(storage.block_bytes);
+            left = left.saturating_sub(storage.buffer_bytes);
         }
         Ok(storage)
     }
@@ -87,8 +87,8 @@ impl Storage {
             return known;
         }
         let mut storage = Self::placeholder(runtime, buffer.size() / 4 * 4);
-        storage.blocks.push(Block::new(buffer.clone(), true));
-        (storage.block_bytes, storage.is_wrapped) = (u64::MAX, true);
+        storage.allocations.push(Allocation::new(buffer.clone(), true));
+        (storage.buffer_bytes, storage.is_wrapped) = (u64::MAX, true);
         let storage = Arc::new(storage);
         shared.insert(buffer.clone(), (Arc::downgrade(&storage), 0));
         (storage, 0)
@@ -97,47 +97,47 @@ impl Storage {
     /// Hands the buffers out. They are never pooled or given to a result after this.
     pub fn share(self: &Arc<Self>) -> Vec<wgpu::Buffer> {
         let mut shared = lock(&self.runtime.shared);
-        for (index, block) in self.blocks.iter().enumerate() {
-            block.shared.store(true, Ordering::Release);
-            shared.insert(block.buffer.clone(), (Arc::downgrade(self), index as u64 * self.block_bytes));
+        for (index, allocation) in self.allocations.iter().enumerate() {
+            allocation.shared.store(true, Ordering::Release);
+            shared.insert(allocation.buffer.clone(), (Arc::downgrade(self), index as u64 * self.buffer_bytes));
         }
-        self.blocks.iter().map(|block| block.buffer.clone()).collect()
+        self.allocations.iter().map(|allocation| allocation.buffer.clone()).collect()
     }
 
     pub fn is_shared(&self) -> bool {
-        self.blocks.first().is_some_and(|block| block.is_shared())
+        self.allocations.first().is_some_and(|allocation| allocation.is_shared())
     }
 
     /// The bytes that can be bound.
     pub fn capacity(&self) -> u64 {
-        match self.blocks.split_last() {
-            Some((last, full)) => full.len() as u64 * self.block_bytes + last.size / 4 * 4,
+        match self.allocations.split_last() {
+            Some((last, full)) => full.len() as u64 * self.buffer_bytes + last.size / 4 * 4,
             None => size_class(self.bytes),
         }
     }
 
     pub fn is_copy_source(&self) -> bool {
-        self.blocks.iter().all(|block| block.buffer.usage().contains(BufferUsages::COPY_SRC))
+        self.allocations.iter().all(|allocation| allocation.buffer.usage().contains(BufferUsages::COPY_SRC))
     }
 
     pub fn is_copy_target(&self) -> bool {
-        self.blocks.iter().all(|block| block.buffer.usage().contains(BufferUsages::COPY_DST))
+        self.allocations.iter().all(|allocation| allocation.buffer.usage().contains(BufferUsages::COPY_DST))
     }
 
     /// The buffer that holds a byte, and the byte's place in it.
-    pub(super) fn locate(&self, byte: u64) -> (&Arc<Block>, u64) {
-        (&self.blocks[(byte / self.block_bytes) as usize], byte % self.block_bytes)
+    pub(super) fn locate(&self, byte: u64) -> (&Arc<Allocation>, u64) {
+        (&self.allocations[(byte / self.buffer_bytes) as usize], byte % self.buffer_bytes)
     }
 
     pub(super) fn segments(&self, range: Range<u64>) -> impl Iterator<Item = Segment<'_>> {
         let mut next = range.start;
         std::iter::from_fn(move || {
             (next < range.end).then(|| {
-                let (block, offset) = self.locate(next);
-                let len = (range.end - next).min(self.block_bytes - offset);
+                let (allocation, offset) = self.locate(next);
+                let len = (range.end - next).min(self.buffer_bytes - offset);
                 let skipped = next - range.start;
                 next += len;
-                Segment { block, offset, len, skipped }
+                Segment { allocation, offset, len, skipped }
             })
         })
     }
@@ -147,26 +147,26 @@ impl Drop for Storage {
     fn drop(&mut self) {
         if self.is_shared() {
             let mut shared = lock(&self.runtime.shared);
-            for block in &self.blocks {
+            for allocation in &self.allocations {
                 // Another thread may have wrapped the buffer again already.
-                if shared.get(&block.buffer).is_some_and(|(storage, _)| storage.strong_count() == 0) {
-                    shared.remove(&block.buffer);
+                if shared.get(&allocation.buffer).is_some_and(|(storage, _)| storage.strong_count() == 0) {
+                    shared.remove(&allocation.buffer);
                 }
             }
         }
         if !self.is_wrapped {
             let mut pool = lock(&self.runtime.pool);
-            self.blocks.drain(..).for_each(|block| pool.give_back(block));
+            self.allocations.drain(..).for_each(|allocation| pool.give_back(allocation));
         }
     }
 }
 
 impl Runtime {
-    fn allocate_block(&self, size: u64) -> Result<Arc<Block>> {
+    fn allocate_buffer(&self, size: u64) -> Result<Arc<Allocation>> {
         let dropped = {
             let mut pool = lock(&self.pool);
-            if let Some(block) = pool.reserve(size)? {
-                return Ok(block);
+            if let Some(allocation) = pool.reserve(size)? {
+                return Ok(allocation);
             }
             pool.make_room()
         };
@@ -179,6 +179,6 @@ impl Runtime {
             Ok(_) => pool.created(),
             Err(_) => pool.forget(size),
         }
-        Ok(Block::new(created?, false))
+        Ok(Allocation::new(created?, false))
     }
 }

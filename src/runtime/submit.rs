@@ -107,9 +107,9 @@ impl Runtime {
             let mut pass =
                 encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(label), timestamp_writes });
             for command in commands {
-                let blocks: SmallVec<[_; 4]> =
-                    command.blocks.iter().map(|(block, start)| (Arc::as_ptr(block), *start)).collect();
-                let entry = bind_groups.entry((Arc::as_ptr(&command.pipeline), blocks));
+                let allocations: SmallVec<[_; 4]> =
+                    command.allocations.iter().map(|(allocation, start)| (Arc::as_ptr(allocation), *start)).collect();
+                let entry = bind_groups.entry((Arc::as_ptr(&command.pipeline), allocations));
                 let bind_group = entry.or_insert_with(|| self.bind_group(batch, command));
                 pass.set_pipeline(&command.pipeline.pipeline);
                 pass.set_bind_group(0, &*bind_group, &[command.params_offset]);
@@ -131,10 +131,9 @@ impl Runtime {
     }
 
     fn bind_group(&self, batch: &Batch, command: &Command) -> wgpu::BindGroup {
-        let pages = command
-            .blocks
-            .iter()
-            .map(|(block, start)| (&block.buffer, *start, self.limits.binding_bytes.min((block.size - start) / 4 * 4)));
+        let pages = command.allocations.iter().map(|(allocation, start)| {
+            (&allocation.buffer, *start, self.limits.binding_bytes.min((allocation.size - start) / 4 * 4))
+        });
         let entries: SmallVec<[_; 8]> =
             (std::iter::once((&batch.params_buffer, 0, PARAMS_BYTES)).chain(pages).zip(0..))
                 .map(|((buffer, offset, size), binding)| {

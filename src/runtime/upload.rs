@@ -46,16 +46,17 @@ impl Runtime {
         let segments = || storage.segments(start..start + bytes.len() as u64);
         let mut batch = lock(&self.batch);
         // The queue's writes run before the next submission, so they would overtake a batch that uses the buffer.
-        if storage.is_shared() || segments().any(|segment| batch.uses(segment.block)) {
+        if storage.is_shared() || segments().any(|segment| batch.uses(segment.allocation)) {
             self.submit_earlier_work(&mut batch)?;
         }
         let error = self.write_through_queue(&mut batch.tally, |queue| {
             for segment in segments() {
                 let part = &bytes[segment.skipped as usize..][..segment.len as usize];
-                queue.write_buffer(&segment.block.buffer, segment.offset, part);
+                queue.write_buffer(&segment.allocation.buffer, segment.offset, part);
             }
         });
-        segments().for_each(|segment| batch.note_upload(segment.block, segment.len * WORK_PER_BYTE * BUS_SLOWDOWN));
+        segments()
+            .for_each(|segment| batch.note_upload(segment.allocation, segment.len * WORK_PER_BYTE * BUS_SLOWDOWN));
         if let Some(error) = error {
             let error = Error::Submission { detail: scope::describe(&error) };
             // Some of the segments may have been written.
@@ -96,7 +97,7 @@ impl Runtime {
                 encoder.copy_buffer_to_buffer(
                     &buffer,
                     segment.skipped,
-                    &segment.block.buffer,
+                    &segment.allocation.buffer,
                     segment.offset,
                     segment.len,
                 );

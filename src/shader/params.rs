@@ -68,14 +68,14 @@ pub fn scalar(index: usize, size: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::Operand;
+    use crate::plan::Footprint;
     use crate::types::Layout;
 
     #[test]
     fn words_lie_where_naga_expects_them() {
         for (operands, scalars, args) in [(0, 0, 0), (3, 1, 2), (4, 2, 3), (16, MOST_SCALARS, 8)] {
             let layout = Layout { offset: 77, ..Layout::contiguous(&[3; MAX_RANK]) };
-            let space = Space::new(&layout.shape, vec![Operand::new(&layout, MAX_RANK, 1, 0, 0); operands]);
+            let space = Space::new(&layout.shape, vec![Footprint::new(&layout, MAX_RANK, 1, 0, 0); operands]);
             let args: Vec<_> = ["a", "b", "c", "d", "e", "f", "g", "h"].into_iter().zip(100..).take(args).collect();
             let params = Params { args: &args, scalars: &vec![55; scalars], space: &space, page_bytes: 256 };
             let mut words = Vec::new();

@@ -3,7 +3,7 @@
 use super::{Measure, Overlap, check_boxes, first_numbers};
 use crate::api::Tensor;
 use crate::launch::{Call, Launcher, Mode};
-use crate::plan::{Grid, Operand, Space};
+use crate::plan::{Footprint, Grid, Space};
 use crate::shader::Script;
 use crate::types::tuning::MATCH_THREADS;
 use crate::types::{DType, Error, Layout, Result, layout};
@@ -81,7 +81,10 @@ pub(super) fn find(launcher: &mut Launcher, boxes: &Tensor, candidates: &Tensor,
         set_starts.shape[candidate_batch.len()] = 1;
         let space = Space::new(
             &shape,
-            [first_numbers(&boxes)?.operand(shape.len()), Operand::new(&set_starts, shape.len(), PREPARED_BYTES, 0, 0)],
+            [
+                first_numbers(&boxes)?.footprint(shape.len()),
+                Footprint::new(&set_starts, shape.len(), PREPARED_BYTES, 0, 0),
+            ],
         );
         let call =
             overlap.call(Script::Match).boxes("given", "given_stride", &boxes).reads("prepared", "Prepared", &prepared);
@@ -100,7 +103,7 @@ fn prepare(launcher: &mut Launcher, boxes: &Tensor, overlap: Overlap) -> Result<
     let prepared = launcher.allocate(&[each.len(), PREPARED_BYTES], DType::U8)?;
     let call =
         overlap.call(Script::Prepare).boxes("given", "given_stride", &boxes).writes("prepared", "Prepared", &prepared);
-    launcher.threads(call, &Space::new(each.shape(), [each.operand(each.rank())]), each.len() as u64, 512)?;
+    launcher.threads(call, &Space::new(each.shape(), [each.footprint(each.rank())]), each.len() as u64, 512)?;
     Ok(prepared)
 }
 

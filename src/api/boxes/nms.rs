@@ -251,7 +251,12 @@ fn best_classes(launcher: &mut Launcher, scores: &Tensor) -> Result<Scored> {
         );
         let call = call.writes("best_classes", "vec2u", &scored.classes).arg("classes", classes as u32);
         let call = call.arg("class_stride", scores.strides()[1] as u32);
-        launcher.threads(call, &Space::new(rows.shape(), [rows.operand(1)]), rows.len() as u64, 64 * classes as u64)?;
+        launcher.threads(
+            call,
+            &Space::new(rows.shape(), [rows.footprint(1)]),
+            rows.len() as u64,
+            64 * classes as u64,
+        )?;
     }
     Ok(scored)
 }
@@ -285,7 +290,7 @@ fn gather(launcher: &mut Launcher, boxes: &Tensor, options: &Nms, sorted: &Tenso
         DType::I64,
     );
     let call = call.reads("sorted", "vec2u", sorted).writes("candidates", "Candidate", &candidates);
-    let space = Space::new(sorted.shape(), [first_numbers(&boxes)?.operand(1), labels.operand(1)]);
+    let space = Space::new(sorted.shape(), [first_numbers(&boxes)?.footprint(1), labels.footprint(1)]);
     launcher.threads(call.arg("labelled", (!options.class_agnostic).into()), &space, sorted.len() as u64, 1024)?;
     Ok(candidates)
 }

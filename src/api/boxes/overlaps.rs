@@ -74,7 +74,7 @@ pub(super) fn compute(
     if !overlap.aligned {
         (rows, columns) = (rows.unsqueeze(rows.rank())?, columns.unsqueeze(columns.rank() - 1)?);
     }
-    let space = Space::new(result.shape(), [&result, &rows, &columns].map(|tensor| tensor.operand(result.rank())));
+    let space = Space::new(result.shape(), [&result, &rows, &columns].map(|tensor| tensor.footprint(result.rank())));
     let call = overlap.call(if overlap.aligned { Script::Aligned } else { Script::Pairwise });
     let call = call.store("result", &result, DType::F32).boxes("first", "first_stride", &first).boxes(
         "second",

@@ -149,7 +149,7 @@ pub(super) fn probe(launcher: &mut Launcher, assumption: u32, pairs: &Tensor) ->
     let answers = launcher.allocate(pairs.shape(), DType::U32)?;
     let call = Call::new(Script::Probe).store("answers", &answers, DType::U32).load("pairs", pairs, DType::U64);
     let call = call.arg("assumption", assumption);
-    let space = Space::new(pairs.shape(), [&answers, pairs].map(|tensor| tensor.operand(1)));
+    let space = Space::new(pairs.shape(), [&answers, pairs].map(|tensor| tensor.footprint(1)));
     launcher.each_piece(space, Grid::most_threads(launcher.per_axis()), &[], |launcher, piece| {
         launcher.threads(call.clone(), &piece.space, piece.space.len(), WORK_EACH)
     })?;

@@ -14,25 +14,25 @@ const COLUMNS: usize = 264;
 const STORED: usize = 2 * ROWS * COLUMNS;
 
 #[derive(Clone, Copy)]
-struct View {
+struct Arrangement {
     strides: [usize; 2],
     offset: usize,
 }
 
-const DENSE: View = View { strides: [COLUMNS, 1], offset: 0 };
-const SHIFTED: View = View { offset: 1, ..DENSE };
-const PADDED: View = View { strides: [COLUMNS + 1, 1], ..DENSE };
-const STEPPED: View = View { strides: [2 * COLUMNS, 2], ..DENSE };
-const TRANSPOSED: View = View { strides: [1, ROWS], ..DENSE };
-const ONE_ROW: View = View { strides: [0, 1], ..DENSE };
-const ONE_COLUMN: View = View { strides: [1, 0], ..DENSE };
-const ONE_ELEMENT: View = View { strides: [0, 0], ..DENSE };
+const DENSE: Arrangement = Arrangement { strides: [COLUMNS, 1], offset: 0 };
+const SHIFTED: Arrangement = Arrangement { offset: 1, ..DENSE };
+const PADDED: Arrangement = Arrangement { strides: [COLUMNS + 1, 1], ..DENSE };
+const STEPPED: Arrangement = Arrangement { strides: [2 * COLUMNS, 2], ..DENSE };
+const TRANSPOSED: Arrangement = Arrangement { strides: [1, ROWS], ..DENSE };
+const ONE_ROW: Arrangement = Arrangement { strides: [0, 1], ..DENSE };
+const ONE_COLUMN: Arrangement = Arrangement { strides: [1, 0], ..DENSE };
+const ONE_ELEMENT: Arrangement = Arrangement { strides: [0, 0], ..DENSE };
 
 pub(super) struct Case {
     pub name: &'static str,
     dtype: DType,
     /// The result, then the terms.
-    views: [View; 3],
+    views: [Arrangement; 3],
 }
 
 pub(super) const CASES: [Case; 7] = [
@@ -49,7 +49,7 @@ impl Case {
     /// The sum and where it goes, in storages of [`STORED`] elements.
     pub fn sum(&self, storages: &[Tensor; 3]) -> Result<(Expr, Tensor)> {
         let [result, left, right] = std::array::from_fn(|index| {
-            let View { strides, offset } = self.views[index];
+            let Arrangement { strides, offset } = self.views[index];
             storages[index].as_strided([ROWS, COLUMNS], strides.map(|stride| stride as isize), offset)
         });
         Ok((left? + right?, result?))

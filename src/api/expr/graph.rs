@@ -10,28 +10,28 @@ use crate::api::Tensor;
 use crate::types::{DType, Layout, Op, Result, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Operand {
+pub(super) enum Source {
     /// A place in [`Graph::values`].
-    Value(usize),
+    Vertex(usize),
     Constant(u64, DType),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Step {
+pub(super) struct Formula {
     pub op: Op,
     pub dtype: DType,
-    pub operands: SmallVec<[Operand; 3]>,
+    pub operands: SmallVec<[Source; 3]>,
 }
 
-impl Step {
+impl Formula {
     pub fn values(&self) -> impl Iterator<Item = usize> + '_ {
-        self.operands.iter().filter_map(|operand| if let Operand::Value(index) = operand { Some(*index) } else { None })
+        self.operands.iter().filter_map(|operand| if let Source::Vertex(index) = operand { Some(*index) } else { None })
     }
 }
 
-pub(super) struct Value {
+pub(super) struct Vertex {
     /// How it is computed, unless it is an input.
-    pub step: Option<Step>,
+    pub step: Option<Formula>,
     /// Where it is stored, while it is.
     pub tensor: Option<Tensor>,
     pub shape: Shape,
@@ -45,7 +45,7 @@ pub(super) struct Value {
 
 #[derive(Default)]
 pub(super) struct Graph {
-    pub values: SmallVec<[Value; 4]>,
+    pub values: SmallVec<[Vertex; 4]>,
     pub results: SmallVec<[usize; 2]>,
 }
 
@@ -53,7 +53,7 @@ pub(super) struct Graph {
 enum Identity<'a> {
     Input(usize, DType, &'a Layout),
     Node(usize),
-    Step(Step),
+    Formula(Formula),
 }
 
 pub(super) struct GraphBuilder<'a> {
@@ -81,7 +81,7 @@ impl<'a> GraphBuilder<'a> {
                 pending.extend(operands.into_iter().map(|operand| (operand, false)));
             }
         }
-        let step = Step { op: Op::Cast, dtype, operands: smallvec![self.operand(term)?] };
+        let step = Formula { op: Op::Cast, dtype, operands: smallvec![self.operand(term)?] };
         let index = self.push(Some(step), None, shape);
         self.graph.values[index].last_use = usize::MAX;
         self.graph.results.push(index);
@@ -94,9 +94,9 @@ impl<'a> GraphBuilder<'a> {
 
     fn add_node(&mut self, node: &'a Node) -> Result<()> {
         let operands = node.operands.iter().map(|term| self.operand(term)).collect::<Result<_>>()?;
-        let step = Step { op: node.op, dtype: node.dtype, operands };
+        let step = Formula { op: node.op, dtype: node.dtype, operands };
         // Steps are not merged for having equal constants: then changing a scalar could change the kernel.
-        let twin = (step.values().count() == step.operands.len()).then(|| Identity::Step(step.clone()));
+        let twin = (step.values().count() == step.operands.len()).then(|| Identity::Formula(step.clone()));
         let index = match twin.as_ref().and_then(|twin| self.known.get(twin)) {
             Some(&index) => index,
             None => self.push(Some(step), None, &node.shape),
@@ -105,11 +105,11 @@ impl<'a> GraphBuilder<'a> {
         Ok(())
     }
 
-    fn operand(&mut self, term: &'a Term) -> Result<Operand> {
+    fn operand(&mut self, term: &'a Term) -> Result<Source> {
         Ok(match term {
-            Term::Scalar(scalar) => Operand::Constant(scalar.bits(scalar.dtype())?, scalar.dtype()),
-            &Term::Constant { bits, dtype } => Operand::Constant(bits, dtype),
-            Term::Node(node) => Operand::Value(self.known[&Self::identity(node)]),
+            Term::Scalar(scalar) => Source::Constant(scalar.bits(scalar.dtype())?, scalar.dtype()),
+            &Term::Constant { bits, dtype } => Source::Constant(bits, dtype),
+            Term::Node(node) => Source::Vertex(self.known[&Self::identity(node)]),
             Term::Tensor(tensor) => {
                 let identity = Identity::Input(Arc::as_ptr(tensor.storage()).addr(), tensor.dtype(), tensor.layout());
                 let index = *self.known.entry(identity).or_insert(self.graph.values.len());
@@ -117,17 +117,17 @@ impl<'a> GraphBuilder<'a> {
                     self.push(None, Some(tensor.clone()), tensor.shape());
                 }
                 self.graph.values[index].mentions += 1;
-                Operand::Value(index)
+                Source::Vertex(index)
             }
         })
     }
 
-    fn push(&mut self, step: Option<Step>, tensor: Option<Tensor>, shape: &[usize]) -> usize {
+    fn push(&mut self, step: Option<Formula>, tensor: Option<Tensor>, shape: &[usize]) -> usize {
         let values = &mut self.graph.values;
         let index = values.len();
-        step.iter().flat_map(Step::values).for_each(|operand| values[operand].last_use = index);
+        step.iter().flat_map(Formula::values).for_each(|operand| values[operand].last_use = index);
         let is_spare = step.is_some();
-        values.push(Value { step, tensor, shape: Shape::from_slice(shape), last_use: index, mentions: 0, is_spare });
+        values.push(Vertex { step, tensor, shape: Shape::from_slice(shape), last_use: index, mentions: 0, is_spare });
         index
     }
 }

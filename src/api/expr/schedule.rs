@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::graph::{Graph, Operand};
+use super::graph::{Graph, Source};
 use crate::api::Tensor;
 use crate::launch::Launcher;
 use crate::shader::{MOST_SCALARS, Program};
@@ -15,7 +15,7 @@ use crate::types::{DType, Layout, Result};
 type Places = SmallVec<[usize; 8]>;
 
 /// A run of the graph's values that fits in one kernel.
-struct Segment {
+struct Stage {
     range: Range<usize>,
     /// The stored values that it reads.
     inputs: Places,
@@ -27,20 +27,20 @@ impl Graph {
         let bindings = launcher.runtime.limits.bindings as usize;
         let mut start = 0;
         while start < self.values.len() {
-            let segment = self.segment(start, bindings - 1);
-            let end = segment.range.end;
+            let stage = self.stage(start, bindings - 1);
+            let end = stage.range.end;
             let is_output = |&place: &usize| self.values[place].step.is_some() && self.values[place].last_use >= end;
-            let mut waiting: Places = segment.range.clone().filter(is_output).collect();
+            let mut waiting: Places = stage.range.clone().filter(is_output).collect();
             // A kernel writes outputs of one shape, and as many as there are bindings left.
             while let Some(&first) = waiting.first() {
                 let alike =
                     waiting.iter().copied().filter(|&place| self.values[place].shape == self.values[first].shape);
-                let outputs: Places = alike.take(bindings - segment.inputs.len()).collect();
+                let outputs: Places = alike.take(bindings - stage.inputs.len()).collect();
                 waiting.retain(|place| !outputs.contains(place));
                 let target = target.filter(|_| outputs[..] == self.results[..]);
-                self.launch(launcher, &segment, &outputs, target, waiting.is_empty())?;
+                self.launch(launcher, &stage, &outputs, target, waiting.is_empty())?;
             }
-            for &input in &segment.inputs {
+            for &input in &stage.inputs {
                 if self.values[input].last_use < end {
                     self.values[input].tensor = None;
                 }
@@ -50,15 +50,15 @@ impl Graph {
         Ok(self.results.iter().filter_map(|&place| self.values[place].tensor.take()).collect())
     }
 
-    fn segment(&self, start: usize, most_inputs: usize) -> Segment {
-        let mut segment = Segment { range: start..start, inputs: Places::new() };
+    fn stage(&self, start: usize, most_inputs: usize) -> Stage {
+        let mut stage = Stage { range: start..start, inputs: Places::new() };
         let (mut steps, mut cost, mut scalars) = (0, 0, 0);
         for (place, value) in self.values.iter().enumerate().skip(start) {
             if let Some(step) = &value.step {
-                let known_inputs = segment.inputs.len();
+                let known_inputs = stage.inputs.len();
                 for operand in step.values() {
-                    if (operand < start || self.values[operand].step.is_none()) && !segment.inputs.contains(&operand) {
-                        segment.inputs.push(operand);
+                    if (operand < start || self.values[operand].step.is_none()) && !stage.inputs.contains(&operand) {
+                        stage.inputs.push(operand);
                     }
                 }
                 steps += 1;
@@ -67,29 +67,28 @@ impl Graph {
                 // A result's closing cast is free, and would otherwise become a copy.
                 let too_long = (steps > KERNEL_STEPS || (cost > KERNEL_COST && steps > FEWEST_KERNEL_STEPS))
                     && value.last_use != usize::MAX;
-                if too_long || steps > 2 * KERNEL_STEPS || scalars > MOST_SCALARS || segment.inputs.len() > most_inputs
-                {
-                    segment.inputs.truncate(known_inputs);
+                if too_long || steps > 2 * KERNEL_STEPS || scalars > MOST_SCALARS || stage.inputs.len() > most_inputs {
+                    stage.inputs.truncate(known_inputs);
                     break;
                 }
             }
-            segment.range.end = place + 1;
+            stage.range.end = place + 1;
         }
-        segment
+        stage
     }
 
     fn launch(
         &mut self,
         launcher: &mut Launcher,
-        segment: &Segment,
+        stage: &Stage,
         outputs: &[usize],
         target: Option<&Tensor>,
         is_last: bool,
     ) -> Result<()> {
-        let (program, scalars, inputs) = self.program(segment, outputs);
+        let (program, scalars, inputs) = self.program(stage, outputs);
         let tensor = |&place: &usize| self.values[place].tensor.clone();
         let is_spare = |place: &&usize| {
-            is_last && self.values[**place].is_spare && self.values[**place].last_use < segment.range.end
+            is_last && self.values[**place].is_spare && self.values[**place].last_use < stage.range.end
         };
         let mut spares: SmallVec<[_; 2]> = inputs.iter().filter(is_spare).filter_map(tensor).collect();
         let mut inputs: SmallVec<[_; 4]> = inputs.iter().filter_map(tensor).collect();
@@ -113,11 +112,11 @@ impl Graph {
         Ok(())
     }
 
-    /// The part of a segment that leads to `outputs`, with its scalars' bits and the places of its inputs.
-    fn program(&self, segment: &Segment, outputs: &[usize]) -> (Program, SmallVec<[u64; 8]>, Places) {
-        let start = segment.range.start;
-        let steps = || segment.range.clone().filter_map(|place| Some((place, self.values[place].step.as_ref()?)));
-        let mut needed: SmallVec<[bool; 32]> = segment.range.clone().map(|place| outputs.contains(&place)).collect();
+    /// The part of a stage that leads to `outputs`, with its scalars' bits and the places of its inputs.
+    fn program(&self, stage: &Stage, outputs: &[usize]) -> (Program, SmallVec<[u64; 8]>, Places) {
+        let start = stage.range.start;
+        let steps = || stage.range.clone().filter_map(|place| Some((place, self.values[place].step.as_ref()?)));
+        let mut needed: SmallVec<[bool; 32]> = stage.range.clone().map(|place| outputs.contains(&place)).collect();
         for (place, step) in steps().rev() {
             if needed[place - start] {
                 step.values().filter(|&operand| operand >= start).for_each(|operand| needed[operand - start] = true);
@@ -125,15 +124,15 @@ impl Graph {
         }
 
         let (mut program, mut scalars, mut inputs) = (Program::default(), SmallVec::new(), Places::new());
-        let mut step_numbers: SmallVec<[u8; 32]> = smallvec![0; segment.range.len()];
+        let mut step_numbers: SmallVec<[u8; 32]> = smallvec![0; stage.range.len()];
         for (place, step) in steps().filter(|(place, _)| needed[place - start]) {
             let operands = step.operands.iter().map(|&operand| match operand {
-                Operand::Constant(bits, dtype) => {
+                Source::Constant(bits, dtype) => {
                     scalars.push(bits);
                     program.scalars.push(dtype);
                     crate::shader::Value::Scalar(scalars.len() as u8 - 1)
                 }
-                Operand::Value(input) if segment.inputs.contains(&input) => {
+                Source::Vertex(input) if stage.inputs.contains(&input) => {
                     let number = inputs.iter().position(|&known| known == input).unwrap_or(inputs.len());
                     if number == inputs.len() {
                         inputs.push(input);
@@ -141,7 +140,7 @@ impl Graph {
                     }
                     crate::shader::Value::Input(number as u8)
                 }
-                Operand::Value(earlier) => crate::shader::Value::Step(step_numbers[earlier - start]),
+                Source::Vertex(earlier) => crate::shader::Value::Step(step_numbers[earlier - start]),
             });
             let operands = operands.collect();
             step_numbers[place - start] = program.steps.len() as u8;

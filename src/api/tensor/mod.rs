@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub(crate) use transfer::check_bytes;
 
 use crate::api::Gpu;
-use crate::plan::Operand;
+use crate::plan::Footprint;
 use crate::runtime::{Runtime, Storage};
 use crate::types::{DType, Layout};
 
@@ -108,9 +108,9 @@ impl Tensor {
     }
 
     /// Its part as an input in a space of `rank` axes.
-    pub(crate) fn operand(&self, rank: usize) -> Operand {
+    pub(crate) fn footprint(&self, rank: usize) -> Footprint {
         let storage = self.storage();
-        Operand::new(self.layout(), rank, self.dtype().size(), Arc::as_ptr(storage).addr(), storage.capacity())
+        Footprint::new(self.layout(), rank, self.dtype().size(), Arc::as_ptr(storage).addr(), storage.capacity())
     }
 
     /// Whether writing `output` element by element could change an element of this before it is read.

@@ -73,7 +73,7 @@ impl Tensor {
 
         // With the source's axis as one more, the planner cuts it into windows that fit a binding.
         let source = self.with_layout(first);
-        let mut space = Space::new(&shape, [&result, indices, &source].map(|tensor| tensor.operand(shape.len())));
+        let mut space = Space::new(&shape, [&result, indices, &source].map(|tensor| tensor.footprint(shape.len())));
         space.extents.push(length);
         space.operands.iter_mut().zip([0, 0, stride as i64]).for_each(|(operand, stride)| operand.strides.push(stride));
         let most = Grid::most_threads(launcher.per_axis()).min(launcher.dispatch_work / WORK_EACH);

@@ -113,11 +113,11 @@ impl Tensor {
     }
 
     fn write_through_kernel(&self, mut bytes: &[u8]) -> Result<()> {
-        self.slabs().enumerate().try_for_each(|(done, slab)| {
+        self.chunks().enumerate().try_for_each(|(done, chunk)| {
             let part;
-            (part, bytes) = bytes.split_at(slab.len() * self.dtype().size());
-            let uploaded = self.gpu().tensor_from_bytes(part, slab.shape(), self.dtype());
-            let written = uploaded.and_then(|uploaded| Expr::from(uploaded).eval_into(&slab));
+            (part, bytes) = bytes.split_at(chunk.len() * self.dtype().size());
+            let uploaded = self.gpu().tensor_from_bytes(part, chunk.shape(), self.dtype());
+            let written = uploaded.and_then(|uploaded| Expr::from(uploaded).eval_into(&chunk));
             written.inspect_err(|error| self.storage().note_interruption(done, error))
         })
     }
@@ -135,9 +135,9 @@ impl Tensor {
     }
 
     /// Consecutive views that each fit one chunk of a transfer.
-    pub(crate) fn slabs(&self) -> impl Iterator<Item = Self> {
+    pub(crate) fn chunks(&self) -> impl Iterator<Item = Self> {
         self.layout()
-            .slabs(self.runtime().chunk_bytes() as usize / self.dtype().size())
+            .chunks(self.runtime().chunk_bytes() as usize / self.dtype().size())
             .map(|layout| self.with_layout(layout))
     }
 
@@ -156,10 +156,10 @@ impl Tensor {
         if self.is_contiguous() && self.storage().is_copy_source() {
             return self.runtime().download(self.storage(), self.first_byte(), elements, wait).await;
         }
-        for slab in self.slabs() {
-            let copy = Launcher::new(self.runtime(), Mode::Run(wait)).copy(&slab)?;
+        for chunk in self.chunks() {
+            let copy = Launcher::new(self.runtime(), Mode::Run(wait)).copy(&chunk)?;
             let part;
-            (part, elements) = elements.split_at_mut(slab.len() * self.dtype().size() / size_of::<T>());
+            (part, elements) = elements.split_at_mut(chunk.len() * self.dtype().size() / size_of::<T>());
             self.runtime().download(copy.storage(), 0, part, wait).await?;
         }
         Ok(())

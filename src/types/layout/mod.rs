@@ -126,25 +126,25 @@ impl Layout {
     }
 
     /// Consecutive parts in row-major order, each of at most `most` elements.
-    pub fn slabs(&self, most: usize) -> impl Iterator<Item = Self> + Send + use<> {
+    pub fn chunks(&self, most: usize) -> impl Iterator<Item = Self> + Send + use<> {
         let whole = self.clone();
         let mut done = 0;
         std::iter::from_fn(move || {
             if done == whole.len() {
                 return None;
             }
-            let mut slab = whole.clone();
+            let mut chunk = whole.clone();
             let mut inner = whole.len();
             for axis in 0..whole.shape.len() {
                 inner /= whole.shape[axis];
                 let start = done / inner % whole.shape[axis];
-                slab.narrow(axis, start, (most / inner).clamp(1, whole.shape[axis] - start));
+                chunk.narrow(axis, start, (most / inner).clamp(1, whole.shape[axis] - start));
                 if inner <= most {
                     break;
                 }
             }
-            done += slab.len();
-            Some(slab)
+            done += chunk.len();
+            Some(chunk)
         })
     }
 

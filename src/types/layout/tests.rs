@@ -37,11 +37,11 @@ fn no_overlap_is_missed() {
 }
 
 #[test]
-fn slabs_are_small_and_cover_a_layout_in_order() {
+fn chunks_are_small_and_cover_a_layout_in_order() {
     let random = &mut Rng::with_seed(2);
     for _ in 0..5_000 {
         let (layout, most) = (small_layout(random), random.usize(1..20));
-        assert!(layout.slabs(most).all(|slab| slab.len() <= most));
-        assert!(layout.slabs(most).flat_map(|slab| elements(&slab)).eq(elements(&layout)), "{layout:?} by {most}");
+        assert!(layout.chunks(most).all(|chunk| chunk.len() <= most));
+        assert!(layout.chunks(most).flat_map(|chunk| elements(&chunk)).eq(elements(&layout)), "{layout:?} by {most}");
     }
 }
