@@ -7,6 +7,7 @@ pub(crate) mod layout;
 mod limits;
 mod named;
 mod op;
+mod operations;
 mod scalar;
 pub(crate) mod tuning;
 
@@ -18,5 +19,6 @@ pub use layout::{MAX_RANK, broadcast_shapes};
 pub use limits::Limits;
 pub(crate) use named::named_enum;
 pub use op::{BinaryOp, UnaryOp};
-pub(crate) use op::{Op, Rule};
+pub(crate) use op::{Op, Rule, Sign};
+pub(crate) use operations::operations;
 pub use scalar::Scalar;

@@ -1,7 +1,7 @@
 //! Enums that can be listed, printed and parsed by name.
 
 macro_rules! named_enum {
-    ($(#[$meta:meta])* pub enum $enum:ident: $what:literal { $($(#[$doc:meta])* $variant:ident = $name:literal,)* }) => {
+    ($(#[$meta:meta])* pub enum $enum:ident: $what:literal { $($(#[$doc:meta])* $variant:ident = $name:expr,)* }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]

@@ -1,114 +1,46 @@
-//! The table of operations: their names, the types that they take and give, and what they cost.
+//! What follows from the table of operations: their enums, the types that they take and give, and what they cost.
 
-use crate::types::{DType, Error, Kind, Result, named_enum};
+use std::ops::RangeInclusive;
 
-named_enum! {
-    /// An element-wise operation on two operands, for choosing at run time. See [`Expr::binary`](crate::Expr::binary).
-    pub enum BinaryOp: "binary operation" {
-        /// `a + b`; on bools, or.
-        Add = "add",
-        /// `a - b`
-        Sub = "sub",
-        /// `a * b`; on bools, and.
-        Mul = "mul",
-        /// `a / b`, always as floats.
-        Div = "div",
-        /// Python's `a // b`.
-        FloorDiv = "floor_div",
-        /// The quotient rounded toward zero.
-        TruncDiv = "trunc_div",
-        /// Python's `a % b`, with the sign of `b`.
-        Remainder = "remainder",
-        /// Rust's `a % b`, with the sign of `a`.
-        Fmod = "fmod",
-        /// `a` to the power `b`.
-        Pow = "pow",
-        /// The angle of the point `(b, a)`.
-        Atan2 = "atan2",
-        /// `log(exp(a) + exp(b))`
-        LogAddExp = "logaddexp",
-        /// The larger; keeps a NaN.
-        Maximum = "maximum",
-        /// The smaller; keeps a NaN.
-        Minimum = "minimum",
-        /// The larger; drops a NaN.
-        Fmax = "fmax",
-        /// The smaller; drops a NaN.
-        Fmin = "fmin",
-        /// `(a - b) * (a - b)`
-        SquaredDifference = "squared_difference",
-        /// The size of `a` with the sign of `b`.
-        CopySign = "copysign",
-        /// `sqrt(a * a + b * b)`, with no early overflow.
-        Hypot = "hypot",
-        /// The next float after `a` toward `b`.
-        NextAfter = "nextafter",
-        /// `a == b`
-        Eq = "eq",
-        /// `a != b`
-        Ne = "ne",
-        /// `a < b`
-        Lt = "lt",
-        /// `a <= b`
-        Le = "le",
-        /// `a > b`
-        Gt = "gt",
-        /// `a >= b`
-        Ge = "ge",
-        /// Whether both are non-zero.
-        LogicalAnd = "logical_and",
-        /// Whether either is non-zero.
-        LogicalOr = "logical_or",
-        /// Whether just one is non-zero.
-        LogicalXor = "logical_xor",
-        /// `a & b`
-        BitwiseAnd = "bitwise_and",
-        /// `a | b`
-        BitwiseOr = "bitwise_or",
-        /// `a ^ b`
-        BitwiseXor = "bitwise_xor",
-        /// `a << b`; a count that is negative or past the width gives 0.
-        Shl = "shl",
-        /// `a >> b`; a count that is negative or past the width gives 0, or the sign.
-        Shr = "shr",
-    }
+use crate::types::{DType, Error, Kind, Result, named_enum, operations};
+
+macro_rules! enums {
+    (BinaryOp $binary:tt UnaryOp $unary:tt) => {
+        enums! {
+            /// An element-wise operation on two operands, for choosing at run time. See [`Expr::binary`](crate::Expr::binary).
+            BinaryOp: "binary operation" $binary
+        }
+        enums! {
+            /// An element-wise operation on one operand, for choosing at run time. See [`Expr::unary`](crate::Expr::unary).
+            UnaryOp: "unary operation" $unary
+        }
+    };
+    (#[$about:meta] $enum:ident: $what:literal {$(
+        #[$summary:meta] $variant:ident $name:ident $method:tt $operator:tt
+        ($rule:ident, $lowest:ident..=$highest:ident, $integer_cost:literal, $f32_cost:literal, $sign:ident)
+    )*}) => {
+        named_enum! {
+            #[$about]
+            pub enum $enum: $what { $(#[$summary] $variant = stringify!($name),)* }
+        }
+
+        impl $enum {
+            fn traits(self) -> Traits {
+                match self {$(
+                    Self::$variant => Traits {
+                        rule: Rule::$rule,
+                        kinds: Kind::$lowest..=Kind::$highest,
+                        integer_cost: $integer_cost,
+                        f32_cost: $f32_cost,
+                        sign: Sign::$sign,
+                    },
+                )*}
+            }
+        }
+    };
 }
 
-named_enum! {
-    /// An element-wise operation on one operand, for choosing at run time. See [`Expr::unary`](crate::Expr::unary).
-    pub enum UnaryOp: "unary operation" {
-        /// `-a`
-        Neg = "neg",
-        /// The size of `a`.
-        Abs = "abs",
-        /// `maximum(a, 0)`
-        Relu = "relu",
-        /// The square root, correctly rounded.
-        Sqrt = "sqrt",
-        /// e to the power `a`.
-        Exp = "exp",
-        /// The natural logarithm.
-        Log = "log",
-        /// `1 / (1 + exp(-a))`
-        Sigmoid = "sigmoid",
-        /// The hyperbolic tangent.
-        Tanh = "tanh",
-        /// Rounds down.
-        Floor = "floor",
-        /// Rounds up.
-        Ceil = "ceil",
-        /// Rounds to nearest, ties to even.
-        Round = "round",
-        /// Whether `a` is NaN.
-        IsNan = "is_nan",
-        /// Whether `a` is zero.
-        LogicalNot = "logical_not",
-        /// `!a`; on bools, logical.
-        BitwiseNot = "bitwise_not",
-        /// The number of set bits, in the type of `a`.
-        CountOnes = "count_ones",
-    }
-}
+operations!(enums);
 
 /// What one step of a kernel does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -131,13 +63,22 @@ pub(crate) enum Rule {
     Logical,
 }
 
-/// A row of the table.
+/// Whether signed integers need WGSL functions of their own.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sign {
+    /// They do: `i32_<name>` and `i64_<name>`.
+    Signed,
+    /// The unsigned function gives the same bits.
+    Signless,
+}
+
+/// The end of a row of the table.
 pub(crate) struct Traits {
     pub rule: Rule,
-    lowest: Kind,
-    highest: Kind,
-    /// Roughly the instructions in its code, as an integer and as an `f32`.
-    cost: (u32, u32),
+    kinds: RangeInclusive<Kind>,
+    integer_cost: u32,
+    f32_cost: u32,
+    pub sign: Sign,
 }
 
 impl Op {
@@ -150,34 +91,18 @@ impl Op {
         }
     }
 
-    #[rustfmt::skip]
     pub fn traits(self) -> Traits {
-        use {BinaryOp::*, Kind::*, Op::*, Rule::*, UnaryOp::*};
-        let (rule, lowest, highest, cost) = match self {
-            Binary(Add | Mul)                           => (Same,        Bool,    Complex, (2, 70)),
-            Binary(Sub | SquaredDifference)             => (Same,        Integer, Complex, (2, 70)),
-            Binary(Div)                                 => (FloatValued, Float,   Complex, (0, 110)),
-            Binary(FloorDiv)                            => (Same,        Integer, Float,   (30, 350)),
-            Binary(TruncDiv | Remainder | Fmod)         => (Same,        Integer, Float,   (30, 150)),
-            Binary(Pow)                                 => (Same,        Integer, Complex, (60, 250)),
-            Binary(Atan2 | LogAddExp | Hypot)           => (FloatValued, Float,   Float,   (0, 250)),
-            Binary(Maximum | Minimum)                   => (Same,        Bool,    Complex, (2, 10)),
-            Binary(Fmax | Fmin)                         => (Same,        Bool,    Float,   (2, 15)),
-            Binary(CopySign)                            => (FloatValued, Float,   Float,   (0, 2)),
-            Binary(NextAfter)                           => (Same,        Float,   Float,   (0, 15)),
-            Binary(Eq | Ne | Lt | Le | Gt | Ge)         => (Test,        Bool,    Complex, (2, 10)),
-            Binary(LogicalAnd | LogicalOr | LogicalXor) => (Logical,     Bool,    Bool,    (2, 0)),
-            Binary(BitwiseAnd | BitwiseOr | BitwiseXor) => (Same,        Bool,    Integer, (2, 0)),
-            Binary(Shl | Shr) | Unary(CountOnes)        => (Same,        Integer, Integer, (4, 0)),
-            Unary(Neg | Abs | Relu)                     => (Same,        Integer, Float,   (2, 2)),
-            Unary(Floor | Ceil | Round)                 => (Same,        Integer, Float,   (0, 25)),
-            Unary(Sqrt | Exp | Log | Sigmoid | Tanh)    => (FloatValued, Float,   Float,   (0, 150)),
-            Unary(IsNan)                                => (Test,        Bool,    Complex, (2, 10)),
-            Unary(LogicalNot)                           => (Logical,     Bool,    Bool,    (2, 0)),
-            Unary(BitwiseNot)                           => (Same,        Bool,    Integer, (2, 0)),
-            Select | Cast                               => (Same,        Bool,    Complex, (1, 1)),
-        };
-        Traits { rule, lowest, highest, cost }
+        match self {
+            Self::Unary(op) => op.traits(),
+            Self::Binary(op) => op.traits(),
+            Self::Select | Self::Cast => Traits {
+                rule: Rule::Same,
+                kinds: Kind::Bool..=Kind::Complex,
+                integer_cost: 1,
+                f32_cost: 1,
+                sign: Sign::Signless,
+            },
+        }
     }
 
     /// The type that operands are cast to, given their common type.
@@ -188,7 +113,7 @@ impl Op {
             Rule::FloatValued if common.kind() < Kind::Float => DType::F32,
             _ => common,
         };
-        if (traits.lowest..=traits.highest).contains(&dtype.kind()) {
+        if traits.kinds.contains(&dtype.kind()) {
             Ok(dtype)
         } else {
             Err(Error::Unsupported { op: self.name(), dtype })
@@ -208,11 +133,13 @@ impl Op {
     /// Roughly the instructions in its code: a guide to both compile time and run time.
     pub fn cost(self, operand_type: DType) -> u32 {
         use BinaryOp::{Div, Mul, Pow};
-        let (integer, float) = self.traits().cost;
+        let Traits { integer_cost: integer, f32_cost: float, .. } = self.traits();
         match operand_type {
             DType::F32 | DType::F16 | DType::BF16 => float,
+            // From division up, `f64` goes through long divisions and series of 128-bit products.
             DType::F64 if float > 100 => float * 12,
             DType::F64 => float * 2,
+            // These go through `f64`, many times over.
             DType::C64 if matches!(self, Self::Binary(Mul | Div | Pow)) => float * float / 4 + float,
             DType::C64 => float * 2,
             DType::U64 | DType::I64 => integer * 5,

@@ -2,20 +2,11 @@
 
 use super::typing;
 use crate::api::{Expr, Tensor};
-use crate::types::{BinaryOp, DType, Error, Result, UnaryOp};
+use crate::types::{BinaryOp, DType, Error, Result, UnaryOp, operations};
 
-macro_rules! methods {
+/// The methods that are not one row of the table.
+macro_rules! other_methods {
     ($receiver:ty) => {
-        methods!(@binary $receiver:
-            floor_div FloorDiv, trunc_div TruncDiv, remainder Remainder, fmod Fmod, pow Pow, atan2 Atan2,
-            logaddexp LogAddExp, maximum Maximum, minimum Minimum, fmax Fmax, fmin Fmin,
-            squared_difference SquaredDifference, copysign CopySign, hypot Hypot, nextafter NextAfter,
-            eq Eq, ne Ne, lt Lt, le Le, gt Gt, ge Ge,
-            logical_and LogicalAnd, logical_or LogicalOr, logical_xor LogicalXor);
-        methods!(@unary $receiver:
-            abs Abs, relu Relu, sqrt Sqrt, exp Exp, log Log, sigmoid Sigmoid, tanh Tanh, floor Floor, ceil Ceil,
-            round Round, is_nan IsNan, logical_not LogicalNot, count_ones CountOnes);
-
         /// Converts as Rust's `as` does: floats saturate and NaN becomes 0, integers wrap.
         pub fn cast(self: $receiver, dtype: DType) -> Expr {
             Expr::build(|| typing::cast(Expr::from(self).term()?, dtype))
@@ -48,26 +39,41 @@ macro_rules! methods {
             Ok((quotient, remainder))
         }
     };
-    (@binary $receiver:ty: $($name:ident $op:ident),*) => {$(
-        #[doc = concat!("See [`BinaryOp::", stringify!($op), "`].")]
+}
+
+/// The method of one row, if it has one.
+macro_rules! method {
+    ($receiver:ty, - $($row:tt)*) => {};
+    ($receiver:ty, method #[$summary:meta] BinaryOp::$variant:ident $name:ident) => {
+        #[$summary]
+        #[doc = concat!("\n\nThis is [`BinaryOp::", stringify!($variant), "`], with `self` as `a` and `other` as `b`.")]
         pub fn $name(self: $receiver, other: impl Into<Expr>) -> Expr {
-            Expr::binary(BinaryOp::$op, self, other)
+            Expr::binary(BinaryOp::$variant, self, other)
         }
-    )*};
-    (@unary $receiver:ty: $($name:ident $op:ident),*) => {$(
-        #[doc = concat!("See [`UnaryOp::", stringify!($op), "`].")]
+    };
+    ($receiver:ty, method #[$summary:meta] UnaryOp::$variant:ident $name:ident) => {
+        #[$summary]
+        #[doc = concat!("\n\nThis is [`UnaryOp::", stringify!($variant), "`], with `self` as `a`.")]
         pub fn $name(self: $receiver) -> Expr {
-            Expr::unary(UnaryOp::$op, self)
+            Expr::unary(UnaryOp::$variant, self)
         }
-    )*};
+    };
 }
 
-/// Element-wise operations, which build an [`Expr`].
-impl Tensor {
-    methods!(&Self);
+macro_rules! methods {
+    ($($enum:ident { $(#[$summary:meta] $variant:ident $name:ident $method:tt $operator:tt $traits:tt)* })*) => {
+        /// Element-wise operations, which build an [`Expr`].
+        impl Tensor {
+            $($(method!(&Self, $method #[$summary] $enum::$variant $name);)*)*
+            other_methods!(&Self);
+        }
+
+        /// Element-wise operations.
+        impl Expr {
+            $($(method!(Self, $method #[$summary] $enum::$variant $name);)*)*
+            other_methods!(Self);
+        }
+    };
 }
 
-/// Element-wise operations.
-impl Expr {
-    methods!(Self);
-}
+operations!(methods);

@@ -5,53 +5,55 @@ use std::ops;
 use num_complex::Complex32;
 
 use crate::api::{Expr, Tensor};
-use crate::types::{BinaryOp, UnaryOp};
+use crate::types::{BinaryOp, UnaryOp, operations};
 
-macro_rules! binary_operators {
-    ($($trait:ident $method:ident $op:ident),*) => {$(
-        binary_operators!(@any_right $trait $method $op: Tensor, &Tensor, Expr, &Expr);
-        // One left-hand type for each kind of literal: with more, `(1.0 - &x).eval()` would not infer.
-        binary_operators!(@scalar_left $trait $method $op: bool, i64, f64, Complex32);
-    )*};
-    (@any_right $trait:ident $method:ident $op:ident: $($left:ty),*) => {$(
-        impl<Right: Into<Expr>> ops::$trait<Right> for $left {
-            type Output = Expr;
-
-            fn $method(self, right: Right) -> Expr {
-                Expr::binary(BinaryOp::$op, self, right)
-            }
-        }
-    )*};
-    (@scalar_left $trait:ident $method:ident $op:ident: $($left:ty),*) => {$(
-        binary_operators!(@pairs $trait $method $op $left: Tensor, &Tensor, Expr, &Expr);
-    )*};
-    (@pairs $trait:ident $method:ident $op:ident $left:ty: $($right:ty),*) => {$(
-        impl ops::$trait<$right> for $left {
-            type Output = Expr;
-
-            fn $method(self, right: $right) -> Expr {
-                Expr::binary(BinaryOp::$op, self, right)
-            }
-        }
-    )*};
-}
-
-binary_operators!(
-    Add add Add, Sub sub Sub, Mul mul Mul, Div div Div, Rem rem Fmod,
-    BitAnd bitand BitwiseAnd, BitOr bitor BitwiseOr, BitXor bitxor BitwiseXor, Shl shl Shl, Shr shr Shr
-);
-
-macro_rules! unary_operator {
-    ($trait:ident $method:ident $op:ident: $($operand:ty),*) => {$(
+/// The operator of one row, if it has one.
+macro_rules! operator {
+    (- $($row:tt)*) => {};
+    ($operator:tt $enum:ident::$variant:ident) => {
+        operator!($enum::$variant $operator for Tensor);
+        operator!($enum::$variant $operator for &Tensor);
+        operator!($enum::$variant $operator for Expr);
+        operator!($enum::$variant $operator for &Expr);
+    };
+    (UnaryOp::$variant:ident [$trait:ident::$method:ident] for $operand:ty) => {
         impl ops::$trait for $operand {
             type Output = Expr;
 
             fn $method(self) -> Expr {
-                Expr::unary(UnaryOp::$op, self)
+                Expr::unary(UnaryOp::$variant, self)
+            }
+        }
+    };
+    (BinaryOp::$variant:ident [$trait:ident::$method:ident] for $operand:ty) => {
+        impl<Right: Into<Expr>> ops::$trait<Right> for $operand {
+            type Output = Expr;
+
+            fn $method(self, right: Right) -> Expr {
+                Expr::binary(BinaryOp::$variant, self, right)
+            }
+        }
+        // One left-hand type for each kind of literal: with more, `(1.0 - &x).eval()` would not infer.
+        scalars_on_the_left!($variant [$trait::$method] $operand: bool, i64, f64, Complex32);
+    };
+}
+
+macro_rules! scalars_on_the_left {
+    ($variant:ident [$trait:ident::$method:ident] $right:ty: $($left:ty),*) => {$(
+        impl ops::$trait<$right> for $left {
+            type Output = Expr;
+
+            fn $method(self, right: $right) -> Expr {
+                Expr::binary(BinaryOp::$variant, self, right)
             }
         }
     )*};
 }
 
-unary_operator!(Neg neg Neg: Tensor, &Tensor, Expr, &Expr);
-unary_operator!(Not not BitwiseNot: Tensor, &Tensor, Expr, &Expr);
+macro_rules! operators {
+    ($($enum:ident { $(#[$summary:meta] $variant:ident $name:ident $method:tt $operator:tt $traits:tt)* })*) => {
+        $($(operator!($operator $enum::$variant);)*)*
+    };
+}
+
+operations!(operators);
