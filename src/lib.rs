@@ -5,6 +5,8 @@
 // The layers, from the top. Each imports only from those below it; docs/architecture.md describes them.
 mod api;
 
+mod kernels;
+
 mod launch;
 
 mod runtime;

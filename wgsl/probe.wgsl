@@ -1,5 +1,16 @@
 // Tries one assumption about the GPU's own arithmetic on pairs of operands, for `Gpu::check`.
-// The numbers are places in `ASSUMPTIONS`, in `src/check/arithmetic.rs`, which has the right answers.
+// `src/api/check/arithmetic.rs` has the operands and the right answers.
+
+@group(0) @binding(1) var<storage, read_write> answers: array<u32>;
+@group(0) @binding(2) var<storage, read> pairs: array<vec2u>;
+
+const OPERANDS = 2u;
+
+struct Arguments {
+    count: u32,
+    // One of the constants that start with PROBE.
+    probe: u32,
+}
 
 // Gives back the positive number, if each function takes a zero for a zero. The signs of zeros are left out.
 fn probe_zero(zero: u32, positive: u32) -> u32 {
@@ -11,33 +22,35 @@ fn probe_zero(zero: u32, positive: u32) -> u32 {
 }
 
 fn probe(a: u32, b: u32) -> u32 {
-    switch params.assumption {
-        case 0u: { return hardware_add(a, b); }
-        case 1u: { return hardware_sub(a, b); }
-        case 2u: { return hardware_mul(a, b); }
-        case 3u: { return hardware_add(hardware_mul(a, a), b); }
-        case 4u: { return hardware_sub(hardware_add(a, b), a); }
-        case 5u: { return hardware_max(a, b); }
-        case 6u: { return hardware_min(a, b); }
-        case 7u: { return hardware_from_integer(a); }
-        case 8u: { return hardware_widen(a)[b]; }
-        case 9u: { return hardware_narrow(vec2u(a, b)); }
-        case 10u: { return hardware_quotient(a, b); }
-        case 11u: { return hardware_root(a); }
-        case 12u: { return f32_div(a, b); }
-        case 13u: { return divide(a, b); }
-        case 14u: { return divide_each(vec4u(0u, 1u, 2u, a), b).w; }
-        case 15u: { return u32_fmod((a * a) >> 16u, 3u); }
-        case 16u: { return divide(0xfffffff1u, b); }
-        default: { return probe_zero(a, b); }
+    switch params.args.probe {
+        case PROBE_ADD: { return hardware_add(a, b); }
+        case PROBE_SUB: { return hardware_sub(a, b); }
+        case PROBE_MUL: { return hardware_mul(a, b); }
+        case PROBE_UNFUSED: { return hardware_add(hardware_mul(a, a), b); }
+        case PROBE_IN_ORDER: { return hardware_sub(hardware_add(a, b), a); }
+        case PROBE_MAX: { return hardware_max(a, b); }
+        case PROBE_MIN: { return hardware_min(a, b); }
+        case PROBE_FROM_INTEGER: { return hardware_from_integer(a); }
+        case PROBE_WIDEN: { return hardware_widen(a)[b]; }
+        case PROBE_NARROW: { return hardware_narrow(vec2u(a, b)); }
+        case PROBE_QUOTIENT: { return hardware_quotient(a, b); }
+        case PROBE_ROOT: { return hardware_root(a); }
+        case PROBE_TIE: { return f32_div(a, b); }
+        case PROBE_DIVIDE: { return divide(a, b); }
+        case PROBE_DIVIDE_EACH: { return divide_each(vec4u(0u, 1u, 2u, a), b).w; }
+        case PROBE_KNOWN_RANGE: { return u32_fmod((a * a) >> 16u, 3u); }
+        case PROBE_KNOWN_DIVIDEND: { return divide(0xfffffff1u, b); }
+        case PROBE_ZERO: { return probe_zero(a, b); }
+        default: { return 0u; }
     }
 }
 
-fn kernel(group: vec3u, thread: u32) {
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let number = thread_number(group, thread);
-    if number < params.count {
+    if number < params.args.count {
         let at = locate(number, 0u, 0u);
-        let pair = load_pairs(at.y);
-        store_answers(at.x, probe(pair.x, pair.y));
+        let pair = pairs[at.y];
+        answers[at.x] = probe(pair.x, pair.y);
     }
 }

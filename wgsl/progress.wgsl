@@ -10,7 +10,7 @@ struct Counter {
 @group(0) @binding(0) var<storage, read_write> counter: Counter;
 @group(0) @binding(1) var<storage, read_write> slots: array<u32>;
 
-@compute @workgroup_size(64)
+@compute @workgroup_size(RECEIPT_SLOTS)
 fn main(@builtin(local_invocation_index) thread: u32) {
     if thread == 0u {
         atomicAdd(&counter.count, 1u);

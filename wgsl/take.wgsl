@@ -1,18 +1,49 @@
 // Copies the source element that each index names. A dispatch sees only a window of the source's axis, and leaves
-// the indices of other windows to their own dispatches. Operands: the result, the indices, the source.
+// the indices of other windows to their own dispatches. Elements of every size pass through as 64 bits.
 
-fn kernel(group: vec3u, thread: u32) {
+@group(0) @binding(1) var<storage, read_write> result: array<u32>;
+@group(0) @binding(2) var<storage, read> indices: array<u32>;
+@group(0) @binding(3) var<storage, read> source: array<u32>;
+
+const OPERANDS = 3u;
+
+struct Arguments {
+    count: u32,
+    // Along the indexed axis.
+    source_stride: u32,
+    // Of the whole axis.
+    length_low: u32,
+    length_high: u32,
+    window_start_low: u32,
+    window_start_high: u32,
+    window_length_low: u32,
+    window_length_high: u32,
+    // The result for an index outside the axis.
+    fill_low: u32,
+    fill_high: u32,
+}
+
+fn load_indices_i64(at: u32) -> vec2u { return vec2u(indices[at * 2u], indices[at * 2u + 1u]); }
+fn load_source_u64(at: u32) -> vec2u { return vec2u(source[at * 2u], source[at * 2u + 1u]); }
+
+fn store_result_u64(at: u32, value: vec2u) {
+    result[at * 2u] = value.x;
+    result[at * 2u + 1u] = value.y;
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let number = thread_number(group, thread);
-    if number >= params.count {
+    if number >= params.args.count {
         return;
     }
     let at = locate(number, 0u, 0u);
     // A negative index reads as a huge one.
-    let index = load_indices(at.y);
-    let in_window = u64_sub(index, vec2u(params.window_low, params.window_high));
-    if wide_below(in_window, vec2u(params.window_length, params.window_length_high)) {
-        store_result(at.x, load_source(at.z + in_window.x * params.source_stride));
-    } else if !wide_below(index, vec2u(params.length_low, params.length_high)) {
-        store_result(at.x, scalar_0());
+    let index = load_indices_i64(at.y);
+    let in_window = u64_sub(index, vec2u(params.args.window_start_low, params.args.window_start_high));
+    if wide_below(in_window, vec2u(params.args.window_length_low, params.args.window_length_high)) {
+        store_result_u64(at.x, load_source_u64(at.z + in_window.x * params.args.source_stride));
+    } else if !wide_below(index, vec2u(params.args.length_low, params.args.length_high)) {
+        store_result_u64(at.x, vec2u(params.args.fill_low, params.args.fill_high));
     }
 }

@@ -12,6 +12,8 @@
 //! # Ok::<(), stridewise::Error>(())
 //! ```
 
+use std::ops::RangeBounds;
+
 use crate::api::{Expr, Tensor};
 use crate::types::{BinaryOp, Error, Result, Scalar, Shape, layout, named_enum};
 
@@ -78,10 +80,8 @@ impl FeatureMap {
         map([self.into()], format, |[values]| values)
     }
 
-    /// The last channels of a packed map, which do not fill a group; or the padding after them.
-    fn last_group(&self, padding: bool) -> Result<Tensor> {
-        let used = self.shape[1] % 4;
-        let lanes = if padding { used..4 } else { 0..used };
+    /// Some lanes of a packed map's last group, as `[N, lanes, H, W]`.
+    fn last_group(&self, lanes: impl RangeBounds<usize>) -> Result<Tensor> {
         self.tensor.index_axis(1, self.shape[1] / 4)?.slice(3, lanes)?.permute([0, 3, 1, 2])
     }
 
@@ -89,8 +89,8 @@ impl FeatureMap {
         match (self.format, part) {
             (Format::Nchw, _) => part.of(&self.tensor, shape),
             (Format::Nhwc, _) => part.of(&self.tensor.permute([0, 3, 1, 2])?, shape),
-            (Format::Nc4hw4, _) if self.shape[1] == 1 => part.of(&self.last_group(false)?, shape),
-            (Format::Nc4hw4, Part::Tail) => self.last_group(false),
+            (Format::Nc4hw4, _) if self.shape[1] == 1 => part.of(&self.last_group(..1)?, shape),
+            (Format::Nc4hw4, Part::Tail) => self.last_group(..self.shape[1] % 4),
             (Format::Nc4hw4, _) => self.tensor.slice(1, ..shape[1] / 4)?.permute([0, 1, 4, 2, 3]),
         }
     }
@@ -217,7 +217,7 @@ pub fn map<const N: usize>(
         expr.eval_into(&result.view(part, shape)?)?;
     }
     if format == Format::Nc4hw4 && c % 4 != 0 {
-        Expr::from(false).eval_into(&result.last_group(true)?)?;
+        Expr::from(false).eval_into(&result.last_group(c % 4..)?)?;
     }
     Ok(result)
 }

@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::api::{Expr, Tensor};
-use crate::launch::{Launcher, Mode};
+use crate::kernels::elementwise;
+use crate::launch::Mode;
 use crate::runtime::{AdapterInfo, Counters, KernelTime, Runtime, Settings, Wait};
 use crate::types::{DType, Element, Limits, Result, Scalar, layout};
 
@@ -74,7 +75,7 @@ impl Gpu {
     /// # Errors
     /// If the size overflows, or there is no memory for it.
     pub fn zeros(&self, shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
-        Launcher::new(&self.runtime, Mode::RUN).zeros(shape.as_ref(), dtype)
+        elementwise::filled(&mut self.launcher(Mode::RUN), shape.as_ref(), dtype, 0).map(Tensor)
     }
 
     /// A tensor of one value, in that value's type.
@@ -100,7 +101,7 @@ impl Gpu {
     }
 
     pub(crate) fn allocate(&self, shape: &[usize], dtype: DType) -> Result<Tensor> {
-        Launcher::new(&self.runtime, Mode::RUN).allocate(shape, dtype)
+        self.launcher(Mode::RUN).allocate(shape, dtype).map(Tensor)
     }
 
     /// Submits the queued work, without waiting for it. Reads do this themselves.

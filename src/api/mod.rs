@@ -4,10 +4,11 @@
 mod arrays;
 pub mod boxes;
 pub mod channels;
-pub(crate) mod check;
+mod check;
 mod expr;
 mod gpu;
 pub mod interop;
+mod launcher;
 mod tensor;
 
 pub use expr::Expr;

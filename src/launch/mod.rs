@@ -1,22 +1,25 @@
-//! Takes an operation on tensors through the planner and the shader stage, to the device or into an explanation.
+//! The view that a `Tensor` wraps, and the launcher, which queues, compiles or explains each dispatch that it is given.
 
-mod elementwise;
+mod call;
 mod explanation;
-mod routine;
+#[cfg(test)]
+mod tests;
+mod view;
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use call::{Call, call};
 pub use explanation::{Explanation, KernelPlan};
-pub(crate) use routine::Call;
+pub(crate) use view::View;
 
-use crate::api::Tensor;
-use crate::plan::{Piece, Space, Traversal};
+use crate::plan::{Grid, Piece, Space, Traversal};
 use crate::runtime::{Dispatch, Runtime, Storage, Wait};
 use crate::shader::KernelKey;
 use crate::types::tuning::DISPATCH_WORK;
-use crate::types::{DType, Error, Layout, Result, layout};
+use crate::types::{DType, Error, Layout, Limits, Result, layout};
 
 /// Explaining walks every piece of a result, with no allocation to refuse one that no device could hold.
 const LARGEST_REHEARSAL: u64 = 1 << 44;
@@ -34,9 +37,11 @@ impl Mode {
     pub const RUN: Self = Self::Run(Wait::Block);
 }
 
+/// A driver's only way to the device. Drivers cannot make one, so nothing is run or allocated while one of them is
+/// being compiled or explained.
 pub(crate) struct Launcher {
-    pub runtime: Arc<Runtime>,
-    pub mode: Mode,
+    runtime: Arc<Runtime>,
+    mode: Mode,
     /// The most work in one dispatch. Tests lower it.
     pub dispatch_work: u64,
     pub explanation: Explanation,
@@ -54,15 +59,12 @@ impl Launcher {
         }
     }
 
-    /// For tensors that must all be on one device.
-    pub fn on<'a>(tensors: impl IntoIterator<Item = &'a Tensor>, mode: Mode) -> Result<Self> {
-        let mut runtimes = tensors.into_iter().map(Tensor::runtime);
-        let first = runtimes.next().ok_or(Error::NoTensor)?;
-        if runtimes.all(|other| Arc::ptr_eq(first, other)) {
-            Ok(Self::new(first, mode))
-        } else {
-            Err(Error::DifferentGpus)
-        }
+    pub fn limits(&self) -> &Limits {
+        &self.runtime.limits
+    }
+
+    pub fn is_software(&self) -> bool {
+        self.runtime.adapter.is_software
     }
 
     pub fn page_bytes(&self) -> u64 {
@@ -73,8 +75,8 @@ impl Launcher {
         self.runtime.limits.workgroups_per_axis
     }
 
-    /// A contiguous tensor with unknown contents.
-    pub fn allocate(&self, shape: &[usize], dtype: DType) -> Result<Tensor> {
+    /// A contiguous view with unknown contents.
+    pub fn allocate(&self, shape: &[usize], dtype: DType) -> Result<View> {
         layout::check_size(shape, dtype)?;
         let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
         let storage = match self.mode {
@@ -84,7 +86,7 @@ impl Launcher {
             }
             Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime, bytes),
         };
-        Ok(Tensor::new(Arc::new(storage), dtype, Layout::contiguous(shape)))
+        Ok(View::new(Arc::new(storage), dtype, Layout::contiguous(shape)))
     }
 
     /// Launches each piece of a space. A failure part of the way marks the outputs, which are then half written.
@@ -92,7 +94,7 @@ impl Launcher {
         &mut self,
         space: Space,
         most: u64,
-        outputs: &[Tensor],
+        outputs: &[View],
         mut launch: impl FnMut(&mut Self, Piece) -> Result<()>,
     ) -> Result<()> {
         for (done, piece) in space.pieces(self.page_bytes(), most.max(1)).enumerate() {
@@ -106,20 +108,23 @@ impl Launcher {
         Ok(())
     }
 
-    fn launch(&mut self, key: KernelKey, traversal: Traversal, dispatch: &Dispatch<'_>) -> Result<()> {
+    pub fn launch(&mut self, key: KernelKey, traversal: Traversal, dispatch: &Dispatch<'_>) -> Result<()> {
         match self.mode {
-            Mode::Run(wait) => self.runtime.enqueue(self.runtime.pipeline(&key, &dispatch.params)?, dispatch, wait),
-            Mode::Compile => self.runtime.pipeline(&key, &dispatch.params).map(drop),
+            Mode::Run(wait) => self.runtime.enqueue(self.runtime.pipeline(&key)?, dispatch, wait),
+            Mode::Compile => self.runtime.pipeline(&key).map(drop),
             Mode::Explain => {
                 let kernels = &mut self.explanation.kernels;
-                let index = *self.explained.entry(key).or_insert_with_key(|key| {
-                    let (label, wgsl) = (key.label(), key.wgsl(&dispatch.params));
-                    kernels.push(KernelPlan { label, traversal, grid: [0; 3], dispatches: 0, wgsl });
-                    kernels.len() - 1
-                });
+                let index = match self.explained.entry(key) {
+                    Entry::Occupied(known) => *known.get(),
+                    Entry::Vacant(new) => {
+                        let (label, wgsl) = (new.key().label(), new.key().wgsl()?);
+                        kernels.push(KernelPlan { label, traversal, grid: [0; 3], dispatches: 0, wgsl });
+                        *new.insert(kernels.len() - 1)
+                    }
+                };
                 let kernel = &mut kernels[index];
                 kernel.dispatches += 1;
-                kernel.grid = std::cmp::max_by_key(kernel.grid, dispatch.groups, |grid| {
+                kernel.grid = std::cmp::max_by_key(kernel.grid, dispatch.params.groups, |grid| {
                     grid.map(u64::from).iter().product::<u64>()
                 });
                 Ok(())
@@ -127,13 +132,14 @@ impl Launcher {
         }
     }
 
-    #[cfg(test)]
-    pub fn explained_keys(&self) -> impl Iterator<Item = &KernelKey> {
-        self.explained.keys()
+    /// Refuses `count` things of `size` bytes unless one binding holds them.
+    pub fn check_fits_binding(&self, op: &'static str, what: &'static str, count: usize, size: usize) -> Result<()> {
+        let (given, limit) = (count as u64, self.page_bytes() / size as u64);
+        if given <= limit { Ok(()) } else { Err(Error::Limit { op, what, given, limit }) }
     }
 
     /// The error for work that no grid can hold.
-    fn too_many_threads(&self, op: &'static str, given: u64) -> Error {
-        Error::Limit { op, what: "threads", given, limit: crate::plan::Grid::most_threads(self.per_axis()) }
+    pub fn too_many_threads(&self, op: &'static str, given: u64) -> Error {
+        Error::Limit { op, what: "threads", given, limit: Grid::most_threads(self.per_axis()) }
     }
 }

@@ -1,30 +1,48 @@
-//! Grids of workgroups, with the parameters that tell a kernel how to read them.
+//! Grids of workgroups, with the arguments that tell a kernel how to read them.
 
 use smallvec::{SmallVec, smallvec};
 
 use crate::types::tuning::WORKGROUP_SIZE;
 
-/// Named fields of a kernel's `params`. The WGSL struct is written from the same list, so the two cannot drift apart.
-pub(crate) type Args = SmallVec<[(&'static str, u32); 8]>;
-
 #[derive(Clone, Debug)]
 pub(crate) struct Grid {
     pub groups: [u32; 3],
-    pub args: Args,
+    /// The fields of the traversal's WGSL struct `Arguments`, in order. A test holds the names to it.
+    pub arguments: SmallVec<[(&'static str, u32); 6]>,
+}
+
+/// The tiles that cover a space: so many along two of its axes, in each of the planes that the other axes make.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tiling {
+    pub across: u32,
+    pub down: u32,
+    pub planes: u32,
+}
+
+impl Tiling {
+    /// For a piece of `len` elements, whose planes have this size.
+    pub fn new(len: u64, plane: [u64; 2], tile: [u32; 2]) -> Self {
+        let [across, down] = [0, 1].map(|axis| plane[axis].div_ceil(tile[axis].into()) as u32);
+        Self { across, down, planes: (len / plane[0] / plane[1]) as u32 }
+    }
+
+    pub fn tiles(self) -> u64 {
+        u64::from(self.across) * u64::from(self.down) * u64::from(self.planes)
+    }
 }
 
 impl Grid {
-    /// A 1D grid, folded over a second axis when it passes `per_axis`. The last row may have spare workgroups.
-    pub fn line(groups: u64, per_axis: u32) -> Option<Self> {
+    /// The shape of a 1D grid, folded over a second axis when it passes `per_axis`. The last row may have spare
+    /// workgroups.
+    pub fn line(groups: u64, per_axis: u32) -> Option<[u32; 3]> {
         let height = groups.div_ceil(per_axis.into()).max(1);
-        let width = groups.div_ceil(height) as u32;
-        (height <= per_axis.into())
-            .then(|| Self { groups: [width, height as u32, 1], args: smallvec![("grid_width", width)] })
+        (height <= per_axis.into()).then(|| [groups.div_ceil(height) as u32, height as u32, 1])
     }
 
-    /// A 1D grid with a thread for each of `count` things.
-    pub fn threads(count: u64, per_axis: u32) -> Option<Self> {
-        Some(Self::line(count.div_ceil(WORKGROUP_SIZE.into()), per_axis)?.with("count", count as u32))
+    /// A 1D grid of this many threads, for `count` elements.
+    pub fn flat(threads: u64, count: u64, per_axis: u32) -> Option<Self> {
+        let groups = Self::line(threads.div_ceil(WORKGROUP_SIZE.into()), per_axis)?;
+        Some(Self { groups, arguments: smallvec![("count", count as u32)] })
     }
 
     /// The most threads that a 1D grid can have.
@@ -47,7 +65,7 @@ impl Grid {
             let y = if by_planes { plane } else { tall.div_ceil(tall.div_ceil(per_axis)) };
             ([wide, y, tall.div_ceil(y)], 0, y)
         };
-        let args = [
+        let arguments = [
             ("across", across),
             ("across_inverse", (1u64 << 16).div_ceil(across)),
             ("down", down),
@@ -57,20 +75,20 @@ impl Grid {
         ];
         groups.iter().all(|&count| count <= per_axis).then(|| Self {
             groups: groups.map(|count| count as u32),
-            args: args.into_iter().map(|(name, value)| (name, value as u32)).collect(),
+            arguments: arguments.into_iter().map(|(name, value)| (name, value as u32)).collect(),
         })
     }
 
-    /// A 1D grid of the tiles that cover `planes` planes of this size.
-    pub fn tiles(size: [u64; 2], tile: [u32; 2], planes: u64, per_axis: u32) -> Option<Self> {
-        let [across, down] = [0, 1].map(|axis| size[axis].div_ceil(tile[axis].into()));
-        let grid = Self::line(across * down * planes, per_axis)?;
-        Some(grid.with("tiles_across", across as u32).with("tiles_down", down as u32).with("planes", planes as u32))
-    }
-
-    pub fn with(mut self, name: &'static str, value: u32) -> Self {
-        self.args.push((name, value));
-        self
+    /// A 1D grid with a workgroup for each tile. The sides are powers of two.
+    pub fn tiles(tiling: Tiling, width: u32, height: u32, per_axis: u32) -> Option<Self> {
+        let arguments = smallvec![
+            ("tiles_across", tiling.across),
+            ("tiles_down", tiling.down),
+            ("planes", tiling.planes),
+            ("width_bits", width.ilog2()),
+            ("height_bits", height.ilog2()),
+        ];
+        Some(Self { groups: Self::line(tiling.tiles(), per_axis)?, arguments })
     }
 }
 

@@ -8,11 +8,11 @@ mod pieces;
 mod space;
 mod walk;
 
-pub(crate) use grid::{Args, Grid};
+pub(crate) use grid::{Grid, Tiling};
 pub(crate) use pieces::Piece;
-pub(crate) use space::{Footprint, Space};
+pub(crate) use space::{Footprint, Placement, Space};
 pub use walk::Traversal;
-pub(crate) use walk::{Access, TILE_SLOTS, Walk};
+pub(crate) use walk::{Access, TILE_SLOTS, VECTOR_LANES, Walk};
 
 #[cfg(test)]
 mod tests;

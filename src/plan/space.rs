@@ -19,7 +19,21 @@ pub(crate) struct Footprint {
     pub storage: usize,
     /// Bytes that can be bound in that storage.
     pub capacity: u64,
-    pub is_output: bool,
+    pub role: Role,
+}
+
+/// What a kernel does with an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Input,
+    Output,
+}
+
+/// The binding that an operand is reached through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Placement {
+    pub binding: u8,
+    pub writable: bool,
 }
 
 /// Every index within `extents`, with axis 0 the fastest. Outputs come first, and the first one sets the order.
@@ -33,7 +47,15 @@ impl Footprint {
     /// An input that is broadcast to `rank` axes.
     pub fn new(layout: &Layout, rank: usize, size: usize, storage: usize, capacity: u64) -> Self {
         let strides = layout.broadcast_strides(rank).rev().map(|stride| stride as i64).collect();
-        Self { size: size as u32, offset: layout.offset as i64, strides, storage, capacity, is_output: false }
+        Self { size: size as u32, offset: layout.offset as i64, strides, storage, capacity, role: Role::Input }
+    }
+
+    pub fn into_output(self) -> Self {
+        Self { role: Role::Output, ..self }
+    }
+
+    pub fn is_output(&self) -> bool {
+        self.role == Role::Output
     }
 
     /// From the lowest element that it reaches to one past the highest.
@@ -103,6 +125,24 @@ impl Space {
             }
         }
         self.pad_to_rank(1);
+    }
+
+    /// Gives each operand of a piece its binding, numbered in the order of first use.
+    ///
+    /// A buffer cannot be bound both for reading and for writing, nor twice over the same bytes for writing. So every
+    /// operand in a written storage is bound for writing, and those in one page share the binding.
+    pub fn placements(&self, page_bytes: u64) -> SmallVec<[Placement; 8]> {
+        let mut pages: SmallVec<[(usize, u64); 8]> = SmallVec::new();
+        let place = |operand: &Footprint| {
+            let page = (operand.storage, operand.page(page_bytes));
+            let writable = self.operands.iter().any(|other| other.is_output() && other.storage == operand.storage);
+            let binding = pages.iter().position(|&bound| writable && bound == page).unwrap_or_else(|| {
+                pages.push(page);
+                pages.len() - 1
+            });
+            Placement { binding: binding as u8, writable }
+        };
+        self.operands.iter().map(place).collect()
     }
 
     pub fn pad_to_rank(&mut self, rank: usize) {

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::space::Role;
 use super::{Footprint, Piece, Space, Traversal, Walk};
 use crate::types::tuning::WORKGROUP_SIZE;
 
@@ -20,7 +21,14 @@ fn random_operand(random: &mut Rng, extents: &[u64], storage: usize, may_permute
             step = step * extents[axis] as i64 + [0, 0, 1][random.usize(..3)];
         }
     }
-    Footprint { size, offset, strides: strides.into(), storage, capacity: u64::MAX, is_output }
+    Footprint {
+        size,
+        offset,
+        strides: strides.into(),
+        storage,
+        capacity: u64::MAX,
+        role: if is_output { Role::Output } else { Role::Input },
+    }
 }
 
 fn random_space(random: &mut Rng, bits: u32, may_permute: bool) -> Space {
@@ -113,7 +121,7 @@ fn pieces_grow_with_the_bytes_and_for_a_transpose_with_their_square() {
     for (height, width) in [(1 << 17, 1 << 17), (100_003, 170_001), (1 << 32, 5)] {
         let operand = |strides: [i64; 2]| {
             let strides = strides[..].into();
-            Footprint { size: 4, offset: 3, strides, storage: 0, capacity: u64::MAX, is_output: false }
+            Footprint { size: 4, offset: 3, strides, storage: 0, capacity: u64::MAX, role: Role::Input }
         };
         let beside = |other| Space {
             extents: [width as u64, height as u64][..].into(),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::{Footprint, Grid, Space};
+use super::{Footprint, Grid, Space, Tiling};
 use crate::types::tuning::{BYTES_PER_THREAD, LIGHT_BYTES, LIGHT_LANES, STAGED_WORDS, TILE_FROM, WORKGROUP_SIZE};
 
 /// How a kernel's threads are laid over its elements.
@@ -54,7 +54,7 @@ pub(crate) struct Walk {
 }
 
 /// Lanes whose addresses are worked out together: as many as a vector holds.
-const VECTOR_LANES: u32 = 4;
+pub(crate) const VECTOR_LANES: u32 = 4;
 const TILE_CELLS: u32 = WORKGROUP_SIZE * VECTOR_LANES;
 const NARROWEST_TILE: u32 = 8;
 /// A tile's cells, and one of padding for each row.
@@ -102,7 +102,7 @@ impl<'a> Planner<'a> {
         let fewest_lanes = (4 / sizes().fold(8, u32::min)).max(1);
         let most_lanes = (BYTES_PER_THREAD / sizes().fold(1, u32::max)).min(affordable).max(fewest_lanes);
         let mut planner = Self { space, output, per_axis, affordable, fewest_lanes, most_lanes, runs_writable: false };
-        planner.runs_writable = space.operands.iter().filter(|operand| operand.is_output).all(|output| {
+        planner.runs_writable = space.operands.iter().filter(|operand| operand.is_output()).all(|output| {
             let mut neighbours = space.operands.iter().filter(|operand| operand.storage == output.storage);
             planner.in_step(output, most_lanes.max(LIGHT_LANES))
                 && output.strides == planner.output.strides
@@ -172,8 +172,7 @@ impl<'a> Planner<'a> {
         });
         let phase = if in_runs { self.output.offset as u64 % u64::from(lanes) } else { 0 };
         let count = self.space.len();
-        let grid = Grid::line((phase + count).div_ceil((lanes * WORKGROUP_SIZE).into()), self.per_axis)?;
-        Some((walk, grid.with("count", count as u32)))
+        Some((walk, Grid::flat((phase + count).div_ceil(lanes.into()), count, self.per_axis)?))
     }
 
     fn rows(&self) -> Option<(Walk, Grid)> {
@@ -189,7 +188,7 @@ impl<'a> Planner<'a> {
         let is_long = self.space.extents[0] >= u64::from(WORKGROUP_SIZE);
         let lanes = own_runs.or((self.output.size < 4 && is_long && !self.is_dense()).then_some(self.most_lanes))?;
         let walk = self.walk(Traversal::Grid, lanes, |operand| match operand.strides[0] {
-            _ if operand.is_output && own_runs.is_none() => Access::Shifted,
+            _ if operand.is_output() && own_runs.is_none() => Access::Shifted,
             0 => Access::Repeated,
             1 => self.run_access(operand, lanes),
             _ => Access::Scattered,
@@ -242,8 +241,8 @@ impl<'a> Planner<'a> {
         let side = |extent: u64| extent.next_power_of_two().min(square.into()) as u32;
         let width = if size[0] <= size[1] { side(size[0]).max(NARROWEST_TILE) } else { TILE_CELLS / side(size[1]) };
         let height = TILE_CELLS / width;
-        let grid = Grid::tiles(size, [width, height], self.space.len() / size[0] / size[1], self.per_axis)?;
-        Some((axis, walk, grid.with("width_bits", width.ilog2()).with("height_bits", height.ilog2())))
+        let tiling = Tiling::new(self.space.len(), size, [width, height]);
+        Some((axis, walk, Grid::tiles(tiling, width, height, self.per_axis)?))
     }
 }
 
@@ -255,5 +254,5 @@ fn is_constant(operand: &Footprint) -> bool {
 fn crosswise_axis(operand: &Footprint) -> Option<usize> {
     let moving = operand.strides.iter().enumerate().filter(|&(_, &stride)| stride != 0);
     let (axis, stride) = moving.min_by_key(|(_, stride)| stride.abs())?;
-    (!operand.is_output && stride.abs() < operand.strides[0].abs()).then_some(axis)
+    (!operand.is_output() && stride.abs() < operand.strides[0].abs()).then_some(axis)
 }

@@ -11,7 +11,7 @@ use super::pipelines::Pipeline;
 use super::pool::Allocation;
 use super::progress::Tally;
 use super::verdict::Verdict;
-use super::{Counters, Runtime, Storage, Wait, lock};
+use super::{AdapterInfo, Counters, Runtime, Storage, Wait, lock};
 use crate::shader::{PARAMS_BYTES, Params};
 use crate::types::Result;
 use crate::types::tuning::{
@@ -30,7 +30,7 @@ pub(crate) struct Dispatch<'a> {
     pub params: Params<'a>,
     /// One for each storage binding.
     pub pages: &'a [Page<'a>],
-    pub groups: [u32; 3],
+    /// Roughly its instructions; see [`WORK_PER_BYTE`](crate::types::tuning::WORK_PER_BYTE).
     pub work: u64,
 }
 
@@ -70,7 +70,7 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    pub fn new(device: &wgpu::Device, is_discrete: bool) -> Self {
+    pub fn new(device: &wgpu::Device, adapter: &AdapterInfo) -> Self {
         let params_bytes = (BATCH_COMMANDS as u64 * 512).min(device.limits().max_buffer_size / 256 * 256);
         Self {
             number: 1,
@@ -82,7 +82,7 @@ impl Batch {
             ends_with_upload: false,
             work: 0,
             work_allowed: FIRST_BATCH_WORK,
-            most_work: if is_discrete { BATCH_WORK } else { DISPATCH_WORK },
+            most_work: if adapter.shares_host_memory { DISPATCH_WORK } else { BATCH_WORK },
             params_sent: Vec::new(),
             params_buffer: device.create_buffer(&wgpu::BufferDescriptor {
                 label: Some("stridewise params"),
@@ -186,7 +186,7 @@ impl Batch {
                 self.will_write(page.storage);
             }
         }
-        self.commands.push(Command { pipeline, allocations, params_offset, groups: dispatch.groups });
+        self.commands.push(Command { pipeline, allocations, params_offset, groups: dispatch.params.groups });
         self.work += dispatch.work;
         self.dispatches += 1;
     }

@@ -23,8 +23,6 @@ pub(crate) use batch::{Dispatch, Page};
 pub use open::AdapterInfo;
 pub(crate) use open::Settings;
 pub use profiler::KernelTime;
-#[cfg(test)]
-pub(crate) use progress::WGSL as PROGRESS_WGSL;
 pub(crate) use storage::Storage;
 pub(crate) use wait::Wait;
 
@@ -85,7 +83,7 @@ impl Runtime {
         let limits = open::usable_limits(&device.limits(), settings)?;
         let budget = settings.memory_budget.or_else(|| adapter.default_budget());
         let ((batch, progress), error) = scope::capture(&device, || {
-            (batch::Batch::new(&device, !adapter.shares_host_memory), progress::Progress::if_needed(&device, &adapter))
+            (batch::Batch::new(&device, &adapter), progress::Progress::if_needed(&device, &adapter))
         });
         if let Some(error) = error {
             return Err(Error::UnusableDevice { detail: scope::describe(&error) });

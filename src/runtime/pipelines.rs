@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::verdict::Verdict;
 use super::{Counters, Runtime, lock, scope};
-use crate::shader::{KernelKey, PARAMS_BYTES, Params};
+use crate::shader::{KernelKey, PARAMS_BYTES};
 use crate::types::{Error, Result};
 
 pub(crate) struct Pipeline {
@@ -70,11 +70,11 @@ impl Cache {
 
 impl Runtime {
     /// Two threads that miss at once both compile, which is better than a lock across the compiler.
-    pub fn pipeline(&self, key: &KernelKey, params: &Params<'_>) -> Result<Arc<Pipeline>> {
+    pub fn pipeline(&self, key: &KernelKey) -> Result<Arc<Pipeline>> {
         if let Some(pipeline) = lock(&self.pipelines).get(key) {
             return pipeline.check().map(|()| pipeline);
         }
-        let pipeline = Arc::new(self.compile(key.label(), &key.wgsl(params), &key.writable_bindings())?);
+        let pipeline = Arc::new(self.compile(key.label(), &key.wgsl()?, &key.writable_bindings()?)?);
         lock(&self.pipelines).insert(key.clone(), Arc::clone(&pipeline));
         Ok(pipeline)
     }

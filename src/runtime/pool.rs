@@ -17,12 +17,17 @@ pub(super) struct Allocation {
     /// The number of the last batch that used it, or 0.
     pub last_batch: AtomicU64,
     /// Whether the caller has it too.
-    pub shared: AtomicBool,
+    shared: AtomicBool,
 }
 
 impl Allocation {
-    pub fn new(buffer: wgpu::Buffer, shared: bool) -> Arc<Self> {
-        Arc::new(Self { size: buffer.size(), buffer, last_batch: AtomicU64::new(0), shared: shared.into() })
+    pub fn new(buffer: wgpu::Buffer) -> Arc<Self> {
+        Arc::new(Self { size: buffer.size(), buffer, last_batch: AtomicU64::new(0), shared: AtomicBool::new(false) })
+    }
+
+    /// Notes that the caller has it too.
+    pub fn share(&self) {
+        self.shared.store(true, Ordering::Release);
     }
 
     pub fn is_shared(&self) -> bool {

@@ -10,15 +10,12 @@ use wgpu::BufferUsages;
 use super::pipelines::create_pipeline;
 use super::verdict::Verdict;
 use super::{AdapterInfo, scope};
+use crate::shader::constants::RECEIPT_SLOTS;
 use crate::types::Result;
-
-pub(crate) const WGSL: &str = include_str!("../../wgsl/progress.wgsl");
-
-/// The kernel's workgroup size. Slot 0 is for staged uploads, and the others for the queue's writes.
-const SLOTS: u32 = 64;
 
 pub(super) struct Progress {
     pub counter: wgpu::Buffer,
+    /// Slot 0 is for staged uploads, and the others for the queue's writes.
     slots: wgpu::Buffer,
     pipeline: wgpu::ComputePipeline,
     bind_group: wgpu::BindGroup,
@@ -34,10 +31,10 @@ impl Progress {
     pub fn new(device: &wgpu::Device) -> Self {
         let name = "stridewise progress";
         let (label, usage) = (Some(name), BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
-        let [counter, slots] = [8, 4 * u64::from(SLOTS)].map(|size| {
+        let [counter, slots] = [8, 4 * u64::from(RECEIPT_SLOTS)].map(|size| {
             device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false })
         });
-        let (_, pipeline) = create_pipeline(device, name, WGSL, None);
+        let (_, pipeline) = create_pipeline(device, name, &crate::shader::progress_wgsl(), None);
         let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor {
             label,
             layout: &pipeline.get_bind_group_layout(0),
@@ -118,7 +115,7 @@ impl Tally {
 
     /// Whether there is no longer room for the receipts of one more upload and of the batch's parameters.
     pub fn is_full(&self) -> bool {
-        self.slots_used + 2 >= SLOTS
+        self.slots_used + 2 >= RECEIPT_SLOTS
     }
 
     pub fn has_doubts(&self) -> bool {

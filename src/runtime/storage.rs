@@ -1,7 +1,6 @@
 //! A tensor's bytes: a list of buffers, all but the last of one size.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxHashMap;
@@ -87,7 +86,9 @@ impl Storage {
             return known;
         }
         let mut storage = Self::placeholder(runtime, buffer.size() / 4 * 4);
-        storage.allocations.push(Allocation::new(buffer.clone(), true));
+        let allocation = Allocation::new(buffer.clone());
+        allocation.share();
+        storage.allocations.push(allocation);
         (storage.buffer_bytes, storage.is_wrapped) = (u64::MAX, true);
         let storage = Arc::new(storage);
         shared.insert(buffer.clone(), (Arc::downgrade(&storage), 0));
@@ -98,7 +99,7 @@ impl Storage {
     pub fn share(self: &Arc<Self>) -> Vec<wgpu::Buffer> {
         let mut shared = lock(&self.runtime.shared);
         for (index, allocation) in self.allocations.iter().enumerate() {
-            allocation.shared.store(true, Ordering::Release);
+            allocation.share();
             shared.insert(allocation.buffer.clone(), (Arc::downgrade(self), index as u64 * self.buffer_bytes));
         }
         self.allocations.iter().map(|allocation| allocation.buffer.clone()).collect()
@@ -179,6 +180,6 @@ impl Runtime {
             Ok(_) => pool.created(),
             Err(_) => pool.forget(size),
         }
-        Ok(Allocation::new(created?, false))
+        Ok(Allocation::new(created?))
     }
 }

@@ -34,7 +34,7 @@ fn a_panic_out_of_poll_is_contained() {
     let x = gpu.full([1 << 24], 1).unwrap();
     let mut encoder = gpu.runtime.device.create_command_encoder(&Default::default());
     gpu.flush().unwrap();
-    encoder.clear_buffer(&x.storage().allocations[0].buffer, 0, None);
+    encoder.clear_buffer(&x.0.storage().allocations[0].buffer, 0, None);
     gpu.runtime.queue.submit([encoder.finish()]);
     gpu.runtime.queue.on_submitted_work_done(|| panic!("{}", String::from("the parent device is lost")));
     let polled = gpu.runtime.poll(wgpu::PollType::wait_indefinitely());

@@ -5,17 +5,24 @@ use crate::types::DType;
 
 /// What a binding is an array of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cell {
+pub(super) enum Unit {
     /// One, two or four words.
     Words(u32),
     /// A word that several threads may each write a part of.
     Atomic,
 }
 
-impl Cell {
-    /// For access by single elements.
-    pub fn for_elements(dtype: DType, is_output: bool) -> Self {
-        if is_output && dtype.size() < 4 { Self::Atomic } else { Self::Words(1) }
+impl Unit {
+    pub const WORD: Self = Self::Words(1);
+
+    /// For storing elements one by one.
+    pub fn for_stores_of(dtype: DType) -> Self {
+        if dtype.size() < 4 { Self::Atomic } else { Self::WORD }
+    }
+
+    /// For moving aligned runs of this many lanes.
+    pub fn for_runs_of(dtype: DType, lanes: u32) -> Self {
+        Self::Words((lanes * dtype.size() as u32 / 4).min(4))
     }
 
     pub fn wgsl_type(self) -> String {
@@ -27,69 +34,67 @@ impl Cell {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
 pub(super) struct Binding {
-    pub index: usize,
-    pub cell: Cell,
-    pub writable: bool,
-}
-
-pub(super) fn declare_array(text: &mut String, index: usize, name: &str, element: &str, writable: bool) {
-    let access = if writable { "read_write" } else { "read" };
-    emit!(text, "@group(0) @binding({}) var<storage, {access}> {name}: array<{element}>;", index + 1);
+    pub name: String,
+    /// Among the storage bindings, from 0. Its number is one more, as `params` comes first.
+    pub place: usize,
+    pub unit: Unit,
+    pub is_writable: bool,
 }
 
 impl Binding {
-    /// Declares `bufferN`, `cellN(index)` and `wordN(index)`. Lanes past the edge of a tensor are loaded and then
-    /// ignored, so loads are kept within the binding here, whatever the backend would do.
-    pub fn declare(self, text: &mut String) {
-        let Self { index, cell, writable } = self;
-        declare_array(text, index, &format!("buffer{index}"), &cell.wgsl_type(), writable);
-        let place = format!("buffer{index}[min(index, arrayLength(&buffer{index}) - 1u)]");
-        let (result, loaded) = match cell {
-            Cell::Atomic => ("u32".into(), format!("atomicLoad(&{place})")),
-            Cell::Words(_) => (cell.wgsl_type(), place),
+    /// Declares the array, `<name>_unit(index)` and `<name>_word(index)`. Lanes past the edge of a tensor are loaded
+    /// and then ignored, so loads are kept within the binding here, whatever the backend would do.
+    pub fn declare(&self, text: &mut String) {
+        let Self { name, place, unit, is_writable } = self;
+        let access = if *is_writable { "read_write" } else { "read" };
+        emit!(text, "@group(0) @binding({}) var<storage, {access}> {name}: array<{}>;", place + 1, unit.wgsl_type());
+        let clamped = format!("{name}[min(index, arrayLength(&{name}) - 1u)]");
+        let (result, loaded) = match unit {
+            Unit::Atomic => ("u32".into(), format!("atomicLoad(&{clamped})")),
+            Unit::Words(_) => (unit.wgsl_type(), clamped),
         };
-        emit!(text, "fn cell{index}(index: u32) -> {result} {{ return {loaded}; }}");
-        let word = match cell {
-            Cell::Atomic | Cell::Words(1) => format!("cell{index}(index)"),
-            Cell::Words(count) => format!("cell{index}(index / {count}u)[index % {count}u]"),
+        emit!(text, "fn {name}_unit(index: u32) -> {result} {{ return {loaded}; }}");
+        let word = match unit {
+            Unit::Atomic | Unit::Words(1) => format!("{name}_unit(index)"),
+            Unit::Words(count) => format!("{name}_unit(index / {count}u)[index % {count}u]"),
         };
-        emit!(text, "fn word{index}(index: u32) -> u32 {{ return {word}; }}");
+        emit!(text, "fn {name}_word(index: u32) -> u32 {{ return {word}; }}");
     }
 
     /// The element at offset `at`.
-    pub fn load(self, dtype: DType, at: &str) -> String {
-        let index = self.index;
+    pub fn load(&self, dtype: DType, at: &str) -> String {
+        let name = &self.name;
         match dtype.size() {
-            8 => format!("vec2u(word{index}({at} * 2u), word{index}({at} * 2u + 1u))"),
-            4 => format!("word{index}({at})"),
+            8 => format!("vec2u({name}_word({at} * 2u), {name}_word({at} * 2u + 1u))"),
+            4 => format!("{name}_word({at})"),
             size => {
-                apply(&wrap(dtype), &format!("word{index}({at} / {0}u) >> ({at} % {0}u * {1}u)", 4 / size, 8 * size))
+                let (per_word, bits) = (4 / size, 8 * size);
+                apply(&wrap(dtype), &format!("{name}_word({at} / {per_word}u) >> ({at} % {per_word}u * {bits}u)"))
             }
         }
     }
 
-    /// Declares `name(at, value)`, which stores one element and leaves its neighbours alone. Within a word, it does
-    /// so by flipping the bits that differ: `name_change(at, value)` finds them, and `name_apply(at, change)` flips.
-    pub fn declare_store(self, text: &mut String, name: &str, dtype: DType) {
-        let (index, size) = (self.index, dtype.size());
-        let body = match size {
-            8 => format!("buffer{index}[at * 2u] = value.x; buffer{index}[at * 2u + 1u] = value.y;"),
-            4 => format!("buffer{index}[at] = value;"),
-            _ => {
+    /// Declares `store(at, value)`, which stores one element and leaves its neighbours alone. Within a word, it does
+    /// so by flipping the bits that differ: `store_change(at, value)` finds them, and `store_apply(at, change)` flips.
+    pub fn declare_store(&self, text: &mut String, store: &str, dtype: DType) {
+        let name = &self.name;
+        let body = match dtype.size() {
+            8 => format!("{name}[at * 2u] = value.x; {name}[at * 2u + 1u] = value.y;"),
+            4 => format!("{name}[at] = value;"),
+            size => {
                 let (per_word, bits) = (4 / size, 8 * size);
-                emit!(text, "fn {name}_change(at: u32, value: u32) -> u32 {{");
+                emit!(text, "fn {store}_change(at: u32, value: u32) -> u32 {{");
                 emit!(text, "    let shift = at % {per_word}u * {bits}u;");
-                emit!(text, "    return u{bits}_wrap((word{index}(at / {per_word}u) >> shift) ^ value) << shift;\n}}");
+                emit!(text, "    return u{bits}_wrap(({name}_word(at / {per_word}u) >> shift) ^ value) << shift;\n}}");
                 emit!(
                     text,
-                    "fn {name}_apply(at: u32, change: u32) {{ atomicXor(&buffer{index}[at / {per_word}u], change); }}"
+                    "fn {store}_apply(at: u32, change: u32) {{ atomicXor(&{name}[at / {per_word}u], change); }}"
                 );
-                format!("{name}_apply(at, {name}_change(at, value));")
+                format!("{store}_apply(at, {store}_change(at, value));")
             }
         };
-        emit!(text, "fn {name}(at: u32, value: {}) {{ {body} }}", wgsl_type(dtype));
+        emit!(text, "fn {store}(at: u32, value: {}) {{ {body} }}", wgsl_type(dtype));
     }
 }
 
@@ -113,7 +118,7 @@ pub(super) fn pack(dtype: DType, lanes: &[String]) -> Vec<String> {
     }
 }
 
-/// The words of the cell called `name`.
+/// The words of the unit called `name`.
 pub(super) fn words_of(name: &str, count: u32) -> Vec<String> {
     match count {
         1 => vec![name.into()],

@@ -1,4 +1,5 @@
-//! Turns a small hashable key into WGSL. The arithmetic is in `wgsl/`; this module writes the glue and links it.
+//! Turns a small hashable key into WGSL, with no device. The arithmetic is in `wgsl/`; this layer writes the glue
+//! around it and links the two.
 
 /// Appends a formatted line to a `String`.
 macro_rules! emit {
@@ -8,23 +9,32 @@ macro_rules! emit {
     }};
 }
 
+pub(crate) mod constants;
 mod elementwise;
 mod library;
+mod linker;
 mod memory;
 pub(crate) mod msl;
 mod numbers;
 mod params;
 mod program;
 mod routine;
+mod script;
+mod signature;
 #[cfg(test)]
 mod tests;
 
 use smallvec::SmallVec;
 
-pub(crate) use elementwise::{Elementwise, Placement};
+pub(crate) use constants::Probe;
+pub(crate) use elementwise::Elementwise;
 pub(crate) use params::{MOST_SCALARS, PARAMS_BYTES, Params};
 pub(crate) use program::{Program, Step, Value};
-pub(crate) use routine::{Routine, Script, Slot};
+pub(crate) use routine::Routine;
+pub(crate) use script::Script;
+pub(crate) use signature::Signature;
+
+use crate::types::{Error, Result};
 
 /// The most workgroup memory that any kernel has.
 pub(crate) const WORKGROUP_BYTES: u64 = 14 << 10;
@@ -47,27 +57,24 @@ impl KernelKey {
     }
 
     /// For each storage binding, whether it is `read_write`. They are numbered from 1, after `params`.
-    pub fn writable_bindings(&self) -> SmallVec<[bool; 8]> {
-        match self {
-            Self::Elementwise(kernel) => kernel.bindings().iter().map(|binding| binding.writable).collect(),
-            Self::Routine(routine) => routine.slots.iter().map(Slot::is_written).collect(),
-        }
+    pub fn writable_bindings(&self) -> Result<SmallVec<[bool; 8]>> {
+        Ok(match self {
+            Self::Elementwise(kernel) => kernel.bindings().iter().map(|binding| binding.is_writable).collect(),
+            Self::Routine(routine) => routine.script.signature()?.bindings.iter().map(|it| it.is_written).collect(),
+        })
     }
 
-    /// The whole shader. Only the shape of `params` matters, and that follows from the key.
-    pub fn wgsl(&self, params: &Params<'_>) -> String {
-        let mut glue = params.declaration();
-        let mut settings: &[_] = &[];
-        match self {
-            Self::Elementwise(kernel) => kernel.write(&mut glue),
-            Self::Routine(routine) => {
-                routine.write(&mut glue);
-                settings = &routine.settings;
-            }
-        }
-        emit!(glue, "@compute @workgroup_size(WORKGROUP_SIZE)");
-        emit!(glue, "fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {{");
-        emit!(glue, "    kernel(group, thread);\n}}");
-        library::link(&glue, settings)
+    /// The whole shader. It fails only for a fault in the library's own WGSL.
+    pub fn wgsl(&self) -> Result<String> {
+        let linked = match self {
+            Self::Elementwise(kernel) => kernel.wgsl(),
+            Self::Routine(routine) => routine.wgsl(routine.script.signature()?),
+        };
+        linked.map_err(|detail| Error::Compile { kernel: self.label(), detail })
     }
+}
+
+/// The runtime's own kernel, which has no `params` and needs nothing of the library but a constant.
+pub(crate) fn progress_wgsl() -> String {
+    constants::wgsl() + include_str!("../../wgsl/progress.wgsl")
 }

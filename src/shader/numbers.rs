@@ -1,7 +1,7 @@
 //! Which functions of `wgsl/numbers` do an operation or a cast. One is found by the name `<type>_<operation>`.
 
 use super::library;
-use crate::types::{DType, Kind, Op};
+use crate::types::{DType, Kind, Op, Result, Sign};
 
 /// Functions of one argument, applied in order.
 pub type Chain = Vec<String>;
@@ -60,30 +60,46 @@ fn convert(from: DType, to: DType) -> Chain {
     }
 }
 
+/// The form of a function that takes two lanes of each operand and gives two, if it has one.
+pub fn for_two_lanes(function: &str) -> Option<String> {
+    Some(format!("{function}_pair")).filter(|paired| library::defines(paired))
+}
+
 /// How to do one operation: convert each operand, call a function, convert its result.
 pub struct Recipe {
     pub before: Vec<Chain>,
-    /// A cast has none. One that ends in `_pair` takes two lanes of each operand, and gives two.
-    pub function: String,
+    pub function: Function,
     pub after: Chain,
 }
 
-/// For operands of any types, which are cast to `dtype`. Beside `f16` or `bf16`, an operand that is `f32` already is
-/// a scalar that keeps its precision.
-pub fn recipe(op: Op, dtype: DType, operands: &[DType], in_pairs: bool) -> Recipe {
+pub enum Function {
+    /// A cast is only its conversion.
+    None,
+    OfOneLane(String),
+    OfTwoLanes(String),
+}
+
+/// For `lanes` at a time of operands of any types, which are cast to `dtype`. Beside `f16` or `bf16`, an operand that
+/// is `f32` already is a scalar that keeps its precision. Fails if the library lacks the function.
+pub fn recipe(op: Op, dtype: DType, operands: &[DType], lanes: usize) -> Result<Recipe, String> {
     let name = |dtype: DType| format!("{dtype}_{}", op.name());
     let mut before: Vec<_> = operands.iter().map(|&own| convert(own, dtype)).collect();
-    let paired = format!("{}_pair", name(dtype));
+    if let Some(paired) = for_two_lanes(&name(dtype)).filter(|_| lanes == 2 && !operands.contains(&DType::F32)) {
+        return Ok(Recipe { before, function: Function::OfTwoLanes(paired), after: Chain::new() });
+    }
     let (function, after) = match op {
-        _ if in_pairs && !operands.contains(&DType::F32) && library::defines(&paired) => (paired, Chain::new()),
         Op::Cast => {
-            before[0] = cast(operands[0], dtype);
-            (String::new(), Chain::new())
+            return Ok(Recipe {
+                before: vec![cast(operands[0], dtype)],
+                function: Function::None,
+                after: Chain::new(),
+            });
         }
         Op::Select => {
             before[0] = convert(operands[0], DType::Bool);
             (name(if dtype.size() == 8 { DType::U64 } else { DType::U32 }), Chain::new())
         }
+        // It runs in `f32`, and rounds once.
         _ if dtype.is_half() && !library::defines(&name(dtype)) => {
             for (chain, &own) in before.iter_mut().zip(operands) {
                 if own == DType::F32 { chain.clear() } else { chain.extend(convert(dtype, DType::F32)) }
@@ -91,10 +107,13 @@ pub fn recipe(op: Op, dtype: DType, operands: &[DType], in_pairs: bool) -> Recip
             (name(DType::F32), convert(op.result_type(DType::F32), op.result_type(dtype)))
         }
         _ => {
-            let own = register(dtype);
-            let function = name(if library::defines(&name(own)) { own } else { own.as_unsigned() });
+            let ignores_sign = dtype.is_signed_integer() && op.traits().sign == Sign::Signless;
+            let function = name(if ignores_sign { register(dtype).as_unsigned() } else { register(dtype) });
             (function, if op.result_type(dtype).kind() == Kind::Integer { wrap(dtype) } else { Chain::new() })
         }
     };
-    Recipe { before, function, after }
+    if !library::library()?.has(&function) {
+        return Err(format!("`{}` in {dtype} needs the WGSL function `{function}`", op.name()));
+    }
+    Ok(Recipe { before, function: Function::OfOneLane(function), after })
 }

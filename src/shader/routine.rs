@@ -1,112 +1,78 @@
-//! Kernels that are written by hand in `wgsl/`, and the glue that gives them their buffers.
+//! One variant of a hand-written kernel.
 
 use smallvec::SmallVec;
 
-use super::memory::{self, Binding, Cell};
+use super::library::library;
+use super::linker::Declarations;
+use super::memory::{Binding, Unit};
 use super::numbers::{apply, cast, wgsl_type};
-use super::params;
-use crate::types::{DType, named_enum};
-
-macro_rules! scripts {
-    ($($variant:ident = $name:literal in $folder:literal,)*) => {
-        named_enum! {
-            /// A file that defines `fn kernel`.
-            pub enum Script: "kernel" { $($variant = $name,)* }
-        }
-
-        impl Script {
-            fn source(self) -> &'static str {
-                match self {
-                    $(Self::$variant => include_str!(concat!("../../wgsl/", $folder, $name, ".wgsl")),)*
-                }
-            }
-        }
-    };
-}
-
-scripts! {
-    Take = "take" in "",
-    Probe = "probe" in "",
-    Aligned = "aligned" in "boxes/",
-    Pairwise = "pairwise" in "boxes/",
-    Prepare = "prepare" in "boxes/",
-    Match = "match" in "boxes/",
-    MatchMerge = "match_merge" in "boxes/",
-    BestClass = "best_class" in "boxes/",
-    NmsSort = "nms_sort" in "boxes/",
-    NmsMerge = "nms_merge" in "boxes/",
-    NmsGather = "nms_gather" in "boxes/",
-    NmsClash = "nms_clash" in "boxes/",
-    NmsSettle = "nms_settle" in "boxes/",
-    NmsReport = "nms_report" in "boxes/",
-}
-
-/// One binding of a script, and the name that it goes by there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Slot {
-    /// `load_<name>(at)` gives an element, cast to `value`.
-    Load { name: &'static str, stored: DType, value: DType },
-    /// `store_<name>(at, value)` casts an element and stores it. `scalar_0()` gives the first scalar as `value`.
-    Store { name: &'static str, stored: DType, value: DType },
-    /// `box_<name>(at)` gives the `Box` whose numbers lie `params.<name>_stride` apart.
-    Boxes { name: &'static str, stored: DType },
-    /// A plain array of a WGSL type.
-    Array { name: &'static str, element: &'static str, written: bool },
-}
-
-impl Slot {
-    pub fn is_written(&self) -> bool {
-        matches!(self, Self::Store { .. } | Self::Array { written: true, .. })
-    }
-
-    fn write(self, text: &mut String, index: usize) {
-        let mut bind = |stored| {
-            let writable = self.is_written();
-            let binding = Binding { index, cell: Cell::for_elements(stored, writable), writable };
-            binding.declare(text);
-            binding
-        };
-        match self {
-            Self::Load { name, stored, value } => {
-                let loaded = apply(&cast(stored, value), &bind(stored).load(stored, "at"));
-                emit!(text, "fn load_{name}(at: u32) -> {} {{ return {loaded}; }}", wgsl_type(value));
-            }
-            Self::Store { name, stored, value } => {
-                bind(stored).declare_store(text, &format!("store{index}"), stored);
-                let (given, converted) = (wgsl_type(value), apply(&cast(value, stored), "value"));
-                emit!(text, "fn store_{name}(at: u32, value: {given}) {{ store{index}(at, {converted}); }}");
-                emit!(text, "fn scalar_0() -> {given} {{ return {}; }}", params::scalar(0, value.size()));
-            }
-            Self::Boxes { name, stored } => {
-                Self::Load { name, stored, value: DType::F32 }.write(text, index);
-                emit!(text, "fn box_{name}(start: u32) -> Box {{");
-                emit!(text, "    let at = start + vec4u(0u, 1u, 2u, 3u) * params.{name}_stride;");
-                let numbers = ["x", "y", "z", "w"].map(|axis| format!("load_{name}(at.{axis})"));
-                emit!(text, "    return box_prepare(vec4u({}));\n}}", numbers.join(", "));
-            }
-            Self::Array { name, element, written } => memory::declare_array(text, index, name, element, written),
-        }
-    }
-}
+use super::script::Script;
+use super::signature::{Signature, Slot};
+use crate::types::{BoxFormat, Comparison, DType, Measure, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Routine {
     pub script: Script,
-    pub slots: SmallVec<[Slot; 4]>,
-    /// Placeholders for the linker, and their values.
-    pub settings: SmallVec<[(&'static str, &'static str); 3]>,
+    /// The type of the tensor behind each binding that has an accessor.
+    pub stored: SmallVec<[DType; 4]>,
+    /// For a script that compares boxes.
+    pub comparison: Option<Comparison>,
 }
 
 impl Routine {
     pub fn label(&self) -> String {
-        match self.settings.first() {
-            Some((_, setting)) => format!("{} ({setting})", self.script),
+        match self.comparison {
+            Some(comparison) => format!("{} ({})", self.script, comparison.measure),
             None => self.script.to_string(),
         }
     }
 
-    pub(super) fn write(&self, text: &mut String) {
-        self.slots.iter().enumerate().for_each(|(index, slot)| slot.write(text, index));
-        text.push_str(self.script.source());
+    pub(super) fn wgsl(&self, signature: &Signature) -> Result<String, String> {
+        let variant = self.comparison.into_iter().flat_map(comparison_sources);
+        let mut own = Declarations::of([self.script.source()].into_iter().chain(variant))?;
+        let mut glue = String::new();
+        let typed = signature.bindings.iter().enumerate().filter_map(|(place, slot)| Some((place, slot, slot.value?)));
+        for ((place, slot, value), &stored) in typed.zip(&self.stored) {
+            if stored != value {
+                own.remove(&slot.name)?;
+                own.remove(&slot.accessor(value))?;
+                write_casting_accessor(&mut glue, place, slot, value, stored);
+            }
+        }
+        own.add(&glue)?;
+        own.link(library()?)
     }
+}
+
+/// Declares a binding of `stored` elements, and an accessor through which the kernel sees them as `value`s.
+fn write_casting_accessor(text: &mut String, place: usize, slot: &Slot, value: DType, stored: DType) {
+    let unit = if slot.is_written { Unit::for_stores_of(stored) } else { Unit::WORD };
+    let binding = Binding { name: slot.name.clone(), place, unit, is_writable: slot.is_written };
+    binding.declare(text);
+    let (accessor, value_type) = (slot.accessor(value), wgsl_type(value));
+    if slot.is_written {
+        let (store, converted) = (format!("store_{}", slot.name), apply(&cast(value, stored), "value"));
+        binding.declare_store(text, &store, stored);
+        emit!(text, "fn {accessor}(at: u32, value: {value_type}) {{ {store}(at, {converted}); }}");
+    } else {
+        let loaded = apply(&cast(stored, value), &binding.load(stored, "at"));
+        emit!(text, "fn {accessor}(at: u32) -> {value_type} {{ return {loaded}; }}");
+    }
+}
+
+/// The three things that `wgsl/boxes/box.wgsl` leaves open.
+pub(super) fn comparison_sources(Comparison { measure, format, offset }: Comparison) -> [&'static str; 3] {
+    let measure = match measure {
+        Measure::Iou => include_str!("../../wgsl/boxes/measures/iou.wgsl"),
+        Measure::Iof => include_str!("../../wgsl/boxes/measures/iof.wgsl"),
+        Measure::Giou => include_str!("../../wgsl/boxes/measures/giou.wgsl"),
+        Measure::Diou => include_str!("../../wgsl/boxes/measures/diou.wgsl"),
+        Measure::Ciou => include_str!("../../wgsl/boxes/measures/ciou.wgsl"),
+    };
+    let format = match format {
+        BoxFormat::Xyxy => include_str!("../../wgsl/boxes/formats/xyxy.wgsl"),
+        BoxFormat::Xywh => include_str!("../../wgsl/boxes/formats/xywh.wgsl"),
+        BoxFormat::Cxcywh => include_str!("../../wgsl/boxes/formats/cxcywh.wgsl"),
+    };
+    [measure, format, if offset == 0 { "const OFFSET = 0u;\n" } else { "const OFFSET = 1u;\n" }]
 }

@@ -1,5 +1,6 @@
 //! The vocabulary of every other layer: types, operations, layouts, limits and errors. It needs no device.
 
+mod boxes;
 mod dtype;
 mod element;
 mod error;
@@ -11,6 +12,8 @@ mod operations;
 mod scalar;
 pub(crate) mod tuning;
 
+pub(crate) use boxes::Comparison;
+pub use boxes::{BoxFormat, Measure};
 pub use dtype::{DType, Kind};
 pub use element::Element;
 pub use error::{Error, ErrorKind, Result};

@@ -52,7 +52,7 @@ pub const MATCH_THREADS: u64 = 1 << 18;
 
 /// Threads that share the kept boxes among them, for each box of a block in NMS. With 16, 16,384 boxes took twice as
 /// long.
-pub const NMS_SHARERS: u64 = 256;
+pub const NMS_THREADS_PER_BOX: u32 = 256;
 
 /// Work is counted in instructions, and moving a byte as this many: the ratio of the two rates.
 pub const WORK_PER_BYTE: u64 = 10;

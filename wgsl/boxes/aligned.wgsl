@@ -1,9 +1,40 @@
-// One thread for each pair of boxes. Operands: the result, the first boxes, the second boxes.
+// The overlap of each box with the one at the same index. A thread takes one pair.
 
-fn kernel(group: vec3u, thread: u32) {
+@group(0) @binding(1) var<storage, read_write> result: array<u32>;
+@group(0) @binding(2) var<storage, read> first: array<u32>;
+@group(0) @binding(3) var<storage, read> second: array<u32>;
+
+const OPERANDS = 3u;
+
+struct Arguments {
+    count: u32,
+    // From one number of a box to the next.
+    first_stride: u32,
+    second_stride: u32,
+}
+
+fn store_result_f32(at: u32, value: u32) { result[at] = value; }
+fn load_first_f32(at: u32) -> u32 { return first[at]; }
+
+fn first_box(start: u32) -> Box {
+    let at = box_numbers(start, params.args.first_stride);
+    let numbers = vec4u(load_first_f32(at.x), load_first_f32(at.y), load_first_f32(at.z), load_first_f32(at.w));
+    return box_prepare(numbers);
+}
+
+fn load_second_f32(at: u32) -> u32 { return second[at]; }
+
+fn second_box(start: u32) -> Box {
+    let at = box_numbers(start, params.args.second_stride);
+    let numbers = vec4u(load_second_f32(at.x), load_second_f32(at.y), load_second_f32(at.z), load_second_f32(at.w));
+    return box_prepare(numbers);
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let index = thread_number(group, thread);
-    if index < params.count {
+    if index < params.args.count {
         let at = locate(index, 0u, 0u);
-        store_result(at.x, box_overlap(box_first(at.y), box_second(at.z)));
+        store_result_f32(at.x, box_overlap(first_box(at.y), second_box(at.z)));
     }
 }

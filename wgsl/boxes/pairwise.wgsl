@@ -1,6 +1,41 @@
-// Every first box (axis 1) against every second box (axis 0). A thread keeps four second boxes in registers
-// and walks down the rows, whose boxes the workgroup prepares once.
-// Operands: the result, the first boxes, the second boxes.
+// Every first box (axis 1) against every second box (axis 0). A workgroup takes one tile of the result, and prepares
+// its rows' boxes once. A thread keeps the boxes of four columns in registers, and walks down the rows.
+
+@group(0) @binding(1) var<storage, read_write> result: array<u32>;
+@group(0) @binding(2) var<storage, read> first: array<u32>;
+@group(0) @binding(3) var<storage, read> second: array<u32>;
+
+const OPERANDS = 3u;
+
+struct Arguments {
+    // From one number of a box to the next.
+    first_stride: u32,
+    second_stride: u32,
+    // The tiles that cover one plane of the result.
+    tiles_across: u32,
+    tiles_down: u32,
+    planes: u32,
+    // 2^across_bits threads lie along a row of a tile.
+    across_bits: u32,
+    tile_height: u32,
+}
+
+fn store_result_f32(at: u32, value: u32) { result[at] = value; }
+fn load_first_f32(at: u32) -> u32 { return first[at]; }
+
+fn first_box(start: u32) -> Box {
+    let at = box_numbers(start, params.args.first_stride);
+    let numbers = vec4u(load_first_f32(at.x), load_first_f32(at.y), load_first_f32(at.z), load_first_f32(at.w));
+    return box_prepare(numbers);
+}
+
+fn load_second_f32(at: u32) -> u32 { return second[at]; }
+
+fn second_box(start: u32) -> Box {
+    let at = box_numbers(start, params.args.second_stride);
+    let numbers = vec4u(load_second_f32(at.x), load_second_f32(at.y), load_second_f32(at.z), load_second_f32(at.w));
+    return box_prepare(numbers);
+}
 
 var<workgroup> row_boxes: array<Box, WORKGROUP_SIZE>;
 
@@ -13,7 +48,7 @@ struct Rows {
 
 // Gives a bit for each row that needs the long way, which stays out of this loop so that it holds few registers.
 fn tame_rows(rows: Rows, sources: vec4u, targets: vec4u, inside: vec4<bool>) -> u32 {
-    let four = array(box_second(sources.x), box_second(sources.y), box_second(sources.z), box_second(sources.w));
+    let four = array(second_box(sources.x), second_box(sources.y), second_box(sources.z), second_box(sources.w));
     let all_tame = four[0].tame & four[1].tame & four[2].tame & four[3].tame;
     var unfinished = 0u;
     var bit = 1u;
@@ -21,21 +56,24 @@ fn tame_rows(rows: Rows, sources: vec4u, targets: vec4u, inside: vec4<bool>) -> 
         let box = row_boxes[row];
         var overlaps = vec4u(F32_NAN);
         if (box.tame & all_tame) != 0u {
-            overlaps = vec4u(tame_MEASURE(box, four[0]), tame_MEASURE(box, four[1]), tame_MEASURE(box, four[2]), tame_MEASURE(box, four[3]));
+            overlaps = vec4u(
+                tame_measure(box, four[0]), tame_measure(box, four[1]),
+                tame_measure(box, four[2]), tame_measure(box, four[3]),
+            );
         }
         // As a signed integer, NaN is above every other overlap.
         let highest = i32_maximum(i32_maximum(overlaps.x, overlaps.y), i32_maximum(overlaps.z, overlaps.w));
         unfinished |= select(0u, bit, highest == F32_NAN);
         bit <<= 1u;
         let at = targets + row * strides(1u, 0u).x;
-        store_result(at.x, overlaps.x);
+        store_result_f32(at.x, overlaps.x);
         if inside.w {
-            store_result(at.y, overlaps.y);
-            store_result(at.z, overlaps.z);
-            store_result(at.w, overlaps.w);
+            store_result_f32(at.y, overlaps.y);
+            store_result_f32(at.z, overlaps.z);
+            store_result_f32(at.w, overlaps.w);
         } else {
-            if inside.y { store_result(at.y, overlaps.y); }
-            if inside.z { store_result(at.z, overlaps.z); }
+            if inside.y { store_result_f32(at.y, overlaps.y); }
+            if inside.z { store_result_f32(at.z, overlaps.z); }
         }
     }
     return unfinished;
@@ -44,28 +82,29 @@ fn tame_rows(rows: Rows, sources: vec4u, targets: vec4u, inside: vec4<bool>) -> 
 fn wild_rows(rows: Rows, unfinished: u32, box: Box, top: u32) {
     for (var left = unfinished; left != 0u; left &= left - 1u) {
         let row = rows.first + countTrailingZeros(left) * rows.step;
-        store_result(top + row * strides(1u, 0u).x, box_overlap(row_boxes[row], box));
+        store_result_f32(top + row * strides(1u, 0u).x, box_overlap(row_boxes[row], box));
     }
 }
 
-fn kernel(group: vec3u, thread: u32) {
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let number = group_number(group);
-    let line = divide(number, params.tiles_across);
-    let plane = divide(line, params.tiles_down);
-    if plane >= params.planes {
+    let line = divide(number, params.args.tiles_across);
+    let plane = divide(line, params.args.tiles_down);
+    if plane >= params.args.planes {
         return;
     }
-    let top = (line - plane * params.tiles_down) * params.tile_height;
-    let height = min(params.tile_height, extent(1u) - top);
+    let top = (line - plane * params.args.tiles_down) * params.args.tile_height;
+    let height = min(params.args.tile_height, extent(1u) - top);
     let corner = locate(plane, 2u, 0u) + top * strides(1u, 0u);
     if thread < height {
-        row_boxes[thread] = box_first(corner.y + thread * strides(1u, 0u).y);
+        row_boxes[thread] = first_box(corner.y + thread * strides(1u, 0u).y);
     }
     workgroupBarrier();
 
     // A thread's columns lie a row of threads apart, so that stores coalesce at any alignment.
-    let across = 1u << params.across_bits;
-    let left = (number - line * params.tiles_across) * across * 4u + (thread & (across - 1u));
+    let across = 1u << params.args.across_bits;
+    let left = (number - line * params.args.tiles_across) * across * 4u + (thread & (across - 1u));
     let columns = left + vec4u(0u, 1u, 2u, 3u) * across;
     let inside = columns < vec4u(extent(0u));
     if !inside.x {
@@ -73,12 +112,12 @@ fn kernel(group: vec3u, thread: u32) {
     }
     let sources = corner.z + min(columns, vec4u(extent(0u) - 1u)) * strides(0u, 0u).z;
     let targets = corner.x + columns * strides(0u, 0u).x;
-    let rows = Rows(thread >> params.across_bits, WORKGROUP_SIZE >> params.across_bits, height);
+    let rows = Rows(thread >> params.args.across_bits, WORKGROUP_SIZE >> params.args.across_bits, height);
     let unfinished = tame_rows(rows, sources, targets, inside);
     if unfinished != 0u {
         for (var lane = 0u; lane < 4u; lane++) {
             if inside[lane] {
-                wild_rows(rows, unfinished, box_second(sources[lane]), targets[lane]);
+                wild_rows(rows, unfinished, second_box(sources[lane]), targets[lane]);
             }
         }
     }

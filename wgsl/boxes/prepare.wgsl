@@ -1,9 +1,29 @@
-// Prepares boxes once, for a kernel that reads each many times. Operands: the boxes.
+// Prepares boxes once, for a kernel that reads each many times.
 
-fn kernel(group: vec3u, thread: u32) {
+@group(0) @binding(1) var<storage, read> given: array<u32>;
+@group(0) @binding(2) var<storage, read_write> prepared: array<Prepared>;
+
+const OPERANDS = 1u;
+
+struct Arguments {
+    count: u32,
+    // From one number of a box to the next.
+    given_stride: u32,
+}
+
+fn load_given_f32(at: u32) -> u32 { return given[at]; }
+
+fn given_box(start: u32) -> Box {
+    let at = box_numbers(start, params.args.given_stride);
+    let numbers = vec4u(load_given_f32(at.x), load_given_f32(at.y), load_given_f32(at.z), load_given_f32(at.w));
+    return box_prepare(numbers);
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let index = thread_number(group, thread);
-    if index < params.count {
-        let box = box_given(locate(index, 0u, 0u).x);
+    if index < params.args.count {
+        let box = given_box(locate(index, 0u, 0u).x);
         prepared[index] = Prepared(box_reach(box), box);
     }
 }

@@ -13,7 +13,7 @@ fn box_reach(box: Box) -> vec4i {
     if box.tame == 0u {
         return EVERYWHERE;
     }
-    let far = vec2u(tame_add(box.corners.z, OFFSETu * F32_ONE), tame_add(box.corners.w, OFFSETu * F32_ONE));
+    let far = vec2u(hardware_add(box.corners.z, F32_OFFSET), hardware_add(box.corners.w, F32_OFFSET));
     return vec4i(f32_rank(box.corners.x), f32_rank(box.corners.y), f32_rank(far.x), f32_rank(far.y));
 }
 

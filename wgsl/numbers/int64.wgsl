@@ -1,5 +1,5 @@
 // 64-bit integers as two words, low first.
-// A signed operation that is missing here has the bits of its unsigned twin.
+// An operation that its row calls Signless has only an unsigned function.
 
 fn u64_add(a: vec2u, b: vec2u) -> vec2u {
     let low = a.x + b.x;

@@ -1,28 +1,28 @@
 // What every kernel uses to find its elements. Axis 0 is the fastest. Offsets count elements from the start of
-// an operand's binding, and a negative stride works by wrapping. The table in `params` holds four operands
-// to a vec4u, here called a column; an axis's extent follows its last stride.
+// an operand's binding, and a negative stride works by wrapping. The tables in `params` hold four operands
+// to a vec4u, and `vector` chooses which four.
 
 fn extent(axis: u32) -> u32 {
-    return params.axes[axis * COLUMNS + OPERANDS / 4u][OPERANDS % 4u];
+    return params.axes[axis * OPERAND_VECTORS + OPERANDS / 4u][OPERANDS % 4u];
 }
 
-fn strides(axis: u32, column: u32) -> vec4u {
-    return params.axes[axis * COLUMNS + column];
+fn strides(axis: u32, vector: u32) -> vec4u {
+    return params.axes[axis * OPERAND_VECTORS + vector];
 }
 
-// A column's offsets at an index that counts through the axes from `first_axis` up.
-fn locate(index: u32, first_axis: u32, column: u32) -> vec4u {
-    var offsets = params.starts[column];
+// Four operands' offsets at an index that counts through the axes from `first_axis` up.
+fn locate(index: u32, first_axis: u32, vector: u32) -> vec4u {
+    var offsets = params.starts[vector];
     var rest = index;
     // The test spares low ranks the guard that wgpu adds to every loop.
     if first_axis + 1u < params.rank {
         for (var axis = first_axis; axis + 1u < params.rank; axis++) {
             let outer = divide(rest, extent(axis));
-            offsets += (rest - outer * extent(axis)) * strides(axis, column);
+            offsets += (rest - outer * extent(axis)) * strides(axis, vector);
             rest = outer;
         }
     }
-    return offsets + rest * strides(params.rank - 1u, column);
+    return offsets + rest * strides(params.rank - 1u, vector);
 }
 
 // A 1D grid is folded over a second axis when it passes the device's limit.

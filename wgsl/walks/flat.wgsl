@@ -1,8 +1,15 @@
 // The flat walk: a 1D grid over the output's elements in memory order.
 
+struct Arguments {
+    // The elements.
+    count: u32,
+    // Two words for each.
+    scalars: array<vec4u, SCALAR_VECTORS>,
+}
+
 // With a contiguous output, all its elements are one row.
 fn flat_run(group: vec3u, thread: u32) -> Run {
-    return run_in_row(thread_number(group, thread), params.starts[0].x, params.count);
+    return run_in_row(thread_number(group, thread), params.starts[0].x, params.args.count);
 }
 
 // With a scattered output, neighbouring threads take neighbouring elements, so that their stores coalesce.
@@ -10,9 +17,11 @@ fn spread_indices(group: vec3u, thread: u32) -> vec4u {
     return group_number(group) * WORKGROUP_SIZE * LANES + thread + vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
 }
 
-// `offsets` holds a column's offsets for each of four lanes.
+// `offsets` holds four operands' offsets for each of four lanes.
 fn advance_lanes(offsets: array<vec4u, 4>, steps: vec4u, by: vec4u) -> array<vec4u, 4> {
-    return array(offsets[0] + steps.x * by, offsets[1] + steps.y * by, offsets[2] + steps.z * by, offsets[3] + steps.w * by);
+    return array(
+        offsets[0] + steps.x * by, offsets[1] + steps.y * by, offsets[2] + steps.z * by, offsets[3] + steps.w * by,
+    );
 }
 
 // Four lanes' places along axis 0, and their rows.
@@ -22,18 +31,18 @@ struct Lanes {
 }
 
 // `locate` for four lanes at once.
-fn locate_lanes(lanes: Lanes, column: u32) -> array<vec4u, 4> {
-    let start = params.starts[column];
-    var offsets = advance_lanes(array(start, start, start, start), lanes.places, strides(0u, column));
+fn locate_lanes(lanes: Lanes, vector: u32) -> array<vec4u, 4> {
+    let start = params.starts[vector];
+    var offsets = advance_lanes(array(start, start, start, start), lanes.places, strides(0u, vector));
     var rest = lanes.rows;
     if params.rank > 2u {
         for (var axis = 1u; axis + 1u < params.rank; axis++) {
             let outer = divide_each(rest, extent(axis));
-            offsets = advance_lanes(offsets, rest - outer * extent(axis), strides(axis, column));
+            offsets = advance_lanes(offsets, rest - outer * extent(axis), strides(axis, vector));
             rest = outer;
         }
     }
-    return advance_lanes(offsets, rest, strides(params.rank - 1u, column));
+    return advance_lanes(offsets, rest, strides(params.rank - 1u, vector));
 }
 
 fn spread_lanes(indices: vec4u) -> Lanes {

@@ -1,6 +1,17 @@
 // The tiled walk, for inputs that are fastest along axis 1 while the output is along axis 0. A workgroup reads
-// such an input along axis 1 into workgroup memory, and computes along axis 0. A tile has four cells a thread
-// and is 2^params.width_bits wide.
+// such an input along axis 1 into workgroup memory, and computes along axis 0. A tile has four cells a thread.
+
+struct Arguments {
+    // The tiles that cover one plane.
+    tiles_across: u32,
+    tiles_down: u32,
+    planes: u32,
+    // A tile is 2^width_bits cells wide and 2^height_bits high.
+    width_bits: u32,
+    height_bits: u32,
+    // Two words for each.
+    scalars: array<vec4u, SCALAR_VECTORS>,
+}
 
 struct Tile {
     x: u32,
@@ -17,14 +28,14 @@ struct Cells {
 
 fn tile_at(group: vec3u) -> Tile {
     let number = group_number(group);
-    let line = divide(number, params.tiles_across);
-    let plane = divide(line, params.tiles_down);
-    let x = (number - line * params.tiles_across) << params.width_bits;
-    return Tile(x, (line - plane * params.tiles_down) << params.height_bits, plane);
+    let line = divide(number, params.args.tiles_across);
+    let plane = divide(line, params.args.tiles_down);
+    let x = (number - line * params.args.tiles_across) << params.args.width_bits;
+    return Tile(x, (line - plane * params.args.tiles_down) << params.args.height_bits, plane);
 }
 
 fn cells_along_rows(numbers: vec4u) -> Cells {
-    return Cells(numbers & vec4u((1u << params.width_bits) - 1u), numbers >> vec4u(params.width_bits));
+    return Cells(numbers & vec4u((1u << params.args.width_bits) - 1u), numbers >> vec4u(params.args.width_bits));
 }
 
 fn run_cells(thread: u32) -> Cells {
@@ -37,12 +48,12 @@ fn spread_cells(thread: u32) -> Cells {
 
 fn staging_cells(thread: u32) -> Cells {
     let numbers = thread + vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
-    return Cells(numbers >> vec4u(params.height_bits), numbers & vec4u((1u << params.height_bits) - 1u));
+    return Cells(numbers >> vec4u(params.args.height_bits), numbers & vec4u((1u << params.args.height_bits) - 1u));
 }
 
 // Rows are one cell longer in workgroup memory, so that a column falls in different banks.
 fn cell_slots(cells: Cells) -> vec4u {
-    return (cells.y << vec4u(params.width_bits)) + cells.y + cells.x;
+    return (cells.y << vec4u(params.args.width_bits)) + cells.y + cells.x;
 }
 
 fn cells_inside(tile: Tile, cells: Cells) -> vec4<bool> {

@@ -22,10 +22,11 @@ mod overlaps;
 
 pub use matching::{Matches, best_match};
 pub use nms::{Kept, Nms, Scored, nms, nms_async, nms_into};
-pub use options::{BoxFormat, Measure, Overlap};
+pub use options::Overlap;
 pub use overlaps::{explain_overlaps, overlaps, overlaps_into};
 
 use crate::api::Tensor;
+pub use crate::types::{BoxFormat, Measure};
 use crate::types::{DType, Error, Result};
 
 /// Gives the batch axes and the number of boxes.
@@ -40,11 +41,3 @@ fn check_boxes<'a>(op: &'static str, boxes: &'a Tensor) -> Result<(&'a [usize], 
 fn check_real(op: &'static str, tensor: &Tensor) -> Result<()> {
     if tensor.dtype() == DType::C64 { Err(Error::Unsupported { op, dtype: DType::C64 }) } else { Ok(()) }
 }
-
-/// The first number of each box, which stands for the box in a plan.
-fn first_numbers(boxes: &Tensor) -> Result<Tensor> {
-    boxes.index_axis(boxes.rank() - 1, 0)
-}
-
-#[cfg(test)]
-pub(crate) mod tests;

@@ -1,22 +1,12 @@
-//! Greedy non-maximum suppression, wholly on the device. `wgsl/boxes/nms.wgsl` describes the method.
+//! Greedy non-maximum suppression, wholly on the device.
 
-use super::{Overlap, check_boxes, check_real, first_numbers};
+use super::{Overlap, check_boxes, check_real};
+use crate::api::launcher::launcher_for;
 use crate::api::{Expr, Tensor};
-use crate::launch::{Call, Launcher, Mode};
-use crate::plan::Space;
+use crate::kernels::boxes::nms::{self, OP, Outcome, Rivals, Rules};
+use crate::launch::{Launcher, Mode, View};
 use crate::runtime::Wait;
-use crate::shader::Script;
-use crate::types::tuning::{NMS_SHARERS, WORKGROUP_SIZE};
 use crate::types::{DType, Error, Kind, Result};
-
-const OP: &str = "nms";
-/// The size of the WGSL struct `Candidate`.
-pub(super) const CANDIDATE_BYTES: usize = 48;
-const BLOCK: u64 = 4 * WORKGROUP_SIZE as u64;
-const BLOCK_WORDS: u64 = BLOCK / 32;
-/// Mesa ends a thread's loops after 65,535 turns; these keep them below half of that.
-const MOST_CLASSES: usize = 32_000;
-const MOST_BOXES: usize = 32_000 * NMS_SHARERS as usize;
 
 /// Options for [`nms`].
 #[derive(Clone, Debug)]
@@ -66,6 +56,10 @@ impl Nms {
     /// Keeps at most this many.
     pub fn max_kept(self, max_kept: usize) -> Self {
         Self { max_kept, ..self }
+    }
+
+    fn label_view(&self) -> Option<&View> {
+        self.labels.as_ref().map(|labels| &labels.0)
     }
 }
 
@@ -118,7 +112,7 @@ pub async fn nms_async(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result
 }
 
 async fn suppress_and_count(boxes: &Tensor, scores: &Tensor, options: &Nms, wait: Wait) -> Result<Kept> {
-    let mut launcher = Launcher::on([boxes, scores].into_iter().chain(&options.labels), Mode::Run(wait))?;
+    let mut launcher = launcher_for([&boxes.0, &scores.0].into_iter().chain(options.label_view()), Mode::Run(wait))?;
     let (indices, count, scored) = suppress(&mut launcher, boxes, scores, options, usize::MAX)?;
     let mut kept = [0i64];
     count.fetch(&mut kept, wait).await?;
@@ -138,10 +132,11 @@ pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor
         return Err(Error::OutputType { result: DType::I64, output: output.dtype() });
     }
     indices.layout().check_writable()?;
-    if indices.overlaps(count) {
+    if indices.0.overlaps(&count.0) {
         return Err(Error::Argument { op: OP, reason: "the indices and the count overlap in memory".into() });
     }
-    let mut launcher = Launcher::on([boxes, scores, indices, count].into_iter().chain(&options.labels), Mode::RUN)?;
+    let views = [boxes, scores, indices, count].map(|tensor| &tensor.0);
+    let mut launcher = launcher_for(views.into_iter().chain(options.label_view()), Mode::RUN)?;
     let (found, total, scored) = suppress(&mut launcher, boxes, scores, options, room)?;
     Expr::from(-1).eval_into(&indices.slice(0, found.len()..)?)?;
     Expr::from(&found).eval_into(&indices.slice(0, ..found.len())?)?;
@@ -149,9 +144,8 @@ pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor
     Ok(scored)
 }
 
-/// Gives the number of boxes, and the scores as `[N, classes]`.
-fn check(launcher: &Launcher, boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<(usize, Tensor)> {
-    options.overlap.check(OP, false)?;
+/// Gives the scores as `[N, classes]`.
+fn check(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Tensor> {
     if options.threshold.is_nan() || options.min_score.is_some_and(f64::is_nan) {
         return Err(Error::Argument { op: OP, reason: "the threshold and the least score cannot be NaN".into() });
     }
@@ -171,128 +165,31 @@ fn check(launcher: &Launcher, boxes: &Tensor, scores: &Tensor, options: &Nms) ->
         }
         _ => {}
     }
-    for (what, given, limit) in [("boxes", count, MOST_BOXES), ("classes", scores.shape()[1], MOST_CLASSES)] {
-        if given > limit {
-            return Err(Error::Limit { op: OP, what, given: given as u64, limit: limit as u64 });
-        }
-    }
-    launcher.check_fits_binding(OP, "boxes", count, CANDIDATE_BYTES)?;
-    launcher.check_fits_binding(OP, "bytes of working memory", (BLOCK * BLOCK / 8) as usize, 1)?;
-    Ok((count, scores))
+    Ok(scores)
 }
 
 /// Gives at most `room` indices, padded with -1, and their number.
-pub(super) fn suppress(
+fn suppress(
     launcher: &mut Launcher,
     boxes: &Tensor,
     scores: &Tensor,
     options: &Nms,
     room: usize,
 ) -> Result<(Tensor, Tensor, Scored)> {
-    let (count, scores) = check(launcher, boxes, scores, options)?;
-    let most = options.max_kept.min(room).min(count);
-    let scored = best_classes(launcher, &scores)?;
-    let indices = launcher.allocate(&[most], DType::I64)?;
-    if most == 0 {
-        return Ok((indices, launcher.zeros(&[], DType::I64)?, scored));
-    }
-    let sorted = sort(launcher, &scored.scores, options.min_score)?;
-    let candidates = gather(launcher, boxes, options, &sorted, &scored.classes)?;
-
-    let state = launcher.zeros(&[BLOCK_WORDS as usize + 1], DType::U32)?;
-    let masks = launcher.allocate(&[(BLOCK * BLOCK_WORDS) as usize], DType::U32)?;
-    let none = Space::default();
-    // A block meets this many kept boxes in one dispatch. Half of the work is left for the block to meet itself.
-    let rivals_at_once = (launcher.dispatch_work / 2 / (BLOCK * options.overlap.work())).max(1);
-    for start in (0..count as u64).step_by(BLOCK as usize) {
-        let block = |call| Call::arg(call, "count", count as u32).arg("start", start as u32).arg("most", most as u32);
-        let most_kept = start.min(most as u64);
-        for kept_from in (0..most_kept.max(1)).step_by(rivals_at_once as usize) {
-            let rivals = (most_kept - kept_from).min(rivals_at_once);
-            let sharers = rivals.div_ceil(16).min(NMS_SHARERS);
-            let clash = block(options.overlap.call(Script::NmsClash)).reads("candidates", "Candidate", &candidates);
-            let clash = clash.writes("state", "atomic<u32>", &state).writes("masks", "u32", &masks);
-            let clash = clash.arg("kept_from", kept_from as u32).arg("kept_to", (kept_from + rivals) as u32);
-            let clash = clash.arg("sharers", sharers as u32).arg("threshold", f32_at_most(options.threshold).to_bits());
-            let work_each = options.overlap.work() * (32 + rivals / NMS_SHARERS);
-            launcher.threads(clash, &none, BLOCK * (BLOCK_WORDS + sharers), work_each)?;
-        }
-
-        let settle = block(Call::new(Script::NmsSettle)).writes("candidates", "Candidate", &candidates);
-        let settle = settle.writes("state", "atomic<u32>", &state).reads("masks", "u32", &masks);
-        // One workgroup leaves the rest of the device idle, which counts as work.
-        launcher.threads(settle, &none, WORKGROUP_SIZE.into(), 1 << 21)?;
-    }
-
-    let total = launcher.allocate(&[], DType::I64)?;
-    let report =
-        Call::new(Script::NmsReport).reads("candidates", "Candidate", &candidates).reads("state", "u32", &state);
-    launcher.threads(
-        report.writes("indices", "vec2u", &indices).writes("total", "vec2u", &total),
-        &none,
-        most as u64,
-        200,
-    )?;
-    Ok((indices, total, scored))
-}
-
-fn best_classes(launcher: &mut Launcher, scores: &Tensor) -> Result<Scored> {
-    let scores = launcher.within_one_page(OP, scores)?;
-    let (rows, classes) = (scores.index_axis(1, 0)?, scores.shape()[1]);
-    let scored = Scored {
-        scores: launcher.allocate(rows.shape(), DType::F32)?,
-        classes: launcher.allocate(rows.shape(), DType::I64)?,
+    let rules = Rules {
+        comparison: options.overlap.comparison_of_all_pairs(OP)?,
+        threshold: f32_at_most(options.threshold),
+        least_score: options.min_score.map(|least| least as f32),
+        rivals: match options.label_view() {
+            _ if options.class_agnostic => Rivals::All,
+            Some(labels) => Rivals::SameLabel(labels),
+            None => Rivals::SameBestClass,
+        },
+        most_kept: options.max_kept.min(room),
     };
-    if !rows.is_empty() {
-        let call = Call::new(Script::BestClass).load("scores", &scores, DType::F32).writes(
-            "best_scores",
-            "u32",
-            &scored.scores,
-        );
-        let call = call.writes("best_classes", "vec2u", &scored.classes).arg("classes", classes as u32);
-        let call = call.arg("class_stride", scores.strides()[1] as u32);
-        launcher.threads(
-            call,
-            &Space::new(rows.shape(), [rows.footprint(1)]),
-            rows.len() as u64,
-            64 * classes as u64,
-        )?;
-    }
-    Ok(scored)
-}
-
-/// Pairs of index and rank, best score first.
-fn sort(launcher: &mut Launcher, scores: &Tensor, min_score: Option<f64>) -> Result<Tensor> {
-    let (count, none) = (scores.len() as u64, Space::default());
-    let least = min_score.map_or(f32::NAN, |least| least as f32);
-    let mut runs = launcher.allocate(scores.shape(), DType::U64)?;
-    let call = Call::new(Script::NmsSort).reads("best_scores", "u32", scores).writes("sorted", "vec2u", &runs);
-    launcher.threads(call.arg("least_score", least.to_bits()), &none, count, 1024)?;
-    for width in std::iter::successors(Some(WORKGROUP_SIZE), |width| Some(width * 2))
-        .take_while(|&width| u64::from(width) < count)
-    {
-        let merged = launcher.allocate(scores.shape(), DType::U64)?;
-        let call = Call::new(Script::NmsMerge).reads("runs", "vec2u", &runs).writes("sorted", "vec2u", &merged);
-        launcher.threads(call.arg("width", width), &none, count, 1024)?;
-        runs = merged;
-    }
-    Ok(runs)
-}
-
-/// An array of the WGSL struct `Candidate`, in sorted order.
-fn gather(launcher: &mut Launcher, boxes: &Tensor, options: &Nms, sorted: &Tensor, classes: &Tensor) -> Result<Tensor> {
-    let boxes = launcher.within_one_page(OP, boxes)?;
-    let labels = launcher.within_one_page(OP, options.labels.as_ref().unwrap_or(classes))?;
-    let candidates = launcher.allocate(&[sorted.len(), CANDIDATE_BYTES], DType::U8)?;
-    let call = options.overlap.call(Script::NmsGather).boxes("given", "given_stride", &boxes).load(
-        "labels",
-        &labels,
-        DType::I64,
-    );
-    let call = call.reads("sorted", "vec2u", sorted).writes("candidates", "Candidate", &candidates);
-    let space = Space::new(sorted.shape(), [first_numbers(&boxes)?.footprint(1), labels.footprint(1)]);
-    launcher.threads(call.arg("labelled", (!options.class_agnostic).into()), &space, sorted.len() as u64, 1024)?;
-    Ok(candidates)
+    let scores = check(boxes, scores, options)?;
+    let Outcome { indices, total, scores, classes } = nms::suppress(launcher, &boxes.0, &scores.0, &rules)?;
+    Ok((Tensor(indices), Tensor(total), Scored { scores: Tensor(scores), classes: Tensor(classes) }))
 }
 
 /// An `f32` exceeds the value just when it exceeds this.

@@ -1,42 +1,12 @@
-//! What to measure, and how boxes are written.
+//! How to compare boxes.
 
-use crate::launch::Call;
-use crate::shader::Script;
-use crate::types::{Error, Result, named_enum};
-
-named_enum! {
-    /// A measure of how much two boxes overlap.
-    pub enum Measure: "overlap measure" {
-        /// Intersection over union.
-        Iou = "iou",
-        /// Intersection over the first box's area.
-        Iof = "iof",
-        /// IoU, less the share of the enclosing box that neither covers.
-        Giou = "giou",
-        /// IoU, less the squared distance of the centres over the enclosing box's squared diagonal.
-        Diou = "diou",
-        /// DIoU, less a term for differing aspect ratios.
-        Ciou = "ciou",
-    }
-}
-
-named_enum! {
-    /// What a box's four numbers are.
-    pub enum BoxFormat: "box format" {
-        /// Two corners.
-        Xyxy = "xyxy",
-        /// The low corner, the width and the height, as in COCO.
-        Xywh = "xywh",
-        /// The centre, the width and the height, as in YOLO.
-        Cxcywh = "cxcywh",
-    }
-}
+use crate::types::{BoxFormat, Comparison, Error, Measure, Result};
 
 /// How to compare boxes. It starts as every pair of [`Xyxy`](BoxFormat::Xyxy) boxes, with offset 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Overlap {
-    pub(super) measure: Measure,
+    measure: Measure,
     format: BoxFormat,
     offset: u32,
     pub(super) aligned: bool,
@@ -88,26 +58,21 @@ impl Overlap {
         Self { aligned, ..self }
     }
 
-    pub(super) fn check(self, op: &'static str, may_be_aligned: bool) -> Result<()> {
-        let reason = match (self.offset, self.aligned && !may_be_aligned) {
-            (0 | 1, false) => return Ok(()),
-            (0 | 1, true) => "it compares all pairs, so the overlap cannot be aligned".into(),
-            (offset, _) => format!("the offset must be 0 or 1, not {offset}"),
-        };
-        Err(Error::Argument { op, reason })
-    }
-
-    /// A call of a script that uses `box.wgsl`.
-    pub(super) fn call<'a>(self, script: Script) -> Call<'a> {
-        let call = Call::new(script).setting("MEASURE", self.measure.name()).setting("FORMAT", self.format.name());
-        call.setting("OFFSET", if self.offset == 0 { "0" } else { "1" })
-    }
-
-    /// Roughly the instructions for one pair.
-    pub(super) fn work(self) -> u64 {
-        match self.measure {
-            Measure::Iou | Measure::Iof => 64,
-            _ => 256,
+    pub(super) fn comparison(self, op: &'static str) -> Result<Comparison> {
+        let Self { measure, format, offset, .. } = self;
+        if offset > 1 {
+            return Err(Error::Argument { op, reason: format!("the offset must be 0 or 1, not {offset}") });
         }
+        Ok(Comparison { measure, format, offset })
+    }
+
+    /// For an operation that has no aligned form.
+    pub(super) fn comparison_of_all_pairs(self, op: &'static str) -> Result<Comparison> {
+        let comparison = self.comparison(op)?;
+        if self.aligned {
+            let reason = "it compares all pairs, so the overlap cannot be aligned".into();
+            return Err(Error::Argument { op, reason });
+        }
+        Ok(comparison)
     }
 }

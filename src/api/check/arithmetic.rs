@@ -6,14 +6,13 @@ use fastrand::Rng;
 use half::f16;
 
 use crate::api::{Gpu, Tensor};
-use crate::launch::{Call, Launcher, Mode};
-use crate::plan::{Grid, Space};
+use crate::kernels::probe;
+use crate::launch::Mode;
 use crate::runtime::Wait;
-use crate::shader::Script;
+use crate::shader::Probe;
 use crate::types::{DType, Error, Result};
 
 const PAIRS: usize = 4096;
-const WORK_EACH: u64 = 256;
 
 struct Assumption {
     name: &'static str,
@@ -21,83 +20,97 @@ struct Assumption {
     answer: fn(u32, u32) -> u32,
 }
 
-/// In the order of the cases in `wgsl/probe.wgsl`.
-const ASSUMPTIONS: [Assumption; 18] = [
-    Assumption { name: "rounding to nearest in addition", operands: floats, answer: |a, b| on_f32(a, b, |a, b| a + b) },
-    Assumption {
-        name: "rounding to nearest in subtraction",
-        operands: floats,
-        answer: |a, b| on_f32(a, b, |a, b| a - b),
-    },
-    Assumption {
-        name: "rounding to nearest in multiplication",
-        operands: floats,
-        answer: |a, b| on_f32(a, b, |a, b| a * b),
-    },
-    Assumption {
-        name: "a multiplication and an addition that must not be fused",
-        // The sum is small beside the square, whose rounding then shows.
-        operands: |random| {
-            let a = float(random, 0..1);
-            [a, on_f32(a, a, |a, b| -(a * b)) - random.u32(1..1000)]
+/// What a case of `wgsl/probe.wgsl` tries.
+fn assumption(probe: Probe) -> Assumption {
+    match probe {
+        Probe::Add => Assumption {
+            name: "rounding to nearest in addition",
+            operands: floats,
+            answer: |a, b| on_f32(a, b, |a, b| a + b),
         },
-        answer: |a, b| on_f32(a, b, |a, b| a * a + b),
-    },
-    Assumption {
-        name: "sums that must not be reordered",
-        operands: |random| [float(random, 0..1), float(random, -16..-4)],
-        answer: |a, b| on_f32(a, b, |a, b| (a + b) - a),
-    },
-    Assumption { name: "the greater of two floats", operands: floats, answer: |a, b| on_f32(a, b, f32::max) },
-    Assumption { name: "the lesser of two floats", operands: floats, answer: |a, b| on_f32(a, b, f32::min) },
-    Assumption {
-        name: "conversion of an integer to f32",
-        operands: |random| [(random.u32(..1 << 24) >> random.u32(..24)) + 1, 0],
-        answer: |a, _| (a as f32).to_bits(),
-    },
-    Assumption {
-        name: "conversion of f16 to f32",
-        operands: |random| [pack([normal_f16(random), normal_f16(random)]), random.u32(..2)],
-        answer: |both, which| f16::from_bits((both >> (16 * which)) as u16).to_f32().to_bits(),
-    },
-    Assumption {
-        name: "conversion of f32 to f16",
-        operands: |random| [(); 2].map(|()| normal_f16(random).to_f32().to_bits()),
-        answer: |a, b| pack([a, b].map(|bits| f16::from_f32(f32::from_bits(bits)))),
-    },
-    Assumption {
-        name: "the accuracy of an estimated quotient",
-        operands: |random| {
-            let d = random.u32(1 << 29..1 << 30);
-            [random.u32(d..2 * d), d]
+        Probe::Sub => Assumption {
+            name: "rounding to nearest in subtraction",
+            operands: floats,
+            answer: |a, b| on_f32(a, b, |a, b| a - b),
         },
-        answer: |n, d| ((u64::from(n) << 31) / u64::from(d)) as u32,
-    },
-    Assumption {
-        name: "the accuracy of an estimated square root",
-        operands: |random| [random.u32(1 << 30..), 0],
-        answer: |n, _| (u64::from(n) << 18).isqrt() as u32,
-    },
-    Assumption {
-        name: "the accuracy of float division near a tie",
-        operands: near_a_tie,
-        answer: |a, b| on_f32(a, b, |a, b| a / b),
-    },
-    Assumption { name: "integer division", operands: integers, answer: |a, b| a / b },
-    Assumption { name: "integer division of a vector", operands: integers, answer: |a, b| a / b },
-    // Apple's compiler has got these two wrong.
-    Assumption {
-        name: "the remainder of an integer whose range is known",
-        operands: integers,
-        answer: |a, _| (a.wrapping_mul(a) >> 16) % 3,
-    },
-    Assumption { name: "integer division of a constant", operands: integers, answer: |_, b| 0xffff_fff1 / b },
-    Assumption {
-        name: "zero as an operand",
-        operands: |random| [u32::from(random.bool()) << 31, float(random, -100..100) << 1 >> 1],
-        answer: |_, positive| positive,
-    },
-];
+        Probe::Mul => Assumption {
+            name: "rounding to nearest in multiplication",
+            operands: floats,
+            answer: |a, b| on_f32(a, b, |a, b| a * b),
+        },
+        Probe::Unfused => Assumption {
+            name: "a multiplication and an addition that must not be fused",
+            // The sum is small beside the square, whose rounding then shows.
+            operands: |random| {
+                let a = float(random, 0..1);
+                [a, on_f32(a, a, |a, b| -(a * b)) - random.u32(1..1000)]
+            },
+            answer: |a, b| on_f32(a, b, |a, b| a * a + b),
+        },
+        Probe::InOrder => Assumption {
+            name: "sums that must not be reordered",
+            operands: |random| [float(random, 0..1), float(random, -16..-4)],
+            answer: |a, b| on_f32(a, b, |a, b| (a + b) - a),
+        },
+        Probe::Max => {
+            Assumption { name: "the greater of two floats", operands: floats, answer: |a, b| on_f32(a, b, f32::max) }
+        }
+        Probe::Min => {
+            Assumption { name: "the lesser of two floats", operands: floats, answer: |a, b| on_f32(a, b, f32::min) }
+        }
+        Probe::FromInteger => Assumption {
+            name: "conversion of an integer to f32",
+            operands: |random| [(random.u32(..1 << 24) >> random.u32(..24)) + 1, 0],
+            answer: |a, _| (a as f32).to_bits(),
+        },
+        Probe::Widen => Assumption {
+            name: "conversion of f16 to f32",
+            operands: |random| [pack([normal_f16(random), normal_f16(random)]), random.u32(..2)],
+            answer: |both, which| f16::from_bits((both >> (16 * which)) as u16).to_f32().to_bits(),
+        },
+        Probe::Narrow => Assumption {
+            name: "conversion of f32 to f16",
+            operands: |random| [(); 2].map(|()| normal_f16(random).to_f32().to_bits()),
+            answer: |a, b| pack([a, b].map(|bits| f16::from_f32(f32::from_bits(bits)))),
+        },
+        Probe::Quotient => Assumption {
+            name: "the accuracy of an estimated quotient",
+            operands: |random| {
+                let d = random.u32(1 << 29..1 << 30);
+                [random.u32(d..2 * d), d]
+            },
+            answer: |n, d| ((u64::from(n) << 31) / u64::from(d)) as u32,
+        },
+        Probe::Root => Assumption {
+            name: "the accuracy of an estimated square root",
+            operands: |random| [random.u32(1 << 30..), 0],
+            answer: |n, _| (u64::from(n) << 18).isqrt() as u32,
+        },
+        Probe::Tie => Assumption {
+            name: "the accuracy of float division near a tie",
+            operands: near_a_tie,
+            answer: |a, b| on_f32(a, b, |a, b| a / b),
+        },
+        Probe::Divide => Assumption { name: "integer division", operands: integers, answer: |a, b| a / b },
+        Probe::DivideEach => {
+            Assumption { name: "integer division of a vector", operands: integers, answer: |a, b| a / b }
+        }
+        // Apple's compiler has got these two wrong.
+        Probe::KnownRange => Assumption {
+            name: "the remainder of an integer whose range is known",
+            operands: integers,
+            answer: |a, _| (a.wrapping_mul(a) >> 16) % 3,
+        },
+        Probe::KnownDividend => {
+            Assumption { name: "integer division of a constant", operands: integers, answer: |_, b| 0xffff_fff1 / b }
+        }
+        Probe::Zero => Assumption {
+            name: "zero as an operand",
+            operands: |random| [u32::from(random.bool()) << 31, float(random, -100..100) << 1 >> 1],
+            answer: |_, positive| positive,
+        },
+    }
+}
 
 fn on_f32(a: u32, b: u32, operation: fn(f32, f32) -> f32) -> u32 {
     operation(f32::from_bits(a), f32::from_bits(b)).to_bits()
@@ -106,7 +119,7 @@ fn on_f32(a: u32, b: u32, operation: fn(f32, f32) -> f32) -> u32 {
 /// Of either sign. Many have short significands, whose sums and products are often ties.
 fn float(random: &mut Rng, exponents: Range<i32>) -> u32 {
     let fraction = random.u32(..1 << 23) & (u32::MAX << random.u32(..14));
-    u32::from(random.bool()) << 31 | ((127 + random.i32(exponents)) as u32) << 23 | fraction
+    u32::from(random.bool()) << 31 | ((f32::MAX_EXP - 1 + random.i32(exponents)) as u32) << 23 | fraction
 }
 
 /// Near enough in size for a sum to round, and never so alike that it is zero, whose sign is not relied on.
@@ -144,25 +157,13 @@ fn near_a_tie(random: &mut Rng) -> [u32; 2] {
     [n as f32, d as f32].map(f32::to_bits)
 }
 
-/// The GPU's answer under one assumption to each of `pairs`, which are two u32 in a u64.
-pub(super) fn probe(launcher: &mut Launcher, assumption: u32, pairs: &Tensor) -> Result<Tensor> {
-    let answers = launcher.allocate(pairs.shape(), DType::U32)?;
-    let call = Call::new(Script::Probe).store("answers", &answers, DType::U32).load("pairs", pairs, DType::U64);
-    let call = call.arg("assumption", assumption);
-    let space = Space::new(pairs.shape(), [&answers, pairs].map(|tensor| tensor.footprint(1)));
-    launcher.each_piece(space, Grid::most_threads(launcher.per_axis()), &[], |launcher, piece| {
-        launcher.threads(call.clone(), &piece.space, piece.space.len(), WORK_EACH)
-    })?;
-    drop(call);
-    Ok(answers)
-}
-
 pub(super) async fn check(gpu: &Gpu, wait: Wait) -> Result<()> {
     let mut random = Rng::with_seed(1);
-    for (assumption, number) in ASSUMPTIONS.iter().zip(0..) {
+    for &case in Probe::ALL {
+        let assumption = assumption(case);
         let pairs: Vec<_> = (0..PAIRS).map(|_| (assumption.operands)(&mut random)).collect();
         let uploaded = gpu.tensor_from_bytes(bytemuck::cast_slice(&pairs), [PAIRS], DType::U64)?;
-        let answers = probe(&mut Launcher::new(&gpu.runtime, Mode::Run(wait)), number, &uploaded)?;
+        let answers = Tensor(probe::answers(&mut gpu.launcher(Mode::Run(wait)), case, &uploaded.0)?);
         for ([a, b], given) in pairs.into_iter().zip(answers.fetch_all::<u32>(wait).await?) {
             let right = (assumption.answer)(a, b);
             if given != right {

@@ -2,7 +2,7 @@
 
 mod arithmetic;
 #[cfg(test)]
-pub(crate) mod tests;
+mod tests;
 mod traversals;
 
 use crate::api::Gpu;

@@ -2,17 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::{arithmetic, traversals};
+use super::traversals;
 use crate::api::Gpu;
-use crate::launch::{KernelPlan, Launcher, Mode};
-use crate::types::{DType, Limits};
-
-pub fn probe_kernel(gpu: &Gpu) -> KernelPlan {
-    let mut launcher = Launcher::new(&gpu.runtime, Mode::Explain);
-    let pairs = launcher.allocate(&[8], DType::U64).unwrap();
-    arithmetic::probe(&mut launcher, 0, &pairs).unwrap();
-    launcher.explanation.kernels.remove(0)
-}
+use crate::shader::{KernelKey, Routine, Script};
+use crate::types::Limits;
 
 #[test]
 fn it_passes_under_any_limits_within_a_mebibyte() {
@@ -24,7 +17,8 @@ fn it_passes_under_any_limits_within_a_mebibyte() {
 
 #[test]
 fn it_reaches_every_function_that_trusts_the_hardware() {
-    let probe = probe_kernel(&Gpu::new().unwrap()).wgsl;
+    let probe = KernelKey::Routine(Routine { script: Script::TryProbe, stored: Default::default(), comparison: None });
+    let probe = probe.wgsl().unwrap();
     let functions: Vec<_> =
         include_str!("../../../wgsl/numbers/hardware.wgsl").lines().filter(|line| line.starts_with("fn ")).collect();
     assert!(functions.len() > 10);

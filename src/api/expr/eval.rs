@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use super::Expr;
-use super::graph::{Graph, GraphBuilder};
-use super::term::Term;
 use crate::api::Tensor;
-use crate::launch::{Explanation, Launcher, Mode};
+use crate::api::launcher::launcher_for;
+use crate::kernels::fusion::{Graph, Term, Terms};
+use crate::launch::{Explanation, Launcher, Mode, View};
 use crate::types::{DType, Error, Result, layout};
 
 impl Expr {
@@ -19,7 +19,7 @@ impl Expr {
     /// The first error made in building the expression; or if it has no tensor, or tensors of two `Gpu`s; or if
     /// there is no memory for the result.
     pub fn eval(self) -> Result<Tensor> {
-        run(SmallVec::<[_; 1]>::from([self.term()?]), None)?.pop().ok_or(Error::NoTensor)
+        run(SmallVec::<[_; 1]>::from([self.term()?]), None)?.pop().map(Tensor).ok_or(Error::NoTensor)
     }
 
     /// Evaluates into an existing view, which may have any layout and may overlap the inputs in any way. The result
@@ -37,7 +37,7 @@ impl Expr {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn eval_into(self, output: &Tensor) -> Result<()> {
-        run(SmallVec::from([for_output(self.term()?, output)?]), Some(output)).map(drop)
+        run(SmallVec::from([for_output(self.term()?, output)?]), Some(&output.0)).map(drop)
     }
 
     /// Evaluates several expressions together. Those of one shape share a dispatch, and what they have in common.
@@ -46,7 +46,7 @@ impl Expr {
     /// As [`eval`](Self::eval).
     pub fn eval_all(exprs: impl IntoIterator<Item = Self>) -> Result<Vec<Tensor>> {
         let terms: SmallVec<_> = exprs.into_iter().map(Self::term).collect::<Result<_>>()?;
-        if terms.is_empty() { Ok(Vec::new()) } else { run(terms, None).map(SmallVec::into_vec) }
+        if terms.is_empty() { Ok(Vec::new()) } else { Ok(run(terms, None)?.into_iter().map(Tensor).collect()) }
     }
 
     /// Tells what [`eval`](Self::eval) would run, without compiling, allocating or running anything. It refuses a
@@ -62,23 +62,24 @@ impl Expr {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn explain(&self) -> Result<Explanation> {
-        rehearse(self.as_term()?, None, Mode::Explain, true)
+        rehearse_with_reuse(self.as_term()?, Mode::Explain)
     }
 
     /// Tells what [`eval_into`](Self::eval_into) would run.
     pub fn explain_into(&self, output: &Tensor) -> Result<Explanation> {
-        rehearse(&for_output(self.as_term()?.clone(), output)?, Some(output), Mode::Explain, false)
+        rehearse(&for_output(self.as_term()?.clone(), output)?, Some(&output.0), Mode::Explain)
     }
 
     /// Compiles the kernels that [`eval`](Self::eval) would run, so that their first use is quick.
     pub fn compile(&self) -> Result<()> {
         // Whether a moved input gives up its buffer is not certain until then.
-        [false, true].into_iter().try_for_each(|reuse| rehearse(self.as_term()?, None, Mode::Compile, reuse).map(drop))
+        rehearse(self.as_term()?, None, Mode::Compile)?;
+        rehearse_with_reuse(self.as_term()?, Mode::Compile).map(drop)
     }
 
     /// Compiles the kernels that [`eval_into`](Self::eval_into) would run.
     pub fn compile_into(&self, output: &Tensor) -> Result<()> {
-        rehearse(&for_output(self.as_term()?.clone(), output)?, Some(output), Mode::Compile, false).map(drop)
+        rehearse(&for_output(self.as_term()?.clone(), output)?, Some(&output.0), Mode::Compile).map(drop)
     }
 }
 
@@ -99,28 +100,30 @@ fn for_output(term: Term, output: &Tensor) -> Result<Term> {
     term.typed_as(output.dtype())
 }
 
-fn flatten(terms: &[Term], output: Option<&Tensor>, mode: Mode) -> Result<(Graph, Launcher)> {
-    let mut builder = GraphBuilder::new();
-    for term in terms {
-        let (dtype, shape) = output.map_or((term.dtype(), term.shape()), |output| (output.dtype(), output.shape()));
-        builder.add_result(term, dtype, shape)?;
-    }
-    let launcher = Launcher::on(builder.graph.inputs().chain(output), mode)?;
-    Ok((builder.graph, launcher))
+fn flatten(terms: &[Term], output: Option<&View>, mode: Mode) -> Result<(Graph, Launcher)> {
+    let graph = Graph::of(terms, output)?;
+    let launcher = launcher_for(graph.inputs().chain(output), mode)?;
+    Ok((graph, launcher))
 }
 
-fn run(terms: SmallVec<[Term; 1]>, output: Option<&Tensor>) -> Result<SmallVec<[Tensor; 2]>> {
+fn run(terms: SmallVec<[Term; 1]>, output: Option<&View>) -> Result<SmallVec<[View; 2]>> {
     let (mut graph, mut launcher) = flatten(&terms, output, Mode::RUN)?;
     drop(terms);
-    graph.find_spare_inputs(false);
+    graph.offer_unshared_inputs(Terms::Dropped);
     graph.run(&mut launcher, output)
 }
 
-fn rehearse(term: &Term, output: Option<&Tensor>, mode: Mode, reuse_inputs: bool) -> Result<Explanation> {
-    let (mut graph, mut launcher) = flatten(std::slice::from_ref(term), output, mode)?;
-    if reuse_inputs {
-        graph.find_spare_inputs(true);
-    }
+/// Compiles or explains an evaluation in which no input gives up its storage.
+fn rehearse(term: &Term, output: Option<&View>, mode: Mode) -> Result<Explanation> {
+    let (graph, mut launcher) = flatten(std::slice::from_ref(term), output, mode)?;
     graph.run(&mut launcher, output)?;
+    Ok(launcher.explanation)
+}
+
+/// Compiles or explains the evaluation that would take place now.
+fn rehearse_with_reuse(term: &Term, mode: Mode) -> Result<Explanation> {
+    let (mut graph, mut launcher) = flatten(std::slice::from_ref(term), None, mode)?;
+    graph.offer_unshared_inputs(Terms::Alive);
+    graph.run(&mut launcher, None)?;
     Ok(launcher.explanation)
 }

@@ -1,18 +1,14 @@
 //! Expressions: built without a device, and evaluated in as few kernels as the device allows.
 
 mod eval;
-mod graph;
 mod methods;
 mod operators;
-mod schedule;
-mod term;
 mod typing;
 
 use std::fmt;
 
-use term::Term;
-
 use crate::api::Tensor;
+use crate::kernels::fusion::Term;
 use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 
 /// Element-wise work that has not run yet. Operators and methods on tensors build one; [`eval`](Self::eval) runs it
@@ -97,7 +93,7 @@ impl Expr {
         self.0.map_err(|error| *error)
     }
 
-    fn as_term(&self) -> Result<&Term> {
+    pub(crate) fn as_term(&self) -> Result<&Term> {
         self.0.as_ref().map_err(|error| (**error).clone())
     }
 }
@@ -105,7 +101,7 @@ impl Expr {
 impl From<Tensor> for Expr {
     /// If nothing else holds the tensor's storage, a result of the same size takes it over.
     fn from(tensor: Tensor) -> Self {
-        Self(Ok(Term::Tensor(tensor)))
+        Self(Ok(Term::View(tensor.0)))
     }
 }
 

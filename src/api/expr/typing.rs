@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::term::{Node, Term};
+use crate::kernels::fusion::{Node, Term};
 use crate::types::{BinaryOp, DType, Error, Kind, Op, Result, Rule, Scalar, Shape, UnaryOp, layout};
 
 pub(super) fn binary(op: BinaryOp, left: Term, right: Term) -> Result<Term> {

@@ -1,7 +1,8 @@
 //! Moving elements between the host and a tensor of any layout.
 
 use crate::api::{Expr, Tensor};
-use crate::launch::{Launcher, Mode};
+use crate::kernels::elementwise;
+use crate::launch::Mode;
 use crate::runtime::Wait;
 use crate::types::{DType, Element, Error, Result};
 
@@ -95,7 +96,7 @@ impl Tensor {
             return Ok(());
         }
         let storage = self.storage();
-        let earlier = self.is_whole_storage().then(|| storage.clear_fault());
+        let earlier = self.0.is_whole_storage().then(|| storage.clear_fault());
         storage.check()?;
         // Copies move whole words, so they must not end beside live bytes.
         let start = self.first_byte();
@@ -157,7 +158,7 @@ impl Tensor {
             return self.runtime().download(self.storage(), self.first_byte(), elements, wait).await;
         }
         for chunk in self.chunks() {
-            let copy = Launcher::new(self.runtime(), Mode::Run(wait)).copy(&chunk)?;
+            let copy = elementwise::copy(&mut self.gpu().launcher(Mode::Run(wait)), &chunk.0)?;
             let part;
             (part, elements) = elements.split_at_mut(chunk.len() * self.dtype().size() / size_of::<T>());
             self.runtime().download(copy.storage(), 0, part, wait).await?;

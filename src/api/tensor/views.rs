@@ -4,7 +4,8 @@ use std::ops::RangeBounds;
 use std::sync::Arc;
 
 use crate::api::Tensor;
-use crate::launch::{Launcher, Mode};
+use crate::kernels::elementwise;
+use crate::launch::Mode;
 use crate::types::{DType, Error, Layout, Result, layout};
 
 /// Views, which move nothing. Each fails with an error that names the shape if its arguments do not fit.
@@ -143,6 +144,6 @@ impl Tensor {
     /// # Errors
     /// If there is no memory for it.
     pub fn to_contiguous(&self) -> Result<Self> {
-        Launcher::new(self.runtime(), Mode::RUN).copy(self)
+        elementwise::copy(&mut self.gpu().launcher(Mode::RUN), &self.0).map(Self)
     }
 }

@@ -1,4 +1,5 @@
-//! The kernels that the other tests check, and the proof that no kind is missing.
+//! The kernels that the other tests check, and the proof that no kind is missing. Operations are listed from their
+//! table and hand-written kernels from their declarations, so a new one joins by itself.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -6,104 +7,156 @@ use std::sync::{Arc, LazyLock};
 
 use smallvec::smallvec;
 
-use super::library;
-use crate::api::{Expr, Gpu, Tensor};
-use crate::launch::{KernelPlan, Launcher, Mode};
-use crate::plan::{Access, Traversal};
-use crate::shader::{KernelKey, Program, Script, Value};
-use crate::types::{BinaryOp, DType, Kind, Layout, UnaryOp};
+use crate::api::Expr;
+use crate::kernels::fusion::{Node, Term};
+use crate::plan::{Access, Footprint, Grid, Space, Traversal};
+use crate::shader::linker::split;
+use crate::shader::{Elementwise, KernelKey, Program, Routine, Script, Step, Value};
+use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
+use crate::types::{BinaryOp, BoxFormat, Comparison, DType, Layout, Limits, Measure, Op, UnaryOp};
 
-const SHAPE: [usize; 2] = [512, 512];
+pub struct Listing {
+    pub label: String,
+    pub wgsl: String,
+}
 
-/// Strides and an offset.
-type View = ([isize; 2], usize);
-
-/// Aligned, shifted, padded, stepped and transposed.
-const WRITABLE: [View; 5] = [([512, 1], 0), ([512, 1], 1), ([513, 1], 0), ([1024, 2], 0), ([1, 512], 0)];
-/// A row, a column and one element.
-const BROADCAST: [View; 3] = [([0, 1], 0), ([1, 0], 0), ([0, 0], 0)];
-
-pub static KERNELS: LazyLock<Vec<KernelPlan>> = LazyLock::new(|| {
-    let mut kernels = vec![progress_kernel()];
-    for gpu in [planning_for_software(false), planning_for_software(true)] {
-        kernels.extend(crate::api::boxes::tests::every_kernel(&gpu));
-        kernels.push(crate::api::check::tests::probe_kernel(&gpu));
-        DType::ALL.iter().for_each(|&dtype| kernels.extend(every_operation(&gpu, dtype)));
-        kernels.extend(every_walk(&gpu).explanation.kernels);
+pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
+    let mut elementwise = Vec::new();
+    // A GPU gets longer kernels than a software adapter does.
+    for unroll_budget in [UNROLL_BUDGET, SOFTWARE_UNROLL_BUDGET] {
+        elementwise.extend(DType::ALL.iter().flat_map(|&dtype| every_operation(dtype, unroll_budget)));
+        elementwise.extend(every_walk(unroll_budget));
     }
+    let routines = Script::ALL.iter().flat_map(|&script| every_variant(script)).map(KernelKey::Routine);
+    let mut seen_keys = HashSet::new();
+    let keys =
+        elementwise.into_iter().map(KernelKey::Elementwise).chain(routines).filter(|key| seen_keys.insert(key.clone()));
+    let mut kernels: Vec<_> = keys.map(|key| Listing { label: key.label(), wgsl: key.wgsl().unwrap() }).collect();
+    kernels.push(Listing { label: "progress".into(), wgsl: crate::shader::progress_wgsl() });
     let mut seen = HashSet::new();
     kernels.retain(|kernel| seen.insert(kernel.wgsl.clone()));
     kernels
 });
 
-/// A GPU gets longer kernels than a software adapter does, whichever of them these tests have.
-fn planning_for_software(is_software: bool) -> Gpu {
-    let mut gpu = Gpu::new().unwrap();
-    Arc::get_mut(&mut gpu.runtime).unwrap().adapter.is_software = is_software;
-    gpu
+/// A script under every comparison, and with every type of tensor behind each accessor.
+fn every_variant(script: Script) -> Vec<Routine> {
+    let signature = script.signature().unwrap();
+    let typed: Vec<_> = signature.bindings.iter().filter_map(|slot| Some((slot.value?, slot.is_written))).collect();
+    let comparisons: Vec<_> = (Measure::ALL.iter())
+        .flat_map(|&measure| BoxFormat::ALL.iter().map(move |&format| (measure, format)))
+        .flat_map(|(measure, format)| [0, 1].map(|offset| Comparison { measure, format, offset }))
+        .map(|comparison| signature.compares_boxes.then_some(comparison))
+        .collect();
+    let as_written =
+        Routine { script, stored: typed.iter().map(|&(value, _)| value).collect(), comparison: comparisons[0] };
+    // No complex number is cast to a real type.
+    let with_type = |&dtype: &DType| {
+        let stored =
+            typed.iter().map(|&(value, is_written)| if dtype == DType::C64 && !is_written { value } else { dtype });
+        Routine { stored: stored.collect(), ..as_written.clone() }
+    };
+    let compared = comparisons.iter().map(|&comparison| Routine { comparison, ..as_written.clone() });
+    compared.chain(DType::ALL.iter().map(with_type)).collect()
 }
 
-fn progress_kernel() -> KernelPlan {
-    let wgsl = crate::runtime::PROGRESS_WGSL.into();
-    KernelPlan { label: "progress".into(), traversal: Traversal::Flat, grid: [1; 3], dispatches: 1, wgsl }
+pub const SHAPE: [usize; 2] = [512, 512];
+
+/// Strides and an offset.
+pub type Spacing = ([isize; 2], usize);
+
+pub const DENSE: Spacing = ([512, 1], 0);
+pub const TRANSPOSED: Spacing = ([1, 512], 0);
+pub const ONE_ROW: Spacing = ([0, 1], 0);
+/// Also shifted, padded and stepped.
+const WRITABLE: [Spacing; 5] = [DENSE, ([512, 1], 1), ([513, 1], 0), ([1024, 2], 0), TRANSPOSED];
+/// Also a column and one element.
+const BROADCAST: [Spacing; 3] = [ONE_ROW, ([1, 0], 0), ([0, 0], 0)];
+
+/// Plans a program with one output. Each operand has the number of its storage beside its spacing.
+pub fn plan(
+    program: Program,
+    shape: [usize; 2],
+    operands: impl IntoIterator<Item = (usize, Spacing)>,
+    unroll_budget: u32,
+) -> (Elementwise, Grid) {
+    let footprint = |(dtype, (storage, (strides, offset))): (DType, (usize, Spacing))| {
+        let layout = Layout { shape: shape[..].into(), strides: strides[..].into(), offset };
+        Footprint::new(&layout, 2, dtype.size(), storage, 1 << 24)
+    };
+    let mut space = Space::new(&shape, program.operand_types().zip(operands).map(footprint));
+    space.operands[0] = space.operands[0].clone().into_output();
+    Elementwise::plan(&Arc::new(program), &mut space, unroll_budget, &Limits::webgpu()).unwrap()
 }
 
-fn placeholder(gpu: &Gpu, shape: &[usize], dtype: DType) -> Tensor {
-    Launcher::new(&gpu.runtime, Mode::Explain).allocate(shape, dtype).unwrap()
+/// One step on inputs of these types.
+pub fn one_step(op: Op, dtype: DType, inputs: &[DType]) -> Program {
+    let step = Step { op, dtype, operands: (0..inputs.len() as u8).map(Value::Input).collect() };
+    Program { inputs: inputs.into(), steps: smallvec![step], outputs: smallvec![Value::Step(0)], ..Program::default() }
 }
 
-fn view(gpu: &Gpu, dtype: DType, shape: [usize; 2], (strides, offset): View) -> Tensor {
-    placeholder(gpu, &[1 << 21], dtype).as_strided(shape, strides, offset).unwrap()
+/// A program for each step of an expression, which may have been rewritten into several.
+fn steps_of(node: &Node) -> Vec<Program> {
+    let own = one_step(node.op, node.dtype, &node.operands.iter().map(Term::dtype).collect::<Vec<_>>());
+    node.operands.iter().filter_map(Term::node).flat_map(steps_of).chain([own]).collect()
 }
 
-fn every_operation(gpu: &Gpu, dtype: DType) -> Vec<KernelPlan> {
-    let (a, b) = (placeholder(gpu, &SHAPE, dtype), placeholder(gpu, &SHAPE, dtype));
-    let operations = (BinaryOp::ALL.iter().map(|&op| Expr::binary(op, &a, &b)))
-        .chain(UnaryOp::ALL.iter().map(|&op| Expr::unary(op, &a)))
-        .chain(DType::ALL.iter().map(|&to| a.cast(to)))
-        .chain([a.select(&a, &b), &a * 0.5]);
-    let mut plans: Vec<_> =
-        operations.filter(|expr| expr.dtype().is_ok()).map(|expr| expr.explain().unwrap()).collect();
+fn every_operation(dtype: DType, unroll_budget: u32) -> Vec<Elementwise> {
+    // A constant promotes as a tensor does.
+    let a = &Expr::constant(1, dtype);
+    let exprs = (BinaryOp::ALL.iter().map(|&op| Expr::binary(op, a, a)))
+        .chain(UnaryOp::ALL.iter().map(|&op| Expr::unary(op, a)))
+        .chain(DType::ALL.iter().map(|&to| a.clone().cast(to)))
+        .chain([a.clone().select(a, a)]);
+    let programs = exprs.flat_map(|expr| expr.as_term().ok().and_then(Term::node).map(steps_of).unwrap_or_default());
+    let mul = Op::Binary(BinaryOp::Mul);
+    // Beside a 16-bit float, a scalar is an `f32`.
+    let mut scaled = one_step(mul, dtype, &[dtype]);
+    scaled.scalars.push(if dtype.is_half() { DType::F32 } else { dtype });
+    scaled.steps[0].operands.push(Value::Scalar(0));
+    let apart = || (0..).map(|storage| (storage, DENSE));
+    let mut kernels: Vec<_> =
+        programs.chain([scaled]).map(|program| plan(program, SHAPE, apart(), unroll_budget)).collect();
 
     // In place, where the output's binding is read too.
-    for output in WRITABLE.map(|layout| view(gpu, dtype, SHAPE, layout)) {
-        let others = WRITABLE.iter().chain(&BROADCAST).map(|&layout| view(gpu, dtype, SHAPE, layout));
-        plans.extend(others.map(|other| (&output + other).explain_into(&output).unwrap()));
-        plans.push(Expr::from(true).explain_into(&output).unwrap());
+    for output in WRITABLE {
+        for &other in WRITABLE.iter().chain(&BROADCAST) {
+            kernels.push(plan(
+                one_step(mul, dtype, &[dtype; 2]),
+                SHAPE,
+                [(0, output), (0, output), (1, other)],
+                unroll_budget,
+            ));
+        }
+        kernels.push(plan(Program::fill(dtype), SHAPE, [(0, output)], unroll_budget));
     }
-    let indices = placeholder(gpu, &[512], if dtype.kind() == Kind::Integer { dtype } else { DType::I64 });
-    plans.push(a.gather(Mode::Explain, 0, Layout::contiguous(&[512]), &indices, false.into()).unwrap().1.explanation);
-    plans.into_iter().flat_map(|plan| plan.kernels).collect()
+    kernels.into_iter().map(|(kernel, _)| kernel).collect()
 }
 
 /// A walk depends on the size of its elements, but not on their type.
 const ONE_OF_EACH_SIZE: [DType; 4] = [DType::U8, DType::F16, DType::F32, DType::F64];
 
-/// Plans a copy of the first input, in a kernel that also reads the second.
-fn plan_copy(launcher: &mut Launcher, [output, first, second]: [Tensor; 3]) {
-    let inputs = smallvec![first.dtype(), second.dtype()];
-    let program = Program { inputs, outputs: smallvec![Value::Input(0)], ..Program::default() };
-    launcher.elementwise(program, &[], &[output], &mut [first, second]).unwrap();
+/// A copy of the first input, in a kernel that also reads the second.
+fn plan_copy(dtype: DType, shape: [usize; 2], operands: [Spacing; 3], unroll_budget: u32) -> Elementwise {
+    let program = Program { inputs: smallvec![dtype; 2], ..Program::copy(dtype) };
+    plan(program, shape, operands.into_iter().enumerate(), unroll_budget).0
 }
 
-fn every_walk(gpu: &Gpu) -> Launcher {
-    let mut launcher = Launcher::new(&gpu.runtime, Mode::Explain);
-    let [aligned, .., transposed] = WRITABLE;
+fn every_walk(unroll_budget: u32) -> Vec<Elementwise> {
+    let mut kernels = Vec::new();
     for (dtype, shape) in ONE_OF_EACH_SIZE.into_iter().flat_map(|dtype| [SHAPE, [512, 3]].map(|shape| (dtype, shape))) {
         for (output, &first) in WRITABLE.iter().flat_map(|&a| WRITABLE.iter().chain(&BROADCAST).map(move |b| (a, b))) {
-            for second in [aligned, transposed] {
-                plan_copy(&mut launcher, [output, first, second].map(|layout| view(gpu, dtype, shape, layout)));
-            }
+            kernels.extend(
+                [DENSE, TRANSPOSED].map(|second| plan_copy(dtype, shape, [output, first, second], unroll_budget)),
+            );
         }
     }
-    launcher
+    kernels
 }
 
 /// For each operand of each kernel: the traversal, whether it is written, its access and its size.
-fn accesses(launcher: &Launcher) -> HashSet<(Traversal, bool, Access, usize)> {
+fn accesses(kernels: &[Elementwise]) -> HashSet<(Traversal, bool, Access, usize)> {
     let mut found = HashSet::new();
-    for key in launcher.explained_keys() {
-        let KernelKey::Elementwise(kernel) = key else { continue };
+    for kernel in kernels {
         for (index, (dtype, &access)) in kernel.program.operand_types().zip(&kernel.walk.access).enumerate() {
             found.insert((kernel.walk.traversal, index < kernel.program.outputs.len(), access, dtype.size()));
         }
@@ -113,21 +166,20 @@ fn accesses(launcher: &Launcher) -> HashSet<(Traversal, bool, Access, usize)> {
 
 #[test]
 fn it_has_every_access_that_random_layouts_reach_in_each_traversal() {
-    let (gpu, mut random) = (planning_for_software(false), fastrand::Rng::with_seed(1));
-    let mut launcher = Launcher::new(&gpu.runtime, Mode::Explain);
+    let (mut kernels, mut random) = (Vec::new(), fastrand::Rng::with_seed(1));
     for _ in 0..4000 {
         let dtype = random.choice(ONE_OF_EACH_SIZE).unwrap();
         let shape = [(); 2].map(|()| random.choice([1, 2, 3, 8, 33, 64, 300, 512]).unwrap());
-        let views = [false, true, true].map(|may_broadcast| {
+        let operands = [false, true, true].map(|may_broadcast| {
             let (fastest, step) = (random.usize(..2), random.choice([1, 1, 1, 2]).unwrap());
             let mut strides = [(step * shape[fastest] + random.choice([0, 0, 1, 16]).unwrap()) as isize; 2];
             strides[fastest] = step as isize;
             let strides = strides.map(|stride| if may_broadcast && random.u8(..5) == 0 { 0 } else { stride });
-            view(&gpu, dtype, shape, (strides, random.choice([0, 0, 1, 4]).unwrap()))
+            (strides, random.choice([0, 0, 1, 4]).unwrap())
         });
-        plan_copy(&mut launcher, views);
+        kernels.push(plan_copy(dtype, shape, operands, UNROLL_BUDGET));
     }
-    let (reached, listed) = (accesses(&launcher), accesses(&every_walk(&gpu)));
+    let (reached, listed) = (accesses(&kernels), accesses(&every_walk(UNROLL_BUDGET)));
     assert!(reached.len() > 60, "the random layouts reach only {reached:?}");
     assert!(reached.is_subset(&listed), "no kernel has {:?}", reached.difference(&listed));
 }
@@ -142,19 +194,10 @@ fn texts(folder: &Path) -> Vec<String> {
 }
 
 #[test]
-fn it_has_every_hand_written_kernel_and_declaration() {
-    for script in Script::ALL {
-        assert!(
-            KERNELS.iter().any(|kernel| kernel.label.split(' ').next() == Some(script.name())),
-            "{script} is missing"
-        );
-    }
+fn it_has_every_declaration_of_every_file_word_for_word() {
+    let used: HashSet<_> = KERNELS.iter().flat_map(|kernel| split(&kernel.wgsl)).collect();
     let files = texts(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/wgsl")));
-    assert_eq!(files.iter().filter(|text| text.contains("\nfn kernel(")).count(), Script::ALL.len());
-    for whole_shader in files.iter().filter(|text| text.contains("@compute")) {
-        assert!(KERNELS.iter().any(|kernel| kernel.wgsl == *whole_shader), "this is missing:\n{whole_shader}");
-    }
-    let used: HashSet<_> = KERNELS.iter().flat_map(|kernel| library::identifiers(&kernel.wgsl)).collect();
-    let dead: Vec<_> = library::LIBRARY.keys().filter(|name| !used.contains(*name)).collect();
-    assert!(dead.is_empty(), "no kernel uses {dead:?}");
+    assert!(files.len() > Script::ALL.len());
+    let unused: Vec<_> = files.iter().flat_map(|text| split(text)).filter(|text| !used.contains(text)).collect();
+    assert!(unused.is_empty(), "no kernel has:\n{}", unused.concat());
 }

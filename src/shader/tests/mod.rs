@@ -1,13 +1,14 @@
-//! Every kernel, checked for the backends that these tests cannot run on.
+//! The making of WGSL, and every kernel checked for the backends that these tests cannot run on. None needs a device.
 
 mod catalogue;
+mod declarations;
+mod linker;
 mod safety;
+mod snapshots;
 mod translation;
 
 use catalogue::KERNELS;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-
-use super::library;
 
 /// Validates with no optional capability.
 fn parse(wgsl: &str) -> (naga::Module, ModuleInfo) {

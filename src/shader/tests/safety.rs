@@ -3,7 +3,8 @@
 use naga::BinaryOperator::{And, Divide, InclusiveOr, Modulo};
 use naga::{Block, Expression, Function, MathFunction, ScalarKind, Statement, TypeInner};
 
-use super::{KERNELS, library, parse};
+use super::{KERNELS, parse};
+use crate::shader::linker::identifiers;
 
 /// The only functions that may hold a float. Each says in its comment why it is safe.
 const MAY_USE_FLOATS: [&str; 13] = [
@@ -63,7 +64,7 @@ fn hazards(wgsl: &str) -> Vec<String> {
     let info = validator.validate(&module).unwrap();
     let mut found = Vec::new();
     // naga makes unrelated MSL structs of an array's alias and its constructor, and Safari has miscompiled aliases.
-    if library::identifiers(wgsl).any(|word| word == "alias") {
+    if identifiers(wgsl).any(|word| word == "alias") {
         found.push("a type has an alias".into());
     }
     let mut inspect = |function: &Function, info: &naga::valid::FunctionInfo| {

@@ -78,7 +78,7 @@ fn every_kernel_translates_for_every_backend() {
     for (number, kernel) in KERNELS.iter().enumerate() {
         let (module, info) = parse(&kernel.wgsl);
         let threads = module.entry_points[0].workgroup_size[0];
-        let msl = kernel.msl().unwrap();
+        let msl = crate::shader::msl::translate(&kernel.wgsl).unwrap();
         assert!(msl.contains("kernel void main_"), "{}", kernel.label);
         let [_, hlsl] = [hlsl::ShaderModel::V5_1, hlsl::ShaderModel::V6_0].map(|model| {
             let hlsl = to_hlsl(&module, &info, model);

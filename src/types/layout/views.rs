@@ -68,10 +68,15 @@ impl Layout {
             let reason = format!("axis {axis} of shape {:?} is not 1", self.shape);
             return Err(Error::View { op: "squeeze", reason });
         }
+        Ok(self.first_along(axis))
+    }
+
+    /// The elements at index 0 of an axis that the layout has, without that axis.
+    pub fn first_along(&self, axis: usize) -> Self {
         let mut view = self.clone();
         view.shape.remove(axis);
         view.strides.remove(axis);
-        Ok(view)
+        view
     }
 
     pub fn unsqueeze(&self, axis: usize) -> Result<Self> {

@@ -1,0 +1,24 @@
+//! The one place where a launcher is made, so that one call has one mode from start to end.
+
+use std::sync::Arc;
+
+use crate::api::Gpu;
+use crate::launch::{Launcher, Mode, View};
+use crate::types::{Error, Result};
+
+impl Gpu {
+    pub(crate) fn launcher(&self, mode: Mode) -> Launcher {
+        Launcher::new(&self.runtime, mode)
+    }
+}
+
+/// For views that must all be on one device.
+pub(super) fn launcher_for<'a>(views: impl IntoIterator<Item = &'a View>, mode: Mode) -> Result<Launcher> {
+    let mut runtimes = views.into_iter().map(|view| &view.storage().runtime);
+    let first = runtimes.next().ok_or(Error::NoTensor)?;
+    if runtimes.all(|other| Arc::ptr_eq(first, other)) {
+        Ok(Launcher::new(first, mode))
+    } else {
+        Err(Error::DifferentGpus)
+    }
+}

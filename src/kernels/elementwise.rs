@@ -1,0 +1,90 @@
+//! One element-wise program, and the copies and fills that other drivers need.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::launch::{Launcher, View};
+use crate::plan::{Space, Walk};
+use crate::runtime::{Dispatch, Page};
+use crate::shader::{Elementwise, KernelKey, Params, Program};
+use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET, WORK_PER_BYTE};
+use crate::types::{DType, Result};
+
+/// Runs a program over its outputs, which have one shape. The effect is as if every input were read first.
+pub fn run(
+    launcher: &mut Launcher,
+    program: Program,
+    scalars: &[u64],
+    outputs: &[View],
+    inputs: &mut [View],
+) -> Result<()> {
+    for input in inputs.iter_mut() {
+        if outputs.iter().any(|output| input.is_clobbered_by(output)) {
+            *input = compact(launcher, input)?;
+        }
+    }
+    let shape = outputs[0].shape();
+    let written = outputs.iter().map(|output| output.footprint(shape.len()).into_output());
+    let mut space = Space::new(shape, written.chain(inputs.iter().map(|input| input.footprint(shape.len()))));
+    if space.len() == 0 {
+        return Ok(());
+    }
+    space.simplify();
+
+    let unroll_budget = if launcher.is_software() { SOFTWARE_UNROLL_BUDGET } else { UNROLL_BUDGET };
+    let bytes_each: u64 = program.operand_types().map(|dtype| dtype.size() as u64).sum();
+    let work_each = u64::from(program.cost()) + WORK_PER_BYTE * bytes_each;
+    let most = Walk::most_elements(launcher.per_axis()).min(launcher.dispatch_work / work_each);
+    let (program, page_bytes) = (Arc::new(program), launcher.page_bytes());
+    launcher.each_piece(space, most, outputs, |launcher, mut piece| {
+        let space = &mut piece.space;
+        let planned = Elementwise::plan(&program, space, unroll_budget, launcher.limits());
+        let (kernel, grid) = planned.ok_or_else(|| launcher.too_many_threads("eval", space.len()))?;
+        let mut pages: SmallVec<[_; 8]> = SmallVec::new();
+        for ((view, operand), placement) in outputs.iter().chain(&*inputs).zip(&space.operands).zip(&kernel.placements)
+        {
+            if usize::from(placement.binding) == pages.len() {
+                pages.push(Page {
+                    storage: view.storage(),
+                    index: operand.page(page_bytes),
+                    is_written: operand.is_output(),
+                });
+            }
+        }
+        let params =
+            Params { arguments: &Elementwise::arguments(&grid, scalars), groups: grid.groups, space, page_bytes };
+        let (traversal, work) = (kernel.walk.traversal, space.len() * work_each);
+        launcher.launch(KernelKey::Elementwise(kernel), traversal, &Dispatch { params, pages: &pages, work })
+    })
+}
+
+/// A row-major copy.
+pub fn copy(launcher: &mut Launcher, source: &View) -> Result<View> {
+    let copy = launcher.allocate(source.shape(), source.dtype())?;
+    run(launcher, Program::copy(source.dtype()), &[], std::slice::from_ref(&copy), &mut [source.clone()])?;
+    Ok(copy)
+}
+
+/// A new view in which every element has these bits.
+pub fn filled(launcher: &mut Launcher, shape: &[usize], dtype: DType, bits: u64) -> Result<View> {
+    let filled = launcher.allocate(shape, dtype)?;
+    run(launcher, Program::fill(dtype), &[bits], std::slice::from_ref(&filled), &mut [])?;
+    Ok(filled)
+}
+
+/// A copy in which broadcast axes stay broadcast.
+pub fn compact(launcher: &mut Launcher, source: &View) -> Result<View> {
+    let distinct = copy(launcher, &source.with_layout(source.layout().without_broadcast()))?;
+    Ok(distinct.with_layout(distinct.layout().broadcast_to(source.shape())?))
+}
+
+/// The view if it lies within one page, else a copy that does.
+pub fn within_one_page(launcher: &mut Launcher, op: &'static str, view: &View) -> Result<View> {
+    if view.lies_in_one_page() {
+        return Ok(view.clone());
+    }
+    let distinct = view.layout().without_broadcast().len();
+    launcher.check_fits_binding(op, "elements of one input", distinct, view.dtype().size())?;
+    compact(launcher, view)
+}

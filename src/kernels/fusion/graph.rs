@@ -1,0 +1,149 @@
+//! Flattens expressions into a list in which each value comes after its operands, and stands once.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::term::{Node, Term};
+use crate::launch::View;
+use crate::types::{DType, Layout, Op, Result, Shape};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Source {
+    /// A place in [`Graph::vertices`].
+    Vertex(usize),
+    Constant(u64, DType),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Formula {
+    pub op: Op,
+    pub dtype: DType,
+    pub operands: SmallVec<[Source; 3]>,
+}
+
+impl Formula {
+    pub fn values(&self) -> impl Iterator<Item = usize> + '_ {
+        self.operands.iter().filter_map(|operand| if let Source::Vertex(index) = operand { Some(*index) } else { None })
+    }
+}
+
+pub(super) struct Vertex {
+    /// How it is computed, unless it is an input.
+    pub step: Option<Formula>,
+    /// Where it is stored, while it is.
+    pub view: Option<View>,
+    pub shape: Shape,
+    /// The last value that needs it; `usize::MAX` for a result.
+    pub last_use: usize,
+    /// For an input, how many handles the expressions have to it.
+    pub mentions: usize,
+    /// Whether its storage may go to a result after its last use.
+    pub is_spare: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Graph {
+    pub(super) vertices: SmallVec<[Vertex; 4]>,
+    pub(super) results: SmallVec<[usize; 2]>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<'a> {
+    Input(usize, DType, &'a Layout),
+    Node(usize),
+    Formula(Formula),
+}
+
+struct GraphBuilder<'a> {
+    graph: Graph,
+    known: FxHashMap<Identity<'a>, usize>,
+}
+
+impl<'a> GraphBuilder<'a> {
+    fn new() -> Self {
+        // Room for a few operations, as growing the table costs more than all their look-ups.
+        Self { graph: Graph::default(), known: FxHashMap::with_capacity_and_hasher(7, Default::default()) }
+    }
+
+    /// Adds a result: a last step that casts `term` to this type and broadcasts it to this shape.
+    fn add_result(&mut self, term: &'a Term, dtype: DType, shape: &[usize]) -> Result<()> {
+        let mut pending: SmallVec<[(&Node, bool); 8]> = term.node().map(|node| (node, false)).into_iter().collect();
+        while let Some((node, operands_done)) = pending.pop() {
+            if operands_done {
+                self.add_node(node)?;
+            } else if !self.known.contains_key(&Self::identity(node)) {
+                // The deepest operand goes first, so that few values wait in memory if the graph is split.
+                let mut operands: SmallVec<[_; 3]> = node.operands.iter().rev().filter_map(Term::node).collect();
+                operands.sort_by_key(|operand| operand.depth);
+                pending.push((node, true));
+                pending.extend(operands.into_iter().map(|operand| (operand, false)));
+            }
+        }
+        let step = Formula { op: Op::Cast, dtype, operands: smallvec![self.operand(term)?] };
+        let index = self.push(Some(step), None, shape);
+        self.graph.vertices[index].last_use = usize::MAX;
+        self.graph.results.push(index);
+        Ok(())
+    }
+
+    fn identity(node: &Node) -> Identity<'a> {
+        Identity::Node(std::ptr::from_ref(node).addr())
+    }
+
+    fn add_node(&mut self, node: &'a Node) -> Result<()> {
+        let operands = node.operands.iter().map(|term| self.operand(term)).collect::<Result<_>>()?;
+        let step = Formula { op: node.op, dtype: node.dtype, operands };
+        // Steps are not merged for having equal constants: then changing a scalar could change the kernel.
+        let twin = (step.values().count() == step.operands.len()).then(|| Identity::Formula(step.clone()));
+        let index = match twin.as_ref().and_then(|twin| self.known.get(twin)) {
+            Some(&index) => index,
+            None => self.push(Some(step), None, &node.shape),
+        };
+        self.known.extend(twin.into_iter().chain([Self::identity(node)]).map(|identity| (identity, index)));
+        Ok(())
+    }
+
+    fn operand(&mut self, term: &'a Term) -> Result<Source> {
+        Ok(match term {
+            Term::Scalar(scalar) => Source::Constant(scalar.bits(scalar.dtype())?, scalar.dtype()),
+            &Term::Constant { bits, dtype } => Source::Constant(bits, dtype),
+            Term::Node(node) => Source::Vertex(self.known[&Self::identity(node)]),
+            Term::View(view) => {
+                let identity = Identity::Input(Arc::as_ptr(view.storage()).addr(), view.dtype(), view.layout());
+                let index = *self.known.entry(identity).or_insert(self.graph.vertices.len());
+                if index == self.graph.vertices.len() {
+                    self.push(None, Some(view.clone()), view.shape());
+                }
+                self.graph.vertices[index].mentions += 1;
+                Source::Vertex(index)
+            }
+        })
+    }
+
+    fn push(&mut self, step: Option<Formula>, view: Option<View>, shape: &[usize]) -> usize {
+        let vertices = &mut self.graph.vertices;
+        let index = vertices.len();
+        step.iter().flat_map(Formula::values).for_each(|operand| vertices[operand].last_use = index);
+        let is_spare = step.is_some();
+        vertices.push(Vertex { step, view, shape: Shape::from_slice(shape), last_use: index, mentions: 0, is_spare });
+        index
+    }
+}
+
+impl Graph {
+    /// The graph of these results. Each is cast and broadcast to suit `output`, if that is given.
+    pub fn of(results: &[Term], output: Option<&View>) -> Result<Self> {
+        let mut builder = GraphBuilder::new();
+        for term in results {
+            let (dtype, shape) = output.map_or((term.dtype(), term.shape()), |output| (output.dtype(), output.shape()));
+            builder.add_result(term, dtype, shape)?;
+        }
+        Ok(builder.graph)
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &View> {
+        self.vertices.iter().filter_map(|value| value.view.as_ref())
+    }
+}

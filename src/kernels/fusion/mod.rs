@@ -1,0 +1,12 @@
+//! Runs expressions in as few element-wise kernels as the device allows.
+//!
+//! [`Term`]s are flattened into a [`Graph`], which is cut into stages, each of which becomes a program.
+
+mod graph;
+mod reuse;
+mod schedule;
+mod term;
+
+pub(crate) use graph::Graph;
+pub(crate) use reuse::Terms;
+pub(crate) use term::{Node, Term};

@@ -1,0 +1,14 @@
+//! A driver for each family of kernels. Each is a function of a launcher and of views that `api` has checked: it refuses
+//! what passes a limit, cuts the rest into dispatches, and hands those to the launcher.
+//!
+//! With each dispatch goes an estimate of its work, in instructions. That only decides where work is cut and when a
+//! batch is submitted, so it is enough to be right within a factor of two or so.
+
+pub(crate) mod boxes;
+pub(crate) mod elementwise;
+pub(crate) mod fusion;
+pub(crate) mod gather;
+pub(crate) mod probe;
+mod sort;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,72 @@
+//! What the public API cannot ask of a driver.
+
+use super::boxes::nms::{Rivals, Rules};
+use super::boxes::{matching, nms, overlaps};
+use super::gather::{self, IndexedAxis};
+use super::{probe, sort};
+use crate::api::{Gpu, Tensor};
+use crate::launch::Mode;
+use crate::runtime::Counters;
+use crate::shader::Probe;
+use crate::types::tuning::DISPATCH_WORK;
+use crate::types::{BoxFormat, Comparison, DType, Measure};
+
+const IOU: Comparison = Comparison { measure: Measure::Iou, format: BoxFormat::Xyxy, offset: 0 };
+const RULES: Rules<'_> =
+    Rules { comparison: IOU, threshold: 0.5, least_score: None, rivals: Rivals::All, most_kept: usize::MAX };
+
+#[test]
+fn explaining_or_compiling_a_driver_neither_dispatches_nor_allocates() {
+    let gpu = Gpu::new().unwrap();
+    let view = |shape: &[usize], dtype| gpu.zeros(shape, dtype).unwrap().0;
+    // With nothing to take from or to match against, the result is only a fill.
+    for (mode, count) in [Mode::Explain, Mode::Compile].into_iter().flat_map(|mode| [(mode, 0), (mode, 300)]) {
+        let (boxes, others, scores) =
+            (view(&[5, 4], DType::F32), view(&[count, 4], DType::F32), view(&[count, 1], DType::F32));
+        let (indices, matrix) = (view(&[5], DType::U64), view(&[5, count], DType::F32));
+        let source = IndexedAxis { first: view(&[], DType::F32), length: count.min(1), stride: 1 };
+        let (before, launcher) = (gpu.counters(), &mut gpu.launcher(mode));
+        gather::take(launcher, &source, &indices, &[5], 7).unwrap();
+        matching::best_match(launcher, &boxes, &others, IOU, &[5]).unwrap();
+        nms::suppress(launcher, &others, &scores, &RULES).unwrap();
+        overlaps::pairwise(launcher, &boxes, &others, IOU, &matrix).unwrap();
+        probe::answers(launcher, Probe::Add, &indices).unwrap();
+        let after = gpu.counters();
+        let spent = |counters: Counters| [counters.dispatches, counters.buffers_created, counters.bytes_pooled];
+        assert_eq!(spent(after), spent(before));
+        let (explained, compiled) =
+            (launcher.explanation.dispatches() > 0, after.pipelines_compiled > before.pipelines_compiled);
+        assert_eq!((explained, compiled), (mode == Mode::Explain, mode == Mode::Compile));
+    }
+}
+
+#[test]
+fn the_sort_is_stable_for_any_keys() {
+    let (gpu, mut random) = (Gpu::new().unwrap(), fastrand::Rng::with_seed(1));
+    for count in [1, 255, 256, 257, 512, 1000, 5000] {
+        let key = |_| [0, u32::MAX, random.u32(..8), random.u32(..)][random.usize(..4)];
+        let keys: Vec<u32> = (0..count).map(key).collect();
+        let mut want: Vec<_> = keys.iter().zip(0..).map(|(&key, index)| u64::from(key) << 32 | index).collect();
+        want.sort_unstable();
+        let sorted = sort::sort(&mut gpu.launcher(Mode::RUN), &gpu.tensor(&keys, [count]).unwrap().0).unwrap();
+        assert_eq!(Tensor(sorted).to_vec::<u64>().unwrap(), want);
+    }
+}
+
+#[test]
+fn nms_meets_the_kept_boxes_in_several_dispatches_when_one_would_run_too_long() {
+    let gpu = Gpu::new().unwrap();
+    // Boxes 2,100 and up are twins of earlier ones, spread over all that were kept.
+    let place = |index: i32| if index < 2100 { index } else { (index - 2100) * 7 };
+    let corners: Vec<_> = (0..2400).map(place).flat_map(|x| [10 * x, 0, 10 * x + 5, 5]).collect();
+    let (boxes, scores) = (gpu.tensor(&corners, [2400, 4]).unwrap(), gpu.full([2400, 1], 1.0f32).unwrap());
+    let dispatches = |dispatch_work| {
+        let (mut launcher, before) = (gpu.launcher(Mode::RUN), gpu.counters().dispatches);
+        launcher.dispatch_work = dispatch_work;
+        let indices = Tensor(nms::suppress(&mut launcher, &boxes.0, &scores.0, &RULES).unwrap().indices);
+        assert!(indices.to_vec::<i64>().unwrap().into_iter().eq((0..2100).chain([-1; 300])));
+        gpu.counters().dispatches - before
+    };
+    // With room for 300 kept boxes, the second and third blocks take 4 and 7 dispatches.
+    assert_eq!(dispatches(300 << 17) - dispatches(DISPATCH_WORK), 3 + 6);
+}

@@ -1,0 +1,110 @@
+//! Calling a hand-written kernel, with the call checked against what the kernel's file declares.
+
+use smallvec::SmallVec;
+
+use super::{Launcher, View};
+use crate::plan::{Grid, Space, Traversal};
+use crate::runtime::{Dispatch, Page};
+use crate::shader::{KernelKey, Params, Routine, Script, Signature};
+use crate::types::tuning::WORKGROUP_SIZE;
+use crate::types::{Comparison, Result};
+
+/// The bindings and arguments for one dispatch of a script. [`call!`] declares these.
+pub(crate) trait Call {
+    const SCRIPT: Script;
+    const BINDINGS: &[&str];
+    const ARGUMENTS: &[&str];
+
+    fn views(&self) -> SmallVec<[&View; 4]>;
+    fn arguments(&self) -> SmallVec<[u32; 16]>;
+    fn comparison(&self) -> Option<Comparison>;
+}
+
+/// Declares a struct for calling the script of the same name. Its fields are a view for each binding, a word for each
+/// argument, and a comparison if the script compares boxes. They have the names and the order that the WGSL has.
+macro_rules! call {
+    (struct $script:ident { bindings: $($binding:ident),+; arguments: $($argument:ident),+; $(variant: $comparison:ident;)? }) => {
+        struct $script<'a> {
+            $($binding: &'a $crate::launch::View,)+
+            $($argument: u32,)+
+            $($comparison: $crate::types::Comparison,)?
+        }
+
+        impl $crate::launch::Call for $script<'_> {
+            const SCRIPT: $crate::shader::Script = $crate::shader::Script::$script;
+            const BINDINGS: &'static [&'static str] = &[$(stringify!($binding)),+];
+            const ARGUMENTS: &'static [&'static str] = &[$(stringify!($argument)),+];
+
+            fn views(&self) -> smallvec::SmallVec<[&$crate::launch::View; 4]> {
+                smallvec::smallvec![$(self.$binding),+]
+            }
+
+            fn arguments(&self) -> smallvec::SmallVec<[u32; 16]> {
+                smallvec::smallvec![$(self.$argument),+]
+            }
+
+            fn comparison(&self) -> Option<$crate::types::Comparison> {
+                None$(.or(Some(self.$comparison)))?
+            }
+        }
+    };
+}
+
+pub(crate) use call;
+
+impl Launcher {
+    /// Dispatches a call with this many threads, each of which runs roughly `work_each` instructions.
+    pub fn threads<C: Call>(&mut self, call: &C, space: &Space, threads: u64, work_each: u64) -> Result<()> {
+        self.workgroups(call, space, Traversal::Flat, threads.div_ceil(WORKGROUP_SIZE.into()), threads * work_each)
+    }
+
+    /// Dispatches a call with this many workgroups, which run roughly `work` instructions in all.
+    pub fn workgroups<C: Call>(
+        &mut self,
+        call: &C,
+        space: &Space,
+        traversal: Traversal,
+        workgroups: u64,
+        work: u64,
+    ) -> Result<()> {
+        let (signature, views, page_bytes) = (C::SCRIPT.signature()?, call.views(), self.page_bytes());
+        check(call, space, signature).map_err(|detail| C::SCRIPT.fault(detail))?;
+        let groups = Grid::line(workgroups, self.per_axis())
+            .ok_or_else(|| self.too_many_threads(C::SCRIPT.name(), workgroups * u64::from(WORKGROUP_SIZE)))?;
+
+        let slots = || views.iter().zip(&signature.bindings);
+        let pages: SmallVec<[_; 4]> = (slots().enumerate())
+            .map(|(place, (view, slot))| Page {
+                storage: view.storage(),
+                index: space.operands.get(place).map_or(0, |operand| operand.page(page_bytes)),
+                is_written: slot.is_written,
+            })
+            .collect();
+        let stored = slots().filter(|(_, slot)| slot.value.is_some()).map(|(view, _)| view.dtype()).collect();
+        let key = KernelKey::Routine(Routine { script: C::SCRIPT, stored, comparison: call.comparison() });
+        let params = Params { arguments: &call.arguments(), groups, space, page_bytes };
+        self.launch(key, traversal, &Dispatch { params, pages: &pages, work })
+    }
+}
+
+/// A call that differs from its kernel's declaration would compute nonsense in silence.
+fn check<C: Call>(call: &C, space: &Space, signature: &Signature) -> Result<(), String> {
+    let bindings = || signature.bindings.iter().map(|slot| &slot.name);
+    if !bindings().eq(C::BINDINGS) {
+        return Err(format!("it binds {:?}, but was called with {:?}", bindings().collect::<Vec<_>>(), C::BINDINGS));
+    }
+    if signature.arguments != C::ARGUMENTS {
+        return Err(format!("it takes {:?}, but was called with {:?}", signature.arguments, C::ARGUMENTS));
+    }
+    if signature.operands != space.operands.len() {
+        return Err(format!("it has {} operands, but was called with {}", signature.operands, space.operands.len()));
+    }
+    if signature.compares_boxes != call.comparison().is_some() {
+        return Err("it must be called with a comparison if it compares boxes, and only then".into());
+    }
+    let mut whole = call.views().into_iter().zip(bindings()).skip(signature.operands);
+    match whole.find(|(view, _)| !(view.is_whole_storage() && view.lies_in_one_page())) {
+        Some((_, name)) => Err(format!("`{name}` must be a whole tensor that fits one binding")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,96 @@
+//! A typed and strided window on a storage: what a `Tensor` wraps, and what drivers work with.
+
+use std::sync::Arc;
+
+use crate::plan::Footprint;
+use crate::runtime::Storage;
+use crate::types::{DType, Layout};
+
+/// Every element of a view lies within its storage, and its shape has passed `layout::check_size`.
+///
+/// Clones share one allocation, so that [`is_held_only_by`](Self::is_held_only_by) can count them.
+#[derive(Clone)]
+pub(crate) struct View(Arc<Inner>);
+
+struct Inner {
+    storage: Arc<Storage>,
+    dtype: DType,
+    layout: Layout,
+}
+
+impl View {
+    pub fn new(storage: Arc<Storage>, dtype: DType, layout: Layout) -> Self {
+        Self(Arc::new(Inner { storage, dtype, layout }))
+    }
+
+    pub fn with_layout(&self, layout: Layout) -> Self {
+        Self::new(Arc::clone(self.storage()), self.dtype(), layout)
+    }
+
+    pub fn storage(&self) -> &Arc<Storage> {
+        &self.0.storage
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.0.dtype
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.0.layout
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.0.layout.shape
+    }
+
+    pub fn rank(&self) -> usize {
+        self.shape().len()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.layout.len()
+    }
+
+    pub fn shares_storage(&self, other: &Self) -> bool {
+        Arc::ptr_eq(self.storage(), other.storage())
+    }
+
+    /// Its part as an input in a space of `rank` axes.
+    pub fn footprint(&self, rank: usize) -> Footprint {
+        let storage = self.storage();
+        Footprint::new(self.layout(), rank, self.dtype().size(), Arc::as_ptr(storage).addr(), storage.capacity())
+    }
+
+    /// Whether writing `output` element by element could change an element of this before it is read.
+    pub fn is_clobbered_by(&self, output: &Self) -> bool {
+        let is_in_place = self.shares_storage(output)
+            && self.dtype().size() == output.dtype().size()
+            && self.layout().coincides_with(output.layout());
+        !is_in_place && self.overlaps(output)
+    }
+
+    /// Whether the two may share a byte.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.shares_storage(other)
+            && self.layout().may_overlap(self.dtype().size(), other.layout(), other.dtype().size())
+    }
+
+    pub fn lies_in_one_page(&self) -> bool {
+        let (span, page) = (
+            self.layout().span(),
+            i128::from(self.storage().runtime.limits.binding_bytes) / self.dtype().size() as i128,
+        );
+        self.len() == 0 || span.start / page == (span.end - 1) / page
+    }
+
+    /// Whether it is all of a storage, in row-major order.
+    pub fn is_whole_storage(&self) -> bool {
+        let bytes = (self.len() * self.dtype().size()) as u64;
+        self.layout().is_contiguous() && self.layout().offset == 0 && bytes == self.storage().bytes
+    }
+
+    /// Whether `handles` clones of this are all that can reach its storage.
+    pub fn is_held_only_by(&self, handles: usize) -> bool {
+        Arc::strong_count(&self.0) == handles && Arc::strong_count(self.storage()) == 1 && !self.storage().is_shared()
+    }
+}

@@ -1,0 +1,55 @@
+//! The constants that Rust and WGSL share. Each is defined in Rust, and joins the WGSL library under the same name.
+
+use crate::plan::{TILE_SLOTS, VECTOR_LANES};
+use crate::types::tuning::WORKGROUP_SIZE;
+use crate::types::{MAX_RANK, named_enum};
+
+/// The boxes that NMS settles together: one for each lane of each thread of a workgroup.
+pub const BLOCK: u32 = VECTOR_LANES * WORKGROUP_SIZE;
+
+/// The words that hold a bit for each box of a block.
+pub const BLOCK_WORDS: u32 = BLOCK / u32::BITS;
+
+/// What NMS carries from one dispatch to the next: a bit for each box of a block, and the number kept.
+pub const STATE_WORDS: u32 = BLOCK_WORDS + 1;
+
+/// The candidates whose reach a thread of `best_match` tests together: one for each bit of a word.
+pub const CANDIDATES_AT_ONCE: u32 = u32::BITS;
+
+/// The receipts that the progress kernel collects, a thread for each.
+pub const RECEIPT_SLOTS: u32 = 64;
+
+named_enum! {
+    /// A case of `wgsl/probe.wgsl`, with the name of its constant there.
+    pub enum Probe: "probe" {
+        Add = "PROBE_ADD",
+        Sub = "PROBE_SUB",
+        Mul = "PROBE_MUL",
+        Unfused = "PROBE_UNFUSED",
+        InOrder = "PROBE_IN_ORDER",
+        Max = "PROBE_MAX",
+        Min = "PROBE_MIN",
+        FromInteger = "PROBE_FROM_INTEGER",
+        Widen = "PROBE_WIDEN",
+        Narrow = "PROBE_NARROW",
+        Quotient = "PROBE_QUOTIENT",
+        Root = "PROBE_ROOT",
+        Tie = "PROBE_TIE",
+        Divide = "PROBE_DIVIDE",
+        DivideEach = "PROBE_DIVIDE_EACH",
+        KnownRange = "PROBE_KNOWN_RANGE",
+        KnownDividend = "PROBE_KNOWN_DIVIDEND",
+        Zero = "PROBE_ZERO",
+    }
+}
+
+/// Their WGSL declarations.
+pub(super) fn wgsl() -> String {
+    let mut text = String::new();
+    macro_rules! declare {
+        ($($name:ident),*) => { $(emit!(text, "const {} = {}u;", stringify!($name), $name);)* };
+    }
+    declare!(WORKGROUP_SIZE, MAX_RANK, TILE_SLOTS, BLOCK, BLOCK_WORDS, STATE_WORDS, CANDIDATES_AT_ONCE, RECEIPT_SLOTS);
+    Probe::ALL.iter().for_each(|&probe| emit!(text, "const {probe} = {}u;", probe as u32));
+    text
+}

@@ -1,0 +1,129 @@
+//! The first part of an element-wise kernel: where a thread's elements lie. Only this part knows the traversal.
+
+use super::BoundOperand;
+use crate::plan::{Access, Traversal};
+
+/// How a thread knows which of its lanes lie inside the tensor.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Edge {
+    /// By `run`, a `Run`.
+    Run,
+    /// By `inside`, a bool for each lane. The lanes of an aligned output are then all inside or all outside.
+    Lanes,
+}
+
+/// The WGSL names of the slots of a tile that a thread fills with a staged input, and of those that it reads back.
+pub(super) const FILLED_SLOTS: &str = "filled_slots";
+pub(super) const OWN_SLOTS: &str = "own_slots";
+
+/// The traversal's own functions, and its `Arguments`.
+pub(super) fn source(traversal: Traversal) -> &'static str {
+    match traversal {
+        Traversal::Flat => include_str!("../../../wgsl/walks/flat.wgsl"),
+        Traversal::Grid => include_str!("../../../wgsl/walks/grid.wgsl"),
+        Traversal::Tiles => include_str!("../../../wgsl/walks/tiles.wgsl"),
+    }
+}
+
+/// Ends threads that have nothing to do, and defines every operand's address.
+pub(super) fn write(text: &mut String, traversal: Traversal, operands: &[BoundOperand<'_>], lanes: usize) -> Edge {
+    emit!(text, "    // Locate.");
+    let (edge, addresses) = match traversal {
+        Traversal::Flat => flat(text, operands, lanes),
+        Traversal::Grid => (Edge::Run, grid(text, operands, lanes)),
+        Traversal::Tiles => (Edge::Lanes, tiles(text, operands)),
+    };
+    for (operand, address) in operands.iter().zip(addresses) {
+        emit!(text, "    let {} = {address};", operand.address());
+    }
+    edge
+}
+
+fn flat(text: &mut String, operands: &[BoundOperand<'_>], lanes: usize) -> (Edge, Vec<String>) {
+    let (edge, first_lanes) = if operands[0].access == Access::Aligned {
+        emit!(text, "    let run = flat_run(group, thread);");
+        emit!(text, "    if run.begin >= run.end {{ return; }}");
+        (Edge::Run, "run_lanes(run)")
+    } else {
+        emit!(text, "    let indices = spread_indices(group, thread);");
+        emit!(text, "    let inside = indices < vec4u(params.args.count);");
+        emit!(text, "    if !inside.x {{ return; }}");
+        (Edge::Lanes, "spread_lanes(indices)")
+    };
+    // The offsets of scattered operands are worked out for four lanes of four operands at a time.
+    let any_scattered = |operands: &[BoundOperand<'_>]| operands.iter().any(|it| it.access == Access::Scattered);
+    for quad in (0..lanes.div_ceil(4)).filter(|_| any_scattered(operands)) {
+        let these = quad.checked_sub(1).map_or(first_lanes.into(), |before| format!("next_lanes(lanes{before})"));
+        emit!(text, "    let lanes{quad} = {these};");
+        for (vector, _) in operands.chunks(4).enumerate().filter(|(_, four)| any_scattered(four)) {
+            emit!(text, "    let offsets{vector}_{quad} = locate_lanes(lanes{quad}, {vector}u);");
+        }
+    }
+    define_starts(text, operands, |vector| format!("params.starts[{vector}]"));
+    let address = |operand: &BoundOperand<'_>| {
+        let (vector, word) = (operand.index / 4, operand.index % 4);
+        match operand.access {
+            Access::Scattered => array(lanes, |lane| format!("offsets{vector}_{}[{}][{word}]", lane / 4, lane % 4)),
+            Access::Repeated => start(operand),
+            _ => format!("{} + run.first", start(operand)),
+        }
+    };
+    (edge, operands.iter().map(address).collect())
+}
+
+fn grid(text: &mut String, operands: &[BoundOperand<'_>], lanes: usize) -> Vec<String> {
+    emit!(text, "    let place = grid_place(group, thread);");
+    emit!(text, "    if place.idle {{ return; }}");
+    define_starts(text, operands, |vector| format!("locate(place.row, 1u, {vector}u)"));
+    emit!(text, "    let run = run_in_row(place.run, starts0.x, extent(0u));");
+    emit!(text, "    if run.begin >= run.end {{ return; }}");
+    let address = |operand: &BoundOperand<'_>| {
+        let (start, stride) = (start(operand), stride(operand, 0));
+        match operand.access {
+            Access::Scattered => array(lanes, |lane| format!("{start} + (run.first + {lane}u) * {stride}")),
+            Access::Repeated => start,
+            _ => format!("{start} + run.first"),
+        }
+    };
+    operands.iter().map(address).collect()
+}
+
+/// Only whole workgroups end here, as every thread of a tile must reach the barrier.
+fn tiles(text: &mut String, operands: &[BoundOperand<'_>]) -> Vec<String> {
+    let cells = if operands[0].access == Access::Aligned { "run_cells" } else { "spread_cells" };
+    emit!(text, "    let tile = tile_at(group);");
+    emit!(text, "    if tile.plane >= params.args.planes {{ return; }}");
+    emit!(text, "    let cells = {cells}(thread);");
+    emit!(text, "    let inside = cells_inside(tile, cells);");
+    emit!(text, "    let staging = staging_cells(thread);");
+    emit!(text, "    let {FILLED_SLOTS} = cell_slots(staging);");
+    emit!(text, "    let {OWN_SLOTS} = cell_slots(cells);");
+    define_starts(text, operands, |vector| format!("locate(tile.plane, 2u, {vector}u)"));
+    let address = |operand: &BoundOperand<'_>| {
+        let (start, across, down) = (start(operand), stride(operand, 0), stride(operand, 1));
+        let offsets = |cells: &str| format!("cell_offsets(tile, {cells}, {start}, {across}, {down})");
+        match operand.access {
+            Access::Staged => offsets("staging"),
+            Access::Scattered => offsets("cells"),
+            _ => offsets("cells") + ".x",
+        }
+    };
+    operands.iter().map(address).collect()
+}
+
+/// Defines the offsets from which a thread counts, four operands to a vector.
+fn define_starts(text: &mut String, operands: &[BoundOperand<'_>], starts: impl Fn(usize) -> String) {
+    (0..operands.len().div_ceil(4)).for_each(|vector| emit!(text, "    let starts{vector} = {};", starts(vector)));
+}
+
+fn start(operand: &BoundOperand<'_>) -> String {
+    format!("starts{}[{}]", operand.index / 4, operand.index % 4)
+}
+
+fn stride(operand: &BoundOperand<'_>, axis: u32) -> String {
+    format!("strides({axis}u, {}u)[{}]", operand.index / 4, operand.index % 4)
+}
+
+fn array(lanes: usize, element: impl Fn(usize) -> String) -> String {
+    format!("array({})", (0..lanes).map(element).collect::<Vec<_>>().join(", "))
+}

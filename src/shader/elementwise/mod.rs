@@ -1,0 +1,140 @@
+//! The glue of an element-wise kernel. `tests/snapshots` has a whole one for each traversal.
+//!
+//! A thread takes a few elements, its lanes, through four parts. Each knows of the others only what is said here.
+//!
+//! | Part | Is given | Gives |
+//! |---|---|---|
+//! | [`locate`] | the traversal | each operand's [address](BoundOperand::address), and the [`Edge`](locate::Edge) |
+//! | [`load`] | the inputs' addresses | the [`Lanes`] of each input |
+//! | [`compute`] | those, and the program | the [`Lanes`] of each output |
+//! | [`finish`] | those, the outputs' addresses and the edge | nothing: it stores them |
+//!
+//! Lanes past the edge of a tensor are loaded and computed like the others. Only `finish` leaves them out.
+
+mod compute;
+mod finish;
+mod load;
+mod locate;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::library::library;
+use super::linker::Declarations;
+use super::memory::{Binding, Unit};
+use super::program::Program;
+use crate::plan::{Access, Grid, Placement, Space, Walk};
+use crate::types::{DType, Limits, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Elementwise {
+    pub program: Arc<Program>,
+    pub walk: Walk,
+    pub placements: SmallVec<[Placement; 8]>,
+}
+
+/// A WGSL expression for each lane of one value.
+type Lanes = Vec<String>;
+
+/// An operand as the glue sees it.
+struct BoundOperand<'a> {
+    /// Its place among the operands, which start with the outputs.
+    index: usize,
+    dtype: DType,
+    access: Access,
+    binding: &'a Binding,
+}
+
+impl BoundOperand<'_> {
+    /// The WGSL name of where it lies in its binding: an offset for each lane if it is scattered or staged, and
+    /// otherwise the offset of lane 0.
+    fn address(&self) -> String {
+        format!("at{}", self.index)
+    }
+}
+
+impl Elementwise {
+    /// The kernel and the grid for a piece, whose axes it reorders to suit. `None` if no grid can hold the piece.
+    pub fn plan(
+        program: &Arc<Program>,
+        piece: &mut Space,
+        unroll_budget: u32,
+        limits: &Limits,
+    ) -> Option<(Self, Grid)> {
+        let (walk, grid) = Walk::choose(piece, unroll_budget / program.cost(), limits.workgroups_per_axis)?;
+        Some((Self { program: Arc::clone(program), walk, placements: piece.placements(limits.binding_bytes) }, grid))
+    }
+
+    /// The words of a traversal's `Arguments`: the grid's, and then two for each scalar, from the next whole vector.
+    pub fn arguments(grid: &Grid, scalars: &[u64]) -> SmallVec<[u32; 16]> {
+        let mut words: SmallVec<_> = grid.arguments.iter().map(|&(_, value)| value).collect();
+        let scalars_start = words.len().next_multiple_of(4);
+        words.resize(scalars_start, 0);
+        words.extend(scalars.iter().flat_map(|&bits| [bits as u32, (bits >> 32) as u32]));
+        words.resize(scalars_start + 4 * scalar_vectors(scalars.len()), 0);
+        words
+    }
+
+    pub fn label(&self) -> String {
+        let names = |types: Vec<DType>| types.iter().map(|dtype| dtype.name()).collect::<Vec<_>>().join(", ");
+        let (inputs, outputs) = (names(self.program.inputs.to_vec()), names(self.program.output_types().collect()));
+        format!("{} ({inputs}) -> {outputs}, {}", self.program.summary(), self.walk.traversal)
+    }
+
+    /// The first operand on a binding decides its unit, and outputs come first.
+    pub(super) fn bindings(&self) -> Vec<Binding> {
+        let mut bindings = Vec::new();
+        for (operand, (dtype, placement)) in self.program.operand_types().zip(&self.placements).enumerate() {
+            let place = bindings.len();
+            if usize::from(placement.binding) == place {
+                let unit = match self.walk.access[operand] {
+                    Access::Aligned => Unit::for_runs_of(dtype, self.walk.lanes),
+                    _ if operand < self.program.outputs.len() => Unit::for_stores_of(dtype),
+                    _ => Unit::WORD,
+                };
+                bindings.push(Binding { name: format!("buffer{place}"), place, unit, is_writable: placement.writable });
+            }
+        }
+        bindings
+    }
+
+    pub(super) fn wgsl(&self) -> Result<String, String> {
+        Declarations::of([&self.glue()?, locate::source(self.walk.traversal)])?.link(library()?)
+    }
+
+    fn glue(&self) -> Result<String, String> {
+        let (bindings, lanes) = (self.bindings(), self.walk.lanes as usize);
+        let operands: Vec<_> = (self.program.operand_types().enumerate())
+            .map(|(index, dtype)| {
+                let binding = &bindings[usize::from(self.placements[index].binding)];
+                BoundOperand { index, dtype, access: self.walk.access[index], binding }
+            })
+            .collect();
+        let (outputs, inputs) = operands.split_at(self.program.outputs.len());
+
+        let mut glue = String::new();
+        let text = &mut glue;
+        emit!(text, "const OPERANDS = {}u;", operands.len());
+        emit!(text, "const LANES = {lanes}u;");
+        emit!(text, "const SCALAR_VECTORS = {}u;", scalar_vectors(self.program.scalars.len()));
+        bindings.iter().for_each(|binding| binding.declare(text));
+        load::declare(text, inputs);
+        compute::declare(text, &self.program, lanes)?;
+        finish::declare(text, outputs);
+
+        emit!(text, "@compute @workgroup_size(WORKGROUP_SIZE)");
+        emit!(text, "fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {{");
+        let edge = locate::write(text, self.walk.traversal, &operands, lanes);
+        let values = load::write(text, inputs, lanes);
+        let results = compute::write(text, &self.program, &values, lanes);
+        finish::write(text, outputs, &results, edge);
+        emit!(text, "}}");
+        Ok(glue)
+    }
+}
+
+/// A vector holds two scalars, and an array cannot be empty.
+fn scalar_vectors(scalars: usize) -> usize {
+    scalars.div_ceil(2).max(1)
+}

@@ -1,0 +1,61 @@
+//! The kernels that are written by hand in `wgsl/`.
+
+use std::sync::OnceLock;
+
+use super::signature::Signature;
+use crate::types::{Error, Result, named_enum};
+
+macro_rules! scripts {
+    ($($variant:ident = $name:literal in $folder:literal,)*) => {
+        named_enum! {
+            /// A file that defines a kernel. Listing it here is enough for every check of the kernels to find it.
+            pub enum Script: "kernel" { $($variant = $name,)* }
+        }
+
+        impl Script {
+            pub(super) fn source(self) -> &'static str {
+                match self {
+                    $(Self::$variant => include_str!(concat!("../../wgsl/", $folder, $name, ".wgsl")),)*
+                }
+            }
+        }
+    };
+}
+
+scripts! {
+    Take = "take" in "",
+    TryProbe = "probe" in "",
+    SortGroups = "sort_groups" in "sort/",
+    SortMerge = "sort_merge" in "sort/",
+    Aligned = "aligned" in "boxes/",
+    Pairwise = "pairwise" in "boxes/",
+    Prepare = "prepare" in "boxes/",
+    Match = "match" in "boxes/",
+    MatchMerge = "match_merge" in "boxes/",
+    BestClass = "best_class" in "boxes/nms/",
+    NmsGather = "nms_gather" in "boxes/nms/",
+    NmsClash = "nms_clash" in "boxes/nms/",
+    NmsSettle = "nms_settle" in "boxes/nms/",
+    NmsReport = "nms_report" in "boxes/nms/",
+}
+
+impl Script {
+    /// What its file declares. That is read once in a process.
+    pub fn signature(self) -> Result<&'static Signature> {
+        const COUNT: usize = Script::ALL.len();
+        static SIGNATURES: [OnceLock<Result<Signature, String>>; COUNT] = [const { OnceLock::new() }; COUNT];
+        let signature = SIGNATURES[self as usize].get_or_init(|| Signature::read(self.source()));
+        signature.as_ref().map_err(|detail| self.fault(detail.clone()))
+    }
+
+    /// The size of a WGSL struct that it uses.
+    pub fn struct_bytes(self, name: &str) -> Result<usize> {
+        let bytes = self.signature()?.struct_bytes.get(name).copied();
+        bytes.ok_or_else(|| self.fault(format!("it has no struct `{name}`")))
+    }
+
+    /// The error for a mistake in its file, or in a call of it.
+    pub fn fault(self, detail: String) -> Error {
+        Error::Compile { kernel: self.name().into(), detail }
+    }
+}

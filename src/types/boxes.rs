@@ -1,0 +1,40 @@
+//! How boxes are written, and what is measured of them.
+
+use crate::types::named_enum;
+
+named_enum! {
+    /// A measure of how much two boxes overlap.
+    pub enum Measure: "overlap measure" {
+        /// Intersection over union.
+        Iou = "iou",
+        /// Intersection over the first box's area.
+        Iof = "iof",
+        /// IoU, less the share of the enclosing box that neither covers.
+        Giou = "giou",
+        /// IoU, less the squared distance of the centres over the enclosing box's squared diagonal.
+        Diou = "diou",
+        /// DIoU, less a term for differing aspect ratios.
+        Ciou = "ciou",
+    }
+}
+
+named_enum! {
+    /// What a box's four numbers are.
+    pub enum BoxFormat: "box format" {
+        /// Two corners.
+        Xyxy = "xyxy",
+        /// The low corner, the width and the height, as in COCO.
+        Xywh = "xywh",
+        /// The centre, the width and the height, as in YOLO.
+        Cxcywh = "cxcywh",
+    }
+}
+
+/// All that decides the overlap of two boxes, and so a box kernel's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Comparison {
+    pub measure: Measure,
+    pub format: BoxFormat,
+    /// 0 or 1
+    pub offset: u32,
+}

@@ -1,0 +1,168 @@
+// Generated: add (u32, u32) -> u32, 3D grid
+
+const OPERANDS = 3u;
+
+const LANES = 4u;
+
+const SCALAR_VECTORS = 1u;
+
+@group(0) @binding(1) var<storage, read_write> buffer0: array<vec4u>;
+
+@group(0) @binding(2) var<storage, read> buffer1: array<vec4u>;
+
+fn buffer1_unit(index: u32) -> vec4u { return buffer1[min(index, arrayLength(&buffer1) - 1u)]; }
+
+@group(0) @binding(3) var<storage, read> buffer2: array<vec4u>;
+
+fn buffer2_unit(index: u32) -> vec4u { return buffer2[min(index, arrayLength(&buffer2) - 1u)]; }
+
+struct Results { output0_0: u32 }
+
+fn compute(input0_0: u32, input1_0: u32) -> Results {
+    let step0_0 = u32_add(input0_0, input1_0);
+    return Results(step0_0);
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    // Locate.
+    let place = grid_place(group, thread);
+    if place.idle { return; }
+    let starts0 = locate(place.row, 1u, 0u);
+    let run = run_in_row(place.run, starts0.x, extent(0u));
+    if run.begin >= run.end { return; }
+    let at0 = starts0[0] + run.first;
+    let at1 = starts0[1] + run.first;
+    let at2 = starts0[2] + run.first;
+    // Load.
+    let part1_0 = buffer1_unit(at1 / 4u + 0u);
+    let part2_0 = buffer2_unit(at2 / 4u + 0u);
+    // Compute.
+    let results0 = compute(part1_0.x, part2_0.x);
+    let results1 = compute(part1_0.y, part2_0.y);
+    let results2 = compute(part1_0.z, part2_0.z);
+    let results3 = compute(part1_0.w, part2_0.w);
+    // Finish.
+    var result0_0 = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0);
+    if !run_is_whole(run) {
+        let old = buffer0[at0 / 4u + 0u];
+        result0_0 = vec4u(
+            keep_outside(run, 4u, 0u, old.x, result0_0.x),
+            keep_outside(run, 4u, 1u, old.y, result0_0.y),
+            keep_outside(run, 4u, 2u, old.z, result0_0.z),
+            keep_outside(run, 4u, 3u, old.w, result0_0.w),
+        );
+    }
+    buffer0[at0 / 4u + 0u] = result0_0;
+}
+
+struct Arguments {
+    // A workgroup covers `across` runs of each of `down` rows.
+    across: u32,
+    // 2^16 / across, rounded up.
+    across_inverse: u32,
+    down: u32,
+    rows: u32,
+    // The workgroups that a step along z moves by, along a row and down the rows. One of them is 0.
+    z_across: u32,
+    z_down: u32,
+    // Two words for each.
+    scalars: array<vec4u, SCALAR_VECTORS>,
+}
+
+struct GridPlace {
+    run: u32,
+    row: u32,
+    idle: bool,
+}
+
+fn grid_place(group: vec3u, thread: u32) -> GridPlace {
+    // thread / across
+    let down = (thread * params.args.across_inverse) >> 16u;
+    let run = (group.x + group.z * params.args.z_across) * params.args.across + thread - down * params.args.across;
+    let row = (group.y + group.z * params.args.z_down) * params.args.down + down;
+    return GridPlace(run, row, down >= params.args.down || row >= params.args.rows);
+}
+
+const WORKGROUP_SIZE = 256u;
+
+const MAX_RANK = 16u;
+
+// Each row of the tables below has a word for each operand, and then one more, in this many vec4u.
+const OPERAND_VECTORS = OPERANDS / 4u + 1u;
+
+struct Params {
+    args: Arguments,
+    // Always 0, which no compiler can know. See `hardware_seal` and `divide`.
+    @align(16) zero: u32,
+    // The axes in use.
+    rank: u32,
+    // The workgroups along the grid's x axis.
+    grid_width: u32,
+    // Where each operand's first element lies in its binding.
+    starts: array<vec4u, OPERAND_VECTORS>,
+    // For each axis, each operand's stride, and then the extent.
+    axes: array<vec4u, MAX_RANK * OPERAND_VECTORS>,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+
+// Every integer division goes through these, unless it is by a constant power of two. Before macOS 26.6, Apple's
+// compiler gets some wrong when it knows the dividend's value or range, and a zero that it cannot see hides both.
+fn divide(a: u32, b: u32) -> u32 { return (a + params.zero) / b; }
+
+fn u32_add(a: u32, b: u32) -> u32 { return a + b; }
+
+// Backends leave a shift past the width undefined, and GL a division by zero.
+fn u32_shl(a: u32, count: u32) -> u32 { return select(0u, a << (count & 31u), count < 32u); }
+
+fn extent(axis: u32) -> u32 {
+    return params.axes[axis * OPERAND_VECTORS + OPERANDS / 4u][OPERANDS % 4u];
+}
+
+fn strides(axis: u32, vector: u32) -> vec4u {
+    return params.axes[axis * OPERAND_VECTORS + vector];
+}
+
+// Four operands' offsets at an index that counts through the axes from `first_axis` up.
+fn locate(index: u32, first_axis: u32, vector: u32) -> vec4u {
+    var offsets = params.starts[vector];
+    var rest = index;
+    // The test spares low ranks the guard that wgpu adds to every loop.
+    if first_axis + 1u < params.rank {
+        for (var axis = first_axis; axis + 1u < params.rank; axis++) {
+            let outer = divide(rest, extent(axis));
+            offsets += (rest - outer * extent(axis)) * strides(axis, vector);
+            rest = outer;
+        }
+    }
+    return offsets + rest * strides(params.rank - 1u, vector);
+}
+
+struct Run {
+    // Where lane 0 lies in the row. It wraps below zero when the row starts inside the run.
+    first: u32,
+    // The lanes from `begin` up to `end` lie inside the row.
+    begin: u32,
+    end: u32,
+}
+
+fn run_in_row(number: u32, output_start: u32, row_length: u32) -> Run {
+    let phase = output_start % LANES;
+    let first = number * LANES - phase;
+    return Run(first, select(0u, phase, number == 0u), u32(clamp(i32(row_length - first), 0, i32(LANES))));
+}
+
+fn run_is_whole(run: Run) -> bool {
+    return run.end - run.begin == LANES;
+}
+
+fn lowest_bytes(count: u32) -> u32 {
+    return ~u32_shl(~0u, u32(max(i32(count), 0)) * 8u);
+}
+
+// Word `word` of a run of `size`-byte elements, with the old bytes kept where the run is outside its row.
+fn keep_outside(run: Run, size: u32, word: u32, old: u32, fresh: u32) -> u32 {
+    let inside = lowest_bytes(run.end * size - word * 4u) & ~lowest_bytes(run.begin * size - word * 4u);
+    return (fresh & inside) | (old & ~inside);
+}

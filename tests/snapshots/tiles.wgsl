@@ -1,0 +1,177 @@
+// Generated: add (u32, u32) -> u32, tiles
+
+const OPERANDS = 3u;
+
+const SCALAR_VECTORS = 1u;
+
+@group(0) @binding(1) var<storage, read_write> buffer0: array<vec4u>;
+
+@group(0) @binding(2) var<storage, read> buffer1: array<vec4u>;
+
+fn buffer1_unit(index: u32) -> vec4u { return buffer1[min(index, arrayLength(&buffer1) - 1u)]; }
+
+@group(0) @binding(3) var<storage, read> buffer2: array<u32>;
+
+fn buffer2_unit(index: u32) -> u32 { return buffer2[min(index, arrayLength(&buffer2) - 1u)]; }
+
+fn buffer2_word(index: u32) -> u32 { return buffer2_unit(index); }
+
+fn load2(at: u32) -> u32 { return buffer2_word(at); }
+
+var<workgroup> staged2: array<u32, TILE_SLOTS>;
+
+struct Results { output0_0: u32 }
+
+fn compute(input0_0: u32, input1_0: u32) -> Results {
+    let step0_0 = u32_add(input0_0, input1_0);
+    return Results(step0_0);
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    // Locate.
+    let tile = tile_at(group);
+    if tile.plane >= params.args.planes { return; }
+    let cells = run_cells(thread);
+    let inside = cells_inside(tile, cells);
+    let staging = staging_cells(thread);
+    let filled_slots = cell_slots(staging);
+    let own_slots = cell_slots(cells);
+    let starts0 = locate(tile.plane, 2u, 0u);
+    let at0 = cell_offsets(tile, cells, starts0[0], strides(0u, 0u)[0], strides(1u, 0u)[0]).x;
+    let at1 = cell_offsets(tile, cells, starts0[1], strides(0u, 0u)[1], strides(1u, 0u)[1]).x;
+    let at2 = cell_offsets(tile, staging, starts0[2], strides(0u, 0u)[2], strides(1u, 0u)[2]);
+    // Load.
+    let part1_0 = buffer1_unit(at1 / 4u + 0u);
+    staged2[filled_slots[0]] = load2(at2[0]);
+    staged2[filled_slots[1]] = load2(at2[1]);
+    staged2[filled_slots[2]] = load2(at2[2]);
+    staged2[filled_slots[3]] = load2(at2[3]);
+    workgroupBarrier();
+    // Compute.
+    let results0 = compute(part1_0.x, staged2[own_slots[0]]);
+    let results1 = compute(part1_0.y, staged2[own_slots[1]]);
+    let results2 = compute(part1_0.z, staged2[own_slots[2]]);
+    let results3 = compute(part1_0.w, staged2[own_slots[3]]);
+    // Finish.
+    if inside.x { buffer0[at0 / 4u + 0u] = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0); }
+}
+
+struct Arguments {
+    // The tiles that cover one plane.
+    tiles_across: u32,
+    tiles_down: u32,
+    planes: u32,
+    // A tile is 2^width_bits cells wide and 2^height_bits high.
+    width_bits: u32,
+    height_bits: u32,
+    // Two words for each.
+    scalars: array<vec4u, SCALAR_VECTORS>,
+}
+
+struct Tile {
+    x: u32,
+    y: u32,
+    // Counts through the axes from 2 up.
+    plane: u32,
+}
+
+// One cell of a tile for each of four lanes.
+struct Cells {
+    x: vec4u,
+    y: vec4u,
+}
+
+fn tile_at(group: vec3u) -> Tile {
+    let number = group_number(group);
+    let line = divide(number, params.args.tiles_across);
+    let plane = divide(line, params.args.tiles_down);
+    let x = (number - line * params.args.tiles_across) << params.args.width_bits;
+    return Tile(x, (line - plane * params.args.tiles_down) << params.args.height_bits, plane);
+}
+
+fn cells_along_rows(numbers: vec4u) -> Cells {
+    return Cells(numbers & vec4u((1u << params.args.width_bits) - 1u), numbers >> vec4u(params.args.width_bits));
+}
+
+fn run_cells(thread: u32) -> Cells {
+    return cells_along_rows(thread * 4u + vec4u(0u, 1u, 2u, 3u));
+}
+
+fn staging_cells(thread: u32) -> Cells {
+    let numbers = thread + vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
+    return Cells(numbers >> vec4u(params.args.height_bits), numbers & vec4u((1u << params.args.height_bits) - 1u));
+}
+
+// Rows are one cell longer in workgroup memory, so that a column falls in different banks.
+fn cell_slots(cells: Cells) -> vec4u {
+    return (cells.y << vec4u(params.args.width_bits)) + cells.y + cells.x;
+}
+
+fn cells_inside(tile: Tile, cells: Cells) -> vec4<bool> {
+    return (tile.x + cells.x < vec4u(extent(0u))) & (tile.y + cells.y < vec4u(extent(1u)));
+}
+
+// An operand's offsets, given its offset at the start of the plane and its strides along axes 0 and 1.
+fn cell_offsets(tile: Tile, cells: Cells, start: u32, across: u32, down: u32) -> vec4u {
+    return start + (tile.x + cells.x) * across + (tile.y + cells.y) * down;
+}
+
+const WORKGROUP_SIZE = 256u;
+
+const MAX_RANK = 16u;
+
+const TILE_SLOTS = 1152u;
+
+// Each row of the tables below has a word for each operand, and then one more, in this many vec4u.
+const OPERAND_VECTORS = OPERANDS / 4u + 1u;
+
+struct Params {
+    args: Arguments,
+    // Always 0, which no compiler can know. See `hardware_seal` and `divide`.
+    @align(16) zero: u32,
+    // The axes in use.
+    rank: u32,
+    // The workgroups along the grid's x axis.
+    grid_width: u32,
+    // Where each operand's first element lies in its binding.
+    starts: array<vec4u, OPERAND_VECTORS>,
+    // For each axis, each operand's stride, and then the extent.
+    axes: array<vec4u, MAX_RANK * OPERAND_VECTORS>,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+
+// Every integer division goes through these, unless it is by a constant power of two. Before macOS 26.6, Apple's
+// compiler gets some wrong when it knows the dividend's value or range, and a zero that it cannot see hides both.
+fn divide(a: u32, b: u32) -> u32 { return (a + params.zero) / b; }
+
+fn u32_add(a: u32, b: u32) -> u32 { return a + b; }
+
+fn extent(axis: u32) -> u32 {
+    return params.axes[axis * OPERAND_VECTORS + OPERANDS / 4u][OPERANDS % 4u];
+}
+
+fn strides(axis: u32, vector: u32) -> vec4u {
+    return params.axes[axis * OPERAND_VECTORS + vector];
+}
+
+// Four operands' offsets at an index that counts through the axes from `first_axis` up.
+fn locate(index: u32, first_axis: u32, vector: u32) -> vec4u {
+    var offsets = params.starts[vector];
+    var rest = index;
+    // The test spares low ranks the guard that wgpu adds to every loop.
+    if first_axis + 1u < params.rank {
+        for (var axis = first_axis; axis + 1u < params.rank; axis++) {
+            let outer = divide(rest, extent(axis));
+            offsets += (rest - outer * extent(axis)) * strides(axis, vector);
+            rest = outer;
+        }
+    }
+    return offsets + rest * strides(params.rank - 1u, vector);
+}
+
+// A 1D grid is folded over a second axis when it passes the device's limit.
+fn group_number(group: vec3u) -> u32 {
+    return group.y * params.grid_width + group.x;
+}

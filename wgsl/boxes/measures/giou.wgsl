@@ -1,0 +1,23 @@
+// IoU, less the share of the hull that neither box covers. The hull is the smallest box that holds both.
+
+fn box_slant(corners: vec4u) -> u32 { return 0u; }
+
+fn tame_measure(a: Box, b: Box) -> u32 {
+    let sides = tame_shared_sides(a.corners, b.corners);
+    let intersection = select(0u, hardware_mul(sides.x, sides.y), tame_sides_meet(sides));
+    let united = tame_union(a, b, intersection);
+    var iou = 0u;
+    if tame_sides_meet(sides) {
+        iou = tame_share(intersection, united);
+    }
+    let hull = tame_hull_sides(a.corners, b.corners);
+    let area = hardware_mul(hull.x, hull.y);
+    return f32_sub(iou, box_ratio(hardware_sub(area, united), area));
+}
+
+fn wild_measure(a: Box, b: Box) -> u32 {
+    let intersection = wild_intersection(a.corners, b.corners);
+    let united = wild_union(a, b, intersection);
+    let area = wild_area(wild_hull(a.corners, b.corners));
+    return f32_sub(wild_share(intersection, united), box_ratio(f32_sub(area, united), area));
+}

@@ -1,0 +1,15 @@
+// Intersection over the first box's area.
+
+fn box_slant(corners: vec4u) -> u32 { return 0u; }
+
+fn tame_measure(a: Box, b: Box) -> u32 {
+    let sides = tame_shared_sides(a.corners, b.corners);
+    if !tame_sides_meet(sides) {
+        return 0u;
+    }
+    return tame_share(hardware_mul(sides.x, sides.y), a.area);
+}
+
+fn wild_measure(a: Box, b: Box) -> u32 {
+    return wild_share(wild_intersection(a.corners, b.corners), wild_area(a.corners));
+}

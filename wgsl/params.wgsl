@@ -1,0 +1,21 @@
+// The uniform buffer of every kernel. The kernel's own file declares `Arguments` and `OPERANDS`, and
+// `src/shader/params.rs` writes the words.
+
+// Each row of the tables below has a word for each operand, and then one more, in this many vec4u.
+const OPERAND_VECTORS = OPERANDS / 4u + 1u;
+
+struct Params {
+    args: Arguments,
+    // Always 0, which no compiler can know. See `hardware_seal` and `divide`.
+    @align(16) zero: u32,
+    // The axes in use.
+    rank: u32,
+    // The workgroups along the grid's x axis.
+    grid_width: u32,
+    // Where each operand's first element lies in its binding.
+    starts: array<vec4u, OPERAND_VECTORS>,
+    // For each axis, each operand's stride, and then the extent.
+    axes: array<vec4u, MAX_RANK * OPERAND_VECTORS>,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
