@@ -13,8 +13,14 @@ fn c64_lt(a: vec2u, b: vec2u) -> u32 {
 }
 
 fn c64_canonical(a: vec2u) -> vec2u { return vec2u(f32_canonical(a.x), f32_canonical(a.y)); }
-fn c64_maximum(a: vec2u, b: vec2u) -> vec2u { return c64_canonical(select(b, a, c64_is_nan(a) | (c64_le(b, a) != 0u))); }
-fn c64_minimum(a: vec2u, b: vec2u) -> vec2u { return c64_canonical(select(b, a, c64_is_nan(a) | (c64_le(a, b) != 0u))); }
+
+fn c64_maximum(a: vec2u, b: vec2u) -> vec2u {
+    return c64_canonical(select(b, a, c64_is_nan(a) | (c64_le(b, a) != 0u)));
+}
+
+fn c64_minimum(a: vec2u, b: vec2u) -> vec2u {
+    return c64_canonical(select(b, a, c64_is_nan(a) | (c64_le(a, b) != 0u)));
+}
 
 // Products and quotients run in f64, where no step can overflow before the result does.
 struct Complex128 {
@@ -32,7 +38,7 @@ fn c128_mul(a: Complex128, b: Complex128) -> Complex128 {
 
 // Whether all four magnitudes lie in [2^-40, 2^40), so that products and their differences are normal.
 fn c64_both_moderate(a: vec2u, b: vec2u) -> bool {
-    return all(vec4u(a, b) * 2u - vec4u(87u << 24u) < vec4u(80u << 24u));
+    return all(vec4u(a, b) * 2u - vec4u((F32_BIAS - 40u) << 24u) < vec4u((40u + 40u) << 24u));
 }
 
 fn c64_mul(a: vec2u, b: vec2u) -> vec2u {
@@ -60,9 +66,14 @@ fn c64_div(a: vec2u, b: vec2u) -> vec2u {
     return c64_narrow(re, f64_div(f64_sub(n.im, f64_mul(n.re, slope)), scale));
 }
 
+// Angles count in 2^-32 turns, so that whole turns fall out of a word.
+const QUARTER_TURN = 1u << 30u;
+// One radian in those units: 2^32 / (2 pi).
+const F64_RADIAN = vec2u(0x6dc9c883u, 0x41c45f30u);
+
 // The sine of an angle in 2^-32 turns, as f64.
 fn sine_of_turns(turns: u32) -> vec2u {
-    let quarters = select(turns << 2u, ~(turns << 2u), (turns & (1u << 30u)) != 0u);
+    let quarters = select(turns << 2u, ~(turns << 2u), (turns & QUARTER_TURN) != 0u);
     let z = mul_high(quarters, quarters);
     // sin(x pi / 2) / x as Q1.31
     var p = 0x00054050u - mul_high(0x00001ccau, z);
@@ -84,9 +95,8 @@ fn c64_pow(a: vec2u, b: vec2u) -> vec2u {
     let base = c64_widen(a);
     let logarithm = Complex128(f64_log(f64_hypot(base.re, base.im)), f64_atan2(base.im, base.re));
     let power = c128_mul(logarithm, c64_widen(b));
-    // Times 2^32 / (2 pi); whole turns fall out of the low word.
-    let turns = i64_from_f64(f64_round(f64_mul(power.im, vec2u(0x6dc9c883u, 0x41c45f30u)))).x;
+    let turns = i64_from_f64(f64_round(f64_mul(power.im, F64_RADIAN))).x;
     let radius = select(F64_NAN, f64_exp(power.re), f64_is_finite(power.im));
-    let cosine = sine_of_turns(turns + (1u << 30u));
+    let cosine = sine_of_turns(turns + QUARTER_TURN);
     return c64_narrow(f64_mul(radius, cosine), f64_mul(radius, sine_of_turns(turns)));
 }

@@ -48,7 +48,7 @@ fn f32_from_f64(a: vec2u) -> u32 {
 // Keeps a NaN's sign and payload.
 fn f64_from_f32(a: u32) -> vec2u {
     let x = f32_unpack(a);
-    let field = select(2047u, u32(x.exponent + 1023), f32_is_finite(a));
+    let field = select(F64_SPECIAL_FIELD, u32(x.exponent + i32(F64_BIAS)), f32_is_finite(a));
     let size = vec2u(x.significand << 21u, (field << 20u) | ((x.significand & ~SIGN) >> 11u));
     return select(size, vec2u(), f32_abs(a) == 0u) | vec2u(0u, a & SIGN);
 }

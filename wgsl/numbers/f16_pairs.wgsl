@@ -2,17 +2,19 @@
 // A pair shares its checks, and then converts in hardware. That may change the sign of a zero, so every result here
 // takes its sign from the operands' bits.
 
-const PAIR_SIGNS = 0x80008000u;
+// Multiplying by this puts a number in both halves.
+const PAIR_ONES = 0x00010001u;
+const PAIR_SIGNS = HALF_SIGN * PAIR_ONES;
 
 fn pair_lanes(both: u32) -> vec2u {
     return vec2u(both & 0xffffu, both >> 16u);
 }
 
 // These take magnitudes and answer in each half's top bit, which a sum carries into.
-fn pair_not_zero(sizes: u32) -> u32 { return sizes + 0x7fff7fffu; }
-fn pair_is_nan(sizes: u32) -> u32 { return sizes + 0x03ff03ffu; }
-fn pair_not_finite(sizes: u32) -> u32 { return sizes + 0x04000400u; }
-fn pair_subnormal(sizes: u32) -> u32 { return pair_not_zero(sizes) & ~(sizes + 0x7c007c00u); }
+fn pair_not_zero(sizes: u32) -> u32 { return sizes + (HALF_SIGN - 1u) * PAIR_ONES; }
+fn pair_is_nan(sizes: u32) -> u32 { return sizes + (HALF_SIGN - (F16_INFINITY + 1u)) * PAIR_ONES; }
+fn pair_not_finite(sizes: u32) -> u32 { return sizes + (HALF_SIGN - F16_INFINITY) * PAIR_ONES; }
+fn pair_subnormal(sizes: u32) -> u32 { return pair_not_zero(sizes) & ~(sizes + (HALF_SIGN - F16_HIDDEN) * PAIR_ONES); }
 fn pair_unusual(sizes: u32) -> u32 { return pair_subnormal(sizes) | pair_not_finite(sizes); }
 
 fn f32_from_f16_pair(a: u32, b: u32) -> vec2u {
@@ -26,7 +28,8 @@ fn f32_from_f16_pair(a: u32, b: u32) -> vec2u {
 // Whether each f32 is zero, or from 2^-14 up to 2^15.
 fn pair_is_moderate(both: vec2u) -> bool {
     let doubled = both * 2u;
-    return (max(doubled.x, doubled.y) < (142u << 24u)) & (min(doubled.x - 1u, doubled.y - 1u) >= (113u << 24u) - 1u);
+    let none_large = max(doubled.x, doubled.y) < ((F32_BIAS + 15u) << 24u);
+    return none_large & (min(doubled.x - 1u, doubled.y - 1u) >= ((F32_BIAS - 14u) << 24u) - 1u);
 }
 
 // Rounds to 11 bits first, ties to even, so that the conversion is exact.
@@ -57,7 +60,8 @@ fn f16_from_f32_pair(a: u32, b: u32) -> vec2u {
 fn pair_special(a: u32, b: u32, multiply: bool) -> u32 {
     let sizes = vec2u(a, b) & vec2u(~PAIR_SIGNS);
     let endless = vec2u(pair_not_finite(sizes.x), pair_not_finite(sizes.y));
-    let undefined = select(endless.x & endless.y & (a ^ b), ~(pair_not_zero(sizes.x) & pair_not_zero(sizes.y)), multiply);
+    let opposed = endless.x & endless.y & (a ^ b);
+    let undefined = select(opposed, ~(pair_not_zero(sizes.x) & pair_not_zero(sizes.y)), multiply);
     let special = (endless.x | endless.y) & PAIR_SIGNS;
     let nan = special & (undefined | pair_is_nan(sizes.x) | pair_is_nan(sizes.y));
     let sign = select((endless.x & a) | (endless.y & b), a ^ b, multiply) & special & ~nan;
@@ -74,13 +78,15 @@ fn pair_arithmetic(left: u32, right: u32, multiply: bool) -> vec2u {
         wide = vec4u(hardware_widen(a), hardware_widen(b));
     } else {
         special = pair_special(a, b, multiply);
-        let finite = ~(((special >> 14u) & 0x10001u) * 0xffffu);
+        let finite = ~(((special >> 14u) & PAIR_ONES) * 0xffffu);
         a &= finite;
         b &= finite;
         if ((pair_subnormal(a & ~PAIR_SIGNS) | pair_subnormal(b & ~PAIR_SIGNS)) & PAIR_SIGNS) == 0u {
             wide = vec4u(hardware_widen(a), hardware_widen(b));
         } else {
-            wide = vec4u(f32_from_f16(a & 0xffffu), f32_from_f16(a >> 16u), f32_from_f16(b & 0xffffu), f32_from_f16(b >> 16u));
+            wide = vec4u(
+                f32_from_f16(a & 0xffffu), f32_from_f16(a >> 16u), f32_from_f16(b & 0xffffu), f32_from_f16(b >> 16u),
+            );
         }
     }
     if multiply {

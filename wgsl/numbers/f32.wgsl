@@ -1,6 +1,16 @@
 // IEEE 754 binary32 on its bits. Integer code defines each operation; the hardware stands in for it only
 // where the operands' exponents show that nothing can overflow or turn subnormal.
 
+// The exponent field holds the power of two plus this. So `(F32_BIAS + n) << 23u` is the bits of 2^n, and the same
+// shifted by 24 is 2^n to compare with `a * 2u`, which has lost its sign.
+const F32_BIAS = 127u;
+// The exponent field of infinity and NaN.
+const F32_SPECIAL_FIELD = 255u;
+// The powers of two of the smallest and the largest normal number.
+const F32_MIN_EXPONENT = 1 - i32(F32_BIAS);
+const F32_MAX_EXPONENT = i32(F32_BIAS);
+
+// The place of the leading one, which a normal number does not store.
 const F32_HIDDEN = 0x00800000u;
 const F32_FRACTION = 0x007fffffu;
 const F32_HALF = 0x3f000000u;
@@ -35,17 +45,18 @@ fn real_sqrt(a: Real) -> Real {
 }
 
 fn f32_unpack_normal(a: u32) -> Real {
-    return Real((a << 8u) | SIGN, i32((a << 1u) >> 24u) - 127);
+    return Real((a << 8u) | SIGN, i32((a << 1u) >> 24u) - i32(F32_BIAS));
 }
 
 fn f32_unpack(a: u32) -> Real {
     let field = f32_abs(a) >> 23u;
-    return real_normalise(((a << 8u) & ~SIGN) | select(SIGN, 0u, field == 0u), i32(max(field, 1u)) - 127);
+    let significand = ((a << 8u) & ~SIGN) | select(SIGN, 0u, field == 0u);
+    return real_normalise(significand, i32(max(field, 1u)) - i32(F32_BIAS));
 }
 
 // For 24 significant bits and a normal exponent.
 fn f32_assemble(significand: u32, exponent: i32) -> u32 {
-    return (u32(exponent + 126) << 23u) + (significand >> 8u);
+    return (u32(exponent - F32_MIN_EXPONENT) << 23u) + (significand >> 8u);
 }
 
 // `field` is one less than the exponent field, as the leading one is added into it.
@@ -56,11 +67,11 @@ fn f32_round_off(field: u32, bits: u32) -> u32 {
 
 // Rounds a number that is not zero to nearest, ties to even.
 fn f32_pack(sign: u32, value: Real) -> u32 {
-    var field = value.exponent + 126;
+    var field = value.exponent - F32_MIN_EXPONENT;
     var bits = value.significand;
-    if u32(field) > 253u {
+    if u32(field) > u32(F32_MAX_EXPONENT - F32_MIN_EXPONENT) {
         bits = select(right_sticky(bits, u32(-field)), 0u, field > 0);
-        field = select(0, 255, field > 0);
+        field = select(0, i32(F32_SPECIAL_FIELD), field > 0);
     }
     return sign | f32_round_off(u32(field), bits);
 }
@@ -78,11 +89,12 @@ fn f32_is_finite(a: u32) -> bool { return f32_abs(a) < F32_INFINITY; }
 fn f32_canonical(a: u32) -> u32 { return select(a, F32_NAN, f32_is_nan(a)); }
 fn f32_unordered(a: u32, b: u32) -> bool { return max(f32_abs(a), f32_abs(b)) > F32_INFINITY; }
 
-const F32_MODERATE = 124u << 24u;
+// The width of [2^-62, 2^62) in powers of two.
+const F32_MODERATE = (62u + 62u) << 24u;
 
 // Below F32_MODERATE if both magnitudes lie in [2^-62, 2^62), so that products and quotients are normal.
 fn f32_extremity(a: u32, b: u32) -> u32 {
-    return max(a * 2u - (65u << 24u), b * 2u - (65u << 24u));
+    return max(a * 2u - ((F32_BIAS - 62u) << 24u), b * 2u - ((F32_BIAS - 62u) << 24u));
 }
 
 // An integer that sorts as the number does, with both zeros equal.
@@ -111,7 +123,7 @@ fn f32_add_special(a: u32, b: u32) -> u32 {
 
 fn f32_add(a: u32, b: u32) -> u32 {
     // From 2^-100 up a flushed subnormal term changes nothing, and a difference is normal or zero.
-    if max(a * 2u, b * 2u) - (27u << 24u) < (227u << 24u) {
+    if max(a * 2u, b * 2u) - ((F32_BIAS - 100u) << 24u) < ((100u + 127u) << 24u) {
         return select(hardware_add(a, b), 0u, a == f32_neg(b));
     }
     let largest = max(f32_abs(a), f32_abs(b));
@@ -168,8 +180,8 @@ struct QuickQuotient {
 // For normal operands with a normal quotient.
 fn f32_div_quickly(a: u32, b: u32) -> QuickQuotient {
     // With its exponent in a register, each of these is one instruction.
-    let n = (a & F32_FRACTION) | ((171u << 23u) + params.zero);
-    let d = (b & F32_FRACTION) | ((150u << 23u) + params.zero);
+    let n = (a & F32_FRACTION) | (((F32_BIAS + 44u) << 23u) + params.zero);
+    let d = (b & F32_FRACTION) | (((F32_BIAS + 23u) << 23u) + params.zero);
     let bracket = hardware_bracket_quotient(n, d);
     // What is left of the operands is their signs and exponents.
     return QuickQuotient(bracket.x + (a - n) - (b - d), bracket.x - bracket.y);
@@ -205,7 +217,7 @@ fn f32_sqrt(a: u32) -> u32 {
 
 // The bits below the binary point, for magnitudes from 1 up.
 fn f32_fraction_mask(a: u32) -> u32 {
-    return F32_FRACTION >> min((f32_abs(a) >> 23u) - 127u, 31u);
+    return F32_FRACTION >> min((f32_abs(a) >> 23u) - F32_BIAS, 31u);
 }
 
 // Rounds to a whole number, toward zero or away from it.
@@ -225,7 +237,7 @@ fn f32_nearest(a: u32, ties_away: bool) -> u32 {
 
 // Whether the units bit is set, for magnitudes from 1 up.
 fn f32_units_bit(a: u32) -> bool {
-    return (f32_abs(a) < (151u << 23u)) & (((a | F32_HIDDEN) & (f32_fraction_mask(a) + 1u)) != 0u);
+    return (f32_abs(a) < ((F32_BIAS + 24u) << 23u)) & (((a | F32_HIDDEN) & (f32_fraction_mask(a) + 1u)) != 0u);
 }
 
 fn f32_floor(a: u32) -> u32 { return f32_whole(a, a >= SIGN); }
@@ -240,7 +252,7 @@ fn f32_round(a: u32) -> u32 {
 }
 
 // From this quotient up, the roundings in NumPy's floor division can move it off the true one.
-const F32_LARGE_QUOTIENT = 0x200000u;
+const F32_LARGE_QUOTIENT = 1u << 21u;
 
 struct F32Division {
     // Truncated; it sticks at F32_LARGE_QUOTIENT.
@@ -310,11 +322,13 @@ fn f32_floor_div(a: u32, b: u32) -> u32 {
     }
     // NumPy's (a - remainder) / b - step_down, with the subtraction scaled to lie near 1.
     let last_place = f32_assemble(SIGN, max(y.exponent - x.exponent, -64) - 23);
-    let multiple = hardware_sub(f32_assemble(x.significand, 0), hardware_mul(hardware_from_integer(division.rest), last_place));
+    let remainder = hardware_mul(hardware_from_integer(division.rest), last_place);
+    let multiple = hardware_sub(f32_assemble(x.significand, 0), remainder);
     let ratio = real_div(f32_unpack_normal(multiple), Real(y.significand, y.exponent - x.exponent));
-    let quotient = min(f32_round_off(min(u32(ratio.exponent + 126), 254u), ratio.significand), F32_INFINITY);
+    let field = min(u32(ratio.exponent - F32_MIN_EXPONENT), F32_SPECIAL_FIELD - 1u);
+    let quotient = min(f32_round_off(field, ratio.significand), F32_INFINITY);
     // From 2^33 up, adding 1 changes nothing.
-    let stepped = hardware_add(min(quotient, 160u << 23u), select(0u, F32_ONE, step_down));
+    let stepped = hardware_add(min(quotient, (F32_BIAS + 33u) << 23u), select(0u, F32_ONE, step_down));
     return f32_nearest(sign | max(quotient, stepped), sign != 0u);
 }
 

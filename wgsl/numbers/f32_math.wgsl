@@ -4,6 +4,7 @@
 
 const LOG2_E = 0xb8aa3b29u; // Q1.31
 const LN_2 = 0xb17217f8u; // Q0.32
+const SQRT_2 = 0xb504f333u; // Q1.31, rounded down
 const F32_PI = 0x40490fdbu;
 const F32_HALF_PI = 0x3fc90fdbu;
 
@@ -28,11 +29,14 @@ fn float_horner(p: u32, x: u32, c: u32) -> u32 {
     return hardware_add(hardware_mul(p, x), c);
 }
 
+// 2 to this power, or to minus it, is out of the range of f32 by far.
+const EXP2_LIMIT = 1024u;
+
 // 2^t, where |t| as Q32.32 is scaled / 2^shift. A negative shift must mean that t is far out of range.
 fn real_exp2(negative: bool, scaled: vec2u, shift: i32) -> Real {
     let size = wide_right(scaled, u32(max(min(shift, 63), 0)));
     // Flipping the bits negates to within 2^-32.
-    let t = vec2u(size.x, min(size.y, 1024u)) ^ vec2u(select(0u, ~0u, negative));
+    let t = vec2u(size.x, min(size.y, EXP2_LIMIT)) ^ vec2u(select(0u, ~0u, negative));
     // (2^f - 1) / f as Q1.31. The coefficients sum to 24 less than 2^31, so the last step cannot overflow.
     var p = 0x002996f6u + ((0x1b495u * (t.x >> 17u)) >> 13u);
     p = fixed_horner(p, t.x, 0x013c487bu);
@@ -44,10 +48,10 @@ fn real_exp2(negative: bool, scaled: vec2u, shift: i32) -> Real {
 
 // `f32_pack` for a number that is not exact anyway, where a tie may go either way.
 fn f32_pack_roughly(sign: u32, value: Real) -> u32 {
-    if u32(value.exponent + 126) > 253u {
+    if u32(value.exponent - F32_MIN_EXPONENT) > u32(F32_MAX_EXPONENT - F32_MIN_EXPONENT) {
         return f32_pack(sign, value);
     }
-    return sign + (u32(value.exponent + 126) << 23u) + (((value.significand >> 7u) + 1u) >> 1u);
+    return sign + (u32(value.exponent - F32_MIN_EXPONENT) << 23u) + (((value.significand >> 7u) + 1u) >> 1u);
 }
 
 // e^x, or e^-x.
@@ -64,7 +68,7 @@ struct Logarithm {
 // For x of 24 bits. With x = m * 2^e and m near 1, log2(m) is an odd series in s = (m - 1) / (m + 1).
 fn real_log2(x: Real) -> Logarithm {
     // All ones if m is half the significand, and so below 1.
-    let halved = select(0u, ~0u, x.significand > 0xb504f333u);
+    let halved = select(0u, ~0u, x.significand > SQRT_2);
     // As Q2.29, which puts m + 1 between 2^29.7 and 2^30.3.
     let m = x.significand >> (2u - halved);
     let distance = (m - (1u << 29u)) * (2u * halved + 1u);
@@ -105,7 +109,7 @@ fn f32_log(a: u32) -> u32 {
 // Good to a quarter of a unit before rounding when the power is a small whole one, so those come out exact.
 fn f32_pow(a: u32, b: u32) -> u32 {
     var sign = 0u;
-    var x = Real((a << 8u) | SIGN, i32(a >> 23u) - 127);
+    var x = Real((a << 8u) | SIGN, i32(a >> 23u) - i32(F32_BIAS));
     if max(a - F32_HIDDEN, f32_abs(b) - F32_HIDDEN) >= F32_INFINITY - F32_HIDDEN {
         x = f32_unpack(a);
         if (f32_abs(b) == 0u) | (a == F32_ONE) {
@@ -135,7 +139,7 @@ fn f32_atan2(y: u32, x: u32) -> u32 {
     // Only 0 / 0 and infinity / infinity have no quotient.
     let ratio = select(min(quotient, F32_ONE), 0u, large == 0u);
     // Below 2^-30 the ratio is its own arc tangent, and vanishes beside pi / 2.
-    let r = max(ratio, 97u << 23u);
+    let r = max(ratio, (F32_BIAS - 30u) << 23u);
     let z = hardware_mul(r, r);
     // (atan(r) / r - 1) / z
     var p = float_horner(0x3b7d691du, z, 0xbca40f22u);

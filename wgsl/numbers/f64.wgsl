@@ -1,5 +1,11 @@
 // IEEE 754 binary64 on two words, low first, wholly in integer code.
 
+// As for f32. The field starts at bit 20 of the high word.
+const F64_BIAS = 1023u;
+const F64_SPECIAL_FIELD = 2047u;
+const F64_MIN_EXPONENT = 1 - i32(F64_BIAS);
+const F64_MAX_EXPONENT = i32(F64_BIAS);
+
 const F64_SIGN = vec2u(0u, SIGN);
 const F64_HALF = vec2u(0u, 0x3fe00000u);
 const F64_ONE = vec2u(0u, 0x3ff00000u);
@@ -59,19 +65,19 @@ fn f64_field(a: vec2u) -> u32 {
 fn f64_unpack(a: vec2u) -> Real64 {
     let fraction = wide_left(a, 11u);
     if f64_field(a) == 0u {
-        return real64_normalise(fraction, -1022);
+        return real64_normalise(fraction, F64_MIN_EXPONENT);
     }
-    return Real64(fraction | F64_SIGN, i32(f64_field(a)) - 1023);
+    return Real64(fraction | F64_SIGN, i32(f64_field(a)) - i32(F64_BIAS));
 }
 
 // Rounds a number that is not zero to nearest, ties to even. `sign` is the top bit of a word.
 fn f64_pack(sign: u32, value: Real64) -> vec2u {
     // One less than the exponent field, as the leading one is added into it.
-    var field = value.exponent + 1022;
+    var field = value.exponent - F64_MIN_EXPONENT;
     var bits = value.significand;
-    if u32(field) > 2045u {
+    if u32(field) > u32(F64_MAX_EXPONENT - F64_MIN_EXPONENT) {
         bits = select(wide_right_sticky(bits, u32(-field)), vec2u(), field > 0);
-        field = select(0, 2047, field > 0);
+        field = select(0, i32(F64_SPECIAL_FIELD), field > 0);
     }
     let kept = wide_right(bits, 11u);
     let rounded = wide_increment(kept, ((bits.x & 0x7ffu) + (kept.x & 1u) + 0x3ffu) >> 11u);
@@ -87,7 +93,7 @@ fn f64_neg(a: vec2u) -> vec2u { return a ^ F64_SIGN; }
 fn f64_abs(a: vec2u) -> vec2u { return a & ~F64_SIGN; }
 fn f64_copysign(a: vec2u, b: vec2u) -> vec2u { return f64_abs(a) | (b & F64_SIGN); }
 fn f64_is_zero(a: vec2u) -> bool { return wide_is_zero(f64_abs(a)); }
-fn f64_is_finite(a: vec2u) -> bool { return f64_field(a) != 2047u; }
+fn f64_is_finite(a: vec2u) -> bool { return f64_field(a) != F64_SPECIAL_FIELD; }
 fn f64_is_infinite(a: vec2u) -> bool { return all(f64_abs(a) == F64_INFINITY); }
 fn f64_is_special(a: vec2u) -> bool { return f64_is_zero(a) | !f64_is_finite(a); }
 fn f64_is_nan(a: vec2u) -> bool { return wide_below(F64_INFINITY, f64_abs(a)); }
@@ -169,12 +175,12 @@ fn f64_sqrt(a: vec2u) -> vec2u {
 
 // The bits below the binary point, for magnitudes from 1 up.
 fn f64_fraction_mask(a: vec2u) -> vec2u {
-    return wide_right(F64_FRACTION, min(f64_field(a) - 1023u, 63u));
+    return wide_right(F64_FRACTION, min(f64_field(a) - F64_BIAS, 63u));
 }
 
 // Rounds to a whole number, toward zero or away from it.
 fn f64_whole(a: vec2u, away: bool) -> vec2u {
-    if f64_field(a) < 1023u {
+    if f64_field(a) < F64_BIAS {
         return (a & F64_SIGN) | select(vec2u(), F64_ONE, away & !f64_is_zero(a));
     }
     let mask = f64_fraction_mask(a);
@@ -189,7 +195,8 @@ fn f64_nearest(a: vec2u, ties_away: bool) -> vec2u {
 
 // Whether the units bit is set, for magnitudes from 1 up.
 fn f64_units_bit(a: vec2u) -> bool {
-    return (f64_field(a) < 1076u) & !wide_is_zero((a | ~F64_FRACTION) & wide_increment(f64_fraction_mask(a), 1u));
+    let has_units = f64_field(a) < F64_BIAS + 53u;
+    return has_units & !wide_is_zero((a | ~F64_FRACTION) & wide_increment(f64_fraction_mask(a), 1u));
 }
 
 fn f64_floor(a: vec2u) -> vec2u { return f64_whole(a, a.y >= SIGN); }
@@ -197,7 +204,7 @@ fn f64_ceil(a: vec2u) -> vec2u { return f64_whole(a, a.y < SIGN); }
 fn f64_trunc_div(a: vec2u, b: vec2u) -> vec2u { return f64_whole(f64_div(a, b), false); }
 
 fn f64_round(a: vec2u) -> vec2u {
-    if f64_field(a) < 1023u {
+    if f64_field(a) < F64_BIAS {
         return f64_whole(a, f64_nearer_zero(F64_HALF, a));
     }
     return f64_nearest(a, f64_units_bit(a));
@@ -234,7 +241,7 @@ fn f64_floor_div(a: vec2u, b: vec2u) -> vec2u {
     let negative = (a.y ^ b.y) >= SIGN;
     let multiple = select(f64_sub(a, rest), a, f64_is_zero(b));
     let quotient = f64_sub(f64_div(multiple, b), select(vec2u(), F64_ONE, negative & !f64_is_zero(rest)));
-    if f64_field(quotient) < 1023u {
+    if f64_field(quotient) < F64_BIAS {
         return f64_copysign(f64_round(quotient), a ^ b);
     }
     return f64_nearest(quotient, negative);

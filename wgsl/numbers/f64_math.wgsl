@@ -4,8 +4,12 @@ const WIDE_LOG2_E = Real64(vec2u(0x5c17f0bcu, 0xb8aa3b29u), 0);
 const WIDE_LN_2 = Real64(vec2u(0xd1cf79acu, 0xb17217f7u), -1);
 const WIDE_PI = vec2u(0x2168c235u, 0xc90fdaa2u); // Q2.62
 
+// 2 to this power, or to minus it, is out of the range of f64 by far.
+const WIDE_EXP2_LIMIT = 8192u;
+
+const EXP2_TERMS = 13u;
 // (2^f - 1) / f as Q1.63
-const EXP2_SERIES = array(
+const EXP2_SERIES = array<vec2u, EXP2_TERMS>(
     vec2u(0x010a6892u, 0x00000000u), vec2u(0x0d3e2bb3u, 0x00000000u), vec2u(0xf5e60a22u, 0x00000000u),
     vec2u(0x24d4b3f0u, 0x0000000fu), vec2u(0x93d520a9u, 0x000000dau), vec2u(0x00757502u, 0x00000b16u),
     vec2u(0xff4be73cu, 0x00007ff2u), vec2u(0x4bd553c9u, 0x00050c24u), vec2u(0xcf16a13eu, 0x002bb0ffu),
@@ -13,8 +17,9 @@ const EXP2_SERIES = array(
     vec2u(0xe8e7bcd6u, 0x58b90bfbu),
 );
 
+const LOG2_TERMS = 13u;
 // log2((1 + s) / (1 - s)) / s in s^2, as Q2.62
-const LOG2_SERIES = array(
+const LOG2_SERIES = array<vec2u, LOG2_TERMS>(
     vec2u(0xaebd0b6cu, 0x0ed7174du), vec2u(0xae14746fu, 0x055780f9u), vec2u(0xe4d09707u, 0x0952eb75u),
     vec2u(0x8fd306eau, 0x09a73f7eu), vec2u(0xe0fd0d7bu, 0x0ade3c15u), vec2u(0x411c6e61u, 0x0c4f8958u),
     vec2u(0x4333f1e5u, 0x0e347b7bu), vec2u(0x78c8a2d8u, 0x10c9a844u), vec2u(0x918094b9u, 0x1484b13du),
@@ -22,8 +27,9 @@ const LOG2_SERIES = array(
     vec2u(0x5c17f0bcu, 0xb8aa3b29u),
 );
 
+const ATAN_TERMS = 22u;
 // atan(r) / r in -r^2, as Q1.63
-const ATAN_SERIES = array(
+const ATAN_SERIES = array<vec2u, ATAN_TERMS>(
     vec2u(0x62c5107cu, 0x0000455bu), vec2u(0xbd9284e9u, 0x0003450cu), vec2u(0xb1fa7a5bu, 0x0012c4eeu),
     vec2u(0x54b86e09u, 0x00448181u), vec2u(0x27a4912du, 0x00b3b9a9u), vec2u(0xa2d81933u, 0x016c7238u),
     vec2u(0x67a92c88u, 0x025a7ff7u), vec2u(0x365103ceu, 0x03523c19u), vec2u(0xa4b4fa5cu, 0x042d95ebu),
@@ -34,8 +40,9 @@ const ATAN_SERIES = array(
     vec2u(0xfffffff8u, 0x7fffffffu),
 );
 
+const TANH_TERMS = 8u;
 // tanh(x) / x in -x^2, as Q1.63
-const TANH_SERIES = array(
+const TANH_SERIES = array<vec2u, TANH_TERMS>(
     vec2u(0xc2a64411u, 0x002b2625u), vec2u(0xa47d646eu, 0x007540d1u), vec2u(0x10f79c90u, 0x01226820u),
     vec2u(0xa5039902u, 0x02cc9e63u), vec2u(0x303abe98u, 0x06e86e86u), vec2u(0x0fa1621du, 0x11111111u),
     vec2u(0xaaa992cfu, 0x2aaaaaaau), vec2u(0xffffffddu, 0x7fffffffu),
@@ -55,10 +62,10 @@ fn real64_square_fraction(a: Real64) -> vec2u {
 // 2^t, where |t| as Q64.64 is scaled / 2^shift. A negative shift must mean that t is far out of range.
 fn real64_exp2(negative: bool, scaled: vec4u, shift: i32) -> Real64 {
     let size = quad_right(scaled, u32(clamp(shift, 0, 127)));
-    let whole = i32(u64_minimum(size.zw, vec2u(8192u, 0u)).x);
+    let whole = i32(u64_minimum(size.zw, vec2u(WIDE_EXP2_LIMIT, 0u)).x);
     let f = wide_negate_if(size.xy, negative);
     var p = vec2u();
-    for (var term = 0u; term < 13u; term++) {
+    for (var term = 0u; term < EXP2_TERMS; term++) {
         p = u64_add(EXP2_SERIES[term], wide_mul_high(p, f));
     }
     let significand = u64_minimum(wide_mul_high(p, f), ~F64_SIGN) | F64_SIGN;
@@ -74,7 +81,7 @@ fn real64_exp(negative: bool, x: Real64) -> Real64 {
 fn real64_log2_ratio(s: Real64) -> Real64 {
     let z = real64_square_fraction(s);
     var p = vec2u();
-    for (var term = 0u; term < 13u; term++) {
+    for (var term = 0u; term < LOG2_TERMS; term++) {
         p = u64_add(LOG2_SERIES[term], wide_mul_high(p, z));
     }
     return real64_mul(s, Real64(p, 1));
@@ -88,7 +95,7 @@ struct Logarithm64 {
 }
 
 fn real64_log2(x: Real64) -> Logarithm64 {
-    let halved = x.significand.y > 0xb504f333u;
+    let halved = x.significand.y > SQRT_2;
     let e = x.exponent + i32(halved);
     let m = wide_right(x.significand, 11u);
     let one = vec2u(0u, select(1u << 20u, 1u << 21u, halved));
@@ -123,7 +130,7 @@ fn f64_pow(a: vec2u, b: vec2u) -> vec2u {
     if f64_is_zero(b) | all(a == F64_ONE) {
         return F64_ONE;
     }
-    let whole = (f64_field(b) >= 1023u) & wide_is_zero(b & f64_fraction_mask(b));
+    let whole = (f64_field(b) >= F64_BIAS) & wide_is_zero(b & f64_fraction_mask(b));
     if f64_unordered(a, b) | ((a.y >= SIGN) & !whole & !f64_is_special(a)) {
         return F64_NAN;
     }
@@ -146,13 +153,13 @@ fn f64_atan2(y: vec2u, x: vec2u) -> vec2u {
     let steep = f64_nearer_zero(x, y);
     let large = select(x, y, steep);
     let small = select(y, x, steep);
-    var ratio = Real64(F64_SIGN, -8192);
+    var ratio = Real64(F64_SIGN, -i32(WIDE_EXP2_LIMIT));
     if !f64_is_zero(small) & (f64_is_finite(large) == f64_is_finite(small)) {
         ratio = real64_div(f64_unpack(small), f64_unpack(large));
     }
     let z = real64_square_fraction(ratio);
     var p = vec2u();
-    for (var term = 0u; term < 22u; term++) {
+    for (var term = 0u; term < ATAN_TERMS; term++) {
         p = u64_sub(ATAN_SERIES[term], wide_mul_high(p, z));
     }
     var angle = real64_normalise(wide_mul_high(p, ratio.significand), ratio.exponent + 1);
@@ -199,7 +206,7 @@ fn f64_tanh(a: vec2u) -> vec2u {
     if x.exponent < -2 {
         let z = real64_square_fraction(x);
         var p = vec2u();
-        for (var term = 0u; term < 8u; term++) {
+        for (var term = 0u; term < TANH_TERMS; term++) {
             p = u64_sub(TANH_SERIES[term], wide_mul_high(p, z));
         }
         return f64_from_fixed(a.y & SIGN, wide_mul_high(p, x.significand), x.exponent + 1);

@@ -1,6 +1,10 @@
 // f16 and bf16, held in the low half of a word. An operation that is missing here runs in f32 and rounds once.
 
 const HALF_SIGN = 0x8000u;
+const F16_BIAS = 15u;
+const F16_MIN_EXPONENT = 1 - i32(F16_BIAS);
+// Also the bits of the smallest normal number, 2^-14.
+const F16_HIDDEN = 0x0400u;
 const F16_INFINITY = 0x7c00u;
 const F16_NAN = 0x7e00u;
 const BF16_INFINITY = 0x7f80u;
@@ -9,16 +13,17 @@ const BF16_NAN = 0x7fc0u;
 // Keeps a NaN's sign and payload.
 fn f32_from_f16(a: u32) -> u32 {
     let size = f16_abs(a);
-    let normal = (size << 13u) + select(112u << 23u, 224u << 23u, size >= F16_INFINITY);
+    let rebias = select((F32_BIAS - F16_BIAS) << 23u, F32_INFINITY - (F16_INFINITY << 13u), size >= F16_INFINITY);
+    let normal = (size << 13u) + rebias;
     let subnormal = select(hardware_from_integer(size) - (24u << 23u), 0u, size == 0u);
-    return select(normal, subnormal, size < 0x400u) | ((a << 16u) & SIGN);
+    return select(normal, subnormal, size < F16_HIDDEN) | ((a << 16u) & SIGN);
 }
 
 fn f16_from_f32(a: u32) -> u32 {
     let x = f32_unpack_normal(a);
     // One less than the exponent field, as the leading one is added into it.
-    let field = max(x.exponent + 14, 0);
-    let bits = right_sticky(x.significand, u32(field - x.exponent + 5));
+    let field = max(x.exponent - F16_MIN_EXPONENT, 0);
+    let bits = right_sticky(x.significand, u32(field - x.exponent + (F16_MIN_EXPONENT + 32 - 13)));
     let size = (u32(field) << 10u) + ((bits + 1u + ((bits >> 2u) & 1u)) >> 2u);
     return select(min(size, F16_INFINITY) | ((a >> 16u) & HALF_SIGN), F16_NAN, f32_is_nan(a));
 }
@@ -32,7 +37,7 @@ fn bf16_from_f32(a: u32) -> u32 {
 }
 
 fn f16_neg(a: u32) -> u32 { return a ^ HALF_SIGN; }
-fn f16_abs(a: u32) -> u32 { return a & 0x7fffu; }
+fn f16_abs(a: u32) -> u32 { return a & (HALF_SIGN - 1u); }
 fn f16_copysign(a: u32, b: u32) -> u32 { return f16_abs(a) | (b & HALF_SIGN); }
 
 // Between two zeros NumPy gives the first for f16, and the second for every other type.

@@ -51,10 +51,13 @@ fn hardware_narrow(both: vec2u) -> u32 {
     return pack2x16float(bitcast<vec2f>(both));
 }
 
+const F32_THREE_TIMES_TWO_TO_20 = ((F32_BIAS + 21u) << 23u) | (F32_HIDDEN >> 1u);
+const F32_TWO_TO_23 = (F32_BIAS + 23u) << 23u;
+
 // The floor of a number within a quarter of x, for |x| < 2^20.
 // Safe: only ever an estimate, which the caller corrects by an integer remainder.
 fn hardware_rough_floor(x: f32) -> u32 {
-    return (bitcast<u32>(x + 3145728.0) >> 2u) - (0x4a400000u >> 2u);
+    return (bitcast<u32>(x + 3.0 * 0x1p20f) >> 2u) - (F32_THREE_TIMES_TWO_TO_20 >> 2u);
 }
 
 // n / d twice, for floats with 2^44 <= n < 2^45 and 2^23 <= d < 2^24, which are whole numbers. Each is a rough whole
@@ -63,8 +66,8 @@ fn hardware_rough_floor(x: f32) -> u32 {
 // Safe: the margins are twice the error that any backend may make, so when the two agree they are right.
 fn hardware_bracket_quotient(n: u32, d: u32) -> vec2u {
     let reciprocal = 1.0 / bitcast<f32>(d);
-    let rough = bitcast<u32>(bitcast<f32>(n) * reciprocal + 8388608.0) - 0x4b000000u;
-    let correction = f32(i32((n << 21u) - rough * (d - (149u << 23u)))) * reciprocal;
+    let rough = bitcast<u32>(bitcast<f32>(n) * reciprocal + 0x1p23f) - F32_TWO_TO_23;
+    let correction = f32(i32((n << 21u) - rough * (d - (F32_TWO_TO_23 - F32_HIDDEN)))) * reciprocal;
     return bitcast<vec2u>(correction * vec2f(1.0 + 0x1p-20f, 1.0 - 0x1p-20f) + f32(rough));
 }
 
@@ -72,16 +75,16 @@ fn hardware_bracket_quotient(n: u32, d: u32) -> vec2u {
 // Safe: floats only estimate; the integer remainder decides.
 fn hardware_quotient(n: u32, d: u32) -> u32 {
     let reciprocal = 1.0 / f32(d);
-    let high = hardware_rough_floor(f32(n) * (reciprocal * 65536.0) - 0.5);
+    let high = hardware_rough_floor(f32(n) * (reciprocal * 0x1p16f) - 0.5);
     let rest = (n << 16u) - high * d;
-    let low = hardware_rough_floor(f32(rest) * (reciprocal * 32768.0) - 0.5);
+    let low = hardware_rough_floor(f32(rest) * (reciprocal * 0x1p15f) - 0.5);
     return (high << 15u) + low + u32((rest << 15u) - low * d >= d);
 }
 
 // The floor of sqrt(n * 2^18), for n >= 2^30.
 // Safe: floats only estimate; the integer remainder decides.
 fn hardware_root(n: u32) -> u32 {
-    let estimate = sqrt(f32(n)) * 512.0;
+    let estimate = sqrt(f32(n)) * 0x1p9f;
     let rough = u32(estimate);
     let excess = (n << 18u) - rough * rough;
     let root = rough + hardware_rough_floor(f32(i32(excess)) / (estimate * 2.0) - 0.5);
