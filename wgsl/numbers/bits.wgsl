@@ -2,6 +2,9 @@
 
 const SIGN = 0x80000000u;
 
+// For a parameter `negative`, beside a magnitude.
+const NEGATIVE = true;
+
 // Every integer division goes through these, unless it is by a constant power of two. Before macOS 26.6, Apple's
 // compiler gets some wrong when it knows the dividend's value or range, and a zero that it cannot see hides both.
 fn divide(a: u32, b: u32) -> u32 { return (a + params.zero) / b; }

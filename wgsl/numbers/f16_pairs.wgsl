@@ -56,6 +56,10 @@ fn f16_from_f32_pair(a: u32, b: u32) -> vec2u {
     return pair_lanes(both);
 }
 
+// For the parameter `multiply`.
+const PAIR_SUM = false;
+const PAIR_PRODUCT = true;
+
 // The sum or product in the halves where an operand is infinite or NaN, and zero in the others.
 fn pair_special(a: u32, b: u32, multiply: bool) -> u32 {
     let sizes = vec2u(a, b) & vec2u(~PAIR_SIGNS);
@@ -99,13 +103,13 @@ fn pair_arithmetic(left: u32, right: u32, multiply: bool) -> vec2u {
 }
 
 fn f16_add_pair(a0: u32, a1: u32, b0: u32, b1: u32) -> vec2u {
-    return pair_arithmetic(pack_halves(a0, a1), pack_halves(b0, b1), false);
+    return pair_arithmetic(pack_halves(a0, a1), pack_halves(b0, b1), PAIR_SUM);
 }
 
 fn f16_sub_pair(a0: u32, a1: u32, b0: u32, b1: u32) -> vec2u {
-    return pair_arithmetic(pack_halves(a0, a1), pack_halves(b0, b1) ^ PAIR_SIGNS, false);
+    return pair_arithmetic(pack_halves(a0, a1), pack_halves(b0, b1) ^ PAIR_SIGNS, PAIR_SUM);
 }
 
 fn f16_mul_pair(a0: u32, a1: u32, b0: u32, b1: u32) -> vec2u {
-    return pair_arithmetic(pack_halves(a0, a1), pack_halves(b0, b1), true);
+    return pair_arithmetic(pack_halves(a0, a1), pack_halves(b0, b1), PAIR_PRODUCT);
 }

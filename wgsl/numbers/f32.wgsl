@@ -220,6 +220,9 @@ fn f32_fraction_mask(a: u32) -> u32 {
     return F32_FRACTION >> min((f32_abs(a) >> 23u) - F32_BIAS, 31u);
 }
 
+// For the parameter `away`.
+const TOWARD_ZERO = false;
+
 // Rounds to a whole number, toward zero or away from it.
 fn f32_whole(a: u32, away: bool) -> u32 {
     if f32_abs(a) < F32_ONE {
@@ -242,7 +245,7 @@ fn f32_units_bit(a: u32) -> bool {
 
 fn f32_floor(a: u32) -> u32 { return f32_whole(a, a >= SIGN); }
 fn f32_ceil(a: u32) -> u32 { return f32_whole(a, a < SIGN); }
-fn f32_trunc_div(a: u32, b: u32) -> u32 { return f32_whole(f32_div(a, b), false); }
+fn f32_trunc_div(a: u32, b: u32) -> u32 { return f32_whole(f32_div(a, b), TOWARD_ZERO); }
 
 fn f32_round(a: u32) -> u32 {
     if f32_abs(a) < F32_ONE {

@@ -169,7 +169,7 @@ fn f32_logaddexp(a: u32, b: u32) -> u32 {
     if !f32_is_finite(larger) {
         return larger;
     }
-    let term = real_exp(true, f32_distance(a, b));
+    let term = real_exp(NEGATIVE, f32_distance(a, b));
     let u = f32_assemble(term.significand, max(term.exponent, -60));
     // log(1 + u) / u
     var p = float_horner(0x3ba7f8ddu, u, 0xbcee2cbcu);
@@ -185,7 +185,7 @@ fn f32_logaddexp(a: u32, b: u32) -> u32 {
 }
 
 fn f32_sigmoid(a: u32) -> u32 {
-    let u = real_exp(true, f32_unpack_normal(a));
+    let u = real_exp(NEGATIVE, f32_unpack_normal(a));
     let numerator = Real(select(SIGN, u.significand, a >= SIGN), select(0, u.exponent, a >= SIGN));
     let ratio = real_div(numerator, real_normalise((1u << 30u) + real_to_fixed(u, 30), 1));
     return select(f32_pack_roughly(0u, ratio), F32_NAN, f32_is_nan(a));
@@ -201,7 +201,7 @@ fn f32_tanh(a: u32) -> u32 {
         p = 0x7ffffffbu - mul_high(p, z);
         return f32_from_fixed(a & SIGN, mul_high(p, x.significand), x.exponent + 1);
     }
-    let u = real_to_fixed(real_exp(true, Real(x.significand, x.exponent + 1)), 31);
+    let u = real_to_fixed(real_exp(NEGATIVE, Real(x.significand, x.exponent + 1)), 31);
     let ratio = real_div(real_normalise(SIGN - u, 0), Real(SIGN + u, 0));
     return select(f32_pack(a & SIGN, ratio), F32_NAN, f32_is_nan(a));
 }

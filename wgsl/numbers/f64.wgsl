@@ -112,13 +112,11 @@ fn f64_lt(a: vec2u, b: vec2u) -> u32 { return u32(!f64_unordered(a, b)) & i64_lt
 fn f64_le(a: vec2u, b: vec2u) -> u32 { return u32(!f64_unordered(a, b)) & i64_le(f64_rank(a), f64_rank(b)); }
 
 // As integers, floats sort in reverse when both are negative; -0 is below +0.
-fn f64_extreme(a: vec2u, b: vec2u, larger: bool) -> vec2u {
-    let below = i64_below(a, b) != ((a.y & b.y) >= SIGN);
-    return select(select(a, b, below == larger), F64_NAN, f64_unordered(a, b));
-}
-
-fn f64_maximum(a: vec2u, b: vec2u) -> vec2u { return f64_extreme(a, b, true); }
-fn f64_minimum(a: vec2u, b: vec2u) -> vec2u { return f64_extreme(a, b, false); }
+fn f64_sorts_first(a: vec2u, b: vec2u) -> bool { return i64_below(a, b) != ((a.y & b.y) >= SIGN); }
+fn f64_larger(a: vec2u, b: vec2u) -> vec2u { return select(a, b, f64_sorts_first(a, b)); }
+fn f64_smaller(a: vec2u, b: vec2u) -> vec2u { return select(b, a, f64_sorts_first(a, b)); }
+fn f64_maximum(a: vec2u, b: vec2u) -> vec2u { return select(f64_larger(a, b), F64_NAN, f64_unordered(a, b)); }
+fn f64_minimum(a: vec2u, b: vec2u) -> vec2u { return select(f64_smaller(a, b), F64_NAN, f64_unordered(a, b)); }
 fn f64_unless_nan(a: vec2u, other: vec2u) -> vec2u { return select(a, other, f64_is_nan(a)); }
 fn f64_fmax(a: vec2u, b: vec2u) -> vec2u { return f64_maximum(f64_unless_nan(a, b), f64_unless_nan(b, a)); }
 fn f64_fmin(a: vec2u, b: vec2u) -> vec2u { return f64_minimum(f64_unless_nan(a, b), f64_unless_nan(b, a)); }
@@ -201,7 +199,7 @@ fn f64_units_bit(a: vec2u) -> bool {
 
 fn f64_floor(a: vec2u) -> vec2u { return f64_whole(a, a.y >= SIGN); }
 fn f64_ceil(a: vec2u) -> vec2u { return f64_whole(a, a.y < SIGN); }
-fn f64_trunc_div(a: vec2u, b: vec2u) -> vec2u { return f64_whole(f64_div(a, b), false); }
+fn f64_trunc_div(a: vec2u, b: vec2u) -> vec2u { return f64_whole(f64_div(a, b), TOWARD_ZERO); }
 
 fn f64_round(a: vec2u) -> vec2u {
     if f64_field(a) < F64_BIAS {

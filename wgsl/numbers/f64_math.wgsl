@@ -189,14 +189,14 @@ fn f64_logaddexp(a: vec2u, b: vec2u) -> vec2u {
     if !f64_is_finite(larger) {
         return larger;
     }
-    let u = real64_exp(true, f64_distance(a, b));
+    let u = real64_exp(NEGATIVE, f64_distance(a, b));
     // 1 + u is (1 + s) / (1 - s) for s = u / (2 + u).
     let term = real64_mul(real64_log2_ratio(real64_div(u, real64_plus(2u, u))), WIDE_LN_2);
     return f64_add(larger, f64_pack(0u, term));
 }
 
 fn f64_sigmoid(a: vec2u) -> vec2u {
-    let u = real64_exp(true, f64_unpack(a));
+    let u = real64_exp(NEGATIVE, f64_unpack(a));
     let numerator = Real64(select(F64_SIGN, u.significand, a.y >= SIGN), select(0, u.exponent, a.y >= SIGN));
     return select(f64_pack(0u, real64_div(numerator, real64_plus(1u, u))), F64_NAN, f64_is_nan(a));
 }
@@ -211,7 +211,7 @@ fn f64_tanh(a: vec2u) -> vec2u {
         }
         return f64_from_fixed(a.y & SIGN, wide_mul_high(p, x.significand), x.exponent + 1);
     }
-    let u = real64_exp(true, Real64(x.significand, x.exponent + 1));
+    let u = real64_exp(NEGATIVE, Real64(x.significand, x.exponent + 1));
     let numerator = real64_normalise(u64_sub(F64_SIGN, real64_to_fixed(u, 63)), 0);
     return select(f64_pack(a.y & SIGN, real64_div(numerator, real64_plus(1u, u))), F64_NAN, f64_is_nan(a));
 }

@@ -82,21 +82,26 @@ fn i64_shr(a: vec2u, count: vec2u) -> vec2u {
     return u64_shr(a ^ fill, count) ^ fill;
 }
 
-fn i64_divide(a: vec2u, b: vec2u, floored: bool) -> WideDivision {
+// The quotient rounds toward zero, and the remainder has the sign of a.
+fn i64_divide(a: vec2u, b: vec2u) -> WideDivision {
     let magnitudes = u64_divide(i64_abs(a), i64_abs(b));
-    let negative = (a.y ^ b.y) >= SIGN;
-    let quotient = wide_negate_if(magnitudes.quotient, negative);
-    let remainder = wide_negate_if(magnitudes.remainder, a.y >= SIGN);
-    if floored & negative & !wide_is_zero(remainder) {
-        return WideDivision(u64_sub(quotient, vec2u(1u, 0u)), u64_add(remainder, b));
-    }
-    return WideDivision(quotient, remainder);
+    let quotient = wide_negate_if(magnitudes.quotient, (a.y ^ b.y) >= SIGN);
+    return WideDivision(quotient, wide_negate_if(magnitudes.remainder, a.y >= SIGN));
 }
 
-fn i64_trunc_div(a: vec2u, b: vec2u) -> vec2u { return i64_divide(a, b, false).quotient; }
-fn i64_fmod(a: vec2u, b: vec2u) -> vec2u { return i64_divide(a, b, false).remainder; }
-fn i64_floor_div(a: vec2u, b: vec2u) -> vec2u { return i64_divide(a, b, true).quotient; }
-fn i64_remainder(a: vec2u, b: vec2u) -> vec2u { return i64_divide(a, b, true).remainder; }
+// The quotient rounds down, and the remainder has the sign of b.
+fn i64_divide_floored(a: vec2u, b: vec2u) -> WideDivision {
+    let truncated = i64_divide(a, b);
+    if ((a.y ^ b.y) >= SIGN) & !wide_is_zero(truncated.remainder) {
+        return WideDivision(u64_sub(truncated.quotient, vec2u(1u, 0u)), u64_add(truncated.remainder, b));
+    }
+    return truncated;
+}
+
+fn i64_trunc_div(a: vec2u, b: vec2u) -> vec2u { return i64_divide(a, b).quotient; }
+fn i64_fmod(a: vec2u, b: vec2u) -> vec2u { return i64_divide(a, b).remainder; }
+fn i64_floor_div(a: vec2u, b: vec2u) -> vec2u { return i64_divide_floored(a, b).quotient; }
+fn i64_remainder(a: vec2u, b: vec2u) -> vec2u { return i64_divide_floored(a, b).remainder; }
 
 fn i64_pow(base: vec2u, exponent: vec2u) -> vec2u {
     let inverse = exponent.y >= SIGN;
