@@ -1,26 +1,59 @@
-"""Prints the polynomials of wgsl/numbers/*_math.wgsl, highest power first. Needs mpmath."""
+"""Prints the polynomials and the mathematical constants of wgsl/numbers, or checks that it has them. Needs mpmath.
 
-from collections.abc import Callable
-from struct import pack
+The check takes the literals of eight hexadecimal digits in each declaration, and wants exactly these, in this order.
+It does not see the arithmetic around them: shifts, the signs of fixed-point terms, and the small decimal offsets that
+`real_exp2` and `real_log2` add to make up for truncated products.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import struct
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 from mpmath import atan, atanh, chebyfit, expm1, ln2, log, log1p, mp, mpf, pi, sin, sqrt, tanh
 
 mp.prec = 200
+NUMBERS = Path(__file__).parent.parent / "wgsl/numbers"
+# A number as the words that WGSL holds it in, low first.
+Format = Callable[[mpf], list[int]]
 
 
-def show(name: str, function: Callable[[mpf], mpf], end: mpf, terms: int, fraction_bits: int | None) -> None:
-    """Fits `function` on [0, end], as the bits of floats or in fixed point. The latter leaves out the signs."""
-    coefficients, error = chebyfit(function, [mpf(2) ** -80, end], terms, error=True)
-    if fraction_bits is None:
-        words = [int.from_bytes(pack(">f", float(c)), "big") for c in coefficients]
-    else:
-        words = [int(abs(c) * 2**fraction_bits + mpf(0.5)) for c in coefficients]
+class Constants(NamedTuple):
+    declaration: str
+    meaning: str
+    numbers: list[list[int]]
+
+
+def f32(x: mpf) -> list[int]:
+    return list(struct.unpack("<I", struct.pack("<f", float(x))))
+
+
+def f64(x: mpf) -> list[int]:
+    return list(struct.unpack("<2I", struct.pack("<d", float(x))))
+
+
+def fixed(whole_bits: int, fraction_bits: int) -> Format:
+    """The magnitude as Qm.n, rounded to nearest."""
+
+    def words(x: mpf) -> list[int]:
+        value, width = int(abs(x) * 2**fraction_bits + 0.5), whole_bits + fraction_bits
+        assert value < 2**width, f"{x} does not fit Q{whole_bits}.{fraction_bits}"
+        return [(value >> shift) % 2**32 for shift in range(0, width, 32)]
+
+    return words
+
+
+def fit(declaration: str, function: Callable[[mpf], mpf], end: mpf, terms: int, form: Format) -> Constants:
+    """Fits `function` on [0, end], highest power first. The error is absolute, and from before the terms round."""
+    coefficients, error = chebyfit(function, [mpf(2) ** -80, end], terms, error=True, asc=False)
     signs = "".join("+" if c > 0 else "-" for c in coefficients)
-    print(f"{name}: error 2^{float(log(error, 2)):.1f}, signs {signs}")
-    if max(words) < 2**32:
-        print(", ".join(f"0x{word:08x}u" for word in words))
-    else:
-        print(", ".join(f"vec2u(0x{word % 2**32:08x}u, 0x{word >> 32:08x}u)" for word in words))
+    meaning = f"error 2^{float(log(error, 2)):.1f}, signs {signs}"
+    return Constants(declaration, meaning, [form(c) for c in coefficients])
 
 
 def exp2_slope(f: mpf) -> mpf:
@@ -35,15 +68,65 @@ def atan_ratio(z: mpf) -> mpf:
     return atan(sqrt(z)) / sqrt(z)
 
 
-if __name__ == "__main__":
+def tanh_ratio(z: mpf) -> mpf:
+    return tanh(sqrt(z)) / sqrt(z)
+
+
+def derive() -> list[Constants]:
     one = mpf(1)
-    show("f32 exp2", exp2_slope, one, 6, 31)
-    show("f32 log2", lambda w: (log2_ratio(w / 16) - 2 / ln2) / w, mpf(0.4711), 4, 34)
-    show("f32 atan", lambda z: (atan_ratio(z) - 1) / z, one, 8, None)
-    show("f32 log1p", lambda u: log1p(u) / u, one, 9, None)
-    show("f32 tanh", lambda z: tanh(sqrt(z)) / sqrt(z), one / 16, 4, 31)
-    show("c64 sine", lambda z: sin(pi / 2 * sqrt(z)) / sqrt(z), one, 6, 31)
-    show("f64 exp2", exp2_slope, one, 13, 63)
-    show("f64 log2", log2_ratio, one / 9, 13, 62)
-    show("f64 atan", atan_ratio, one, 22, 63)
-    show("f64 tanh", lambda z: tanh(sqrt(z)) / sqrt(z), one / 16, 8, 63)
+    return [
+        Constants("LOG2_E", "log2(e)", [fixed(1, 31)(1 / ln2)]),
+        Constants("LN_2", "ln 2", [fixed(0, 32)(ln2)]),
+        Constants("SQRT_2", "sqrt 2, rounded down", [[int(sqrt(2) * 2**31)]]),
+        Constants("F32_PI", "pi", [f32(pi)]),
+        Constants("F32_HALF_PI", "pi / 2", [f32(pi / 2)]),
+        fit("real_exp2", exp2_slope, one, 6, fixed(1, 31)),
+        # w = 16 s^2 for s up to (sqrt 2 - 1) / (sqrt 2 + 1).
+        fit("real_log2", lambda w: (log2_ratio(w / 16) - 2 / ln2) / w, mpf(0.4711), 4, fixed(-2, 34)),
+        fit("f32_atan2", lambda z: (atan_ratio(z) - 1) / z, one, 8, f32),
+        fit("f32_logaddexp", lambda u: log1p(u) / u, one, 9, f32),
+        fit("f32_tanh", tanh_ratio, one / 16, 4, fixed(1, 31)),
+        Constants("WIDE_LOG2_E", "log2(e)", [fixed(1, 63)(1 / ln2)]),
+        Constants("WIDE_LN_2", "ln 2", [fixed(0, 64)(ln2)]),
+        Constants("WIDE_PI", "pi", [fixed(2, 62)(pi)]),
+        fit("EXP2_SERIES", exp2_slope, one, 13, fixed(1, 63)),
+        fit("LOG2_SERIES", log2_ratio, one / 9, 13, fixed(2, 62)),
+        fit("ATAN_SERIES", atan_ratio, one, 22, fixed(1, 63)),
+        fit("TANH_SERIES", tanh_ratio, one / 16, 8, fixed(1, 63)),
+        Constants("F64_RADIAN", "2^32 / (2 pi)", [f64(2**32 / (2 * pi))]),
+        fit("sine_of_turns", lambda z: sin(pi / 2 * sqrt(z)) / sqrt(z), one, 6, fixed(1, 31)),
+    ]
+
+
+def literal(word: int) -> str:
+    return f"0x{word:08x}u"
+
+
+def as_wgsl(words: list[int]) -> str:
+    text = ", ".join(map(literal, words))
+    return text if len(words) == 1 else f"vec2u({text})"
+
+
+def literals_by_declaration(source: str) -> dict[str, list[str]]:
+    pieces = re.split(r"^(?:fn|const|struct) (\w+)", re.sub(r"//.*", "", source), flags=re.MULTILINE)
+    return {name: re.findall(r"\b0x[0-9a-fA-F]{8}u?\b", body) for name, body in zip(pieces[1::2], pieces[2::2])}
+
+
+def mismatches(source: str) -> Iterator[str]:
+    found = literals_by_declaration(source)
+    for name, _, numbers in derive():
+        wanted = [literal(word) for number in numbers for word in number]
+        if name not in found:
+            yield f"{name} is not declared"
+        elif found[name] != wanted:
+            yield f"{name} has\n    {' '.join(found[name])}\n  but should have\n    {' '.join(wanted)}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="print nothing, but fail if the WGSL differs")
+    if parser.parse_args().check:
+        errors = list(mismatches("\n".join(path.read_text() for path in sorted(NUMBERS.glob("*.wgsl")))))
+        sys.exit("\n".join(f"error: {error}" for error in errors) or 0)
+    for name, meaning, numbers in derive():
+        print(f"{name}: {meaning}\n    {', '.join(map(as_wgsl, numbers))}")

@@ -76,7 +76,8 @@ fn sine_of_turns(turns: u32) -> vec2u {
     let quarters = select(turns << 2u, ~(turns << 2u), (turns & QUARTER_TURN) != 0u);
     let z = mul_high(quarters, quarters);
     // sin(x pi / 2) / x as Q1.31
-    var p = 0x00054050u - mul_high(0x00001ccau, z);
+    var p = 0x00001ccau;
+    p = 0x00054050u - mul_high(p, z);
     p = 0x00996897u - mul_high(p, z);
     p = 0x0a335e03u - mul_high(p, z);
     p = 0x52aef394u - mul_high(p, z);

@@ -38,7 +38,8 @@ fn real_exp2(negative: bool, scaled: vec2u, shift: i32) -> Real {
     // Flipping the bits negates to within 2^-32.
     let t = vec2u(size.x, min(size.y, EXP2_LIMIT)) ^ vec2u(select(0u, ~0u, negative));
     // (2^f - 1) / f as Q1.31. The coefficients sum to 24 less than 2^31, so the last step cannot overflow.
-    var p = 0x002996f6u + ((0x1b495u * (t.x >> 17u)) >> 13u);
+    var p = 0x0006d255u >> 2u;
+    p = 0x002996f6u + ((p * (t.x >> 17u)) >> 13u);
     p = fixed_horner(p, t.x, 0x013c487bu);
     p = fixed_horner(p, t.x, 0x071a7e63u);
     p = fixed_horner(p, t.x, 0x1ebfc3d9u);
@@ -81,10 +82,11 @@ fn real_log2(x: Real) -> Logarithm {
     let s = ratio >> scale;
     let w = (s >> 16u) * (s >> 16u) + (((s >> 16u) * (s & 0xffffu)) >> 15u);
     // (log2(m) / s - 2 / ln 2) / w as Q-2.34, for w = 16 s^2
-    var p = (0x001a5c97u >> 4u) + ((0x158abu * (w >> 17u)) >> 19u);
-    p = 0x024eee10u + ((p * (w >> 17u)) >> 11u);
+    var p = 0x000158abu;
+    p = (0x001a5c97u >> 4u) + ((p * (w >> 17u)) >> 19u);
+    // The 16 here and the 44 below make up for what the products drop. They are not part of the fit.
+    p = (0x024eee00u + 16u) + ((p * (w >> 17u)) >> 11u);
     p = fixed_horner(p, w, 0x3d8e13b7u);
-    // The small constant makes up for what the products drop.
     let part = mul_high(ratio, LOG2_E + (fixed_horner(p, w, 44u) >> 4u));
     let kept = select(0u, scale, x.exponent == i32(halved));
     // If m was halved its logarithm is negative, and borrows the 1 that the exponent gained.
@@ -196,7 +198,8 @@ fn f32_tanh(a: u32) -> u32 {
     if x.exponent < -2 {
         let z = mul_high(real_to_fraction(x), real_to_fraction(x));
         // tanh(x) / x as Q1.31
-        var p = 0x110db8d2u - mul_high(0x0691e220u, z);
+        var p = 0x0691e220u;
+        p = 0x110db8d2u - mul_high(p, z);
         p = 0x2aaaa002u - mul_high(p, z);
         p = 0x7ffffffbu - mul_high(p, z);
         return f32_from_fixed(a & SIGN, mul_high(p, x.significand), x.exponent + 1);
