@@ -98,6 +98,9 @@ struct WideDivision {
 }
 
 // Divides n * 2^places by d, for 2^61 <= d < 2^62 and n < 2d. The quotient wraps.
+//
+// This is long division with digits of up to 15 bits. Each round starts with a remainder below 2d, takes d from it if
+// it can, and then brings down as many zeros as the next digit has bits.
 fn wide_long_divide(n: vec2u, d: vec2u, places: u32) -> WideDivision {
     var result = WideDivision(vec2u(), n);
     var left = places;
@@ -108,7 +111,9 @@ fn wide_long_divide(n: vec2u, d: vec2u, places: u32) -> WideDivision {
         if left == 0u {
             break;
         }
-        // A digit of up to 15 bits, guessed from the top words, is right or one short.
+        // The digit is remainder * 2^width / d, guessed from the top bits of both. Rounding the divisor up keeps the
+        // guess from being too large. That divisor has over 16 bits to the digit's 15, so the guess is right or one
+        // short, and the new remainder is below 2d again. It is exact although its terms wrap.
         let width = min(left, 15u);
         let digit = divide(wide_right(result.remainder, 30u).x, wide_right(d, 30u + width).x + 1u);
         result.quotient = wide_increment(wide_left(result.quotient, width), digit);

@@ -1,4 +1,8 @@
 // Complex numbers as two binary32 words: x is the real part and y the imaginary one.
+//
+// One part of a result can cancel, so errors are in norm: |computed - true| / |true|, for results of normal size.
+// Each "measured" figure is the worst that scripts/accuracy.py finds against f64, or mpmath for powers, on operands at
+// random angles and near the axes and diagonals.
 
 fn c64_add(a: vec2u, b: vec2u) -> vec2u { return vec2u(f32_add(a.x, b.x), f32_add(a.y, b.y)); }
 fn c64_sub(a: vec2u, b: vec2u) -> vec2u { return c64_add(a, b ^ vec2u(SIGN)); }
@@ -22,7 +26,7 @@ fn c64_minimum(a: vec2u, b: vec2u) -> vec2u {
     return c64_canonical(select(b, a, c64_is_nan(a) | (c64_le(a, b) != 0u)));
 }
 
-// Products and quotients run in f64, where no step can overflow before the result does.
+// Quotients, powers and extreme products run in f64, where no step can overflow before the result does.
 struct Complex128 {
     re: vec2u,
     im: vec2u,
@@ -36,22 +40,31 @@ fn c128_mul(a: Complex128, b: Complex128) -> Complex128 {
     return Complex128(re, f64_add(f64_mul(a.re, b.im), f64_mul(a.im, b.re)));
 }
 
-// Whether all four magnitudes lie in [2^-40, 2^40), so that products and their differences are normal.
+// Whether all four magnitudes lie in [2^-40, 2^40), so that products are normal, and their sums normal or zero.
 fn c64_both_moderate(a: vec2u, b: vec2u) -> bool {
     return all(vec4u(a, b) * 2u - vec4u((F32_BIAS - 40u) << 24u) < vec4u((40u + 40u) << 24u));
 }
 
+// (p + qi)(r + si) = (pr - qs) + (ps + qr)i.
+//
+// In f32, rounding the four products costs up to sqrt(2) * 2^-24, and rounding the two sums 2^-24. In f64 the products
+// are exact, and only the sums round. Error: 2.42 * 2^-24; measured on 2^24 pairs, 2.18 * 2^-24.
 fn c64_mul(a: vec2u, b: vec2u) -> vec2u {
     if c64_both_moderate(a, b) {
         let re = hardware_sub(hardware_mul(a.x, b.x), hardware_mul(a.y, b.y));
         let parts = vec2u(re, hardware_add(hardware_mul(a.x, b.y), hardware_mul(a.y, b.x)));
+        // Terms that cancel give +0, whichever zero the hardware made.
         return select(parts, vec2u(), parts == vec2u(SIGN));
     }
     let product = c128_mul(c64_widen(a), c64_widen(b));
     return c64_narrow(product.re, product.im);
 }
 
-// Smith's method, which also gives NumPy's answers for infinite parts.
+// Smith's method, which also gives NumPy's answers for infinite parts. For a divisor r + si with |s| <= |r|, and a
+// slope t = s / r, (p + qi) / (r + si) = ((p + qt) + (q - pt)i) / (r + st).
+//
+// The divisor's two terms have one sign and cannot cancel, so the steps in f64 cost under 6 * 2^-53 in all. Then each
+// part rounds to f32. Error: 1.001 * 2^-24; measured on 2^24 pairs, 1.000 * 2^-24.
 fn c64_div(a: vec2u, b: vec2u) -> vec2u {
     if c64_is_zero(b) {
         return vec2u(f32_mul_special(a.x, F32_INFINITY), f32_mul_special(a.y, F32_INFINITY));
@@ -72,7 +85,13 @@ const QUARTER_TURN = 1u << 30u;
 const F64_RADIAN = vec2u(0x6dc9c883u, 0x41c45f30u);
 
 // The sine of an angle in 2^-32 turns, as f64.
+//
+// By symmetry its size is sin(x pi / 2) = x * P(x^2), where x <= 1 is the distance from the nearest zero in quarter
+// turns. The error is absolute, here in units of 2^-32. Each of six products is up to 6 short, but as signs alternate
+// only three pull the same way. The coefficients add 6, the fit 0.2, and cutting x and x^2 up to 2. That is under 27
+// units; measured on 2^24 angles, 8.6. Whole and half turns give exactly +0.
 fn sine_of_turns(turns: u32) -> vec2u {
+    // x as Q0.32. It runs backward in the second and fourth quarters, where flipping the bits gives 1 - x - 2^-32.
     let quarters = select(turns << 2u, ~(turns << 2u), (turns & QUARTER_TURN) != 0u);
     let z = mul_high(quarters, quarters);
     // sin(x pi / 2) / x as Q1.31
@@ -86,6 +105,12 @@ fn sine_of_turns(turns: u32) -> vec2u {
     return f64_from_fixed(select(turns & SIGN, 0u, size == 0u), vec2u(0u, size), 0);
 }
 
+// a^b = e^w = e^re(w) * (cos im(w) + i sin im(w)), for w = b * (log|a| + i atan2(im(a), re(a))).
+//
+// Error: 2^-24 from rounding to f32, and 0.162 * 2^-24 from rounding the angle and from its sine and cosine. To that
+// add the absolute error of w, which is computed in f64: up to 2^-53 * (1.01 |b| + 6 |w|), where the first term comes
+// from rounding |a|. While |b| and |w| are below 2^21, that makes 1.19 * 2^-24; measured there on 2^18 pairs,
+// 1.01 * 2^-24. From |im(w)| = 2^31 turns up, the angle saturates and only the size of the result means anything.
 fn c64_pow(a: vec2u, b: vec2u) -> vec2u {
     if c64_is_zero(b) {
         return vec2u(F32_ONE, 0u);

@@ -23,6 +23,7 @@ fn bool_from_f64(a: vec2u) -> u32 { return u32(!f64_is_zero(a)); }
 fn bool_from_c64(a: vec2u) -> u32 { return u32(!c64_is_zero(a)); }
 
 fn f32_from_u32(a: u32) -> u32 {
+    // Every whole number up to 2^24 is an f32.
     if a <= (1u << 24u) {
         return hardware_from_integer(a);
     }
@@ -64,6 +65,7 @@ fn u32_from_f32(a: u32) -> u32 {
 }
 
 fn i32_from_f32(a: u32) -> u32 {
+    // The magnitude stops at 2^31 - 1, or at 2^31 if the number is negative.
     return negate_if(min(f32_whole_magnitude(a), ~SIGN + (a >> 31u)), a >= SIGN);
 }
 

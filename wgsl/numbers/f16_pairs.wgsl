@@ -10,7 +10,8 @@ fn pair_lanes(both: u32) -> vec2u {
     return vec2u(both & 0xffffu, both >> 16u);
 }
 
-// These take magnitudes and answer in each half's top bit, which a sum carries into.
+// These take two magnitudes and answer in each half's top bit; the other bits mean nothing. Adding HALF_SIGN - n
+// carries into that bit just when the magnitude is at least n, and never into the other half.
 fn pair_not_zero(sizes: u32) -> u32 { return sizes + (HALF_SIGN - 1u) * PAIR_ONES; }
 fn pair_is_nan(sizes: u32) -> u32 { return sizes + (HALF_SIGN - (F16_INFINITY + 1u)) * PAIR_ONES; }
 fn pair_not_finite(sizes: u32) -> u32 { return sizes + (HALF_SIGN - F16_INFINITY) * PAIR_ONES; }
@@ -25,14 +26,16 @@ fn f32_from_f16_pair(a: u32, b: u32) -> vec2u {
     return vec2u(f32_from_f16(a), f32_from_f16(b));
 }
 
-// Whether each f32 is zero, or from 2^-14 up to 2^15.
+// Whether each f32 is zero or has a size in [2^-14, 2^15), so that it rounds to an f16 that is zero or normal.
 fn pair_is_moderate(both: vec2u) -> bool {
+    // Doubling drops the sign. Less 1, a zero wraps round and passes the lower bound.
     let doubled = both * 2u;
     let none_large = max(doubled.x, doubled.y) < ((F32_BIAS + 15u) << 24u);
     return none_large & (min(doubled.x - 1u, doubled.y - 1u) >= ((F32_BIAS - 14u) << 24u) - 1u);
 }
 
-// Rounds to 11 bits first, ties to even, so that the conversion is exact.
+// Rounds to 11 bits first, so that the conversion is exact. The 13 bits to be dropped carry if they are above a half,
+// or at a half while bit 13 is set: to nearest, ties to even.
 fn pair_narrow_moderate(both: vec2u) -> u32 {
     return hardware_narrow((both + 0xfffu + ((both << vec2u(18u)) >> vec2u(31u))) & vec2u(~0x1fffu));
 }
@@ -64,23 +67,29 @@ const PAIR_PRODUCT = true;
 fn pair_special(a: u32, b: u32, multiply: bool) -> u32 {
     let sizes = vec2u(a, b) & vec2u(~PAIR_SIGNS);
     let endless = vec2u(pair_not_finite(sizes.x), pair_not_finite(sizes.y));
+    // These have no value: a sum of infinities with opposite signs, and a product of an infinity and a zero.
     let opposed = endless.x & endless.y & (a ^ b);
     let undefined = select(opposed, ~(pair_not_zero(sizes.x) & pair_not_zero(sizes.y)), multiply);
     let special = (endless.x | endless.y) & PAIR_SIGNS;
     let nan = special & (undefined | pair_is_nan(sizes.x) | pair_is_nan(sizes.y));
     let sign = select((endless.x & a) | (endless.y & b), a ^ b, multiply) & special & ~nan;
+    // A flag moves from bit 15 to bit 0 to pick an infinity, and to bit 9 to make that the quiet NaN.
     return (special >> 15u) * F16_INFINITY + (nan >> 6u) + sign;
 }
 
-// No sum or product of finite f16 can overflow or turn subnormal in f32, so these need none of its checks.
+// The sums or the products of two pairs. No sum or product of finite f16 can overflow or turn subnormal in f32, so
+// these need none of its checks. A product is exact in f32. A sum may round twice, to 24 bits and then to 11, but it is
+// inexact only when the smaller term is too small to bring it to a tie between two f16.
 fn pair_arithmetic(left: u32, right: u32, multiply: bool) -> vec2u {
     var a = left;
     var b = right;
     var special = 0u;
     var wide: vec4u;
+    // All four are normal or zero.
     if ((pair_unusual(a & ~PAIR_SIGNS) | pair_unusual(b & ~PAIR_SIGNS)) & PAIR_SIGNS) == 0u {
         wide = vec4u(hardware_widen(a), hardware_widen(b));
     } else {
+        // Halves with an infinite or NaN answer, which has bit 14 set, go on as zeros, and get that answer at the end.
         special = pair_special(a, b, multiply);
         let finite = ~(((special >> 14u) & PAIR_ONES) * 0xffffu);
         a &= finite;
@@ -98,7 +107,7 @@ fn pair_arithmetic(left: u32, right: u32, multiply: bool) -> vec2u {
         return pair_lanes((product & ~PAIR_SIGNS) | ((a ^ b) & PAIR_SIGNS) | special);
     }
     let sum = pair_narrow(vec2u(hardware_add(wide.x, wide.z), hardware_add(wide.y, wide.w)));
-    // A zero sum is negative only if both terms are.
+    // Clear the sign of a zero sum, which is negative only if both terms are.
     return pair_lanes((sum & (pair_not_zero(sum & ~PAIR_SIGNS) | ~PAIR_SIGNS)) | (a & b & PAIR_SIGNS) | special);
 }
 

@@ -1,5 +1,9 @@
 // IEEE 754 binary32 on its bits. Integer code defines each operation; the hardware stands in for it only
 // where the operands' exponents show that nothing can overflow or turn subnormal.
+//
+// The integer code unpacks its operands to 32-bit significands, computes, and packs. Packing keeps 24 bits, and needs
+// to know of the rest only whether it is below, at or above a half. So a step that drops a set bit sets its lowest bit
+// instead, the sticky bit, and the result rounds as the exact one would.
 
 // The exponent field holds the power of two plus this. So `(F32_BIAS + n) << 23u` is the bits of 2^n, and the same
 // shifted by 24 is 2^n to compare with `a * 2u`, which has lost its sign.
@@ -31,19 +35,24 @@ fn real_normalise(significand: u32, exponent: i32) -> Real {
 
 // Drops the operands' two lowest bits. An inexact quotient has its lowest bit set.
 fn real_div(a: Real, b: Real) -> Real {
+    // Doubling the smaller dividend puts n / d in [1, 2), so that the quotient has its top bit set.
     let short = (a.significand >> 2u) < (b.significand >> 2u);
     let n = (a.significand >> 2u) << u32(short);
     let d = b.significand >> 2u;
     let quotient = hardware_quotient(n, d);
+    // The remainder is below d, so its low word shows whether it is zero.
     return Real(quotient | u32(quotient * d != (n << 31u)), a.exponent - b.exponent - i32(short));
 }
 
+// 25 bits of the root, and a sticky bit. With an even exponent, it drops the operand's lowest bit.
 fn real_sqrt(a: Real) -> Real {
+    // The operand over an even power of two: a number in [1, 4), with 30 bits after the point.
     let n = a.significand >> u32(1 - (a.exponent & 1));
     let root = hardware_root(n);
     return Real((root << 7u) | u32(root * root != (n << 18u)), a.exponent >> 1u);
 }
 
+// Takes zero and the subnormals for numbers near 2^-127, and infinity and NaN for numbers from 2^128 up.
 fn f32_unpack_normal(a: u32) -> Real {
     return Real((a << 8u) | SIGN, i32((a << 1u) >> 24u) - i32(F32_BIAS));
 }
@@ -59,7 +68,8 @@ fn f32_assemble(significand: u32, exponent: i32) -> u32 {
     return (u32(exponent - F32_MIN_EXPONENT) << 23u) + (significand >> 8u);
 }
 
-// `field` is one less than the exponent field, as the leading one is added into it.
+// `field` is one less than the exponent field, as the leading one is added into it. The low 8 bits carry if they are
+// above a half, or at a half with `kept` odd. A carry out of the fraction raises the exponent, up to infinity.
 fn f32_round_off(field: u32, bits: u32) -> u32 {
     let kept = bits >> 8u;
     return (field << 23u) + kept + (((bits & 0xffu) + (kept & 1u) + 0x7fu) >> 8u);
@@ -69,6 +79,7 @@ fn f32_round_off(field: u32, bits: u32) -> u32 {
 fn f32_pack(sign: u32, value: Real) -> u32 {
     var field = value.exponent - F32_MIN_EXPONENT;
     var bits = value.significand;
+    // Not normal. A large number becomes infinity, and a small one shifts right to a subnormal's place.
     if u32(field) > u32(F32_MAX_EXPONENT - F32_MIN_EXPONENT) {
         bits = select(right_sticky(bits, u32(-field)), 0u, field > 0);
         field = select(0, i32(F32_SPECIAL_FIELD), field > 0);
@@ -93,6 +104,7 @@ fn f32_unordered(a: u32, b: u32) -> bool { return max(f32_abs(a), f32_abs(b)) > 
 const F32_MODERATE = (62u + 62u) << 24u;
 
 // Below F32_MODERATE if both magnitudes lie in [2^-62, 2^62), so that products and quotients are normal.
+// A smaller magnitude wraps round to a large answer.
 fn f32_extremity(a: u32, b: u32) -> u32 {
     return max(a * 2u - ((F32_BIAS - 62u) << 24u), b * 2u - ((F32_BIAS - 62u) << 24u));
 }
@@ -122,7 +134,8 @@ fn f32_add_special(a: u32, b: u32) -> u32 {
 }
 
 fn f32_add(a: u32, b: u32) -> u32 {
-    // From 2^-100 up a flushed subnormal term changes nothing, and a difference is normal or zero.
+    // The larger magnitude lies in [2^-100, 2^127). So the sum cannot overflow, a subnormal term that is flushed was
+    // too small to change it, and a difference is normal or zero.
     if max(a * 2u, b * 2u) - ((F32_BIAS - 100u) << 24u) < ((100u + 127u) << 24u) {
         return select(hardware_add(a, b), 0u, a == f32_neg(b));
     }
@@ -135,6 +148,7 @@ fn f32_add(a: u32, b: u32) -> u32 {
     }
     let x = f32_unpack(largest);
     let y = f32_unpack(min(f32_abs(a), f32_abs(b)));
+    // Both shift one place more, to leave room for a carry.
     let term = right_sticky(y.significand, u32(x.exponent - y.exponent) + 1u);
     let sum = (x.significand >> 1u) + negate_if(term, (a ^ b) >= SIGN);
     let sign = select(b, a, f32_abs(a) == largest) & SIGN;
@@ -145,7 +159,7 @@ fn f32_sub(a: u32, b: u32) -> u32 {
     return f32_add(a, f32_neg(b));
 }
 
-// Whether either is zero, infinite or NaN.
+// Whether either is zero, infinite or NaN. Less 1, a zero wraps round to join the other two.
 fn f32_either_special(a: u32, b: u32) -> bool {
     return max(f32_abs(a) - 1u, f32_abs(b) - 1u) >= F32_INFINITY - 1u;
 }
@@ -173,17 +187,19 @@ fn f32_mul(a: u32, b: u32) -> u32 {
 
 struct QuickQuotient {
     bits: u32,
-    // Zero; or 1 or -1, about once in 100,000, when the quotient is too near a tie to tell.
+    // Zero; or 1 or -1, about 5 times in a million random pairs, when the quotient is too near a tie to tell.
     doubt: u32,
 }
 
-// For normal operands with a normal quotient.
+// For normal operands with a normal quotient. It divides the significands, under the exponents that
+// `hardware_bracket_quotient` wants, and then puts the true exponents back.
 fn f32_div_quickly(a: u32, b: u32) -> QuickQuotient {
     // With its exponent in a register, each of these is one instruction.
     let n = (a & F32_FRACTION) | (((F32_BIAS + 44u) << 23u) + params.zero);
     let d = (b & F32_FRACTION) | (((F32_BIAS + 23u) << 23u) + params.zero);
     let bracket = hardware_bracket_quotient(n, d);
-    // What is left of the operands is their signs and exponents.
+    // What is left of the operands is their signs and exponents. The exponents subtract, and as the top bit wraps,
+    // the signs give their exclusive or.
     return QuickQuotient(bracket.x + (a - n) - (b - d), bracket.x - bracket.y);
 }
 
@@ -192,9 +208,11 @@ fn f32_div_special(a: u32, b: u32) -> u32 {
     return f32_mul_special(a, select(b, b ^ F32_INFINITY, (f32_abs(b) == 0u) | (f32_abs(b) == F32_INFINITY)));
 }
 
+// Moderate operands take the quick quotient, unless it is in doubt. The rest take the long way, to the same bits.
 fn f32_div(a: u32, b: u32) -> u32 {
     // Ahead of the test, so that lanes with the same divisor can share the work on it.
     let quotient = f32_div_quickly(a, b);
+    // Any doubt is odd, so it shifts to 2^31, which is not moderate.
     if max(f32_extremity(a, b), quotient.doubt << 31u) < F32_MODERATE {
         return quotient.bits;
     }
@@ -209,6 +227,7 @@ fn f32_div(a: u32, b: u32) -> u32 {
 }
 
 fn f32_sqrt(a: u32) -> u32 {
+    // Zero, infinite, NaN or negative.
     if a - 1u >= F32_INFINITY - 1u {
         return select(F32_NAN, a, (a == F32_INFINITY) | (f32_abs(a) == 0u));
     }
@@ -228,17 +247,19 @@ fn f32_whole(a: u32, away: bool) -> u32 {
     if f32_abs(a) < F32_ONE {
         return (a & SIGN) | select(0u, F32_ONE, away & (f32_abs(a) != 0u));
     }
+    // Adding the mask carries into the units unless the fraction is zero.
     let mask = f32_fraction_mask(a);
     return f32_canonical((a + select(0u, mask, away)) & ~mask);
 }
 
-// Rounds to the nearest whole number, for magnitudes from 1 up.
+// Rounds to the nearest whole number, for magnitudes from 1 up. It adds a half, or one last place less if ties go
+// toward zero, and drops the fraction.
 fn f32_nearest(a: u32, ties_away: bool) -> u32 {
     let mask = f32_fraction_mask(a);
     return f32_canonical((a + ((mask + u32(ties_away)) >> 1u)) & ~mask);
 }
 
-// Whether the units bit is set, for magnitudes from 1 up.
+// Whether the whole part is odd, for magnitudes from 1 up. From 2^24 up, every number is even.
 fn f32_units_bit(a: u32) -> bool {
     return (f32_abs(a) < ((F32_BIAS + 24u) << 23u)) & (((a | F32_HIDDEN) & (f32_fraction_mask(a) + 1u)) != 0u);
 }
@@ -247,6 +268,7 @@ fn f32_floor(a: u32) -> u32 { return f32_whole(a, a >= SIGN); }
 fn f32_ceil(a: u32) -> u32 { return f32_whole(a, a < SIGN); }
 fn f32_trunc_div(a: u32, b: u32) -> u32 { return f32_whole(f32_div(a, b), TOWARD_ZERO); }
 
+// Ties go to even, which is away from zero when the whole part is odd.
 fn f32_round(a: u32) -> u32 {
     if f32_abs(a) < F32_ONE {
         return f32_whole(a, f32_abs(a) > F32_HALF);
@@ -264,7 +286,10 @@ struct F32Division {
     rest: u32,
 }
 
-// For x >= y.
+// The whole quotient and the exact remainder of x / y, for x >= y.
+//
+// Both are 24-bit integers times powers of two, so this divides x's integer, followed by a zero for each step between
+// the exponents, by y's. It brings down 8 zeros a round, which is all that fit in a word beside a remainder.
 fn f32_long_divide(x: Real, y: Real) -> F32Division {
     let divisor = y.significand >> 8u;
     var result = F32Division(0u, x.significand >> 8u);
@@ -282,6 +307,7 @@ fn f32_long_divide(x: Real, y: Real) -> F32Division {
     return result;
 }
 
+// Whether a is infinite or NaN, or b is zero or NaN.
 fn f32_remainder_is_nan(a: u32, b: u32) -> bool {
     return !f32_is_finite(a) | (f32_abs(b) - 1u >= F32_INFINITY);
 }
@@ -297,6 +323,7 @@ fn f32_fmod(a: u32, b: u32) -> u32 {
     return f32_from_fixed(a & SIGN, f32_long_divide(f32_unpack(a), y).rest, y.exponent + 8);
 }
 
+// Python's: a remainder whose sign is not the divisor's moves over by one divisor, which may round.
 fn f32_remainder(a: u32, b: u32) -> u32 {
     let rest = f32_fmod(a, b);
     if f32_abs(rest) == 0u {
@@ -308,12 +335,19 @@ fn f32_remainder(a: u32, b: u32) -> u32 {
     return rest;
 }
 
+// NumPy's floor division, bit for bit. NumPy computes (a - fmod(a, b)) / b, takes 1 from it if the quotient is negative
+// and not whole, and rounds to the nearest whole number, ties downward. Each step rounds to f32.
+//
+// Below F32_LARGE_QUOTIENT those roundings add up to less than a half, so the answer is the true floor, which long
+// division gives. From there up, this repeats NumPy's steps on the magnitudes.
 fn f32_floor_div(a: u32, b: u32) -> u32 {
     let sign = (a ^ b) & SIGN;
     if f32_remainder_is_nan(a, b) {
+        // Anything over zero is infinite, but for zero and NaN.
         return select(F32_NAN, sign | F32_INFINITY, (f32_abs(b) == 0u) & (f32_abs(a) - 1u < F32_INFINITY));
     }
     if f32_abs(a) < f32_abs(b) {
+        // A quotient strictly between -1 and 0 gives -1, and any other a zero.
         return sign | select(0u, F32_ONE, (sign != 0u) & (f32_abs(a) != 0u));
     }
     let x = f32_unpack(a);
@@ -323,14 +357,16 @@ fn f32_floor_div(a: u32, b: u32) -> u32 {
     if division.quotient < F32_LARGE_QUOTIENT {
         return sign | hardware_from_integer(division.quotient + u32(step_down));
     }
-    // NumPy's (a - remainder) / b - step_down, with the subtraction scaled to lie near 1.
+    // The subtraction is scaled so that a lies in [1, 2), where the hardware is safe. A remainder below 2^-63 of that
+    // changes nothing, so its scale stops there and stays normal.
     let last_place = f32_assemble(SIGN, max(y.exponent - x.exponent, -64) - 23);
     let remainder = hardware_mul(hardware_from_integer(division.rest), last_place);
     let multiple = hardware_sub(f32_assemble(x.significand, 0), remainder);
     let ratio = real_div(f32_unpack_normal(multiple), Real(y.significand, y.exponent - x.exponent));
+    // The quotient may overflow, but cannot be subnormal.
     let field = min(u32(ratio.exponent - F32_MIN_EXPONENT), F32_SPECIAL_FIELD - 1u);
     let quotient = min(f32_round_off(field, ratio.significand), F32_INFINITY);
-    // From 2^33 up, adding 1 changes nothing.
+    // From 2^33 up, adding 1 changes nothing. So the hardware never sees an infinity, and `max` restores the quotient.
     let stepped = hardware_add(min(quotient, (F32_BIAS + 33u) << 23u), select(0u, F32_ONE, step_down));
     return f32_nearest(sign | max(quotient, stepped), sign != 0u);
 }
@@ -342,6 +378,7 @@ fn float_step(a: u32, b: u32, sign: u32, infinity: u32, nan: u32) -> u32 {
     if max(size, goal) > infinity {
         return nan;
     }
+    // Equal numbers give b. From a zero, the step is to the smallest subnormal on the side of b.
     if (a == b) | (size == 0u) {
         return select((b & sign) | 1u, b, size == goal);
     }

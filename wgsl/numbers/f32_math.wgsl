@@ -1,6 +1,7 @@
 // The inexact binary32 functions, in fixed point and in single sealed float steps, so that every GPU gives
 // the same bits.
 // Qm.n is a number with m bits before the point and n after it. scripts/coefficients.py fits the polynomials.
+// Each "measured" figure is the worst that scripts/accuracy.py finds against f64, in units in the last place (ULP).
 
 const LOG2_E = 0xb8aa3b29u; // Q1.31
 const LN_2 = 0xb17217f8u; // Q0.32
@@ -135,12 +136,20 @@ fn f32_pow(a: u32, b: u32) -> u32 {
     return f32_pack_roughly(sign, real_exp2((flip ^ b) >= SIGN, size, 23 - y.exponent + logarithm.scale));
 }
 
+// With r the smaller magnitude over the larger, the angle is atan(r) = r + r z P(z) from the nearest axis, for z = r^2.
+// From the positive x axis, that is atan(r), pi/2 - atan(r), pi/2 + atan(r) or pi - atan(r), with the sign of y.
+//
+// P is fitted within 2^-23.3 on [0, 1]. With its roundings the arc is within 1.98 ULP, measured on every r from 2^-13
+// to 1; below that it rounds to r. Rounding r itself adds up to 1 ULP. The worst case is a result of pi/2 - atan(r)
+// below 1: r then adds 0.36 ULP, the constant 0.74, and the subtraction is exact.
+// Error: 3.1 ULP; measured on 2^24 random and hard pairs, 2.60.
 fn f32_atan2(y: u32, x: u32) -> u32 {
     let large = max(f32_abs(y), f32_abs(x));
     let quotient = f32_div(min(f32_abs(y), f32_abs(x)), large);
-    // Only 0 / 0 and infinity / infinity have no quotient.
+    // Only 0 / 0 and infinity / infinity have no quotient. By its bits their NaN is above 1, so `min` gives 1.
     let ratio = select(min(quotient, F32_ONE), 0u, large == 0u);
-    // Below 2^-30 the ratio is its own arc tangent, and vanishes beside pi / 2.
+    // Below 2^-30 the ratio is its own arc tangent, and vanishes beside pi / 2. Raising it to that keeps r^3
+    // normal, and `min(arc, ratio)` brings it back.
     let r = max(ratio, (F32_BIAS - 30u) << 23u);
     let z = hardware_mul(r, r);
     // (atan(r) / r - 1) / z
@@ -172,6 +181,7 @@ fn f32_logaddexp(a: u32, b: u32) -> u32 {
         return larger;
     }
     let term = real_exp(NEGATIVE, f32_distance(a, b));
+    // The polynomial is constant long before 2^-60, and stopping there keeps its products normal.
     let u = f32_assemble(term.significand, max(term.exponent, -60));
     // log(1 + u) / u
     var p = float_horner(0x3ba7f8ddu, u, 0xbcee2cbcu);
@@ -209,9 +219,14 @@ fn f32_tanh(a: u32) -> u32 {
     return select(f32_pack(a & SIGN, ratio), F32_NAN, f32_is_nan(a));
 }
 
+// sqrt(a^2 + b^2), with both scaled so that the larger lies in [1, 2), where nothing can overflow or vanish.
+//
+// The squares are Q3.29, each up to 2^-29 short, so their root is up to 2^-29 short too, which is 1/64 ULP. That root
+// rounds correctly. Error: 0.516 ULP; measured on 2^24 random and hard pairs, 0.514.
 fn f32_hypot(a: u32, b: u32) -> u32 {
     let large = max(f32_abs(a), f32_abs(b));
     let small = min(f32_abs(a), f32_abs(b));
+    // By its bits a NaN is the larger, but as in C an infinity beside it wins.
     if f32_either_special(a, b) {
         return select(f32_canonical(large), F32_INFINITY, small == F32_INFINITY);
     }

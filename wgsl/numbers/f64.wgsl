@@ -1,8 +1,14 @@
 // IEEE 754 binary64 on two words, low first, wholly in integer code.
+//
+// An operation unpacks its operands to 64-bit significands, computes, and packs. Packing keeps 53 bits, and needs to
+// know of the rest only whether it is below, at or above a half. So a step that drops a set bit sets its lowest bit
+// instead, the sticky bit, and the result rounds as the exact one would.
 
-// As for f32. The field starts at bit 20 of the high word.
+// The exponent field, from bit 20 of the high word, holds the power of two plus this.
 const F64_BIAS = 1023u;
+// The exponent field of infinity and NaN.
 const F64_SPECIAL_FIELD = 2047u;
+// The powers of two of the smallest and the largest normal number.
 const F64_MIN_EXPONENT = 1 - i32(F64_BIAS);
 const F64_MAX_EXPONENT = i32(F64_BIAS);
 
@@ -24,26 +30,33 @@ fn real64_normalise(significand: vec2u, exponent: i32) -> Real64 {
     return Real64(wide_left(significand, shift), exponent - i32(shift));
 }
 
-// An inexact product has its lowest bit set, as have quotients and roots.
+// 63 bits of the product, and a sticky bit.
 fn real64_mul(a: Real64, b: Real64) -> Real64 {
     let product = wide_product(a.significand, b.significand);
+    // Two numbers in [1, 2) have a product in [1, 4). Below 2, its leading one is a place short of the top.
     let short = product.w < SIGN;
     let high = select(product.zw, wide_left(product.zw, 1u) | vec2u(product.y >> 31u, 0u), short);
     return Real64(high | vec2u(u32(!wide_is_zero(product.xy)), 0u), a.exponent + b.exponent + i32(!short));
 }
 
-// Drops the operands' two lowest bits.
+// 63 bits of the quotient, and a sticky bit. It drops the operands' two lowest bits, which are zero for an f64.
 fn real64_div(a: Real64, b: Real64) -> Real64 {
     let n = wide_right(a.significand, 2u);
     let d = wide_right(b.significand, 2u);
+    // A quotient below 1 takes one more place to reach the top bit.
     let short = wide_below(n, d);
     let division = wide_long_divide(n, d, 63u + u32(short));
     let inexact = vec2u(u32(!wide_is_zero(division.remainder)), 0u);
     return Real64(division.quotient | inexact, a.exponent - b.exponent - i32(short));
 }
 
-// 56 bits of the root, one for each two bits of the operand.
+// 56 bits of the root, and a sticky bit. With an even exponent, it drops the operand's lowest bit.
+//
+// Each round brings down two bits of the operand and finds one bit of the root; `rest` is what has come down, less
+// root^2. Appending a one to the root, instead of a zero, adds (2 root + 1)^2 - (2 root)^2 = 4 root + 1 to its square.
+// So the bit is a one if `rest` can pay for that.
 fn real64_sqrt(a: Real64) -> Real64 {
+    // The operand over an even power of two: a number in [1, 4), with 62 bits after the point.
     var bits = wide_right(a.significand, u32(1 - (a.exponent & 1)));
     var root = vec2u();
     var rest = vec2u();
@@ -62,6 +75,7 @@ fn f64_field(a: vec2u) -> u32 {
     return (a.y & ~SIGN) >> 20u;
 }
 
+// Takes infinity and NaN for numbers from 2^1024 up.
 fn f64_unpack(a: vec2u) -> Real64 {
     let fraction = wide_left(a, 11u);
     if f64_field(a) == 0u {
@@ -75,10 +89,13 @@ fn f64_pack(sign: u32, value: Real64) -> vec2u {
     // One less than the exponent field, as the leading one is added into it.
     var field = value.exponent - F64_MIN_EXPONENT;
     var bits = value.significand;
+    // Not normal. A large number becomes infinity, and a small one shifts right to a subnormal's place.
     if u32(field) > u32(F64_MAX_EXPONENT - F64_MIN_EXPONENT) {
         bits = select(wide_right_sticky(bits, u32(-field)), vec2u(), field > 0);
         field = select(0, i32(F64_SPECIAL_FIELD), field > 0);
     }
+    // The low 11 bits carry if they are above a half, or at a half with `kept` odd. A carry out of the fraction raises
+    // the exponent, up to infinity.
     let kept = wide_right(bits, 11u);
     let rounded = wide_increment(kept, ((bits.x & 0x7ffu) + (kept.x & 1u) + 0x3ffu) >> 11u);
     return rounded + vec2u(0u, sign | (u32(field) << 20u));
@@ -128,11 +145,14 @@ fn f64_add(a: vec2u, b: vec2u) -> vec2u {
     if !f64_is_finite(large) {
         return select(large, F64_NAN, f64_is_nan(large) | all(a == f64_neg(b)));
     }
+    // Two zeros give -0 only if both are negative.
     if f64_is_zero(small) {
         return select(large, a & b, f64_is_zero(large));
     }
     let x = f64_unpack(large);
     let y = f64_unpack(small);
+    // Both shift one place more, to leave room for a carry. The smaller loses bits only when it is over 10 places down.
+    // Then a difference loses at most one leading place, so the sticky bit stays well below the 53 that are kept.
     let term = wide_right_sticky(y.significand, u32(x.exponent - y.exponent) + 1u);
     let sum = u64_add(wide_right(x.significand, 1u), wide_negate_if(term, (a.y ^ b.y) >= SIGN));
     return select(f64_pack(large.y & SIGN, real64_normalise(sum, x.exponent + 1)), vec2u(), wide_is_zero(sum));
@@ -181,17 +201,19 @@ fn f64_whole(a: vec2u, away: bool) -> vec2u {
     if f64_field(a) < F64_BIAS {
         return (a & F64_SIGN) | select(vec2u(), F64_ONE, away & !f64_is_zero(a));
     }
+    // Adding the mask carries into the units unless the fraction is zero.
     let mask = f64_fraction_mask(a);
     return f64_canonical(u64_add(a, select(vec2u(), mask, away)) & ~mask);
 }
 
-// Rounds to the nearest whole number, for magnitudes from 1 up.
+// Rounds to the nearest whole number, for magnitudes from 1 up. It adds a half, or one last place less if ties go
+// toward zero, and drops the fraction.
 fn f64_nearest(a: vec2u, ties_away: bool) -> vec2u {
     let mask = f64_fraction_mask(a);
     return f64_canonical(u64_add(a, wide_right(wide_increment(mask, u32(ties_away)), 1u)) & ~mask);
 }
 
-// Whether the units bit is set, for magnitudes from 1 up.
+// Whether the whole part is odd, for magnitudes from 1 up. From 2^53 up, every number is even.
 fn f64_units_bit(a: vec2u) -> bool {
     let has_units = f64_field(a) < F64_BIAS + 53u;
     return has_units & !wide_is_zero((a | ~F64_FRACTION) & wide_increment(f64_fraction_mask(a), 1u));
@@ -201,6 +223,7 @@ fn f64_floor(a: vec2u) -> vec2u { return f64_whole(a, a.y >= SIGN); }
 fn f64_ceil(a: vec2u) -> vec2u { return f64_whole(a, a.y < SIGN); }
 fn f64_trunc_div(a: vec2u, b: vec2u) -> vec2u { return f64_whole(f64_div(a, b), TOWARD_ZERO); }
 
+// Ties go to even, which is away from zero when the whole part is odd.
 fn f64_round(a: vec2u) -> vec2u {
     if f64_field(a) < F64_BIAS {
         return f64_whole(a, f64_nearer_zero(F64_HALF, a));
@@ -208,6 +231,7 @@ fn f64_round(a: vec2u) -> vec2u {
     return f64_nearest(a, f64_units_bit(a));
 }
 
+// Exact. It is the remainder of a's significand, followed by a zero for each step between the exponents, over b's.
 fn f64_fmod(a: vec2u, b: vec2u) -> vec2u {
     if !f64_is_finite(a) | f64_is_nan(b) | f64_is_zero(b) {
         return F64_NAN;
@@ -222,6 +246,7 @@ fn f64_fmod(a: vec2u, b: vec2u) -> vec2u {
     return f64_from_fixed(a.y & SIGN, division.remainder, y.exponent + 2);
 }
 
+// Python's: a remainder whose sign is not the divisor's moves over by one divisor, which may round.
 fn f64_remainder(a: vec2u, b: vec2u) -> vec2u {
     let rest = f64_fmod(a, b);
     if f64_is_zero(rest) {
@@ -233,7 +258,8 @@ fn f64_remainder(a: vec2u, b: vec2u) -> vec2u {
     return rest;
 }
 
-// NumPy's steps, with their roundings.
+// NumPy's steps, with their roundings: (a - fmod(a, b)) / b, less 1 if the quotient is negative and not whole, rounded
+// to the nearest whole number, ties downward. A zero divisor gives a / b.
 fn f64_floor_div(a: vec2u, b: vec2u) -> vec2u {
     let rest = f64_fmod(a, b);
     let negative = (a.y ^ b.y) >= SIGN;
@@ -249,6 +275,7 @@ fn f64_nextafter(a: vec2u, b: vec2u) -> vec2u {
     if f64_unordered(a, b) {
         return F64_NAN;
     }
+    // Equal numbers give b. From a zero, the step is to the smallest subnormal on the side of b.
     if all(a == b) | f64_is_zero(a) {
         return select((b & F64_SIGN) | vec2u(1u, 0u), b, f64_eq(a, b) != 0u);
     }
