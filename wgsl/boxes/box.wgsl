@@ -16,9 +16,8 @@ struct Box {
     slant: u32,
 }
 
-// A float's exponent starts at bit 23, so these are 2^-28 and 2^30.
-const TAME_FROM = F32_ONE - (28u << 23u);
-const TAME_BELOW = F32_ONE + (30u << 23u);
+const TAME_FROM = (F32_BIAS - 28u) << 23u;
+const TAME_BELOW = (F32_BIAS + 30u) << 23u;
 
 const F32_OFFSET = OFFSET * F32_ONE;
 
