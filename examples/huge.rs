@@ -4,7 +4,7 @@
 
 #[path = "support/cli.rs"]
 mod cli;
-#[path = "support/cpu_boxes.rs"]
+#[path = "../tests/oracles/boxes.rs"]
 mod cpu_boxes;
 
 use std::process::ExitCode;

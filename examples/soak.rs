@@ -3,7 +3,7 @@
 
 #[path = "support/cli.rs"]
 mod cli;
-#[path = "support/mirror.rs"]
+#[path = "../tests/oracles/mirror.rs"]
 mod mirror;
 
 use std::process::ExitCode;

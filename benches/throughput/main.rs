@@ -3,7 +3,7 @@
 
 mod bare;
 mod cases;
-#[path = "../../examples/support/cpu_boxes.rs"]
+#[path = "../../tests/oracles/boxes.rs"]
 mod cpu_boxes;
 mod data;
 mod detection;

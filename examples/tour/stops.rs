@@ -1,6 +1,6 @@
 //! The tour itself, on any device.
 
-#[path = "../support/cpu_boxes.rs"]
+#[path = "../../tests/oracles/boxes.rs"]
 mod cpu_boxes;
 
 use std::time::Instant;

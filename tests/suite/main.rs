@@ -6,7 +6,7 @@ mod arrays;
 mod boxes;
 mod channels;
 mod conformance;
-#[path = "../../examples/support/cpu_boxes.rs"]
+#[path = "../oracles/boxes.rs"]
 mod cpu_boxes;
 mod detection;
 mod errors;
@@ -15,7 +15,7 @@ mod floats;
 mod fusion;
 mod interop;
 mod layouts;
-#[path = "../../examples/support/mirror.rs"]
+#[path = "../oracles/mirror.rs"]
 mod mirror;
 mod runtime;
 mod sizes;
