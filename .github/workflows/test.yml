@@ -52,6 +52,19 @@ jobs:
       - run: scripts/metal --test
       - run: scripts/metal --all-modes
 
+  oldest-rust:
+    name: oldest supported Rust
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - name: Build the library with the rust-version of Cargo.toml
+        run: |
+          version=$(cargo metadata --no-deps --format-version 1 |
+            jq --exit-status --raw-output '.packages[] | select(.name == "stridewise") | .rust_version')
+          rustup toolchain install "$version" --profile minimal --no-self-update
+          cargo "+$version" build --locked --all-features --lib
+
   lint:
     runs-on: ubuntu-latest
     timeout-minutes: 30
