@@ -1,50 +1,120 @@
 //! The planner alone, with no device.
 
-use fastrand::Rng;
+use std::ops::RangeInclusive;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
+use proptest::{array, bool, collection};
 
 use super::space::Role;
 use super::{Footprint, Piece, Space, Traversal, Walk};
 use crate::types::tuning::WORKGROUP_SIZE;
 
-/// Perhaps permuted, stepped and reversed; an input may be broadcast too.
-fn random_operand(random: &mut Rng, extents: &[u64], storage: usize, may_permute: bool) -> Footprint {
-    let mut order: Vec<_> = (0..extents.len()).collect();
-    if may_permute && random.bool() {
-        random.shuffle(&mut order);
-    }
-    let (size, is_output) = (1 << random.u32(..4), storage == 0);
-    let (mut strides, mut offset, mut step) = (vec![0; extents.len()], random.i64(0..9), random.i64(1..=2));
-    for axis in order {
-        if is_output || random.u8(..5) > 0 {
-            strides[axis] = if random.u8(..4) == 0 { -step } else { step };
-            offset -= strides[axis].min(0) * (extents[axis] as i64 - 1);
-            step = step * extents[axis] as i64 + [0, 0, 1][random.usize(..3)];
-        }
-    }
-    Footprint {
-        size,
-        offset,
-        strides: strides.into(),
-        storage,
-        capacity: u64::MAX,
-        role: if is_output { Role::Output } else { Role::Input },
+const MOST_AXES: usize = 5;
+
+/// The same cases on every run, and a bounded search for the smallest that fails.
+#[track_caller]
+fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> TestCaseResult) {
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_time: 30_000,
+        max_shrink_iters: 100_000,
+        ..Config::default()
+    };
+    if let Err(failure) = TestRunner::new(config).run(&strategy, property) {
+        panic!("{failure}");
     }
 }
 
-fn random_space(random: &mut Rng, bits: u32, may_permute: bool) -> Space {
-    let mut room = 1u64 << bits;
-    let mut extents: Vec<u64> = (0..random.usize(..5))
-        .map(|_| {
-            let longest = (room >> random.u32(..=room.ilog2())).max(1);
-            let extent = random.u64(longest.div_ceil(2)..=longest);
+/// The choices that lay an operand out, whatever the extents are, so that the two shrink apart from each other.
+#[derive(Debug)]
+struct Arrangement {
+    size: u32,
+    offset: i64,
+    first_stride: i64,
+    /// From the fastest axis. Those that a space lacks are passed over.
+    order: Vec<usize>,
+    axes: [AxisArrangement; MOST_AXES],
+}
+
+#[derive(Clone, Copy, Debug)]
+struct AxisArrangement {
+    is_broadcast: bool,
+    is_reversed: bool,
+    is_padded: bool,
+}
+
+fn arrangement(may_permute: bool) -> impl Strategy<Value = Arrangement> {
+    let in_order = || (0..MOST_AXES).collect::<Vec<_>>();
+    let order = (any::<bool>(), Just(in_order()).prop_shuffle())
+        .prop_map(move |(is_permuted, shuffled)| if may_permute && is_permuted { shuffled } else { in_order() });
+    let axis = [1.0 / 5.0, 1.0 / 4.0, 1.0 / 3.0]
+        .map(bool::weighted)
+        .prop_map(|[is_broadcast, is_reversed, is_padded]| AxisArrangement { is_broadcast, is_reversed, is_padded });
+    (0..4u32, 0..9i64, 1..=2i64, order, array::uniform(axis)).prop_map(
+        |(size_bits, offset, first_stride, order, axes)| Arrangement {
+            size: 1 << size_bits,
+            offset,
+            first_stride,
+            order,
+            axes,
+        },
+    )
+}
+
+impl Arrangement {
+    /// The operand in storage 0 is the output, which is never broadcast.
+    fn operand(&self, extents: &[u64], storage: usize) -> Footprint {
+        let is_output = storage == 0;
+        let (mut strides, mut offset, mut step) = (vec![0; extents.len()], self.offset, self.first_stride);
+        for &axis in self.order.iter().filter(|&&axis| axis < extents.len()) {
+            let AxisArrangement { is_broadcast, is_reversed, is_padded } = self.axes[axis];
+            if is_output || !is_broadcast {
+                strides[axis] = if is_reversed { -step } else { step };
+                offset -= strides[axis].min(0) * (extents[axis] as i64 - 1);
+                step = step * extents[axis] as i64 + i64::from(is_padded);
+            }
+        }
+        Footprint {
+            size: self.size,
+            offset,
+            strides: strides.into(),
+            storage,
+            capacity: u64::MAX,
+            role: if is_output { Role::Output } else { Role::Input },
+        }
+    }
+}
+
+/// Extents of every order of size, whose product is close to two to the power of `bits`.
+fn extents(bits: RangeInclusive<u32>) -> impl Strategy<Value = Vec<u64>> {
+    let share_out = |(bits, axes): (u32, Vec<[Index; 2]>)| {
+        let (mut room, mut extents) = (1u64 << bits, Vec::new());
+        for [magnitude, fraction] in axes {
+            let longest = room >> (room.ilog2() as usize - magnitude.index(room.ilog2() as usize + 1));
+            let extent = longest.div_ceil(2) + fraction.index(longest as usize / 2 + 1) as u64;
             room /= extent;
-            extent
-        })
-        .collect();
-    extents.push(room);
-    random.shuffle(&mut extents);
-    let operands = (0..3).map(|storage| random_operand(random, &extents, storage, may_permute)).collect();
-    Space { extents: extents.into(), operands }
+            extents.push(extent);
+        }
+        extents.push(room);
+        extents
+    };
+    (bits, collection::vec(any::<[Index; 2]>(), 0..MOST_AXES)).prop_map(share_out).prop_shuffle()
+}
+
+/// An output and two inputs.
+fn space(bits: RangeInclusive<u32>, may_permute: bool) -> impl Strategy<Value = Space> {
+    (extents(bits), array::uniform3(arrangement(may_permute))).prop_map(|(extents, arrangements)| {
+        let operands = arrangements.iter().zip(0..).map(|(one, storage)| one.operand(&extents, storage)).collect();
+        Space { extents: extents.into(), operands }
+    })
+}
+
+fn power_of_two(bits: RangeInclusive<u32>) -> impl Strategy<Value = u64> {
+    bits.prop_map(|bits| 1 << bits)
 }
 
 /// Each operand's offset at the `number`th index.
@@ -59,51 +129,48 @@ fn offsets(space: &Space, mut number: u64) -> Vec<i64> {
 }
 
 /// Checks that a piece fits its bindings and that its grid has a lane for each element, and gives it as it is walked.
-fn walked(piece: &Piece, page_bytes: u64, per_axis: u32) -> Space {
+fn walked(piece: &Piece, page_bytes: u64, per_axis: u32) -> Result<Space, TestCaseError> {
     let mut space = piece.space.clone();
-    let (walk, grid) = Walk::choose(&mut space, 16, per_axis).unwrap();
+    let (walk, grid) = Walk::choose(&mut space, 16, per_axis).ok_or(TestCaseError::fail("a piece has no grid"))?;
     let threads = grid.groups.iter().map(|&count| u64::from(count)).product::<u64>() * u64::from(WORKGROUP_SIZE);
-    assert!(grid.groups.iter().all(|&count| count <= per_axis) && threads * u64::from(walk.lanes) >= space.len());
+    prop_assert!(grid.groups.iter().all(|&count| count <= per_axis) && threads * u64::from(walk.lanes) >= space.len());
     for operand in &space.operands {
         let (span, page) = (operand.span(&space.extents), (page_bytes / u64::from(operand.size)) as i64);
-        assert!(span.start >= 0 && span.start / page == (span.end - 1) / page, "{space:?}");
+        prop_assert!(span.start >= 0 && span.start / page == (span.end - 1) / page, "{operand:?} leaves its page");
     }
-    space
+    Ok(space)
 }
 
 #[test]
 fn each_output_element_is_written_exactly_once_from_its_own_inputs() {
-    for seed in 0..1_500 {
-        let random = &mut Rng::with_seed(seed);
-        let bits = random.u32(..12);
-        let (whole, page_bytes, per_axis) =
-            (random_space(random, bits, true), 256 << random.u32(..8), random.u32(1..4));
+    check(1_500, (space(0..=11, true), power_of_two(8..=15), 1..4u32), |(whole, page_bytes, per_axis)| {
         let all = |space: Space| (0..space.len()).map(move |number| offsets(&space, number));
         let mut simplified = whole.clone();
         simplified.simplify();
-        let pieces = simplified.pieces(page_bytes, Walk::most_elements(per_axis));
-        let mut got: Vec<_> = pieces.flat_map(|piece| all(walked(&piece, page_bytes, per_axis))).collect();
+        let mut got = Vec::new();
+        for piece in simplified.pieces(page_bytes, Walk::most_elements(per_axis)) {
+            got.extend(all(walked(&piece, page_bytes, per_axis)?));
+        }
         let mut want: Vec<_> = all(whole).collect();
         got.sort_unstable();
         want.sort_unstable();
-        assert!(got == want && got.windows(2).all(|pair| pair[0][0] != pair[1][0]), "seed {seed}");
-    }
+        prop_assert!(got == want && got.windows(2).all(|pair| pair[0][0] != pair[1][0]));
+        Ok(())
+    });
 }
 
 #[test]
 fn sampled_pieces_of_vast_spaces_fit_and_lie_where_they_say() {
-    for seed in 0..400 {
-        let random = &mut Rng::with_seed(seed);
-        let (bits, page_bytes) = (random.u32(30..=40), 1 << random.u32(27..=30));
-        let mut whole = random_space(random, bits, true);
+    check(400, (space(30..=40, true), power_of_two(27..=30), 1..40usize), |(mut whole, page_bytes, every)| {
         whole.simplify();
-        for piece in whole.clone().pieces(page_bytes, 1 << 30).step_by(random.usize(1..40)).take(30) {
-            walked(&piece, page_bytes, 65_535);
+        for piece in whole.clone().pieces(page_bytes, 1 << 30).step_by(every).take(30) {
+            walked(&piece, page_bytes, 65_535)?;
             let number =
                 piece.origin.iter().zip(&whole.extents).rev().fold(0, |number, (at, extent)| number * extent + at);
-            assert_eq!(offsets(&piece.space, 0), offsets(&whole, number), "seed {seed}");
+            prop_assert_eq!(offsets(&piece.space, 0), offsets(&whole, number));
         }
-    }
+        Ok(())
+    });
 }
 
 fn count_pieces(mut space: Space, page_bytes: u64) -> u64 {
@@ -133,14 +200,14 @@ fn pieces_grow_with_the_bytes_and_for_a_transpose_with_their_square() {
         }
         assert!(count_pieces(beside([height, 1]), PAGE) <= 9 * pages * pages, "{height} x {width}");
     }
-    for seed in 0..100 {
-        let space = random_space(&mut Rng::with_seed(seed), 36, false);
+    check(100, space(36..=36, false), |space| {
         let bytes = |operand: &Footprint| operand.span(&space.extents).end as u64 * u64::from(operand.size);
         let pages = space.operands.iter().map(bytes).sum::<u64>() / PAGE;
         // An input that is broadcast along an outer axis is gone through again, at its own element size.
         let visited = pages + space.len() * 2 * 8 * 2 / PAGE;
-        assert!(count_pieces(space.clone(), PAGE) <= 10 * visited, "seed {seed}: {space:?}");
-    }
+        prop_assert!(count_pieces(space, PAGE) <= 10 * visited);
+        Ok(())
+    });
 }
 
 #[test]

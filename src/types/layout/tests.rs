@@ -1,13 +1,33 @@
+use std::cell::Cell;
 use std::collections::HashSet;
 
-use fastrand::Rng;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
 
 use super::Layout;
 
-fn small_layout(random: &mut Rng) -> Layout {
-    let rank = random.usize(..4);
-    let shape = (0..rank).map(|_| random.usize(..5)).collect();
-    Layout { shape, strides: (0..rank).map(|_| random.isize(-12..=12)).collect(), offset: random.usize(150..170) }
+/// The same cases on every run, and a bounded search for the smallest that fails.
+#[track_caller]
+fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> TestCaseResult) {
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_time: 30_000,
+        max_shrink_iters: 100_000,
+        ..Config::default()
+    };
+    if let Err(failure) = TestRunner::new(config).run(&strategy, property) {
+        panic!("{failure}");
+    }
+}
+
+/// The offset leaves room for three reversed axes.
+fn small_layout() -> impl Strategy<Value = Layout> {
+    (proptest::collection::vec((0..5usize, -12..=12isize), 0..4), 150..170usize).prop_map(|(axes, offset)| {
+        let (shape, strides) = axes.into_iter().unzip();
+        Layout { shape, strides, offset }
+    })
 }
 
 fn elements(layout: &Layout) -> Vec<usize> {
@@ -20,28 +40,28 @@ fn elements(layout: &Layout) -> Vec<usize> {
 
 #[test]
 fn no_overlap_is_missed() {
-    let (random, mut apart) = (&mut Rng::with_seed(1), 0);
-    for _ in 0..30_000 {
-        let (a, mut b, size) = (small_layout(random), small_layout(random), random.usize(1..=2));
-        b.offset *= 2 / size;
+    let apart = Cell::new(0);
+    let layouts = (small_layout(), small_layout(), 1..=2usize)
+        .prop_map(|(a, b, size)| (a, Layout { offset: b.offset * 2 / size, ..b }, size));
+    check(30_000, layouts, |(a, b, size)| {
         let bytes = |layout, size| -> HashSet<_> {
             elements(layout).into_iter().flat_map(|element| element * size..(element + 1) * size).collect()
         };
         if !a.may_overlap(2, &b, size) {
-            assert!(bytes(&a, 2).is_disjoint(&bytes(&b, size)), "{a:?} {b:?}");
-            apart += 1;
+            prop_assert!(bytes(&a, 2).is_disjoint(&bytes(&b, size)), "they share a byte");
+            apart.set(apart.get() + 1);
         }
-        assert!(a.check_writable().is_err() || bytes(&a, 1).len() == a.len(), "{a:?}");
-    }
-    assert!(apart > 10_000);
+        prop_assert!(a.check_writable().is_err() || bytes(&a, 1).len() == a.len(), "the first overlaps itself");
+        Ok(())
+    });
+    assert!(apart.get() > 10_000);
 }
 
 #[test]
 fn chunks_are_small_and_cover_a_layout_in_order() {
-    let random = &mut Rng::with_seed(2);
-    for _ in 0..5_000 {
-        let (layout, most) = (small_layout(random), random.usize(1..20));
-        assert!(layout.chunks(most).all(|chunk| chunk.len() <= most));
-        assert!(layout.chunks(most).flat_map(|chunk| elements(&chunk)).eq(elements(&layout)), "{layout:?} by {most}");
-    }
+    check(5_000, (small_layout(), 1..20usize), |(layout, most)| {
+        prop_assert!(layout.chunks(most).all(|chunk| chunk.len() <= most));
+        prop_assert!(layout.chunks(most).flat_map(|chunk| elements(&chunk)).eq(elements(&layout)));
+        Ok(())
+    });
 }
