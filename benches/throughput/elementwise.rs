@@ -1,5 +1,6 @@
 //! Timing an element-wise case, and checking its result.
 
+use approx::abs_diff_eq;
 use stridewise::{DType, Gpu, Tensor};
 
 use crate::cases::{Case, Output};
@@ -49,7 +50,8 @@ fn check(case: &Case, inputs: &[Uploaded], result: &Tensor) -> Result<()> {
             let operands: Vec<_> = inputs.iter().map(|input| input.at(&index)).collect();
             let (want, tolerance) = case.formula.reference(&operands);
             let want = if tolerance == 0.0 { stored_as(result.dtype(), want) } else { want };
-            if !(got == want || (got - want).abs() <= tolerance * want.abs() || (got.is_nan() && want.is_nan())) {
+            let is_close = abs_diff_eq!(got, want, epsilon = tolerance * want.abs());
+            if !(got == want || is_close || (got.is_nan() && want.is_nan())) {
                 return Err(format!("{}: at {index:?}, {operands:?} gave {got}, not {want}", case.name).into());
             }
         }
