@@ -5,9 +5,14 @@ use std::sync::mpsc;
 use std::task::{Context, Waker};
 
 use stridewise::interop::{self, wgpu};
-use stridewise::{BinaryOp, DType, ErrorKind, Expr, Gpu, Tensor};
+use stridewise::{BinaryOp, DType, ErrorKind, Expr, Gpu, KernelTime, Tensor};
 
 use crate::{assert_fails, gpu, values, vector};
+
+/// Compiles only for a future that an executor may move between threads.
+fn sendable<T: Send>(future: T) -> T {
+    future
+}
 
 #[test]
 fn small_operations_share_a_submission_a_pipeline_and_a_buffer() {
@@ -63,6 +68,25 @@ fn the_pool_and_the_cache_have_caps_and_can_be_trimmed() {
 }
 
 #[test]
+fn the_cache_evicts_the_kernel_that_was_used_least_recently() {
+    use BinaryOp::{Add, BitwiseOr, Mul, Sub};
+    let gpu = Gpu::builder().pipeline_capacity(3).build().unwrap();
+    let x = gpu.tensor(&[6; 256], [256]).unwrap();
+    let compiles = |op| {
+        let before = gpu.counters().pipelines_compiled;
+        Expr::binary(op, &x, 2).eval().unwrap();
+        gpu.counters().pipelines_compiled > before
+    };
+    assert_eq!([Add, Sub, Mul].map(compiles), [true; 3]);
+    // Sub becomes the least recently used, while it is neither the oldest, the newest nor the least often used.
+    assert_eq!([Sub, Sub, Add, Mul].map(compiles), [false; 4]);
+    assert!(compiles(BitwiseOr));
+    assert_eq!([Mul, BitwiseOr, Add].map(compiles), [false; 3]);
+    assert!(compiles(Sub));
+    assert_eq!([BitwiseOr, Add, Sub, Mul].map(compiles), [false, false, false, true]);
+}
+
+#[test]
 fn a_kernel_can_be_compiled_ahead_of_use() {
     let gpu = Gpu::new().unwrap();
     let fresh = || gpu.tensor(&[4.0f32; 100], [100]).unwrap();
@@ -75,18 +99,27 @@ fn a_kernel_can_be_compiled_ahead_of_use() {
     assert_eq!((ahead.dispatches, gpu.counters().pipelines_compiled), (0, ahead.pipelines_compiled));
 }
 
-#[test]
-fn the_profiler_times_each_kernel_or_says_why_not() {
-    assert_fails(gpu().take_profile(), ErrorKind::Argument, "GpuBuilder::profile");
+fn check_profiler(take_profile: fn(&Gpu) -> stridewise::Result<Vec<KernelTime>>) {
+    assert_fails(take_profile(gpu()), ErrorKind::Argument, "GpuBuilder::profile");
     let gpu = Gpu::builder().profile(true).build().unwrap();
     let x = gpu.tensor(&vec![1.0f32; 1 << 18], [1 << 18]).unwrap();
     (0..3).for_each(|_| drop((&x + &x).eval().unwrap()));
     if !interop::device(&gpu).features().contains(wgpu::Features::TIMESTAMP_QUERY) {
-        return assert_fails(gpu.take_profile(), ErrorKind::Argument, "timestamp queries");
+        return assert_fails(take_profile(&gpu), ErrorKind::Argument, "timestamp queries");
     }
-    let profile = gpu.take_profile().unwrap();
+    let profile = take_profile(&gpu).unwrap();
     assert_eq!((profile.len(), &*profile[0].label, profile[0].dispatches), (1, "add (f32) -> f32, flat 1D grid", 3));
-    assert!(!profile[0].total.is_zero() && gpu.take_profile().unwrap().is_empty());
+    assert!(!profile[0].total.is_zero() && take_profile(&gpu).unwrap().is_empty());
+}
+
+#[test]
+fn the_profiler_times_each_kernel_or_says_why_not() {
+    check_profiler(Gpu::take_profile);
+}
+
+#[test]
+fn a_profile_can_be_taken_without_blocking() {
+    check_profiler(|gpu| pollster::block_on(sendable(gpu.take_profile_async())));
 }
 
 #[test]
@@ -123,10 +156,26 @@ fn an_async_read_does_not_block_and_may_be_dropped() {
         were_pending += u32::from(pin!(x.read::<f32>()).poll(&mut Context::from_waker(Waker::noop())).is_pending());
     }
     assert!(were_pending > 0);
-    fn sendable<T: Send>(future: T) -> T {
-        future
-    }
     assert!(pollster::block_on(sendable(x.read::<f32>())).unwrap() == vec![11.0; 1 << 22]);
     pollster::block_on(sendable(gpu.synchronize_async())).unwrap();
     assert!(gpu.is_idle().unwrap());
+}
+
+#[test]
+fn an_async_read_into_a_slice_sees_queued_work_and_a_refused_one_changes_nothing() {
+    let x = gpu().tensor(&[1i16, 2, 3, 4, 5, 6], [2, 3]).unwrap();
+    (&x * 10).eval_into(&x).unwrap();
+    let mut host = [-1i16; 8];
+    pollster::block_on(sendable(x.read_into(&mut host[1..7]))).unwrap();
+    assert_eq!(host, [-1, 10, 20, 30, 40, 50, 60, -1]);
+    pollster::block_on(x.transpose(0, 1).unwrap().read_into(&mut host[1..7])).unwrap();
+    let transposed = [-1, 10, 40, 20, 50, 30, 60, -1];
+    assert_eq!(host, transposed);
+
+    pollster::block_on(x.slice(0, ..0).unwrap().read_into(&mut host[..0])).unwrap();
+    assert_fails(pollster::block_on(x.read_into(&mut host[..5])), ErrorKind::Shape, "5 elements");
+    assert_fails(pollster::block_on(x.read_into(&mut host)), ErrorKind::Shape, "8 elements");
+    let mut unsigned = [7u16; 6];
+    assert_fails(pollster::block_on(x.read_into(&mut unsigned)), ErrorKind::DType, "i16, not u16");
+    assert_eq!((host, unsigned), (transposed, [7; 6]));
 }
