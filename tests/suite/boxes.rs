@@ -4,8 +4,8 @@ use fastrand::Rng;
 use stridewise::boxes::{self, Measure, Overlap};
 use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
 
-use crate::cpu_boxes::{self, Corners};
-use crate::mirror::Mirror;
+use crate::oracles::boxes::{self as cpu_boxes, Corners};
+use crate::oracles::mirror::Mirror;
 use crate::{assert_fails, gpu, limited};
 
 pub fn upload(gpu: &Gpu, boxes: &[Corners]) -> Tensor {

@@ -5,8 +5,8 @@ use stridewise::boxes::{self, BoxFormat, Nms, Overlap};
 use stridewise::{DType, ErrorKind, Expr, Gpu, Limits};
 
 use crate::boxes::upload;
-use crate::cpu_boxes::{self, Corners};
-use crate::mirror::{Mirror, random_shape};
+use crate::oracles::boxes::{self as cpu_boxes, Corners};
+use crate::oracles::mirror::{Mirror, random_shape};
 use crate::{assert_fails, gpu, limited, vector};
 
 fn kept(boxes: &[Corners], scores: &[f32], options: &Nms) -> Vec<i64> {

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use stridewise::{DType, Element, Expr, Gpu, Limits, Traversal};
 
-use crate::mirror::{Mirror, places, random_layout, random_shape};
+use crate::oracles::mirror::{Mirror, places, random_layout, random_shape};
 use crate::{gpu, limited};
 
 type Draw<T> = fn(&mut Rng) -> T;

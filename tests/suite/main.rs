@@ -1,24 +1,27 @@
 //! Tests through the public API. They are one program, so that they link once and share a device and its kernels.
 
-mod arithmetic;
 #[cfg(feature = "ndarray")]
 mod arrays;
+mod bools;
 mod boxes;
+mod casts;
 mod channels;
+mod complex;
 mod conformance;
-#[path = "../oracles/boxes.rs"]
-mod cpu_boxes;
 mod detection;
 mod errors;
 mod faults;
 mod floats;
 mod fusion;
+mod integers;
 mod interop;
 mod layouts;
-#[path = "../oracles/mirror.rs"]
-mod mirror;
+mod operators;
+#[path = "../oracles/mod.rs"]
+mod oracles;
 mod runtime;
 mod sizes;
+mod support;
 mod views;
 
 use std::sync::LazyLock;

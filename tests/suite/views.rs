@@ -4,7 +4,7 @@ use fastrand::Rng;
 use ndarray::{ArrayD, Axis, IxDyn, Slice};
 use stridewise::{Complex32, DType, Tensor};
 
-use crate::mirror::{places, random_shape};
+use crate::oracles::mirror::{places, random_shape};
 use crate::{gpu, vector};
 
 /// Takes the same random view of both.

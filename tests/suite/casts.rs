@@ -1,0 +1,50 @@
+//! Casts against Rust's `as`, and the `half` crate's conversions.
+
+use fastrand::Rng;
+use stridewise::{DType, Element, bf16, f16};
+
+use crate::integers::any_integer;
+use crate::{values, vector};
+
+#[test]
+fn casts_are_rusts() {
+    let mut random = Rng::with_seed(2);
+    let integers: Vec<u64> = (0..20_000).map(|_| any_integer(&mut random)).collect();
+    let mut float = |&integer: &u64| integer as i64 as f64 * [1.0, 0.5, 2.0, 1e-50, 1e-42, 1e25][random.usize(..6)];
+    let floats: Vec<f64> = integers.iter().map(&mut float).chain([f64::INFINITY, f64::NAN, -0.0]).collect();
+    macro_rules! check {
+        ($source:ident as $($from:ty),*) => {$(
+            let from: Vec<$from> = $source.iter().map(|&x| x as $from).collect();
+            check!(@to from: u8, i8, u16, i16, u32, i32, u64, i64, f32, f64);
+        )*};
+        (@to $from:ident: $($to:ty),*) => {$(
+            #[allow(clippy::cast_lossless, reason = "`as` is what is tested")]
+            let want = $from.iter().map(|&x| x as $to);
+            for ((got, want), x) in values::<$to>(vector(&$from).cast(<$to>::DTYPE)).into_iter().zip(want).zip(&$from) {
+                assert_eq!(got.to_le_bytes(), want.to_le_bytes(), "{x:?} as {}", stringify!($to));
+            }
+        )*};
+    }
+    check!(integers as i8, u32, i32, u64, i64);
+    check!(floats as f32, f64);
+}
+
+#[test]
+fn every_16_bit_float_widens_and_each_tie_rounds_to_even() {
+    macro_rules! check {
+        ($type:ty) => {
+            let all: Vec<$type> = (0..=u16::MAX).map(<$type>::from_bits).filter(|x| !x.is_nan()).collect();
+            let widened = values::<f32>(vector(&all).cast(DType::F32));
+            assert!(all.iter().zip(&widened).all(|(x, wide)| x.to_f32().to_bits() == wide.to_bits()));
+
+            let middles = widened.windows(2).map(|pair| (pair[0] / 2.0 + pair[1] / 2.0).to_bits());
+            let near = middles.flat_map(|bits| [bits.wrapping_sub(1), bits, bits + 1].map(f32::from_bits));
+            let near: Vec<f32> = near.chain([65_519.996, 65_520.0]).filter(|x| !x.is_nan()).collect();
+            for (x, got) in near.iter().zip(values::<$type>(vector(&near).cast(<$type>::DTYPE))) {
+                assert_eq!(got.to_bits(), <$type>::from_f32(*x).to_bits(), "{x:e}");
+            }
+        };
+    }
+    check!(f16);
+    check!(bf16);
+}

@@ -1,0 +1,3 @@
+//! The machinery that tests share. What results are compared with is in `tests/oracles`.
+
+pub mod operation;
