@@ -1,4 +1,4 @@
-//! Random views whose storage the host has too, to check the GPU against.
+//! Views of any layout whose storage the host has too, to check the GPU against.
 
 #![allow(dead_code, reason = "each program uses a part of this")]
 
@@ -13,12 +13,41 @@ pub struct Mirror<T> {
     pub view: Tensor,
 }
 
-/// Up to four axes, whose lengths lie around the sizes of vectors, tiles and workgroups.
+/// Where a view lies in a storage. All three count elements.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    pub strides: Vec<isize>,
+    pub offset: usize,
+    pub storage_len: usize,
+}
+
+/// The choices that place a view, whatever its shape.
+#[derive(Clone, Debug)]
+pub struct Arrangement {
+    /// Axes from the slowest in memory to the fastest. Those that a shape lacks are passed over.
+    pub order: Vec<usize>,
+    pub axes: [AxisArrangement; MOST_AXES],
+    /// Unused elements before the view, between neighbours along its fastest axis, and after it.
+    pub gaps: [usize; 3],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct AxisArrangement {
+    pub is_broadcast: bool,
+    pub is_reversed: bool,
+    /// Unused elements after each run along this axis.
+    pub padding: usize,
+}
+
+pub const MOST_AXES: usize = 4;
+/// Bounds on an axis that lie around the sizes of vectors, tiles and workgroups.
+pub const LONGEST_AXES: [usize; 6] = [4, 9, 40, 70, 300, 2000];
+
 pub fn random_shape(random: &mut Rng, most_elements: usize) -> Vec<usize> {
     let mut room = most_elements;
-    let mut shape: Vec<_> = (0..random.usize(1..=4))
+    let mut shape: Vec<_> = (0..random.usize(1..=MOST_AXES))
         .map(|_| {
-            let longest = [4, 9, 40, 70, 300, 2000][random.usize(..6)];
+            let longest = LONGEST_AXES[random.usize(..LONGEST_AXES.len())];
             let extent = random.usize(1..=longest.min(room));
             room /= extent;
             extent
@@ -28,25 +57,35 @@ pub fn random_shape(random: &mut Rng, most_elements: usize) -> Vec<usize> {
     shape
 }
 
-/// Strides, an offset and a storage length: perhaps permuted, stepped, padded, reversed and, if allowed, broadcast.
-pub fn random_layout(random: &mut Rng, shape: &[usize], may_broadcast: bool) -> (Vec<isize>, usize, usize) {
-    let mut sometimes = |most: usize| if random.u8(..3) == 0 { random.usize(1..=most) } else { 0 };
-    let mut order: Vec<_> = (0..shape.len()).rev().collect();
-    if sometimes(1) > 0 && !order.is_empty() {
-        order.rotate_left(sometimes(4) % shape.len());
-        order.swap(0, shape.len() - 1);
-    }
-    let (mut strides, mut offset, mut step) = (vec![0; shape.len()], sometimes(9), 1 + sometimes(2));
-    let before = offset;
-    for axis in order {
-        if !(may_broadcast && sometimes(2) == 1) {
-            let reversed = sometimes(2) == 1;
-            strides[axis] = if reversed { -(step as isize) } else { step as isize };
-            offset += if reversed { step * shape[axis].saturating_sub(1) } else { 0 };
-            step = step * shape[axis].max(1) + sometimes(4);
+impl Arrangement {
+    /// Perhaps permuted, stepped, padded, reversed and, if allowed, broadcast.
+    pub fn random(random: &mut Rng, may_broadcast: bool) -> Self {
+        let mut order: Vec<_> = (0..MOST_AXES).collect();
+        if random.bool() {
+            random.shuffle(&mut order);
         }
+        let mut sometimes = |most: usize| if random.u8(..3) == 0 { random.usize(1..=most) } else { 0 };
+        let axes = [(); MOST_AXES].map(|()| AxisArrangement {
+            is_broadcast: may_broadcast && sometimes(2) == 1,
+            is_reversed: sometimes(2) == 1,
+            padding: sometimes(4),
+        });
+        Self { order, axes, gaps: [9, 2, 9].map(sometimes) }
     }
-    (strides, offset, before + step + sometimes(9))
+
+    pub fn place(&self, shape: &[usize]) -> Placement {
+        let [before, between, after] = self.gaps;
+        let (mut strides, mut offset, mut step) = (vec![0; shape.len()], before, 1 + between);
+        for &axis in self.order.iter().rev().filter(|&&axis| axis < shape.len()) {
+            let AxisArrangement { is_broadcast, is_reversed, padding } = self.axes[axis];
+            if !is_broadcast {
+                strides[axis] = if is_reversed { -(step as isize) } else { step as isize };
+                offset += if is_reversed { step * shape[axis].saturating_sub(1) } else { 0 };
+                step = step * shape[axis].max(1) + padding;
+            }
+        }
+        Placement { strides, offset, storage_len: before + step + after }
+    }
 }
 
 /// Where each element of a view lies in its storage, in row-major order.
@@ -58,6 +97,12 @@ pub fn places(view: &Tensor) -> Vec<usize> {
 }
 
 impl<T: Element> Mirror<T> {
+    pub fn new(gpu: &Gpu, shape: &[usize], placement: &Placement, element: impl FnMut() -> T) -> Result<Self> {
+        let host: Vec<T> = std::iter::repeat_with(element).take(placement.storage_len).collect();
+        let storage = gpu.tensor(&host, [host.len()])?;
+        Ok(Self { view: storage.as_strided(shape, &placement.strides, placement.offset)?, host, storage })
+    }
+
     pub fn random(
         gpu: &Gpu,
         random: &mut Rng,
@@ -65,10 +110,8 @@ impl<T: Element> Mirror<T> {
         may_broadcast: bool,
         draw: impl Fn(&mut Rng) -> T,
     ) -> Result<Self> {
-        let (strides, offset, len) = random_layout(random, shape, may_broadcast);
-        let host: Vec<T> = (0..len).map(|_| draw(random)).collect();
-        let storage = gpu.tensor(&host, [len])?;
-        Ok(Self { view: storage.as_strided(shape, strides, offset)?, host, storage })
+        let placement = Arrangement::random(random, may_broadcast).place(shape);
+        Self::new(gpu, shape, &placement, || draw(random))
     }
 
     pub fn values(&self) -> Vec<T> {

@@ -1,54 +1,182 @@
 //! An expression is one pass, with the bits of its operations one by one.
 
-use fastrand::Rng;
-use stridewise::{BinaryOp, DType, Expr, Gpu, Limits, Tensor, UnaryOp, interop};
+use std::cell::Cell;
 
+use fastrand::Rng;
+use proptest::prelude::*;
+use proptest::sample::select;
+use stridewise::{BinaryOp, Complex32, DType, ErrorKind, Expr, Gpu, Limits, Tensor, UnaryOp, interop};
+
+use crate::oracles::answer::Value;
+use crate::support::property::check;
+use crate::support::strategies::data_seed;
 use crate::{gpu, limited, values, vector};
 
-fn random_input(gpu: &Gpu, random: &mut Rng) -> Tensor {
+const INPUTS: usize = 4;
+const SIDE: usize = 40;
+/// The last values of a program, which are evaluated together.
+const RESULTS: usize = 3;
+
+#[derive(Clone, Copy, Debug)]
+enum View {
+    Square,
+    Transposed,
+    OneRow,
+}
+
+fn input() -> impl Strategy<Value = (DType, View)> {
     use DType::*;
-    let dtype = [F32, F32, F32, F16, F16, BF16, U8, I8, I32, I64, Bool, F64][random.usize(..12)];
+    let view = prop_oneof![4 => Just(View::Square), 1 => Just(View::Transposed), 1 => Just(View::OneRow)];
+    (select(&[F32, F32, F32, F16, F16, BF16, U8, I8, I32, I64, Bool, F64, C64]), view)
+}
+
+fn upload(gpu: &Gpu, (dtype, view): (DType, View), random: &mut Rng) -> stridewise::Result<Tensor> {
     let mut number = || match random.u8(..8) {
         0 => [0.0, -0.0, f64::INFINITY, f64::NAN, 1e-40, 3e38, 6e-6, 1.0][random.usize(..8)],
         _ => random.f64() * 20.0 - 6.0,
     };
-    let host: Vec<_> = (0..40 * 40).map(|_| number()).collect();
-    let square = gpu.tensor(&host, [40, 40]).unwrap().cast(dtype).eval().unwrap();
-    match random.u8(..6) {
-        0 => square.transpose(0, 1).unwrap(),
-        1 => square.index_axis(0, 3).unwrap(),
-        _ => square,
+    let square = if dtype == DType::C64 {
+        let host: Vec<_> = (0..SIDE * SIDE).map(|_| Complex32::new(number() as f32, number() as f32)).collect();
+        gpu.tensor(&host, [SIDE, SIDE])?
+    } else {
+        let host: Vec<_> = (0..SIDE * SIDE).map(|_| number()).collect();
+        gpu.tensor(&host, [SIDE, SIDE])?.cast(dtype).eval()?
+    };
+    match view {
+        View::Square => Ok(square),
+        View::Transposed => square.transpose(0, 1),
+        View::OneRow => square.index_axis(0, 3),
+    }
+}
+
+/// An earlier value, counted back from the latest, and round again past the first input.
+#[derive(Clone, Copy, Debug)]
+struct Back(usize);
+
+/// An operation on the latest value.
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Unary(UnaryOp),
+    Cast(DType),
+    WithScalar(BinaryOp),
+    /// The latest value is the left operand.
+    Binary(BinaryOp, Back),
+    /// The latest value is the right operand.
+    Reflected(BinaryOp, Back),
+    /// The latest value is the mask.
+    Select(Back, Back),
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    // These come more often, since they are what a compiler would contract or reorder.
+    let arithmetic = || select(&[BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, BinaryOp::Div]);
+    let back = || (0..12usize).prop_map(Back);
+    prop_oneof![
+        1 => select(UnaryOp::ALL).prop_map(Step::Unary),
+        1 => select(DType::ALL).prop_map(Step::Cast),
+        1 => arithmetic().prop_map(Step::WithScalar),
+        3 => (select(BinaryOp::ALL), back()).prop_map(|(op, other)| Step::Binary(op, other)),
+        3 => (arithmetic(), back()).prop_map(|(op, other)| Step::Reflected(op, other)),
+        1 => (back(), back()).prop_map(|(yes, no)| Step::Select(yes, no)),
+    ]
+}
+
+impl Back {
+    fn of<T: Clone>(self, values: &[T]) -> T {
+        values[values.len() - 1 - self.0 % values.len()].clone()
+    }
+}
+
+impl Step {
+    fn apply(self, values: &[Expr]) -> Expr {
+        let latest = Back(0).of(values);
+        match self {
+            Self::Unary(op) => Expr::unary(op, latest),
+            Self::Cast(dtype) => latest.cast(dtype),
+            Self::WithScalar(op) => Expr::binary(op, latest, 0.1),
+            Self::Binary(op, other) => Expr::binary(op, latest, other.of(values)),
+            Self::Reflected(op, other) => Expr::binary(op, other.of(values), latest),
+            Self::Select(yes, no) => latest.select(yes.of(values), no.of(values)),
+        }
+    }
+
+    /// Whether the rules for types refuse it, which is known without building it.
+    fn is_ill_typed(self, types: &[DType]) -> bool {
+        let latest = Back(0).of(types);
+        match self {
+            Self::Unary(op) => op.result_type(latest).is_err(),
+            Self::Cast(dtype) => latest == DType::C64 && !matches!(dtype, DType::C64 | DType::Bool),
+            Self::WithScalar(_) => false,
+            Self::Binary(op, other) => op.result_type(latest, other.of(types)).is_err(),
+            Self::Reflected(op, other) => op.result_type(other.of(types), latest).is_err(),
+            Self::Select(yes, no) => yes.of(types).promote(no.of(types)).is_err(),
+        }
+    }
+}
+
+/// Each value of a program as an expression, and as computed step by step.
+#[derive(Default)]
+struct Program {
+    fused: Vec<Expr>,
+    stepwise: Vec<Expr>,
+    types: Vec<DType>,
+}
+
+impl Program {
+    fn push(&mut self, fused: Expr, computed: Tensor) {
+        self.types.push(computed.dtype());
+        self.fused.push(fused);
+        self.stepwise.push(computed.into());
+    }
+
+    /// An ill-typed step adds nothing, and must be refused in the same words both ways. No other step may fail.
+    fn take_step(&mut self, step: Step) -> Result<(), TestCaseError> {
+        let (fused, stepwise) = (step.apply(&self.fused), step.apply(&self.stepwise));
+        if step.is_ill_typed(&self.types) {
+            let [fused, stepwise] =
+                [fused, stepwise].map(|expr| expr.eval().err().map(|error| (error.kind(), error.to_string())));
+            prop_assert!(matches!(stepwise, Some((ErrorKind::DType, _))), "{step:?} gave {stepwise:?}");
+            prop_assert_eq!(fused, stepwise);
+        } else {
+            self.push(fused, stepwise.eval()?);
+        }
+        Ok(())
+    }
+
+    fn check_values_from(&self, first: usize) -> Result<(), TestCaseError> {
+        for (fused, stepwise) in Expr::eval_all(self.fused[first..].to_vec())?.iter().zip(&self.stepwise[first..]) {
+            let stepwise = stepwise.clone().eval()?;
+            prop_assert_eq!((fused.dtype(), fused.shape()), (stepwise.dtype(), stepwise.shape()));
+            let (dtype, bytes) = (fused.dtype(), [fused.to_bytes()?, stepwise.to_bytes()?]);
+            let [fused, stepwise] =
+                bytes.each_ref().map(|bytes| bytes.chunks(dtype.size()).map(|bytes| Value::from_bytes(dtype, bytes)));
+            if let Some((fused, stepwise)) = fused.zip(stepwise).find(|(fused, stepwise)| fused != stepwise) {
+                return Err(TestCaseError::fail(format!("fused it is {fused:?}, but step by step {stepwise:?}")));
+            }
+        }
+        Ok(())
     }
 }
 
 #[test]
 fn fused_and_unfused_results_are_equal_bit_for_bit() {
     let few_bindings = limited(Limits::webgpu().with_bindings(4));
-    for seed in 0..40 {
-        let (random, gpu) = (&mut Rng::with_seed(seed), if seed % 2 == 0 { gpu() } else { &few_bindings });
-        let inputs = (0..4).map(|_| random_input(gpu, random));
-        // Each value as an expression, and as computed step by step.
-        let mut known: Vec<(Expr, Expr)> = inputs.map(|input| ((&input).into(), input.into())).collect();
-        while known.len() < 10 {
-            let operands = [known.len() - 1, random.usize(..known.len()), random.usize(..known.len())];
-            let (kind, choice) = (random.u8(..10), random.usize(..1 << 20));
-            let apply = |[a, b, c]: [Expr; 3]| match kind {
-                0 => a.select(b, c),
-                1 => a.cast(DType::ALL[choice % 13]),
-                2 => Expr::unary(UnaryOp::ALL[choice % UnaryOp::ALL.len()], a),
-                3 => Expr::binary(BinaryOp::ALL[choice % 4], a, 0.1),
-                4..7 => Expr::binary(BinaryOp::ALL[choice % 4], b, a),
-                _ => Expr::binary(BinaryOp::ALL[choice % BinaryOp::ALL.len()], a, b),
-            };
-            if let Ok(stepwise) = apply(operands.map(|index| known[index].1.clone())).eval() {
-                known.push((apply(operands.map(|index| known[index].0.clone())), stepwise.into()));
-            }
+    let (refused_steps, complex_results) = (Cell::new(0), Cell::new(0));
+    let (steps, inputs) = (proptest::collection::vec(step(), 1..=13), proptest::array::uniform::<_, INPUTS>(input()));
+    check(40, (steps, inputs, any::<bool>(), data_seed()), |(steps, inputs, has_few_bindings, data_seed)| {
+        let (gpu, random) = (if has_few_bindings { &few_bindings } else { gpu() }, &mut Rng::with_seed(data_seed));
+        let mut program = Program::default();
+        for input in inputs {
+            let input = upload(gpu, input, random)?;
+            program.push((&input).into(), input);
         }
-        let (fused, stepwise): (Vec<_>, Vec<_>) = known.split_off(7).into_iter().unzip();
-        for (fused, stepwise) in Expr::eval_all(fused).unwrap().into_iter().zip(stepwise) {
-            assert!(fused.to_bytes().unwrap() == stepwise.eval().unwrap().to_bytes().unwrap(), "seed {seed}");
-        }
-    }
+        steps.iter().try_for_each(|&step| program.take_step(step))?;
+        let first_result = INPUTS.max(program.types.len() - RESULTS);
+        refused_steps.update(|count| count + INPUTS + steps.len() - program.types.len());
+        complex_results.update(|count| count + usize::from(program.types[first_result..].contains(&DType::C64)));
+        program.check_values_from(first_result)
+    });
+    assert!(refused_steps.get() > 0 && complex_results.get() > 0, "the cases miss type errors or complex results");
 }
 
 #[test]

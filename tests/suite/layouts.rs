@@ -1,90 +1,156 @@
 //! Random layouts of inputs and outputs. The whole storage is compared, so the bytes around an output are guards.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+
 use fastrand::Rng;
+use proptest::prelude::*;
+use proptest::sample::select;
 use stridewise::{DType, Element, Expr, Gpu, Limits, Traversal};
 
-use crate::oracles::mirror::{Mirror, places, random_layout, random_shape};
+use crate::oracles::mirror::{Mirror, Placement, places};
+use crate::support::property::check;
+use crate::support::strategies::{data_seed, input_arrangement, output_arrangement, shape};
 use crate::{gpu, limited};
+
+/// The types of `a` and `b`, which between them give elements of every size.
+#[derive(Clone, Copy, Debug)]
+enum Types {
+    U8,
+    I8AndI16,
+    U32,
+    I64AndU16,
+}
+
+/// `out = a - b`
+#[derive(Debug)]
+struct Subtraction {
+    types: Types,
+    shape: Vec<usize>,
+    a: Placement,
+    b: Placement,
+    out: Placement,
+    data_seed: u64,
+}
+
+fn subtraction(most_elements: usize) -> impl Strategy<Value = Subtraction> {
+    let types = select(&[Types::U8, Types::I8AndI16, Types::U32, Types::I64AndU16]);
+    let arrangements = (input_arrangement(), input_arrangement(), output_arrangement());
+    (shape(most_elements), arrangements, types, data_seed()).prop_map(|(shape, (a, b, out), types, data_seed)| {
+        Subtraction { types, a: a.place(&shape), b: b.place(&shape), out: out.place(&shape), shape, data_seed }
+    })
+}
 
 type Draw<T> = fn(&mut Rng) -> T;
 
-/// `out = a - b`, where the three may differ in type.
-fn check_subtraction<A: Element, B: Element, Out: Element>(
-    gpu: &Gpu,
-    random: &mut Rng,
-    most: usize,
-    draw: (Draw<A>, Draw<B>),
-    twin: fn(A, B) -> Out,
-) {
-    let shape = random_shape(random, most);
-    let a = Mirror::random(gpu, random, &shape, true, draw.0).unwrap();
-    let b = Mirror::random(gpu, random, &shape, true, draw.1).unwrap();
-    let mut out = Mirror::random(gpu, random, &shape, false, |random| twin(draw.0(random), draw.1(random))).unwrap();
-    (&a.view - &b.view).eval_into(&out.view).unwrap();
-    out.expect(a.values().into_iter().zip(b.values()).map(|(a, b)| twin(a, b)));
-    assert!(out.agrees().unwrap(), "{:?} - {:?} into {:?}", a.view, b.view, out.view);
-}
+impl Subtraction {
+    /// Gives the traversals that it ran with.
+    fn check(&self, gpu: &Gpu) -> Result<Vec<Traversal>, TestCaseError> {
+        match self.types {
+            Types::U8 => self.check_as(gpu, (|r| r.u8(..), |r| r.u8(..)), u8::wrapping_sub),
+            Types::I8AndI16 => self.check_as(gpu, (|r| r.i8(..), |r| r.i16(..)), |a, b| i16::from(a).wrapping_sub(b)),
+            Types::U32 => self.check_as(gpu, (|r| r.u32(..), |r| r.u32(..)), u32::wrapping_sub),
+            Types::I64AndU16 => self.check_as(gpu, (|r| r.i64(..), |r| r.u16(..)), |a, b| a.wrapping_sub(b.into())),
+        }
+    }
 
-fn random_layouts(gpu: &Gpu, rounds: u64, most: usize) {
-    for seed in 0..rounds {
-        let random = &mut Rng::with_seed(seed);
-        check_subtraction(gpu, random, most, (|r| r.u8(..), |r| r.u8(..)), u8::wrapping_sub);
-        check_subtraction(gpu, random, most, (|r| r.i8(..), |r| r.i16(..)), |a, b| i16::from(a).wrapping_sub(b));
-        check_subtraction(gpu, random, most, (|r| r.u32(..), |r| r.u32(..)), u32::wrapping_sub);
-        check_subtraction(gpu, random, most, (|r| r.i64(..), |r| r.u16(..)), |a, b| a.wrapping_sub(b.into()));
+    fn check_as<A: Element, B: Element, Out: Element>(
+        &self,
+        gpu: &Gpu,
+        draw: (Draw<A>, Draw<B>),
+        twin: fn(A, B) -> Out,
+    ) -> Result<Vec<Traversal>, TestCaseError> {
+        let random = &mut Rng::with_seed(self.data_seed);
+        let a = Mirror::new(gpu, &self.shape, &self.a, || draw.0(random))?;
+        let b = Mirror::new(gpu, &self.shape, &self.b, || draw.1(random))?;
+        let mut out = Mirror::new(gpu, &self.shape, &self.out, || twin(draw.0(random), draw.1(random)))?;
+        let difference = &a.view - &b.view;
+        let plan = difference.explain_into(&out.view)?;
+        difference.eval_into(&out.view)?;
+        out.expect(a.values().into_iter().zip(b.values()).map(|(a, b)| twin(a, b)));
+        prop_assert!(out.agrees()?, "the output's storage is wrong after\n{}", plan);
+        Ok(plan.kernels.iter().map(|kernel| kernel.traversal).collect())
     }
 }
 
+fn check_subtractions(limits: Limits, cases: u32, most_elements: usize, must_reach: &[Traversal]) {
+    let (gpu, reached) = (limited(limits), RefCell::new(HashSet::new()));
+    check(cases, subtraction(most_elements), |case| {
+        let traversals = case.check(&gpu)?;
+        reached.borrow_mut().extend(traversals);
+        Ok(())
+    });
+    let reached = reached.into_inner();
+    assert!(must_reach.iter().all(|traversal| reached.contains(traversal)), "the cases reach only {reached:?}");
+}
+
+const EVERY_TRAVERSAL: [Traversal; 3] = [Traversal::Flat, Traversal::Grid, Traversal::Tiles];
+
 #[test]
 fn random_layouts_under_metal_limits() {
-    random_layouts(&limited(Limits::metal()), 80, 30_000);
+    check_subtractions(Limits::metal(), 380, 30_000, &EVERY_TRAVERSAL);
 }
 
 #[test]
 fn random_layouts_under_tiny_limits() {
-    random_layouts(&limited(Limits::tiny()), 25, 1_000);
+    check_subtractions(Limits::tiny(), 150, 1_000, &[Traversal::Flat, Traversal::Grid]);
+}
+
+/// Few random layouts leave enough of a tile within one tiny binding.
+#[test]
+fn tiles_under_tiny_limits() {
+    let placed = |strides: [isize; 2]| Placement { strides: strides.into(), offset: 3, storage_len: 300 };
+    let (a, b, out) = (placed([1, 7]), placed([41, 1]), placed([42, 1]));
+    let case = Subtraction { types: Types::U8, shape: vec![7, 41], a, b, out, data_seed: 1 };
+    assert!(case.check(&limited(Limits::tiny())).unwrap().contains(&Traversal::Tiles));
 }
 
 #[test]
 fn random_layouts_on_grids_that_fold() {
-    random_layouts(&limited(Limits::webgpu().with_workgroups_per_axis(4).with_binding_bytes(1 << 16)), 25, 30_000);
+    let limits = Limits::webgpu().with_workgroups_per_axis(4).with_binding_bytes(1 << 16);
+    check_subtractions(limits, 150, 30_000, &EVERY_TRAVERSAL);
 }
 
 #[test]
 fn inputs_may_overlap_the_output_in_any_way() {
     for (gpu, most) in [(gpu(), 5_000), (&limited(Limits::tiny()), 600)] {
-        for seed in 0..60 {
-            let random = &mut Rng::with_seed(seed);
-            let shape = random_shape(random, most);
-            let layouts = [false, true].map(|may_broadcast| random_layout(random, &shape, may_broadcast));
-            let host: Vec<u16> = (0..layouts[0].2.max(layouts[1].2)).map(|_| random.u16(..)).collect();
-            let storage = gpu.tensor(&host, [host.len()]).unwrap();
-            let [view, other] =
-                layouts.map(|(strides, offset, _)| storage.as_strided(&shape, strides, offset).unwrap());
-            (&view - &other).eval_into(&view).unwrap();
+        let views = (shape(most), output_arrangement(), input_arrangement())
+            .prop_map(|(shape, output, input)| (shape.clone(), output.place(&shape), input.place(&shape)));
+        check(60, (views, data_seed()), |((shape, output, input), data_seed)| {
+            let mut random = Rng::with_seed(data_seed);
+            let storage_len = output.storage_len.max(input.storage_len);
+            let mut mirror = Mirror::new(gpu, &shape, &Placement { storage_len, ..output }, || random.u16(..))?;
+            let other = mirror.storage.as_strided(&shape, input.strides, input.offset)?;
+            (&mirror.view - &other).eval_into(&mirror.view)?;
 
-            let pairs = places(&view).into_iter().zip(places(&other));
-            let differences: Vec<_> = pairs.map(|(a, b)| host[a].wrapping_sub(host[b])).collect();
-            let mut mirror = Mirror { host, storage, view };
+            let pairs = places(&mirror.view).into_iter().zip(places(&other));
+            let differences: Vec<_> = pairs.map(|(a, b)| mirror.host[a].wrapping_sub(mirror.host[b])).collect();
             mirror.expect(differences);
-            assert!(mirror.agrees().unwrap(), "{:?} - {other:?}", mirror.view);
-        }
+            prop_assert!(mirror.agrees()?, "{:?} - {:?}", mirror.view, other);
+            Ok(())
+        });
     }
 }
 
 #[test]
 fn any_view_can_be_written_and_read() {
-    for (gpu, seed) in
-        [gpu(), &limited(Limits::tiny())].into_iter().flat_map(|gpu| (0..40).map(move |seed| (gpu, seed)))
-    {
-        let random = &mut Rng::with_seed(seed);
-        let shape = random_shape(random, 2_000);
-        let mut mirror = Mirror::random(gpu, random, &shape, false, |random| random.u8(..)).unwrap();
-        let fresh: Vec<u8> = (0..mirror.view.len()).map(|_| random.u8(..)).collect();
-        mirror.view.write(&fresh).unwrap();
-        assert_eq!(mirror.view.to_vec::<u8>().unwrap(), fresh);
-        mirror.expect(fresh);
-        assert!(mirror.agrees().unwrap(), "{:?}", mirror.view);
+    for gpu in [gpu(), &limited(Limits::tiny())] {
+        let view = (shape(2_000), output_arrangement()).prop_map(|(shape, view)| (shape.clone(), view.place(&shape)));
+        check(40, (view, data_seed()), |((shape, placement), data_seed)| {
+            let mut random = Rng::with_seed(data_seed);
+            let mut mirror = Mirror::new(gpu, &shape, &placement, || random.u8(..))?;
+            let fresh: Vec<u8> = (0..mirror.view.len()).map(|_| random.u8(..)).collect();
+            mirror.view.write(&fresh)?;
+            prop_assert_eq!(&mirror.view.to_vec::<u8>()?, &fresh);
+
+            let mut read_without_blocking = vec![0u8; fresh.len()];
+            pollster::block_on(mirror.view.read_into(&mut read_without_blocking))?;
+            prop_assert_eq!(&read_without_blocking, &fresh);
+
+            mirror.expect(fresh);
+            prop_assert!(mirror.agrees()?, "{:?}", mirror.view);
+            Ok(())
+        });
     }
 }
 

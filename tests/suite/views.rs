@@ -1,80 +1,142 @@
 //! Views against ndarray's, and printing.
 
-use fastrand::Rng;
 use ndarray::{ArrayD, Axis, IxDyn, Slice};
+use proptest::prelude::*;
 use stridewise::{Complex32, DType, Tensor};
 
-use crate::oracles::mirror::{places, random_shape};
+use crate::oracles::mirror::places;
+use crate::support::property::check;
+use crate::support::strategies::shape;
 use crate::{gpu, vector};
 
-/// Takes the same random view of both.
-fn step(random: &mut Rng, tensor: &Tensor, mut array: ArrayD<usize>) -> (Tensor, ArrayD<usize>) {
-    if tensor.rank() == 0 {
-        return (tensor.unsqueeze(0).unwrap(), array.insert_axis(Axis(0)));
+const MOST_ELEMENTS: usize = 500;
+/// Each may add an axis to the four of a shape, which stays within the limit on rank.
+const MOST_STEPS: usize = 11;
+const HIGHEST_RANK: usize = 15;
+
+/// A way to take a view. Axes and positions wrap round, so that a step fits whatever view the ones before it leave.
+#[derive(Clone, Debug)]
+enum Step {
+    Flip {
+        axis: usize,
+    },
+    Transpose {
+        axis: usize,
+        other: usize,
+    },
+    Index {
+        axis: usize,
+        at: usize,
+    },
+    Slice {
+        axis: usize,
+        start: usize,
+        cut_from_end: usize,
+        step: usize,
+    },
+    /// Inserts an axis of two elements.
+    Broadcast {
+        axis: usize,
+    },
+    /// Moves a factor from one extent to another.
+    Reshape {
+        from: usize,
+        to: usize,
+    },
+    /// Axes that the view lacks are passed over.
+    Permute {
+        order: Vec<usize>,
+    },
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    // Most ranks divide 12, so that their axes are equally likely.
+    let (axis, position) = (|| 0..12usize, || 0..MOST_ELEMENTS);
+    prop_oneof![
+        axis().prop_map(|axis| Step::Flip { axis }),
+        (axis(), axis()).prop_map(|(axis, other)| Step::Transpose { axis, other }),
+        (axis(), position()).prop_map(|(axis, at)| Step::Index { axis, at }),
+        (axis(), position(), position(), 1..4usize).prop_map(|(axis, start, cut_from_end, step)| Step::Slice {
+            axis,
+            start,
+            cut_from_end,
+            step
+        }),
+        axis().prop_map(|axis| Step::Broadcast { axis }),
+        (axis(), axis()).prop_map(|(from, to)| Step::Reshape { from, to }),
+        Just((0..HIGHEST_RANK).collect::<Vec<_>>()).prop_shuffle().prop_map(|order| Step::Permute { order }),
+    ]
+}
+
+/// Takes the same view of both.
+fn take_view(step: Step, tensor: &Tensor, array: &mut ArrayD<usize>) -> Result<Tensor, TestCaseError> {
+    let (rank, mut shape) = (tensor.rank(), tensor.shape().to_vec());
+    if rank == 0 {
+        array.insert_axis_inplace(Axis(0));
+        return Ok(tensor.unsqueeze(0)?);
     }
-    let axis = random.usize(..tensor.rank());
-    let (start, other) = (random.usize(..tensor.shape()[axis]), random.usize(..tensor.rank()));
-    let view = match random.u8(..7) {
-        0 => {
-            let mut order: Vec<_> = (0..tensor.rank()).collect();
-            random.shuffle(&mut order);
-            array = array.permuted_axes(&order[..]);
-            tensor.permute(order)
+    Ok(match step {
+        Step::Flip { axis } => {
+            array.invert_axis(Axis(axis % rank));
+            tensor.flip(axis % rank)?
         }
-        1 => {
-            array.swap_axes(axis, other);
-            tensor.transpose(axis, other)
+        Step::Transpose { axis, other } => {
+            array.swap_axes(axis % rank, other % rank);
+            tensor.transpose(axis % rank, other % rank)?
         }
-        2 => {
-            let (end, step) = (random.usize(start + 1..=tensor.shape()[axis]), random.usize(1..4));
+        Step::Index { axis, at } => {
+            let (axis, at) = (axis % rank, at % shape[axis % rank]);
+            array.index_axis_inplace(Axis(axis), at);
+            tensor.index_axis(axis, at)?
+        }
+        Step::Slice { axis, start, cut_from_end, step } => {
+            let (axis, extent) = (axis % rank, shape[axis % rank]);
+            let start = start % extent;
+            let end = extent - cut_from_end % (extent - start);
             array.slice_axis_inplace(Axis(axis), Slice::from(start..end).step_by(step as isize));
-            tensor.slice_step(axis, start..end, step)
+            tensor.slice_step(axis, start..end, step)?
         }
-        3 => {
-            array.invert_axis(Axis(axis));
-            tensor.flip(axis)
+        Step::Broadcast { axis } => {
+            shape.insert(axis % rank, 2);
+            *array = array.view().insert_axis(Axis(axis % rank)).broadcast(IxDyn(&shape)).unwrap().to_owned();
+            tensor.unsqueeze(axis % rank)?.broadcast_to(shape)?
         }
-        4 => {
-            array.index_axis_inplace(Axis(axis), start);
-            tensor.index_axis(axis, start)
-        }
-        5 => {
-            let mut shape = tensor.shape().to_vec();
-            shape.insert(axis, 2);
-            array = array.insert_axis(Axis(axis)).broadcast(IxDyn(&shape)).unwrap().to_owned();
-            tensor.unsqueeze(axis).unwrap().broadcast_to(shape)
-        }
-        _ => {
-            let mut shape = tensor.shape().to_vec();
-            let factor = (2..5).find(|&factor| shape[axis].is_multiple_of(factor)).unwrap_or(shape[axis]);
-            shape[axis] /= factor;
-            shape[other] *= factor;
+        Step::Reshape { from, to } => {
+            let extent = shape[from % rank];
+            let factor = (2..5).find(|&factor| extent.is_multiple_of(factor)).unwrap_or(extent);
+            shape[from % rank] /= factor;
+            shape[to % rank] *= factor;
             let Ok(view) = tensor.reshape(&shape) else {
-                assert!(!tensor.is_contiguous());
-                return (tensor.clone(), array);
+                prop_assert!(!tensor.is_contiguous(), "{:?} is refused the shape {:?}", tensor, shape);
+                return Ok(tensor.clone());
             };
-            array = array.to_shape(shape).unwrap().to_owned();
-            Ok(view)
+            *array = array.to_shape(shape)?.to_owned();
+            view
         }
-    };
-    (view.unwrap(), array)
+        Step::Permute { mut order } => {
+            order.retain(|&axis| axis < rank);
+            *array = std::mem::take(array).permuted_axes(&order[..]);
+            tensor.permute(order)?
+        }
+    })
 }
 
 #[test]
 fn chains_of_views_name_the_elements_that_ndarray_does() {
-    let storage = vector(&[0u8; 500]);
-    for seed in 0..2_000 {
-        let random = &mut Rng::with_seed(seed);
-        let shape = random_shape(random, 500);
+    let storage = vector(&[0u8; MOST_ELEMENTS]);
+    let steps = proptest::collection::vec(step(), 1..=MOST_STEPS);
+    check(2_000, (steps, shape(MOST_ELEMENTS)), |(steps, shape)| {
         let len = shape.iter().product();
-        let mut tensor = storage.slice(0, ..len).unwrap().reshape(&shape).unwrap();
-        let mut array = ArrayD::from_shape_vec(shape, (0..len).collect()).unwrap();
-        for _ in 0..6 {
-            (tensor, array) = step(random, &tensor, array);
-            assert!(tensor.shape() == array.shape() && places(&tensor).iter().eq(&array), "seed {seed}: {tensor:?}");
-            assert!(tensor.shares_storage(&storage));
+        let mut tensor = storage.slice(0, ..len)?.reshape(&shape)?;
+        let mut array = ArrayD::from_shape_vec(shape, (0..len).collect())?;
+        for step in steps {
+            let view = take_view(step, &tensor, &mut array)?;
+            prop_assert!(view.shape() == array.shape() && places(&view).iter().eq(&array), "{tensor:?} gave {view:?}");
+            prop_assert!(view.shares_storage(&storage));
+            tensor = view;
         }
-    }
+        Ok(())
+    });
 }
 
 #[test]
