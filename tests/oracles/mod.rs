@@ -10,3 +10,4 @@ mod complex;
 pub mod floats;
 mod integers;
 pub mod mirror;
+pub mod take;

@@ -1,4 +1,4 @@
-//! NMS and `take`, alone and as a detector's output stage.
+//! NMS, alone and with `take` as a detector's output stage.
 
 use fastrand::Rng;
 use stridewise::boxes::{self, BoxFormat, Nms, Overlap};
@@ -6,8 +6,7 @@ use stridewise::{DType, ErrorKind, Expr, Gpu, Limits};
 
 use crate::boxes::upload;
 use crate::oracles::boxes::{self as cpu_boxes, Corners};
-use crate::oracles::mirror::{Mirror, random_shape};
-use crate::{assert_fails, gpu, limited, vector};
+use crate::{assert_fails, gpu, vector};
 
 fn kept(boxes: &[Corners], scores: &[f32], options: &Nms) -> Vec<i64> {
     boxes::nms(&upload(gpu(), boxes), &vector(scores), options).unwrap().indices.to_vec().unwrap()
@@ -99,39 +98,12 @@ fn a_detectors_output_stage_needs_one_read_back() {
 }
 
 #[test]
-fn take_picks_along_any_axis_of_any_layout() {
-    for (gpu, seed) in
-        [gpu(), &limited(Limits::tiny())].into_iter().flat_map(|gpu| (0..30).map(move |seed| (gpu, seed)))
-    {
-        let random = &mut Rng::with_seed(seed);
-        let shape = random_shape(random, 600);
-        let axis = random.usize(..shape.len());
-        let (extent, inner) = (shape[axis] as i16, shape[axis + 1..].iter().product::<usize>());
-        let source = Mirror::random(gpu, random, &shape, true, |random| random.u8(1..)).unwrap();
-        let indices = Mirror::random(gpu, random, &[2, 3], true, |random| random.i16(-2..extent + 2)).unwrap();
-
-        let mut want = Vec::new();
-        for slices in source.values().chunks(extent as usize * inner) {
-            for index in indices.values() {
-                want.extend(slices.chunks(inner).nth(index as usize).map_or(vec![0; inner], <[u8]>::to_vec));
-            }
-        }
-        let taken = source.view.take(axis, &indices.view, 0).unwrap();
-        assert_eq!(taken.shape(), [&shape[..axis], &[2, 3], &shape[axis + 1..]].concat());
-        assert_eq!(taken.to_vec::<u8>().unwrap(), want, "seed {seed}");
-    }
-}
-
-#[test]
 fn bad_arguments_are_refused() {
     let (two, scores, rule) = (upload(gpu(), &[[0.0; 4]; 2]), vector(&[1.0f32, 2.0]), Nms::new(0.5));
     assert_fails(boxes::nms(&two, &vector(&[1.0f32]), &rule), ErrorKind::Shape, "[2, classes]");
     assert_fails(boxes::nms(&two, &scores, &Nms::new(f64::NAN)), ErrorKind::Argument, "NaN");
     assert_fails(boxes::nms(&two, &scores, &rule.clone().labels(&scores)), ErrorKind::DType, "f32");
     assert_fails(boxes::nms_into(&two, &scores, &rule, &scores, &vector(&[0])), ErrorKind::DType, "f32");
-    assert_fails(two.take(2, &vector(&[0]), 0), ErrorKind::View, "axis 2");
-    assert_fails(two.take(0, &scores, 0), ErrorKind::DType, "f32");
-    assert_fails(vector(&[1u8]).take(0, &vector(&[0]), -1), ErrorKind::Scalar, "-1");
 }
 
 #[test]

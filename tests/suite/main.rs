@@ -22,6 +22,7 @@ mod oracles;
 mod runtime;
 mod sizes;
 mod support;
+mod take;
 mod views;
 
 use std::sync::LazyLock;
