@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestError, TestRunner};
 use proptest::{array, bool, collection};
 
 use super::space::Role;
@@ -24,8 +24,10 @@ fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> Te
         max_shrink_iters: 100_000,
         ..Config::default()
     };
-    if let Err(failure) = TestRunner::new(config).run(&strategy, property) {
-        panic!("{failure}");
+    match TestRunner::new(config).run(&strategy, property) {
+        // proptest's own message gives each number a line.
+        Err(TestError::Fail(reason, case)) => panic!("{reason}\nThe smallest case found: {case:?}"),
+        outcome => outcome.unwrap(),
     }
 }
 

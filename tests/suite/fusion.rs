@@ -8,9 +8,10 @@ use proptest::sample::select;
 use stridewise::{BinaryOp, Complex32, DType, ErrorKind, Expr, Gpu, Limits, Tensor, UnaryOp, interop};
 
 use crate::oracles::answer::Value;
+use crate::support::device::Device;
 use crate::support::property::check;
 use crate::support::strategies::data_seed;
-use crate::{gpu, limited, values, vector};
+use crate::{limited, values, vector};
 
 const INPUTS: usize = 4;
 const SIDE: usize = 40;
@@ -160,21 +161,24 @@ impl Program {
 
 #[test]
 fn fused_and_unfused_results_are_equal_bit_for_bit() {
-    let few_bindings = limited(Limits::webgpu().with_bindings(4));
+    let (unlimited, few_bindings) = (Device::unlimited(), Device::limited(Limits::webgpu().with_bindings(4)));
     let (refused_steps, complex_results) = (Cell::new(0), Cell::new(0));
     let (steps, inputs) = (proptest::collection::vec(step(), 1..=13), proptest::array::uniform::<_, INPUTS>(input()));
     check(40, (steps, inputs, any::<bool>(), data_seed()), |(steps, inputs, has_few_bindings, data_seed)| {
-        let (gpu, random) = (if has_few_bindings { &few_bindings } else { gpu() }, &mut Rng::with_seed(data_seed));
-        let mut program = Program::default();
-        for input in inputs {
-            let input = upload(gpu, input, random)?;
-            program.push((&input).into(), input);
-        }
-        steps.iter().try_for_each(|&step| program.take_step(step))?;
-        let first_result = INPUTS.max(program.types.len() - RESULTS);
-        refused_steps.update(|count| count + INPUTS + steps.len() - program.types.len());
-        complex_results.update(|count| count + usize::from(program.types[first_result..].contains(&DType::C64)));
-        program.check_values_from(first_result)
+        let device = if has_few_bindings { &few_bindings } else { &unlimited };
+        device.run(|gpu| {
+            let random = &mut Rng::with_seed(data_seed);
+            let mut program = Program::default();
+            for input in inputs {
+                let input = upload(gpu, input, random)?;
+                program.push((&input).into(), input);
+            }
+            steps.iter().try_for_each(|&step| program.take_step(step))?;
+            let first_result = INPUTS.max(program.types.len() - RESULTS);
+            refused_steps.update(|count| count + INPUTS + steps.len() - program.types.len());
+            complex_results.update(|count| count + usize::from(program.types[first_result..].contains(&DType::C64)));
+            program.check_values_from(first_result)
+        })
     });
     assert!(refused_steps.get() > 0 && complex_results.get() > 0, "the cases miss type errors or complex results");
 }

@@ -9,7 +9,8 @@ use proptest::sample::select;
 use stridewise::{DType, Element, Expr, Gpu, Limits, Traversal};
 
 use crate::oracles::mirror::{Mirror, Placement, places};
-use crate::support::property::check;
+use crate::support::device::Device;
+use crate::support::property::check_on;
 use crate::support::strategies::{data_seed, input_arrangement, output_arrangement, shape};
 use crate::{gpu, limited};
 
@@ -74,9 +75,9 @@ impl Subtraction {
 }
 
 fn check_subtractions(limits: Limits, cases: u32, most_elements: usize, must_reach: &[Traversal]) {
-    let (gpu, reached) = (limited(limits), RefCell::new(HashSet::new()));
-    check(cases, subtraction(most_elements), |case| {
-        let traversals = case.check(&gpu)?;
+    let reached = RefCell::new(HashSet::new());
+    check_on(Device::limited(limits), cases, subtraction(most_elements), |gpu, case| {
+        let traversals = case.check(gpu)?;
         reached.borrow_mut().extend(traversals);
         Ok(())
     });
@@ -113,10 +114,10 @@ fn random_layouts_on_grids_that_fold() {
 
 #[test]
 fn inputs_may_overlap_the_output_in_any_way() {
-    for (gpu, most) in [(gpu(), 5_000), (&limited(Limits::tiny()), 600)] {
+    for (device, most) in [(Device::unlimited(), 5_000), (Device::limited(Limits::tiny()), 600)] {
         let views = (shape(most), output_arrangement(), input_arrangement())
             .prop_map(|(shape, output, input)| (shape.clone(), output.place(&shape), input.place(&shape)));
-        check(60, (views, data_seed()), |((shape, output, input), data_seed)| {
+        check_on(device, 60, (views, data_seed()), |gpu, ((shape, output, input), data_seed)| {
             let mut random = Rng::with_seed(data_seed);
             let storage_len = output.storage_len.max(input.storage_len);
             let mut mirror = Mirror::new(gpu, &shape, &Placement { storage_len, ..output }, || random.u16(..))?;
@@ -134,9 +135,9 @@ fn inputs_may_overlap_the_output_in_any_way() {
 
 #[test]
 fn any_view_can_be_written_and_read() {
-    for gpu in [gpu(), &limited(Limits::tiny())] {
+    for device in [Device::unlimited(), Device::limited(Limits::tiny())] {
         let view = (shape(2_000), output_arrangement()).prop_map(|(shape, view)| (shape.clone(), view.place(&shape)));
-        check(40, (view, data_seed()), |((shape, placement), data_seed)| {
+        check_on(device, 40, (view, data_seed()), |gpu, ((shape, placement), data_seed)| {
             let mut random = Rng::with_seed(data_seed);
             let mut mirror = Mirror::new(gpu, &shape, &placement, || random.u8(..))?;
             let fresh: Vec<u8> = (0..mirror.view.len()).map(|_| random.u8(..)).collect();

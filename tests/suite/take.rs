@@ -8,7 +8,8 @@ use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
 
 use crate::oracles::mirror::{MOST_AXES, Mirror, Placement};
 use crate::oracles::take::{take, take_along_axis};
-use crate::support::property::check;
+use crate::support::device::Device;
+use crate::support::property::check_on;
 use crate::support::strategies::{data_seed, input_arrangement, shape};
 use crate::{assert_fails, gpu, limited, vector};
 
@@ -43,10 +44,10 @@ impl Case {
 
 #[test]
 fn take_picks_along_any_axis_of_any_layout() {
-    for gpu in [gpu(), &limited(Limits::tiny())] {
+    for device in [Device::unlimited(), Device::limited(Limits::tiny())] {
         let shapes =
             (shape(600), any::<Index>()).prop_map(|(shape, axis)| (axis.index(shape.len()), shape, vec![2, 3]));
-        check(30, case(shapes), |case| {
+        check_on(device, 30, case(shapes), |gpu, case| {
             let ((source, indices), axis, shape) = (case.upload(gpu)?, case.axis, &case.source.0);
             let taken = source.view.take(axis, &indices.view, 0)?;
             prop_assert_eq!(taken.shape(), [&shape[..axis], &[2, 3], &shape[axis + 1..]].concat());
@@ -78,8 +79,8 @@ fn shapes_of_one_rank() -> impl Strategy<Value = (usize, Vec<usize>, Vec<usize>)
 
 #[test]
 fn take_along_axis_picks_for_each_position_in_any_layout() {
-    for gpu in [gpu(), &limited(Limits::tiny())] {
-        check(60, case(shapes_of_one_rank()), |case| {
+    for device in [Device::unlimited(), Device::limited(Limits::tiny())] {
+        check_on(device, 60, case(shapes_of_one_rank()), |gpu, case| {
             let (source, indices) = case.upload(gpu)?;
             let taken = source.view.take_along_axis(case.axis, &indices.view, 0)?;
             let source = ArrayD::from_shape_vec(case.source.0, source.values())?;

@@ -2,7 +2,7 @@ use std::cell::Cell;
 use std::collections::HashSet;
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestError, TestRunner};
 
 use super::Layout;
 
@@ -17,8 +17,10 @@ fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> Te
         max_shrink_iters: 100_000,
         ..Config::default()
     };
-    if let Err(failure) = TestRunner::new(config).run(&strategy, property) {
-        panic!("{failure}");
+    match TestRunner::new(config).run(&strategy, property) {
+        // proptest's own message gives each number a line.
+        Err(TestError::Fail(reason, case)) => panic!("{reason}\nThe smallest case found: {case:?}"),
+        outcome => outcome.unwrap(),
     }
 }
 

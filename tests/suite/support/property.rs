@@ -1,7 +1,10 @@
 //! Running a property on the same cases every time.
 
 use proptest::strategy::Strategy;
-use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner, basic_result_cache};
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestError, TestRunner, basic_result_cache};
+use stridewise::Gpu;
+
+use super::device::Device;
 
 /// Each smaller case may compile kernels, so the search for the smallest is cut short.
 const MOST_SHRINK_MILLISECONDS: u32 = 60_000;
@@ -19,7 +22,19 @@ pub fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -
         result_cache: basic_result_cache,
         ..Config::default()
     };
-    if let Err(failure) = TestRunner::new(config).run(&strategy, property) {
-        panic!("{failure}");
+    match TestRunner::new(config).run(&strategy, property) {
+        // proptest's own message gives each number a line.
+        Err(TestError::Fail(reason, case)) => panic!("{reason}\nThe smallest case found: {case:?}"),
+        outcome => outcome.unwrap(),
     }
+}
+
+#[track_caller]
+pub fn check_on<S: Strategy>(
+    device: Device,
+    cases: u32,
+    strategy: S,
+    property: impl Fn(&Gpu, S::Value) -> TestCaseResult,
+) {
+    check(cases, strategy, |case| device.run(|gpu| property(gpu, case)));
 }
