@@ -1,4 +1,4 @@
-"""Prints the polynomials and the mathematical constants of wgsl/numbers, or checks that it has them. Needs mpmath.
+"""Prints the polynomials and the mathematical constants of the shaders, or checks that they have them. Needs mpmath.
 
 The check takes the literals of eight hexadecimal digits in each declaration, and wants exactly these, in this order.
 It does not see the arithmetic around them: shifts, the signs of fixed-point terms, and the small decimal offsets that
@@ -18,7 +18,7 @@ from typing import NamedTuple
 from mpmath import atan, atanh, chebyfit, expm1, ln2, log, log1p, mp, mpf, pi, sin, sqrt, tanh
 
 mp.prec = 200
-NUMBERS = Path(__file__).parent.parent / "wgsl/numbers"
+SHADERS = Path(__file__).parent.parent / "wgsl"
 # A number as the words that WGSL holds it in, low first.
 Format = Callable[[mpf], list[int]]
 
@@ -93,6 +93,7 @@ def derive() -> list[Constants]:
         fit("LOG2_SERIES", log2_ratio, one / 9, 13, fixed(2, 62)),
         fit("ATAN_SERIES", atan_ratio, one, 22, fixed(1, 63)),
         fit("TANH_SERIES", tanh_ratio, one / 16, 8, fixed(1, 63)),
+        Constants("F32_FOUR_OVER_PI_SQUARED", "4 / pi^2", [f32(4 / pi**2)]),
         Constants("F64_RADIAN", "2^32 / (2 pi)", [f64(2**32 / (2 * pi))]),
         fit("sine_of_turns", lambda z: sin(pi / 2 * sqrt(z)) / sqrt(z), one, 6, fixed(1, 31)),
     ]
@@ -126,7 +127,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="print nothing, but fail if the WGSL differs")
     if parser.parse_args().check:
-        errors = list(mismatches("\n".join(path.read_text() for path in sorted(NUMBERS.glob("*.wgsl")))))
+        errors = list(mismatches("\n".join(path.read_text() for path in sorted(SHADERS.rglob("*.wgsl")))))
         sys.exit("\n".join(f"error: {error}" for error in errors) or 0)
     for name, meaning, numbers in derive():
         print(f"{name}: {meaning}\n    {', '.join(map(as_wgsl, numbers))}")

@@ -80,9 +80,9 @@ impl FeatureMap {
         map([self.into()], format, |[values]| values)
     }
 
-    /// Some lanes of a packed map's last group, as `[N, lanes, H, W]`.
-    fn last_group(&self, lanes: impl RangeBounds<usize>) -> Result<Tensor> {
-        self.tensor.index_axis(1, self.shape[1] / 4)?.slice(3, lanes)?.permute([0, 3, 1, 2])
+    /// Some of the four places in a packed map's last group, as `[N, places, H, W]`.
+    fn last_group(&self, places: impl RangeBounds<usize>) -> Result<Tensor> {
+        self.tensor.index_axis(1, self.shape[1] / 4)?.slice(3, places)?.permute([0, 3, 1, 2])
     }
 
     fn view(&self, part: Part, shape: [usize; 4]) -> Result<Tensor> {

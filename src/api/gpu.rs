@@ -83,7 +83,7 @@ impl Gpu {
     /// # Errors
     /// As [`zeros`](Self::zeros).
     pub fn full<T: Element>(&self, shape: impl AsRef<[usize]>, value: T) -> Result<Tensor> {
-        self.filled(shape.as_ref(), Expr::exactly(value))
+        self.spread(shape.as_ref(), Expr::exactly(value))
     }
 
     /// A tensor of one value, in a type chosen at run time.
@@ -91,10 +91,10 @@ impl Gpu {
     /// # Errors
     /// As [`zeros`](Self::zeros), and if the value does not fit the type.
     pub fn full_as(&self, shape: impl AsRef<[usize]>, value: impl Into<Scalar>, dtype: DType) -> Result<Tensor> {
-        self.filled(shape.as_ref(), Expr::constant(value, dtype))
+        self.spread(shape.as_ref(), Expr::constant(value, dtype))
     }
 
-    fn filled(&self, shape: &[usize], constant: Expr) -> Result<Tensor> {
+    fn spread(&self, shape: &[usize], constant: Expr) -> Result<Tensor> {
         let tensor = self.allocate(shape, constant.dtype()?)?;
         constant.eval_into(&tensor)?;
         Ok(tensor)

@@ -1,4 +1,4 @@
-//! The one place where a launcher is made, so that one call has one mode from start to end.
+//! The one place where a launcher is made. A driver can only use the one that it is given, in the mode that it has.
 
 use std::sync::Arc;
 

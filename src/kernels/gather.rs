@@ -20,7 +20,8 @@ call! {
 
 /// The axis of a view that indices choose along.
 pub struct IndexedAxis {
-    /// The view at index 0 of the axis, with its other axes lined up with the result's.
+    /// The view at index 0 of the axis, with its other axes lined up with the result's. If the axis is empty there
+    /// is no such index, and only its type means anything.
     pub first: View,
     pub length: usize,
     pub stride: isize,

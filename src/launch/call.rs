@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Launcher, View};
-use crate::plan::{Grid, Space, Traversal};
+use crate::plan::{Grid, Space, Tiling, Traversal};
 use crate::runtime::{Dispatch, Page};
 use crate::shader::{KernelKey, Params, Routine, Script, Signature};
 use crate::types::tuning::WORKGROUP_SIZE;
@@ -55,32 +55,36 @@ pub(crate) use call;
 impl Launcher {
     /// Dispatches a call with this many threads, each of which runs roughly `work_each` instructions.
     pub fn threads<C: Call>(&mut self, call: &C, space: &Space, threads: u64, work_each: u64) -> Result<()> {
-        self.workgroups(call, space, Traversal::Flat, threads.div_ceil(WORKGROUP_SIZE.into()), threads * work_each)
+        self.dispatch(call, space, Traversal::Flat, threads, threads * work_each)
     }
 
-    /// Dispatches a call with this many workgroups, which run roughly `work` instructions in all.
-    pub fn workgroups<C: Call>(
+    /// Dispatches a call with a workgroup for each tile. They run roughly `work` instructions in all.
+    pub fn tiles<C: Call>(&mut self, call: &C, space: &Space, tiling: Tiling, work: u64) -> Result<()> {
+        self.dispatch(call, space, Traversal::Tiles, tiling.tiles() * u64::from(WORKGROUP_SIZE), work)
+    }
+
+    fn dispatch<C: Call>(
         &mut self,
         call: &C,
         space: &Space,
         traversal: Traversal,
-        workgroups: u64,
+        threads: u64,
         work: u64,
     ) -> Result<()> {
         let (signature, views, page_bytes) = (C::SCRIPT.signature()?, call.views(), self.page_bytes());
         check(call, space, signature).map_err(|detail| C::SCRIPT.fault(detail))?;
-        let groups = Grid::line(workgroups, self.per_axis())
-            .ok_or_else(|| self.too_many_threads(C::SCRIPT.name(), workgroups * u64::from(WORKGROUP_SIZE)))?;
+        let groups = Grid::line(threads.div_ceil(WORKGROUP_SIZE.into()), self.per_axis())
+            .ok_or_else(|| self.too_many_threads(C::SCRIPT.name(), threads))?;
 
-        let slots = || views.iter().zip(&signature.bindings);
-        let pages: SmallVec<[_; 4]> = (slots().enumerate())
-            .map(|(place, (view, slot))| Page {
+        let bound = || views.iter().zip(&signature.bindings);
+        let pages: SmallVec<[_; 4]> = (bound().enumerate())
+            .map(|(place, (view, declared))| Page {
                 storage: view.storage(),
                 index: space.operands.get(place).map_or(0, |operand| operand.page(page_bytes)),
-                is_written: slot.is_written,
+                is_written: declared.is_written,
             })
             .collect();
-        let stored = slots().filter(|(_, slot)| slot.value.is_some()).map(|(view, _)| view.dtype()).collect();
+        let stored = bound().filter(|(_, declared)| declared.value.is_some()).map(|(view, _)| view.dtype()).collect();
         let key = KernelKey::Routine(Routine { script: C::SCRIPT, stored, comparison: call.comparison() });
         let params = Params { arguments: &call.arguments(), groups, space, page_bytes };
         self.launch(key, traversal, &Dispatch { params, pages: &pages, work })
@@ -89,7 +93,7 @@ impl Launcher {
 
 /// A call that differs from its kernel's declaration would compute nonsense in silence.
 fn check<C: Call>(call: &C, space: &Space, signature: &Signature) -> Result<(), String> {
-    let bindings = || signature.bindings.iter().map(|slot| &slot.name);
+    let bindings = || signature.bindings.iter().map(|declared| &declared.name);
     if !bindings().eq(C::BINDINGS) {
         return Err(format!("it binds {:?}, but was called with {:?}", bindings().collect::<Vec<_>>(), C::BINDINGS));
     }
@@ -102,9 +106,13 @@ fn check<C: Call>(call: &C, space: &Space, signature: &Signature) -> Result<(), 
     if signature.compares_boxes != call.comparison().is_some() {
         return Err("it must be called with a comparison if it compares boxes, and only then".into());
     }
-    let mut whole = call.views().into_iter().zip(bindings()).skip(signature.operands);
-    match whole.find(|(view, _)| !(view.is_whole_storage() && view.lies_in_one_page())) {
-        Some((_, name)) => Err(format!("`{name}` must be a whole tensor that fits one binding")),
-        None => Ok(()),
+    for (place, (view, declared)) in call.views().into_iter().zip(&signature.bindings).enumerate() {
+        if place >= signature.operands && !(view.is_whole_storage() && view.lies_in_one_page()) {
+            return Err(format!("`{}` must be a whole tensor that fits one binding", declared.name));
+        }
+        if let Some(size) = declared.element_bytes.filter(|&size| size != view.dtype().size()) {
+            return Err(format!("`{}` has elements of {size} bytes, but was given {}", declared.name, view.dtype()));
+        }
     }
+    Ok(())
 }

@@ -20,6 +20,7 @@ fn each_kind_of_mismatch_is_named() {
     let gpu = Gpu::new().unwrap();
     let tensor = gpu.zeros([4], DType::U64).unwrap();
     let (whole, part) = (&tensor.0, &tensor.slice(0, 1..).unwrap().0);
+    let narrow = &gpu.zeros([4], DType::U32).unwrap().0;
     let (none, one) = (&Space::default(), &Space::new(&[4], [whole.footprint(1)]));
     let comparison = Comparison { measure: Measure::Iou, format: BoxFormat::Xyxy, offset: 0 };
     assert_eq!(refusal!(gpu, whole, none, [lists, sorted], [count, width]), None);
@@ -31,6 +32,7 @@ fn each_kind_of_mismatch_is_named() {
         (refusal!(gpu, whole, one, [lists, sorted], [count, width]), "it has 0 operands"),
         (refusal!(gpu, whole, none, [lists, sorted], [count, width], comparison), "comparison"),
         (refusal!(gpu, part, none, [lists, sorted], [count, width]), "`lists` must be a whole tensor"),
+        (refusal!(gpu, narrow, none, [lists, sorted], [count, width]), "elements of 8 bytes, but was given u32"),
     ] {
         assert!(error.as_ref().is_some_and(|error| error.contains("sort_merge") && error.contains(cause)), "{error:?}");
     }

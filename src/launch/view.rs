@@ -1,4 +1,4 @@
-//! A typed and strided window on a storage: what a `Tensor` wraps, and what drivers work with.
+//! A storage with a type and a layout: what a `Tensor` wraps, and what drivers work with.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use crate::plan::Footprint;
 use crate::runtime::Storage;
 use crate::types::{DType, Layout};
 
-/// Every element of a view lies within its storage, and its shape has passed `layout::check_size`.
+/// Its shape has passed `layout::check_size`. Every element of a view that a kernel is given lies within its storage.
 ///
 /// Clones share one allocation, so that [`is_held_only_by`](Self::is_held_only_by) can count them.
 #[derive(Clone)]

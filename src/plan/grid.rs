@@ -4,6 +4,9 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::types::tuning::WORKGROUP_SIZE;
 
+/// The fraction bits of the reciprocal by which a thread finds its row: exact for every thread of a workgroup.
+pub(crate) const INVERSE_BITS: u32 = 2 * WORKGROUP_SIZE.ilog2();
+
 #[derive(Clone, Debug)]
 pub(crate) struct Grid {
     pub groups: [u32; 3],
@@ -67,7 +70,7 @@ impl Grid {
         };
         let arguments = [
             ("across", across),
-            ("across_inverse", (1u64 << 16).div_ceil(across)),
+            ("across_inverse", (1u64 << INVERSE_BITS).div_ceil(across)),
             ("down", down),
             ("rows", rows),
             ("z_across", z_across),

@@ -8,7 +8,7 @@ mod pieces;
 mod space;
 mod walk;
 
-pub(crate) use grid::{Grid, Tiling};
+pub(crate) use grid::{Grid, INVERSE_BITS, Tiling};
 pub(crate) use pieces::Piece;
 pub(crate) use space::{Footprint, Placement, Space};
 pub use walk::Traversal;

@@ -4,32 +4,14 @@ use std::ops::RangeInclusive;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestError, TestRunner};
 use proptest::{array, bool, collection};
 
 use super::space::Role;
 use super::{Footprint, Piece, Space, Traversal, Walk};
+use crate::types::tests::check;
 use crate::types::tuning::WORKGROUP_SIZE;
 
 const MOST_AXES: usize = 5;
-
-/// The same cases on every run, and a bounded search for the smallest that fails.
-#[track_caller]
-fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> TestCaseResult) {
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        max_shrink_time: 30_000,
-        max_shrink_iters: 100_000,
-        ..Config::default()
-    };
-    match TestRunner::new(config).run(&strategy, property) {
-        // proptest's own message gives each number a line.
-        Err(TestError::Fail(reason, case)) => panic!("{reason}\nThe smallest case found: {case:?}"),
-        outcome => outcome.unwrap(),
-    }
-}
 
 /// The choices that lay an operand out, whatever the extents are, so that the two shrink apart from each other.
 #[derive(Debug)]

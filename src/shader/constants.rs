@@ -1,6 +1,6 @@
 //! The constants that Rust and WGSL share. Each is defined in Rust, and joins the WGSL library under the same name.
 
-use crate::plan::{TILE_SLOTS, VECTOR_LANES};
+use crate::plan::{INVERSE_BITS, TILE_SLOTS, VECTOR_LANES};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{MAX_RANK, named_enum};
 
@@ -49,7 +49,8 @@ pub(super) fn wgsl() -> String {
     macro_rules! declare {
         ($($name:ident),*) => { $(emit!(text, "const {} = {}u;", stringify!($name), $name);)* };
     }
-    declare!(WORKGROUP_SIZE, MAX_RANK, TILE_SLOTS, BLOCK, BLOCK_WORDS, STATE_WORDS, CANDIDATES_AT_ONCE, RECEIPT_SLOTS);
+    declare!(WORKGROUP_SIZE, MAX_RANK, INVERSE_BITS, TILE_SLOTS, RECEIPT_SLOTS);
+    declare!(BLOCK, BLOCK_WORDS, STATE_WORDS, CANDIDATES_AT_ONCE);
     Probe::ALL.iter().for_each(|&probe| emit!(text, "const {probe} = {}u;", probe as u32));
     text
 }

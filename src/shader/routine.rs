@@ -7,7 +7,7 @@ use super::linker::Declarations;
 use super::memory::{Binding, Unit};
 use super::numbers::{apply, cast, wgsl_type};
 use super::script::Script;
-use super::signature::{Signature, Slot};
+use super::signature::{DeclaredBinding, Signature};
 use crate::types::{BoxFormat, Comparison, DType, Measure, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,12 +31,16 @@ impl Routine {
         let variant = self.comparison.into_iter().flat_map(comparison_sources);
         let mut own = Declarations::of([self.script.source()].into_iter().chain(variant))?;
         let mut glue = String::new();
-        let typed = signature.bindings.iter().enumerate().filter_map(|(place, slot)| Some((place, slot, slot.value?)));
-        for ((place, slot, value), &stored) in typed.zip(&self.stored) {
+        let typed = signature
+            .bindings
+            .iter()
+            .enumerate()
+            .filter_map(|(place, declared)| Some((place, declared, declared.value?)));
+        for ((place, declared, value), &stored) in typed.zip(&self.stored) {
             if stored != value {
-                own.remove(&slot.name)?;
-                own.remove(&slot.accessor(value))?;
-                write_casting_accessor(&mut glue, place, slot, value, stored);
+                own.remove(&declared.name)?;
+                own.remove(&declared.accessor(value))?;
+                write_casting_accessor(&mut glue, place, declared, value, stored);
             }
         }
         own.add(&glue)?;
@@ -45,13 +49,13 @@ impl Routine {
 }
 
 /// Declares a binding of `stored` elements, and an accessor through which the kernel sees them as `value`s.
-fn write_casting_accessor(text: &mut String, place: usize, slot: &Slot, value: DType, stored: DType) {
-    let unit = if slot.is_written { Unit::for_stores_of(stored) } else { Unit::WORD };
-    let binding = Binding { name: slot.name.clone(), place, unit, is_writable: slot.is_written };
+fn write_casting_accessor(text: &mut String, place: usize, declared: &DeclaredBinding, value: DType, stored: DType) {
+    let unit = if declared.is_written { Unit::for_stores_of(stored) } else { Unit::WORD };
+    let binding = Binding { name: declared.name.clone(), place, unit, is_writable: declared.is_written };
     binding.declare(text);
-    let (accessor, value_type) = (slot.accessor(value), wgsl_type(value));
-    if slot.is_written {
-        let (store, converted) = (format!("store_{}", slot.name), apply(&cast(value, stored), "value"));
+    let (accessor, value_type) = (declared.accessor(value), wgsl_type(value));
+    if declared.is_written {
+        let (store, converted) = (format!("store_{}", declared.name), apply(&cast(value, stored), "value"));
         binding.declare_store(text, &store, stored);
         emit!(text, "fn {accessor}(at: u32, value: {value_type}) {{ {store}(at, {converted}); }}");
     } else {

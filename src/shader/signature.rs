@@ -6,7 +6,9 @@
 //! - `struct Arguments`, of `u32`s.
 //! - For a binding that takes a tensor of any type, an accessor called `load_<binding>_<type>(at)` or
 //!   `store_<binding>_<type>(at, value)`. It is written for elements of that type. For a tensor of another type, the
-//!   binding and the accessor are replaced by ones that cast.
+//!   binding and the accessor are replaced by ones that cast. Either way, `at` must lie within the binding.
+
+use std::fmt::Display;
 
 use naga::{AddressSpace, Expression, Literal, Module, Scalar, StorageAccess, TypeInner};
 use rustc_hash::FxHashMap;
@@ -18,7 +20,7 @@ use crate::types::{BoxFormat, Comparison, DType, Measure, Result};
 
 #[derive(Debug)]
 pub(crate) struct Signature {
-    pub bindings: Vec<Slot>,
+    pub bindings: Vec<DeclaredBinding>,
     pub operands: usize,
     pub arguments: Vec<String>,
     /// Whether its code depends on a [`Comparison`].
@@ -28,15 +30,17 @@ pub(crate) struct Signature {
 
 /// One storage binding of a hand-written kernel.
 #[derive(Debug)]
-pub(crate) struct Slot {
+pub(crate) struct DeclaredBinding {
     pub name: String,
     pub is_written: bool,
     /// The type of its accessor's values, if it has one.
     pub value: Option<DType>,
+    /// The size that a tensor's elements must have, unless it has an accessor or is an array of structs.
+    pub element_bytes: Option<usize>,
 }
 
-impl Slot {
-    pub(super) fn accessor(&self, value: DType) -> String {
+impl DeclaredBinding {
+    pub(super) fn accessor(&self, value: impl Display) -> String {
         format!("{}_{}_{value}", if self.is_written { "store" } else { "load" }, self.name)
     }
 }
@@ -45,15 +49,14 @@ impl Signature {
     pub(super) fn read(source: &str) -> Result<Self, String> {
         // Any comparison will do: none changes what a kernel declares.
         let any = Comparison { measure: Measure::Iou, format: BoxFormat::Xyxy, offset: 0 };
-        let own = Declarations::of([source].into_iter().chain(comparison_sources(any)))?;
-        let wgsl = own.link(library()?)?;
+        let wgsl = Declarations::of([source].into_iter().chain(comparison_sources(any)))?.link(library()?)?;
         let module = naga::front::wgsl::parse_str(&wgsl).map_err(|error| error.emit_to_string(&wgsl))?;
         let structs = module.types.iter().filter_map(|(_, found)| match found.inner {
             TypeInner::Struct { span, .. } => Some((found.name.clone()?, span as usize)),
             _ => None,
         });
         Ok(Self {
-            bindings: slots(&module, &own)?,
+            bindings: declared_bindings(&module)?,
             operands: constant(&module, "OPERANDS").ok_or("`OPERANDS` must be a u32")? as usize,
             arguments: arguments(&module).ok_or("`Arguments` must be a struct of u32")?,
             compares_boxes: constant(&module, "OFFSET").is_some(),
@@ -62,22 +65,38 @@ impl Signature {
     }
 }
 
-fn slots(module: &Module, own: &Declarations<'_>) -> Result<Vec<Slot>, String> {
+fn declared_bindings(module: &Module) -> Result<Vec<DeclaredBinding>, String> {
     let mut buffers: Vec<_> = (module.global_variables.iter())
         .filter_map(|(_, variable)| match variable.space {
-            AddressSpace::Storage { access } => Some((variable.binding?.binding, variable.name.clone()?, access)),
+            AddressSpace::Storage { access } => Some((variable.binding?.binding, variable, access)),
             _ => None,
         })
         .collect();
     buffers.sort_by_key(|&(number, ..)| number);
-    let slot = |((number, name, access), expected): ((u32, String, StorageAccess), u32)| {
+    let mut bindings = Vec::new();
+    for ((number, variable, access), expected) in buffers.into_iter().zip(1..) {
+        let name = variable.name.clone().unwrap_or_default();
         if number != expected {
             return Err(format!("`{name}` is binding {number}, where binding {expected} should be"));
         }
-        let slot = Slot { name, is_written: access.contains(StorageAccess::STORE), value: None };
-        Ok(Slot { value: DType::ALL.iter().copied().find(|&value| own.has(&slot.accessor(value))), ..slot })
-    };
-    buffers.into_iter().zip(1..).map(slot).collect()
+        let TypeInner::Array { base, stride, .. } = module.types[variable.ty].inner else {
+            return Err(format!("`{name}` must be an array"));
+        };
+        let mut declared = DeclaredBinding {
+            name,
+            is_written: access.contains(StorageAccess::STORE),
+            value: None,
+            element_bytes: None,
+        };
+        let prefix = declared.accessor("");
+        if let Some(value) = module.functions.iter().find_map(|(_, found)| found.name.as_ref()?.strip_prefix(&prefix)) {
+            declared.value = Some(value.parse().map_err(|error| format!("in `{prefix}{value}`: {error}"))?);
+        } else if !matches!(module.types[base].inner, TypeInner::Struct { .. }) {
+            declared.element_bytes = Some(stride as usize);
+        }
+        bindings.push(declared);
+    }
+    Ok(bindings)
 }
 
 fn constant(module: &Module, name: &str) -> Option<u32> {

@@ -10,6 +10,8 @@ mod named;
 mod op;
 mod operations;
 mod scalar;
+#[cfg(test)]
+pub(crate) mod tests;
 pub(crate) mod tuning;
 
 pub(crate) use boxes::Comparison;

@@ -66,7 +66,7 @@ pub(crate) enum Rule {
 /// Whether signed integers need WGSL functions of their own.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Sign {
-    /// They do: `i32_<name>` and `i64_<name>`.
+    /// They do: `i32_<name>` and `i64_<name>`, unless the operation is rewritten as another.
     Signed,
     /// The unsigned function gives the same bits.
     Signless,

@@ -1,4 +1,5 @@
-//! The table of operations. A row here and its functions in `wgsl/numbers` are all that an operation needs.
+//! The table of operations. A row here and its functions in `wgsl/numbers` are all that an operation needs. One that
+//! others can stand for, as `lt` does for `gt`, has a rewrite in `api/expr/typing.rs` instead of functions.
 //!
 //! Under its summary, a row has:
 //!

@@ -4,7 +4,7 @@
 struct Arguments {
     // A workgroup covers `across` runs of each of `down` rows.
     across: u32,
-    // 2^16 / across, rounded up.
+    // 2^INVERSE_BITS / across, rounded up.
     across_inverse: u32,
     down: u32,
     rows: u32,
@@ -23,7 +23,7 @@ struct GridPlace {
 
 fn grid_place(group: vec3u, thread: u32) -> GridPlace {
     // thread / across
-    let down = (thread * params.args.across_inverse) >> 16u;
+    let down = (thread * params.args.across_inverse) >> INVERSE_BITS;
     let run = (group.x + group.z * params.args.z_across) * params.args.across + thread - down * params.args.across;
     let row = (group.y + group.z * params.args.z_down) * params.args.down + down;
     return GridPlace(run, row, down >= params.args.down || row >= params.args.rows);

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Expr;
 use crate::api::Tensor;
 use crate::api::launcher::launcher_for;
-use crate::kernels::fusion::{Graph, Term, Terms};
+use crate::kernels::fusion::{Graph, Term, TermState};
 use crate::launch::{Explanation, Launcher, Mode, View};
 use crate::types::{DType, Error, Result, layout};
 
@@ -109,7 +109,7 @@ fn flatten(terms: &[Term], output: Option<&View>, mode: Mode) -> Result<(Graph, 
 fn run(terms: SmallVec<[Term; 1]>, output: Option<&View>) -> Result<SmallVec<[View; 2]>> {
     let (mut graph, mut launcher) = flatten(&terms, output, Mode::RUN)?;
     drop(terms);
-    graph.offer_unshared_inputs(Terms::Dropped);
+    graph.offer_unshared_inputs(TermState::Dropped);
     graph.run(&mut launcher, output)
 }
 
@@ -123,7 +123,7 @@ fn rehearse(term: &Term, output: Option<&View>, mode: Mode) -> Result<Explanatio
 /// Compiles or explains the evaluation that would take place now.
 fn rehearse_with_reuse(term: &Term, mode: Mode) -> Result<Explanation> {
     let (mut graph, mut launcher) = flatten(std::slice::from_ref(term), None, mode)?;
-    graph.offer_unshared_inputs(Terms::Alive);
+    graph.offer_unshared_inputs(TermState::Alive);
     graph.run(&mut launcher, None)?;
     Ok(launcher.explanation)
 }

@@ -13,8 +13,8 @@ use crate::types::tuning::MATCH_THREADS;
 use crate::types::{Comparison, DType, Error, Layout, Result};
 
 pub const OP: &str = "best_match";
-/// Candidates for one thread in one dispatch. Mesa ends a thread's loops after 65,535 turns.
-const LONGEST_LOOP: u64 = 8192;
+/// In one dispatch. Mesa ends a thread's loops after 65,535 turns in all, and a candidate takes more than one.
+const MOST_CANDIDATES_PER_THREAD: u64 = 8192;
 /// A match is a key and an index, a word each.
 const MATCH: DType = DType::U64;
 /// The most matches that a thread merges in one round.
@@ -77,7 +77,7 @@ pub fn best_match(
     let threads_per_box: u64 = 1 << (most_threads / box_count).min(turns).max(1).ilog2();
     let threads = box_count * threads_per_box;
     // A window must suit a thread's loop, the watchdog, the grid that prepares it, and a binding.
-    let longest_window = (threads_per_box * LONGEST_LOOP)
+    let longest_window = (threads_per_box * MOST_CANDIDATES_PER_THREAD)
         .min((launcher.dispatch_work / pair_work(comparison) / box_count).max(1))
         .min((grid_threads / sets as u64).max(1))
         .min(launcher.page_bytes() / (sets * prepared_bytes) as u64) as usize;

@@ -3,7 +3,7 @@
 use super::{first_numbers, number_stride, pair_work};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
-use crate::plan::{Space, Tiling, Traversal, VECTOR_LANES};
+use crate::plan::{Space, Tiling, VECTOR_LANES};
 use crate::types::tuning::{PAIR_COLUMN_THREADS, PAIR_ROWS, WORKGROUP_SIZE};
 use crate::types::{Comparison, Result};
 
@@ -72,7 +72,7 @@ pub fn pairwise(
             tile_height,
             comparison,
         };
-        launcher.workgroups(&call, &space, Traversal::Tiles, tiling.tiles(), space.len() * pair_work(comparison))
+        launcher.tiles(&call, &space, tiling, space.len() * pair_work(comparison))
     })
 }
 

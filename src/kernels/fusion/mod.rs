@@ -8,5 +8,5 @@ mod schedule;
 mod term;
 
 pub(crate) use graph::Graph;
-pub(crate) use reuse::Terms;
+pub(crate) use reuse::TermState;
 pub(crate) use term::{Node, Term};

@@ -8,7 +8,7 @@ use super::Graph;
 
 /// Whether the terms that a graph was made from still exist. They have a handle to an input for each mention of it.
 #[derive(Clone, Copy)]
-pub(crate) enum Terms {
+pub(crate) enum TermState {
     /// As in a real evaluation, which consumes them.
     Dropped,
     /// As in compiling or explaining, which only borrow them, and must foresee what evaluating would do.
@@ -17,12 +17,12 @@ pub(crate) enum Terms {
 
 impl Graph {
     /// Marks the inputs whose storage a result may take over. Without this call, none is.
-    pub fn offer_unshared_inputs(&mut self, terms: Terms) {
+    pub fn offer_unshared_inputs(&mut self, terms: TermState) {
         for vertex in &mut self.vertices {
             let Some(view) = &vertex.view else { continue };
             let held_by_terms = match terms {
-                Terms::Dropped => 0,
-                Terms::Alive => vertex.mentions,
+                TermState::Dropped => 0,
+                TermState::Alive => vertex.mentions,
             };
             let held_by_graph = 1;
             vertex.is_spare = view.is_held_only_by(held_by_graph + held_by_terms) && view.is_whole_storage();

@@ -41,7 +41,8 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
 /// A script under every comparison, and with every type of tensor behind each accessor.
 fn every_variant(script: Script) -> Vec<Routine> {
     let signature = script.signature().unwrap();
-    let typed: Vec<_> = signature.bindings.iter().filter_map(|slot| Some((slot.value?, slot.is_written))).collect();
+    let typed: Vec<_> =
+        signature.bindings.iter().filter_map(|declared| Some((declared.value?, declared.is_written))).collect();
     let comparisons: Vec<_> = (Measure::ALL.iter())
         .flat_map(|&measure| BoxFormat::ALL.iter().map(move |&format| (measure, format)))
         .flat_map(|(measure, format)| [0, 1].map(|offset| Comparison { measure, format, offset }))

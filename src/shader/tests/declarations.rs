@@ -63,6 +63,8 @@ fn a_declaration_that_the_host_could_not_follow_is_refused() {
         let error = Signature::read(&source.replace(right, wrong)).unwrap_err();
         assert!(error.contains(cause), "{error}");
     }
+    let misspelt = include_str!("../../../wgsl/take.wgsl").replace("load_indices_i64", "load_indices_I64");
+    assert!(Signature::read(&misspelt).unwrap_err().contains("in `load_indices_I64`: unknown type"));
 }
 
 #[test]

@@ -2,27 +2,9 @@ use std::cell::Cell;
 use std::collections::HashSet;
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestError, TestRunner};
 
 use super::Layout;
-
-/// The same cases on every run, and a bounded search for the smallest that fails.
-#[track_caller]
-fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> TestCaseResult) {
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        max_shrink_time: 30_000,
-        max_shrink_iters: 100_000,
-        ..Config::default()
-    };
-    match TestRunner::new(config).run(&strategy, property) {
-        // proptest's own message gives each number a line.
-        Err(TestError::Fail(reason, case)) => panic!("{reason}\nThe smallest case found: {case:?}"),
-        outcome => outcome.unwrap(),
-    }
-}
+use crate::types::tests::check;
 
 /// The offset leaves room for three reversed axes.
 fn small_layout() -> impl Strategy<Value = Layout> {
