@@ -46,7 +46,9 @@ pub(crate) struct Space {
 impl Footprint {
     /// An input that is broadcast to `rank` axes.
     pub fn new(layout: &Layout, rank: usize, size: usize, storage: usize, capacity: u64) -> Self {
-        let strides = layout.broadcast_strides(rank).rev().map(|stride| stride as i64).collect();
+        // Filling in place takes far fewer instructions than collecting, and every small operation pays for this.
+        let mut strides = SmallVec::from_elem(0, rank);
+        strides.iter_mut().rev().zip(layout.broadcast_strides(rank)).for_each(|(own, stride)| *own = stride as i64);
         Self { size: size as u32, offset: layout.offset as i64, strides, storage, capacity, role: Role::Input }
     }
 

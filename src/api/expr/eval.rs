@@ -100,14 +100,15 @@ fn for_output(term: Term, output: &Tensor) -> Result<Term> {
     term.typed_as(output.dtype())
 }
 
-fn flatten(terms: &[Term], output: Option<&View>, mode: Mode) -> Result<(Graph, Launcher)> {
-    let graph = Graph::of(terms, output)?;
-    let launcher = launcher_for(graph.inputs().chain(output), mode)?;
-    Ok((graph, launcher))
+/// Flattens the terms into an empty graph, and gives a launcher for its device.
+fn flatten(graph: &mut Graph, terms: &[Term], output: Option<&View>, mode: Mode) -> Result<Launcher> {
+    graph.add_results(terms, output)?;
+    launcher_for(graph.inputs().chain(output), mode)
 }
 
 fn run(terms: SmallVec<[Term; 1]>, output: Option<&View>) -> Result<SmallVec<[View; 2]>> {
-    let (mut graph, mut launcher) = flatten(&terms, output, Mode::RUN)?;
+    let mut graph = Graph::default();
+    let mut launcher = flatten(&mut graph, &terms, output, Mode::RUN)?;
     drop(terms);
     graph.offer_unshared_inputs(TermState::Dropped);
     graph.run(&mut launcher, output)
@@ -115,14 +116,16 @@ fn run(terms: SmallVec<[Term; 1]>, output: Option<&View>) -> Result<SmallVec<[Vi
 
 /// Compiles or explains an evaluation in which no input gives up its storage.
 fn rehearse(term: &Term, output: Option<&View>, mode: Mode) -> Result<Explanation> {
-    let (graph, mut launcher) = flatten(std::slice::from_ref(term), output, mode)?;
+    let mut graph = Graph::default();
+    let mut launcher = flatten(&mut graph, std::slice::from_ref(term), output, mode)?;
     graph.run(&mut launcher, output)?;
     Ok(launcher.explanation)
 }
 
 /// Compiles or explains the evaluation that would take place now.
 fn rehearse_with_reuse(term: &Term, mode: Mode) -> Result<Explanation> {
-    let (mut graph, mut launcher) = flatten(std::slice::from_ref(term), None, mode)?;
+    let mut graph = Graph::default();
+    let mut launcher = flatten(&mut graph, std::slice::from_ref(term), None, mode)?;
     graph.offer_unshared_inputs(TermState::Alive);
     graph.run(&mut launcher, None)?;
     Ok(launcher.explanation)

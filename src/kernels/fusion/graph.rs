@@ -57,14 +57,14 @@ enum Identity<'a> {
 }
 
 struct GraphBuilder<'a> {
-    graph: Graph,
+    graph: &'a mut Graph,
     known: FxHashMap<Identity<'a>, usize>,
 }
 
 impl<'a> GraphBuilder<'a> {
-    fn new() -> Self {
+    fn new(graph: &'a mut Graph) -> Self {
         // Room for a few operations, as growing the table costs more than all their look-ups.
-        Self { graph: Graph::default(), known: FxHashMap::with_capacity_and_hasher(7, Default::default()) }
+        Self { graph, known: FxHashMap::with_capacity_and_hasher(7, Default::default()) }
     }
 
     /// Adds a result: a last step that casts `term` to this type and broadcasts it to this shape.
@@ -133,14 +133,15 @@ impl<'a> GraphBuilder<'a> {
 }
 
 impl Graph {
-    /// The graph of these results. Each is cast and broadcast to suit `output`, if that is given.
-    pub fn of(results: &[Term], output: Option<&View>) -> Result<Self> {
-        let mut builder = GraphBuilder::new();
+    /// Adds results. Each is cast and broadcast to suit `output`, if that is given. A graph is large, and is built in
+    /// place because moving it shows in the time of a small operation.
+    pub fn add_results(&mut self, results: &[Term], output: Option<&View>) -> Result<()> {
+        let mut builder = GraphBuilder::new(self);
         for term in results {
             let (dtype, shape) = output.map_or((term.dtype(), term.shape()), |output| (output.dtype(), output.shape()));
             builder.add_result(term, dtype, shape)?;
         }
-        Ok(builder.graph)
+        Ok(())
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &View> {

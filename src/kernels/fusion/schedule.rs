@@ -23,7 +23,7 @@ struct Stage {
 
 impl Graph {
     /// Computes the results; the only one into `target`, if that is given.
-    pub fn run(mut self, launcher: &mut Launcher, target: Option<&View>) -> Result<SmallVec<[View; 2]>> {
+    pub fn run(&mut self, launcher: &mut Launcher, target: Option<&View>) -> Result<SmallVec<[View; 2]>> {
         let bindings = launcher.limits().bindings as usize;
         let mut start = 0;
         while start < self.vertices.len() {

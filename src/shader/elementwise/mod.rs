@@ -68,11 +68,12 @@ impl Elementwise {
 
     /// The words of a traversal's `Arguments`: the grid's, and then two for each scalar, from the next whole vector.
     pub fn arguments(grid: &Grid, scalars: &[u64]) -> SmallVec<[u32; 16]> {
-        let mut words: SmallVec<_> = grid.arguments.iter().map(|&(_, value)| value).collect();
-        let scalars_start = words.len().next_multiple_of(4);
-        words.resize(scalars_start, 0);
-        words.extend(scalars.iter().flat_map(|&bits| [bits as u32, (bits >> 32) as u32]));
-        words.resize(scalars_start + 4 * scalar_vectors(scalars.len()), 0);
+        let scalars_start = grid.arguments.len().next_multiple_of(4);
+        let mut words = SmallVec::from_elem(0, scalars_start + 4 * scalar_vectors(scalars.len()));
+        words.iter_mut().zip(&grid.arguments).for_each(|(word, &(_, value))| *word = value);
+        for (pair, &bits) in words[scalars_start..].chunks_mut(2).zip(scalars) {
+            pair.copy_from_slice(&[bits as u32, (bits >> 32) as u32]);
+        }
         words
     }
 
