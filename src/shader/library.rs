@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use super::constants;
 use super::linker::Declarations;
-use crate::types::Result;
 
 const SOURCES: &[&str] = &[
     include_str!("../../wgsl/params.wgsl"),

@@ -5,8 +5,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::types::Result;
-
 /// Declarations by name, each with its place in the order in which they were added. Errors here are faults in the
 /// library's own WGSL, and say what is wrong.
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! Which functions of `wgsl/numbers` do an operation or a cast. One is found by the name `<type>_<operation>`.
 
 use super::library;
-use crate::types::{DType, Kind, Op, Result, Sign};
+use crate::types::{DType, Kind, Op, Sign};
 
 /// Functions of one argument, applied in order.
 pub type Chain = Vec<String>;

@@ -8,7 +8,7 @@ use super::memory::{Binding, Unit};
 use super::numbers::{apply, cast, wgsl_type};
 use super::script::Script;
 use super::signature::{DeclaredBinding, Signature};
-use crate::types::{BoxFormat, Comparison, DType, Measure, Result};
+use crate::types::{BoxFormat, Comparison, DType, Measure};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Routine {

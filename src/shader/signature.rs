@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use super::library::library;
 use super::linker::Declarations;
 use super::routine::comparison_sources;
-use crate::types::{BoxFormat, Comparison, DType, Measure, Result};
+use crate::types::{BoxFormat, Comparison, DType, Measure};
 
 #[derive(Debug)]
 pub(crate) struct Signature {

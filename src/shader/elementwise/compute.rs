@@ -3,7 +3,7 @@
 use super::Lanes;
 use crate::shader::numbers::{self, Function, Recipe};
 use crate::shader::program::{Program, Step, Value};
-use crate::types::{DType, Result};
+use crate::types::DType;
 
 /// The lanes that one call of `compute` takes: `f16` is far cheaper to convert in pairs.
 fn lanes_per_call(program: &Program, lanes: usize) -> usize {

@@ -25,7 +25,7 @@ use super::linker::Declarations;
 use super::memory::{Binding, Unit};
 use super::program::Program;
 use crate::plan::{Access, Grid, Placement, Space, Walk};
-use crate::types::{DType, Limits, Result};
+use crate::types::{DType, Limits};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Elementwise {

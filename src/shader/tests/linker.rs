@@ -1,5 +1,4 @@
 use crate::shader::linker::{Declarations, split};
-use crate::types::Result;
 
 const LIBRARY: &str = "\
 // About the file.

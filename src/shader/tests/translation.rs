@@ -7,7 +7,6 @@ use naga::valid::ModuleInfo;
 use naga::{Module, ResourceBinding};
 
 use super::{KERNELS, parse};
-use crate::types::Result;
 
 fn bindings(module: &Module) -> impl Iterator<Item = ResourceBinding> {
     module.global_variables.iter().filter_map(|(_, variable)| variable.binding)
