@@ -18,7 +18,9 @@ fn finding(gpu: &Gpu) -> &'static str {
     }
 }
 
-fn compile_error(gpu: &Gpu) -> String {
+/// The compiler's message for a sum of `u32`, with `faulty` in place of the head of its function.
+fn compile_error(faulty: &'static str) -> String {
+    let gpu = sabotaged(Mode::Fast, "fn u32_add(a: u32, b: u32) -> u32 {", faulty);
     match (gpu.tensor(&[1u32], [1]).unwrap() + 1).eval() {
         Err(Error::Compile { detail, .. }) => detail,
         other => panic!("it gave {other:?}"),
@@ -66,7 +68,7 @@ fn subnormals_are_flushed() {
 #[test]
 fn threads_in_reverse_change_who_wins_a_race() {
     let winner = |mode| {
-        let gpu = sabotaged(mode, "store_result(at.x, load_source", "store_result(0u, load_source");
+        let gpu = sabotaged(mode, "store_result_u64(at.x, load_source", "store_result_u64(0u, load_source");
         let numbers = gpu.tensor(&(0..1000).collect::<Vec<u32>>(), [1000]).unwrap();
         numbers.take(0, &numbers, 0).unwrap().to_vec::<u32>().unwrap()[0]
     };
@@ -97,8 +99,8 @@ fn a_zero_loses_its_sign_through_f16_unless_it_is_carried() {
 fn an_alias_of_an_array_is_not_valid_msl() {
     let with_alias = "alias Pair = array<u32, 2>;
         fn pair(a: u32) -> Pair { return array(a, a); }
-        fn kernel(group: vec3u, thread: u32) { _ = pair(thread);";
-    let detail = compile_error(&sabotaged(Mode::Fast, "fn kernel(group: vec3u, thread: u32) {", with_alias));
+        fn u32_add(a: u32, b: u32) -> u32 { _ = pair(a);";
+    let detail = compile_error(with_alias);
     assert!(detail.contains("no viable conversion"), "{detail}");
 }
 
@@ -106,7 +108,7 @@ fn an_alias_of_an_array_is_not_valid_msl() {
 fn a_bitwise_or_of_bools_in_a_struct_is_not_valid_msl() {
     let with_struct = "struct Flag { is_set: bool }
         fn flag(a: u32) -> Flag { return Flag((a == 1u) | (a == 2u)); }
-        fn kernel(group: vec3u, thread: u32) { _ = flag(thread);";
-    let detail = compile_error(&sabotaged(Mode::Fast, "fn kernel(group: vec3u, thread: u32) {", with_struct));
+        fn u32_add(a: u32, b: u32) -> u32 { _ = flag(a);";
+    let detail = compile_error(with_struct);
     assert!(detail.contains("cannot be narrowed"), "{detail}");
 }
