@@ -22,6 +22,7 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/walks/common.wgsl"),
     include_str!("../../wgsl/walks/runs.wgsl"),
     include_str!("../../wgsl/boxes/box.wgsl"),
+    include_str!("../../wgsl/boxes/loaders.wgsl"),
     include_str!("../../wgsl/boxes/tame.wgsl"),
     include_str!("../../wgsl/boxes/wild.wgsl"),
     include_str!("../../wgsl/boxes/scores.wgsl"),

@@ -15,20 +15,7 @@ struct Arguments {
 
 fn store_result_f32(at: u32, value: u32) { result[at] = value; }
 fn load_first_f32(at: u32) -> u32 { return first[at]; }
-
-fn first_box(start: u32) -> Box {
-    let at = box_numbers(start, params.args.first_stride);
-    let numbers = vec4u(load_first_f32(at.x), load_first_f32(at.y), load_first_f32(at.z), load_first_f32(at.w));
-    return box_prepare(numbers);
-}
-
 fn load_second_f32(at: u32) -> u32 { return second[at]; }
-
-fn second_box(start: u32) -> Box {
-    let at = box_numbers(start, params.args.second_stride);
-    let numbers = vec4u(load_second_f32(at.x), load_second_f32(at.y), load_second_f32(at.z), load_second_f32(at.w));
-    return box_prepare(numbers);
-}
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {

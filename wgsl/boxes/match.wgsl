@@ -23,12 +23,6 @@ struct Arguments {
 
 fn load_given_f32(at: u32) -> u32 { return given[at]; }
 
-fn given_box(start: u32) -> Box {
-    let at = box_numbers(start, params.args.given_stride);
-    let numbers = vec4u(load_given_f32(at.x), load_given_f32(at.y), load_given_f32(at.z), load_given_f32(at.w));
-    return box_prepare(numbers);
-}
-
 // A bit for each of the `count` candidates from `start` that is within reach.
 fn within(reach: vec4i, start: u32, count: u32) -> u32 {
     var near = 0u;

@@ -13,12 +13,6 @@ struct Arguments {
 
 fn load_given_f32(at: u32) -> u32 { return given[at]; }
 
-fn given_box(start: u32) -> Box {
-    let at = box_numbers(start, params.args.given_stride);
-    let numbers = vec4u(load_given_f32(at.x), load_given_f32(at.y), load_given_f32(at.z), load_given_f32(at.w));
-    return box_prepare(numbers);
-}
-
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let index = thread_number(group, thread);
