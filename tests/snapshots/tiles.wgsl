@@ -35,24 +35,22 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let cells = run_cells(thread);
     let inside = cells_inside(tile, cells);
     let staging = staging_cells(thread);
-    let filled_slots = cell_slots(staging);
-    let own_slots = cell_slots(cells);
     let starts0 = locate(tile.plane, 2u, 0u);
     let at0 = cell_offsets(tile, cells, starts0[0], strides(0u, 0u)[0], strides(1u, 0u)[0]).x;
     let at1 = cell_offsets(tile, cells, starts0[1], strides(0u, 0u)[1], strides(1u, 0u)[1]).x;
     let at2 = cell_offsets(tile, staging, starts0[2], strides(0u, 0u)[2], strides(1u, 0u)[2]);
     // Load.
     let part1_0 = buffer1_unit(at1 / 4u + 0u);
-    staged2[filled_slots[0]] = load2(at2[0]);
-    staged2[filled_slots[1]] = load2(at2[1]);
-    staged2[filled_slots[2]] = load2(at2[2]);
-    staged2[filled_slots[3]] = load2(at2[3]);
+    staged2[cell_slots(staging)[0]] = load2(at2[0]);
+    staged2[cell_slots(staging)[1]] = load2(at2[1]);
+    staged2[cell_slots(staging)[2]] = load2(at2[2]);
+    staged2[cell_slots(staging)[3]] = load2(at2[3]);
     workgroupBarrier();
     // Compute.
-    let results0 = compute(part1_0.x, staged2[own_slots[0]]);
-    let results1 = compute(part1_0.y, staged2[own_slots[1]]);
-    let results2 = compute(part1_0.z, staged2[own_slots[2]]);
-    let results3 = compute(part1_0.w, staged2[own_slots[3]]);
+    let results0 = compute(part1_0.x, staged2[cell_slots(cells)[0]]);
+    let results1 = compute(part1_0.y, staged2[cell_slots(cells)[1]]);
+    let results2 = compute(part1_0.z, staged2[cell_slots(cells)[2]]);
+    let results3 = compute(part1_0.w, staged2[cell_slots(cells)[3]]);
     // Finish.
     if inside.x { buffer0[at0 / 4u + 0u] = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0); }
 }

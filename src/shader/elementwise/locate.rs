@@ -12,9 +12,10 @@ pub(super) enum Edge {
     Lanes,
 }
 
-/// The WGSL names of the slots of a tile that a thread fills with a staged input, and of those that it reads back.
-pub(super) const FILLED_SLOTS: &str = "filled_slots";
-pub(super) const OWN_SLOTS: &str = "own_slots";
+/// The WGSL for the slots of a tile that a thread fills with a staged input, and for those that it reads back. They are
+/// worked out where they are used: doing so before the loads makes a transpose with an odd side slower on NVIDIA.
+pub(super) const FILLED_SLOTS: &str = "cell_slots(staging)";
+pub(super) const OWN_SLOTS: &str = "cell_slots(cells)";
 
 /// The traversal's own functions, and its `Arguments`.
 pub(super) fn source(traversal: Traversal) -> &'static str {
@@ -96,8 +97,6 @@ fn tiles(text: &mut String, operands: &[BoundOperand<'_>]) -> Vec<String> {
     emit!(text, "    let cells = {cells}(thread);");
     emit!(text, "    let inside = cells_inside(tile, cells);");
     emit!(text, "    let staging = staging_cells(thread);");
-    emit!(text, "    let {FILLED_SLOTS} = cell_slots(staging);");
-    emit!(text, "    let {OWN_SLOTS} = cell_slots(cells);");
     define_starts(text, operands, |vector| format!("locate(tile.plane, 2u, {vector}u)"));
     let address = |operand: &BoundOperand<'_>| {
         let (start, across, down) = (start(operand), stride(operand, 0), stride(operand, 1));
