@@ -94,6 +94,7 @@ def derive() -> list[Constants]:
         fit("ATAN_SERIES", atan_ratio, one, 22, fixed(1, 63)),
         fit("TANH_SERIES", tanh_ratio, one / 16, 8, fixed(1, 63)),
         Constants("F32_FOUR_OVER_PI_SQUARED", "4 / pi^2", [f32(4 / pi**2)]),
+        Constants("F64_FOUR_OVER_PI_SQUARED", "4 / pi^2", [f64(4 / pi**2)]),
         Constants("F64_RADIAN", "2^32 / (2 pi)", [f64(2**32 / (2 * pi))]),
         fit("sine_of_turns", lambda z: sin(pi / 2 * sqrt(z)) / sqrt(z), one, 6, fixed(1, 31)),
     ]

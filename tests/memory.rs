@@ -69,6 +69,23 @@ fn results_too_large_for_the_pool_do_not_pile_up_past_the_budget() {
     gpu.synchronize().unwrap();
 }
 
+#[test]
+fn staging_memory_stays_in_proportion_to_the_budget() {
+    let (_turn, gpu) = (alone(), Gpu::builder().memory_budget(8 * MIB).build().unwrap());
+    for len in [1 << 12, 1 << 20, 6 << 20] {
+        let (x, mut host) = (gpu.full([len], 0u8).unwrap(), vec![1u8; len]);
+        x.copy_to_slice(&mut host).unwrap();
+        let (before, mut highest) = (process_bytes().0, 0);
+        for round in 0..((600 << 20) / len).min(4000) {
+            host[0] = round as u8;
+            x.write(&host).unwrap();
+            highest = highest.max(if round % 16 == 0 { process_bytes().0 } else { 0 });
+        }
+        assert!(highest <= before + 32 * MIB, "writes of {len} bytes took {} MiB", (highest - before) / MIB);
+        assert!(x.to_vec::<u8>().unwrap() == host);
+    }
+}
+
 /// It takes 4 GiB, and a virtual Mac has no room for another test beside that.
 #[test]
 fn one_axis_longer_than_2_to_the_32() {

@@ -1,5 +1,5 @@
-// Copies the source element that each index names. A dispatch sees only a window of the source's axis, and leaves
-// the indices of other windows to their own dispatches. Elements of every size pass through as 64 bits.
+// Copies the source element that each index names. A dispatch sees only one page of the source, and leaves the
+// elements of other pages to their own dispatches. Elements of every size pass through as 64 bits.
 
 @group(0) @binding(1) var<storage, read_write> result: array<u32>;
 @group(0) @binding(2) var<storage, read> indices: array<u32>;
@@ -11,9 +11,13 @@ struct Arguments {
     count: u32,
     // Along the indexed axis.
     source_stride: u32,
+    // From the start of the page to the source's first element at the window's first index. It may be negative.
+    source_shift: u32,
+    page_length: u32,
     // Of the whole axis.
     length_low: u32,
     length_high: u32,
+    // The indices that may lead into the page.
     window_start_low: u32,
     window_start_high: u32,
     window_length_low: u32,
@@ -42,7 +46,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let index = load_indices_i64(at.y);
     let in_window = u64_sub(index, vec2u(params.args.window_start_low, params.args.window_start_high));
     if wide_below(in_window, vec2u(params.args.window_length_low, params.args.window_length_high)) {
-        store_result_u64(at.x, load_source_u64(at.z + in_window.x * params.args.source_stride));
+        // Within the window, an element is less than a page before or after this one, so a wrapped offset is large.
+        let offset = at.z + params.args.source_shift + in_window.x * params.args.source_stride;
+        if offset < params.args.page_length {
+            store_result_u64(at.x, load_source_u64(offset));
+        }
     } else if !wide_below(index, vec2u(params.args.length_low, params.args.length_high)) {
         store_result_u64(at.x, vec2u(params.args.fill_low, params.args.fill_high));
     }

@@ -7,6 +7,7 @@ use std::error::Error;
 use std::path::Path;
 use std::process::ExitCode;
 
+use anstream::println;
 use clap::Parser;
 use runner::Report;
 use selection::Selection;

@@ -10,7 +10,7 @@ use std::error::Error;
 use cases::{Argument, Call, Case, Span, View, Want};
 use compare::Digest;
 use stridewise::boxes::{self, Nms, Overlap};
-use stridewise::{DType, ErrorKind, Expr, Gpu, Tensor, UnaryOp};
+use stridewise::{DType, ErrorKind, Expr, Gpu, Limits, Tensor, UnaryOp};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -18,6 +18,8 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 pub struct Report {
     pub passed: usize,
     pub failures: Vec<String>,
+    /// Cases of matching and NMS that were refused because the bindings are too small for them.
+    pub left_out: usize,
     pub digest: Digest,
 }
 
@@ -31,17 +33,29 @@ impl Report {
     /// Counts a suite in this total, and gives its lines of output.
     pub fn add_suite(&mut self, name: &str, suite: Self) -> String {
         let failures: String = suite.failures.iter().map(|failure| format!("FAILED {name}/{failure}\n")).collect();
-        let count = suite.passed + suite.failures.len();
+        let (count, left_out) = (suite.passed + suite.failures.len() + suite.left_out, suite.left_out_note());
         self.passed += suite.passed;
+        self.left_out += suite.left_out;
         self.failures.extend(suite.failures);
         self.digest.add(&suite.digest.0.to_le_bytes());
-        format!("{failures}{name:<10} {:>4} of {count:>4}  {}", suite.passed, suite.digest)
+        format!("{failures}{name:<11} {:>4} of {count:>4}  {}{left_out}", suite.passed, suite.digest)
+    }
+
+    fn left_out_note(&self) -> String {
+        if self.left_out == 0 { String::new() } else { format!(", {} left out", self.left_out) }
     }
 }
 
 impl std::fmt::Display for Report {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "digest {}\n{} passed, {} failed", self.digest, self.passed, self.failures.len())
+        write!(
+            f,
+            "digest {}\n{} passed, {} failed{}",
+            self.digest,
+            self.passed,
+            self.failures.len(),
+            self.left_out_note()
+        )
     }
 }
 
@@ -53,7 +67,13 @@ pub async fn run_suite(gpu: &Gpu, lines: &str, blob: &[u8], every: usize) -> Rep
         let outcome = match serde_json::from_str::<Case>(line) {
             Ok(case) => {
                 let mut run = Run { case: &case, blob, storages: Vec::new() };
-                run.check(gpu, &mut report.digest).await.map_err(|error| format!("{}: {error}", case.name))
+                match run.check(gpu, &mut report.digest).await {
+                    Err(error) if is_past_small_limits(gpu, &case, &*error) => {
+                        report.left_out += 1;
+                        continue;
+                    }
+                    outcome => outcome.map_err(|error| format!("{}: {error}", case.name)),
+                }
             }
             Err(error) => Err(format!("line {number} is not a case: {error}")),
         };
@@ -63,6 +83,13 @@ pub async fn run_suite(gpu: &Gpu, lines: &str, blob: &[u8], every: usize) -> Rep
         }
     }
     report
+}
+
+/// Matching and NMS need their inputs in one binding. With a binding that any real device has, a refusal is a failure.
+fn is_past_small_limits(gpu: &Gpu, case: &Case, error: &(dyn Error + 'static)) -> bool {
+    ["best_match", "nms"].contains(&case.expr.op.as_str())
+        && gpu.limits().binding_bytes < Limits::webgpu().binding_bytes
+        && matches!(error.downcast_ref(), Some(stridewise::Error::Limit { .. }))
 }
 
 struct Run<'a> {
@@ -230,6 +257,7 @@ impl Run<'_> {
 
 fn overlap(call: &Call) -> Result<Overlap> {
     let overlap = Overlap::new(call.mode.as_deref().unwrap_or("iou").parse()?);
+    let overlap = overlap.dtype(call.to.as_deref().unwrap_or("f32").parse()?);
     Ok(overlap.format(call.layout.as_deref().unwrap_or("xyxy").parse()?).offset(call.offset).aligned(call.aligned))
 }
 

@@ -26,7 +26,7 @@ pub struct Selection {
     every: NonZeroUsize,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum LimitSet {
     Adapter,
     Webgpu,
@@ -74,10 +74,6 @@ impl Selection {
             let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
             for entry in entries.map_err(|error| format!("{}: {error}", folder.display()))? {
                 names.extend(entry.file_name().to_string_lossy().strip_suffix(".jsonl").map(String::from));
-            }
-            if self.limits == LimitSet::Tiny && names.iter().any(|name| name == "matching") {
-                println!("leaving out `matching`: best_match and nms refuse inputs past one binding");
-                names.retain(|name| name != "matching");
             }
         }
         names.sort();

@@ -13,7 +13,13 @@ use crate::queue::{Queue, Timeline};
 use crate::{compiler, errors, unsupported};
 
 #[derive(Debug)]
-pub struct Device(pub Arc<Timeline>);
+pub struct Device(pub Arc<Timeline>, DispatchQueue);
+
+impl Device {
+    pub fn new(timeline: &Arc<Timeline>) -> Self {
+        Self(Arc::clone(timeline), DispatchQueue::custom(Queue(Arc::clone(timeline))))
+    }
+}
 
 #[derive(Debug)]
 struct ShaderModule {
@@ -94,7 +100,7 @@ impl DeviceInterface for Device {
     }
 
     fn queue(&self) -> DispatchQueue {
-        DispatchQueue::custom(Queue(Arc::clone(&self.0)))
+        self.1.clone()
     }
 
     fn create_shader_module(

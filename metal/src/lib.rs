@@ -39,7 +39,7 @@ impl StandIn {
     pub fn open(behaviour: Behaviour) -> Result<Self, String> {
         compiler::check_machine()?;
         let timeline = Arc::new(queue::Timeline::new(behaviour));
-        let device = wgpu::Device::from_custom(device::Device(Arc::clone(&timeline)));
+        let device = wgpu::Device::from_custom(device::Device::new(&timeline));
         Ok(Self { timeline, device })
     }
 

@@ -8,6 +8,7 @@ mod selection;
 use std::path::Path;
 use std::process::ExitCode;
 
+use anstream::println;
 use clap::{Parser, ValueEnum};
 use metal_stand_in::{Mode, StandIn};
 use runner::Report;

@@ -114,8 +114,12 @@ impl Timeline {
         let writes = std::mem::take(&mut state.writes);
         let accepted = [writes].into_iter().chain(command_buffers.into_iter().filter(|_| is_valid));
         for commands in accepted.filter(|commands| !commands.is_empty()) {
-            if state.aborted != Some(state.command_buffers) {
-                commands.iter().for_each(|command| self.run(command, &state));
+            if state.aborted != Some(state.command_buffers)
+                && let Err(fault) = commands.iter().try_for_each(|command| self.run(command, &state))
+            {
+                // Metal would say nothing. The library takes an error for its own only if the submission is refused.
+                errors::raise_internal(fault);
+                return None;
             }
             state.command_buffers += 1;
             state.unfinished.push(commands);
@@ -123,13 +127,13 @@ impl Timeline {
         Some(state.submitted)
     }
 
-    fn run(&self, command: &Command, state: &State) {
+    fn run(&self, command: &Command, state: &State) -> Result<(), String> {
         match command {
             Command::Write { target, bytes } => target.write(bytes),
             Command::Copy { source, target } => target.copy_from(source),
             Command::Dispatch { pipeline: Pipeline { label, kernel }, bindings, groups } => {
                 if let Some(Err(fault)) = kernel.as_ref().map(|it| it.dispatch(bindings, *groups, self.behaviour)) {
-                    errors::raise_internal(format!("{label}: {fault}"));
+                    return Err(format!("{label}: {fault}"));
                 }
             }
             Command::Timestamp { set, index } => {
@@ -140,6 +144,7 @@ impl Timeline {
                 target.write(bytemuck::cast_slice(&set.resolve(range.clone(), state.finished)));
             }
         }
+        Ok(())
     }
 }
 

@@ -64,7 +64,7 @@ impl Gpu {
     pub fn tensor_from_bytes(&self, bytes: &[u8], shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
         let shape = shape.as_ref();
         layout::check_size(shape, dtype)?;
-        super::tensor::check_bytes(shape, dtype, bytes.len())?;
+        super::tensor::check_bytes("tensor_from_bytes", shape, dtype, bytes.len())?;
         let tensor = self.allocate(shape, dtype)?;
         self.runtime.upload(tensor.storage(), 0, bytes)?;
         Ok(tensor)
@@ -75,7 +75,7 @@ impl Gpu {
     /// # Errors
     /// If the size overflows, or there is no memory for it.
     pub fn zeros(&self, shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
-        elementwise::filled(&mut self.launcher(Mode::RUN), shape.as_ref(), dtype, 0).map(Tensor)
+        elementwise::filled(&mut self.launcher("zeros", Mode::RUN), shape.as_ref(), dtype, 0).map(Tensor)
     }
 
     /// A tensor of one value, in that value's type.
@@ -101,7 +101,7 @@ impl Gpu {
     }
 
     pub(crate) fn allocate(&self, shape: &[usize], dtype: DType) -> Result<Tensor> {
-        self.launcher(Mode::RUN).allocate(shape, dtype).map(Tensor)
+        self.launcher("tensor", Mode::RUN).allocate(shape, dtype).map(Tensor)
     }
 
     /// Submits the queued work, without waiting for it. Reads do this themselves.

@@ -33,7 +33,8 @@ use crate::types::{DType, Error, Layout, Result};
 /// handlers stay in place.
 ///
 /// # Errors
-/// If the device allows less than [`wgpu::Limits::downlevel_defaults`] does of something that kernels need.
+/// If the device allows less than [`wgpu::Limits::downlevel_defaults`] does of something that kernels need, or
+/// the queue is another device's.
 pub fn adopt(builder: GpuBuilder, device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Gpu> {
     Ok(Gpu { runtime: Arc::new(Runtime::new(device.clone(), queue.clone(), &builder.settings)?) })
 }

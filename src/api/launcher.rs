@@ -7,17 +7,21 @@ use crate::launch::{Launcher, Mode, View};
 use crate::types::{Error, Result};
 
 impl Gpu {
-    pub(crate) fn launcher(&self, mode: Mode) -> Launcher {
-        Launcher::new(&self.runtime, mode)
+    pub(crate) fn launcher(&self, op: &'static str, mode: Mode) -> Launcher {
+        Launcher::new(&self.runtime, op, mode)
     }
 }
 
 /// For views that must all be on one device.
-pub(super) fn launcher_for<'a>(views: impl IntoIterator<Item = &'a View>, mode: Mode) -> Result<Launcher> {
+pub(super) fn launcher_for<'a>(
+    op: &'static str,
+    views: impl IntoIterator<Item = &'a View>,
+    mode: Mode,
+) -> Result<Launcher> {
     let mut runtimes = views.into_iter().map(|view| &view.storage().runtime);
     let first = runtimes.next().ok_or(Error::NoTensor)?;
     if runtimes.all(|other| Arc::ptr_eq(first, other)) {
-        Ok(Launcher::new(first, mode))
+        Ok(Launcher::new(first, op, mode))
     } else {
         Err(Error::DifferentGpus)
     }

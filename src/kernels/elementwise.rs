@@ -40,7 +40,7 @@ pub fn run(
     launcher.each_piece(space, most, outputs, |launcher, mut piece| {
         let space = &mut piece.space;
         let planned = Elementwise::plan(&program, space, unroll_budget, launcher.limits());
-        let (kernel, grid) = planned.ok_or_else(|| launcher.too_many_threads("eval", space.len()))?;
+        let (kernel, grid) = planned.ok_or_else(|| launcher.too_many_threads(space.len()))?;
         let mut pages: SmallVec<[_; 8]> = SmallVec::new();
         for ((view, operand), placement) in outputs.iter().chain(&*inputs).zip(&space.operands).zip(&kernel.placements)
         {
@@ -80,11 +80,11 @@ pub fn compact(launcher: &mut Launcher, source: &View) -> Result<View> {
 }
 
 /// The view if it lies within one page, else a copy that does.
-pub fn within_one_page(launcher: &mut Launcher, op: &'static str, view: &View) -> Result<View> {
+pub fn within_one_page(launcher: &mut Launcher, view: &View) -> Result<View> {
     if view.lies_in_one_page() {
         return Ok(view.clone());
     }
     let distinct = view.layout().without_broadcast().len();
-    launcher.check_fits_binding(op, "elements of one input", distinct, view.dtype().size())?;
+    launcher.check_fits_binding("elements of one input", distinct, view.dtype().size())?;
     compact(launcher, view)
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::elementwise;
+use super::{elementwise, words};
 use crate::launch::{Launcher, View, call};
-use crate::plan::{Grid, Piece, Space};
+use crate::plan::{Grid, Piece, Space, windows};
 use crate::types::{DType, Result};
 
 /// Finding three addresses, and moving an index and two elements.
@@ -13,8 +13,8 @@ const WORK_EACH: u64 = 256;
 call! {
     struct Take {
         bindings: result, indices, source;
-        arguments: count, source_stride, length_low, length_high, window_start_low, window_start_high,
-            window_length_low, window_length_high, fill_low, fill_high;
+        arguments: count, source_stride, source_shift, page_length, length_low, length_high, window_start_low,
+            window_start_high, window_length_low, window_length_high, fill_low, fill_high;
     }
 }
 
@@ -37,26 +37,33 @@ pub fn take(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, shape
     let result = launcher.allocate(shape, dtype)?;
     let (result_bits, source_bits) = (as_bits(&result), as_bits(&source.first));
 
-    // With the indexed axis as one more, the planner cuts it into windows that fit a binding.
-    let mut space = Space::new(shape, [&result, indices, &source.first].map(|view| view.footprint(rank)));
-    space.extents.push(source.length as u64);
-    for (operand, stride) in space.operands.iter_mut().zip([0, 0, source.stride as i64]) {
-        operand.strides.push(stride);
+    // The indexed axis is not cut. A piece is one in which the source lies within a page at each end of that axis.
+    let mut space =
+        Space::new(shape, [&result, indices, &source.first, &source.first].map(|view| view.footprint(rank)));
+    if space.len() == 0 {
+        return Ok(result);
     }
+    space.operands[3].offset += source.stride as i64 * (source.length as i64 - 1);
+    space.simplify();
     let most = Grid::most_threads(launcher.per_axis()).min(launcher.dispatch_work / WORK_EACH);
+    let page_length = launcher.page_bytes() / dtype.size() as u64;
     let ([length_low, length_high], [fill_low, fill_high]) = (words(source.length as u64), words(fill));
-    for mut window in space.pieces(launcher.page_bytes(), u64::MAX) {
-        let [window_start_low, window_start_high] = words(window.origin[rank]);
-        let [window_length_low, window_length_high] = words(window.space.extents[rank]);
-        window.space.remove_axis(rank);
-        window.space.simplify();
-        launcher.each_piece(window.space, most, &[], |launcher, Piece { space, .. }| {
+    launcher.each_piece(space, most, &[], |launcher, Piece { mut space, .. }| {
+        space.operands.truncate(3);
+        space.simplify();
+        let (first, span) = (space.operands[2].offset, space.operands[2].span(&space.extents));
+        for window in windows(span, source.length as u64, source.stride as i64, page_length) {
+            space.operands[2].offset = window.page_start;
+            let [window_start_low, window_start_high] = words(window.indices.start);
+            let [window_length_low, window_length_high] = words(window.indices.end - window.indices.start);
             let call = Take {
                 result: &result_bits,
                 indices,
                 source: &source_bits,
                 count: space.len() as u32,
                 source_stride: source.stride as u32,
+                source_shift: (first + window.indices.start as i64 * source.stride as i64 - window.page_start) as u32,
+                page_length: page_length as u32,
                 length_low,
                 length_high,
                 window_start_low,
@@ -66,9 +73,10 @@ pub fn take(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, shape
                 fill_low,
                 fill_high,
             };
-            launcher.threads(&call, &space, space.len(), WORK_EACH)
-        })?;
-    }
+            launcher.threads(&call, &space, space.len(), WORK_EACH)?;
+        }
+        Ok(())
+    })?;
     Ok(result)
 }
 
@@ -76,8 +84,4 @@ pub fn take(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, shape
 fn as_bits(view: &View) -> View {
     let dtype = if view.dtype() == DType::Bool { DType::Bool } else { view.dtype().as_unsigned() };
     View::new(Arc::clone(view.storage()), dtype, view.layout().clone())
-}
-
-fn words(value: u64) -> [u32; 2] {
-    [value as u32, (value >> 32) as u32]
 }

@@ -12,3 +12,8 @@ pub(crate) mod probe;
 mod sort;
 #[cfg(test)]
 mod tests;
+
+/// A 64-bit argument as a kernel takes it, low word first.
+fn words(value: u64) -> [u32; 2] {
+    [value as u32, (value >> 32) as u32]
+}

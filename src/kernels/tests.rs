@@ -9,9 +9,9 @@ use crate::launch::Mode;
 use crate::runtime::Counters;
 use crate::shader::Probe;
 use crate::types::tuning::DISPATCH_WORK;
-use crate::types::{BoxFormat, Comparison, DType, Measure};
+use crate::types::{Comparison, DType, Precision};
 
-const IOU: Comparison = Comparison { measure: Measure::Iou, format: BoxFormat::Xyxy, offset: 0 };
+const IOU: Comparison = Comparison::any_in(Precision::F32);
 const RULES: Rules<'_> =
     Rules { comparison: IOU, threshold: 0.5, least_score: None, rivals: Rivals::All, most_kept: usize::MAX };
 
@@ -25,9 +25,9 @@ fn explaining_or_compiling_a_driver_neither_dispatches_nor_allocates() {
             (view(&[5, 4], DType::F32), view(&[count, 4], DType::F32), view(&[count, 1], DType::F32));
         let (indices, matrix) = (view(&[5], DType::U64), view(&[5, count], DType::F32));
         let source = IndexedAxis { first: view(&[], DType::F32), length: count.min(1), stride: 1 };
-        let (before, launcher) = (gpu.counters(), &mut gpu.launcher(mode));
+        let (before, launcher) = (gpu.counters(), &mut gpu.launcher("test", mode));
         gather::take(launcher, &source, &indices, &[5], 7).unwrap();
-        matching::best_match(launcher, &boxes, &others, IOU, &[5]).unwrap();
+        matching::best_match(launcher, &boxes, &others, IOU, &[5], DType::F32).unwrap();
         nms::suppress(launcher, &others, &scores, &RULES).unwrap();
         overlaps::pairwise(launcher, &boxes, &others, IOU, &matrix).unwrap();
         probe::answers(launcher, Probe::Add, &indices).unwrap();
@@ -48,7 +48,7 @@ fn the_sort_is_stable_for_any_keys() {
         let keys: Vec<u32> = (0..count).map(key).collect();
         let mut want: Vec<_> = keys.iter().zip(0..).map(|(&key, index)| u64::from(key) << 32 | index).collect();
         want.sort_unstable();
-        let sorted = sort::sort(&mut gpu.launcher(Mode::RUN), &gpu.tensor(&keys, [count]).unwrap().0).unwrap();
+        let sorted = sort::sort(&mut gpu.launcher("test", Mode::RUN), &gpu.tensor(&keys, [count]).unwrap().0).unwrap();
         assert_eq!(Tensor(sorted).to_vec::<u64>().unwrap(), want);
     }
 }
@@ -61,7 +61,7 @@ fn nms_meets_the_kept_boxes_in_several_dispatches_when_one_would_run_too_long() 
     let corners: Vec<_> = (0..2400).map(place).flat_map(|x| [10 * x, 0, 10 * x + 5, 5]).collect();
     let (boxes, scores) = (gpu.tensor(&corners, [2400, 4]).unwrap(), gpu.full([2400, 1], 1.0f32).unwrap());
     let dispatches = |dispatch_work| {
-        let (mut launcher, before) = (gpu.launcher(Mode::RUN), gpu.counters().dispatches);
+        let (mut launcher, before) = (gpu.launcher("test", Mode::RUN), gpu.counters().dispatches);
         launcher.dispatch_work = dispatch_work;
         let indices = Tensor(nms::suppress(&mut launcher, &boxes.0, &scores.0, &RULES).unwrap().indices);
         assert!(indices.to_vec::<i64>().unwrap().into_iter().eq((0..2100).chain([-1; 300])));

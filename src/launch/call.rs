@@ -74,7 +74,7 @@ impl Launcher {
         let (signature, views, page_bytes) = (C::SCRIPT.signature()?, call.views(), self.page_bytes());
         check(call, space, signature).map_err(|detail| C::SCRIPT.fault(detail))?;
         let groups = Grid::line(threads.div_ceil(WORKGROUP_SIZE.into()), self.per_axis())
-            .ok_or_else(|| self.too_many_threads(C::SCRIPT.name(), threads))?;
+            .ok_or_else(|| self.too_many_threads(threads))?;
 
         let bound = || views.iter().zip(&signature.bindings);
         let pages: SmallVec<[_; 4]> = (bound().enumerate())

@@ -10,19 +10,21 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub(crate) use call::{Call, call};
 pub use explanation::{Explanation, KernelPlan};
 pub(crate) use view::View;
 
 use crate::plan::{Grid, Piece, Space, Traversal};
-use crate::runtime::{Dispatch, Runtime, Storage, Wait};
+use crate::runtime::{Dispatch, Runtime, Steps, Storage, Wait};
 use crate::shader::KernelKey;
-use crate::types::tuning::DISPATCH_WORK;
 use crate::types::{DType, Error, Layout, Limits, Result, layout};
 
-/// Explaining walks every piece of a result, with no allocation to refuse one that no device could hold.
+/// Compiling and explaining allocate nothing, so this refuses a result that no device could hold.
 const LARGEST_REHEARSAL: u64 = 1 << 44;
+/// They plan each dispatch, and this many take under a second. Low limits can ask for any number, at any size.
+const LONGEST_REHEARSAL: u64 = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -41,19 +43,25 @@ impl Mode {
 /// being compiled or explained.
 pub(crate) struct Launcher {
     runtime: Arc<Runtime>,
+    /// The call that the user made, for errors.
+    pub op: &'static str,
     mode: Mode,
     /// The most work in one dispatch. Tests lower it.
     pub dispatch_work: u64,
+    /// How many it has been given.
+    pub dispatches: u64,
     pub explanation: Explanation,
     explained: FxHashMap<KernelKey, usize>,
 }
 
 impl Launcher {
-    pub fn new(runtime: &Arc<Runtime>, mode: Mode) -> Self {
+    pub fn new(runtime: &Arc<Runtime>, op: &'static str, mode: Mode) -> Self {
         Self {
             runtime: Arc::clone(runtime),
+            op,
             mode,
-            dispatch_work: DISPATCH_WORK,
+            dispatch_work: runtime.dispatch_work,
+            dispatches: 0,
             explanation: Explanation::default(),
             explained: FxHashMap::default(),
         }
@@ -81,9 +89,7 @@ impl Launcher {
         let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
         let storage = match self.mode {
             Mode::Run(_) => Storage::allocate(&self.runtime, bytes)?,
-            _ if bytes > LARGEST_REHEARSAL => {
-                return Err(Error::Limit { op: "planning", what: "bytes", given: bytes, limit: LARGEST_REHEARSAL });
-            }
+            _ if bytes > LARGEST_REHEARSAL => return Err(self.past_limit("bytes", bytes, LARGEST_REHEARSAL)),
             Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime, bytes),
         };
         Ok(View::new(Arc::new(storage), dtype, Layout::contiguous(shape)))
@@ -97,11 +103,13 @@ impl Launcher {
         outputs: &[View],
         mut launch: impl FnMut(&mut Self, Piece) -> Result<()>,
     ) -> Result<()> {
-        for (done, piece) in space.pieces(self.page_bytes(), most.max(1)).enumerate() {
+        let outputs = if matches!(self.mode, Mode::Run(_)) { outputs } else { &[] };
+        let pieces = space.pieces(self.page_bytes(), most.max(1));
+        let steps = if pieces.is_single() { Steps::One } else { Steps::Several };
+        let _claims: SmallVec<[_; 2]> = outputs.iter().map(|output| output.claim_for_write(steps)).collect();
+        for (done, piece) in pieces.enumerate() {
             if let Err(error) = launch(self, piece) {
-                if matches!(self.mode, Mode::Run(_)) {
-                    outputs.iter().for_each(|output| output.storage().note_interruption(done, &error));
-                }
+                outputs.iter().for_each(|output| output.storage().note_interruption(done, &error));
                 return Err(error);
             }
         }
@@ -109,8 +117,12 @@ impl Launcher {
     }
 
     pub fn launch(&mut self, key: KernelKey, traversal: Traversal, dispatch: &Dispatch<'_>) -> Result<()> {
+        self.dispatches += 1;
         match self.mode {
             Mode::Run(wait) => self.runtime.enqueue(self.runtime.pipeline(&key)?, dispatch, wait),
+            _ if self.dispatches > LONGEST_REHEARSAL => {
+                Err(self.past_limit("or more dispatches", self.dispatches, LONGEST_REHEARSAL))
+            }
             Mode::Compile => self.runtime.pipeline(&key).map(drop),
             Mode::Explain => {
                 let kernels = &mut self.explanation.kernels;
@@ -132,14 +144,22 @@ impl Launcher {
         }
     }
 
+    /// Refuses more than `limit` of something.
+    pub fn check_limit(&self, what: &'static str, given: usize, limit: u64) -> Result<()> {
+        if given as u64 <= limit { Ok(()) } else { Err(self.past_limit(what, given as u64, limit)) }
+    }
+
     /// Refuses `count` things of `size` bytes unless one binding holds them.
-    pub fn check_fits_binding(&self, op: &'static str, what: &'static str, count: usize, size: usize) -> Result<()> {
-        let (given, limit) = (count as u64, self.page_bytes() / size as u64);
-        if given <= limit { Ok(()) } else { Err(Error::Limit { op, what, given, limit }) }
+    pub fn check_fits_binding(&self, what: &'static str, count: usize, size: usize) -> Result<()> {
+        self.check_limit(what, count, self.page_bytes() / size as u64)
     }
 
     /// The error for work that no grid can hold.
-    pub fn too_many_threads(&self, op: &'static str, given: u64) -> Error {
-        Error::Limit { op, what: "threads", given, limit: Grid::most_threads(self.per_axis()) }
+    pub fn too_many_threads(&self, given: u64) -> Error {
+        self.past_limit("threads", given, Grid::most_threads(self.per_axis()))
+    }
+
+    fn past_limit(&self, what: &'static str, given: u64, limit: u64) -> Error {
+        Error::Limit { op: self.op, what, given, limit }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::plan::Footprint;
-use crate::runtime::Storage;
+use crate::runtime::{Claim, ReadClaim, Steps, Storage};
 use crate::types::{DType, Layout};
 
 /// Its shape has passed `layout::check_size`. Every element of a view that a kernel is given lies within its storage.
@@ -53,6 +53,15 @@ impl View {
 
     pub fn shares_storage(&self, other: &Self) -> bool {
         Arc::ptr_eq(self.storage(), other.storage())
+    }
+
+    /// To be held while a write to it is being queued, so that a read can tell whether it saw part of that.
+    pub fn claim_for_write(&self, steps: Steps) -> Claim<'_> {
+        self.storage().claim_for_write(self.layout(), self.dtype().size(), steps)
+    }
+
+    pub fn claim_for_read(&self) -> ReadClaim<'_> {
+        self.storage().claim_for_read(self.layout(), self.dtype().size())
     }
 
     /// Its part as an input in a space of `rank` axes.

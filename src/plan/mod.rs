@@ -7,12 +7,14 @@ mod grid;
 mod pieces;
 mod space;
 mod walk;
+mod windows;
 
 pub(crate) use grid::{Grid, INVERSE_BITS, Tiling};
 pub(crate) use pieces::Piece;
 pub(crate) use space::{Footprint, Placement, Space};
 pub use walk::Traversal;
 pub(crate) use walk::{Access, TILE_SLOTS, VECTOR_LANES, Walk};
+pub(crate) use windows::windows;
 
 #[cfg(test)]
 mod tests;

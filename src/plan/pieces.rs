@@ -16,20 +16,49 @@ pub(crate) struct Piece {
     pub origin: Extents,
 }
 
-impl Space {
-    /// Pieces of at most `most` elements, made as they are asked for. An empty space has none.
-    pub fn pieces(self, page_bytes: u64, most: u64) -> impl Iterator<Item = Piece> {
-        let mut uncut: SmallVec<[Piece; 1]> = SmallVec::new();
-        if self.len() > 0 {
-            uncut.push(Piece { origin: smallvec![0; self.rank()], space: self });
+/// The pieces of a space, made as they are asked for.
+pub(crate) struct Pieces {
+    /// The last is the next, and needs no more cuts.
+    stack: SmallVec<[Piece; 1]>,
+    page_bytes: u64,
+    most: u64,
+}
+
+impl Pieces {
+    /// Whether at most one is left.
+    pub fn is_single(&self) -> bool {
+        self.stack.len() <= 1
+    }
+
+    fn cut_next(&mut self) {
+        while let Some(piece) = self.stack.last_mut()
+            && let Some((axis, at)) = piece.space.page_cut(self.page_bytes).or_else(|| piece.space.size_cut(self.most))
+        {
+            let rest = piece.split_off(axis, at);
+            self.stack.insert(self.stack.len() - 1, rest);
         }
-        std::iter::from_fn(move || {
-            let mut piece = uncut.pop()?;
-            while let Some((axis, at)) = piece.space.page_cut(page_bytes).or_else(|| piece.space.size_cut(most)) {
-                uncut.push(piece.split_off(axis, at));
-            }
-            Some(piece)
-        })
+    }
+}
+
+impl Iterator for Pieces {
+    type Item = Piece;
+
+    fn next(&mut self) -> Option<Piece> {
+        let piece = self.stack.pop()?;
+        self.cut_next();
+        Some(piece)
+    }
+}
+
+impl Space {
+    /// Pieces of at most `most` elements. An empty space has none.
+    pub fn pieces(self, page_bytes: u64, most: u64) -> Pieces {
+        let mut pieces = Pieces { stack: SmallVec::new(), page_bytes, most };
+        if self.len() > 0 {
+            pieces.stack.push(Piece { origin: smallvec![0; self.rank()], space: self });
+            pieces.cut_next();
+        }
+        pieces
     }
 
     /// Where to cut so that the first part is closer to fitting its pages, if it does not yet.

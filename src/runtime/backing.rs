@@ -2,7 +2,8 @@
 
 use wgpu::BufferUsages;
 
-use super::{Runtime, Wait, lock, scope};
+use super::wait::Mapping;
+use super::{Runtime, Wait, scope};
 use crate::types::Result;
 
 /// Smaller buffers are not worth a wait.
@@ -13,18 +14,18 @@ impl Runtime {
     /// On GL, writes a word to a large storage buffer and waits to read it back. Elsewhere, trusts the backend.
     pub(super) fn has_memory(&self, buffer: &wgpu::Buffer) -> Result<bool> {
         let is_storage = buffer.usage().contains(BufferUsages::STORAGE);
-        if self.adapter.backend != "gl" || !is_storage || buffer.size() < SMALLEST_PROBED {
+        if !self.device.gate.is_gl || !is_storage || buffer.size() < SMALLEST_PROBED {
             return Ok(true);
         }
         let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
         let Some(echo) = self.create_buffer("stridewise probe", 4, usage)? else { return Ok(false) };
-        let mut batch = lock(&self.batch);
-        self.submit_earlier_work(&mut batch)?;
+        let mut turn = self.take_turn()?;
+        self.submit_earlier_work(&mut turn)?;
         scope::capture(&self.device, || self.queue.write_buffer(buffer, 0, &MARK));
-        let submitted = self.submit(&mut batch, |encoder| encoder.copy_buffer_to_buffer(buffer, 0, &echo, 0, 4))?;
-        drop(batch);
-        let mapping = self.start_mapping(&echo, wgpu::MapMode::Read, 4);
-        Wait::block_on(self.finish_mapping(mapping, submitted.index, Wait::Block))?;
+        let submitted = self.submit(&mut turn, |encoder| encoder.copy_buffer_to_buffer(buffer, 0, &echo, 0, 4))?;
+        drop(turn);
+        let mapping = Mapping::start(&self.device, &echo, wgpu::MapMode::Read, 4);
+        Wait::block_on(self.finish_mapping(mapping, submitted.ticket, Wait::Block))?;
         Ok(echo.get_mapped_range(..).is_ok_and(|bytes| *bytes == MARK))
     }
 }

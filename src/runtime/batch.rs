@@ -1,22 +1,22 @@
 //! Dispatches wait here as plain data, and go to the device many to a pass.
 
-use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use smallvec::SmallVec;
 use wgpu::BufferUsages;
 
+use super::backlog::Backlog;
 use super::pipelines::Pipeline;
 use super::pool::Allocation;
+use super::profiler::Profiler;
 use super::progress::Tally;
+use super::turn::Turn;
 use super::verdict::Verdict;
-use super::{AdapterInfo, Counters, Runtime, Storage, Wait, lock};
+use super::{Runtime, Storage, Wait};
 use crate::shader::{PARAMS_BYTES, Params};
 use crate::types::Result;
-use crate::types::tuning::{
-    BATCH_COMMANDS, BATCH_WORK, DISPATCH_WORK, FIRST_BATCH_WORK, SUBMISSIONS_IN_FLIGHT, WORK_PER_FRESH_BYTE,
-};
+use crate::types::tuning::{BATCH_COMMANDS, FIRST_BATCH_WORK, WORK_PER_FRESH_BYTE};
 
 /// A binding-sized part of a storage.
 #[derive(Clone, Copy)]
@@ -42,47 +42,63 @@ pub(super) struct Command {
     pub groups: [u32; 3],
 }
 
-pub(super) struct Batch {
-    /// Counts batches from 1, failed ones too.
-    number: u64,
+/// How far the host may run ahead of the device.
+#[derive(Clone, Copy)]
+pub(super) struct Pace {
+    /// The work at which a batch is submitted.
+    pub batch_work: u64,
+    /// The bytes of staging memory at which it is.
+    pub batch_staging: u64,
+    /// The bytes of staging memory that unfinished submissions may hold.
+    pub backlog_staging: u64,
+}
+
+/// What goes to the queue with the next submission.
+#[derive(Default)]
+pub(super) struct Load {
     pub commands: Vec<Command>,
-    pub params: Vec<u32>,
-    /// Buffers of uploads that wait in wgpu's queue for the next submission.
+    /// Buffers of uploads that wait in wgpu's queue.
     uploads: Vec<Arc<Allocation>>,
     pub written: Vec<Weak<Storage>>,
     /// On the kernel of its only command, if that may yet fail to compile.
-    doubt: Option<Verdict>,
+    pub doubt: Option<Verdict>,
+    /// Whether it has work that the queue may refuse: on a buffer that the caller has too, or by a kernel in doubt.
+    pub is_risky: bool,
     /// Whether the copies that follow it are a staged upload, which needs a receipt.
     pub ends_with_upload: bool,
+    /// Bytes of staging memory that its transfers hold.
+    pub staged: u64,
     work: u64,
-    work_allowed: u64,
-    most_work: u64,
+}
 
+pub(super) struct Batch {
+    /// Counts batches from 1, failed ones too.
+    number: u64,
+    pub load: Load,
+    work_allowed: u64,
+    pace: Pace,
+
+    pub params: Vec<u32>,
     pub params_buffer: wgpu::Buffer,
     /// What `params_buffer` holds. A loop often needs the same again, which saves an upload.
     pub params_sent: Vec<u32>,
     params_alignment: usize,
-    in_flight: VecDeque<wgpu::SubmissionIndex>,
-    submissions: u64,
+
+    pub backlog: Backlog,
     pub tally: Tally,
+    pub profiler: Option<Profiler>,
     watched: u64,
-    dispatches: u64,
 }
 
 impl Batch {
-    pub fn new(device: &wgpu::Device, adapter: &AdapterInfo) -> Self {
+    pub fn new(device: &wgpu::Device, pace: Pace, profiler: Option<Profiler>) -> Self {
         let params_bytes = (BATCH_COMMANDS as u64 * 512).min(device.limits().max_buffer_size / 256 * 256);
         Self {
             number: 1,
-            commands: Vec::new(),
+            load: Load::default(),
+            work_allowed: FIRST_BATCH_WORK.min(pace.batch_work),
+            pace,
             params: Vec::new(),
-            uploads: Vec::new(),
-            written: Vec::new(),
-            doubt: None,
-            ends_with_upload: false,
-            work: 0,
-            work_allowed: FIRST_BATCH_WORK,
-            most_work: if adapter.shares_host_memory { DISPATCH_WORK } else { BATCH_WORK },
             params_sent: Vec::new(),
             params_buffer: device.create_buffer(&wgpu::BufferDescriptor {
                 label: Some("stridewise params"),
@@ -91,21 +107,17 @@ impl Batch {
                 mapped_at_creation: false,
             }),
             params_alignment: device.limits().min_uniform_buffer_offset_alignment as usize / 4,
-            in_flight: VecDeque::new(),
-            submissions: 0,
+            backlog: Backlog::new(pace.backlog_staging),
             tally: Tally::default(),
+            profiler,
             watched: 0,
-            dispatches: 0,
         }
     }
 
-    pub fn count(&self, counters: &mut Counters) {
-        (counters.dispatches, counters.submissions) = (self.dispatches, self.submissions);
-    }
-
-    /// The number of the latest submission, and whether this is the first call since it.
+    /// The number of the last batch that went to the queue, and whether this is the first call since.
     pub fn watch_latest(&mut self) -> (u64, bool) {
-        (self.submissions, std::mem::replace(&mut self.watched, self.submissions) != self.submissions)
+        let latest = self.number - 1;
+        (latest, std::mem::replace(&mut self.watched, latest) != latest)
     }
 
     pub fn uses(&self, allocation: &Allocation) -> bool {
@@ -113,53 +125,41 @@ impl Batch {
     }
 
     pub fn will_write(&mut self, storage: &Arc<Storage>) {
-        self.written.push(Arc::downgrade(storage));
+        self.load.written.push(Arc::downgrade(storage));
     }
 
-    pub fn note_upload(&mut self, allocation: &Arc<Allocation>, work: u64) {
-        self.uploads.push(Arc::clone(allocation));
-        self.work += work;
+    pub fn note_upload(&mut self, allocation: &Arc<Allocation>, bytes: u64, work: u64) {
+        self.load.uploads.push(Arc::clone(allocation));
+        self.load.staged += bytes;
+        self.load.work += work;
     }
 
     fn is_empty(&self) -> bool {
-        self.commands.is_empty() && self.uploads.is_empty()
+        self.load.commands.is_empty() && self.load.uploads.is_empty()
     }
 
     pub fn is_full(&self) -> bool {
-        self.work >= self.work_allowed
-            || self.commands.len() + self.uploads.len() >= BATCH_COMMANDS
+        self.load.work >= self.work_allowed
+            || self.load.staged >= self.pace.batch_staging
+            || self.load.commands.len() + self.load.uploads.len() >= BATCH_COMMANDS
             || self.params.len() as u64 * 4 + PARAMS_BYTES > self.params_buffer.size()
             || self.tally.is_full()
     }
 
     /// The device will be idle after a read, so the next batch should be short.
     pub fn start_over(&mut self) {
-        self.work_allowed = FIRST_BATCH_WORK;
+        self.work_allowed = FIRST_BATCH_WORK.min(self.pace.batch_work);
     }
 
-    /// The submission to wait for if too many are unfinished.
-    pub fn overdue(&mut self) -> Option<wgpu::SubmissionIndex> {
-        let excess = self.in_flight.len().saturating_sub(SUBMISSIONS_IN_FLIGHT);
-        self.in_flight.drain(..excess).next_back()
-    }
-
-    /// Counts the batch as submitted, in that many passes.
-    pub fn note_submission(&mut self, index: Option<wgpu::SubmissionIndex>, passes: u32) {
-        self.submissions += 1;
-        self.tally.expect_passes(passes, self.doubt.take());
-        self.in_flight.extend(index);
-        self.in_flight.drain(..self.in_flight.len().saturating_sub(2 * SUBMISSIONS_IN_FLIGHT));
-    }
-
-    /// Starts the next batch, which may be longer.
-    pub fn clear(&mut self) {
-        self.commands.clear();
+    /// Starts the next batch, which may be longer, and gives what this one held.
+    pub fn unload(&mut self) -> Load {
         self.params.clear();
-        self.uploads.clear();
-        self.written.clear();
-        (self.doubt, self.ends_with_upload) = (None, false);
-        (self.number, self.work) = (self.number + 1, 0);
-        self.work_allowed = (4 * self.work_allowed).min(self.most_work);
+        self.number += 1;
+        self.work_allowed = (4 * self.work_allowed).min(self.pace.batch_work);
+        // The next is likely to be as long, and growing a list shows in the time of a small operation.
+        let (commands, written) =
+            (Vec::with_capacity(self.load.commands.len()), Vec::with_capacity(self.load.written.len()));
+        std::mem::replace(&mut self.load, Load { commands, written, ..Load::default() })
     }
 
     /// What a dispatch writes is in doubt if its kernel is, or anything that it reads.
@@ -168,7 +168,7 @@ impl Batch {
             let doubts: Vec<_> = pages.iter().flat_map(|page| page.storage.doubts()).chain(kernel.clone()).collect();
             pages.iter().filter(|page| page.is_written).for_each(|page| page.storage.add_doubts(&doubts));
         }
-        self.doubt = kernel;
+        self.load.doubt = kernel;
     }
 
     fn push(&mut self, pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>) {
@@ -179,53 +179,69 @@ impl Batch {
         for page in dispatch.pages {
             let (allocation, start) = page.storage.locate(page.index * dispatch.params.page_bytes);
             if allocation.last_batch.swap(self.number, Ordering::Relaxed) == 0 && !allocation.is_shared() {
-                self.work += allocation.size * WORK_PER_FRESH_BYTE;
+                self.load.work += allocation.size * WORK_PER_FRESH_BYTE;
             }
             allocations.push((Arc::clone(allocation), start));
             if page.is_written {
                 self.will_write(page.storage);
             }
         }
-        self.commands.push(Command { pipeline, allocations, params_offset, groups: dispatch.params.groups });
-        self.work += dispatch.work;
-        self.dispatches += 1;
+        self.load.commands.push(Command { pipeline, allocations, params_offset, groups: dispatch.params.groups });
+        self.load.work += dispatch.work;
     }
 }
 
 impl Runtime {
-    /// Queues a dispatch. With [`Wait::Block`], waits if the device has fallen too far behind.
+    /// Queues a dispatch, and waits if the device has fallen too far behind.
     pub fn enqueue(&self, pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>, wait: Wait) -> Result<()> {
-        self.check_alive()?;
         let doubt = pipeline.doubt();
+        let mut turn = self.take_turn()?;
         // Work on a buffer that the caller has too goes alone and at once: the caller's next write cannot overtake
         // it, and a buffer that the caller destroyed takes no other work with it. Nor does a kernel that is in doubt.
-        let goes_alone = doubt.is_some() || dispatch.pages.iter().any(|page| page.storage.is_shared());
-        let mut batch = lock(&self.batch);
-        if goes_alone {
-            self.submit_earlier_work(&mut batch)?;
+        // This is asked during the turn, as handing a buffer out submits only the work of earlier turns.
+        let is_risky = doubt.is_some() || dispatch.pages.iter().any(|page| page.storage.is_shared());
+        if is_risky {
+            self.submit_earlier_work(&mut turn)?;
         }
         dispatch.pages.iter().try_for_each(|page| page.storage.check())?;
-        batch.spread_doubts(doubt, dispatch.pages);
-        batch.push(pipeline, dispatch);
-        if goes_alone || batch.is_full() {
-            self.submit(&mut batch, |_| {})?;
+        turn.spread_doubts(doubt, dispatch.pages);
+        turn.push(pipeline, dispatch);
+        self.dispatches.fetch_add(1, Ordering::Relaxed);
+        turn.load.is_risky |= is_risky;
+        if is_risky || turn.is_full() {
+            self.submit(&mut turn, |_| {})?;
         }
-        let overdue = batch.overdue();
-        drop(batch);
-        self.catch_up(overdue, wait)
+        self.end_turn(turn, wait)
+    }
+
+    /// Slows a producer that is too far ahead.
+    pub(super) fn end_turn(&self, mut turn: Turn<'_>, wait: Wait) -> Result<()> {
+        let overdue = turn.backlog.overdue(wait);
+        drop(turn);
+        overdue.map_or(Ok(()), |ticket| self.wait_for(&ticket))
     }
 
     pub fn flush(&self) -> Result<()> {
-        self.check_alive()?;
-        let mut batch = lock(&self.batch);
-        if batch.is_empty() { Ok(()) } else { self.submit(&mut batch, |_| {}).map(drop) }
+        let mut turn = self.take_turn()?;
+        if turn.is_empty() { Ok(()) } else { self.submit(&mut turn, |_| {}).map(drop) }
     }
 
     /// Submits the batch. If only that fails, its tensors say so, and the caller's own work goes on.
-    pub(super) fn submit_earlier_work(&self, batch: &mut Batch) -> Result<()> {
-        if !batch.is_empty() {
-            _ = self.submit(batch, |_| {});
+    ///
+    /// Callbacks may fill the batch again meanwhile. Their work is no earlier than the caller's, so it can stay.
+    pub(super) fn submit_earlier_work(&self, turn: &mut Turn<'_>) -> Result<()> {
+        if !turn.is_empty() {
+            _ = self.submit(turn, |_| {});
         }
         self.check_alive()
+    }
+
+    /// Readies the batch for a transfer, which goes alone if the caller has the storage's buffers too.
+    pub(super) fn prepare_transfer(&self, turn: &mut Turn<'_>, storage: &Storage) -> Result<()> {
+        if storage.is_shared() {
+            self.submit_earlier_work(turn)?;
+            turn.load.is_risky = true;
+        }
+        Ok(())
     }
 }

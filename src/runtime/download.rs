@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use wgpu::BufferUsages;
 
+use super::gate::Gated;
 use super::submit::Submitted;
 use super::verdict::Verdict;
 use super::wait::Mapping;
-use super::{Runtime, Storage, Wait, lock};
-use crate::types::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT, TRANSFER_CHUNK};
+use super::{ReadClaim, Runtime, Storage, Wait, lock};
+use crate::types::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT};
 use crate::types::{Element, Result};
 
 /// A staging buffer starts with the progress counter, padded so that the data is aligned for any copy.
@@ -17,7 +18,7 @@ const HEADER: u64 = 256;
 
 /// A copy that is on its way to the host.
 struct Chunk {
-    staging: wgpu::Buffer,
+    staging: Gated<wgpu::Buffer>,
     /// Where the wanted bytes lie in it.
     wanted: Range<usize>,
     mapping: Mapping,
@@ -27,31 +28,29 @@ struct Chunk {
 }
 
 impl Runtime {
-    /// Bytes in one chunk of a transfer. Very small buffers would make too many copies of a full one.
-    pub fn chunk_bytes(&self) -> u64 {
-        TRANSFER_CHUNK.min(self.limits.buffer_bytes * 1024).min(1 << (self.largest_buffer / 2).ilog2())
-    }
-
-    /// Fills `elements` from the bytes at `start`.
+    /// Fills `elements` from the bytes at `start`. The claim ends as soon as the last chunk is queued.
     pub async fn download<T: Element>(
         &self,
         storage: &Storage,
         start: u64,
         elements: &mut [T],
+        mut claim: Option<ReadClaim<'_>>,
         wait: Wait,
     ) -> Result<()> {
         let mut under_way = VecDeque::new();
         let mut next = start;
-        for part in elements.chunks_mut(self.chunk_bytes() as usize / size_of::<T>()) {
-            let end = next + size_of_val(part) as u64;
-            under_way.push_back((self.start_chunk(Some(storage), next..end)?, part));
-            next = end;
+        for part in elements.chunks_mut(self.chunk_bytes as usize / size_of::<T>()) {
             if under_way.len() == CHUNKS_IN_FLIGHT
                 && let Some((chunk, part)) = under_way.pop_front()
             {
                 self.finish_chunk(chunk, part, wait).await?;
             }
+            let end = next + size_of_val(part) as u64;
+            under_way.push_back((self.start_chunk(Some(storage), next..end)?, part));
+            claim.as_mut().map_or(Ok(()), |claim| claim.note_steps(1))?;
+            next = end;
         }
+        drop(claim);
         for (chunk, part) in under_way {
             self.finish_chunk(chunk, part, wait).await?;
         }
@@ -70,13 +69,14 @@ impl Runtime {
         let words = range.start / 4 * 4..range.end.next_multiple_of(4);
         let len = HEADER + words.end - words.start;
         let staging = self.download_buffer(len)?;
-        let mut batch = lock(&self.batch);
-        if storage.is_some_and(Storage::is_shared) {
-            self.submit_earlier_work(&mut batch)?;
+        let mut turn = self.take_turn()?;
+        if let Some(storage) = storage {
+            self.prepare_transfer(&mut turn, storage)?;
+            storage.check()?;
         }
-        storage.map_or(Ok(()), Storage::check)?;
+        turn.load.staged += len - HEADER;
         let doubts = storage.map(Storage::doubts).unwrap_or_default();
-        let submitted = self.submit(&mut batch, |encoder| {
+        let submitted = self.submit(&mut turn, |encoder| {
             for segment in storage.into_iter().flat_map(|storage| storage.segments(words.clone())) {
                 encoder.copy_buffer_to_buffer(
                     &segment.allocation.buffer,
@@ -86,23 +86,24 @@ impl Runtime {
                     segment.len,
                 );
             }
-            match &self.progress {
+            match &*self.progress {
                 Some(progress) => encoder.copy_buffer_to_buffer(&progress.counter, 0, &staging, 0, 4),
                 // The mapping waits only for a submission that uses its buffer.
                 None if storage.is_none() => encoder.clear_buffer(&staging, 0, Some(4)),
                 None => {}
             }
         })?;
-        batch.start_over();
-        drop(batch);
+        turn.start_over();
+        // The read is about to wait in its own way, so only a shortage of memory is worth blocking for.
+        self.end_turn(turn, Wait::Yield)?;
         let first = (HEADER + range.start - words.start) as usize;
-        let mapping = self.start_mapping(&staging, wgpu::MapMode::Read, len);
+        let mapping = Mapping::start(&self.device, &staging, wgpu::MapMode::Read, len);
         Ok(Chunk { staging, wanted: first..first + (range.end - range.start) as usize, mapping, submitted, doubts })
     }
 
     async fn finish_chunk<T: Element>(&self, chunk: Chunk, elements: &mut [T], wait: Wait) -> Result<()> {
         let Chunk { staging, wanted, mapping, submitted, doubts } = chunk;
-        self.finish_mapping(mapping, submitted.index, wait).await?;
+        self.finish_mapping(mapping, submitted.ticket, wait).await?;
         let expected = submitted.tally.expected().await;
         doubts.iter().try_for_each(Verdict::check)?;
         let bytes =
@@ -117,7 +118,7 @@ impl Runtime {
         in_parallel(parts, |(elements, bytes)| T::copy_from_bytes(elements, bytes));
         drop(bytes);
         super::scope::capture(&self.device, || staging.unmap());
-        let mut idle = lock(&self.download_staging);
+        let mut idle = self.download_staging.lock();
         if idle.len() == 2 * CHUNKS_IN_FLIGHT {
             idle.remove(0);
         }
@@ -125,10 +126,10 @@ impl Runtime {
         Ok(())
     }
 
-    fn download_buffer(&self, len: u64) -> Result<wgpu::Buffer> {
+    fn download_buffer(&self, len: u64) -> Result<Gated<wgpu::Buffer>> {
         // An unaligned chunk is a word longer.
         let size = 2 * HEADER + len.saturating_sub(2 * HEADER).max(1).next_power_of_two();
-        let mut idle = lock(&self.download_staging);
+        let mut idle = self.download_staging.lock();
         if let Some(index) = idle.iter().rposition(|buffer| buffer.size() >= len) {
             return Ok(idle.remove(index));
         }

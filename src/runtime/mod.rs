@@ -1,8 +1,12 @@
 //! The only stage that talks to wgpu: the device, memory, pipelines, batches and transfers.
 
 mod backing;
+mod backlog;
 mod batch;
+mod callbacks;
+mod claims;
 mod download;
+mod gate;
 mod health;
 mod open;
 mod pipelines;
@@ -12,6 +16,7 @@ mod progress;
 mod scope;
 mod storage;
 mod submit;
+mod turn;
 mod upload;
 mod verdict;
 mod wait;
@@ -20,12 +25,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) use batch::{Dispatch, Page};
+pub(crate) use claims::{Claim, ReadClaim, Steps};
+use gate::{Gate, Gated};
 pub use open::AdapterInfo;
 pub(crate) use open::Settings;
 pub use profiler::KernelTime;
 pub(crate) use storage::Storage;
 pub(crate) use wait::Wait;
 
+use crate::types::tuning::{
+    BATCH_WORK, CHUNKS_IN_FLIGHT, CHUNKS_PER_BUDGET, DISPATCH_WORK, SMALLEST_CHUNK, SOFTWARE_GL_WORK, TRANSFER_CHUNK,
+};
 use crate::types::{Error, Limits, Result};
 
 /// What a [`Gpu`](crate::Gpu) holds now, and what it has done since it was made.
@@ -48,23 +58,28 @@ pub struct Counters {
     pub submissions: u64,
 }
 
-/// Locks nest only in the order of the fields, and none is held across a compilation or a wait.
+/// Locks nest only in this order: the gate, the batch, then the others as they stand here. None but the gate is held
+/// across a compilation or a wait.
 pub(crate) struct Runtime {
-    pub device: wgpu::Device,
-    pub queue: wgpu::Queue,
+    pub device: Gated<wgpu::Device>,
+    pub queue: Gated<wgpu::Queue>,
     pub adapter: AdapterInfo,
     pub limits: Limits,
-    /// The device's own limit, which binds the library's staging buffers.
-    largest_buffer: u64,
-    batch: Mutex<batch::Batch>,
-    shared: Mutex<storage::SharedBuffers>,
-    pool: Mutex<pool::Pool>,
-    pipelines: Mutex<pipelines::Cache>,
-    download_staging: Mutex<Vec<wgpu::Buffer>>,
-    upload_staging: Mutex<Vec<upload::Staging>>,
-    profiler: Option<Mutex<profiler::Profiler>>,
-    progress: Option<progress::Progress>,
+    /// The most work in one dispatch.
+    pub dispatch_work: u64,
+    /// Bytes in one chunk of a transfer.
+    pub chunk_bytes: u64,
+    /// Reached through [`Runtime::take_turn`].
+    batch: Gated<Arc<parking_lot::Mutex<batch::Batch>>>,
+    shared: Gated<Mutex<storage::SharedBuffers>>,
+    pool: Gated<Mutex<pool::Pool>>,
+    pipelines: Gated<Mutex<pipelines::Cache>>,
+    download_staging: Gated<Mutex<Vec<Gated<wgpu::Buffer>>>>,
+    upload_staging: Gated<Mutex<Vec<upload::Staging>>>,
+    progress: Gated<Option<progress::Progress>>,
     poller: wait::Poller,
+    dispatches: AtomicU64,
+    submissions: AtomicU64,
     /// The number of the last submission that is known to have finished.
     finished: Arc<AtomicU64>,
     /// Why the device is lost, once it is.
@@ -80,26 +95,42 @@ impl Runtime {
     /// Takes over a device, whose own handlers stay in place.
     pub fn new(device: wgpu::Device, queue: wgpu::Queue, settings: &Settings) -> Result<Self> {
         let adapter = AdapterInfo::of(&device);
+        let gate = Gate { is_gl: adapter.backend == "gl" };
+        let (device, queue) = (gate.around(device), gate.around(queue));
+        open::check_queue(&device, &queue)?;
         let limits = open::usable_limits(&device.limits(), settings)?;
         let budget = settings.memory_budget.or_else(|| adapter.default_budget());
+        let dispatch_work = if gate.is_gl && adapter.is_software { SOFTWARE_GL_WORK } else { DISPATCH_WORK };
+        let chunk_bytes = chunk_bytes(&device, &limits, budget);
+        let pace = batch::Pace {
+            batch_work: if adapter.shares_host_memory { dispatch_work } else { BATCH_WORK },
+            batch_staging: chunk_bytes,
+            // A single transfer must not have to wait for itself.
+            backlog_staging: budget
+                .map_or(u64::MAX, |budget| (budget / 2).max((CHUNKS_IN_FLIGHT as u64 + 1) * chunk_bytes)),
+        };
         let ((batch, progress), error) = scope::capture(&device, || {
-            (batch::Batch::new(&device, &adapter), progress::Progress::if_needed(&device, &adapter))
+            let profiler = settings.profile.then(|| profiler::Profiler::new(&device, &queue)).flatten();
+            let batch = parking_lot::Mutex::new(batch::Batch::new(&device, pace, profiler));
+            (gate.around(Arc::new(batch)), gate.around(progress::Progress::if_needed(&device, &adapter)))
         });
         if let Some(error) = error {
             return Err(Error::UnusableDevice { detail: scope::describe(&error) });
         }
         Ok(Self {
             limits,
-            largest_buffer: device.limits().max_buffer_size,
-            batch: Mutex::new(batch),
-            shared: Mutex::default(),
-            pool: Mutex::new(pool::Pool::new(budget, settings.pool_bytes)),
-            pipelines: Mutex::new(pipelines::Cache::new(settings.pipelines)),
-            download_staging: Mutex::default(),
-            upload_staging: Mutex::default(),
-            profiler: settings.profile.then(|| profiler::Profiler::new(&device, &queue)).flatten().map(Mutex::new),
+            dispatch_work,
+            chunk_bytes,
+            batch,
+            shared: gate.around(Mutex::default()),
+            pool: gate.around(Mutex::new(pool::Pool::new(budget, settings.pool_bytes))),
+            pipelines: gate.around(Mutex::new(pipelines::Cache::new(settings.pipelines))),
+            download_staging: gate.around(Mutex::default()),
+            upload_staging: gate.around(Mutex::default()),
             progress,
             poller: wait::Poller::default(),
+            dispatches: AtomicU64::new(0),
+            submissions: AtomicU64::new(0),
             finished: Arc::default(),
             lost: OnceLock::new(),
             adapter,
@@ -109,36 +140,37 @@ impl Runtime {
     }
 
     pub fn counters(&self) -> Counters {
-        let mut counters = Counters::default();
-        lock(&self.batch).count(&mut counters);
-        lock(&self.pool).count(&mut counters);
-        lock(&self.pipelines).count(&mut counters);
+        let [dispatches, submissions] =
+            [&self.dispatches, &self.submissions].map(|count| count.load(Ordering::Relaxed));
+        let mut counters = Counters { dispatches, submissions, ..Counters::default() };
+        self.pool.lock().count(&mut counters);
+        self.pipelines.lock().count(&mut counters);
         counters
     }
 
     pub fn trim_pool(&self) {
-        lock(&self.pool).clear();
-        lock(&self.download_staging).clear();
-        lock(&self.upload_staging).clear();
+        self.pool.lock().clear();
+        self.download_staging.lock().clear();
+        self.upload_staging.lock().clear();
     }
 
     pub fn trim_pipelines(&self) {
-        lock(&self.pipelines).clear();
+        self.pipelines.lock().clear();
     }
 
     /// Submits what is queued, and tells without waiting whether all of it has finished.
     pub fn is_idle(&self) -> Result<bool> {
         self.flush()?;
         // Watching flushes the queue's writes, which must not come between a write and its receipt.
-        let mut batch = lock(&self.batch);
-        let (latest, unwatched) = batch.watch_latest();
+        let mut turn = self.take_turn()?;
+        let (latest, unwatched) = turn.watch_latest();
         if unwatched {
             let finished = Arc::clone(&self.finished);
             self.queue.on_submitted_work_done(move || _ = finished.fetch_max(latest, Ordering::Relaxed));
         }
-        drop(batch);
-        self.poll(wgpu::PollType::Poll)?;
-        Ok(self.finished.load(Ordering::Relaxed) >= latest)
+        drop(turn);
+        // The queue may hold the application's work too, and that callback may be stuck behind one of its own.
+        Ok(self.is_queue_empty()? || self.finished.load(Ordering::Relaxed) >= latest)
     }
 
     fn check_alive(&self) -> Result<()> {
@@ -151,10 +183,10 @@ impl Runtime {
     }
 
     /// Creates a buffer, or gives `None` if the device has no room.
-    fn create_buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> Result<Option<wgpu::Buffer>> {
+    fn create_buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> Result<Option<Gated<wgpu::Buffer>>> {
         let mapped_at_creation = usage.contains(wgpu::BufferUsages::MAP_WRITE);
         let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation };
-        match scope::capture(&self.device, || self.device.create_buffer(&descriptor)) {
+        match scope::capture(&self.device, || self.device.gate.around(self.device.create_buffer(&descriptor))) {
             (buffer, None) => Ok(self.has_memory(&buffer)?.then_some(buffer)),
             (_, Some(wgpu::Error::OutOfMemory { .. })) => Ok(None),
             (_, Some(error)) => Err(Error::UnusableDevice { detail: scope::describe(&error) }),
@@ -162,15 +194,22 @@ impl Runtime {
     }
 
     /// Tries again, with the pool emptied, if the device has no room.
-    fn create_buffer_or_trim(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
+    fn create_buffer_or_trim(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> Result<Gated<wgpu::Buffer>> {
         if let Some(buffer) = self.create_buffer(label, size, usage)? {
             return Ok(buffer);
         }
         self.trim_pool();
         self.release_dropped()?;
-        let no_room = || Error::OutOfMemory { requested: size, live: lock(&self.pool).live() };
+        let no_room = || Error::OutOfMemory { requested: size, live: self.pool.lock().live() };
         self.create_buffer(label, size, usage)?.ok_or_else(no_room)
     }
+}
+
+/// A power of two. With very small buffers, a full chunk would take too many copies.
+fn chunk_bytes(device: &wgpu::Device, limits: &Limits, budget: Option<u64>) -> u64 {
+    let share_of_budget = budget.map_or(u64::MAX, |budget| (budget / CHUNKS_PER_BUDGET).max(SMALLEST_CHUNK));
+    let caps = [limits.buffer_bytes.saturating_mul(1024), device.limits().max_buffer_size / 2, share_of_budget];
+    1 << caps.into_iter().fold(TRANSFER_CHUNK, u64::min).ilog2()
 }
 
 #[cfg(test)]

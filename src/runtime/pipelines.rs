@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::gate::Gated;
 use super::verdict::Verdict;
-use super::{Counters, Runtime, lock, scope};
+use super::{Counters, Runtime, scope};
 use crate::shader::{KernelKey, PARAMS_BYTES};
 use crate::types::{Error, Result};
 
 pub(crate) struct Pipeline {
     pub(super) label: String,
-    pub(super) pipeline: wgpu::ComputePipeline,
+    pub(super) pipeline: Gated<wgpu::ComputePipeline>,
     pub(super) layout: wgpu::BindGroupLayout,
     /// `None` if the backend said at once that it compiled.
     verdict: Option<Verdict>,
@@ -71,17 +72,19 @@ impl Cache {
 impl Runtime {
     /// Two threads that miss at once both compile, which is better than a lock across the compiler.
     pub fn pipeline(&self, key: &KernelKey) -> Result<Arc<Pipeline>> {
-        if let Some(pipeline) = lock(&self.pipelines).get(key) {
+        if let Some(pipeline) = self.pipelines.lock().get(key) {
             return pipeline.check().map(|()| pipeline);
         }
         let pipeline = Arc::new(self.compile(key.label(), &key.wgsl()?, &key.writable_bindings()?)?);
-        lock(&self.pipelines).insert(key.clone(), Arc::clone(&pipeline));
+        self.pipelines.lock().insert(key.clone(), Arc::clone(&pipeline));
         Ok(pipeline)
     }
 
     pub(super) fn compile(&self, label: String, wgsl: &str, writable: &[bool]) -> Result<Pipeline> {
         log::debug!("compiling {label}");
-        let scopes = scope::Scopes::push(&self.device);
+        let gate = self.device.gate;
+        let _pass = gate.enter();
+        let scopes = scope::Scopes::push(&self.device, scope::Catch::All);
         let layout = bind_group_layout(&self.device, writable);
         let (module, pipeline) = create_pipeline(&self.device, &format!("stridewise {label}"), wgsl, Some(&layout));
         let error = scopes.pop();
@@ -94,7 +97,7 @@ impl Runtime {
             Err(Error::Compile { kernel, detail: cause.map_or(error, |cause| scope::describe(&cause.message)) })
         });
         let is_pending = verdict.now().transpose()?.is_none();
-        Ok(Pipeline { label, pipeline, layout, verdict: is_pending.then_some(verdict) })
+        Ok(Pipeline { label, pipeline: gate.around(pipeline), layout, verdict: is_pending.then_some(verdict) })
     }
 }
 

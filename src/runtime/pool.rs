@@ -7,12 +7,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use rustc_hash::FxHashMap;
 
 use super::Counters;
+use super::gate::Gated;
 use crate::types::tuning::{POOL_BUFFERS, POOL_BYTES, POOL_FLOOR};
 use crate::types::{Error, Result};
 
 /// One buffer. Queued commands hold it, so it outlives its tensor until they are submitted.
 pub(super) struct Allocation {
-    pub buffer: wgpu::Buffer,
+    pub buffer: Gated<wgpu::Buffer>,
     pub size: u64,
     /// The number of the last batch that used it, or 0.
     pub last_batch: AtomicU64,
@@ -21,7 +22,7 @@ pub(super) struct Allocation {
 }
 
 impl Allocation {
-    pub fn new(buffer: wgpu::Buffer) -> Arc<Self> {
+    pub fn new(buffer: Gated<wgpu::Buffer>) -> Arc<Self> {
         Arc::new(Self { size: buffer.size(), buffer, last_batch: AtomicU64::new(0), shared: AtomicBool::new(false) })
     }
 

@@ -2,18 +2,20 @@
 //!
 //! Two facts about Metal shape this. A device has 32 query sets, and is lost at the next, so many submissions share one
 //! *sheet* of timestamps, and few sheets are alive. And timestamps may read zero if they are resolved before the
-//! submission that writes them has finished, so a full sheet waits for that, and is read by a submission of its own.
+//! submission that writes them has finished, so a full sheet waits for that, and is resolved by a later one.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_channel::oneshot;
-use futures_util::future::{FutureExt, Shared};
 use rustc_hash::FxHashMap;
 use wgpu::BufferUsages;
 
-use super::{Runtime, Wait, lock, scope};
+use super::batch::Command;
+use super::gate::Gated;
+use super::turn::Turn;
+use super::wait::Mapping;
+use super::{Runtime, Wait, scope};
 use crate::types::{Error, Result};
 
 /// Two timestamps each make the largest query set that WebGPU allows.
@@ -79,100 +81,138 @@ impl Stamps {
     }
 }
 
+/// A finished sheet on its way to the host.
+struct Reading {
+    sheet: Sheet,
+    resolved: wgpu::Buffer,
+    staging: wgpu::Buffer,
+}
+
+/// The profiler's part in one submission.
+pub(super) struct Timing {
+    pub stamps: Option<Stamps>,
+    /// Of its dispatches, if there was no room for their timestamps.
+    untimed: Vec<String>,
+    /// The sheets that it resolves.
+    readings: Vec<Reading>,
+}
+
+impl Timing {
+    pub fn resolve(&self, encoder: &mut wgpu::CommandEncoder) {
+        for Reading { sheet, resolved, staging } in &self.readings {
+            encoder.resolve_query_set(&sheet.query_set, 0..2 * sheet.labels.len() as u32, resolved, 0);
+            encoder.copy_buffer_to_buffer(resolved, 0, staging, 0, staging.size());
+        }
+    }
+}
+
 pub(super) struct Profiler {
-    device: wgpu::Device,
+    device: Gated<wgpu::Device>,
     queue: wgpu::Queue,
     open: Option<Sheet>,
     closed: Vec<Sheet>,
-    /// Each is cancelled when its sheet's times are in `totals`.
-    being_read: Vec<Shared<oneshot::Receiver<()>>>,
-    /// Locked by wgpu's callbacks, so never held across a call to wgpu.
-    totals: Arc<Mutex<Totals>>,
+    being_read: Vec<(Reading, Mapping)>,
+    /// Counted apart, as some may be with a submission that is under way.
+    sheets: usize,
+    totals: Totals,
 }
 
 impl Profiler {
-    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Option<Self> {
+    pub fn new(device: &Gated<wgpu::Device>, queue: &wgpu::Queue) -> Option<Self> {
         device.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(|| Self {
             device: device.clone(),
             queue: queue.clone(),
             open: None,
             closed: Vec::new(),
             being_read: Vec::new(),
-            totals: Arc::default(),
+            sheets: 0,
+            totals: Totals::default(),
         })
     }
 
-    /// Finds room for a batch's timestamps. It is taken only by [`record`](Self::record).
-    pub fn reserve(&mut self, dispatches: usize) -> Option<Stamps> {
+    /// Takes room for the timestamps of a batch that is about to be submitted.
+    pub fn begin(&mut self, commands: &[Command]) -> Timing {
+        self.collect(|_, mapping| mapping.is_over());
+        let labels = commands.iter().map(|command| command.pipeline.label.clone());
+        let (stamps, untimed) = match self.sheet_with_room(commands.len()) {
+            Some(sheet) => {
+                let stamps = Stamps { query_set: sheet.query_set.clone(), first_pair: sheet.labels.len() as u32 };
+                sheet.labels.extend(labels);
+                (Some(stamps), Vec::new())
+            }
+            None => (None, labels.collect()),
+        };
+        let finished: Vec<_> = self.closed.extract_if(.., |sheet| sheet.is_finished.load(Ordering::Relaxed)).collect();
+        Timing { stamps, untimed, readings: finished.into_iter().map(|sheet| self.reading(sheet)).collect() }
+    }
+
+    /// Settles what [`begin`](Self::begin) began, once the queue has answered.
+    pub fn end(&mut self, timing: Timing, was_accepted: bool) {
+        if !was_accepted {
+            if let Some((stamps, sheet)) = timing.stamps.zip(self.open.as_mut()) {
+                sheet.labels.truncate(stamps.first_pair as usize);
+            }
+            self.closed.extend(timing.readings.into_iter().map(|reading| reading.sheet));
+            return;
+        }
+        timing.untimed.into_iter().for_each(|label| self.totals.add(label, None));
+        for reading in timing.readings {
+            let mapping = Mapping::start(&self.device, &reading.staging, wgpu::MapMode::Read, reading.staging.size());
+            self.being_read.push((reading, mapping));
+        }
+    }
+
+    fn sheet_with_room(&mut self, dispatches: usize) -> Option<&mut Sheet> {
         if dispatches == 0 {
             return None;
         }
         if self.open.as_ref().is_some_and(|sheet| sheet.labels.len() + dispatches > DISPATCHES_PER_SHEET) {
             self.close();
         }
-        self.read_finished();
-        if self.open.is_none() && self.closed.len() + self.being_read.len() < MOST_SHEETS {
+        if self.open.is_none() && self.sheets < MOST_SHEETS {
             let (ty, count) = (wgpu::QueryType::Timestamp, 2 * DISPATCHES_PER_SHEET as u32);
             let descriptor = wgpu::QuerySetDescriptor { label: LABEL, ty, count };
             let (query_set, error) = scope::capture(&self.device, || self.device.create_query_set(&descriptor));
             self.open = error.is_none().then(|| Sheet { query_set, labels: Vec::new(), is_finished: Arc::default() });
+            self.sheets += usize::from(self.open.is_some());
         }
-        let sheet = self.open.as_ref()?;
-        Some(Stamps { query_set: sheet.query_set.clone(), first_pair: sheet.labels.len() as u32 })
-    }
-
-    /// Notes the dispatches of a batch that was submitted, with the stamps that it was given.
-    pub fn record(&mut self, labels: impl Iterator<Item = String>, stamps: Option<Stamps>) {
-        match stamps.and(self.open.as_mut()) {
-            Some(sheet) => sheet.labels.extend(labels),
-            None => labels.for_each(|label| lock(&self.totals).add(label, None)),
-        }
+        self.open.as_mut()
     }
 
     fn close(&mut self) {
-        if let Some(sheet) = self.open.take().filter(|sheet| !sheet.labels.is_empty()) {
+        if let Some(sheet) = self.open.take_if(|sheet| !sheet.labels.is_empty()) {
             let is_finished = Arc::clone(&sheet.is_finished);
             self.queue.on_submitted_work_done(move || is_finished.store(true, Ordering::Relaxed));
             self.closed.push(sheet);
         }
     }
 
-    fn read_finished(&mut self) {
-        self.being_read.retain(|reading| scope::now(reading.clone()).is_none());
-        let finished: Vec<_> = self.closed.extract_if(.., |sheet| sheet.is_finished.load(Ordering::Relaxed)).collect();
-        for sheet in finished {
-            let (reading, _) = scope::capture(&self.device, || self.start_reading(sheet));
-            self.being_read.push(reading.shared());
-        }
-    }
-
-    fn start_reading(&self, Sheet { query_set, labels, .. }: Sheet) -> oneshot::Receiver<()> {
-        let count = 2 * labels.len() as u32;
-        let size = u64::from(count * wgpu::QUERY_SIZE);
+    fn reading(&self, sheet: Sheet) -> Reading {
+        let size = 2 * sheet.labels.len() as u64 * u64::from(wgpu::QUERY_SIZE);
         let usages =
             [BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC, BufferUsages::MAP_READ | BufferUsages::COPY_DST];
-        let [resolved, staging] = usages.map(|usage| {
+        let create = |usage| {
             self.device.create_buffer(&wgpu::BufferDescriptor { label: LABEL, size, usage, mapped_at_creation: false })
-        });
-        let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: LABEL });
-        encoder.resolve_query_set(&query_set, 0..count, &resolved, 0);
-        encoder.copy_buffer_to_buffer(&resolved, 0, &staging, 0, size);
-        self.queue.submit([encoder.finish()]);
-        // A browser would keep it until its garbage is next collected.
-        if cfg!(target_family = "wasm") {
-            query_set.destroy();
-        }
+        };
+        let ([resolved, staging], _) = scope::capture(&self.device, || usages.map(create));
+        Reading { sheet, resolved, staging }
+    }
 
-        let (done, reading) = oneshot::channel();
-        let (totals, period, mapped) = (Arc::clone(&self.totals), self.queue.get_timestamp_period(), staging.clone());
-        staging.map_async(wgpu::MapMode::Read, .., move |result| {
-            let bytes = result.ok().and_then(|()| mapped.get_mapped_range(..).ok());
+    /// Adds the sheets that have arrived to the totals.
+    fn collect(&mut self, has_arrived: impl Fn(&Sheet, &Mapping) -> bool) {
+        let arrived = self.being_read.extract_if(.., |(reading, mapping)| has_arrived(&reading.sheet, mapping));
+        for (Reading { sheet, staging, .. }, _) in arrived {
+            let (bytes, period) = (staging.get_mapped_range(..).ok(), self.queue.get_timestamp_period());
             let mut pairs = bytes.iter().flat_map(|bytes| bytes.chunks(16)).map(bytemuck::pod_read_unaligned);
-            let mut totals = lock(&totals);
-            labels.into_iter().for_each(|label| totals.add(label, pairs.next().and_then(|pair| elapsed(pair, period))));
-            drop(done);
-        });
-        reading
+            for label in sheet.labels {
+                self.totals.add(label, pairs.next().and_then(|pair| elapsed(pair, period)));
+            }
+            // A browser would keep it until its garbage is next collected.
+            if cfg!(target_family = "wasm") {
+                sheet.query_set.destroy();
+            }
+            self.sheets -= 1;
+        }
     }
 }
 
@@ -182,33 +222,45 @@ fn elapsed([start, end]: [u64; 2], nanoseconds_per_tick: f32) -> Option<Duration
     Some(Duration::from_nanos((ticks as f64 * f64::from(nanoseconds_per_tick)) as u64))
 }
 
-impl Runtime {
-    pub async fn take_profile(&self, wait: Wait) -> Result<Vec<KernelTime>> {
-        let profiler = self.profiler.as_ref().ok_or_else(|| Error::Argument {
+impl Turn<'_> {
+    fn profiler(&mut self) -> Result<&mut Profiler> {
+        self.profiler.as_mut().ok_or_else(|| Error::Argument {
             op: "take_profile",
             reason: "profiling needs `GpuBuilder::profile` and a device with timestamp queries".into(),
-        })?;
+        })
+    }
+}
+
+impl Runtime {
+    /// It relies on no callback, as one may be stuck behind one of the application's.
+    pub async fn take_profile(&self, wait: Wait) -> Result<Vec<KernelTime>> {
+        self.take_turn()?.profiler()?;
         self.flush()?;
-        // The profiler flushes the queue's writes, which must not come between a write and its receipt.
-        let lock_both = || (lock(&self.batch), lock(profiler));
+        // Each sheet is known by its flag.
         let flags: Vec<_> = {
-            let (_batch, mut profiler) = lock_both();
+            let mut turn = self.take_turn()?;
+            let profiler = turn.profiler()?;
             profiler.close();
-            profiler.closed.iter().map(|sheet| Arc::clone(&sheet.is_finished)).collect()
+            let being_read = profiler.being_read.iter().map(|(reading, _)| &reading.sheet);
+            profiler.closed.iter().chain(being_read).map(|sheet| Arc::clone(&sheet.is_finished)).collect()
         };
+        let is_due = |sheet: &Sheet| flags.iter().any(|flag| Arc::ptr_eq(flag, &sheet.is_finished));
+        // The first wait finishes the sheets, and the second resolves and maps them.
         self.synchronize(wait).await?;
-        // Their callbacks may be waiting their turn on another thread.
         flags.iter().for_each(|is_finished| is_finished.store(true, Ordering::Relaxed));
-        let (readings, totals) = {
-            let (_batch, mut profiler) = lock_both();
-            profiler.read_finished();
-            (profiler.being_read.clone(), Arc::clone(&profiler.totals))
-        };
         self.synchronize(wait).await?;
-        for reading in readings {
-            _ = reading.await;
+        let mappings: Vec<_> = (self.take_turn()?.profiler()?.being_read.iter())
+            .filter_map(|(reading, mapping)| is_due(&reading.sheet).then(|| mapping.clone()))
+            .collect();
+        for mapping in mappings {
+            // A sheet that cannot be mapped counts as untimed.
+            mapping.has_failed().await;
         }
-        let mut times: Vec<_> = std::mem::take(&mut lock(&totals).0).into_values().collect();
+
+        let mut turn = self.take_turn()?;
+        let profiler = turn.profiler()?;
+        profiler.collect(|sheet, _| is_due(sheet));
+        let mut times: Vec<_> = std::mem::take(&mut profiler.totals.0).into_values().collect();
         times.sort_by_key(|time| std::cmp::Reverse(time.total));
         Ok(times)
     }

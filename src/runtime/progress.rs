@@ -7,6 +7,7 @@
 
 use wgpu::BufferUsages;
 
+use super::gate::Gated;
 use super::pipelines::create_pipeline;
 use super::verdict::Verdict;
 use super::{AdapterInfo, scope};
@@ -58,7 +59,7 @@ impl Progress {
     /// another of its threads submits just between the write and this, that one write is not vouched for.
     pub fn leave_write_receipt(
         &self,
-        device: &wgpu::Device,
+        device: &Gated<wgpu::Device>,
         queue: &wgpu::Queue,
         tally: &mut Tally,
     ) -> Option<wgpu::Error> {

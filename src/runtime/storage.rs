@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use wgpu::BufferUsages;
 
+use super::Runtime;
+use super::claims::Claims;
 use super::health::Health;
 use super::pool::{Allocation, size_class};
-use super::{Runtime, lock};
 use crate::types::{Error, Result};
 
 /// The buffers that the caller has too, each with its storage and its first byte there. One buffer thus has one
@@ -25,6 +26,7 @@ pub(crate) struct Storage {
     /// Whether it was the caller's from the start.
     pub is_wrapped: bool,
     pub(super) health: Mutex<Health>,
+    pub(super) claims: Mutex<Claims>,
 }
 
 /// The part of a range of bytes that lies in one buffer.
@@ -47,6 +49,7 @@ impl Storage {
             bytes,
             is_wrapped: false,
             health: Mutex::default(),
+            claims: Mutex::default(),
         }
     }
 
@@ -55,7 +58,7 @@ impl Storage {
         runtime.check_alive()?;
         let mut storage = Self::placeholder(runtime, bytes);
         if bytes > storage.buffer_bytes {
-            lock(&runtime.pool).check_budget(bytes)?;
+            runtime.pool.lock().check_budget(bytes)?;
         }
         let mut left = bytes;
         while left > 0 {
@@ -74,19 +77,19 @@ impl Storage {
         drop(self);
         runtime.trim_pool();
         if let Error::OutOfMemory { requested, live } | Error::OverBudget { requested, live, .. } = &mut error {
-            (*requested, *live) = (bytes, lock(&runtime.pool).live());
+            (*requested, *live) = (bytes, runtime.pool.lock().live());
         }
         error
     }
 
     /// The storage that holds a caller's buffer, and the buffer's first byte in it.
     pub fn wrap(runtime: &Arc<Runtime>, buffer: &wgpu::Buffer) -> (Arc<Self>, u64) {
-        let mut shared = lock(&runtime.shared);
+        let mut shared = runtime.shared.lock();
         if let Some(known) = shared.get(buffer).and_then(|(storage, start)| Some((storage.upgrade()?, *start))) {
             return known;
         }
         let mut storage = Self::placeholder(runtime, buffer.size() / 4 * 4);
-        let allocation = Allocation::new(buffer.clone());
+        let allocation = Allocation::new(runtime.device.gate.around(buffer.clone()));
         allocation.share();
         storage.allocations.push(allocation);
         (storage.buffer_bytes, storage.is_wrapped) = (u64::MAX, true);
@@ -97,12 +100,12 @@ impl Storage {
 
     /// Hands the buffers out. They are never pooled or given to a result after this.
     pub fn share(self: &Arc<Self>) -> Vec<wgpu::Buffer> {
-        let mut shared = lock(&self.runtime.shared);
+        let mut shared = self.runtime.shared.lock();
         for (index, allocation) in self.allocations.iter().enumerate() {
             allocation.share();
-            shared.insert(allocation.buffer.clone(), (Arc::downgrade(self), index as u64 * self.buffer_bytes));
+            shared.insert((*allocation.buffer).clone(), (Arc::downgrade(self), index as u64 * self.buffer_bytes));
         }
-        self.allocations.iter().map(|allocation| allocation.buffer.clone()).collect()
+        self.allocations.iter().map(|allocation| (*allocation.buffer).clone()).collect()
     }
 
     pub fn is_shared(&self) -> bool {
@@ -147,16 +150,16 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         if self.is_shared() {
-            let mut shared = lock(&self.runtime.shared);
+            let mut shared = self.runtime.shared.lock();
             for allocation in &self.allocations {
                 // Another thread may have wrapped the buffer again already.
-                if shared.get(&allocation.buffer).is_some_and(|(storage, _)| storage.strong_count() == 0) {
-                    shared.remove(&allocation.buffer);
+                if shared.get(&*allocation.buffer).is_some_and(|(storage, _)| storage.strong_count() == 0) {
+                    shared.remove(&*allocation.buffer);
                 }
             }
         }
         if !self.is_wrapped {
-            let mut pool = lock(&self.runtime.pool);
+            let mut pool = self.runtime.pool.lock();
             self.allocations.drain(..).for_each(|allocation| pool.give_back(allocation));
         }
     }
@@ -165,7 +168,7 @@ impl Drop for Storage {
 impl Runtime {
     fn allocate_buffer(&self, size: u64) -> Result<Arc<Allocation>> {
         let dropped = {
-            let mut pool = lock(&self.pool);
+            let mut pool = self.pool.lock();
             if let Some(allocation) = pool.reserve(size)? {
                 return Ok(allocation);
             }
@@ -174,7 +177,7 @@ impl Runtime {
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let released = if dropped.is_some() { self.release_dropped() } else { Ok(()) };
         let created = released.and_then(|()| self.create_buffer_or_trim("stridewise tensor", size, usage));
-        let mut pool = lock(&self.pool);
+        let mut pool = self.pool.lock();
         pool.freed(dropped.unwrap_or(0));
         match created {
             Ok(_) => pool.created(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::lock;
+use super::backlog::Ticket;
 use super::progress::Progress;
 use crate::api::Gpu;
 use crate::types::Error;
@@ -19,25 +19,27 @@ fn a_shader_that_does_not_compile_is_an_error_and_harms_nothing() {
 fn a_read_notices_a_submission_that_never_ran() {
     let mut gpu = Gpu::new().unwrap();
     let runtime = Arc::get_mut(&mut gpu.runtime).unwrap();
-    runtime.progress = Some(Progress::new(&runtime.device));
+    runtime.progress = runtime.device.gate.around(Some(Progress::new(&runtime.device)));
     let x = gpu.full([4], 1).unwrap();
     gpu.synchronize().unwrap();
     // As after an aborted command buffer on Metal: the queue took it, and nothing ran. What does run is the
     // upload of the parameters, their pass, and the pass of the read.
-    lock(&gpu.runtime.batch).tally.expect_passes(1, None);
+    gpu.runtime.take_turn().unwrap().tally.expect_passes(1, None);
     assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { detail }) if detail.contains("only 3 of 4")));
 }
 
 #[test]
-fn a_panic_out_of_poll_is_contained() {
+fn the_panic_by_which_wgpu_reports_a_loss_is_an_error() {
     let gpu = Gpu::new().unwrap();
     let x = gpu.full([1 << 24], 1).unwrap();
     let mut encoder = gpu.runtime.device.create_command_encoder(&Default::default());
     gpu.flush().unwrap();
     encoder.clear_buffer(&x.0.storage().allocations[0].buffer, 0, None);
     gpu.runtime.queue.submit([encoder.finish()]);
-    gpu.runtime.queue.on_submitted_work_done(|| panic!("{}", String::from("the parent device is lost")));
-    let polled = gpu.runtime.poll(wgpu::PollType::wait_indefinitely());
-    assert!(matches!(polled, Err(Error::DeviceLost { detail }) if detail == "the parent device is lost"));
+    // No software adapter can be made to fail a poll, so a callback panics in wgpu's words.
+    let message = "Error in Device::poll: the parent device is lost";
+    gpu.runtime.queue.on_submitted_work_done(move || panic!("{message}"));
+    let polled = gpu.runtime.wait_for(&Ticket::default());
+    assert!(matches!(polled, Err(Error::DeviceLost { detail }) if detail == message));
     assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { .. })));
 }

@@ -1,12 +1,14 @@
 //! Waiting for the device, on this thread or without blocking it.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{OnceLock, mpsc};
 use std::thread::JoinHandle;
 
 use futures_channel::oneshot;
+use futures_util::future::{FutureExt, Shared};
 
-use super::Runtime;
+use super::backlog::Ticket;
+use super::gate::Gated;
+use super::{Runtime, callbacks, scope};
 use crate::types::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,22 +26,21 @@ impl Wait {
     }
 }
 
-type Request = (wgpu::SubmissionIndex, oneshot::Sender<Result<(), String>>);
+type Request = (Ticket, oneshot::Sender<Result<(), String>>);
 
 /// A thread that polls for async reads. It starts with the first one and ends with the `Gpu`.
 #[derive(Default)]
 pub(super) struct Poller(OnceLock<Option<(mpsc::Sender<Request>, JoinHandle<()>)>>);
 
 impl Poller {
-    /// Gives `None` if no thread can be started.
-    fn request(
-        &self,
-        device: &wgpu::Device,
-        index: wgpu::SubmissionIndex,
-    ) -> Option<oneshot::Receiver<Result<(), String>>> {
+    /// Gives `None` if no thread can be started, or if a callback asks, which may be holding that thread up.
+    fn request(&self, device: &Gated<wgpu::Device>, ticket: Ticket) -> Option<oneshot::Receiver<Result<(), String>>> {
+        if callbacks::is_inside() {
+            return None;
+        }
         let (answer, answered) = oneshot::channel();
-        let (requests, _) = self.0.get_or_init(|| spawn_poller(device.clone())).as_ref()?;
-        requests.send((index, answer)).ok().map(|()| answered)
+        let (requests, _) = self.0.get_or_init(|| spawn_poller(device)).as_ref()?;
+        requests.send((ticket, answer)).ok().map(|()| answered)
     }
 }
 
@@ -48,7 +49,7 @@ impl Drop for Poller {
     fn drop(&mut self) {
         if let Some((requests, thread)) = self.0.take().flatten() {
             drop(requests);
-            if thread.thread().id() != std::thread::current().id() {
+            if !callbacks::is_inside() && thread.thread().id() != std::thread::current().id() {
                 _ = thread.join();
             }
         }
@@ -56,72 +57,90 @@ impl Drop for Poller {
 }
 
 #[cfg(not(target_family = "wasm"))]
-fn spawn_poller(device: wgpu::Device) -> Option<(mpsc::Sender<Request>, JoinHandle<()>)> {
-    let (sender, requests) = mpsc::channel::<Request>();
-    let serve = move || requests.iter().for_each(|(index, answer)| _ = answer.send(poll(&device, until(Some(index)))));
+fn spawn_poller(device: &Gated<wgpu::Device>) -> Option<(mpsc::Sender<Request>, JoinHandle<()>)> {
+    let ((sender, requests), device) = (mpsc::channel::<Request>(), device.clone());
+    let serve = move || requests.iter().for_each(|(ticket, answer)| _ = answer.send(wait_for(&device, &ticket)));
     Some((sender, std::thread::Builder::new().name("stridewise poll".into()).spawn(serve).ok()?))
 }
 
 #[cfg(target_family = "wasm")]
-fn spawn_poller(_: wgpu::Device) -> Option<(mpsc::Sender<Request>, JoinHandle<()>)> {
+fn spawn_poller(_: &Gated<wgpu::Device>) -> Option<(mpsc::Sender<Request>, JoinHandle<()>)> {
     None
 }
 
-fn until(submission_index: Option<wgpu::SubmissionIndex>) -> wgpu::PollType {
-    wgpu::PollType::Wait { submission_index, timeout: None }
+/// Gives `None` if a callback's panic took wgpu's answer with it.
+fn poll(
+    device: &Gated<wgpu::Device>,
+    how: wgpu::PollType,
+) -> Result<Option<Result<wgpu::PollStatus, wgpu::PollError>>, String> {
+    let _pass = device.gate.enter();
+    callbacks::contain(|| device.poll(how))
 }
 
-/// wgpu panics when a poll finds the device lost.
-fn poll(device: &wgpu::Device, how: wgpu::PollType) -> Result<(), String> {
-    match catch_unwind(AssertUnwindSafe(|| device.poll(how))) {
-        Ok(polled) => polled.map(drop).map_err(|error| error.to_string()),
-        Err(panic) => Err(panic.downcast().map_or("wgpu panicked while polling".into(), |message| *message)),
+/// A browser cannot wait, and returns at once.
+fn wait_for(device: &Gated<wgpu::Device>, ticket: &Ticket) -> Result<(), String> {
+    loop {
+        match poll(device, wgpu::PollType::Wait { submission_index: ticket.0.clone(), timeout: None })? {
+            // GL gives up after about 2 s, whatever it is asked. After a panic, it is not known whether it did.
+            Some(Err(wgpu::PollError::Timeout)) | None if device.gate.is_gl => {}
+            Some(Err(error)) => return Err(error.to_string()),
+            Some(Ok(_)) | None => return Ok(()),
+        }
     }
 }
 
-/// The result of mapping a buffer, on its way.
-pub(super) type Mapping = oneshot::Receiver<Result<(), wgpu::BufferAsyncError>>;
+/// A buffer that is being mapped.
+///
+/// Only a browser waits for wgpu's callback. Elsewhere a poll maps the buffer first, and the callback may come much
+/// later or never: it can be in line behind one of the application's, which is itself waiting, or which panics.
+#[derive(Clone)]
+pub(super) struct Mapping(Shared<oneshot::Receiver<Result<(), wgpu::BufferAsyncError>>>);
+
+impl Mapping {
+    /// Starts to map the first `len` bytes of a buffer, once the submissions that use it have run.
+    pub fn start(device: &Gated<wgpu::Device>, buffer: &wgpu::Buffer, mode: wgpu::MapMode, len: u64) -> Self {
+        let (sender, receiver) = oneshot::channel();
+        scope::capture(device, || buffer.map_async(mode, ..len, move |result| _ = sender.send(result)));
+        Self(receiver.shared())
+    }
+
+    /// Whether wgpu has said that it is done, for better or worse.
+    pub fn is_over(&self) -> bool {
+        scope::now(self.0.clone()).is_some()
+    }
+
+    /// For after the wait for the buffer's last submission. Tells whether the mapping is known to have failed.
+    pub async fn has_failed(self) -> bool {
+        let outcome = if cfg!(target_family = "wasm") { Some(self.0.await) } else { scope::now(self.0) };
+        matches!(outcome, Some(Ok(Err(_))))
+    }
+}
 
 impl Runtime {
-    pub(super) fn poll(&self, how: wgpu::PollType) -> Result<()> {
-        poll(&self.device, how).map_err(|detail| self.lose(detail))
+    /// Lets wgpu catch up without waiting, and tells whether it found the queue empty. A browser cannot tell.
+    pub(super) fn is_queue_empty(&self) -> Result<bool> {
+        let status = poll(&self.device, wgpu::PollType::Poll).map_err(|detail| self.lose(detail))?;
+        Ok(matches!(status, Some(Ok(wgpu::PollStatus::QueueEmpty))) && !cfg!(target_family = "wasm"))
     }
 
-    /// Slows a producer that is too far ahead.
-    pub(super) fn catch_up(&self, overdue: Option<wgpu::SubmissionIndex>, wait: Wait) -> Result<()> {
-        if overdue.is_some() && wait == Wait::Block { self.poll(until(overdue)) } else { Ok(()) }
+    pub(super) fn wait_for(&self, ticket: &Ticket) -> Result<()> {
+        wait_for(&self.device, ticket).map_err(|detail| self.lose(detail))
     }
 
     /// Dropped buffers are freed only once the work that uses them is done.
     pub(super) fn release_dropped(&self) -> Result<()> {
-        self.submit_earlier_work(&mut super::lock(&self.batch))?;
-        if cfg!(target_family = "wasm") { Ok(()) } else { self.poll(until(None)) }
+        self.submit_earlier_work(&mut self.take_turn()?)?;
+        self.wait_for(&Ticket::default())
     }
 
-    /// Starts to map the first `len` bytes of a buffer, once the submissions that use it have run.
-    pub(super) fn start_mapping(&self, buffer: &wgpu::Buffer, mode: wgpu::MapMode, len: u64) -> Mapping {
-        let (sender, mapping) = oneshot::channel();
-        super::scope::capture(&self.device, || buffer.map_async(mode, ..len, move |result| _ = sender.send(result)));
-        mapping
-    }
-
-    /// Waits for a submission, and then for the mapping's callback, which may run on any thread that polls.
-    pub(super) async fn finish_mapping(
-        &self,
-        mut mapping: Mapping,
-        index: Option<wgpu::SubmissionIndex>,
-        wait: Wait,
-    ) -> Result<()> {
-        let mut mapped = mapping.try_recv().transpose();
-        if let (None, Some(index)) = (&mapped, index) {
-            match (wait == Wait::Yield).then(|| self.poller.request(&self.device, index.clone())).flatten() {
+    /// Waits until a buffer is mapped. The ticket is that of its last submission.
+    pub(super) async fn finish_mapping(&self, mapping: Mapping, ticket: Ticket, wait: Wait) -> Result<()> {
+        if !mapping.is_over() {
+            match (wait == Wait::Yield).then(|| self.poller.request(&self.device, ticket.clone())).flatten() {
                 Some(answered) => answered.await.unwrap_or(Ok(())).map_err(|detail| self.lose(detail))?,
-                None => self.poll(until(Some(index)))?,
+                None => self.wait_for(&ticket)?,
             }
         }
-        if mapped.is_none() {
-            mapped = Some(mapping.await);
-        }
-        if matches!(mapped, Some(Ok(Ok(())))) { Ok(()) } else { Err(self.lose("a buffer could not be mapped")) }
+        if mapping.has_failed().await { Err(self.lose("a buffer could not be mapped")) } else { Ok(()) }
     }
 }

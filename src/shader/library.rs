@@ -25,7 +25,6 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/boxes/loaders.wgsl"),
     include_str!("../../wgsl/boxes/tame.wgsl"),
     include_str!("../../wgsl/boxes/wild.wgsl"),
-    include_str!("../../wgsl/boxes/scores.wgsl"),
     include_str!("../../wgsl/boxes/reach.wgsl"),
     include_str!("../../wgsl/boxes/nms/common.wgsl"),
 ];

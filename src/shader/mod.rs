@@ -32,7 +32,7 @@ pub(crate) use params::{MOST_SCALARS, PARAMS_BYTES, Params};
 pub(crate) use program::{Program, Step, Value};
 pub(crate) use routine::Routine;
 pub(crate) use script::Script;
-pub(crate) use signature::Signature;
+pub(crate) use signature::{Record, Signature};
 
 use crate::types::{Error, Result};
 

@@ -48,6 +48,7 @@ fn convert(from: DType, to: DType) -> Chain {
         (F16 | BF16, Bool) => call(F16, Bool),
         (I32 | I64, Bool) => call(register(from).as_unsigned(), Bool),
         (source, Bool) | (source @ (F16 | BF16), F32) | (source @ F32, F16 | BF16 | C64) => call(source, to),
+        (F64, F16) => call(F64, F16),
         (F16 | BF16, _) | (_, F16 | BF16 | C64) => through(F32),
         (U64 | I64, U64 | I64) => Chain::new(),
         (source @ (U32 | I32), U64 | I64) => call(source, U64),

@@ -8,7 +8,7 @@ use super::memory::{Binding, Unit};
 use super::numbers::{apply, cast, wgsl_type};
 use super::script::Script;
 use super::signature::{DeclaredBinding, Signature};
-use crate::types::{BoxFormat, Comparison, DType, Measure};
+use crate::types::{BoxFormat, Comparison, DType, Measure, Precision};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Routine {
@@ -22,6 +22,7 @@ pub(crate) struct Routine {
 impl Routine {
     pub fn label(&self) -> String {
         match self.comparison {
+            Some(Comparison { measure, precision: Precision::F64, .. }) => format!("{} ({measure}, f64)", self.script),
             Some(comparison) => format!("{} ({})", self.script, comparison.measure),
             None => self.script.to_string(),
         }
@@ -37,10 +38,11 @@ impl Routine {
             .enumerate()
             .filter_map(|(place, declared)| Some((place, declared, declared.value?)));
         for ((place, declared, value), &stored) in typed.zip(&self.stored) {
-            if stored != value {
+            let wanted = self.comparison.filter(|_| declared.is_number).map_or(value, |it| it.precision.dtype());
+            if stored != value || wanted != value {
                 own.remove(&declared.name)?;
                 own.remove(&declared.accessor(value))?;
-                write_casting_accessor(&mut glue, place, declared, value, stored);
+                write_casting_accessor(&mut glue, place, declared, wanted, stored);
             }
         }
         own.add(&glue)?;
@@ -53,19 +55,25 @@ fn write_casting_accessor(text: &mut String, place: usize, declared: &DeclaredBi
     let unit = if declared.is_written { Unit::for_stores_of(stored) } else { Unit::WORD };
     let binding = Binding { name: declared.name.clone(), place, unit, is_writable: declared.is_written };
     binding.declare(text);
-    let (accessor, value_type) = (declared.accessor(value), wgsl_type(value));
+    let accessor = declared.accessor(value);
+    let (value_type, bits) = if declared.is_number { ("Number", "value.bits") } else { (wgsl_type(value), "value") };
     if declared.is_written {
-        let (store, converted) = (format!("store_{}", declared.name), apply(&cast(value, stored), "value"));
+        let (store, converted) = (format!("store_{}", declared.name), apply(&cast(value, stored), bits));
         binding.declare_store(text, &store, stored);
         emit!(text, "fn {accessor}(at: u32, value: {value_type}) {{ {store}(at, {converted}); }}");
     } else {
         let loaded = apply(&cast(stored, value), &binding.load(stored, "at"));
+        let loaded = if declared.is_number { format!("Number({loaded})") } else { loaded };
         emit!(text, "fn {accessor}(at: u32) -> {value_type} {{ return {loaded}; }}");
     }
 }
 
-/// The three things that `wgsl/boxes/box.wgsl` leaves open.
-pub(super) fn comparison_sources(Comparison { measure, format, offset }: Comparison) -> [&'static str; 3] {
+/// The four things that `wgsl/boxes/box.wgsl` leaves open.
+pub(super) fn comparison_sources(Comparison { measure, format, offset, precision }: Comparison) -> [&'static str; 4] {
+    let precision = match precision {
+        Precision::F32 => include_str!("../../wgsl/boxes/precisions/f32.wgsl"),
+        Precision::F64 => include_str!("../../wgsl/boxes/precisions/f64.wgsl"),
+    };
     let measure = match measure {
         Measure::Iou => include_str!("../../wgsl/boxes/measures/iou.wgsl"),
         Measure::Iof => include_str!("../../wgsl/boxes/measures/iof.wgsl"),
@@ -78,5 +86,5 @@ pub(super) fn comparison_sources(Comparison { measure, format, offset }: Compari
         BoxFormat::Xywh => include_str!("../../wgsl/boxes/formats/xywh.wgsl"),
         BoxFormat::Cxcywh => include_str!("../../wgsl/boxes/formats/cxcywh.wgsl"),
     };
-    [measure, format, if offset == 0 { "const OFFSET = 0u;\n" } else { "const OFFSET = 1u;\n" }]
+    [precision, measure, format, if offset == 0 { "const OFFSET = 0u;\n" } else { "const OFFSET = 1u;\n" }]
 }

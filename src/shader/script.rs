@@ -48,12 +48,6 @@ impl Script {
         signature.as_ref().map_err(|detail| self.fault(detail.clone()))
     }
 
-    /// The size of a WGSL struct that it uses.
-    pub fn struct_bytes(self, name: &str) -> Result<usize> {
-        let bytes = self.signature()?.struct_bytes.get(name).copied();
-        bytes.ok_or_else(|| self.fault(format!("it has no struct `{name}`")))
-    }
-
     /// The error for a mistake in its file, or in a call of it.
     pub fn fault(self, detail: String) -> Error {
         Error::Compile { kernel: self.name().into(), detail }

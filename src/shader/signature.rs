@@ -7,16 +7,17 @@
 //! - For a binding that takes a tensor of any type, an accessor called `load_<binding>_<type>(at)` or
 //!   `store_<binding>_<type>(at, value)`. It is written for elements of that type. For a tensor of another type, the
 //!   binding and the accessor are replaced by ones that cast. Either way, `at` must lie within the binding.
+//!   In a kernel that compares boxes the type may be `number`, for a `Number` of the comparison's precision. Such an
+//!   accessor is written for `f32`.
 
-use std::fmt::Display;
+use std::sync::OnceLock;
 
 use naga::{AddressSpace, Expression, Literal, Module, Scalar, StorageAccess, TypeInner};
-use rustc_hash::FxHashMap;
 
 use super::library::library;
 use super::linker::Declarations;
 use super::routine::comparison_sources;
-use crate::types::{BoxFormat, Comparison, DType, Measure};
+use crate::types::{Comparison, DType, Error, Precision};
 
 #[derive(Debug)]
 pub(crate) struct Signature {
@@ -25,7 +26,6 @@ pub(crate) struct Signature {
     pub arguments: Vec<String>,
     /// Whether its code depends on a [`Comparison`].
     pub compares_boxes: bool,
-    pub(super) struct_bytes: FxHashMap<String, usize>,
 }
 
 /// One storage binding of a hand-written kernel.
@@ -35,33 +35,63 @@ pub(crate) struct DeclaredBinding {
     pub is_written: bool,
     /// The type of its accessor's values, if it has one.
     pub value: Option<DType>,
+    /// Whether those are `Number`s.
+    pub is_number: bool,
     /// The size that a tensor's elements must have, unless it has an accessor or is an array of structs.
     pub element_bytes: Option<usize>,
 }
 
 impl DeclaredBinding {
-    pub(super) fn accessor(&self, value: impl Display) -> String {
-        format!("{}_{}_{value}", if self.is_written { "store" } else { "load" }, self.name)
+    pub(super) fn accessor(&self, value: DType) -> String {
+        self.accessor_prefix() + if self.is_number { "number" } else { value.name() }
+    }
+
+    fn accessor_prefix(&self) -> String {
+        format!("{}_{}_", if self.is_written { "store" } else { "load" }, self.name)
     }
 }
 
 impl Signature {
     pub(super) fn read(source: &str) -> Result<Self, String> {
-        // Any comparison will do: none changes what a kernel declares.
-        let any = Comparison { measure: Measure::Iou, format: BoxFormat::Xyxy, offset: 0 };
-        let wgsl = Declarations::of([source].into_iter().chain(comparison_sources(any)))?.link(library()?)?;
-        let module = naga::front::wgsl::parse_str(&wgsl).map_err(|error| error.emit_to_string(&wgsl))?;
-        let structs = module.types.iter().filter_map(|(_, found)| match found.inner {
-            TypeInner::Struct { span, .. } => Some((found.name.clone()?, span as usize)),
-            _ => None,
-        });
+        let module = parse(source, Precision::F32)?;
         Ok(Self {
             bindings: declared_bindings(&module)?,
             operands: constant(&module, "OPERANDS").ok_or("`OPERANDS` must be a u32")? as usize,
             arguments: arguments(&module).ok_or("`Arguments` must be a struct of u32")?,
-            compares_boxes: constant(&module, "OFFSET").is_some(),
-            struct_bytes: structs.collect(),
+            compares_boxes: find_type(&module, "Number").is_some(),
         })
+    }
+}
+
+/// Any comparison will do: none changes what a kernel declares.
+fn parse(source: &str, precision: Precision) -> Result<Module, String> {
+    let sources = [source].into_iter().chain(comparison_sources(Comparison::any_in(precision)));
+    let wgsl = Declarations::of(sources)?.link(library()?)?;
+    naga::front::wgsl::parse_str(&wgsl).map_err(|error| error.emit_to_string(&wgsl))
+}
+
+fn find_type<'a>(module: &'a Module, name: &str) -> Option<&'a TypeInner> {
+    module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).map(|(_, found)| &found.inner)
+}
+
+/// A struct of the library's that the host allocates arrays of.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Record {
+    Prepared,
+    Candidate,
+}
+
+impl Record {
+    /// Its size, which is read once in a process.
+    pub fn bytes(self, precision: Precision) -> crate::types::Result<usize> {
+        static SIZES: [[OnceLock<Result<usize, String>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
+        let read = || {
+            let module = parse(&format!("fn main() {{ var one: {self:?}; }}\n"), precision)?;
+            let found = find_type(&module, &format!("{self:?}")).ok_or("it is not declared")?;
+            Ok(found.size(module.to_ctx()) as usize)
+        };
+        let size = SIZES[self as usize][precision as usize].get_or_init(read).clone();
+        size.map_err(|detail| Error::Compile { kernel: format!("{self:?}"), detail })
     }
 }
 
@@ -86,11 +116,14 @@ fn declared_bindings(module: &Module) -> Result<Vec<DeclaredBinding>, String> {
             name,
             is_written: access.contains(StorageAccess::STORE),
             value: None,
+            is_number: false,
             element_bytes: None,
         };
-        let prefix = declared.accessor("");
+        let prefix = declared.accessor_prefix();
         if let Some(value) = module.functions.iter().find_map(|(_, found)| found.name.as_ref()?.strip_prefix(&prefix)) {
-            declared.value = Some(value.parse().map_err(|error| format!("in `{prefix}{value}`: {error}"))?);
+            declared.is_number = value == "number";
+            let dtype = if declared.is_number { Ok(DType::F32) } else { value.parse() };
+            declared.value = Some(dtype.map_err(|error| format!("in `{prefix}{value}`: {error}"))?);
         } else if !matches!(module.types[base].inner, TypeInner::Struct { .. }) {
             declared.element_bytes = Some(stride as usize);
         }
@@ -110,8 +143,7 @@ fn constant(module: &Module, name: &str) -> Option<u32> {
 
 /// The host writes a word for each, with nothing between them.
 fn arguments(module: &Module) -> Option<Vec<String>> {
-    let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some("Arguments"))?;
-    let TypeInner::Struct { members, .. } = &found.inner else { return None };
+    let TypeInner::Struct { members, .. } = find_type(module, "Arguments")? else { return None };
     let word = |(member, place): (&naga::StructMember, u32)| {
         let is_word = module.types[member.ty].inner == TypeInner::Scalar(Scalar::U32) && member.offset == 4 * place;
         member.name.clone().filter(|_| is_word)

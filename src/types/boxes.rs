@@ -1,6 +1,6 @@
 //! How boxes are written, and what is measured of them.
 
-use crate::types::named_enum;
+use crate::types::{DType, named_enum};
 
 named_enum! {
     /// A measure of how much two boxes overlap.
@@ -37,4 +37,28 @@ pub(crate) struct Comparison {
     pub format: BoxFormat,
     /// 0 or 1
     pub offset: u32,
+    pub precision: Precision,
+}
+
+impl Comparison {
+    /// For a kernel that handles boxes or overlaps but computes none, so that only their size matters to it.
+    pub const fn any_in(precision: Precision) -> Self {
+        Self { measure: Measure::Iou, format: BoxFormat::Xyxy, offset: 0, precision }
+    }
+}
+
+/// The type that boxes are computed in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Precision {
+    F32,
+    F64,
+}
+
+impl Precision {
+    pub fn dtype(self) -> DType {
+        match self {
+            Self::F32 => DType::F32,
+            Self::F64 => DType::F64,
+        }
+    }
 }

@@ -31,9 +31,9 @@ pub enum Error {
     #[error("{left} and {right} have no common type; cast one of them")]
     #[non_exhaustive]
     Promotion { left: DType, right: DType },
-    #[error("{op} is not defined for {dtype}")]
+    #[error("{op} is not defined for {dtype}{advice}")]
     #[non_exhaustive]
-    Unsupported { op: &'static str, dtype: DType },
+    Unsupported { op: &'static str, dtype: DType, advice: &'static str },
     #[error("a result of type {result} cannot be written to an output of type {output} without a cast")]
     #[non_exhaustive]
     OutputType { result: DType, output: DType },
@@ -53,6 +53,8 @@ pub enum Error {
     #[error("an output with shape {shape:?} and strides {strides:?} may overlap itself")]
     #[non_exhaustive]
     SelfOverlap { shape: Vec<usize>, strides: Vec<isize> },
+    #[error("the tensor was written to while it was being read; finish the read first, or read a copy")]
+    WrittenDuringRead,
 
     #[error("{op}: {reason}")]
     #[non_exhaustive]
@@ -117,7 +119,7 @@ pub enum ErrorKind {
     Scalar,
     /// A view that the tensor cannot give.
     View,
-    /// An output that may overlap itself.
+    /// An output that may overlap itself, or a write that overlaps a read in time.
     Overlap,
     /// Any other bad argument.
     Argument,
@@ -138,13 +140,25 @@ impl Error {
             Promotion { .. } | Unsupported { .. } | OutputType { .. } | ElementType { .. } => ErrorKind::DType,
             ScalarRange { .. } => ErrorKind::Scalar,
             Axis { .. } | View { .. } => ErrorKind::View,
-            SelfOverlap { .. } => ErrorKind::Overlap,
+            SelfOverlap { .. } | WrittenDuringRead => ErrorKind::Overlap,
             NoTensor | Argument { .. } | UnknownName { .. } | DifferentGpus | WouldBlock => ErrorKind::Argument,
             SizeOverflow { .. } | Limit { .. } => ErrorKind::Size,
             OverBudget { .. } | OutOfMemory { .. } | OutOfHostMemory { .. } => ErrorKind::Memory,
             NoAdapter { .. } | UnusableDevice { .. } | DeviceLost { .. } => ErrorKind::Device,
             Compile { .. } | Check { .. } | Submission { .. } => ErrorKind::Device,
         }
+    }
+
+    /// Names the call that the user made, in an error of an operation that the call stands for.
+    pub(crate) fn during(mut self, call: &'static str) -> Self {
+        if let Self::Broadcast { op, .. } | Self::Unsupported { op, .. } = &mut self {
+            *op = call;
+        }
+        self
+    }
+
+    pub(crate) fn unsupported(op: &'static str, dtype: DType) -> Self {
+        Self::Unsupported { op, dtype, advice: "" }
     }
 
     pub(crate) fn shape(op: &'static str, shape: &[usize], expected: impl Into<String>) -> Self {

@@ -14,8 +14,8 @@ mod scalar;
 pub(crate) mod tests;
 pub(crate) mod tuning;
 
-pub(crate) use boxes::Comparison;
 pub use boxes::{BoxFormat, Measure};
+pub(crate) use boxes::{Comparison, Precision};
 pub use dtype::{DType, Kind};
 pub use element::Element;
 pub use error::{Error, ErrorKind, Result};

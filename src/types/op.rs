@@ -113,11 +113,7 @@ impl Op {
             Rule::FloatValued if common.kind() < Kind::Float => DType::F32,
             _ => common,
         };
-        if traits.kinds.contains(&dtype.kind()) {
-            Ok(dtype)
-        } else {
-            Err(Error::Unsupported { op: self.name(), dtype })
-        }
+        if traits.kinds.contains(&dtype.kind()) { Ok(dtype) } else { Err(Error::unsupported(self.name(), dtype)) }
     }
 
     pub fn result_type(self, operand_type: DType) -> DType {

@@ -112,6 +112,8 @@ UnaryOp {
     BitwiseNot        bitwise_not        -      [Not::not]       (Same,        Bool..=Integer,     2,   0, Signless)
     /// The number of set bits, in the type of `a`.
     CountOnes         count_ones         method -                (Same,        Integer..=Integer,  4,   0, Signless)
+    /// `a * sigmoid(a)`; 16-bit floats round once.
+    Silu              silu               method -                (FloatValued, Float..=Float,      0, 220, Signless)
 }
 } }; }
 

@@ -57,12 +57,22 @@ impl Scalar {
             _ => return Err(does_not_fit),
         };
         Ok(match dtype {
-            DType::F16 => f16::from_f32(single).to_bits().into(),
+            DType::F16 => f16::from_f32(rounded_to_odd(double)).to_bits().into(),
             DType::BF16 => bf16::from_f32(single).to_bits().into(),
             DType::F64 => double.to_bits(),
             _ => single.to_bits().into(),
         })
     }
+}
+
+/// The `f32` toward zero, with its last bit set if anything was lost. A narrower type then rounds it as it would have
+/// rounded the value. `half`'s own conversion from `f64` rounds twice.
+fn rounded_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    if value.is_nan() || f64::from(nearest) == value {
+        return nearest;
+    }
+    f32::from_bits((nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs())) | 1)
 }
 
 impl fmt::Display for Scalar {

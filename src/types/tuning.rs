@@ -65,6 +65,10 @@ pub const WORK_PER_FRESH_BYTE: u64 = 1 << 10;
 /// keeps clear of watchdogs.
 pub const DISPATCH_WORK: u64 = 1 << 36;
 
+/// The same, and the work at which a batch is submitted, for a software adapter on GL. That holds its context while it
+/// works, and wgpu panics in a thread of the application's that has waited 6 s for it. This takes llvmpipe under 1 s.
+pub const SOFTWARE_GL_WORK: u64 = 1 << 30;
+
 /// The work at which the first batch after a read is submitted, so that the device starts early. Each later batch may
 /// be four times as long as the one before. The benchmark's long batches show no effect of it.
 pub const FIRST_BATCH_WORK: u64 = 1 << 31;
@@ -81,6 +85,12 @@ pub const SUBMISSIONS_IN_FLIGHT: usize = 8;
 
 /// Bytes in each chunk of a transfer. With 4 MiB, which one thread copies, transfers took four times as long.
 pub const TRANSFER_CHUNK: u64 = 64 << 20;
+
+/// Under a memory budget, a chunk is at most this part of it. The nine that may be kept for reuse then fill about half.
+pub const CHUNKS_PER_BUDGET: u64 = 16;
+
+/// But no budget makes chunks smaller than this, as each takes a submission.
+pub const SMALLEST_CHUNK: u64 = 64 << 10;
 
 /// Chunks that may be under way, so that the host's copy of one overlaps the device's copy of another. With 1, a
 /// download took 45% longer.

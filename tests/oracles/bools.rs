@@ -10,7 +10,7 @@ impl Oracle for bool {
         Some(Answer::exact(match op {
             LogicalNot | BitwiseNot => !a,
             IsNan => false,
-            Sqrt | Exp | Log | Sigmoid | Tanh => return f32::unary(op, a.into()),
+            Sqrt | Exp | Log | Sigmoid | Silu | Tanh => return f32::unary(op, a.into()),
             _ => return None,
         }))
     }

@@ -1,6 +1,6 @@
 //! Operations on real floats.
 
-use stridewise::{BinaryOp, DType, Element, UnaryOp, bf16, f16};
+use stridewise::{BinaryOp, DType, UnaryOp, bf16, f16};
 
 use super::answer::{Answer, Oracle, Value};
 
@@ -36,12 +36,24 @@ fn close<F: Float>(value: f64) -> Answer {
 fn inexact_unary<F: Float>(op: UnaryOp, a: F) -> Option<Answer> {
     let a = quiet(a);
     Some(close::<F>(match op {
+        UnaryOp::Silu => return Some(silu::<F>(a)),
         UnaryOp::Exp => a.exp(),
         UnaryOp::Log => a.ln(),
-        UnaryOp::Sigmoid => (if a < 0.0 { a.exp() } else { 1.0 }) / (1.0 + (-a.abs()).exp()),
+        UnaryOp::Sigmoid => sigmoid(a),
         UnaryOp::Tanh => a.tanh(),
         _ => return None,
     }))
+}
+
+fn sigmoid(a: f64) -> f64 {
+    (if a < 0.0 { a.exp() } else { 1.0 }) / (1.0 + (-a.abs()).exp())
+}
+
+fn silu<F: Float>(a: f64) -> Answer {
+    let want = Value::of(F::rounded(if a == f64::NEG_INFINITY { -0.0 } else { a * sigmoid(a) }));
+    // Far below zero the sigmoid is subnormal, and its last place is multiplied by `a`. 16 bits are too coarse to show it.
+    let tail = if F::FRACTION_BITS > 16 { (-a).clamp(0.0, 750.0) * unit::<F>(0.0) } else { 0.0 };
+    Answer::Close { want, unit: unit::<F>(want.real().abs()).max(tail), most_units: F::MOST_UNITS }
 }
 
 fn inexact_binary<F: Float>(op: BinaryOp, a: F, b: F) -> Option<Answer> {
@@ -234,8 +246,6 @@ macro_rules! half_oracle {
                         Self::rounded((difference * difference).into())
                     }
                     BinaryOp::NextAfter if a.is_nan() || b.is_nan() => Self::rounded(f64::NAN),
-                    // Between two zeros NumPy gives the first for `f16`, and the second for every other type.
-                    BinaryOp::NextAfter if wide_a == wide_b && Self::DTYPE == DType::F16 => a,
                     BinaryOp::NextAfter if wide_a == wide_b => b,
                     BinaryOp::NextAfter if wide_a == 0.0 => Self::from_bits(1).copysign(b),
                     BinaryOp::NextAfter if (wide_a < wide_b) == (wide_a > 0.0) => Self::from_bits(a.to_bits() + 1),

@@ -19,7 +19,7 @@ fn unary(op: UnaryOp, a: i128, dtype: DType) -> Option<Answer> {
         CountOnes => (0..8 * dtype.size()).map(|bit| a >> bit & 1).sum(),
         IsNan => return Some(Answer::exact(false)),
         LogicalNot => return Some(Answer::exact(a == 0)),
-        Sqrt | Exp | Log | Sigmoid | Tanh => return f32::unary(op, a as f32),
+        Sqrt | Exp | Log | Sigmoid | Silu | Tanh => return f32::unary(op, a as f32),
         _ => return None,
     };
     Some(wrapped(value, dtype))

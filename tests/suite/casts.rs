@@ -1,10 +1,10 @@
 //! Casts against Rust's `as`, and the `half` crate's conversions.
 
 use fastrand::Rng;
-use stridewise::{DType, Element, bf16, f16};
+use stridewise::{DType, Element, ErrorKind, Expr, bf16, f16};
 
 use crate::integers::any_integer;
-use crate::{values, vector};
+use crate::{assert_fails, gpu, values, vector};
 
 #[test]
 fn casts_are_rusts() {
@@ -47,4 +47,40 @@ fn every_16_bit_float_widens_and_each_tie_rounds_to_even() {
     }
     check!(f16);
     check!(bf16);
+}
+
+#[test]
+fn f64_rounds_to_f16_once() {
+    // Just beside each tie, by less than an `f32` can tell.
+    let finite = (0..f16::MAX.to_bits()).flat_map(|bits| [bits, bits | 0x8000]);
+    let beside = |bits: u16| {
+        let [inner, outer] = [bits, bits + 1].map(f16::from_bits);
+        let tie = (inner.to_f64() + outer.to_f64()) / 2.0;
+        [
+            (tie * (1.0 - 1e-12), inner),
+            (tie, if bits.is_multiple_of(2) { inner } else { outer }),
+            (tie * (1.0 + 1e-12), outer),
+        ]
+    };
+    let ends = [(65_519.999_999_9, f16::MAX), (1e300, f16::INFINITY), (-1e-300, f16::NEG_ZERO), (0.0, f16::ZERO)];
+    let (wide, want): (Vec<f64>, Vec<f16>) = finite.flat_map(beside).chain(ends).unzip();
+    assert!(vector(&wide).cast(DType::F16).eval().unwrap().to_bytes().unwrap() == bytemuck::cast_slice::<_, u8>(&want));
+    for (&wide, &want) in wide.iter().zip(&want).step_by(4001) {
+        assert_eq!(gpu().full_as([1], wide, DType::F16).unwrap().to_vec::<f16>().unwrap(), [want], "{wide}");
+    }
+}
+
+#[test]
+fn a_scalar_goes_straight_to_the_type_that_it_is_cast_to() {
+    assert_eq!(values::<f64>(vector(&[0.0f64]) + Expr::from(0.1).cast(DType::F64)), [0.1]);
+    assert_eq!(values::<i64>(vector(&[0i64]) + Expr::from(16_777_217.5).cast(DType::I64)), [16_777_217]);
+    assert_eq!(values::<u64>(vector(&[0u64]) + Expr::from(u64::MAX).cast(DType::U64)), [u64::MAX]);
+}
+
+#[test]
+fn a_bound_of_clamp_may_lie_past_its_own_end_of_an_integer_type() {
+    let x = vector(&[0u8, 100, 255]);
+    assert_eq!(values::<u8>(x.clamp(-5, 200)), [0, 100, 200]);
+    assert_eq!(values::<u8>(x.clamp(5, 1000)), [5, 100, 255]);
+    assert_fails(x.clamp(300, 400).eval(), ErrorKind::Scalar, "300 does not fit");
 }

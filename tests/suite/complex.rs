@@ -63,3 +63,11 @@ fn complex_numbers_have_scalars_and_views_of_their_parts() {
     (-z.imag().unwrap()).eval_into(&reversed.imag().unwrap()).unwrap();
     assert_eq!(z.to_vec::<Complex32>().unwrap(), [Complex32::new(1.0, -0.5), Complex32::new(-3.0, -2.0)]);
 }
+
+#[test]
+fn the_first_power_is_the_number_itself() {
+    let numbers =
+        [(0.1, -3.7), (-2.0, 0.0), (1e-40, 3e38), (f32::INFINITY, 1.0)].map(|(re, im)| Complex32::new(re, im));
+    assert_eq!(values::<Complex32>(vector(&numbers).pow(1)), numbers);
+    assert_eq!(values::<Complex32>(vector(&numbers).pow(vector(&[Complex32::ONE]))), numbers);
+}

@@ -8,7 +8,8 @@ use stridewise::{Gpu, Limits};
 
 use crate::{gpu, limited};
 
-const SUITES: [&str; 9] = ["boxes", "chains", "layouts", "matching", "more", "promotion", "reported", "values", "wide"];
+const SUITES: [&str; 10] =
+    ["boxes", "chains", "corrections", "layouts", "matching", "more", "promotion", "reported", "values", "wide"];
 const MANUAL: &str = include_str!("../../docs/backends.md");
 
 fn files(suite: &str) -> (String, Vec<u8>) {
@@ -20,9 +21,10 @@ fn passes(gpu: &Gpu, suites: impl IntoIterator<Item = &'static str>) -> Report {
     let mut total = Report::default();
     for suite in suites {
         let (lines, blob) = files(suite);
-        let line = total.add_suite(suite, pollster::block_on(runner::run_suite(gpu, &lines, &blob, 1)));
+        let report = pollster::block_on(runner::run_suite(gpu, &lines, &blob, 1));
+        let (is_whole, line) = (report.left_out == 0, total.add_suite(suite, report));
         assert!(total.failures.is_empty(), "{line}");
-        assert!(MANUAL.lines().any(|known| known == line), "docs/backends.md does not have: {line}");
+        assert!(!is_whole || MANUAL.lines().any(|known| known == line), "docs/backends.md does not have: {line}");
     }
     total
 }
@@ -35,8 +37,11 @@ fn with_the_adapters_limits() {
 
 #[test]
 fn with_tiny_limits() {
-    // Matching and NMS refuse inputs past one binding.
-    passes(&limited(Limits::tiny()), SUITES.into_iter().filter(|&suite| suite != "matching"));
+    let total = passes(&limited(Limits::tiny()), SUITES).to_string();
+    assert!(
+        total.lines().last().is_some_and(|counts| MANUAL.contains(counts)),
+        "docs/backends.md does not have: {total}"
+    );
 }
 
 #[test]
@@ -46,7 +51,7 @@ fn with_webgpu_limits() {
 
 #[test]
 fn with_metal_limits_where_they_change_the_plan() {
-    passes(&limited(Limits::metal()), ["boxes", "chains", "layouts", "matching", "more", "reported"]);
+    passes(&limited(Limits::metal()), ["boxes", "chains", "corrections", "layouts", "matching", "more", "reported"]);
 }
 
 #[test]

@@ -125,3 +125,22 @@ fn the_count_may_lie_beside_the_indices_but_not_among_them() {
     into(2).unwrap();
     assert_eq!(both.to_vec::<i32>().unwrap(), [0, -1, 1]);
 }
+
+#[test]
+fn scores_are_limited_by_their_count_and_not_by_their_storage() {
+    let everywhere = |shape: [usize; 2]| vector(&[0.5f32]).broadcast_to(shape).unwrap();
+    let refused = boxes::nms(&everywhere([2_000_000, 4]), &everywhere([2_000_000, 32_000]), &Nms::new(0.5));
+    assert_fails(refused, ErrorKind::Size, "nms: 64000000000 scores");
+}
+
+#[test]
+fn each_box_finds_its_best_among_the_most_classes() {
+    // Enough scores for several dispatches on GL's software adapter. Each row starts one place before the last.
+    let (count, classes) = (600, 32_000);
+    let mut line = vec![0u8; count + classes];
+    line[classes - 1] = 1;
+    let scores = vector(&line).as_strided([count, classes], [-1, 1], count).unwrap();
+    let found = vector(&[0, 0, 1, 1]).broadcast_to([count, 4]).unwrap();
+    let best = boxes::nms(&found, &scores, &Nms::new(0.5)).unwrap().scored.classes.to_vec::<i64>().unwrap();
+    assert!(best.into_iter().eq((classes - 1 - count..classes - 1).map(|class| class as i64)));
+}

@@ -1,6 +1,7 @@
 //! Bad input gives an error that names the values, and changes nothing.
 
 use stridewise::ErrorKind::*;
+use stridewise::boxes::{self, Nms};
 use stridewise::{BinaryOp, DType as T, Expr, Gpu, Limits, UnaryOp};
 
 use crate::{assert_fails, gpu, vector};
@@ -95,4 +96,28 @@ fn result_types_are_known_without_a_device() {
             assert_eq!(op.result_type(left, right).ok(), built, "{op} {left} {right}");
         }
     }
+}
+
+#[test]
+fn an_error_names_the_call_that_was_made() {
+    let (x, floats, places) = (gpu().zeros([2, 4], T::F32).unwrap(), vector(&[0.0f32; 2]), vector(&[0; 3]));
+    let (rule, count) = (Nms::new(0.5), gpu().zeros([], T::I32).unwrap());
+    let too_many_classes = vector(&[0.0f32]).broadcast_to([2, 40_000]).unwrap();
+    for (call, result) in [
+        ("index_axis", x.index_axis(0, 2).map(drop)),
+        ("index_axis", x.index_axis(2, 0).map(drop)),
+        ("slice_step", x.slice_step(1, 3..9, 2).map(drop)),
+        ("take_along_axis", x.take_along_axis(2, &places, 0).map(drop)),
+        ("take_along_axis", x.take_along_axis(0, &x, 0).map(drop)),
+        ("clamp", x.clamp(&places, 1).eval().map(drop)),
+        ("divmod", x.divmod(&places).map(drop)),
+        ("nms", boxes::nms(&x, &too_many_classes, &rule).map(drop)),
+        ("nms_into", boxes::nms_into(&x, &too_many_classes, &rule, &places, &count).map(drop)),
+        ("overlaps_into", boxes::overlaps_into(&x, &floats, boxes::Overlap::iou(), &x)),
+    ] {
+        let message = result.unwrap_err().to_string();
+        assert_eq!(message.split([':', ' ']).next(), Some(call), "{message}");
+    }
+    assert_fails(x.take(0, &floats, 0), DType, "cast");
+    assert_fails(boxes::nms(&x, &floats, &rule.labels(&floats)), DType, "cast");
 }

@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 use stridewise::BinaryOp::{LogAddExp, Pow};
-use stridewise::UnaryOp::Log;
+use stridewise::UnaryOp::{Log, Silu};
 use stridewise::{DType, bf16, f16};
 
 use crate::oracles::answer::Value;
@@ -119,4 +119,54 @@ fn whole_powers_are_exact_when_they_can_be() {
     assert!(values::<f32>(vector(&bases).pow(vector(&exponents))) == powers);
     let wide = values::<f64>(vector(&bases).cast(DType::F64).pow(vector(&exponents)));
     assert!(wide.into_iter().eq(powers.into_iter().map(f64::from)));
+}
+
+#[test]
+fn silu_of_every_16_bit_float_is_the_f32_result_rounded_once() {
+    fn check<F: Float>() {
+        let all: Vec<F> = (0..1 << 16).map(F::with_bits).collect();
+        Operands::new(all.iter().map(|&x| [x; 2])).check(Unary(Silu));
+        let [direct, through_f32] = [vector(&all).silu(), vector(&all).cast(DType::F32).silu().cast(F::DTYPE)];
+        assert!(direct.eval().unwrap().to_bytes().unwrap() == through_f32.eval().unwrap().to_bytes().unwrap());
+    }
+    check::<f16>();
+    check::<bf16>();
+}
+
+#[test]
+fn a_square_a_reciprocal_and_a_root_by_a_scalar_power_are_correctly_rounded() {
+    fn check<F: Float>() {
+        let random = &mut Rng::with_seed(6);
+        let special = [0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN].map(F::rounded);
+        let bases: Vec<F> = (0..20_000).flat_map(|_| hard_pair(random)).chain(special).collect();
+        let root = |x: f64| if x == 0.0 || x.is_infinite() { x.abs() } else { std::hint::black_box(x.sqrt()) };
+        for (exponent, power) in [(2.0, (|x| x * x) as fn(f64) -> f64), (-1.0, f64::recip), (0.5, root)] {
+            for (&base, got) in bases.iter().zip(values::<F>(vector(&bases).pow(exponent))) {
+                let base = Value::of(base);
+                assert_eq!(Value::of(got), Value::of(F::rounded(power(base.real()))), "{base:?} to the {exponent}");
+            }
+        }
+    }
+    check::<f16>();
+    check::<f32>();
+    check::<f64>();
+}
+
+#[test]
+fn atan2_is_correctly_rounded_on_the_axes_and_diagonals() {
+    fn check<F: Float>() {
+        let sizes = [1.0, 0.3, 6e-8, 60_000.0, f64::INFINITY];
+        let directions = [-1.0, -0.0, 0.0, 1.0].map(|y| [-1.0, -0.0, 0.0, 1.0].map(|x: f64| [y, x]));
+        let scaled = |size: f64| move |&point: &[f64; 2]| point.map(|it| if it == 0.0 { it } else { it * size });
+        let points: Vec<_> =
+            sizes.iter().flat_map(|&size| directions.as_flattened().iter().map(scaled(size))).collect();
+        let [y, x] = [0, 1].map(|axis| vector(&points.iter().map(|point| F::rounded(point[axis])).collect::<Vec<_>>()));
+        for ([y, x], got) in points.iter().zip(values::<F>(y.atan2(x))) {
+            assert_eq!(Value::of(got), Value::of(F::rounded(y.atan2(*x))), "{y}, {x}");
+        }
+    }
+    check::<f16>();
+    check::<bf16>();
+    check::<f32>();
+    check::<f64>();
 }

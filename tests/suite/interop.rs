@@ -95,3 +95,14 @@ fn usage_and_size_are_checked() {
     storage_only.write(&[1.0f32, 2.0]).unwrap();
     assert_eq!(storage_only.to_vec::<f32>().unwrap(), [1.0, 2.0]);
 }
+
+#[test]
+fn another_devices_queue_is_refused() {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let [(device, _queue), (_, siblings)] =
+        [(); 2].map(|()| pollster::block_on(adapter.request_device(&Default::default())).unwrap());
+    for queue in [&siblings, interop::queue(gpu())] {
+        assert_fails(interop::adopt(Gpu::builder(), &device, queue), ErrorKind::Argument, "queue");
+    }
+}

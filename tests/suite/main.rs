@@ -4,11 +4,13 @@
 mod arrays;
 mod bools;
 mod boxes;
+mod callbacks;
 mod casts;
 mod channels;
 mod complex;
 mod conformance;
 mod detection;
+mod double_boxes;
 mod errors;
 mod faults;
 mod floats;
@@ -19,8 +21,10 @@ mod layouts;
 mod operators;
 #[path = "../oracles/mod.rs"]
 mod oracles;
+mod races;
 mod runtime;
 mod sizes;
+mod splitting;
 mod support;
 mod take;
 mod views;

@@ -119,3 +119,18 @@ fn bad_arguments_are_refused() {
     let elsewhere = limited(Limits::webgpu()).zeros([2, 1], DType::I32).unwrap();
     assert_fails(x.take_along_axis(1, &elsewhere, 0), ErrorKind::Argument, "different `Gpu`s");
 }
+
+#[test]
+fn sliding_windows_take_a_pass_for_each_page() {
+    let gpu = limited(Limits::webgpu().with_binding_bytes(4096));
+    let signal = gpu.tensor(&Vec::from_iter(0..3072), [3072]).unwrap();
+    let starts = gpu.tensor(&[2072, 0, 1000], [3]).unwrap();
+    for (shape, axis) in [([2073, 1000], 0), ([1000, 2073], 1)] {
+        let before = gpu.counters().dispatches;
+        let taken = signal.as_strided(shape, [1, 1], 0).unwrap().take(axis, &starts, -1).unwrap();
+        let dispatches = gpu.counters().dispatches - before;
+        assert!(dispatches <= 30, "{dispatches} along axis {axis}");
+        let rows = taken.transpose(0, axis).unwrap().to_vec::<i32>().unwrap();
+        assert!(rows.into_iter().eq((2072..3072).chain(0..1000).chain(1000..2000)));
+    }
+}

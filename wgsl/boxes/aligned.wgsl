@@ -13,15 +13,15 @@ struct Arguments {
     second_stride: u32,
 }
 
-fn store_result_f32(at: u32, value: u32) { result[at] = value; }
-fn load_first_f32(at: u32) -> u32 { return first[at]; }
-fn load_second_f32(at: u32) -> u32 { return second[at]; }
+fn store_result_number(at: u32, value: Number) { result[at] = value.bits; }
+fn load_first_number(at: u32) -> Number { return Number(first[at]); }
+fn load_second_number(at: u32) -> Number { return Number(second[at]); }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let index = thread_number(group, thread);
     if index < params.args.count {
         let at = locate(index, 0u, 0u);
-        store_result_f32(at.x, box_overlap(first_box(at.y), second_box(at.z)));
+        store_result_number(at.x, box_overlap(first_box(at.y), second_box(at.z)));
     }
 }

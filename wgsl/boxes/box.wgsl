@@ -1,58 +1,37 @@
 // Boxes and their overlaps, with each step rounded once.
 //
-// A kernel that compares boxes is linked with one file of `formats/`, which defines `box_corners`; with one of
-// `measures/`, which defines `box_slant`, `tame_measure` and `wild_measure`; and with the constant OFFSET, which is 1
-// if a box includes its last pixel, and otherwise 0.
+// A kernel that compares boxes is linked with:
+//
+// - One file of `precisions/`. It defines `Number` with its arithmetic, and `Box` with `box_prepare`, `corners_of`,
+//   `box_overlap` and `box_reach`.
+// - One of `formats/`, which defines `box_corners`.
+// - One of `measures/`, which defines `box_slant`, `wild_measure`, and for f32 `tame_measure`.
+// - The constant OFFSET, which is 1 if a box includes its last pixel, and otherwise 0.
 
-struct Box {
-    // x1, y1, x2, y2
-    corners: vec4u,
-    // Meaningful only in a tame box.
-    area: u32,
-    // 1 if each corner is zero or between 2^-28 and 2^30 in size. Between tame boxes no step can overflow or
-    // turn subnormal, so the hardware's floats need no checks. Other boxes are called wild.
-    tame: u32,
-    // atan2(width, height), for CIoU.
-    slant: u32,
+// Two numbers, along x and y.
+struct Pair {
+    x: Number,
+    y: Number,
 }
 
-const TAME_FROM = (F32_BIAS - 28u) << 23u;
-const TAME_BELOW = (F32_BIAS + 30u) << 23u;
+struct Corners {
+    low: Pair,
+    high: Pair,
+}
 
-const F32_OFFSET = OFFSET * F32_ONE;
+fn pair_add(a: Pair, b: Pair) -> Pair { return Pair(number_add(a.x, b.x), number_add(a.y, b.y)); }
+fn pair_sub(a: Pair, b: Pair) -> Pair { return Pair(number_sub(a.x, b.x), number_sub(a.y, b.y)); }
+fn pair_halve(a: Pair) -> Pair { return Pair(number_mul(a.x, NUMBER_HALF), number_mul(a.y, NUMBER_HALF)); }
+fn pair_larger(a: Pair, b: Pair) -> Pair { return Pair(number_larger(a.x, b.x), number_larger(a.y, b.y)); }
+fn pair_smaller(a: Pair, b: Pair) -> Pair { return Pair(number_smaller(a.x, b.x), number_smaller(a.y, b.y)); }
+fn pair_product(a: Pair) -> Number { return number_mul(a.x, a.y); }
 
 // The offsets of a box's four numbers.
 fn box_numbers(first: u32, stride: u32) -> vec4u {
     return first + vec4u(0u, 1u, 2u, 3u) * stride;
 }
 
-fn box_prepare(given: vec4u) -> Box {
-    let corners = box_corners(given);
-    let sizes = corners & vec4u(~SIGN);
-    let tame = all((sizes - vec4u(TAME_FROM) < vec4u(TAME_BELOW - TAME_FROM)) | (sizes == vec4u()));
-    let sides = tame_sides(select(vec4u(), corners, tame));
-    return Box(corners, hardware_mul(sides.x, sides.y), u32(tame), box_slant(corners));
-}
-
 // A quotient, or 0 unless the divisor is positive.
-fn box_ratio(top: u32, bottom: u32) -> u32 {
-    return select(0u, f32_div(top, bottom), f32_lt(0u, bottom) != 0u);
-}
-
-fn box_overlap(a: Box, b: Box) -> u32 {
-    var overlap = F32_NAN;
-    if (a.tame & b.tame) != 0u {
-        overlap = tame_measure(a, b);
-    }
-    if overlap == F32_NAN {
-        overlap = wild_overlap(a, b);
-    }
-    return overlap;
-}
-
-fn wild_overlap(a: Box, b: Box) -> u32 {
-    if any(max(a.corners & vec4u(~SIGN), b.corners & vec4u(~SIGN)) >= vec4u(F32_INFINITY)) {
-        return F32_NAN;
-    }
-    return wild_measure(a, b);
+fn box_ratio(top: Number, bottom: Number) -> Number {
+    return number_zero_unless(number_below(Number(), bottom), number_div(top, bottom));
 }

@@ -4,8 +4,9 @@
 @group(0) @binding(1) var<storage, read> given: array<u32>;
 // The window of candidates.
 @group(0) @binding(2) var<storage, read> prepared: array<Prepared>;
-// Each thread's best match so far.
-@group(0) @binding(3) var<storage, read_write> bests: array<vec2u>;
+// Each thread's best match so far. Where there is none, they are NaN and NO_MATCH.
+@group(0) @binding(3) var<storage, read_write> best_overlaps: array<Number>;
+@group(0) @binding(4) var<storage, read_write> best_indices: array<u32>;
 
 const OPERANDS = 2u;
 
@@ -21,7 +22,12 @@ struct Arguments {
     zero_when_apart: u32,
 }
 
-fn load_given_f32(at: u32) -> u32 { return given[at]; }
+fn load_given_number(at: u32) -> Number { return Number(given[at]); }
+
+// Any number beats NaN.
+fn beats(overlap: Number, best: Number) -> bool {
+    return number_below(best, overlap) | (number_is_nan(best) & !number_is_nan(overlap));
+}
 
 // A bit for each of the `count` candidates from `start` that is within reach.
 fn within(reach: vec4i, start: u32, count: u32) -> u32 {
@@ -48,24 +54,30 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let at = locate(index - turn * params.args.boxes, 0u, 0u);
     let box = given_box(at.x);
     let reach = select(EVERYWHERE, box_reach(box), params.args.zero_when_apart != 0u);
-    var best = NO_MATCH;
+    var best = NUMBER_NAN;
+    var best_index = NO_MATCH;
     if params.args.window_start != 0u {
-        best = bests[index];
+        best = best_overlaps[index];
+        best_index = best_indices[index];
     }
     let step = params.args.threads_per_box * CANDIDATES_AT_ONCE;
     for (var first = turn * CANDIDATES_AT_ONCE; first < params.args.window_length; first += step) {
         let count = min(params.args.window_length - first, CANDIDATES_AT_ONCE);
         var pending = within(reach, at.y + first, count);
         // The first candidate out of reach wins with its 0 if nothing does better.
-        if best.x < score_key(0u) {
+        if beats(Number(), best) {
             pending |= pending + 1u;
         }
         // Threads work through their own candidates side by side, rather than all waiting for each one's.
         for (pending &= ~0u >> (32u - count); pending != 0u; pending &= pending - 1u) {
             let place = first + countTrailingZeros(pending);
-            let key = score_key(box_overlap(box, prepared[at.y + place].box));
-            best = select(best, vec2u(key, params.args.window_start + place), key > best.x);
+            let overlap = box_overlap(box, prepared[at.y + place].box);
+            if beats(overlap, best) {
+                best = overlap;
+                best_index = params.args.window_start + place;
+            }
         }
     }
-    bests[index] = best;
+    best_overlaps[index] = best;
+    best_indices[index] = best_index;
 }

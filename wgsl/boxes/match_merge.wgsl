@@ -1,10 +1,9 @@
-// Keeps the best of several matches for each box; ties go to the lower index.
+// Keeps the best of several matches for each box; ties go to the lower index. A box with none gets 0 and NO_MATCH.
 
-@group(0) @binding(1) var<storage, read> bests: array<vec2u>;
-// Matches; or, in the last round, their indices as i64.
-@group(0) @binding(2) var<storage, read_write> winners: array<vec2u>;
-// Written in the last round.
+@group(0) @binding(1) var<storage, read> rival_overlaps: array<Number>;
+@group(0) @binding(2) var<storage, read> rival_indices: array<u32>;
 @group(0) @binding(3) var<storage, read_write> overlaps: array<u32>;
+@group(0) @binding(4) var<storage, read_write> indices: array<u32>;
 
 const OPERANDS = 0u;
 
@@ -12,9 +11,10 @@ struct Arguments {
     count: u32,
     // The matches that a thread compares.
     fan_in: u32,
-    // 1 if that leaves one for each box.
-    is_last: u32,
 }
+
+fn store_overlaps_number(at: u32, value: Number) { overlaps[at] = value.bits; }
+fn store_indices_i32(at: u32, value: u32) { indices[at] = value; }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -22,17 +22,19 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if index >= params.args.count {
         return;
     }
-    var best = NO_MATCH;
+    var best = Number();
+    var best_index = NO_MATCH;
     for (var rival = 0u; rival < params.args.fan_in; rival++) {
-        let other = bests[index + rival * params.args.count];
-        if (other.x > best.x) | ((other.x == best.x) & (other.y < best.y)) {
+        let at = index + rival * params.args.count;
+        let other = rival_overlaps[at];
+        let other_index = rival_indices[at];
+        let wins = (best_index == NO_MATCH) | number_below(best, other);
+        let wins_tie = !number_below(other, best) & (other_index < best_index);
+        if (other_index != NO_MATCH) & (wins | wins_tie) {
             best = other;
+            best_index = other_index;
         }
     }
-    if params.args.is_last == 0u {
-        winners[index] = best;
-    } else {
-        overlaps[index] = select(key_score(best.x), 0u, best.y == NO_MATCH.y);
-        winners[index] = u64_from_i32(best.y);
-    }
+    store_overlaps_number(index, best);
+    store_indices_i32(index, best_index);
 }

@@ -1,5 +1,5 @@
-// Every first box (axis 1) against every second box (axis 0). A workgroup takes one tile of the result, and prepares
-// its rows' boxes once. A thread keeps the boxes of four columns in registers, and walks down the rows.
+// Every first box (axis 1) against every second box (axis 0), in f32. A workgroup takes one tile of the result, and
+// prepares its rows' boxes once. A thread keeps the boxes of four columns in registers, and walks down the rows.
 
 @group(0) @binding(1) var<storage, read_write> result: array<u32>;
 @group(0) @binding(2) var<storage, read> first: array<u32>;
@@ -21,8 +21,8 @@ struct Arguments {
 }
 
 fn store_result_f32(at: u32, value: u32) { result[at] = value; }
-fn load_first_f32(at: u32) -> u32 { return first[at]; }
-fn load_second_f32(at: u32) -> u32 { return second[at]; }
+fn load_first_number(at: u32) -> Number { return Number(first[at]); }
+fn load_second_number(at: u32) -> Number { return Number(second[at]); }
 
 var<workgroup> row_boxes: array<Box, WORKGROUP_SIZE>;
 
@@ -69,7 +69,7 @@ fn tame_rows(rows: Rows, sources: vec4u, targets: vec4u, inside: vec4<bool>) -> 
 fn wild_rows(rows: Rows, unfinished: u32, box: Box, top: u32) {
     for (var left = unfinished; left != 0u; left &= left - 1u) {
         let row = rows.first + countTrailingZeros(left) * rows.step;
-        store_result_f32(top + row * strides(1u, 0u).x, box_overlap(row_boxes[row], box));
+        store_result_f32(top + row * strides(1u, 0u).x, box_overlap(row_boxes[row], box).bits);
     }
 }
 

@@ -11,7 +11,7 @@ struct Arguments {
     given_stride: u32,
 }
 
-fn load_given_f32(at: u32) -> u32 { return given[at]; }
+fn load_given_number(at: u32) -> Number { return Number(given[at]); }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {

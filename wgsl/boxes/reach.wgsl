@@ -4,17 +4,12 @@
 
 const EVERYWHERE = vec4i(-0x7fffffff, -0x7fffffff, 0x7fffffff, 0x7fffffff);
 
+// The index of a match when there is none: -1.
+const NO_MATCH = 0xffffffffu;
+
 struct Prepared {
     reach: vec4i,
     box: Box,
-}
-
-fn box_reach(box: Box) -> vec4i {
-    if box.tame == 0u {
-        return EVERYWHERE;
-    }
-    let far = vec2u(hardware_add(box.corners.z, F32_OFFSET), hardware_add(box.corners.w, F32_OFFSET));
-    return vec4i(f32_rank(box.corners.x), f32_rank(box.corners.y), f32_rank(far.x), f32_rank(far.y));
 }
 
 fn reaches_meet(a: vec4i, b: vec4i) -> bool {

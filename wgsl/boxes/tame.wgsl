@@ -1,5 +1,7 @@
 // The geometry of tame boxes, in the hardware's floats. It gives the bits that wild.wgsl does, or NaN to ask for that.
 
+const F32_OFFSET = OFFSET * F32_ONE;
+
 fn tame_sides(corners: vec4u) -> vec2u {
     let sides = vec2u(hardware_sub(corners.z, corners.x), hardware_sub(corners.w, corners.y));
     if OFFSET == 0u {
@@ -43,6 +45,10 @@ fn tame_iou(a: Box, b: Box) -> u32 {
     return tame_share(intersection, tame_union(a, b, intersection));
 }
 
+fn tame_ratio(top: u32, bottom: u32) -> u32 {
+    return box_ratio(Number(top), Number(bottom)).bits;
+}
+
 fn tame_middle(low: u32, high: u32) -> u32 {
     return hardware_mul(hardware_add(low, high), F32_HALF);
 }
@@ -55,5 +61,5 @@ fn tame_squared_length(v: vec2u) -> u32 {
 fn tame_distance(a: vec4u, b: vec4u) -> u32 {
     let across = hardware_sub(tame_middle(a.x, a.z), tame_middle(b.x, b.z));
     let down = hardware_sub(tame_middle(a.y, a.w), tame_middle(b.y, b.w));
-    return box_ratio(tame_squared_length(vec2u(across, down)), tame_squared_length(tame_hull_sides(a, b)));
+    return tame_ratio(tame_squared_length(vec2u(across, down)), tame_squared_length(tame_hull_sides(a, b)));
 }

@@ -1,54 +1,62 @@
-// The geometry of any finite boxes, in checked arithmetic. This defines the results; tame.wgsl is its quick twin.
+// The geometry of any finite boxes, in checked arithmetic of either precision. This defines the results; tame.wgsl is
+// its quick twin for f32.
 
-fn wild_sides(corners: vec4u) -> vec2u {
-    let sides = vec2u(f32_sub(corners.z, corners.x), f32_sub(corners.w, corners.y));
+fn wild_with_offset(lengths: Pair) -> Pair {
     if OFFSET == 0u {
-        return sides;
+        return lengths;
     }
-    return vec2u(f32_add(sides.x, F32_ONE), f32_add(sides.y, F32_ONE));
+    return pair_add(lengths, Pair(NUMBER_ONE, NUMBER_ONE));
 }
 
-fn wild_area(corners: vec4u) -> u32 {
-    let sides = wild_sides(corners);
-    return f32_mul(sides.x, sides.y);
+fn wild_sides(corners: Corners) -> Pair {
+    return wild_with_offset(pair_sub(corners.high, corners.low));
 }
 
-// The smallest box that holds both.
-fn wild_hull(a: vec4u, b: vec4u) -> vec4u {
-    return vec4u(f32_smaller(a.x, b.x), f32_smaller(a.y, b.y), f32_larger(a.z, b.z), f32_larger(a.w, b.w));
+fn wild_area(box: Box) -> Number {
+    return pair_product(wild_sides(corners_of(box)));
 }
 
-fn wild_intersection(a: vec4u, b: vec4u) -> u32 {
-    let low = vec2u(f32_larger(a.x, b.x), f32_larger(a.y, b.y));
-    let sides = wild_sides(vec4u(low, f32_smaller(a.z, b.z), f32_smaller(a.w, b.w)));
-    return f32_mul(f32_larger(sides.x, 0u), f32_larger(sides.y, 0u));
+// The sides of the smallest box that holds both.
+fn wild_hull_sides(a: Box, b: Box) -> Pair {
+    let low = pair_smaller(corners_of(a).low, corners_of(b).low);
+    return wild_sides(Corners(low, pair_larger(corners_of(a).high, corners_of(b).high)));
 }
 
-fn wild_union(a: Box, b: Box, intersection: u32) -> u32 {
-    return f32_sub(f32_add(wild_area(a.corners), wild_area(b.corners)), intersection);
+fn wild_intersection(a: Box, b: Box) -> Number {
+    let low = pair_larger(corners_of(a).low, corners_of(b).low);
+    let sides = wild_sides(Corners(low, pair_smaller(corners_of(a).high, corners_of(b).high)));
+    return pair_product(pair_larger(sides, Pair()));
+}
+
+fn wild_union(a: Box, b: Box, intersection: Number) -> Number {
+    return number_sub(number_add(wild_area(a), wild_area(b)), intersection);
 }
 
 // No part is a share of 0, even of nothing. With an offset, the whole counts as at least one pixel.
-fn wild_share(part: u32, whole: u32) -> u32 {
-    return select(f32_div(part, f32_maximum(whole, F32_OFFSET)), 0u, f32_abs(part) == 0u);
+fn wild_share(part: Number, whole: Number) -> Number {
+    let least = number_zero_unless(OFFSET != 0u, NUMBER_ONE);
+    return number_zero_unless(!number_is_zero(part), number_div(part, number_maximum(whole, least)));
 }
 
-fn wild_iou(a: Box, b: Box) -> u32 {
-    let intersection = wild_intersection(a.corners, b.corners);
+fn wild_iou(a: Box, b: Box) -> Number {
+    let intersection = wild_intersection(a, b);
+    // Most pairs end here, which spares them two thirds of the work.
+    if number_is_zero(intersection) {
+        return Number();
+    }
     return wild_share(intersection, wild_union(a, b, intersection));
 }
 
-fn wild_middle(low: u32, high: u32) -> u32 {
-    return f32_mul(f32_add(low, high), F32_HALF);
+fn wild_centre(box: Box) -> Pair {
+    return pair_halve(pair_add(corners_of(box).low, corners_of(box).high));
 }
 
-fn wild_squared_length(v: vec2u) -> u32 {
-    return f32_add(f32_mul(v.x, v.x), f32_mul(v.y, v.y));
+fn wild_squared_length(v: Pair) -> Number {
+    return number_add(number_mul(v.x, v.x), number_mul(v.y, v.y));
 }
 
 // The squared distance of the centres over the hull's squared diagonal.
-fn wild_distance(a: vec4u, b: vec4u) -> u32 {
-    let across = f32_sub(wild_middle(a.x, a.z), wild_middle(b.x, b.z));
-    let down = f32_sub(wild_middle(a.y, a.w), wild_middle(b.y, b.w));
-    return box_ratio(wild_squared_length(vec2u(across, down)), wild_squared_length(wild_sides(wild_hull(a, b))));
+fn wild_distance(a: Box, b: Box) -> Number {
+    let apart = pair_sub(wild_centre(a), wild_centre(b));
+    return box_ratio(wild_squared_length(apart), wild_squared_length(wild_hull_sides(a, b)));
 }

@@ -115,6 +115,9 @@ fn c64_pow(a: vec2u, b: vec2u) -> vec2u {
     if c64_is_zero(b) {
         return vec2u(F32_ONE, 0u);
     }
+    if (b.x == F32_ONE) & (f32_abs(b.y) == 0u) {
+        return c64_canonical(a);
+    }
     if c64_is_zero(a) {
         return vec2u(select(F32_NAN, 0u, f32_lt(0u, b.x) != 0u));
     }

@@ -46,6 +46,15 @@ fn f32_from_f64(a: vec2u) -> u32 {
     return select(f32_from_real64(f64_unpack(a)) | (a.y & SIGN), F32_NAN, f64_is_nan(a));
 }
 
+// Through an f32 that is cut off rather than rounded, and has a sticky bit, so that it rounds only once. An exponent past
+// the range of f32 stops at its end, which is still far past that of f16.
+fn f16_from_f64(a: vec2u) -> u32 {
+    let x = f64_unpack(a);
+    let sticky = u32((x.significand.x | (x.significand.y & 0xffu)) != 0u);
+    let size = f32_assemble(x.significand.y, clamp(x.exponent, F32_MIN_EXPONENT, F32_MAX_EXPONENT)) | sticky;
+    return select(f16_from_f32(size | (a.y & SIGN)), F16_NAN, f64_is_nan(a));
+}
+
 // Keeps a NaN's sign and payload.
 fn f64_from_f32(a: u32) -> vec2u {
     let x = f32_unpack(a);

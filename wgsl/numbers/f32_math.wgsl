@@ -8,6 +8,7 @@ const LN_2 = 0xb17217f8u; // Q0.32
 const SQRT_2 = 0xb504f333u; // Q1.31, rounded down
 const F32_PI = 0x40490fdbu;
 const F32_HALF_PI = 0x3fc90fdbu;
+const F32_QUARTER_PI = 0x3f490fdbu;
 
 // A number below 2^(32 - fraction_bits) in fixed point.
 fn real_to_fixed(a: Real, fraction_bits: i32) -> u32 {
@@ -160,7 +161,8 @@ fn f32_atan2(y: u32, x: u32) -> u32 {
     p = float_horner(p, z, 0xbe11fdfdu);
     p = float_horner(p, z, 0x3e4cc958u);
     p = float_horner(p, z, 0xbeaaaaa7u);
-    let arc = float_horner(hardware_mul(p, z), r, r);
+    // On the diagonals, as on the axes, the result is correctly rounded.
+    let arc = select(float_horner(hardware_mul(p, z), r, r), F32_QUARTER_PI, r == F32_ONE);
     let steep = f32_abs(y) > f32_abs(x);
     let behind = x >= SIGN;
     let turned = hardware_add(select(F32_PI, F32_HALF_PI, steep), arc | select(0u, SIGN, steep != behind));
@@ -201,6 +203,12 @@ fn f32_sigmoid(a: u32) -> u32 {
     let numerator = Real(select(SIGN, u.significand, a >= SIGN), select(0, u.exponent, a >= SIGN));
     let ratio = real_div(numerator, real_normalise((1u << 30u) + real_to_fixed(u, 30), 1));
     return select(f32_pack_roughly(0u, ratio), F32_NAN, f32_is_nan(a));
+}
+
+// The product at most doubles the sigmoid's error in ULP, and adds a half; or more below -87, where the sigmoid is
+// subnormal. At minus infinity it would be NaN, so the most negative number stands in there, and gives the limit of -0.
+fn f32_silu(a: u32) -> u32 {
+    return f32_mul(a - u32(a == (SIGN | F32_INFINITY)), f32_sigmoid(a));
 }
 
 fn f32_tanh(a: u32) -> u32 {

@@ -262,6 +262,12 @@ fn f64_sigmoid(a: vec2u) -> vec2u {
     return select(f64_pack(0u, real64_div(numerator, real64_plus(1u, u))), F64_NAN, f64_is_nan(a));
 }
 
+// The product at most doubles the sigmoid's error in ULP, and adds a half: 1.8 ULP, or more below -708, where the
+// sigmoid is subnormal. At minus infinity the product would be NaN, and the limit is -0.
+fn f64_silu(a: vec2u) -> vec2u {
+    return select(f64_mul(a, f64_sigmoid(a)), F64_SIGN, all(a == f64_neg(F64_INFINITY)));
+}
+
 // For x = |a| below 1/4, tanh(x) = x * P(x^2). P is at least 0.979. Its absolute error is 71 eps from the fit and 2.5
 // from rounding, and the last product adds 2.1 eps: 78 in all.
 //

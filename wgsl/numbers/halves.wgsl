@@ -47,11 +47,7 @@ fn bf16_from_f32(a: u32) -> u32 {
 fn f16_neg(a: u32) -> u32 { return a ^ HALF_SIGN; }
 fn f16_abs(a: u32) -> u32 { return a & (HALF_SIGN - 1u); }
 fn f16_copysign(a: u32, b: u32) -> u32 { return f16_abs(a) | (b & HALF_SIGN); }
-
-// Between two zeros NumPy gives the first for f16, and the second for every other type.
-fn f16_nextafter(a: u32, b: u32) -> u32 {
-    return select(float_step(a, b, HALF_SIGN, F16_INFINITY, F16_NAN), a, f16_abs(a | b) == 0u);
-}
+fn f16_nextafter(a: u32, b: u32) -> u32 { return float_step(a, b, HALF_SIGN, F16_INFINITY, F16_NAN); }
 
 fn bf16_neg(a: u32) -> u32 { return f16_neg(a); }
 fn bf16_abs(a: u32) -> u32 { return f16_abs(a); }

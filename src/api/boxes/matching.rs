@@ -3,15 +3,17 @@
 use super::{Overlap, check_boxes};
 use crate::api::Tensor;
 use crate::api::launcher::launcher_for;
-use crate::kernels::boxes::matching::{self, OP};
+use crate::kernels::boxes::matching;
 use crate::launch::Mode;
 use crate::types::{DType, Result, layout};
+
+const OP: &str = "best_match";
 
 /// The result of [`best_match`], with an entry for each of the first boxes.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Matches {
-    /// The highest overlap, as `f32` `[..., N]`; 0 where there is no candidate.
+    /// The highest overlap, as `[..., N]` of the [`Overlap::dtype`]; 0 where there is no candidate.
     pub overlaps: Tensor,
     /// The first candidate that has it, as `i64` `[..., N]`; -1 where there is none.
     pub indices: Tensor,
@@ -22,7 +24,7 @@ pub struct Matches {
 ///
 /// # Errors
 /// If the shapes do not fit, or `boxes` or the indices pass one binding, or there are 2^31 candidates; or
-/// if a binding cannot hold 48 bytes for each batch of candidates.
+/// if a binding cannot hold 48 bytes for each batch of candidates, or 64 in `f64`.
 ///
 /// ```
 /// use stridewise::boxes::{self, Overlap};
@@ -34,12 +36,13 @@ pub struct Matches {
 /// # Ok::<(), stridewise::Error>(())
 /// ```
 pub fn best_match(boxes: &Tensor, candidates: &Tensor, overlap: Overlap) -> Result<Matches> {
-    let mut launcher = launcher_for([&boxes.0, &candidates.0], Mode::RUN)?;
-    let comparison = overlap.comparison_of_all_pairs(OP)?;
+    let mut launcher = launcher_for(OP, [&boxes.0, &candidates.0], Mode::RUN)?;
+    let comparison = overlap.comparison_of_all_pairs(OP, [boxes, candidates])?;
     let ((batch, count), (candidate_batch, _)) = (check_boxes(OP, boxes)?, check_boxes(OP, candidates)?);
     let mut shape = layout::broadcast("best_match, in the batch axes", batch, candidate_batch)?;
     shape.push(count);
     layout::check_size(&shape, DType::I64)?;
-    let (overlaps, indices) = matching::best_match(&mut launcher, &boxes.0, &candidates.0, comparison, &shape)?;
+    let (overlaps, indices) =
+        matching::best_match(&mut launcher, &boxes.0, &candidates.0, comparison, &shape, overlap.dtype)?;
     Ok(Matches { overlaps: Tensor(overlaps), indices: Tensor(indices) })
 }

@@ -1,7 +1,7 @@
 //! Overlaps of boxes, matching and non-maximum suppression.
 //!
-//! Boxes are tensors of shape `[..., N, 4]`, of any real type and layout, and are computed with as `f32`. Each step
-//! rounds once, so IoU has the bits of torchvision's on a CPU. Boxes that do not meet have an IoU of 0, also flat or
+//! Boxes are tensors of shape `[..., N, 4]`, of any real type and layout, and are computed with as `f32`, or as
+//! `f64` if either set is. Each step rounds once, so IoU has the bits of torchvision's on a CPU. Boxes that do not meet have an IoU of 0, also flat or
 //! reversed ones; a coordinate that is not finite gives NaN.
 //!
 //! ```
@@ -39,5 +39,5 @@ fn check_boxes<'a>(op: &'static str, boxes: &'a Tensor) -> Result<(&'a [usize], 
 }
 
 fn check_real(op: &'static str, tensor: &Tensor) -> Result<()> {
-    if tensor.dtype() == DType::C64 { Err(Error::Unsupported { op, dtype: DType::C64 }) } else { Ok(()) }
+    if tensor.dtype() == DType::C64 { Err(Error::unsupported(op, DType::C64)) } else { Ok(()) }
 }

@@ -3,7 +3,7 @@
 use super::{Overlap, check_boxes, check_real};
 use crate::api::launcher::launcher_for;
 use crate::api::{Expr, Tensor};
-use crate::kernels::boxes::nms::{self, OP, Outcome, Rivals, Rules};
+use crate::kernels::boxes::nms::{self, Outcome, Rivals, Rules};
 use crate::launch::{Launcher, Mode, View};
 use crate::runtime::Wait;
 use crate::types::{DType, Error, Kind, Result};
@@ -48,7 +48,8 @@ impl Nms {
         Self { class_agnostic, ..self }
     }
 
-    /// Leaves out boxes whose score is below this, or NaN. Both are rounded to `f32` first.
+    /// Leaves out boxes whose score is below this, or NaN. An equal score stays, which mmcv would drop. Both are
+    /// rounded to `f32` first.
     pub fn min_score(self, min_score: f64) -> Self {
         Self { min_score: Some(min_score), ..self }
     }
@@ -90,8 +91,9 @@ pub struct Kept {
 /// to the boxes times those kept.
 ///
 /// # Errors
-/// If shapes or types do not fit, or the threshold is NaN, or past these limits: the boxes at 48 bytes each, and the
-/// scores, must each fit one binding of at least 128 KiB, with at most 32,000 classes and 8,192,000 boxes.
+/// If shapes or types do not fit, or the threshold is NaN, or past these limits: the boxes at 48 bytes each (56 in
+/// `f64`), and the scores by their number, must each fit one binding of at least 128 KiB, with at most 32,000 classes
+/// and 8,192,000 boxes.
 ///
 /// ```
 /// use stridewise::boxes::{self, Nms};
@@ -112,7 +114,9 @@ pub async fn nms_async(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result
 }
 
 async fn suppress_and_count(boxes: &Tensor, scores: &Tensor, options: &Nms, wait: Wait) -> Result<Kept> {
-    let mut launcher = launcher_for([&boxes.0, &scores.0].into_iter().chain(options.label_view()), Mode::Run(wait))?;
+    let op = if wait == Wait::Block { "nms" } else { "nms_async" };
+    let views = [&boxes.0, &scores.0].into_iter().chain(options.label_view());
+    let mut launcher = launcher_for(op, views, Mode::Run(wait))?;
     let (indices, count, scored) = suppress(&mut launcher, boxes, scores, options, usize::MAX)?;
     let mut kept = [0i64];
     count.fetch(&mut kept, wait).await?;
@@ -123,9 +127,10 @@ async fn suppress_and_count(boxes: &Tensor, scores: &Tensor, options: &Nms, wait
 /// their number to `count`, which has one element. Both are `i32` or `i64`, in any layout, and must not overlap.
 /// Like [`Expr::eval`], it only queues work.
 pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor, count: &Tensor) -> Result<Scored> {
-    let &[room] = indices.shape() else { return Err(Error::shape(OP, indices.shape(), "indices as [K]")) };
+    let op = "nms_into";
+    let &[room] = indices.shape() else { return Err(Error::shape(op, indices.shape(), "indices as [K]")) };
     if count.len() != 1 {
-        return Err(Error::shape(OP, count.shape(), "a count of one element"));
+        return Err(Error::shape(op, count.shape(), "a count of one element"));
     }
     if let Some(output) = [indices, count].into_iter().find(|output| !matches!(output.dtype(), DType::I32 | DType::I64))
     {
@@ -133,10 +138,10 @@ pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor
     }
     indices.layout().check_writable()?;
     if indices.0.overlaps(&count.0) {
-        return Err(Error::Argument { op: OP, reason: "the indices and the count overlap in memory".into() });
+        return Err(Error::Argument { op, reason: "the indices and the count overlap in memory".into() });
     }
     let views = [boxes, scores, indices, count].map(|tensor| &tensor.0);
-    let mut launcher = launcher_for(views.into_iter().chain(options.label_view()), Mode::RUN)?;
+    let mut launcher = launcher_for(op, views.into_iter().chain(options.label_view()), Mode::RUN)?;
     let (found, total, scored) = suppress(&mut launcher, boxes, scores, options, room)?;
     Expr::from(-1).eval_into(&indices.slice(0, found.len()..)?)?;
     Expr::from(&found).eval_into(&indices.slice(0, ..found.len())?)?;
@@ -145,23 +150,24 @@ pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor
 }
 
 /// Gives the scores as `[N, classes]`.
-fn check(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Tensor> {
+fn check(op: &'static str, boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Tensor> {
     if options.threshold.is_nan() || options.min_score.is_some_and(f64::is_nan) {
-        return Err(Error::Argument { op: OP, reason: "the threshold and the least score cannot be NaN".into() });
+        return Err(Error::Argument { op, reason: "the threshold and the least score cannot be NaN".into() });
     }
-    let ([], count) = check_boxes(OP, boxes)? else { return Err(Error::shape(OP, boxes.shape(), "boxes as [N, 4]")) };
-    check_real(OP, scores)?;
+    let ([], count) = check_boxes(op, boxes)? else { return Err(Error::shape(op, boxes.shape(), "boxes as [N, 4]")) };
+    check_real(op, scores)?;
     let scores = match *scores.shape() {
         [rows] if rows == count => scores.unsqueeze(1)?,
         [rows, classes] if rows == count && classes > 0 => scores.clone(),
-        _ => return Err(Error::shape(OP, scores.shape(), format!("scores as [{count}] or [{count}, classes]"))),
+        _ => return Err(Error::shape(op, scores.shape(), format!("scores as [{count}] or [{count}, classes]"))),
     };
     match &options.labels {
         Some(labels) if labels.shape() != [count] => {
-            return Err(Error::shape(OP, labels.shape(), format!("labels as [{count}]")));
+            return Err(Error::shape(op, labels.shape(), format!("labels as [{count}]")));
         }
         Some(labels) if labels.dtype().kind() > Kind::Integer => {
-            return Err(Error::Unsupported { op: "a label", dtype: labels.dtype() });
+            let advice = " as a label; cast the labels to an integer type";
+            return Err(Error::Unsupported { op, dtype: labels.dtype(), advice });
         }
         _ => {}
     }
@@ -177,8 +183,8 @@ fn suppress(
     room: usize,
 ) -> Result<(Tensor, Tensor, Scored)> {
     let rules = Rules {
-        comparison: options.overlap.comparison_of_all_pairs(OP)?,
-        threshold: f32_at_most(options.threshold),
+        comparison: options.overlap.comparison_of_all_pairs(launcher.op, [boxes; 2])?,
+        threshold: options.threshold,
         least_score: options.min_score.map(|least| least as f32),
         rivals: match options.label_view() {
             _ if options.class_agnostic => Rivals::All,
@@ -187,13 +193,7 @@ fn suppress(
         },
         most_kept: options.max_kept.min(room),
     };
-    let scores = check(boxes, scores, options)?;
+    let scores = check(launcher.op, boxes, scores, options)?;
     let Outcome { indices, total, scores, classes } = nms::suppress(launcher, &boxes.0, &scores.0, &rules)?;
     Ok((Tensor(indices), Tensor(total), Scored { scores: Tensor(scores), classes: Tensor(classes) }))
-}
-
-/// An `f32` exceeds the value just when it exceeds this.
-fn f32_at_most(value: f64) -> f32 {
-    let nearest = value as f32;
-    if f64::from(nearest) > value { nearest.next_down() } else { nearest }
 }

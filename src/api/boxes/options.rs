@@ -1,8 +1,9 @@
 //! How to compare boxes.
 
-use crate::types::{BoxFormat, Comparison, Error, Measure, Result};
+use crate::api::Tensor;
+use crate::types::{BoxFormat, Comparison, DType, Error, Kind, Measure, Precision, Result};
 
-/// How to compare boxes. It starts as every pair of [`Xyxy`](BoxFormat::Xyxy) boxes, with offset 0.
+/// How to compare boxes. It starts as every pair of [`Xyxy`](BoxFormat::Xyxy) boxes, with offset 0 and `f32` results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Overlap {
@@ -10,12 +11,13 @@ pub struct Overlap {
     format: BoxFormat,
     offset: u32,
     pub(super) aligned: bool,
+    pub(super) dtype: DType,
 }
 
 impl Overlap {
     /// Any measure, chosen at run time.
     pub const fn new(measure: Measure) -> Self {
-        Self { measure, format: BoxFormat::Xyxy, offset: 0, aligned: false }
+        Self { measure, format: BoxFormat::Xyxy, offset: 0, aligned: false, dtype: DType::F32 }
     }
 
     /// [`Measure::Iou`]
@@ -58,17 +60,27 @@ impl Overlap {
         Self { aligned, ..self }
     }
 
-    pub(super) fn comparison(self, op: &'static str) -> Result<Comparison> {
+    /// The float type of the overlaps that [`overlaps`](super::overlaps()) and [`best_match`](super::best_match) give.
+    /// It does not change how they are computed, so `f64` has more digits only if the boxes are `f64`.
+    pub const fn dtype(self, dtype: DType) -> Self {
+        Self { dtype, ..self }
+    }
+
+    pub(super) fn comparison(self, op: &'static str, sets: [&Tensor; 2]) -> Result<Comparison> {
         let Self { measure, format, offset, .. } = self;
         if offset > 1 {
             return Err(Error::Argument { op, reason: format!("the offset must be 0 or 1, not {offset}") });
         }
-        Ok(Comparison { measure, format, offset })
+        if self.dtype.kind() != Kind::Float {
+            return Err(Error::Unsupported { op, dtype: self.dtype, advice: " as the type of the overlaps" });
+        }
+        let precision = if sets.iter().any(|set| set.dtype() == DType::F64) { Precision::F64 } else { Precision::F32 };
+        Ok(Comparison { measure, format, offset, precision })
     }
 
     /// For an operation that has no aligned form.
-    pub(super) fn comparison_of_all_pairs(self, op: &'static str) -> Result<Comparison> {
-        let comparison = self.comparison(op)?;
+    pub(super) fn comparison_of_all_pairs(self, op: &'static str, sets: [&Tensor; 2]) -> Result<Comparison> {
+        let comparison = self.comparison(op, sets)?;
         if self.aligned {
             let reason = "it compares all pairs, so the overlap cannot be aligned".into();
             return Err(Error::Argument { op, reason });

@@ -7,39 +7,37 @@ use crate::kernels::boxes::overlaps::{aligned, pairwise};
 use crate::launch::{Explanation, Launcher, Mode};
 use crate::types::{DType, Error, Result, Shape, layout};
 
-const OP: &str = "overlaps";
-
-/// The overlaps of boxes `[..., N, 4]` with boxes `[..., M, 4]`, as `f32` `[..., N, M]`, or `[..., N]` if aligned.
-/// Batch axes broadcast. It is one kernel.
+/// The overlaps of boxes `[..., N, 4]` with boxes `[..., M, 4]`, as `[..., N, M]`, or `[..., N]` if aligned. They
+/// are `f32` unless [`Overlap::dtype`] says otherwise. Batch axes broadcast. It is one kernel.
 ///
 /// # Errors
 /// If the shapes do not fit, the offset is not 0 or 1, or there is no memory for the result.
 pub fn overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Tensor> {
-    compute(&mut launcher_for([&first.0, &second.0], Mode::RUN)?, first, second, overlap, None)
+    compute(&mut launcher_for("overlaps", [&first.0, &second.0], Mode::RUN)?, first, second, overlap, None)
 }
 
 /// [`overlaps`] into an existing view of any float type and layout, by the rules of
-/// [`Expr::eval_into`](crate::Expr::eval_into).
+/// [`Expr::eval_into`](crate::Expr::eval_into). The view's type takes the place of [`Overlap::dtype`].
 pub fn overlaps_into(first: &Tensor, second: &Tensor, overlap: Overlap, output: &Tensor) -> Result<()> {
-    compute(&mut launcher_for([&first.0, &second.0, &output.0], Mode::RUN)?, first, second, overlap, Some(output))
-        .map(drop)
+    let mut launcher = launcher_for("overlaps_into", [&first.0, &second.0, &output.0], Mode::RUN)?;
+    compute(&mut launcher, first, second, overlap, Some(output)).map(drop)
 }
 
 /// Tells what [`overlaps`] would run, without running it.
 pub fn explain_overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Explanation> {
-    let mut launcher = launcher_for([&first.0, &second.0], Mode::Explain)?;
+    let mut launcher = launcher_for("explain_overlaps", [&first.0, &second.0], Mode::Explain)?;
     compute(&mut launcher, first, second, overlap, None)?;
     Ok(launcher.explanation)
 }
 
-fn result_shape(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Shape> {
-    let ((first_batch, rows), (second_batch, columns)) = (check_boxes(OP, first)?, check_boxes(OP, second)?);
+fn result_shape(op: &'static str, first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Shape> {
+    let ((first_batch, rows), (second_batch, columns)) = (check_boxes(op, first)?, check_boxes(op, second)?);
     let mut shape = layout::broadcast("overlaps, in the batch axes", first_batch, second_batch)?;
     shape.push(rows);
     if !overlap.aligned {
         shape.push(columns);
     } else if rows != columns {
-        return Err(Error::shape(OP, second.shape(), format!("{rows} boxes to align with {:?}", first.shape())));
+        return Err(Error::shape(op, second.shape(), format!("{rows} boxes to align with {:?}", first.shape())));
     }
     Ok(shape)
 }
@@ -51,10 +49,11 @@ fn compute(
     overlap: Overlap,
     output: Option<&Tensor>,
 ) -> Result<Tensor> {
-    let (comparison, shape) = (overlap.comparison(OP)?, result_shape(first, second, overlap)?);
+    let op = launcher.op;
+    let (comparison, shape) = (overlap.comparison(op, [first, second])?, result_shape(op, first, second, overlap)?);
     let result = match output {
-        Some(output) => output.check_output(DType::F32, &shape).map(|()| output.0.clone())?,
-        None => launcher.allocate(&shape, DType::F32)?,
+        Some(output) => output.check_output(op, DType::F32, &shape).map(|()| output.0.clone())?,
+        None => launcher.allocate(&shape, overlap.dtype)?,
     };
     let driver = if overlap.aligned { aligned } else { pairwise };
     driver(launcher, &first.0, &second.0, comparison, &result)?;

@@ -163,7 +163,7 @@ pub(super) async fn check(gpu: &Gpu, wait: Wait) -> Result<()> {
         let assumption = assumption(case);
         let pairs: Vec<_> = (0..PAIRS).map(|_| (assumption.operands)(&mut random)).collect();
         let uploaded = gpu.tensor_from_bytes(bytemuck::cast_slice(&pairs), [PAIRS], DType::U64)?;
-        let answers = Tensor(probe::answers(&mut gpu.launcher(Mode::Run(wait)), case, &uploaded.0)?);
+        let answers = Tensor(probe::answers(&mut gpu.launcher("check", Mode::Run(wait)), case, &uploaded.0)?);
         for ([a, b], given) in pairs.into_iter().zip(answers.fetch_all::<u32>(wait).await?) {
             let right = (assumption.answer)(a, b);
             if given != right {

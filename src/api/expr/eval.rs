@@ -19,7 +19,7 @@ impl Expr {
     /// The first error made in building the expression; or if it has no tensor, or tensors of two `Gpu`s; or if
     /// there is no memory for the result.
     pub fn eval(self) -> Result<Tensor> {
-        run(SmallVec::<[_; 1]>::from([self.term()?]), None)?.pop().map(Tensor).ok_or(Error::NoTensor)
+        run("eval", SmallVec::<[_; 1]>::from([self.term()?]), None)?.pop().map(Tensor).ok_or(Error::NoTensor)
     }
 
     /// Evaluates into an existing view, which may have any layout and may overlap the inputs in any way. The result
@@ -37,7 +37,8 @@ impl Expr {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn eval_into(self, output: &Tensor) -> Result<()> {
-        run(SmallVec::from([for_output(self.term()?, output)?]), Some(&output.0)).map(drop)
+        let op = "eval_into";
+        run(op, SmallVec::from([for_output(op, self.term()?, output)?]), Some(&output.0)).map(drop)
     }
 
     /// Evaluates several expressions together. Those of one shape share a dispatch, and what they have in common.
@@ -46,11 +47,14 @@ impl Expr {
     /// As [`eval`](Self::eval).
     pub fn eval_all(exprs: impl IntoIterator<Item = Self>) -> Result<Vec<Tensor>> {
         let terms: SmallVec<_> = exprs.into_iter().map(Self::term).collect::<Result<_>>()?;
-        if terms.is_empty() { Ok(Vec::new()) } else { Ok(run(terms, None)?.into_iter().map(Tensor).collect()) }
+        if terms.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(run("eval_all", terms, None)?.into_iter().map(Tensor).collect())
     }
 
-    /// Tells what [`eval`](Self::eval) would run, without compiling, allocating or running anything. It refuses a
-    /// result of more than 16 TiB.
+    /// Tells what [`eval`](Self::eval) would run, without compiling, allocating or running anything. Like the other
+    /// calls that explain or compile, it refuses a result of more than 16 TiB, or more than 524,288 dispatches.
     ///
     /// ```
     /// # use stridewise::{DType, Traversal};
@@ -62,31 +66,33 @@ impl Expr {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn explain(&self) -> Result<Explanation> {
-        rehearse_with_reuse(self.as_term()?, Mode::Explain)
+        rehearse_with_reuse("explain", self.as_term()?, Mode::Explain)
     }
 
     /// Tells what [`eval_into`](Self::eval_into) would run.
     pub fn explain_into(&self, output: &Tensor) -> Result<Explanation> {
-        rehearse(&for_output(self.as_term()?.clone(), output)?, Some(&output.0), Mode::Explain)
+        let op = "explain_into";
+        rehearse(op, &for_output(op, self.as_term()?.clone(), output)?, Some(&output.0), Mode::Explain)
     }
 
     /// Compiles the kernels that [`eval`](Self::eval) would run, so that their first use is quick.
     pub fn compile(&self) -> Result<()> {
         // Whether a moved input gives up its buffer is not certain until then.
-        rehearse(self.as_term()?, None, Mode::Compile)?;
-        rehearse_with_reuse(self.as_term()?, Mode::Compile).map(drop)
+        rehearse("compile", self.as_term()?, None, Mode::Compile)?;
+        rehearse_with_reuse("compile", self.as_term()?, Mode::Compile).map(drop)
     }
 
     /// Compiles the kernels that [`eval_into`](Self::eval_into) would run.
     pub fn compile_into(&self, output: &Tensor) -> Result<()> {
-        rehearse(&for_output(self.as_term()?.clone(), output)?, Some(&output.0), Mode::Compile).map(drop)
+        let op = "compile_into";
+        rehearse(op, &for_output(op, self.as_term()?.clone(), output)?, Some(&output.0), Mode::Compile).map(drop)
     }
 }
 
 impl Tensor {
     /// Refuses to be the output for a result of this type and shape unless it can take it.
-    pub(crate) fn check_output(&self, result: DType, shape: &[usize]) -> Result<()> {
-        layout::check_broadcasts_to("the output", shape, self.shape())?;
+    pub(crate) fn check_output(&self, op: &'static str, result: DType, shape: &[usize]) -> Result<()> {
+        layout::check_broadcasts_to(op, shape, self.shape())?;
         if result.kind() > self.dtype().kind() {
             return Err(Error::OutputType { result, output: self.dtype() });
         }
@@ -95,37 +101,37 @@ impl Tensor {
 }
 
 /// A lone scalar takes the output's type, as it would beside a tensor.
-fn for_output(term: Term, output: &Tensor) -> Result<Term> {
-    output.check_output(term.dtype(), term.shape())?;
+fn for_output(op: &'static str, term: Term, output: &Tensor) -> Result<Term> {
+    output.check_output(op, term.dtype(), term.shape())?;
     term.typed_as(output.dtype())
 }
 
 /// Flattens the terms into an empty graph, and gives a launcher for its device.
-fn flatten(graph: &mut Graph, terms: &[Term], output: Option<&View>, mode: Mode) -> Result<Launcher> {
+fn flatten(op: &'static str, graph: &mut Graph, terms: &[Term], output: Option<&View>, mode: Mode) -> Result<Launcher> {
     graph.add_results(terms, output)?;
-    launcher_for(graph.inputs().chain(output), mode)
+    launcher_for(op, graph.inputs().chain(output), mode)
 }
 
-fn run(terms: SmallVec<[Term; 1]>, output: Option<&View>) -> Result<SmallVec<[View; 2]>> {
+fn run(op: &'static str, terms: SmallVec<[Term; 1]>, output: Option<&View>) -> Result<SmallVec<[View; 2]>> {
     let mut graph = Graph::default();
-    let mut launcher = flatten(&mut graph, &terms, output, Mode::RUN)?;
+    let mut launcher = flatten(op, &mut graph, &terms, output, Mode::RUN)?;
     drop(terms);
     graph.offer_unshared_inputs(TermState::Dropped);
     graph.run(&mut launcher, output)
 }
 
 /// Compiles or explains an evaluation in which no input gives up its storage.
-fn rehearse(term: &Term, output: Option<&View>, mode: Mode) -> Result<Explanation> {
+fn rehearse(op: &'static str, term: &Term, output: Option<&View>, mode: Mode) -> Result<Explanation> {
     let mut graph = Graph::default();
-    let mut launcher = flatten(&mut graph, std::slice::from_ref(term), output, mode)?;
+    let mut launcher = flatten(op, &mut graph, std::slice::from_ref(term), output, mode)?;
     graph.run(&mut launcher, output)?;
     Ok(launcher.explanation)
 }
 
 /// Compiles or explains the evaluation that would take place now.
-fn rehearse_with_reuse(term: &Term, mode: Mode) -> Result<Explanation> {
+fn rehearse_with_reuse(op: &'static str, term: &Term, mode: Mode) -> Result<Explanation> {
     let mut graph = Graph::default();
-    let mut launcher = flatten(&mut graph, std::slice::from_ref(term), None, mode)?;
+    let mut launcher = flatten(op, &mut graph, std::slice::from_ref(term), None, mode)?;
     graph.offer_unshared_inputs(TermState::Alive);
     graph.run(&mut launcher, None)?;
     Ok(launcher.explanation)

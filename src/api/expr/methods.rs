@@ -17,15 +17,9 @@ macro_rules! other_methods {
             Expr::build(|| typing::select(Expr::from(self).term()?, yes.into().term()?, no.into().term()?))
         }
 
-        /// `minimum(maximum(self, low), high)`
+        /// `minimum(maximum(self, low), high)`. For integers, `low` may lie below the type's range and `high` above it.
         pub fn clamp(self: $receiver, low: impl Into<Expr>, high: impl Into<Expr>) -> Expr {
-            self.maximum(low).minimum(high)
-        }
-
-        /// `x * sigmoid(x)`
-        pub fn silu(self: $receiver) -> Expr {
-            let x = Expr::from(self);
-            &x * x.clone().sigmoid()
+            Expr::build(|| typing::clamp(Expr::from(self).term()?, low.into().term()?, high.into().term()?))
         }
 
         /// Evaluates `floor_div` and `remainder` in one dispatch.
@@ -33,8 +27,8 @@ macro_rules! other_methods {
         /// # Errors
         /// As [`Expr::eval`].
         pub fn divmod(self: $receiver, divisor: impl Into<Expr>) -> Result<(Tensor, Tensor)> {
-            let (x, divisor) = (Expr::from(self), divisor.into());
-            let both = [x.clone().floor_div(divisor.clone()), x.remainder(divisor)];
+            let both =
+                typing::divmod(Expr::from(self).term()?, divisor.into().term()?)?.map(|term| Expr::build(|| Ok(term)));
             let [quotient, remainder] = Expr::eval_all(both)?.try_into().map_err(|_| Error::NoTensor)?;
             Ok((quotient, remainder))
         }

@@ -20,6 +20,9 @@ pub(super) fn binary(op: BinaryOp, left: Term, right: Term) -> Result<Term> {
             let difference = binary(Sub, left, right)?;
             return binary(Mul, difference.clone(), difference);
         }
+        Pow if dtype.kind() == Kind::Float && scalar_value(&right).is_some_and(|it| [2.0, -1.0, 0.5].contains(&it)) => {
+            return exact_power(cast(left, dtype)?, &right);
+        }
         Gt => (Lt, [right, left]),
         Ge => (Le, [right, left]),
         LogicalAnd => (BitwiseAnd, [left, right]),
@@ -31,6 +34,47 @@ pub(super) fn binary(op: BinaryOp, left: Term, right: Term) -> Result<Term> {
         _ => (op, [left, right]),
     };
     node(Op::Binary(op), dtype, operands, shape)
+}
+
+/// The scalar powers that other operations give correctly rounded, and faster.
+fn exact_power(base: Term, exponent: &Term) -> Result<Term> {
+    let number = |value: f64| Term::Scalar(Scalar::Float(value));
+    match scalar_value(exponent) {
+        Some(2.0) => binary(BinaryOp::Mul, base.clone(), base),
+        Some(-1.0) => binary(BinaryOp::Div, number(1.0), base),
+        // C's `pow` takes minus infinity to infinity and -0 to +0, where `sqrt` gives NaN and -0.
+        _ => {
+            let is_lowest = binary(BinaryOp::Eq, base.clone(), number(f64::NEG_INFINITY))?;
+            unary(UnaryOp::Abs, unary(UnaryOp::Sqrt, select(is_lowest, number(f64::INFINITY), base)?)?)
+        }
+    }
+}
+
+fn scalar_value(term: &Term) -> Option<f64> {
+    match *term {
+        Term::Scalar(Scalar::Int(value)) => Some(value as f64),
+        Term::Scalar(Scalar::Float(value)) => Some(value),
+        _ => None,
+    }
+}
+
+pub(super) fn clamp(operand: Term, low: Term, high: Term) -> Result<Term> {
+    // A bound that is past the outer end of an integer type's range holds nothing back.
+    let apply = |op: BinaryOp, operand: Term, bound: Term| {
+        let range = || operand.dtype().range();
+        let bound = match (op, beyond_range(&bound, operand.dtype())) {
+            (BinaryOp::Maximum, Some(..0)) => Term::Scalar(Scalar::Int(*range().start())),
+            (BinaryOp::Minimum, Some(0..)) => Term::Scalar(Scalar::Int(*range().end())),
+            _ => bound,
+        };
+        binary(op, operand, bound).map_err(|error| error.during("clamp"))
+    };
+    apply(BinaryOp::Minimum, apply(BinaryOp::Maximum, operand, low)?, high)
+}
+
+pub(super) fn divmod(dividend: Term, divisor: Term) -> Result<[Term; 2]> {
+    let apply = |op| binary(op, dividend.clone(), divisor.clone()).map_err(|error| error.during("divmod"));
+    Ok([apply(BinaryOp::FloorDiv)?, apply(BinaryOp::Remainder)?])
 }
 
 pub(super) fn unary(op: UnaryOp, operand: Term) -> Result<Term> {
@@ -56,9 +100,15 @@ pub(super) fn select(mask: Term, yes: Term, no: Term) -> Result<Term> {
 }
 
 pub(super) fn cast(operand: Term, dtype: DType) -> Result<Term> {
-    let from = operand.dtype();
+    // A scalar starts from a type that holds all of it, so that it is rounded only once.
+    let from = match operand {
+        Term::Scalar(Scalar::Float(_)) if dtype != DType::F32 => DType::F64,
+        Term::Scalar(Scalar::Int(_)) if matches!(dtype, DType::F32 | DType::F64) => dtype,
+        Term::Scalar(Scalar::Int(value)) if value > i64::MAX.into() => DType::U64,
+        _ => operand.dtype(),
+    };
     if from == DType::C64 && !matches!(dtype, DType::C64 | DType::Bool) {
-        return Err(Error::Unsupported { op: "a cast to a real type", dtype: from });
+        return Err(Error::unsupported("a cast to a real type", from));
     }
     let operand = operand.typed_as(from)?;
     let shape = Shape::from_slice(operand.shape());
@@ -68,9 +118,8 @@ pub(super) fn cast(operand: Term, dtype: DType) -> Result<Term> {
 fn node<const N: usize>(op: Op, dtype: DType, operands: [Term; N], shape: Shape) -> Result<Term> {
     layout::check_size(&shape, op.result_type(dtype))?;
     let scalar_type = if dtype.is_half() && !op.rounds_scalars() { DType::F32 } else { dtype };
-    let depth = 1 + operands.iter().filter_map(Term::node).map(|node| node.depth).max().unwrap_or(0);
     let operands = operands.into_iter().map(|term| term.typed_as(scalar_type)).collect::<Result<_>>()?;
-    Ok(Term::Node(Arc::new(Node { op, dtype, operands, shape, depth })))
+    Ok(Term::Node(Arc::new(Node::new(op, dtype, operands, shape))))
 }
 
 /// Tensors promote each other; a scalar counts only if it is of a higher kind.

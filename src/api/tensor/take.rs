@@ -8,7 +8,10 @@ use crate::types::{Error, Kind, Layout, Result, Scalar, layout};
 
 impl Tensor {
     /// The slices along `axis` that `indices` name; in the result, the axes of `indices` stand in its place. An index
-    /// of -1, or any other outside the axis, gives `fill`. It is one pass over the result, with no read-back.
+    /// of -1, or any other outside the axis, gives `fill`; NumPy would count a negative one from the end.
+    ///
+    /// Nothing is read back. It is one pass over the result, or one for each binding's worth of storage that the axis
+    /// reaches across.
     ///
     /// # Errors
     /// If the indices are not integers, or `fill` does not fit the tensor's type.
@@ -28,7 +31,7 @@ impl Tensor {
         }
         let spread = (axis + 1..self.rank())
             .try_fold(indices.layout().clone(), |layout, _| layout.unsqueeze(layout.shape.len()))?;
-        self.gather(axis, first, &indices.with_layout(spread), fill.into())
+        self.gather("take", axis, first, &indices.with_layout(spread), fill.into())
     }
 
     /// As [`take`](Self::take), but each position has its own index: `indices` has this tensor's rank, and the two
@@ -40,18 +43,20 @@ impl Tensor {
         }
         let mut first = self.layout().clone();
         first.shape[axis] = 1;
-        self.gather(axis, first, indices, fill.into())
+        self.gather("take_along_axis", axis, first, indices, fill.into())
     }
 
     /// `first` is the layout of this tensor at index 0 of the axis, and broadcasts with `indices`.
-    fn gather(&self, axis: usize, first: Layout, indices: &Self, fill: Scalar) -> Result<Self> {
+    fn gather(&self, op: &'static str, axis: usize, first: Layout, indices: &Self, fill: Scalar) -> Result<Self> {
         if indices.dtype().kind() != Kind::Integer {
-            return Err(Error::Unsupported { op: "an index", dtype: indices.dtype() });
+            let advice = " as an index; cast the indices to an integer type";
+            return Err(Error::Unsupported { op, dtype: indices.dtype(), advice });
         }
         let fill = fill.bits(self.dtype())?;
-        let shape = layout::broadcast("take", &first.shape, indices.shape())?;
+        let shape = layout::broadcast(op, &first.shape, indices.shape())?;
         let source =
             IndexedAxis { first: self.0.with_layout(first), length: self.shape()[axis], stride: self.strides()[axis] };
-        gather::take(&mut launcher_for([&self.0, &indices.0], Mode::RUN)?, &source, &indices.0, &shape, fill).map(Self)
+        let mut launcher = launcher_for(op, [&self.0, &indices.0], Mode::RUN)?;
+        gather::take(&mut launcher, &source, &indices.0, &shape, fill).map(Self)
     }
 }

@@ -3,13 +3,14 @@
 use crate::api::{Expr, Tensor};
 use crate::kernels::elementwise;
 use crate::launch::Mode;
-use crate::runtime::Wait;
+use crate::runtime::{ReadClaim, Steps, Wait};
+use crate::types::tuning::CHUNKS_IN_FLIGHT;
 use crate::types::{DType, Element, Error, Result};
 
 /// Refuses host data of the wrong length for a shape.
-pub(crate) fn check_bytes(shape: &[usize], dtype: DType, bytes: usize) -> Result<()> {
+pub(crate) fn check_bytes(op: &'static str, shape: &[usize], dtype: DType, bytes: usize) -> Result<()> {
     if !bytes.is_multiple_of(dtype.size()) {
-        return Err(Error::shape("a transfer", shape, format!("whole elements of {dtype}, not {bytes} bytes")));
+        return Err(Error::shape(op, shape, format!("whole elements of {dtype}, not {bytes} bytes")));
     }
     let len = bytes / dtype.size();
     if shape.iter().product::<usize>() == len { Ok(()) } else { Err(Error::Length { shape: shape.to_vec(), len }) }
@@ -21,6 +22,9 @@ fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
 
 /// Transfers. Host data is row-major, and moves in bounded chunks. A read sees all work queued before it, or, if it
 /// is async, before it was first polled; an async read may be dropped at any point.
+///
+/// A read gives one state of the tensor. If a write to its elements is queued while the read is, and either takes more
+/// than one chunk or dispatch, the read fails with [`Error::WrittenDuringRead`] and can be tried again.
 impl Tensor {
     /// Waits for queued work, and reads the elements.
     ///
@@ -90,7 +94,7 @@ impl Tensor {
 
     /// [`write`](Self::write) from little-endian bytes.
     pub fn write_bytes(&self, bytes: &[u8]) -> Result<()> {
-        check_bytes(self.shape(), self.dtype(), bytes.len())?;
+        check_bytes("write_bytes", self.shape(), self.dtype(), bytes.len())?;
         self.layout().check_writable()?;
         if bytes.is_empty() {
             return Ok(());
@@ -102,6 +106,8 @@ impl Tensor {
         let start = self.first_byte();
         let ends_freely =
             bytes.len().is_multiple_of(4) || (start + bytes.len() as u64 == storage.bytes && !storage.is_shared());
+        let steps = if bytes.len() as u64 <= self.runtime().chunk_bytes { Steps::One } else { Steps::Several };
+        let _claim = self.0.claim_for_write(steps);
         let written = if self.is_contiguous() && start.is_multiple_of(4) && ends_freely && storage.is_copy_target() {
             self.runtime().upload(storage, start, bytes)
         } else {
@@ -138,7 +144,7 @@ impl Tensor {
     /// Consecutive views that each fit one chunk of a transfer.
     pub(crate) fn chunks(&self) -> impl Iterator<Item = Self> {
         self.layout()
-            .chunks(self.runtime().chunk_bytes() as usize / self.dtype().size())
+            .chunks(self.runtime().chunk_bytes as usize / self.dtype().size())
             .map(|layout| self.with_layout(layout))
     }
 
@@ -149,19 +155,43 @@ impl Tensor {
         Ok(elements)
     }
 
-    pub(crate) async fn fetch<T: Element>(&self, mut elements: &mut [T], wait: Wait) -> Result<()> {
-        check_bytes(self.shape(), self.dtype(), size_of_val(elements))?;
+    pub(crate) async fn fetch<T: Element>(&self, elements: &mut [T], wait: Wait) -> Result<()> {
+        let bytes = size_of_val(elements);
+        check_bytes("read", self.shape(), self.dtype(), bytes)?;
         if self.is_empty() {
             return Ok(());
         }
-        if self.is_contiguous() && self.storage().is_copy_source() {
-            return self.runtime().download(self.storage(), self.first_byte(), elements, wait).await;
+        let (runtime, storage, claim) = (self.runtime(), self.storage(), self.0.claim_for_read());
+        let is_direct = self.is_contiguous() && storage.is_copy_source();
+        let queued_at_once = runtime.chunk_bytes * if is_direct { CHUNKS_IN_FLIGHT as u64 } else { 1 };
+        // The application makes no claim for its own writes, and could make one while an async read is pending.
+        if wait == Wait::Yield && storage.is_shared() && bytes as u64 > queued_at_once {
+            self.fetch_copies(std::iter::once(self.clone()), elements, claim, wait).await
+        } else if is_direct {
+            runtime.download(storage, self.first_byte(), elements, Some(claim), wait).await
+        } else {
+            self.fetch_copies(self.chunks(), elements, claim, wait).await
         }
-        for chunk in self.chunks() {
-            let copy = elementwise::copy(&mut self.gpu().launcher(Mode::Run(wait)), &chunk.0)?;
-            let part;
-            (part, elements) = elements.split_at_mut(chunk.len() * self.dtype().size() / size_of::<T>());
-            self.runtime().download(copy.storage(), 0, part, wait).await?;
+    }
+
+    /// Reads a row-major copy of each of this tensor's consecutive parts.
+    async fn fetch_copies<T: Element>(
+        &self,
+        parts: impl Iterator<Item = Self>,
+        mut elements: &mut [T],
+        claim: ReadClaim<'_>,
+        wait: Wait,
+    ) -> Result<()> {
+        let mut claim = Some(claim);
+        for part in parts {
+            let mut launcher = self.gpu().launcher("read", Mode::Run(wait));
+            let copy = elementwise::copy(&mut launcher, &part.0)?;
+            claim.as_mut().map_or(Ok(()), |claim| claim.note_steps(launcher.dispatches))?;
+            let filled;
+            (filled, elements) = elements.split_at_mut(part.len() * self.dtype().size() / size_of::<T>());
+            // Once the last copy is queued, a write can do no harm.
+            claim.take_if(|_| elements.is_empty());
+            self.runtime().download(copy.storage(), 0, filled, None, wait).await?;
         }
         Ok(())
     }

@@ -30,7 +30,7 @@ impl Tensor {
 
     /// A range of one axis. As with Rust's slices, the range must lie within it.
     pub fn slice(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
-        self.slice_step(axis, range, 1)
+        self.view(self.layout().slice("slice", axis, range, 1)?)
     }
 
     /// Every `step`th element of a range of one axis.
@@ -42,12 +42,12 @@ impl Tensor {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn slice_step(&self, axis: usize, range: impl RangeBounds<usize>, step: usize) -> Result<Self> {
-        self.view(self.layout().slice(axis, range, step)?)
+        self.view(self.layout().slice("slice_step", axis, range, step)?)
     }
 
     /// One index of an axis, which the view then lacks.
     pub fn index_axis(&self, axis: usize, index: usize) -> Result<Self> {
-        self.view(self.layout().slice(axis, index..=index, 1)?.squeeze(axis)?)
+        self.view(self.layout().index_axis(axis, index)?)
     }
 
     /// Reverses an axis.
@@ -119,7 +119,7 @@ impl Tensor {
     fn complex_part(&self, op: &'static str, part: usize) -> Result<Self> {
         match self.dtype() {
             DType::C64 => self.retyped(DType::F32, self.layout().half_of_each(part)),
-            dtype => Err(Error::Unsupported { op, dtype }),
+            dtype => Err(Error::unsupported(op, dtype)),
         }
     }
 
@@ -144,6 +144,6 @@ impl Tensor {
     /// # Errors
     /// If there is no memory for it.
     pub fn to_contiguous(&self) -> Result<Self> {
-        elementwise::copy(&mut self.gpu().launcher(Mode::RUN), &self.0).map(Self)
+        elementwise::copy(&mut self.gpu().launcher("to_contiguous", Mode::RUN), &self.0).map(Self)
     }
 }

@@ -7,16 +7,15 @@ use super::{first_numbers, is_zero_when_apart, number_stride, pair_work};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
 use crate::plan::{Footprint, Grid, Space};
-use crate::shader::Script;
+use crate::shader::Record;
 use crate::shader::constants::CANDIDATES_AT_ONCE;
 use crate::types::tuning::MATCH_THREADS;
-use crate::types::{Comparison, DType, Error, Layout, Result};
+use crate::types::{Comparison, DType, Layout, Precision, Result};
 
-pub const OP: &str = "best_match";
 /// In one dispatch. Mesa ends a thread's loops after 65,535 turns in all, and a candidate takes more than one.
 const MOST_CANDIDATES_PER_THREAD: u64 = 8192;
-/// A match is a key and an index, a word each.
-const MATCH: DType = DType::U64;
+/// In `f64` it takes up to 22, as each division is a loop.
+const MOST_F64_CANDIDATES_PER_THREAD: u64 = 1024;
 /// The most matches that a thread merges in one round.
 const MERGE_FAN_IN: u64 = 64;
 /// Loading one match and comparing it.
@@ -34,7 +33,7 @@ call! {
 
 call! {
     struct Match {
-        bindings: given, prepared, bests;
+        bindings: given, prepared, best_overlaps, best_indices;
         arguments: count, given_stride, boxes, threads_per_box, window_start, window_length, zero_when_apart;
         variant: comparison;
     }
@@ -42,50 +41,62 @@ call! {
 
 call! {
     struct MatchMerge {
-        bindings: bests, winners, overlaps;
-        arguments: count, fan_in, is_last;
+        bindings: rival_overlaps, rival_indices, overlaps, indices;
+        arguments: count, fan_in;
+        variant: comparison;
     }
 }
 
+/// Overlaps, and the indices of the candidates that have them.
+type Matches = (View, View);
+
 /// The highest overlap of each box, and the first candidate that has it. `shape` is that of both: the batch axes of the
-/// boxes and the candidates broadcast together, and then the number of boxes.
+/// boxes and the candidates broadcast together, and then the number of boxes. `dtype` is that of the overlaps.
 pub fn best_match(
     launcher: &mut Launcher,
     boxes: &View,
     candidates: &View,
     comparison: Comparison,
     shape: &[usize],
-) -> Result<(View, View)> {
+    dtype: DType,
+) -> Result<Matches> {
     let candidate_axis = candidates.rank() - 2;
     let (batch, candidate_count) = (&candidates.shape()[..candidate_axis], candidates.shape()[candidate_axis]);
     let (box_count, sets) = (shape.iter().product::<usize>(), batch.iter().product::<usize>());
     if box_count == 0 || candidate_count == 0 {
-        let overlaps = elementwise::filled(launcher, shape, DType::F32, 0)?;
+        let overlaps = elementwise::filled(launcher, shape, dtype, 0)?;
         return Ok((overlaps, elementwise::filled(launcher, shape, DType::I64, (-1i64).cast_unsigned())?));
     }
-    if candidate_count > i32::MAX as usize {
-        return Err(Error::Limit { op: OP, what: "candidates", given: candidate_count as u64, limit: i32::MAX as u64 });
-    }
-    let prepared_bytes = Script::Prepare.struct_bytes("Prepared")?;
-    launcher.check_fits_binding(OP, "boxes", box_count, MATCH.size())?;
-    launcher.check_fits_binding(OP, "batches", sets, prepared_bytes)?;
-    let given = &elementwise::within_one_page(launcher, OP, boxes)?;
+    launcher.check_limit("candidates", candidate_count, i32::MAX as u64)?;
+    let prepared_bytes = Record::Prepared.bytes(comparison.precision)?;
+    launcher.check_fits_binding("boxes", box_count, DType::I64.size())?;
+    launcher.check_fits_binding("batches", sets, prepared_bytes)?;
+    let given = &elementwise::within_one_page(launcher, boxes)?;
 
     let (box_count, grid_threads) = (box_count as u64, Grid::most_threads(launcher.per_axis()));
-    let most_threads = MATCH_THREADS.min(launcher.page_bytes() / MATCH.size() as u64).min(grid_threads);
+    let most_threads = MATCH_THREADS.min(launcher.page_bytes() / DType::I64.size() as u64).min(grid_threads);
     let turns = candidate_count as u64 / u64::from(CANDIDATES_AT_ONCE);
     let threads_per_box: u64 = 1 << (most_threads / box_count).min(turns).max(1).ilog2();
     let threads = box_count * threads_per_box;
+    let per_thread = match comparison.precision {
+        Precision::F32 => MOST_CANDIDATES_PER_THREAD,
+        Precision::F64 => MOST_F64_CANDIDATES_PER_THREAD,
+    };
     // A window must suit a thread's loop, the watchdog, the grid that prepares it, and a binding.
-    let longest_window = (threads_per_box * MOST_CANDIDATES_PER_THREAD)
+    let longest_window = (threads_per_box * per_thread)
         .min((launcher.dispatch_work / pair_work(comparison) / box_count).max(1))
         .min((grid_threads / sets as u64).max(1))
         .min(launcher.page_bytes() / (sets * prepared_bytes) as u64) as usize;
 
-    let bests = launcher.allocate(&[threads as usize], MATCH)?;
+    let bests = allocate_matches(launcher, &[threads as usize], comparison.precision.dtype(), DType::I32)?;
     for start in (0..candidate_count).step_by(longest_window) {
         let length = longest_window.min(candidate_count - start);
-        let window = candidates.with_layout(candidates.layout().slice(candidate_axis, start..start + length, 1)?);
+        let window = candidates.with_layout(candidates.layout().slice(
+            "best_match",
+            candidate_axis,
+            start..start + length,
+            1,
+        )?);
         let prepared = prepare(launcher, &window, comparison, prepared_bytes)?;
         // Each box is given the start of its own batch's candidates.
         let mut set_starts = Layout::contiguous(&[batch, &[length]].concat());
@@ -95,7 +106,8 @@ pub fn best_match(
         let call = Match {
             given,
             prepared: &prepared,
-            bests: &bests,
+            best_overlaps: &bests.0,
+            best_indices: &bests.1,
             count: threads as u32,
             given_stride: number_stride(given),
             boxes: box_count as u32,
@@ -107,12 +119,24 @@ pub fn best_match(
         };
         launcher.threads(&call, &space, threads, pair_work(comparison) * (length as u64).div_ceil(threads_per_box))?;
     }
-    merge(launcher, bests, threads_per_box, shape)
+    // Each round of merging keeps the precision, so that only the winner is rounded.
+    let (mut bests, mut per_box) = (bests, threads_per_box);
+    while per_box > MERGE_FAN_IN {
+        per_box /= MERGE_FAN_IN;
+        let fewer = allocate_matches(launcher, &[(box_count * per_box) as usize], bests.0.dtype(), DType::I32)?;
+        bests = merge(launcher, &bests, fewer, comparison.precision)?;
+    }
+    let winners = allocate_matches(launcher, shape, dtype, DType::I64)?;
+    merge(launcher, &bests, winners, comparison.precision)
+}
+
+fn allocate_matches(launcher: &Launcher, shape: &[usize], overlap: DType, index: DType) -> Result<Matches> {
+    Ok((launcher.allocate(shape, overlap)?, launcher.allocate(shape, index)?))
 }
 
 /// An array of the WGSL struct `Prepared`, which has this many bytes.
 fn prepare(launcher: &mut Launcher, boxes: &View, comparison: Comparison, bytes_each: usize) -> Result<View> {
-    let given = &elementwise::within_one_page(launcher, OP, boxes)?;
+    let given = &elementwise::within_one_page(launcher, boxes)?;
     let each = first_numbers(given);
     let prepared = launcher.allocate(&[each.len(), bytes_each], DType::U8)?;
     let call = Prepare {
@@ -127,26 +151,18 @@ fn prepare(launcher: &mut Launcher, boxes: &View, comparison: Comparison, bytes_
     Ok(prepared)
 }
 
-/// Reduces the matches of each box to one, and gives its overlap and its index.
-fn merge(launcher: &mut Launcher, mut bests: View, mut per_box: u64, shape: &[usize]) -> Result<(View, View)> {
-    let overlaps = launcher.allocate(shape, DType::F32)?;
-    loop {
-        let fan_in = per_box.min(MERGE_FAN_IN);
-        per_box /= fan_in;
-        let winners = launcher.allocate(&[overlaps.len() * per_box as usize], DType::I64)?;
-        let (count, is_last) = (winners.len() as u32, per_box == 1);
-        let call = MatchMerge {
-            bests: &bests,
-            winners: &winners,
-            overlaps: &overlaps,
-            count,
-            fan_in: fan_in as u32,
-            is_last: is_last.into(),
-        };
-        launcher.threads(&call, &Space::default(), count.into(), MERGE_WORK * fan_in)?;
-        if is_last {
-            return Ok((overlaps, winners.with_layout(Layout::contiguous(shape))));
-        }
-        bests = winners;
-    }
+/// Fills `winners` with the best of as many `rivals` as there are for each.
+fn merge(launcher: &mut Launcher, rivals: &Matches, winners: Matches, precision: Precision) -> Result<Matches> {
+    let (count, fan_in) = (winners.0.len() as u32, (rivals.0.len() / winners.0.len()) as u32);
+    let call = MatchMerge {
+        rival_overlaps: &rivals.0,
+        rival_indices: &rivals.1,
+        overlaps: &winners.0,
+        indices: &winners.1,
+        count,
+        fan_in,
+        comparison: Comparison::any_in(precision),
+    };
+    launcher.threads(&call, &Space::default(), count.into(), MERGE_WORK * u64::from(fan_in))?;
+    Ok(winners)
 }

@@ -5,7 +5,7 @@ pub(crate) mod nms;
 pub(crate) mod overlaps;
 
 use crate::launch::View;
-use crate::types::{Comparison, Measure};
+use crate::types::{Comparison, Measure, Precision};
 
 /// The first number of each box, which stands for the box in a plan.
 fn first_numbers(boxes: &View) -> View {
@@ -24,5 +24,7 @@ fn is_zero_when_apart(comparison: Comparison) -> bool {
 
 /// The work of one overlap: one quick division, or with a hull to measure, several checked ones.
 fn pair_work(comparison: Comparison) -> u64 {
-    if is_zero_when_apart(comparison) { 64 } else { 256 }
+    let in_f32 = if is_zero_when_apart(comparison) { 64 } else { 256 };
+    // No step in `f64` is the hardware's.
+    if comparison.precision == Precision::F64 { 16 * in_f32 } else { in_f32 }
 }

@@ -1,20 +1,18 @@
 //! Greedy non-maximum suppression, wholly on the device. `wgsl/boxes/nms/common.wgsl` describes the method.
 
 use super::{first_numbers, number_stride, pair_work};
-use crate::kernels::{elementwise, sort};
+use crate::kernels::{elementwise, sort, words};
 use crate::launch::{Launcher, View, call};
-use crate::plan::Space;
-use crate::shader::Script;
+use crate::plan::{Piece, Space};
+use crate::shader::Record;
 use crate::shader::constants::{BLOCK, BLOCK_WORDS, STATE_WORDS};
 use crate::types::tuning::{NMS_THREADS_PER_BOX, WORKGROUP_SIZE};
-use crate::types::{Comparison, DType, Error, Result};
-
-pub const OP: &str = "nms";
+use crate::types::{Comparison, DType, Precision, Result};
 
 /// Mesa ends a thread's loops after 65,535 turns; the limits keep them below half of that.
-const LONGEST_LOOP: usize = 32_000;
-const MOST_CLASSES: usize = LONGEST_LOOP;
-const MOST_BOXES: usize = LONGEST_LOOP * NMS_THREADS_PER_BOX as usize;
+const LONGEST_LOOP: u64 = 32_000;
+const MOST_CLASSES: u64 = LONGEST_LOOP;
+const MOST_BOXES: u64 = LONGEST_LOOP * NMS_THREADS_PER_BOX as u64;
 
 /// A bit for each pair of boxes in a block.
 const MASK_WORDS: usize = (BLOCK * BLOCK_WORDS) as usize;
@@ -33,7 +31,7 @@ const REPORT_WORK: u64 = 200;
 call! {
     struct BestClass {
         bindings: scores, best_scores, best_classes, keys;
-        arguments: count, classes, class_stride, least_score;
+        arguments: count, start, classes, class_stride, least_score;
     }
 }
 
@@ -48,7 +46,7 @@ call! {
 call! {
     struct NmsClash {
         bindings: candidates, state, masks;
-        arguments: count, start, most_kept, kept_from, kept_to, threads_per_box, threshold;
+        arguments: count, start, most_kept, kept_from, kept_to, threads_per_box, threshold_low, threshold_high;
         variant: comparison;
     }
 }
@@ -57,6 +55,7 @@ call! {
     struct NmsSettle {
         bindings: candidates, state, masks;
         arguments: count, start, most_kept;
+        variant: comparison;
     }
 }
 
@@ -64,6 +63,7 @@ call! {
     struct NmsReport {
         bindings: candidates, state, indices, total;
         arguments: count;
+        variant: comparison;
     }
 }
 
@@ -71,10 +71,22 @@ call! {
 pub struct Rules<'a> {
     pub comparison: Comparison,
     /// An overlap above this suppresses.
-    pub threshold: f32,
+    pub threshold: f64,
     pub least_score: Option<f32>,
     pub rivals: Rivals<'a>,
     pub most_kept: usize,
+}
+
+impl Rules<'_> {
+    /// Of the number in the boxes' precision that an overlap exceeds just when it exceeds the threshold.
+    fn threshold_bits(&self) -> u64 {
+        let nearest = self.threshold as f32;
+        match self.comparison.precision {
+            Precision::F64 => self.threshold.to_bits(),
+            Precision::F32 if f64::from(nearest) > self.threshold => nearest.next_down().to_bits().into(),
+            Precision::F32 => nearest.to_bits().into(),
+        }
+    }
 }
 
 /// The boxes that can suppress each other.
@@ -96,14 +108,13 @@ pub struct Outcome {
 
 /// For `boxes` `[N, 4]` and `scores` `[N, classes]`.
 pub fn suppress(launcher: &mut Launcher, boxes: &View, scores: &View, rules: &Rules<'_>) -> Result<Outcome> {
-    let (count, candidate_bytes) = (boxes.shape()[0], Script::NmsSettle.struct_bytes("Candidate")?);
-    for (what, given, limit) in [("boxes", count, MOST_BOXES), ("classes", scores.shape()[1], MOST_CLASSES)] {
-        if given > limit {
-            return Err(Error::Limit { op: OP, what, given: given as u64, limit: limit as u64 });
-        }
-    }
-    launcher.check_fits_binding(OP, "boxes", count, candidate_bytes)?;
-    launcher.check_fits_binding(OP, "bytes of working memory", MASK_WORDS * DType::U32.size(), 1)?;
+    let (count, candidate_bytes) = (boxes.shape()[0], Record::Candidate.bytes(rules.comparison.precision)?);
+    launcher.check_limit("boxes", count, MOST_BOXES)?;
+    launcher.check_limit("classes", scores.shape()[1], MOST_CLASSES)?;
+    // By their number: a broadcast view may have far more than its storage does.
+    launcher.check_fits_binding("scores", scores.len(), scores.dtype().size())?;
+    launcher.check_fits_binding("boxes", count, candidate_bytes)?;
+    launcher.check_fits_binding("bytes of working memory", MASK_WORDS * DType::U32.size(), 1)?;
 
     let [scores, classes, keys] = best_classes(launcher, scores, rules.least_score)?;
     let indices = launcher.allocate(&[rules.most_kept.min(count)], DType::I64)?;
@@ -117,32 +128,35 @@ pub fn suppress(launcher: &mut Launcher, boxes: &View, scores: &View, rules: &Ru
     let state = choose(launcher, &candidates, rules, indices.len() as u32)?;
 
     let (total, room) = (launcher.allocate(&[], DType::I64)?, indices.len() as u32);
-    let report = NmsReport { candidates: &candidates, state: &state, indices: &indices, total: &total, count: room };
+    let comparison = Comparison::any_in(rules.comparison.precision);
+    let report =
+        NmsReport { candidates: &candidates, state: &state, indices: &indices, total: &total, count: room, comparison };
     launcher.threads(&report, &Space::default(), room.into(), REPORT_WORK)?;
     Ok(Outcome { indices, total, scores, classes })
 }
 
 /// Each box's highest score, the first class that has it, and the key to sort the box by.
 fn best_classes(launcher: &mut Launcher, scores: &View, least_score: Option<f32>) -> Result<[View; 3]> {
-    let scores = &elementwise::within_one_page(launcher, OP, scores)?;
+    let scores = &elementwise::within_one_page(launcher, scores)?;
     let (rows, classes) = (scores.with_layout(scores.layout().first_along(1)), scores.shape()[1] as u32);
     let allocate = |dtype| launcher.allocate(rows.shape(), dtype);
     let results = [allocate(DType::F32)?, allocate(DType::I64)?, allocate(DType::U32)?];
-    if rows.len() > 0 {
-        let [best_scores, best_classes, keys] = &results;
+    let [best_scores, best_classes, keys] = &results;
+    let (space, work_each) = (Space::new(rows.shape(), [rows.footprint(1)]), CLASS_WORK * u64::from(classes));
+    launcher.each_piece(space, launcher.dispatch_work / work_each, &[], |launcher, Piece { space, origin }| {
         let call = BestClass {
             scores,
             best_scores,
             best_classes,
             keys,
-            count: rows.len() as u32,
+            count: space.len() as u32,
+            start: origin[0] as u32,
             classes,
             class_stride: scores.layout().strides[1] as u32,
             least_score: least_score.unwrap_or(f32::NAN).to_bits(),
         };
-        let space = Space::new(rows.shape(), [rows.footprint(1)]);
-        launcher.threads(&call, &space, space.len(), CLASS_WORK * u64::from(classes))?;
-    }
+        launcher.threads(&call, &space, space.len(), work_each)
+    })?;
     Ok(results)
 }
 
@@ -155,9 +169,9 @@ fn gather(
     rules: &Rules<'_>,
     candidates: &View,
 ) -> Result<()> {
-    let given = &elementwise::within_one_page(launcher, OP, boxes)?;
+    let given = &elementwise::within_one_page(launcher, boxes)?;
     let labels = if let Rivals::SameLabel(labels) = rules.rivals { labels } else { classes };
-    let labels = &elementwise::within_one_page(launcher, OP, labels)?;
+    let labels = &elementwise::within_one_page(launcher, labels)?;
     let call = NmsGather {
         given,
         labels,
@@ -177,7 +191,7 @@ fn choose(launcher: &mut Launcher, candidates: &View, rules: &Rules<'_>, most_ke
     let state = &elementwise::filled(launcher, &[STATE_WORDS as usize], DType::U32, 0)?;
     let masks = &launcher.allocate(&[MASK_WORDS], DType::U32)?;
     let (count, no_operands) = (candidates.shape()[0] as u32, Space::default());
-    let (comparison, threshold) = (rules.comparison, rules.threshold.to_bits());
+    let (comparison, [threshold_low, threshold_high]) = (rules.comparison, words(rules.threshold_bits()));
     // A block meets this many kept boxes in one dispatch. Half of the work is left for the block to meet itself.
     let rivals_at_once = (launcher.dispatch_work / 2 / u64::from(BLOCK) / pair_work(comparison)).max(1) as u32;
     for start in (0..count).step_by(BLOCK as usize) {
@@ -197,14 +211,23 @@ fn choose(launcher: &mut Launcher, candidates: &View, rules: &Rules<'_>, most_ke
                 kept_from,
                 kept_to,
                 threads_per_box,
-                threshold,
+                threshold_low,
+                threshold_high,
                 comparison,
             };
             // A thread tries a word's worth of the block's own boxes, or its share of the kept ones.
             let work_each = pair_work(comparison) * u64::from(u32::BITS + rivals / NMS_THREADS_PER_BOX);
             launcher.threads(&clash, &no_operands, (BLOCK * (BLOCK_WORDS + threads_per_box)).into(), work_each)?;
         }
-        let settle = NmsSettle { candidates, state, masks, count, start, most_kept };
+        let settle = NmsSettle {
+            candidates,
+            state,
+            masks,
+            count,
+            start,
+            most_kept,
+            comparison: Comparison::any_in(comparison.precision),
+        };
         launcher.threads(&settle, &no_operands, WORKGROUP_SIZE.into(), SETTLE_WORK)?;
     }
     Ok(state.clone())

@@ -5,7 +5,7 @@ use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
 use crate::plan::{Space, Tiling, VECTOR_LANES};
 use crate::types::tuning::{PAIR_COLUMN_THREADS, PAIR_ROWS, WORKGROUP_SIZE};
-use crate::types::{Comparison, Result};
+use crate::types::{Comparison, Precision, Result};
 
 call! {
     struct Aligned {
@@ -32,8 +32,18 @@ pub fn aligned(
     result: &View,
 ) -> Result<()> {
     let (first, second) = (&reachable(launcher, first, result)?, &reachable(launcher, second, result)?);
+    thread_for_each_pair(launcher, [first, second], [result, &first_numbers(first), &first_numbers(second)], comparison)
+}
+
+/// `operands` are the result, and the first number of each of its two boxes.
+fn thread_for_each_pair(
+    launcher: &mut Launcher,
+    [first, second]: [&View; 2],
+    operands @ [result, ..]: [&View; 3],
+    comparison: Comparison,
+) -> Result<()> {
     let (first_stride, second_stride) = (number_stride(first), number_stride(second));
-    each_piece(launcher, [result, &first_numbers(first), &first_numbers(second)], comparison, |launcher, mut space| {
+    each_piece(launcher, operands, comparison, |launcher, mut space| {
         space.simplify();
         let call =
             Aligned { result, first, second, count: space.len() as u32, first_stride, second_stride, comparison };
@@ -52,6 +62,10 @@ pub fn pairwise(
     let (first, second) = (&reachable(launcher, first, result)?, &reachable(launcher, second, result)?);
     let rows = first.with_layout(first_numbers(first).layout().unsqueeze(first.rank() - 1)?);
     let columns = second.with_layout(first_numbers(second).layout().unsqueeze(second.rank() - 2)?);
+    // Tiles save loads, which are the least of the work in `f64`.
+    if comparison.precision == Precision::F64 {
+        return thread_for_each_pair(launcher, [first, second], [result, &rows, &columns], comparison);
+    }
     each_piece(launcher, [result, &rows, &columns], comparison, |launcher, space| {
         let plane = [space.extents[0], space.extents[1]];
         // A thread has a vector of columns. The fewer threads a row needs, the more rows the workgroup shares out,

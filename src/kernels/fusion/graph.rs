@@ -35,6 +35,8 @@ pub(super) struct Vertex {
     /// Where it is stored, while it is.
     pub view: Option<View>,
     pub shape: Shape,
+    /// That of its node. Inputs and results have the highest.
+    pub serial: u64,
     /// The last value that needs it; `usize::MAX` for a result.
     pub last_use: usize,
     /// For an input, how many handles the expressions have to it.
@@ -82,7 +84,7 @@ impl<'a> GraphBuilder<'a> {
             }
         }
         let step = Formula { op: Op::Cast, dtype, operands: smallvec![self.operand(term)?] };
-        let index = self.push(Some(step), None, shape);
+        let index = self.push(Some(step), None, shape, u64::MAX);
         self.graph.vertices[index].last_use = usize::MAX;
         self.graph.results.push(index);
         Ok(())
@@ -99,7 +101,7 @@ impl<'a> GraphBuilder<'a> {
         let twin = (step.values().count() == step.operands.len()).then(|| Identity::Formula(step.clone()));
         let index = match twin.as_ref().and_then(|twin| self.known.get(twin)) {
             Some(&index) => index,
-            None => self.push(Some(step), None, &node.shape),
+            None => self.push(Some(step), None, &node.shape, node.serial),
         };
         self.known.extend(twin.into_iter().chain([Self::identity(node)]).map(|identity| (identity, index)));
         Ok(())
@@ -114,7 +116,7 @@ impl<'a> GraphBuilder<'a> {
                 let identity = Identity::Input(Arc::as_ptr(view.storage()).addr(), view.dtype(), view.layout());
                 let index = *self.known.entry(identity).or_insert(self.graph.vertices.len());
                 if index == self.graph.vertices.len() {
-                    self.push(None, Some(view.clone()), view.shape());
+                    self.push(None, Some(view.clone()), view.shape(), u64::MAX);
                 }
                 self.graph.vertices[index].mentions += 1;
                 Source::Vertex(index)
@@ -122,12 +124,12 @@ impl<'a> GraphBuilder<'a> {
         })
     }
 
-    fn push(&mut self, step: Option<Formula>, view: Option<View>, shape: &[usize]) -> usize {
+    fn push(&mut self, step: Option<Formula>, view: Option<View>, shape: &[usize], serial: u64) -> usize {
         let vertices = &mut self.graph.vertices;
         let index = vertices.len();
         step.iter().flat_map(Formula::values).for_each(|operand| vertices[operand].last_use = index);
-        let is_spare = step.is_some();
-        vertices.push(Vertex { step, view, shape: Shape::from_slice(shape), last_use: index, mentions: 0, is_spare });
+        let (is_spare, shape) = (step.is_some(), Shape::from_slice(shape));
+        vertices.push(Vertex { step, view, shape, serial, last_use: index, mentions: 0, is_spare });
         index
     }
 }

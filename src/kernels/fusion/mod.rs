@@ -3,6 +3,7 @@
 //! [`Term`]s are flattened into a [`Graph`], which is cut into stages, each of which becomes a program.
 
 mod graph;
+mod order;
 mod reuse;
 mod schedule;
 mod term;

@@ -25,9 +25,14 @@ impl Graph {
     /// Computes the results; the only one into `target`, if that is given.
     pub fn run(&mut self, launcher: &mut Launcher, target: Option<&View>) -> Result<SmallVec<[View; 2]>> {
         let bindings = launcher.limits().bindings as usize;
+        // Order matters only to a graph that is split.
+        let mut whole = Some(self.stage(0, bindings - 1)).filter(|stage| stage.range.end == self.vertices.len());
+        if whole.is_none() {
+            self.arrange();
+        }
         let mut start = 0;
         while start < self.vertices.len() {
-            let stage = self.stage(start, bindings - 1);
+            let stage = whole.take().unwrap_or_else(|| self.stage(start, bindings - 1));
             let end = stage.range.end;
             let is_output =
                 |&place: &usize| self.vertices[place].step.is_some() && self.vertices[place].last_use >= end;

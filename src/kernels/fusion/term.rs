@@ -1,6 +1,7 @@
 //! The inside of an expression: a graph of shared nodes.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::SmallVec;
 
@@ -28,6 +29,16 @@ pub(crate) struct Node {
     pub shape: Shape,
     /// The longest path to a leaf.
     pub depth: usize,
+    /// Higher for a node that was built later.
+    pub serial: u64,
+}
+
+impl Node {
+    pub fn new(op: Op, dtype: DType, operands: SmallVec<[Term; 2]>, shape: Shape) -> Self {
+        static BUILT: AtomicU64 = AtomicU64::new(0);
+        let depth = 1 + operands.iter().filter_map(Term::node).map(|node| node.depth).max().unwrap_or(0);
+        Self { op, dtype, operands, shape, depth, serial: BUILT.fetch_add(1, Ordering::Relaxed) }
+    }
 }
 
 impl Term {

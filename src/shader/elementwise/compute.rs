@@ -12,15 +12,42 @@ fn lanes_per_call(program: &Program, lanes: usize) -> usize {
 }
 
 /// Calls `compute` until every lane is done.
-pub(super) fn write(text: &mut String, program: &Program, inputs: &[Lanes], lanes: usize) -> Vec<Lanes> {
+pub(super) fn write(
+    text: &mut String,
+    program: &Program,
+    inputs: &[Lanes],
+    lanes: usize,
+    is_rolled: bool,
+) -> Vec<Lanes> {
     emit!(text, "    // Compute.");
     let width = lanes_per_call(program, lanes);
-    for call in 0..lanes / width {
+    let results =
+        if is_rolled { call_in_loop(text, inputs, lanes, width) } else { call_each(text, inputs, lanes, width) };
+    let result = |output: usize, lane: usize| format!("{}.output{output}_{}", results[lane / width], lane % width);
+    (0..program.outputs.len()).map(|output| (0..lanes).map(|lane| result(output, lane)).collect()).collect()
+}
+
+/// Gives the name of each call's results.
+fn call_each(text: &mut String, inputs: &[Lanes], lanes: usize, width: usize) -> Vec<String> {
+    let write_call = |call: usize| {
         let arguments: Vec<_> = inputs.iter().map(|input| input[call * width..][..width].join(", ")).collect();
         emit!(text, "    let results{call} = compute({});", arguments.join(", "));
+        format!("results{call}")
+    };
+    (0..lanes / width).map(write_call).collect()
+}
+
+/// The same from one call in a loop. Compilers copy a function into each of its calls, but leave a long loop alone.
+fn call_in_loop(text: &mut String, inputs: &[Lanes], lanes: usize, width: usize) -> Vec<String> {
+    let (calls, mut arguments) = (lanes / width, Vec::new());
+    for (index, input) in inputs.iter().enumerate() {
+        emit!(text, "    var input{index} = array({});", input.join(", "));
+        arguments.extend((0..width).map(|lane| format!("input{index}[call * {width}u + {lane}u]")));
     }
-    let result = |output: usize, lane: usize| format!("results{}.output{output}_{}", lane / width, lane % width);
-    (0..program.outputs.len()).map(|output| (0..lanes).map(|lane| result(output, lane)).collect()).collect()
+    emit!(text, "    var results: array<Results, {calls}>;");
+    emit!(text, "    for (var call = 0u; call < {calls}u + params.zero; call++) {{");
+    emit!(text, "        results[call] = compute({});\n    }}", arguments.join(", "));
+    (0..calls).map(|call| format!("results[{call}]")).collect()
 }
 
 /// Declares `fn compute`, which takes each input's lanes in turn, and returns a struct of each output's.

@@ -32,6 +32,8 @@ pub(crate) struct Elementwise {
     pub program: Arc<Program>,
     pub walk: Walk,
     pub placements: SmallVec<[Placement; 8]>,
+    /// Whether a loop computes the lanes, rather than a copy of the code for each.
+    pub is_rolled: bool,
 }
 
 /// A WGSL expression for each lane of one value.
@@ -62,8 +64,12 @@ impl Elementwise {
         unroll_budget: u32,
         limits: &Limits,
     ) -> Option<(Self, Grid)> {
-        let (walk, grid) = Walk::choose(piece, unroll_budget / program.cost(), limits.workgroups_per_axis)?;
-        Some((Self { program: Arc::clone(program), walk, placements: piece.placements(limits.binding_bytes) }, grid))
+        let affordable = (unroll_budget / program.cost()).max(1);
+        let (walk, grid) = Walk::choose(piece, affordable, limits.workgroups_per_axis)?;
+        // A narrow operand needs enough lanes to fill a word, whatever the program costs.
+        let is_rolled = walk.lanes > 2 * affordable;
+        let placements = piece.placements(limits.binding_bytes);
+        Some((Self { program: Arc::clone(program), walk, placements, is_rolled }, grid))
     }
 
     /// The words of a traversal's `Arguments`: the grid's, and then two for each scalar, from the next whole vector.
@@ -128,7 +134,7 @@ impl Elementwise {
         emit!(text, "fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {{");
         let edge = locate::write(text, self.walk.traversal, &operands, lanes);
         let values = load::write(text, inputs, lanes);
-        let results = compute::write(text, &self.program, &values, lanes);
+        let results = compute::write(text, &self.program, &values, lanes, self.is_rolled);
         finish::write(text, outputs, &results, edge);
         emit!(text, "}}");
         Ok(glue)

@@ -13,7 +13,7 @@ use crate::plan::{Access, Footprint, Grid, Space, Traversal};
 use crate::shader::linker::split;
 use crate::shader::{Elementwise, KernelKey, Program, Routine, Script, Step, Value};
 use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
-use crate::types::{BinaryOp, BoxFormat, Comparison, DType, Layout, Limits, Measure, Op, UnaryOp};
+use crate::types::{BinaryOp, BoxFormat, Comparison, DType, Layout, Limits, Measure, Op, Precision, UnaryOp};
 
 pub struct Listing {
     pub label: String,
@@ -21,7 +21,7 @@ pub struct Listing {
 }
 
 pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
-    let mut elementwise = Vec::new();
+    let mut elementwise = Vec::from(rolled());
     // A GPU gets longer kernels than a software adapter does.
     for unroll_budget in [UNROLL_BUDGET, SOFTWARE_UNROLL_BUDGET] {
         elementwise.extend(DType::ALL.iter().flat_map(|&dtype| every_operation(dtype, unroll_budget)));
@@ -40,12 +40,19 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
 
 /// A script under every comparison, and with every type of tensor behind each accessor.
 fn every_variant(script: Script) -> Vec<Routine> {
+    // The aligned kernel stands in for the pairwise one in `f64`.
+    let precisions: &[_] =
+        if script == Script::Pairwise { &[Precision::F32] } else { &[Precision::F32, Precision::F64] };
+    precisions.iter().flat_map(|&precision| variants_in(script, precision)).collect()
+}
+
+fn variants_in(script: Script, precision: Precision) -> Vec<Routine> {
     let signature = script.signature().unwrap();
     let typed: Vec<_> =
         signature.bindings.iter().filter_map(|declared| Some((declared.value?, declared.is_written))).collect();
     let comparisons: Vec<_> = (Measure::ALL.iter())
         .flat_map(|&measure| BoxFormat::ALL.iter().map(move |&format| (measure, format)))
-        .flat_map(|(measure, format)| [0, 1].map(|offset| Comparison { measure, format, offset }))
+        .flat_map(|(measure, format)| [0, 1].map(|offset| Comparison { measure, format, offset, precision }))
         .map(|comparison| signature.compares_boxes.then_some(comparison))
         .collect();
     let as_written =
@@ -154,6 +161,11 @@ fn every_walk(unroll_budget: u32) -> Vec<Elementwise> {
     kernels
 }
 
+/// With no budget for copies of the code, in each traversal.
+fn rolled() -> [Elementwise; 3] {
+    [DENSE, ONE_ROW, TRANSPOSED].map(|second| plan_copy(DType::U8, SHAPE, [DENSE, DENSE, second], 0))
+}
+
 /// For each operand of each kernel: the traversal, whether it is written, its access and its size.
 fn accesses(kernels: &[Elementwise]) -> HashSet<(Traversal, bool, Access, usize)> {
     let mut found = HashSet::new();
@@ -183,6 +195,11 @@ fn it_has_every_access_that_random_layouts_reach_in_each_traversal() {
     let (reached, listed) = (accesses(&kernels), accesses(&every_walk(UNROLL_BUDGET)));
     assert!(reached.len() > 60, "the random layouts reach only {reached:?}");
     assert!(reached.is_subset(&listed), "no kernel has {:?}", reached.difference(&listed));
+}
+
+#[test]
+fn it_has_kernels_that_compute_their_lanes_in_a_loop() {
+    assert!(rolled().iter().all(|kernel| kernel.is_rolled));
 }
 
 /// The text of each WGSL file under a folder.

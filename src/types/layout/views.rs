@@ -33,8 +33,8 @@ impl Layout {
         Ok(view)
     }
 
-    pub fn slice(&self, axis: usize, range: impl RangeBounds<usize>, step: usize) -> Result<Self> {
-        let extent = self.extent("slice", axis)?;
+    pub fn slice(&self, op: &'static str, axis: usize, range: impl RangeBounds<usize>, step: usize) -> Result<Self> {
+        let extent = self.extent(op, axis)?;
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
             Bound::Excluded(&start) => start.saturating_add(1),
@@ -47,12 +47,22 @@ impl Layout {
         };
         if start > end || end > extent || step == 0 {
             let reason = format!("{start}..{end} by {step} does not fit axis {axis} of shape {:?}", self.shape);
-            return Err(Error::View { op: "slice", reason });
+            return Err(Error::View { op, reason });
         }
         let mut view = self.clone();
         view.narrow(axis, start, (end - start).div_ceil(step));
         view.strides[axis] = view.strides[axis].wrapping_mul(step as isize);
         Ok(view)
+    }
+
+    pub fn index_axis(&self, axis: usize, index: usize) -> Result<Self> {
+        if index >= self.extent("index_axis", axis)? {
+            let reason = format!("index {index} does not fit axis {axis} of shape {:?}", self.shape);
+            return Err(Error::View { op: "index_axis", reason });
+        }
+        let mut view = self.clone();
+        view.narrow(axis, index, 1);
+        Ok(view.first_along(axis))
     }
 
     pub fn flip(&self, axis: usize) -> Result<Self> {

@@ -1,5 +1,5 @@
 // Boxes that are given as two corners.
 
-fn box_corners(given: vec4u) -> vec4u {
-    return given;
+fn box_corners(low: Pair, high: Pair) -> Corners {
+    return Corners(low, high);
 }

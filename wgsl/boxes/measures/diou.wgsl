@@ -1,5 +1,5 @@
 // IoU, less a term for the distance between the centres.
 
-fn box_slant(corners: vec4u) -> u32 { return 0u; }
+fn box_slant(corners: Corners) -> Number { return Number(); }
 fn tame_measure(a: Box, b: Box) -> u32 { return f32_sub(tame_iou(a, b), tame_distance(a.corners, b.corners)); }
-fn wild_measure(a: Box, b: Box) -> u32 { return f32_sub(wild_iou(a, b), wild_distance(a.corners, b.corners)); }
+fn wild_measure(a: Box, b: Box) -> Number { return number_sub(wild_iou(a, b), wild_distance(a, b)); }

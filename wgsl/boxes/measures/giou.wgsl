@@ -1,6 +1,6 @@
 // IoU, less the share of the hull that neither box covers. The hull is the smallest box that holds both.
 
-fn box_slant(corners: vec4u) -> u32 { return 0u; }
+fn box_slant(corners: Corners) -> Number { return Number(); }
 
 fn tame_measure(a: Box, b: Box) -> u32 {
     let sides = tame_shared_sides(a.corners, b.corners);
@@ -12,12 +12,12 @@ fn tame_measure(a: Box, b: Box) -> u32 {
     }
     let hull = tame_hull_sides(a.corners, b.corners);
     let area = hardware_mul(hull.x, hull.y);
-    return f32_sub(iou, box_ratio(hardware_sub(area, united), area));
+    return f32_sub(iou, tame_ratio(hardware_sub(area, united), area));
 }
 
-fn wild_measure(a: Box, b: Box) -> u32 {
-    let intersection = wild_intersection(a.corners, b.corners);
+fn wild_measure(a: Box, b: Box) -> Number {
+    let intersection = wild_intersection(a, b);
     let united = wild_union(a, b, intersection);
-    let area = wild_area(wild_hull(a.corners, b.corners));
-    return f32_sub(wild_share(intersection, united), box_ratio(f32_sub(area, united), area));
+    let area = pair_product(wild_hull_sides(a, b));
+    return number_sub(wild_share(intersection, united), box_ratio(number_sub(area, united), area));
 }

@@ -1,6 +1,6 @@
 // Intersection over the first box's area.
 
-fn box_slant(corners: vec4u) -> u32 { return 0u; }
+fn box_slant(corners: Corners) -> Number { return Number(); }
 
 fn tame_measure(a: Box, b: Box) -> u32 {
     let sides = tame_shared_sides(a.corners, b.corners);
@@ -10,6 +10,6 @@ fn tame_measure(a: Box, b: Box) -> u32 {
     return tame_share(hardware_mul(sides.x, sides.y), a.area);
 }
 
-fn wild_measure(a: Box, b: Box) -> u32 {
-    return wild_share(wild_intersection(a.corners, b.corners), wild_area(a.corners));
+fn wild_measure(a: Box, b: Box) -> Number {
+    return wild_share(wild_intersection(a, b), wild_area(a));
 }

@@ -9,7 +9,9 @@
 const OPERANDS = 1u;
 
 struct Arguments {
+    // The boxes of this dispatch, and the first of them.
     count: u32,
+    start: u32,
     classes: u32,
     class_stride: u32,
     // NaN lets every score pass.
@@ -18,13 +20,18 @@ struct Arguments {
 
 fn load_scores_f32(at: u32) -> u32 { return scores[at]; }
 
+// An unsigned integer that sorts as the score does. NaN is lowest, and no key is 0.
+fn score_key(score: u32) -> u32 {
+    return select(u32(f32_rank(score)) ^ SIGN, 1u, f32_is_nan(score));
+}
+
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let index = thread_number(group, thread);
-    if index >= params.args.count {
+    let number = thread_number(group, thread);
+    if number >= params.args.count {
         return;
     }
-    let row = locate(index, 0u, 0u).x;
+    let row = locate(number, 0u, 0u).x;
     var best = F32_NAN;
     var best_class = 0u;
     for (var label = 0u; label < params.args.classes; label++) {
@@ -34,6 +41,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             best_class = label;
         }
     }
+    let index = params.args.start + number;
     best_scores[index] = best;
     best_classes[index] = vec2u(best_class, 0u);
     keys[index] = select(~score_key(best), LEFT_OUT, score_key(best) < score_key(params.args.least_score));

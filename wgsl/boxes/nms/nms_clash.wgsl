@@ -18,7 +18,9 @@ struct Arguments {
     kept_to: u32,
     // For the kept boxes.
     threads_per_box: u32,
-    threshold: u32,
+    // In the precision of the boxes.
+    threshold_low: u32,
+    threshold_high: u32,
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -39,11 +41,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     let first = select(args.kept_from + task - BLOCK_WORDS, args.start + task * 32u, in_block);
     let end = select(min(kept, args.kept_to), args.start + min(task * 32u + 32u, member), in_block);
+    let threshold = number_from_words(vec2u(args.threshold_low, args.threshold_high));
     var clashes = 0u;
     for (var place = first; place < end; place += select(args.threads_per_box, 1u, in_block)) {
         let rival = candidates[place];
-        if all(rival.label == candidate.label) &&
-            f32_lt(args.threshold, box_overlap(rival.box, candidate.box)) != 0u {
+        if all(rival.label == candidate.label) && number_below(threshold, box_overlap(rival.box, candidate.box)) {
             clashes |= 1u << (place % 32u);
             if !in_block {
                 break;

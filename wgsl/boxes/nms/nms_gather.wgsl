@@ -17,7 +17,7 @@ struct Arguments {
 }
 
 fn load_labels_i64(at: u32) -> vec2u { return vec2u(labels[at * 2u], labels[at * 2u + 1u]); }
-fn load_given_f32(at: u32) -> u32 { return given[at]; }
+fn load_given_number(at: u32) -> Number { return Number(given[at]); }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {

@@ -1,0 +1,92 @@
+//! Notices when a read would mix two states of a tensor.
+//!
+//! The device does each dispatch and each chunk of a transfer whole, in the order in which they were queued. A large
+//! read or write takes several such *steps*, and something else may be queued between them: by another thread, by a
+//! callback, or while an async read is pending. So reads and writes claim their elements from before their first step
+//! is queued until after their last. A read that meets a write fails, unless each is a single step.
+
+use super::{Storage, lock};
+use crate::types::{Error, Layout, Result};
+
+/// Of a write, or of the writes that a read has met.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Steps {
+    One,
+    Several,
+}
+
+enum Purpose {
+    Write(Steps),
+    Read { met: Option<Steps> },
+}
+
+struct Entry {
+    number: u64,
+    layout: Layout,
+    element_bytes: usize,
+    purpose: Purpose,
+}
+
+/// The reads and writes of one storage that are being queued.
+#[derive(Default)]
+pub(super) struct Claims {
+    entries: Vec<Entry>,
+    issued: u64,
+}
+
+/// It ends when it is dropped.
+pub(crate) struct Claim<'a> {
+    storage: &'a Storage,
+    number: u64,
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        lock(&self.storage.claims).entries.retain(|entry| entry.number != self.number);
+    }
+}
+
+pub(crate) struct ReadClaim<'a> {
+    claim: Claim<'a>,
+    steps: u64,
+}
+
+impl ReadClaim<'_> {
+    /// Counts steps that were just queued. Fails if the read can no longer give one state.
+    pub fn note_steps(&mut self, steps: u64) -> Result<()> {
+        self.steps += steps;
+        let claims = lock(&self.claim.storage.claims);
+        match claims.entries.iter().find(|entry| entry.number == self.claim.number).map(|entry| &entry.purpose) {
+            Some(&Purpose::Read { met: Some(write) }) if write == Steps::Several || self.steps > 1 => {
+                Err(Error::WrittenDuringRead)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Storage {
+    pub fn claim_for_write(&self, layout: &Layout, element_bytes: usize, steps: Steps) -> Claim<'_> {
+        self.claim(layout, element_bytes, Purpose::Write(steps))
+    }
+
+    pub fn claim_for_read(&self, layout: &Layout, element_bytes: usize) -> ReadClaim<'_> {
+        ReadClaim { claim: self.claim(layout, element_bytes, Purpose::Read { met: None }), steps: 0 }
+    }
+
+    fn claim(&self, layout: &Layout, element_bytes: usize, mut purpose: Purpose) -> Claim<'_> {
+        let mut claims = lock(&self.claims);
+        for other in &mut claims.entries {
+            if let (Purpose::Read { met }, Purpose::Write(steps)) | (Purpose::Write(steps), Purpose::Read { met }) =
+                (&mut purpose, &mut other.purpose)
+                && layout.may_overlap(element_bytes, &other.layout, other.element_bytes)
+            {
+                *met = (*met).max(Some(*steps));
+            }
+        }
+        claims.issued += 1;
+        let number = claims.issued;
+        claims.entries.push(Entry { number, layout: layout.clone(), element_bytes, purpose });
+        Claim { storage: self, number }
+    }
+}

@@ -1,0 +1,81 @@
+//! Lets one thread at a time into wgpu's GL backend.
+//!
+//! That backend has one context. Nearly every call locks it, and so does the drop of a buffer or a pipeline; a thread
+//! that has waited 6 s for that lock panics. So threads wait here instead, for as long as it takes. On other backends
+//! the gate stands open.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard};
+
+use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
+
+/// For the whole process, as wgpu does not tell which devices share a context.
+static GL: ReentrantMutex<()> = ReentrantMutex::new(());
+
+/// Keeps other threads out while it lives. Its own thread may enter again.
+pub(super) type Pass = Option<ReentrantMutexGuard<'static, ()>>;
+
+#[derive(Clone, Copy)]
+pub(super) struct Gate {
+    pub is_gl: bool,
+}
+
+impl Gate {
+    pub fn enter(self) -> Pass {
+        self.is_gl.then(|| GL.lock())
+    }
+
+    pub fn around<T>(self, value: T) -> Gated<T> {
+        Gated { value: Some(value), gate: self }
+    }
+}
+
+/// Something of wgpu's, or that holds such things, which is dropped inside the gate.
+#[derive(Clone)]
+pub(crate) struct Gated<T> {
+    /// `None` only once it is dropped.
+    value: Option<T>,
+    pub(super) gate: Gate,
+}
+
+impl<T> Deref for Gated<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.value.as_ref().expect("it has not been dropped")
+    }
+}
+
+impl<T> Drop for Gated<T> {
+    fn drop(&mut self) {
+        let _pass = self.gate.enter();
+        self.value = None;
+    }
+}
+
+impl<T> Gated<Mutex<T>> {
+    /// Enters the gate first. Then its contents can be dropped under the lock, with no wait in the opposite order.
+    pub(super) fn lock(&self) -> Locked<'_, T> {
+        let pass = self.gate.enter();
+        Locked { contents: super::lock(self), _pass: pass }
+    }
+}
+
+pub(super) struct Locked<'a, T> {
+    contents: MutexGuard<'a, T>,
+    _pass: Pass,
+}
+
+impl<T> Deref for Locked<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.contents
+    }
+}
+
+impl<T> DerefMut for Locked<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.contents
+    }
+}

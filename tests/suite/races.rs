@@ -1,0 +1,104 @@
+//! Calls that overlap in time give what they would have in some order, or an error.
+
+use std::pin::pin;
+use std::sync::Barrier;
+use std::task::{Context, Poll, Waker};
+
+use stridewise::interop::{self, wgpu};
+use stridewise::{Error, Expr, Gpu, Result, Tensor};
+
+use crate::interop::buffer;
+
+/// Its transfers have chunks of 256 KiB.
+fn frugal() -> Gpu {
+    Gpu::builder().memory_budget(4 << 20).build().unwrap()
+}
+
+const LEN: usize = 3 << 17;
+
+#[track_caller]
+fn assert_one_state(read: Result<Vec<u32>>) {
+    match read {
+        Ok(got) => assert!(got.iter().all(|&element| element == got[0]), "the read is torn"),
+        Err(error) => assert!(matches!(error, Error::WrittenDuringRead), "{error}"),
+    }
+}
+
+/// An async read with `meanwhile` after its first poll.
+fn read_around(view: &Tensor, meanwhile: impl FnOnce()) -> Result<Vec<u32>> {
+    let mut read = pin!(view.read());
+    let first = read.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+    meanwhile();
+    if let Poll::Ready(outcome) = first { outcome } else { pollster::block_on(read) }
+}
+
+#[test]
+fn a_write_during_an_async_read_does_not_tear_it() {
+    let gpu = frugal();
+    let views: [fn(&Tensor) -> Result<Tensor>; 3] = [|x| Ok(x.clone()), |x| x.flip(0), |x| x.slice_step(0, 1.., 2)];
+    let writes: [fn(&Tensor); 3] = [
+        |x| x.write(&vec![2u32; LEN]).unwrap(),
+        |x| Expr::from(2).eval_into(x).unwrap(),
+        |x| (x + 1).eval_into(x).unwrap(),
+    ];
+    for (view, write) in views.into_iter().flat_map(|view| writes.map(|write| (view, write))) {
+        let x = gpu.full([LEN], 1u32).unwrap();
+        assert_one_state(read_around(&view(&x).unwrap(), || write(&x)));
+        assert!(x.to_vec::<u32>().unwrap() == [2; LEN]);
+    }
+}
+
+#[test]
+fn nor_does_the_applications_own_write() {
+    let gpu = frugal();
+    let x = gpu.full([LEN], 1u32).unwrap();
+    let shared = interop::buffers(&x).unwrap().remove(0);
+    let write = || interop::queue(&gpu).write_buffer(&shared, 0, bytemuck::cast_slice(&vec![2u32; LEN]));
+    assert!(read_around(&x, write).unwrap() == [1; LEN]);
+}
+
+#[test]
+fn a_write_beside_a_read_does_not_disturb_it() {
+    let x = frugal().full([2, LEN], 1u32).unwrap();
+    let [read, written] = [0, 1].map(|row| x.index_axis(0, row).unwrap());
+    assert!(read_around(&read, || Expr::from(2).eval_into(&written).unwrap()).unwrap() == [1; LEN]);
+}
+
+#[test]
+fn another_threads_write_does_not_tear_a_blocking_read() {
+    for len in [64, LEN] {
+        let x = frugal().full([len], 0u32).unwrap();
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| {
+                (0..60u32).for_each(|round| x.write(&vec![round; len]).and_then(|()| (&x + 1).eval_into(&x)).unwrap());
+            });
+            while !writer.is_finished() {
+                assert_one_state(x.to_vec());
+            }
+        });
+        assert!(x.to_vec::<u32>().unwrap() == vec![60; len]);
+    }
+}
+
+#[test]
+fn work_that_races_with_handing_a_buffer_out_is_submitted() {
+    let gpu = Gpu::new().unwrap();
+    let (ballast, bytes) = (gpu.full([1 << 20], 0u8).unwrap(), vec![0; 1 << 20]);
+    let seen = buffer(&gpu, 4, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST);
+    for round in 0..400 {
+        let (x, start) = (gpu.full([64], 0).unwrap(), Barrier::new(3));
+        let shared = std::thread::scope(|scope| {
+            // This keeps the batch busy, so that the other two wait for it together.
+            scope.spawn(|| (start.wait(), ballast.write_bytes(&bytes).unwrap()));
+            scope.spawn(|| (start.wait(), Expr::from(7).eval_into(&x).unwrap()));
+            start.wait();
+            std::thread::sleep(std::time::Duration::from_micros(round));
+            interop::buffers(&x).unwrap().remove(0)
+        });
+        let mut encoder = interop::device(&gpu).create_command_encoder(&Default::default());
+        encoder.copy_buffer_to_buffer(&shared, 0, &seen, 0, 4);
+        interop::queue(&gpu).submit([encoder.finish()]);
+        let seen = interop::wrap(&gpu, &seen, stridewise::DType::I32, [], [], 0).unwrap();
+        assert_eq!(seen.to_vec::<i32>().unwrap(), [7], "round {round}");
+    }
+}
