@@ -8,6 +8,7 @@ mod cli;
 
 use std::process::ExitCode;
 
+use anstream::println;
 use cli::Result;
 use stridewise::interop::{self, wgpu};
 use stridewise::{DType, Gpu};

@@ -10,6 +10,7 @@ mod cpu_boxes;
 use std::process::ExitCode;
 use std::time::Instant;
 
+use anstream::println;
 use cli::Result;
 use indicatif::ProgressBar;
 use stridewise::boxes::{self, Overlap};

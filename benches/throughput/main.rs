@@ -14,6 +14,7 @@ mod runtime;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anstream::println;
 use clap::Parser;
 use report::{Report, Result};
 use stridewise::{DType, ErrorKind, Gpu, interop};

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use anstream::println;
 use serde::Serialize;
 use stridewise::Gpu;
 

@@ -85,7 +85,8 @@ fn run(options: &Options) -> Result<()> {
     let operation = Operation::parse(&options.op)?;
     let result = apply(operation, &Operand::parse(&options.a)?, &Operand::parse(&options.b)?)?;
     cli::write_whole(&options.output, &npy::encode(&result)?)?;
-    println!("wrote {}: {} {:?}", options.output.display(), result.dtype(), result.shape());
+    let (name, dtype, shape) = (options.output.display(), result.dtype(), result.shape());
+    cli::report(&[&options.output], format_args!("wrote {name}: {dtype} {shape:?}"));
     Ok(())
 }
 

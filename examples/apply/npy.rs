@@ -34,7 +34,7 @@ pub struct Array {
 
 impl Array {
     pub fn parse(mut file: Vec<u8>) -> Result<Self> {
-        check_header_is_flat(&file)?;
+        check_header(&file)?;
         let mut rest = &file[..];
         let header = NpyHeader::from_reader(&mut rest).map_err(|error| format!("not a valid .npy file: {error}"))?;
         let unsupported = || format!("the type {} is not supported; {SUPPORTED}", header.dtype().descr());
@@ -61,16 +61,21 @@ impl Array {
     }
 }
 
-/// The header's parser takes time exponential in the depth of brackets, and a plain type needs only two.
-fn check_header_is_flat(file: &[u8]) -> Result<()> {
+/// Refuses what the header's parser would choke on, or take for damage.
+fn check_header(file: &[u8]) -> Result<()> {
     let (start, length) = match *file {
         [0x93, _, _, _, _, _, 1, _, a, b, ..] => (10, u32::from_le_bytes([a, b, 0, 0])),
         [0x93, _, _, _, _, _, _, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d])),
+        [b'P', b'K', ..] => return Err("a zip archive, such as a .npz, is not a .npy file; unzip it first".into()),
         _ => return Err("not a .npy file".into()),
     };
     let header = file[start..].get(..length as usize).ok_or("damaged: the header is cut short")?;
+    // It takes time exponential in the depth of brackets, and a plain type needs only two.
     if header.iter().filter(|byte| b"([{".contains(byte)).count() > 4 {
         return Err(format!("structured types are not supported; {SUPPORTED}").into());
+    }
+    if header.windows(2).any(|code| code == b"|O") {
+        return Err(format!("arrays of Python objects are not supported; {SUPPORTED}").into());
     }
     Ok(())
 }

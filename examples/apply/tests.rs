@@ -43,6 +43,8 @@ fn damage_and_unsupported_types_are_named() {
         (file(9, "'<f4'", "False", "()", &[0; 4]), "version"),
         (file(1, "'<c16'", "False", "()", &[0; 16]), "<c16"),
         (file(1, "'<U3'", "False", "()", &[0; 12]), "<U3"),
+        (file(1, "'|O'", "False", "(2,)", b"\x80\x04pickled"), "Python objects"),
+        (b"PK\x03\x04 and the rest of an archive".into(), ".npz"),
         (file(1, "[('x', '<f4')]", "False", "()", &[0; 4]), "not supported"),
     ] {
         let error = Array::parse(file).err().unwrap().to_string();

@@ -14,9 +14,9 @@ pub struct Record {
     pub image: String,
     pub category: String,
     /// x, y, width and height.
-    pub bbox: [f32; 4],
+    pub bbox: [f64; 4],
     /// Annotations have none.
-    pub score: Option<f32>,
+    pub score: Option<f64>,
     pub is_crowd: bool,
     /// The record as it stood in the file.
     pub text: Box<RawValue>,
@@ -55,8 +55,18 @@ pub fn parse(text: &str, needs_scores: bool) -> Result<File> {
         ["-Infinity", "Infinity", "NaN"].iter().fold(text.to_owned(), |text, word| text.replace(word, "null"));
     Err(match split(&with_nulls).map(|parts| interpret(parts, needs_scores)) {
         Ok(Err(named)) => format!("{named} (NaN and Infinity are shown as null)").into(),
+        _ if is_json_lines(&with_nulls) => {
+            "it is JSON Lines, or a lone record; put the records in one list, as `jq --slurp .` does".into()
+        }
         _ => format!("not a list of COCO results, nor COCO annotations: {error}").into(),
     })
+}
+
+/// Whether it starts with a record, or with a list or an object that another follows.
+fn is_json_lines(text: &str) -> bool {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>().map_while(serde_json::Result::ok);
+    let is_compound = |value: &Value| value.is_array() || value.is_object();
+    values.next().filter(is_compound).is_some_and(|first| first.get("bbox").or(values.next().as_ref()).is_some())
 }
 
 fn split(text: &str) -> serde_json::Result<Annotations> {
@@ -106,8 +116,9 @@ fn field<T>(
     Ok(value.ok_or_else(|| format!("`{name}` must be {expected}, not {text:.60}"))?)
 }
 
-fn number(value: &Value) -> Option<f32> {
-    Some(value.as_f64()? as f32).filter(|number| number.is_finite())
+/// Within the range of `f32`, so that no area overflows.
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().filter(|&number| (number as f32).is_finite())
 }
 
 fn id(value: &Value) -> Option<String> {

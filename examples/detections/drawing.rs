@@ -8,9 +8,9 @@ const KEPT: Rgb<u8> = Rgb([0, 130, 90]);
 const DROPPED: Rgb<u8> = Rgb([230, 90, 60]);
 
 /// Kept boxes thick and green, over dropped ones thin and red. Each is x, y, width and height.
-pub fn draw(boxes: &[([f32; 4], bool)]) -> RgbImage {
-    let edges = |bbox: [f32; 4], axis: usize| {
-        let (start, end) = (f64::from(bbox[axis]), f64::from(bbox[axis]) + f64::from(bbox[axis + 2]));
+pub fn draw(boxes: &[([f64; 4], bool)]) -> RgbImage {
+    let edges = |bbox: [f64; 4], axis: usize| {
+        let (start, end) = (bbox[axis], bbox[axis] + bbox[axis + 2]);
         [start.min(end), start.max(end)]
     };
     let all = |axis| boxes.iter().flat_map(move |&(bbox, _)| edges(bbox, axis));

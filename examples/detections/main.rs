@@ -4,10 +4,12 @@
 mod cli;
 mod coco;
 mod drawing;
+#[path = "../support/picture_file.rs"]
+mod picture_file;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -15,10 +17,10 @@ use clap::Parser;
 use cli::Result;
 use coco::Record;
 use stridewise::boxes::{self, BoxFormat, Nms, Overlap};
-use stridewise::{Gpu, Tensor};
+use stridewise::{DType, Gpu, Tensor};
 
-const IOU: Overlap = Overlap::iou().format(BoxFormat::Xywh);
-const RECALL_IOU: f32 = 0.5;
+const IOU: Overlap = Overlap::iou().format(BoxFormat::Xywh).dtype(DType::F64);
+const RECALL_IOU: f64 = 0.5;
 /// Small groups share a call up to about this many boxes.
 const BOXES_PER_CALL: usize = 2048;
 
@@ -39,7 +41,7 @@ struct Options {
     /// COCO annotations or results: prints the share of them that a survivor covers with an IoU of 0.5 or more.
     #[arg(long, value_name = "FILE")]
     truth: Option<PathBuf>,
-    /// Draws the image that lost the most boxes: kept in green, dropped in red.
+    /// Draws the image that lost the most boxes: kept in green, dropped in red. A JPEG if its name says so.
     #[arg(long, value_name = "OUT.png")]
     picture: Option<PathBuf>,
 }
@@ -53,6 +55,7 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<()> {
+    options.picture.as_deref().map(picture_file::format_for).transpose()?;
     let found = match &options.file {
         Some(path) => coco::read(path, true)?.records,
         None => coco::parse(&coco::sample(), true)?.records,
@@ -61,16 +64,22 @@ fn run(options: &Options) -> Result<()> {
     let gpu = Gpu::new()?;
     let kept = suppress(&gpu, &found, options)?;
     let survivors: Vec<_> = found.iter().zip(&kept).filter_map(|(record, kept)| kept.then_some(record)).collect();
-    println!("kept {} of {}", survivors.len(), found.len());
+    let outputs: Vec<_> = options.output.iter().chain(&options.picture).map(PathBuf::as_path).collect();
+    cli::report(&outputs, format_args!("kept {} of {}", survivors.len(), found.len()));
 
     if let Some(path) = &options.output {
         let texts: Vec<_> = survivors.iter().map(|record| record.text.get()).collect();
         cli::write_whole(path, format!("[{}]\n", texts.join(",\n")).as_bytes())?;
     }
     if let Some(truth) = truth {
-        println!("recall at IoU {RECALL_IOU}:\n  {}", recall_lines(&gpu, &truth, &survivors)?.join("\n  "));
+        mismatch(&found, &truth.records).into_iter().for_each(cli::warn);
+        let lines = recall_lines(&gpu, &truth, &survivors)?.join("\n  ");
+        cli::report(&outputs, format_args!("recall at IoU {RECALL_IOU}:\n  {lines}"));
     }
-    options.picture.as_deref().map_or(Ok(()), |path| write_picture(path, &found, &kept))
+    if let Some(path) = &options.picture {
+        cli::report(&outputs, write_picture(path, &found, &kept)?);
+    }
+    Ok(())
 }
 
 fn group_by<Key: Ord, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> Key) -> BTreeMap<Key, Vec<T>> {
@@ -100,6 +109,18 @@ fn suppress(gpu: &Gpu, found: &[Record], options: &Options) -> Result<Vec<bool>>
     Ok(kept)
 }
 
+/// Says so if the two files cannot be about the same things, since a recall of 0 would then blame the detector.
+fn mismatch(found: &[Record], truth: &[Record]) -> Option<String> {
+    let (first_found, first_true) = (found.first()?, truth.first()?);
+    let disjoint = |name: &str, id: fn(&Record) -> &str| {
+        let ids: HashSet<_> = found.iter().map(id).collect();
+        let examples = format!("the results have {:?}, and the truth has {:?}", id(first_found), id(first_true));
+        let warning = format!("the two files have no {name} in common, so the recall is 0 (for example, {examples})");
+        truth.iter().all(|record| !ids.contains(id(record))).then_some(warning)
+    };
+    disjoint("image", |record| &record.image).or_else(|| disjoint("category", |record| &record.category))
+}
+
 fn recall_lines(gpu: &Gpu, truth: &coco::File, survivors: &[&Record]) -> Result<Vec<String>> {
     let mut found = HashMap::<_, Vec<&Record>>::new();
     survivors.iter().for_each(|record| found.entry((&record.image, &record.category)).or_default().push(record));
@@ -112,7 +133,7 @@ fn recall_lines(gpu: &Gpu, truth: &coco::File, survivors: &[&Record]) -> Result<
         let candidates = images.keys().map(|&image| found.get(&(image, category)).map_or(&[][..], Vec::as_slice));
         let best =
             boxes::best_match(&padded(gpu, images.values().map(Vec::as_slice))?, &padded(gpu, candidates)?, IOU)?;
-        let covered = best.overlaps.to_vec::<f32>()?.into_iter().filter(|&iou| iou >= RECALL_IOU).count();
+        let covered = best.overlaps.to_vec::<f64>()?.into_iter().filter(|&iou| iou >= RECALL_IOU).count();
         let name = truth.category_names.get(category).map(|name| format!(" ({})", name.escape_debug()));
         lines.push(format!(
             "category {}{}: {}",
@@ -138,18 +159,18 @@ fn recall(covered: usize, count: usize) -> String {
 fn padded<'a>(gpu: &Gpu, lists: impl Iterator<Item = &'a [&'a Record]> + Clone) -> Result<Tensor> {
     let (batch, longest) = (lists.clone().count(), lists.clone().map(<[_]>::len).max().unwrap_or(0));
     let fill =
-        |list: &'a [&Record]| (0..longest).flat_map(|index| list.get(index).map_or([f32::NAN; 4], |one| one.bbox));
+        |list: &'a [&Record]| (0..longest).flat_map(|index| list.get(index).map_or([f64::NAN; 4], |one| one.bbox));
     Ok(gpu.tensor(&lists.flat_map(fill).collect::<Vec<_>>(), [batch, longest, 4])?)
 }
 
-fn write_picture(path: &Path, found: &[Record], kept: &[bool]) -> Result<()> {
+/// Gives its caption.
+fn write_picture(path: &Path, found: &[Record], kept: &[bool]) -> Result<String> {
     let images = group_by(0..found.len(), |&index| &found[index].image);
     let dropped = |members: &[usize]| members.iter().filter(|&&index| !kept[index]).count();
     let busiest = images.iter().max_by_key(|(_, members)| (dropped(members), members.len()));
     let members = busiest.map_or(&[][..], |(_, members)| members);
     let boxes: Vec<_> = members.iter().map(|&index| (found[index].bbox, kept[index])).collect();
-    cli::write_png(path, drawing::draw(&boxes))?;
+    picture_file::write(path, drawing::draw(&boxes))?;
     let subject = busiest.map_or("no image".into(), |(image, _)| format!("image {}", image.escape_debug()));
-    println!("{} shows {subject}: {} boxes, {} dropped in red", path.display(), members.len(), dropped(members));
-    Ok(())
+    Ok(format!("{} shows {subject}: {} boxes, {} dropped in red", path.display(), members.len(), dropped(members)))
 }

@@ -9,10 +9,9 @@ const RECORDS: [&str; 4] = [
 
 #[test]
 fn survivors_are_written_untouched() {
-    let folder = std::env::temp_dir().join(format!("stridewise-detections-{}", std::process::id()));
-    std::fs::create_dir_all(&folder).unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let [input, output, picture] =
-        ["in.json", "out.json", "out.png"].map(|name| folder.join(name).display().to_string());
+        ["in.json", "out.json", "out.png"].map(|name| folder.path().join(name).display().to_string());
     let all = format!("\u{feff}[\r\n{}\r\n]\r\n", RECORDS.join(",\r\n"));
     let cases: [(&str, _, &[usize]); 4] = [
         (&all, "--iou=0.5", &[0, 2, 3]),
@@ -27,7 +26,6 @@ fn survivors_are_written_untouched() {
         assert_eq!(std::fs::read_to_string(&output).unwrap(), format!("[{}]\n", want.join(",\n")));
         assert!(image::open(&picture).is_ok());
     }
-    std::fs::remove_dir_all(folder).unwrap();
 }
 
 #[test]
@@ -61,4 +59,55 @@ fn a_bad_record_is_named_by_position_and_field() {
         let error = coco::parse(&format!("[{}, {}]", RECORDS[0], RECORDS[1].replace(old, new)), true).err().unwrap();
         assert!(error.to_string().starts_with(&format!("record 2 of 2 (index 1): {cause}")), "{error}");
     }
+}
+
+#[test]
+fn json_lines_are_called_that() {
+    let with_nan = RECORDS[1].replace("0.4", "NaN");
+    let lists = format!("[{}]\n[{}]", RECORDS[0], RECORDS[1]);
+    for text in [RECORDS[..2].join("\n"), RECORDS[..2].join("\r\n") + "\r\n", RECORDS[0].into(), with_nan, lists] {
+        assert!(coco::parse(&text, true).err().unwrap().to_string().contains("JSON Lines"), "{text}");
+    }
+    for text in ["", "{}", "[] x", "1 2", &format!("[{},\n", RECORDS[0])] {
+        assert!(coco::parse(text, true).err().unwrap().to_string().starts_with("not a list"), "{text}");
+    }
+}
+
+#[test]
+fn truth_about_other_images_or_categories_gets_a_warning() {
+    let records = |text: &str| coco::parse(&format!("[{text}]"), true).unwrap().records;
+    let warning = |truth: &str| mismatch(&records(RECORDS[0]), &records(truth));
+    assert!(warning(RECORDS[3]).unwrap().contains("no image in common"));
+    assert!(warning(RECORDS[2]).unwrap().contains("no category in common"));
+    assert_eq!(warning(&RECORDS[1..].join(",")), None);
+}
+
+#[test]
+fn small_boxes_far_from_the_origin_keep_their_size() {
+    let twin = r#"{"image_id": 1, "category_id": 1, "bbox": [50000000.1, 54000000.1, 0.4, 0.4], "score": 0.5}"#;
+    let found = coco::parse(&format!("[{twin}, {}]", twin.replace("0.5", "0.6")), true).unwrap().records;
+    assert_eq!(suppress(&Gpu::new().unwrap(), &found, &Options::parse_from([""])).unwrap(), [false, true]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_descriptor_is_added_to_and_a_file_keeps_its_links_and_permissions() {
+    use std::fs;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = tempfile::tempdir().unwrap();
+    let [log, stream, link] = ["log", "stream", "link"].map(|name| folder.path().join(name));
+    symlink("log", &link).unwrap();
+    cli::write_whole(&link, b"old ").unwrap();
+    let open = fs::File::options().append(true).open(&log).unwrap();
+    symlink(format!("/dev/fd/{}", open.as_raw_fd()), &stream).unwrap();
+    cli::write_whole(&stream, b"new").unwrap();
+    assert_eq!(fs::read_to_string(&log).unwrap(), "old new");
+
+    fs::set_permissions(&log, fs::Permissions::from_mode(0o600)).unwrap();
+    cli::write_whole(&link, b"other").unwrap();
+    assert_eq!(fs::read_to_string(&log).unwrap(), "other");
+    assert_eq!(fs::metadata(&log).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
 }

@@ -5,6 +5,7 @@ mod cpu_boxes;
 
 use std::time::Instant;
 
+use anstream::println;
 use stridewise::boxes::{self, Nms, Overlap};
 use stridewise::{Element, Explanation, Expr, Gpu, Tensor};
 

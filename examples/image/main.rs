@@ -1,16 +1,20 @@
 //! A small vision pipeline: `cargo run --release --example image -- IN OUT`.
 
-#[path = "support/cli.rs"]
+#[path = "../support/cli.rs"]
 mod cli;
-#[path = "support/picture.rs"]
+#[path = "../support/picture.rs"]
 mod picture;
+#[path = "../support/picture_file.rs"]
+mod picture_file;
+#[cfg(test)]
+mod tests;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use cli::Result;
-use image::{DynamicImage, ImageDecoder, ImageReader, RgbaImage};
+use image::RgbaImage;
 use stridewise::Gpu;
 
 /// Normalises a picture by channel, masks its warm colours, and blends the rest toward grey.
@@ -19,7 +23,7 @@ struct Options {
     /// A PNG or JPEG [default: a picture of its own].
     #[arg(requires = "output")]
     input: Option<PathBuf>,
-    /// The PNG to write [default: image.png].
+    /// The picture to write: a JPEG if its name says so, or else a PNG [default: image.png].
     output: Option<PathBuf>,
 }
 
@@ -28,8 +32,10 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> Result<()> {
+    let output = options.output.unwrap_or("image.png".into());
+    picture_file::format_for(&output)?;
     let mut pixels = match &options.input {
-        Some(path) => cli::about(path, || read(path))?,
+        Some(path) => picture_file::read(path)?,
         None => RgbaImage::from_raw(640, 400, picture::sample(640, 400)).ok_or("the sample has another size")?,
     };
     let (width, height) = pixels.dimensions();
@@ -38,19 +44,8 @@ fn run(options: Options) -> Result<()> {
     picture::keep_warm_colours(&rgba)?;
     rgba.copy_to_slice(&mut pixels)?;
 
-    let output = options.output.unwrap_or("image.png".into());
-    cli::write_png(&output, pixels)?;
-    let dispatches = gpu.counters().dispatches;
-    println!("wrote {}: {width} x {height}, in {dispatches} dispatches on {}", output.display(), gpu.adapter());
+    picture_file::write(&output, pixels)?;
+    let (name, dispatches, adapter) = (output.display(), gpu.counters().dispatches, gpu.adapter());
+    cli::report(&[&output], format_args!("wrote {name}: {width} x {height}, in {dispatches} dispatches on {adapter}"));
     Ok(())
-}
-
-/// Goes by the contents, not the name, and turns a camera's picture upright.
-fn read(path: &Path) -> Result<RgbaImage> {
-    let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
-    let orientation = decoder.orientation()?;
-    image::Limits::default().reserve(decoder.total_bytes())?;
-    let mut picture = DynamicImage::from_decoder(decoder)?;
-    picture.apply_orientation(orientation);
-    Ok(picture.into_rgba8())
 }

@@ -1,0 +1,39 @@
+use std::fs;
+
+use image::ImageFormat;
+
+use super::*;
+
+fn sample() -> RgbaImage {
+    RgbaImage::from_raw(96, 64, picture::sample(96, 64)).unwrap()
+}
+
+#[test]
+fn the_name_chooses_the_format() {
+    let folder = tempfile::tempdir().unwrap();
+    let (png, jpeg) = (Some(ImageFormat::Png), Some(ImageFormat::Jpeg));
+    for (name, format) in [("a.png", png), ("a", png), ("a.jpg", jpeg), ("a.JPEG", jpeg), ("a.gif", None)] {
+        let path = folder.path().join(name);
+        assert_eq!(run(Options { input: None, output: Some(path.clone()) }).is_ok(), format.is_some(), "{name}");
+        assert_eq!(fs::read(path).ok().map(|bytes| image::guess_format(&bytes).unwrap()), format, "{name}");
+    }
+    let error = picture_file::write(&folder.path().join("clear.jpg"), RgbaImage::new(4, 4)).unwrap_err();
+    assert!(error.to_string().contains("transparency"), "{error}");
+}
+
+#[test]
+fn a_picture_that_is_cut_short_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["a.jpg", "a.png"] {
+        let path = folder.path().join(name);
+        picture_file::write(&path, sample()).unwrap();
+        let (whole, pixels) = (fs::read(&path).unwrap(), picture_file::read(&path).unwrap());
+        for len in 0..whole.len() {
+            fs::write(&path, &whole[..len]).unwrap();
+            // The last few bytes hold no pixels.
+            assert!(picture_file::read(&path).ok().is_none_or(|read| read == pixels), "{len} bytes of {name}");
+        }
+        fs::write(&path, [&whole[..], b"what a phone appends"].concat()).unwrap();
+        assert!(picture_file::read(&path).unwrap() == pixels);
+    }
+}

@@ -1,0 +1,72 @@
+//! Reading and writing PNG and JPEG files.
+
+#![allow(dead_code, reason = "each program uses a part of this")]
+
+use std::io::Cursor;
+use std::path::Path;
+
+use image::codecs::jpeg::JpegEncoder;
+use image::{DynamicImage, GenericImageView, ImageDecoder, ImageFormat, ImageReader, RgbaImage};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+use crate::cli::{self, Result};
+
+const JPEG_QUALITY: u8 = 92;
+
+/// Goes by the contents, not the name, and turns a camera's picture upright.
+pub fn read(path: &Path) -> Result<RgbaImage> {
+    cli::about(path, || {
+        let bytes = std::fs::read(path)?;
+        let format = image::guess_format(&bytes).map_err(|_| "it is not a PNG or a JPEG")?;
+        let mut decoder = ImageReader::with_format(Cursor::new(&bytes), format).into_decoder()?;
+        let orientation = decoder.orientation()?;
+        image::Limits::default().reserve(decoder.total_bytes())?;
+        if format == ImageFormat::Jpeg
+            && let Some(flaw) = jpeg_flaw(&bytes)?
+        {
+            cli::warn(format_args!("{}: the JPEG has a flaw, and may look wrong: {flaw}", path.display()));
+        }
+        let mut picture = DynamicImage::from_decoder(decoder)?;
+        picture.apply_orientation(orientation);
+        Ok(picture.into_rgba8())
+    })
+}
+
+/// `image` fills in what a JPEG lacks, and does not say so; its decoder can be asked.
+///
+/// A file that is cut short is an error. Other flaws may be harmless, such as the stray bytes that some cameras write.
+fn jpeg_flaw(bytes: &[u8]) -> Result<Option<String>> {
+    let decode = |is_strict| {
+        let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
+        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options.set_strict_mode(is_strict));
+        // In this mode even a lenient decoder tells when its input runs out.
+        decoder.set_incremental_mode(true);
+        decoder.decode().err()
+    };
+    match decode(true) {
+        Some(_) if decode(false).is_some_and(|error| error.is_recoverable_eof()) => Err("the JPEG is cut short".into()),
+        flaw => Ok(flaw.map(|flaw| flaw.to_string())),
+    }
+}
+
+/// The format that a name asks for. A name that asks for none gets PNG.
+pub fn format_for(path: &Path) -> Result<ImageFormat> {
+    cli::about(path, || match ImageFormat::from_path(path).unwrap_or(ImageFormat::Png) {
+        format @ (ImageFormat::Png | ImageFormat::Jpeg) => Ok(format),
+        _ => Err("only PNG and JPEG can be written; end the name in .png or .jpg".into()),
+    })
+}
+
+pub fn write(path: &Path, picture: impl Into<DynamicImage>) -> Result<()> {
+    let (format, picture, mut bytes) = (format_for(path)?, picture.into(), Cursor::new(Vec::new()));
+    cli::about(path, || match format {
+        ImageFormat::Jpeg if picture.pixels().any(|(_, _, pixel)| pixel[3] < u8::MAX) => {
+            Err("the picture has transparency, which a JPEG cannot hold; end the name in .png".into())
+        }
+        ImageFormat::Jpeg => Ok(picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?),
+        _ => Ok(picture.write_to(&mut bytes, format)?),
+    })?;
+    cli::write_whole(path, bytes.get_ref())
+}
