@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use stridewise::boxes::{self, Nms, Overlap};
-use stridewise::{Gpu, Tensor};
+use stridewise::{DType, Gpu, Tensor};
 
 use crate::cpu_boxes::{self, Corners};
 use crate::report::{Report, Result, Row, time};
@@ -78,5 +78,35 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
             });
         }
     }
-    Ok(())
+    run_in_f64(gpu, report, side)
+}
+
+fn run_in_f64(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
+    let (host, found) = upload(gpu, side, 1000.0, 0.0, 1)?;
+    let (found, iou) = (found.cast(DType::F64).eval()?, Overlap::iou());
+    let mut add = |name: &str, is_right: &dyn Fn() -> Result<bool>, call: &dyn Fn() -> stridewise::Result<()>| {
+        if report.wants(name) {
+            check(name, is_right()?)?;
+            report.add(Row { name: name.into(), group: GROUP, ms: time(gpu, || Ok(call()?))?, ..Row::default() });
+        }
+        Result::Ok(())
+    };
+
+    // The CPU's results are in `f32`.
+    let all_pairs = || boxes::overlaps(&found, &found, iou);
+    let is_close = || {
+        let want = host.iter().step_by(127).flat_map(|row| host.iter().map(|column| cpu_boxes::iou(row, column)));
+        Ok(want.zip(all_pairs()?.slice_step(0, .., 127)?.to_vec::<f32>()?).all(|(want, got)| (want - got).abs() < 1e-5))
+    };
+    add("IoU of f64 boxes", &is_close, &|| all_pairs().map(drop))?;
+
+    let best = || boxes::best_match(&found, &found, iou);
+    let each_finds_itself = || Ok(best()?.indices.to_vec::<i64>()?.into_iter().eq(0..side as i64));
+    add("best match of f64 boxes", &each_finds_itself, &|| best().map(drop))?;
+
+    let scores: Vec<f32> = host.iter().map(|one| one[0].fract()).collect();
+    let uploaded = gpu.tensor(&scores, [side])?;
+    let suppress = || boxes::nms(&found, &uploaded, &Nms::new(0.5));
+    let keeps_the_same = || Ok(suppress()?.indices.to_vec::<i64>()? == cpu_boxes::nms(&host, &scores, |_| 0, 0.5));
+    add("NMS of f64 boxes", &keeps_the_same, &|| suppress().map(drop))
 }
