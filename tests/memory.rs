@@ -1,6 +1,7 @@
 //! Tests that measure, limit or fill the whole process, and so have one to themselves and take turns.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Waker};
 
 use stridewise::{DType, Gpu};
 
@@ -83,6 +84,23 @@ fn staging_memory_stays_in_proportion_to_the_budget() {
         }
         assert!(highest <= before + 32 * MIB, "writes of {len} bytes took {} MiB", (highest - before) / MIB);
         assert!(x.to_vec::<u8>().unwrap() == host);
+    }
+}
+
+#[test]
+fn so_does_that_of_many_pending_reads() {
+    let (_turn, gpu) = (alone(), Gpu::builder().memory_budget(8 * MIB).build().unwrap());
+    let x = gpu.full([1 << 20], 1u8).unwrap();
+    for view in [x.clone(), x.flip(0).unwrap()] {
+        let mut hosts = vec![vec![2u8; 1 << 20]; 200];
+        view.copy_to_slice(&mut hosts[0]).unwrap();
+        let (before, mut context) = (process_bytes().0, Context::from_waker(Waker::noop()));
+        let mut reads: Vec<_> = hosts.iter_mut().map(|host| Box::pin(view.read_into(host))).collect();
+        reads.retain_mut(|read| read.as_mut().poll(&mut context).map(Result::unwrap).is_pending());
+        let grown = process_bytes().0.saturating_sub(before);
+        reads.into_iter().for_each(|read| pollster::block_on(read).unwrap());
+        assert!(grown <= 32 * MIB, "they took {} MiB", grown / MIB);
+        assert!(hosts.iter().all(|host| *host == [1; 1 << 20]));
     }
 }
 

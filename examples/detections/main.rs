@@ -56,6 +56,13 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<()> {
     options.picture.as_deref().map(picture_file::format_for).transpose()?;
+    if let Some((output, picture)) = options.output.as_ref().zip(options.picture.as_ref())
+        && cli::is_same_file(output, picture)
+    {
+        return Err(
+            format!("{}: the picture would replace the records; give it another name", picture.display()).into()
+        );
+    }
     let found = match &options.file {
         Some(path) => coco::read(path, true)?.records,
         None => coco::parse(&coco::sample(), true)?.records,
@@ -111,14 +118,20 @@ fn suppress(gpu: &Gpu, found: &[Record], options: &Options) -> Result<Vec<bool>>
 
 /// Says so if the two files cannot be about the same things, since a recall of 0 would then blame the detector.
 fn mismatch(found: &[Record], truth: &[Record]) -> Option<String> {
-    let (first_found, first_true) = (found.first()?, truth.first()?);
+    let first_true = truth.first()?;
+    let Some(first_found) = found.first() else { return Some("there are no results, so the recall is 0".into()) };
     let disjoint = |name: &str, id: fn(&Record) -> &str| {
         let ids: HashSet<_> = found.iter().map(id).collect();
         let examples = format!("the results have {:?}, and the truth has {:?}", id(first_found), id(first_true));
         let warning = format!("the two files have no {name} in common, so the recall is 0 (for example, {examples})");
         truth.iter().all(|record| !ids.contains(id(record))).then_some(warning)
     };
-    disjoint("image", |record| &record.image).or_else(|| disjoint("category", |record| &record.category))
+    let apart = || {
+        let pairs: HashSet<_> = found.iter().map(|record| (&record.image, &record.category)).collect();
+        let warning = "no image has the same category in both files, so the recall is 0";
+        truth.iter().all(|record| !pairs.contains(&(&record.image, &record.category))).then(|| warning.into())
+    };
+    disjoint("image", |record| &record.image).or_else(|| disjoint("category", |record| &record.category)).or_else(apart)
 }
 
 fn recall_lines(gpu: &Gpu, truth: &coco::File, survivors: &[&Record]) -> Result<Vec<String>> {

@@ -79,7 +79,17 @@ fn truth_about_other_images_or_categories_gets_a_warning() {
     let warning = |truth: &str| mismatch(&records(RECORDS[0]), &records(truth));
     assert!(warning(RECORDS[3]).unwrap().contains("no image in common"));
     assert!(warning(RECORDS[2]).unwrap().contains("no category in common"));
+    assert!(warning(&RECORDS[2..].join(",")).unwrap().contains("no image has the same category"));
     assert_eq!(warning(&RECORDS[1..].join(",")), None);
+    assert!(mismatch(&[], &records(RECORDS[0])).unwrap().contains("no results"));
+}
+
+#[test]
+fn the_picture_does_not_replace_the_records() {
+    let folder = tempfile::tempdir().unwrap();
+    let [output, same] = ["out", "./out"].map(|name| folder.path().join(name).display().to_string());
+    let error = run(&Options::parse_from(["", "-o", &output, "--picture", &same])).unwrap_err();
+    assert!(error.to_string().contains("would replace the records"), "{error}");
 }
 
 #[test]
@@ -104,6 +114,14 @@ fn a_descriptor_is_added_to_and_a_file_keeps_its_links_and_permissions() {
     symlink(format!("/dev/fd/{}", open.as_raw_fd()), &stream).unwrap();
     cli::write_whole(&stream, b"new").unwrap();
     assert_eq!(fs::read_to_string(&log).unwrap(), "old new");
+    if cfg!(target_os = "linux") {
+        let mut other =
+            std::process::Command::new("sleep").arg("60").stdout(open.try_clone().unwrap()).spawn().unwrap();
+        let names = [format!("/proc/thread-self/fd/{}", open.as_raw_fd()), format!("/proc/{}/fd/1", other.id())];
+        names.iter().for_each(|name| cli::write_whole(Path::new(name), b"er").unwrap());
+        other.kill().and_then(|()| other.wait()).unwrap();
+        assert_eq!(fs::read_to_string(&log).unwrap(), "old newerer");
+    }
 
     fs::set_permissions(&log, fs::Permissions::from_mode(0o600)).unwrap();
     cli::write_whole(&link, b"other").unwrap();

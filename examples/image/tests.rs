@@ -12,7 +12,9 @@ fn sample() -> RgbaImage {
 fn the_name_chooses_the_format() {
     let folder = tempfile::tempdir().unwrap();
     let (png, jpeg) = (Some(ImageFormat::Png), Some(ImageFormat::Jpeg));
-    for (name, format) in [("a.png", png), ("a", png), ("a.jpg", jpeg), ("a.JPEG", jpeg), ("a.gif", None)] {
+    for (name, format) in
+        [("a.png", png), ("a", png), ("a.jpg", jpeg), ("a.JPEG", jpeg), ("a.jpe", jpeg), ("a.gif", None)]
+    {
         let path = folder.path().join(name);
         assert_eq!(run(Options { input: None, output: Some(path.clone()) }).is_ok(), format.is_some(), "{name}");
         assert_eq!(fs::read(path).ok().map(|bytes| image::guess_format(&bytes).unwrap()), format, "{name}");

@@ -2,7 +2,6 @@
 
 #![allow(dead_code, reason = "each program uses a part of this")]
 
-use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -34,7 +33,7 @@ fn one_line(text: impl Display) -> String {
 
 /// Prints on standard output, or on standard error if that would spoil one of the program's `outputs`.
 pub fn report(outputs: &[&Path], text: impl Display) {
-    if outputs.iter().any(|path| descriptor(path).is_some_and(|number| number == "1")) {
+    if outputs.iter().any(|path| descriptor(path) == Some(Descriptor::Stdout)) {
         eprintln!("{text}");
     } else {
         println!("{text}");
@@ -51,14 +50,21 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     about(path, || {
         // The shell has emptied a stream's file if the user asked for that, so it is never emptied here.
         let mut stream: Box<dyn Write> = match descriptor(path) {
-            Some(number) if number == "1" => Box::new(io::stdout()),
-            Some(number) if number == "2" => Box::new(io::stderr()),
+            Some(Descriptor::Stdout) => Box::new(io::stdout()),
+            Some(Descriptor::Stderr) => Box::new(io::stderr()),
             None if path.is_file() || !path.try_exists()? => return Ok(replace(path, bytes)?),
             _ => Box::new(File::options().append(true).open(path)?),
         };
         stream.write_all(bytes)?;
         Ok(stream.flush()?)
     })
+}
+
+/// Whether writing the second would replace what was written to the first.
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    let [first_end, second_end] = [first, second].map(|path| links(path).last().and_then(|end| place(&end)));
+    let is_replaced = descriptor(second).is_none() && (second.is_file() || !second.exists());
+    is_replaced && first_end.is_some() && first_end == second_end
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -72,12 +78,29 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     write().and_then(|()| fs::rename(&partial, &target)).inspect_err(|_| _ = fs::remove_file(&partial))
 }
 
-/// The number of the open descriptor that a path such as `/dev/stdout` stands for.
-fn descriptor(path: &Path) -> Option<OsString> {
-    let descriptors = fs::canonicalize("/dev/fd").ok()?;
-    let is_descriptor =
-        |link: &PathBuf| link.parent().and_then(|up| up.canonicalize().ok()) == Some(descriptors.clone());
-    links(path).find(is_descriptor)?.file_name().map(Into::into)
+#[derive(PartialEq)]
+enum Descriptor {
+    Stdout,
+    Stderr,
+    Other,
+}
+
+/// The open descriptor that a path such as `/dev/stdout` or `/proc/42/fd/3` stands for.
+fn descriptor(path: &Path) -> Option<Descriptor> {
+    links(path).filter_map(|link| place(&link)).find_map(|place| {
+        let folder = place.parent()?;
+        let is_own = folder == Path::new("/dev/fd") || folder.starts_with(format!("/proc/{}", std::process::id()));
+        (folder.ends_with("fd") && (is_own || folder.starts_with("/proc"))).then(|| match place.file_name() {
+            Some(number) if is_own && number == "1" => Descriptor::Stdout,
+            Some(number) if is_own && number == "2" => Descriptor::Stderr,
+            _ => Descriptor::Other,
+        })
+    })
+}
+
+/// The path with every link resolved but the last.
+fn place(path: &Path) -> Option<PathBuf> {
+    Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?))
 }
 
 /// The path, then where each link leads in turn.

@@ -53,10 +53,15 @@ fn jpeg_flaw(bytes: &[u8]) -> Result<Option<String>> {
 
 /// The format that a name asks for. A name that asks for none gets PNG.
 pub fn format_for(path: &Path) -> Result<ImageFormat> {
-    cli::about(path, || match ImageFormat::from_path(path).unwrap_or(ImageFormat::Png) {
+    cli::about(path, || match named_format(path).unwrap_or(ImageFormat::Png) {
         format @ (ImageFormat::Png | ImageFormat::Jpeg) => Ok(format),
         _ => Err("only PNG and JPEG can be written; end the name in .png or .jpg".into()),
     })
+}
+
+fn named_format(path: &Path) -> Option<ImageFormat> {
+    let is_jpeg = ["jpe", "jif"].iter().any(|rare| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(rare)));
+    if is_jpeg { Some(ImageFormat::Jpeg) } else { ImageFormat::from_path(path).ok() }
 }
 
 pub fn write(path: &Path, picture: impl Into<DynamicImage>) -> Result<()> {
@@ -68,5 +73,8 @@ pub fn write(path: &Path, picture: impl Into<DynamicImage>) -> Result<()> {
         ImageFormat::Jpeg => Ok(picture.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?),
         _ => Ok(picture.write_to(&mut bytes, format)?),
     })?;
+    if path.extension().is_some() && named_format(path).is_none() {
+        cli::warn(format_args!("{}: it is written as a PNG, which its name does not say", path.display()));
+    }
     cli::write_whole(path, bytes.get_ref())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{elementwise, words};
 use crate::launch::{Launcher, View, call};
-use crate::plan::{Grid, Piece, Space, windows};
+use crate::plan::{Grid, Piece, Role, Space, windows};
 use crate::types::{DType, Result};
 
 /// Finding three addresses, and moving an index and two elements.
@@ -37,12 +37,14 @@ pub fn take(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, shape
     let result = launcher.allocate(shape, dtype)?;
     let (result_bits, source_bits) = (as_bits(&result), as_bits(&source.first));
 
-    // The indexed axis is not cut. A piece is one in which the source lies within a page at each end of that axis.
+    // The indexed axis is not cut. A piece is one in which the source lies within a page at each end of that
+    // axis, or is no longer than one.
     let mut space =
         Space::new(shape, [&result, indices, &source.first, &source.first].map(|view| view.footprint(rank)));
     if space.len() == 0 {
         return Ok(result);
     }
+    space.operands[2..].iter_mut().for_each(|source| source.role = Role::Paged);
     space.operands[3].offset += source.stride as i64 * (source.length as i64 - 1);
     space.simplify();
     let most = Grid::most_threads(launcher.per_axis()).min(launcher.dispatch_work / WORK_EACH);

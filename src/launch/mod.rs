@@ -17,7 +17,7 @@ pub use explanation::{Explanation, KernelPlan};
 pub(crate) use view::View;
 
 use crate::plan::{Grid, Piece, Space, Traversal};
-use crate::runtime::{Dispatch, Runtime, Steps, Storage, Wait};
+use crate::runtime::{Dispatch, Runtime, Steps, Storage, Usage, Wait};
 use crate::shader::KernelKey;
 use crate::types::{DType, Error, Layout, Limits, Result, layout};
 
@@ -48,6 +48,8 @@ pub(crate) struct Launcher {
     mode: Mode,
     /// The most work in one dispatch. Tests lower it.
     pub dispatch_work: u64,
+    /// Of what it allocates.
+    pub usage: Usage,
     /// How many it has been given.
     pub dispatches: u64,
     pub explanation: Explanation,
@@ -61,6 +63,7 @@ impl Launcher {
             op,
             mode,
             dispatch_work: runtime.dispatch_work,
+            usage: Usage::Tensor,
             dispatches: 0,
             explanation: Explanation::default(),
             explained: FxHashMap::default(),
@@ -88,7 +91,7 @@ impl Launcher {
         layout::check_size(shape, dtype)?;
         let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
         let storage = match self.mode {
-            Mode::Run(_) => Storage::allocate(&self.runtime, bytes)?,
+            Mode::Run(_) => Storage::allocate(&self.runtime, bytes, self.usage)?,
             _ if bytes > LARGEST_REHEARSAL => return Err(self.past_limit("bytes", bytes, LARGEST_REHEARSAL)),
             Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime, bytes),
         };

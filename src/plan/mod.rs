@@ -11,7 +11,7 @@ mod windows;
 
 pub(crate) use grid::{Grid, INVERSE_BITS, Tiling};
 pub(crate) use pieces::Piece;
-pub(crate) use space::{Footprint, Placement, Space};
+pub(crate) use space::{Footprint, Placement, Role, Space};
 pub use walk::Traversal;
 pub(crate) use walk::{Access, TILE_SLOTS, VECTOR_LANES, Walk};
 pub(crate) use windows::windows;

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::space::{Extents, Footprint, Space};
+use super::space::{Extents, Footprint, Role, Space};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Piece {
@@ -82,7 +82,13 @@ impl Space {
         let reach = stride * (self.extents[axis] as i64 - 1);
         let (lowest, highest) = (span.start - reach.min(0), span.end - 1 - reach.max(0));
         if lowest / page != highest / page {
-            return Some((axis, 1));
+            if operand.role != Role::Paged || highest - lowest >= page {
+                return Some((axis, 1));
+            }
+            // Slices that overlap, as sliding windows do, cross the same boundary in great numbers. They stay together.
+            let to_boundary = if stride > 0 { page - 1 - lowest % page } else { highest % page };
+            let together = (to_boundary.min(page - 1 - (highest - lowest)) / stride.abs()) as u64 + 1;
+            return (together < self.extents[axis]).then_some((axis, together));
         }
         let room = if stride > 0 { page - 1 - highest % page } else { lowest % page };
         Some((axis, (room / stride.abs()) as u64 + 1))

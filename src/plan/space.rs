@@ -27,6 +27,9 @@ pub(crate) struct Footprint {
 pub(crate) enum Role {
     Input,
     Output,
+    /// An input that is read in a pass for each page that it reaches. It may lie across a boundary, within the length
+    /// of a page.
+    Paged,
 }
 
 /// The binding that an operand is reached through.

@@ -18,6 +18,9 @@ use crate::shader::{PARAMS_BYTES, Params};
 use crate::types::Result;
 use crate::types::tuning::{BATCH_COMMANDS, FIRST_BATCH_WORK, WORK_PER_FRESH_BYTE};
 
+/// How often the batch is emptied to make way for other work.
+const ROUNDS_OF_CALLBACKS: usize = 8;
+
 /// A binding-sized part of a storage.
 #[derive(Clone, Copy)]
 pub(crate) struct Page<'a> {
@@ -228,10 +231,13 @@ impl Runtime {
 
     /// Submits the batch. If only that fails, its tensors say so, and the caller's own work goes on.
     ///
-    /// Callbacks may fill the batch again meanwhile. Their work is no earlier than the caller's, so it can stay.
+    /// Callbacks may fill the batch again meanwhile, and their work goes too, so that it does not share the fate of a
+    /// risky dispatch. It is no earlier than the caller's, so it can stay if callbacks never stop adding to it.
     pub(super) fn submit_earlier_work(&self, turn: &mut Turn<'_>) -> Result<()> {
-        if !turn.is_empty() {
-            _ = self.submit(turn, |_| {});
+        for _ in 0..ROUNDS_OF_CALLBACKS {
+            if !turn.is_empty() {
+                _ = self.submit(turn, |_| {});
+            }
         }
         self.check_alive()
     }

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use wgpu::BufferUsages;
 
@@ -16,9 +18,46 @@ use crate::types::{Element, Result};
 /// A staging buffer starts with the progress counter, padded so that the data is aligned for any copy.
 const HEADER: u64 = 256;
 
+/// The staging memory of the chunks that no read has collected yet.
+///
+/// Only its own read can free a chunk, and an async one may not be polled for a long time. So a read cannot wait for
+/// the others. When they hold too much it blocks instead, and so adds nothing to them.
+pub(super) struct PendingReads {
+    bytes: AtomicU64,
+    most_bytes: u64,
+}
+
+/// A chunk's part of them.
+struct Share<'a> {
+    reads: &'a PendingReads,
+    bytes: u64,
+}
+
+impl PendingReads {
+    pub fn new(most_bytes: u64) -> Self {
+        Self { bytes: AtomicU64::new(0), most_bytes }
+    }
+
+    fn add(&self, bytes: u64) -> Share<'_> {
+        self.bytes.fetch_add(bytes, Ordering::Relaxed);
+        Share { reads: self, bytes }
+    }
+
+    fn allowed_wait(&self, wanted: Wait) -> Wait {
+        if self.bytes.load(Ordering::Relaxed) > self.most_bytes { Wait::Block } else { wanted }
+    }
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        self.reads.bytes.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}
+
 /// A copy that is on its way to the host.
-struct Chunk {
+struct Chunk<'a> {
     staging: Gated<wgpu::Buffer>,
+    share: Share<'a>,
     /// Where the wanted bytes lie in it.
     wanted: Range<usize>,
     mapping: Mapping,
@@ -28,10 +67,11 @@ struct Chunk {
 }
 
 impl Runtime {
-    /// Fills `elements` from the bytes at `start`. The claim ends as soon as the last chunk is queued.
+    /// Fills `elements` from the bytes at `start`. It lets go of the storage and the claim as soon as the last
+    /// chunk is queued.
     pub async fn download<T: Element>(
         &self,
-        storage: &Storage,
+        storage: Arc<Storage>,
         start: u64,
         elements: &mut [T],
         mut claim: Option<ReadClaim<'_>>,
@@ -46,11 +86,11 @@ impl Runtime {
                 self.finish_chunk(chunk, part, wait).await?;
             }
             let end = next + size_of_val(part) as u64;
-            under_way.push_back((self.start_chunk(Some(storage), next..end)?, part));
+            under_way.push_back((self.start_chunk(Some(&storage), next..end)?, part));
             claim.as_mut().map_or(Ok(()), |claim| claim.note_steps(1))?;
             next = end;
         }
-        drop(claim);
+        drop((storage, claim));
         for (chunk, part) in under_way {
             self.finish_chunk(chunk, part, wait).await?;
         }
@@ -64,7 +104,7 @@ impl Runtime {
         tally.check_unreported()
     }
 
-    fn start_chunk(&self, storage: Option<&Storage>, range: Range<u64>) -> Result<Chunk> {
+    fn start_chunk(&self, storage: Option<&Storage>, range: Range<u64>) -> Result<Chunk<'_>> {
         self.check_alive()?;
         let words = range.start / 4 * 4..range.end.next_multiple_of(4);
         let len = HEADER + words.end - words.start;
@@ -98,12 +138,13 @@ impl Runtime {
         self.end_turn(turn, Wait::Yield)?;
         let first = (HEADER + range.start - words.start) as usize;
         let mapping = Mapping::start(&self.device, &staging, wgpu::MapMode::Read, len);
-        Ok(Chunk { staging, wanted: first..first + (range.end - range.start) as usize, mapping, submitted, doubts })
+        let wanted = first..first + (range.end - range.start) as usize;
+        Ok(Chunk { share: self.pending_reads.add(staging.size()), staging, wanted, mapping, submitted, doubts })
     }
 
-    async fn finish_chunk<T: Element>(&self, chunk: Chunk, elements: &mut [T], wait: Wait) -> Result<()> {
-        let Chunk { staging, wanted, mapping, submitted, doubts } = chunk;
-        self.finish_mapping(mapping, submitted.ticket, wait).await?;
+    async fn finish_chunk<T: Element>(&self, chunk: Chunk<'_>, elements: &mut [T], wait: Wait) -> Result<()> {
+        let Chunk { staging, share: _share, wanted, mapping, submitted, doubts } = chunk;
+        self.finish_mapping(mapping, submitted.ticket, self.pending_reads.allowed_wait(wait)).await?;
         let expected = submitted.tally.expected().await;
         doubts.iter().try_for_each(Verdict::check)?;
         let bytes =

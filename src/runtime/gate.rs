@@ -22,7 +22,12 @@ pub(super) struct Gate {
 
 impl Gate {
     pub fn enter(self) -> Pass {
-        self.is_gl.then(|| GL.lock())
+        let wait = || {
+            // The thread that is inside may be running a callback that needs the batch of another `Gpu`.
+            super::turn::release_lent();
+            GL.lock()
+        };
+        self.is_gl.then(|| GL.try_lock().unwrap_or_else(wait))
     }
 
     pub fn around<T>(self, value: T) -> Gated<T> {

@@ -29,6 +29,7 @@ pub(crate) use claims::{Claim, ReadClaim, Steps};
 use gate::{Gate, Gated};
 pub use open::AdapterInfo;
 pub(crate) use open::Settings;
+pub(crate) use pool::Usage;
 pub use profiler::KernelTime;
 pub(crate) use storage::Storage;
 pub(crate) use wait::Wait;
@@ -76,6 +77,7 @@ pub(crate) struct Runtime {
     pipelines: Gated<Mutex<pipelines::Cache>>,
     download_staging: Gated<Mutex<Vec<Gated<wgpu::Buffer>>>>,
     upload_staging: Gated<Mutex<Vec<upload::Staging>>>,
+    pending_reads: download::PendingReads,
     progress: Gated<Option<progress::Progress>>,
     poller: wait::Poller,
     dispatches: AtomicU64,
@@ -127,6 +129,7 @@ impl Runtime {
             pipelines: gate.around(Mutex::new(pipelines::Cache::new(settings.pipelines))),
             download_staging: gate.around(Mutex::default()),
             upload_staging: gate.around(Mutex::default()),
+            pending_reads: download::PendingReads::new(pace.backlog_staging),
             progress,
             poller: wait::Poller::default(),
             dispatches: AtomicU64::new(0),

@@ -50,6 +50,14 @@ pub(super) fn size_class(bytes: u64) -> u64 {
     bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(256))
 }
 
+/// What a buffer is taken for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Usage {
+    Tensor,
+    /// One chunk of a transfer. It is outside the budget, so that tensors that fill that can still be read and written.
+    Staging,
+}
+
 /// A buffer in the pool, and the time of its return.
 type Idle = (u64, Arc<Allocation>);
 
@@ -63,6 +71,8 @@ pub(super) struct Pool {
     dropped: u64,
     clock: u64,
     live: u64,
+    /// The part of `live` that is outside the budget.
+    staging: u64,
     peak: u64,
     created: u64,
     capacity: u64,
@@ -75,18 +85,18 @@ impl Pool {
     }
 
     pub fn live(&self) -> u64 {
-        self.live
+        self.live - self.staging
     }
 
     pub fn count(&self, counters: &mut Counters) {
         (counters.bytes_live, counters.bytes_pooled, counters.buffers_created) =
-            (self.live, self.idle_bytes, self.created);
+            (self.live(), self.idle_bytes, self.created);
     }
 
     pub fn check_budget(&self, requested: u64) -> Result<()> {
         match self.budget {
-            Some(budget) if self.live.saturating_add(requested) > budget => {
-                Err(Error::OverBudget { requested, live: self.live, budget })
+            Some(budget) if self.live().saturating_add(requested) > budget => {
+                Err(Error::OverBudget { requested, live: self.live(), budget })
             }
             _ => Ok(()),
         }
@@ -94,8 +104,11 @@ impl Pool {
 
     /// Counts `size` bytes as live, and gives an idle buffer if there is one. If not, the caller creates one and
     /// calls [`Pool::created`], or [`Pool::forget`].
-    pub fn reserve(&mut self, size: u64) -> Result<Option<Arc<Allocation>>> {
-        self.check_budget(size)?;
+    pub fn reserve(&mut self, size: u64, usage: Usage) -> Result<Option<Arc<Allocation>>> {
+        match usage {
+            Usage::Tensor => self.check_budget(size)?,
+            Usage::Staging => self.staging += size,
+        }
         self.live += size;
         self.peak = self.peak.max(self.live);
         Ok(self.take(size, VecDeque::pop_back))
@@ -117,13 +130,16 @@ impl Pool {
         self.created += 1;
     }
 
-    pub fn forget(&mut self, size: u64) {
+    pub fn forget(&mut self, size: u64, usage: Usage) {
         self.live -= size;
+        if usage == Usage::Staging {
+            self.staging -= size;
+        }
     }
 
     /// The pool never holds more than was once in use, so changing shapes cannot make it grow.
-    pub fn give_back(&mut self, allocation: Arc<Allocation>) {
-        self.forget(allocation.size);
+    pub fn give_back(&mut self, allocation: Arc<Allocation>, usage: Usage) {
+        self.forget(allocation.size, usage);
         if allocation.is_shared() || allocation.size > self.capacity {
             self.dropped = self.dropped.saturating_add(allocation.size);
             return;

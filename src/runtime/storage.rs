@@ -10,7 +10,7 @@ use wgpu::BufferUsages;
 use super::Runtime;
 use super::claims::Claims;
 use super::health::Health;
-use super::pool::{Allocation, size_class};
+use super::pool::{Allocation, Usage, size_class};
 use crate::types::{Error, Result};
 
 /// The buffers that the caller has too, each with its storage and its first byte there. One buffer thus has one
@@ -25,6 +25,7 @@ pub(crate) struct Storage {
     pub bytes: u64,
     /// Whether it was the caller's from the start.
     pub is_wrapped: bool,
+    usage: Usage,
     pub(super) health: Mutex<Health>,
     pub(super) claims: Mutex<Claims>,
 }
@@ -48,21 +49,23 @@ impl Storage {
             buffer_bytes,
             bytes,
             is_wrapped: false,
+            usage: Usage::Tensor,
             health: Mutex::default(),
             claims: Mutex::default(),
         }
     }
 
     /// Storage with unknown contents, which the caller must write in full.
-    pub fn allocate(runtime: &Arc<Runtime>, bytes: u64) -> Result<Self> {
+    pub fn allocate(runtime: &Arc<Runtime>, bytes: u64, usage: Usage) -> Result<Self> {
         runtime.check_alive()?;
         let mut storage = Self::placeholder(runtime, bytes);
-        if bytes > storage.buffer_bytes {
+        storage.usage = usage;
+        if bytes > storage.buffer_bytes && usage == Usage::Tensor {
             runtime.pool.lock().check_budget(bytes)?;
         }
         let mut left = bytes;
         while left > 0 {
-            match runtime.allocate_buffer(size_class(left).min(storage.buffer_bytes)) {
+            match runtime.allocate_buffer(size_class(left).min(storage.buffer_bytes), usage) {
                 Ok(allocation) => storage.allocations.push(allocation),
                 Err(error) => return Err(storage.abandon(error)),
             }
@@ -160,28 +163,28 @@ impl Drop for Storage {
         }
         if !self.is_wrapped {
             let mut pool = self.runtime.pool.lock();
-            self.allocations.drain(..).for_each(|allocation| pool.give_back(allocation));
+            self.allocations.drain(..).for_each(|allocation| pool.give_back(allocation, self.usage));
         }
     }
 }
 
 impl Runtime {
-    fn allocate_buffer(&self, size: u64) -> Result<Arc<Allocation>> {
+    fn allocate_buffer(&self, size: u64, usage: Usage) -> Result<Arc<Allocation>> {
         let dropped = {
             let mut pool = self.pool.lock();
-            if let Some(allocation) = pool.reserve(size)? {
+            if let Some(allocation) = pool.reserve(size, usage)? {
                 return Ok(allocation);
             }
             pool.make_room()
         };
-        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let abilities = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         let released = if dropped.is_some() { self.release_dropped() } else { Ok(()) };
-        let created = released.and_then(|()| self.create_buffer_or_trim("stridewise tensor", size, usage));
+        let created = released.and_then(|()| self.create_buffer_or_trim("stridewise tensor", size, abilities));
         let mut pool = self.pool.lock();
         pool.freed(dropped.unwrap_or(0));
         match created {
             Ok(_) => pool.created(),
-            Err(_) => pool.forget(size),
+            Err(_) => pool.forget(size, usage),
         }
         Ok(Allocation::new(created?))
     }

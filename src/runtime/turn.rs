@@ -30,6 +30,11 @@ fn take_lent() -> Option<Guard> {
     LENT.take().map(ManuallyDrop::into_inner)
 }
 
+/// Must come before any wait for a lock that a callback may hold.
+pub(super) fn release_lent() {
+    drop(take_lent());
+}
+
 /// One thread's sole use of the batch.
 pub(super) struct Turn<'a> {
     batch: &'a Arc<Mutex<Batch>>,
@@ -45,7 +50,7 @@ impl Runtime {
         if HAS_TURN.get() {
             return Err(Error::DeviceLost { detail: "wgpu is reporting the loss".into() });
         }
-        drop(take_lent());
+        release_lent();
         self.check_alive()?;
         let pass = self.device.gate.enter();
         let guard = Some(self.batch.lock_arc());

@@ -98,3 +98,43 @@ fn a_callback_may_hold_the_last_handle_to_its_gpu() {
         assert_eq!(read.recv().unwrap().unwrap(), [1; 4]);
     });
 }
+
+#[test]
+fn a_callbacks_work_does_not_fail_with_the_call_that_it_ran_in() {
+    let gpu = Gpu::new().unwrap();
+    let (x, doomed) = (gpu.full([4], 1).unwrap(), buffer(&gpu, 16, wgpu::BufferUsages::STORAGE));
+    let wrapped = interop::wrap(&gpu, &doomed, stridewise::DType::I32, [4], [1], 0).unwrap();
+    doomed.destroy();
+    gpu.synchronize().unwrap();
+    let (_earlier, same) = (gpu.full([4], 0).unwrap(), x.clone());
+    interop::queue(&gpu).on_submitted_work_done(move || (&same + 1).eval_into(&same).unwrap());
+    assert!((&wrapped + 1).eval().is_err());
+    interop::device(&gpu).poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    assert_eq!(x.to_vec::<i32>().unwrap(), [2; 4]);
+}
+
+#[test]
+fn callbacks_of_two_gpus_may_each_call_the_other() {
+    within_minutes(|| {
+        // One is on GL where there is such an adapter, since that has a lock of its own.
+        let gl = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            backends: wgpu::Backends::GL,
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        let other = pollster::block_on(gl.request_adapter(&Default::default())).map_or_else(
+            |_| own_device(wgpu::Limits::default()),
+            |adapter| pollster::block_on(adapter.request_device(&Default::default())).unwrap(),
+        );
+        let gpus = [Gpu::new(), interop::adopt(Gpu::builder(), &other.0, &other.1)];
+        let tensors = gpus.map(|gpu| gpu.unwrap().tensor(&[1, 2, 3, 4], [4]).unwrap());
+        std::thread::scope(|scope| {
+            for (own, other) in [(&tensors[0], &tensors[1]), (&tensors[1], &tensors[0])] {
+                scope.spawn(move || {
+                    for other in std::iter::repeat_n(other.clone(), 200) {
+                        call_back_during(CALLS[3], own, move || CALLS[0](&other).unwrap());
+                    }
+                });
+            }
+        });
+    });
+}

@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::Barrier;
 use std::task::{Context, Poll, Waker};
 
+use stridewise::boxes::{self, Nms};
 use stridewise::interop::{self, wgpu};
 use stridewise::{Error, Expr, Gpu, Result, Tensor};
 
@@ -101,4 +102,49 @@ fn work_that_races_with_handing_a_buffer_out_is_submitted() {
         let seen = interop::wrap(&gpu, &seen, stridewise::DType::I32, [], [], 0).unwrap();
         assert_eq!(seen.to_vec::<i32>().unwrap(), [7], "round {round}");
     }
+}
+
+#[test]
+fn another_threads_write_does_not_tear_a_copy() {
+    let x = frugal().full([LEN / 2], 0u32).unwrap();
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| (0..300u32).for_each(|round| x.write(&vec![round; LEN / 2]).unwrap()));
+        while !writer.is_finished() {
+            assert_one_state(x.to_contiguous().and_then(|copy| copy.to_vec()));
+        }
+    });
+}
+
+#[test]
+fn the_indices_of_nms_change_as_one() {
+    let gpu = Gpu::new().unwrap();
+    let (found, scores) = (gpu.tensor(&[0, 0, 1, 1], [1, 4]).unwrap(), gpu.full([1], 1f32).unwrap());
+    let (indices, count) = (gpu.full([2], 7).unwrap(), gpu.full([], 0).unwrap());
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| {
+            for _ in 0..300 {
+                indices.write(&[7, 7]).unwrap();
+                boxes::nms_into(&found, &scores, &Nms::new(0.5), &indices, &count).unwrap();
+            }
+        });
+        while !writer.is_finished() {
+            let read = indices.to_vec::<i32>();
+            assert!(matches!(read.as_deref(), Ok([7, 7] | [0, -1]) | Err(Error::WrittenDuringRead)), "{read:?}");
+        }
+    });
+}
+
+#[test]
+fn tensors_that_fill_the_budget_can_be_read_and_written_in_any_layout() {
+    let x = frugal().zeros([4 << 20], stridewise::DType::U8).unwrap();
+    let views = [x.slice(0, 1..(3 << 20)), x.flip(0), x.slice_step(0, .., 3), Ok(x.clone())].map(Result::unwrap);
+    for is_shared in [false, true] {
+        for (view, start) in views.iter().zip(0..) {
+            let bytes: Vec<_> = (start..start + view.len()).map(|index| (index % 251) as u8).collect();
+            view.write(&bytes).unwrap();
+            assert!(pollster::block_on(view.read::<u8>()).unwrap() == bytes, "{view:?}, shared: {is_shared}");
+        }
+        interop::buffers(&x).unwrap();
+    }
+    assert_eq!(x.gpu().counters().bytes_live, 4 << 20);
 }

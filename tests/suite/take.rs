@@ -134,3 +134,19 @@ fn sliding_windows_take_a_pass_for_each_page() {
         assert!(rows.into_iter().eq((2072..3072).chain(0..1000).chain(1000..2000)));
     }
 }
+
+#[test]
+fn so_do_windows_along_the_other_axes() {
+    let gpu = limited(Limits::webgpu().with_binding_bytes(1 << 16));
+    let signals = gpu.tensor(&Vec::from_iter(0..60_000), [60_000]).unwrap();
+    let second = gpu.tensor(&[1], [1]).unwrap();
+    for (strides, offset) in [([20_000, 1, 1], 16_200), ([20_000, -1, 1], 16_500), ([-9, 1, -1], 16_400)] {
+        let windows = signals.as_strided([2, 300, 200], strides, offset).unwrap();
+        let before = gpu.counters().dispatches;
+        let taken = windows.take(0, &second, -1).unwrap();
+        let dispatches = gpu.counters().dispatches - before;
+        assert!(dispatches <= 40, "{dispatches} with strides {strides:?}");
+        let place = |index: isize| offset as isize + strides[0] + index / 200 * strides[1] + index % 200 * strides[2];
+        assert!(taken.to_vec::<i32>().unwrap().into_iter().eq((0..60_000).map(|index| place(index) as i32)));
+    }
+}

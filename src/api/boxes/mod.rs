@@ -1,8 +1,8 @@
 //! Overlaps of boxes, matching and non-maximum suppression.
 //!
-//! Boxes are tensors of shape `[..., N, 4]`, of any real type and layout, and are computed with as `f32`, or as
-//! `f64` if either set is. Each step rounds once, so IoU has the bits of torchvision's on a CPU. Boxes that do not meet have an IoU of 0, also flat or
-//! reversed ones; a coordinate that is not finite gives NaN.
+//! Boxes are tensors of shape `[..., N, 4]`, of any real type and layout, and the arithmetic is in `f32`, or in
+//! `f64` if either set is. Each step rounds once, so IoU has the bits of torchvision's on a CPU. Boxes that do not meet
+//! have an IoU of 0, also flat or reversed ones; a coordinate that is not finite gives NaN.
 //!
 //! ```
 //! use stridewise::boxes::{self, Overlap};

@@ -5,7 +5,7 @@ use crate::api::launcher::launcher_for;
 use crate::api::{Expr, Tensor};
 use crate::kernels::boxes::nms::{self, Outcome, Rivals, Rules};
 use crate::launch::{Launcher, Mode, View};
-use crate::runtime::Wait;
+use crate::runtime::{Steps, Wait};
 use crate::types::{DType, Error, Kind, Result};
 
 /// Options for [`nms`].
@@ -143,6 +143,7 @@ pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor
     let views = [boxes, scores, indices, count].map(|tensor| &tensor.0);
     let mut launcher = launcher_for(op, views.into_iter().chain(options.label_view()), Mode::RUN)?;
     let (found, total, scored) = suppress(&mut launcher, boxes, scores, options, room)?;
+    let _claim = indices.0.claim_for_write(Steps::Several);
     Expr::from(-1).eval_into(&indices.slice(0, found.len()..)?)?;
     Expr::from(&found).eval_into(&indices.slice(0, ..found.len())?)?;
     Expr::from(total).eval_into(count)?;

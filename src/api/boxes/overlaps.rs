@@ -32,7 +32,12 @@ pub fn explain_overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Re
 
 fn result_shape(op: &'static str, first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Shape> {
     let ((first_batch, rows), (second_batch, columns)) = (check_boxes(op, first)?, check_boxes(op, second)?);
-    let mut shape = layout::broadcast("overlaps, in the batch axes", first_batch, second_batch)?;
+    let label = match op {
+        "overlaps_into" => "overlaps_into, in the batch axes",
+        "explain_overlaps" => "explain_overlaps, in the batch axes",
+        _ => "overlaps, in the batch axes",
+    };
+    let mut shape = layout::broadcast(label, first_batch, second_batch)?;
     shape.push(rows);
     if !overlap.aligned {
         shape.push(columns);

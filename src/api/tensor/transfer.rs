@@ -1,11 +1,13 @@
 //! Moving elements between the host and a tensor of any layout.
 
+use std::sync::Arc;
+
 use crate::api::{Expr, Tensor};
 use crate::kernels::elementwise;
-use crate::launch::Mode;
-use crate::runtime::{ReadClaim, Steps, Wait};
+use crate::launch::{Launcher, Mode};
+use crate::runtime::{Steps, Usage, Wait};
 use crate::types::tuning::CHUNKS_IN_FLIGHT;
-use crate::types::{DType, Element, Error, Result};
+use crate::types::{DType, Element, Error, ErrorKind, Result};
 
 /// Refuses host data of the wrong length for a shape.
 pub(crate) fn check_bytes(op: &'static str, shape: &[usize], dtype: DType, bytes: usize) -> Result<()> {
@@ -123,10 +125,19 @@ impl Tensor {
         self.chunks().enumerate().try_for_each(|(done, chunk)| {
             let part;
             (part, bytes) = bytes.split_at(chunk.len() * self.dtype().size());
-            let uploaded = self.gpu().tensor_from_bytes(part, chunk.shape(), self.dtype());
-            let written = uploaded.and_then(|uploaded| Expr::from(uploaded).eval_into(&chunk));
+            let staging = self.launcher("write", Wait::Block, Usage::Staging).allocate(chunk.shape(), self.dtype());
+            let written = staging.and_then(|staging| {
+                self.runtime().upload(staging.storage(), 0, part)?;
+                Expr::from(Self(staging)).eval_into(&chunk)
+            });
             written.inspect_err(|error| self.storage().note_interruption(done, error))
         })
+    }
+
+    fn launcher(&self, op: &'static str, wait: Wait, usage: Usage) -> Launcher {
+        let mut launcher = self.gpu().launcher(op, Mode::Run(wait));
+        launcher.usage = usage;
+        launcher
     }
 
     fn check_type<T: Element>(&self) -> Result<()> {
@@ -155,22 +166,28 @@ impl Tensor {
         Ok(elements)
     }
 
-    pub(crate) async fn fetch<T: Element>(&self, elements: &mut [T], wait: Wait) -> Result<()> {
+    pub(crate) async fn fetch<T: Element>(&self, elements: &mut [T], mut wait: Wait) -> Result<()> {
         let bytes = size_of_val(elements);
         check_bytes("read", self.shape(), self.dtype(), bytes)?;
         if self.is_empty() {
             return Ok(());
         }
-        let (runtime, storage, claim) = (self.runtime(), self.storage(), self.0.claim_for_read());
+        let (runtime, storage) = (self.runtime(), self.storage());
         let is_direct = self.is_contiguous() && storage.is_copy_source();
         let queued_at_once = runtime.chunk_bytes * if is_direct { CHUNKS_IN_FLIGHT as u64 } else { 1 };
-        // The application makes no claim for its own writes, and could make one while an async read is pending.
+        // The application makes no claim for its own writes, and could make one while an async read is pending. So
+        // the read takes a copy first. With no room for one, it is never pending, unless it is in a browser.
         if wait == Wait::Yield && storage.is_shared() && bytes as u64 > queued_at_once {
-            self.fetch_copies(std::iter::once(self.clone()), elements, claim, wait).await
-        } else if is_direct {
-            runtime.download(storage, self.first_byte(), elements, Some(claim), wait).await
+            match self.fetch_copies(std::iter::once(self.clone()), Usage::Tensor, elements, wait).await {
+                Err(error) if error.kind() == ErrorKind::Memory && !cfg!(target_family = "wasm") => wait = Wait::Block,
+                outcome => return outcome,
+            }
+        }
+        if is_direct {
+            let claim = self.0.claim_for_read();
+            runtime.download(Arc::clone(storage), self.first_byte(), elements, Some(claim), wait).await
         } else {
-            self.fetch_copies(self.chunks(), elements, claim, wait).await
+            self.fetch_copies(self.chunks(), Usage::Staging, elements, wait).await
         }
     }
 
@@ -178,20 +195,20 @@ impl Tensor {
     async fn fetch_copies<T: Element>(
         &self,
         parts: impl Iterator<Item = Self>,
+        usage: Usage,
         mut elements: &mut [T],
-        claim: ReadClaim<'_>,
         wait: Wait,
     ) -> Result<()> {
-        let mut claim = Some(claim);
+        let mut claim = Some(self.0.claim_for_read());
         for part in parts {
-            let mut launcher = self.gpu().launcher("read", Mode::Run(wait));
-            let copy = elementwise::copy(&mut launcher, &part.0)?;
+            let mut launcher = self.launcher("read", wait, usage);
+            let copy = Arc::clone(elementwise::copy(&mut launcher, &part.0)?.storage());
             claim.as_mut().map_or(Ok(()), |claim| claim.note_steps(launcher.dispatches))?;
             let filled;
             (filled, elements) = elements.split_at_mut(part.len() * self.dtype().size() / size_of::<T>());
             // Once the last copy is queued, a write can do no harm.
             claim.take_if(|_| elements.is_empty());
-            self.runtime().download(copy.storage(), 0, filled, None, wait).await?;
+            self.runtime().download(copy, 0, filled, None, wait).await?;
         }
         Ok(())
     }

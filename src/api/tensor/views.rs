@@ -142,8 +142,10 @@ impl Tensor {
     /// A row-major copy in new storage, in one pass on the device.
     ///
     /// # Errors
-    /// If there is no memory for it.
+    /// If there is no memory for it; or, as for a read, if another thread's write would leave it a mix of two states.
     pub fn to_contiguous(&self) -> Result<Self> {
-        elementwise::copy(&mut self.gpu().launcher("to_contiguous", Mode::RUN), &self.0).map(Self)
+        let (mut launcher, mut claim) = (self.gpu().launcher("to_contiguous", Mode::RUN), self.0.claim_for_read());
+        let copy = elementwise::copy(&mut launcher, &self.0)?;
+        claim.note_steps(launcher.dispatches).map(|()| Self(copy))
     }
 }

@@ -13,8 +13,11 @@ use super::graph::{Formula, Graph, Source, Vertex};
 
 /// An order that needs room for no more than this many of its largest value is left as it is.
 const FEW_VALUES: u128 = 4;
-/// The most vertices that may be brought forward in order to use a value up.
-const LONGEST_DETOUR: usize = 32;
+/// The most vertices that are brought forward in order to use a value up, in the first try. Each try allows eight
+/// times as many as the last.
+const FIRST_DETOUR: usize = 32;
+/// A try ends when it has visited each vertex about this often, which keeps its time in proportion to the graph.
+const VISITS_PER_VERTEX: usize = 8 * FIRST_DETOUR;
 
 impl Graph {
     /// Drops what no result needs, and puts the rest in an order that keeps few values alive.
@@ -31,9 +34,15 @@ impl Graph {
         best.sort_unstable();
         let largest = best.iter().map(|&place| self.vertices[place].bytes()).max().unwrap_or(0);
         if self.peak_bytes(&best) > FEW_VALUES * largest {
-            let mut by_age = best.clone();
+            let (depth_first, mut by_age) = (best.clone(), best.clone());
             by_age.sort_by_key(|&place| self.vertices[place].serial);
-            for order in [Order::of(self, &by_age).places, self.using_values_up(&best)] {
+            let detours =
+                std::iter::successors(Some(FIRST_DETOUR), |&detour| (detour < depth_first.len()).then_some(8 * detour));
+            let mut others = std::iter::once(Order::of(self, &by_age).places)
+                .chain(detours.map_while(|detour| self.using_values_up(&depth_first, detour)));
+            while self.peak_bytes(&best) > FEW_VALUES * largest
+                && let Some(order) = others.next()
+            {
                 best = std::cmp::min_by_key(best, order, |order| self.peak_bytes(order));
             }
         }
@@ -45,8 +54,8 @@ impl Graph {
     }
 
     /// Values take turns to have their next user computed, so that none falls far behind the others. When none can,
-    /// `fallback` says what is next.
-    fn using_values_up(&self, fallback: &[usize]) -> Vec<usize> {
+    /// `fallback` says what is next. Gives `None` if too many detours turn out to be too long.
+    fn using_values_up(&self, fallback: &[usize], longest_detour: usize) -> Option<Vec<usize>> {
         let mut users = vec![VecDeque::new(); self.vertices.len()];
         for &place in fallback {
             let computed = self.operands(place).filter(|&operand| self.vertices[operand].step.is_some());
@@ -54,7 +63,7 @@ impl Graph {
         }
         let (mut order, mut fallback) = (Order::of(self, &[]), fallback.iter());
         let (mut line, mut is_in_line) = (VecDeque::<usize>::new(), vec![false; self.vertices.len()]);
-        loop {
+        while order.visits <= VISITS_PER_VERTEX * self.vertices.len() {
             let done = order.places.len();
             if let Some(value) = line.pop_front() {
                 is_in_line[value] = false;
@@ -62,11 +71,11 @@ impl Graph {
                     users[value].pop_front();
                 }
                 // If that user is too far off, the value leaves the line until one of its users has been computed.
-                users[value].front().into_iter().for_each(|&user| order.add(user, LONGEST_DETOUR));
+                users[value].front().into_iter().for_each(|&user| order.add(user, longest_detour));
             } else if let Some(&place) = fallback.next() {
                 order.add(place, usize::MAX);
             } else {
-                return order.places;
+                return Some(order.places);
             }
             for value in order.places[done..].iter().flat_map(|&place| self.operands(place).chain([place])) {
                 if !std::mem::replace(&mut is_in_line[value], true) {
@@ -74,6 +83,7 @@ impl Graph {
                 }
             }
         }
+        None
     }
 
     /// The most bytes of computed values that are alive at once.
@@ -127,11 +137,13 @@ struct Order<'a> {
     graph: &'a Graph,
     places: Vec<usize>,
     has: Vec<bool>,
+    /// How many vertices it has stepped onto, also in vain.
+    visits: usize,
 }
 
 impl<'a> Order<'a> {
     fn of(graph: &'a Graph, wanted: &[usize]) -> Self {
-        let mut order = Self { graph, places: Vec::new(), has: vec![false; graph.vertices.len()] };
+        let mut order = Self { graph, places: Vec::new(), has: vec![false; graph.vertices.len()], visits: 0 };
         wanted.iter().for_each(|&place| order.add(place, usize::MAX));
         order
     }
@@ -146,7 +158,10 @@ impl<'a> Order<'a> {
             }
             // The lowest place is the one that the depth-first order takes first.
             match self.graph.operands(last).filter(|&operand| !self.has[operand]).min() {
-                Some(operand) => path.push(operand),
+                Some(operand) => {
+                    path.push(operand);
+                    self.visits += 1;
+                }
                 None => {
                     self.places.extend(path.pop());
                     self.has[last] = true;
