@@ -1,5 +1,6 @@
 //! The two calls of wgpu's that run the application's callbacks: `Queue::submit` and `Device::poll`.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -23,7 +24,7 @@ pub(super) fn contain<T>(call: impl FnOnce() -> T) -> Result<Option<T>, String> 
     let was_inside = IS_INSIDE.replace(true);
     let outcome = catch_unwind(AssertUnwindSafe(call));
     IS_INSIDE.set(was_inside);
-    match outcome.map_err(|panic| panic.downcast::<String>()) {
+    match outcome.map_err(Box::<dyn Any + Send>::downcast::<String>) {
         Ok(value) => Ok(Some(value)),
         Err(Ok(message)) if message.starts_with(LOSS) => Err(*message),
         Err(_) => {

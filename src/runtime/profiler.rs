@@ -250,7 +250,8 @@ impl Runtime {
         flags.iter().for_each(|is_finished| is_finished.store(true, Ordering::Relaxed));
         self.synchronize(wait).await?;
         let mappings: Vec<_> = (self.take_turn()?.profiler()?.being_read.iter())
-            .filter_map(|(reading, mapping)| is_due(&reading.sheet).then(|| mapping.clone()))
+            .filter(|(reading, _)| is_due(&reading.sheet))
+            .map(|(_, mapping)| mapping.clone())
             .collect();
         for mapping in mappings {
             // A sheet that cannot be mapped counts as untimed.

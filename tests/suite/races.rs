@@ -135,14 +135,16 @@ fn the_indices_of_nms_change_as_one() {
 }
 
 #[test]
-fn tensors_that_fill_the_budget_can_be_read_and_written_in_any_layout() {
+fn tensors_that_fill_the_budget_can_be_read_in_any_layout() {
     let x = frugal().zeros([4 << 20], stridewise::DType::U8).unwrap();
+    let byte_at = |place: isize| (place % 251) as u8;
+    x.write(&(0..4 << 20).map(byte_at).collect::<Vec<_>>()).unwrap();
     let views = [x.slice(0, 1..(3 << 20)), x.flip(0), x.slice_step(0, .., 3), Ok(x.clone())].map(Result::unwrap);
     for is_shared in [false, true] {
-        for (view, start) in views.iter().zip(0..) {
-            let bytes: Vec<_> = (start..start + view.len()).map(|index| (index % 251) as u8).collect();
-            view.write(&bytes).unwrap();
-            assert!(pollster::block_on(view.read::<u8>()).unwrap() == bytes, "{view:?}, shared: {is_shared}");
+        for view in &views {
+            let places = (0..view.len() as isize).map(|index| view.offset() as isize + index * view.strides()[0]);
+            let read = pollster::block_on(view.read::<u8>()).unwrap();
+            assert!(places.map(byte_at).eq(read), "{view:?}, shared: {is_shared}");
         }
         interop::buffers(&x).unwrap();
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::api::{Expr, Tensor};
 use crate::kernels::elementwise;
-use crate::launch::{Launcher, Mode};
+use crate::launch::Mode;
 use crate::runtime::{Steps, Usage, Wait};
 use crate::types::tuning::CHUNKS_IN_FLIGHT;
 use crate::types::{DType, Element, Error, ErrorKind, Result};
@@ -125,19 +125,10 @@ impl Tensor {
         self.chunks().enumerate().try_for_each(|(done, chunk)| {
             let part;
             (part, bytes) = bytes.split_at(chunk.len() * self.dtype().size());
-            let staging = self.launcher("write", Wait::Block, Usage::Staging).allocate(chunk.shape(), self.dtype());
-            let written = staging.and_then(|staging| {
-                self.runtime().upload(staging.storage(), 0, part)?;
-                Expr::from(Self(staging)).eval_into(&chunk)
-            });
+            let uploaded = self.gpu().tensor_from_bytes(part, chunk.shape(), self.dtype());
+            let written = uploaded.and_then(|uploaded| Expr::from(uploaded).eval_into(&chunk));
             written.inspect_err(|error| self.storage().note_interruption(done, error))
         })
-    }
-
-    fn launcher(&self, op: &'static str, wait: Wait, usage: Usage) -> Launcher {
-        let mut launcher = self.gpu().launcher(op, Mode::Run(wait));
-        launcher.usage = usage;
-        launcher
     }
 
     fn check_type<T: Element>(&self) -> Result<()> {
@@ -201,7 +192,8 @@ impl Tensor {
     ) -> Result<()> {
         let mut claim = Some(self.0.claim_for_read());
         for part in parts {
-            let mut launcher = self.launcher("read", wait, usage);
+            let mut launcher = self.gpu().launcher("read", Mode::Run(wait));
+            launcher.usage = usage;
             let copy = Arc::clone(elementwise::copy(&mut launcher, &part.0)?.storage());
             claim.as_mut().map_or(Ok(()), |claim| claim.note_steps(launcher.dispatches))?;
             let filled;
