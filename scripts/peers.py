@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -14,12 +15,14 @@ import torch
 import torchvision
 from comparison import write_comparison
 from torch import Tensor
+from workloads import WORKLOADS
 
 Spec = dict[str, Any]
 Work = tuple[Callable[..., object], list[Tensor]]
 
 DEVICE = "cuda" if torch.cuda.is_available() else "mps"
 DTYPES = {
+    "bool": torch.bool,
     "u8": torch.uint8,
     "i32": torch.int32,
     "i64": torch.int64,
@@ -28,8 +31,10 @@ DTYPES = {
     "f32": torch.float32,
     "f64": torch.float64,
 }
-INTEGER_RANGES = {"u8": (0, 2**8), "i32": (-(2**31), 2**31), "i64": (-(2**39), 2**39)}
-FORMULAS: dict[str, Callable[..., Tensor]] = {
+UNIFORM_RANGES = {"positive": (0.5, 4.5), "activations": (-4.0, 4.0), "shares": (0.01, 0.99)}
+INTEGER_RANGES = {"bool": (0, 2), "u8": (0, 2**8), "i32": (-(2**31), 2**31), "i64": (-(2**39), 2**39)}
+FORMULAS: dict[str, Callable[..., object]] = {
+    **WORKLOADS,
     "shl": torch.bitwise_left_shift,
     "floor_div": torch.floor_divide,
     "times_scalar": lambda a: a * 1.5,
@@ -40,7 +45,7 @@ FORMULAS: dict[str, Callable[..., Tensor]] = {
 
 
 def milliseconds(call: Callable[[], object]) -> float:
-    """The benchmark's own method: the median of five synchronised batches of about 25 ms."""
+    """The benchmark's own method: the median of five synchronised batches of about 25 ms, after a warm-up."""
 
     def batch(calls: int) -> float:
         start = time.perf_counter()
@@ -50,6 +55,9 @@ def milliseconds(call: Callable[[], object]) -> float:
         return (time.perf_counter() - start) / calls
 
     batch(1)
+    warm = time.perf_counter() + 0.7
+    while time.perf_counter() < warm:
+        batch(8)
     calls = 1
     for _ in range(2):
         calls = min(max(int(0.025 / batch(calls)), 1), 5000)
@@ -61,13 +69,19 @@ def draw(spec: Spec) -> Tensor:
     storage = torch.empty(spec["storage"], dtype=DTYPES[spec["dtype"]], device=DEVICE)
     if spec["values"] == "small":
         storage.random_(1, 8)
-    elif spec["values"] == "positive":
-        storage.uniform_(0.5, 4.5)
+    elif spec["values"] in UNIFORM_RANGES:
+        storage.uniform_(*UNIFORM_RANGES[spec["values"]])
+    elif spec["values"] == "mask":
+        storage.random_(0, 2).log_()
+    elif spec["values"] == "tiny":
+        storage.uniform_(-80, 0).exp_()
+    elif spec["values"] == "nibbles":
+        storage.copy_(4 * torch.arange(len(storage)))
     elif spec["dtype"] in INTEGER_RANGES:
         storage.random_(*INTEGER_RANGES[spec["dtype"]])
     else:
         storage.normal_()
-    for values, share, value in (("half_zeros", 0.5, 0.0), ("one_percent_nan", 0.01, float("nan"))):
+    for values, share, value in (("half_zeros", 0.5, 0.0), ("one_percent_nan", 0.01, math.nan)):
         if spec["values"] == values:
             storage.masked_fill_(torch.rand(storage.shape, device=DEVICE) < share, value)
     start = spec["offset"] + sum(
@@ -77,8 +91,14 @@ def draw(spec: Spec) -> Tensor:
 
 
 def elementwise(spec: Spec) -> Work:
+    if side := spec.get("take"):
+        rows = [torch.randn(side, side, device=DEVICE), torch.randperm(side, device=DEVICE)]
+        return (lambda source, indices: source.index_select(0, indices)), rows
     formula = FORMULAS.get(spec["formula"]) or getattr(torch, spec["formula"])
-    operands = [draw(operand) for operand in spec["operands"]]
+    operands: list[Tensor] = []
+    for operand in spec["operands"]:
+        layout = operand["shape"], operand["strides"], operand["offset"]
+        operands.append(operands[0].as_strided(*layout) if operand["shares_first"] else draw(operand))
     if spec["output"] != "new":
         out = operands[0] if spec["output"] == "in_place" else draw(spec["output"]["into"])
         return (lambda a, b: formula(a, b, out=out)), operands
@@ -92,8 +112,9 @@ def detection(spec: Spec) -> Work:
         low = torch.rand(count, 2, device=DEVICE) * spec["extent"]
         return torch.cat([low, low + spec["grow"] + 10 + torch.rand(count, 2, device=DEVICE) * 150], 1)
 
-    if "iou" in spec:
-        return torchvision.ops.box_iou, [boxes(count) for count in spec["iou"]]
+    for measure, name in (("iou", "box_iou"), ("giou", "generalized_box_iou"), ("ciou", "complete_box_iou")):
+        if measure in spec:
+            return getattr(torchvision.ops, name), [boxes(count) for count in spec[measure]]
     if "best_match" in spec:
         return (lambda a, b: torchvision.ops.box_iou(a, b).max(1)), [boxes(count) for count in spec["best_match"]]
     (count,) = spec["nms"]
@@ -118,7 +139,8 @@ def runtime(spec: Spec) -> Work:
 def measure(row: Spec, to_compile: str) -> None:
     function, operands = {"boxes": detection, "runtime": runtime}.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands))
-    groups = {"all": ("targets", "boxes", "sweep"), "targets": ("targets", "boxes"), "none": ()}[to_compile]
+    main_groups = ("targets", "workloads", "boxes")
+    groups = {"all": (*main_groups, "sweep"), "targets": main_groups, "none": ()}[to_compile]
     if row["group"] in groups and "nms" not in row["peer"]:
         torch.compiler.reset()
         compiled = torch.compile(lambda *tensors: function(*tensors), dynamic=False)

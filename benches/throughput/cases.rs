@@ -4,7 +4,8 @@ use serde::Serialize;
 use stridewise::DType::{self, BF16, F16, F32, F64, I32, I64, U8};
 use stridewise::{BinaryOp, Expr, Tensor};
 
-use crate::data::{Operand, Values};
+use crate::data::{Operand, Values, stored_as};
+use crate::workloads::Workload;
 
 /// `scripts/peers.py` knows each by the same name.
 #[derive(Clone, Copy)]
@@ -14,6 +15,7 @@ pub enum Formula {
     Chain,
     Normalise,
     Gate,
+    Workload(Workload),
 }
 
 impl Serialize for Formula {
@@ -24,34 +26,38 @@ impl Serialize for Formula {
             Self::Chain => "chain",
             Self::Normalise => "normalise",
             Self::Gate => "gate",
+            Self::Workload(workload) => workload.name,
         })
     }
 }
 
 impl Formula {
-    pub fn expr(self, x: &[&Tensor]) -> Expr {
-        match self {
+    pub fn exprs(self, x: &[&Tensor]) -> Vec<Expr> {
+        vec![match self {
+            Self::Workload(workload) => return (workload.exprs)(x),
             Self::Binary(op) => Expr::binary(op, x[0], x[1]),
             Self::TimesScalar => x[0] * 1.5,
             Self::Chain => ((x[0] * x[2] + x[1]) * 0.5).maximum(x[1]) - x[0],
             Self::Normalise => (x[0] / 255 - x[1]) / x[2],
             Self::Gate => x[0] * x[1].silu(),
-        }
+        }]
     }
 
-    /// The CPU's answer before it is stored, and the relative error allowed.
-    pub fn reference(self, x: &[f64]) -> (f64, f64) {
+    /// The CPU's answer for the result with this number and type, and the error allowed.
+    pub fn reference(self, x: &[f64], number: usize, dtype: DType) -> (f64, f64) {
         use BinaryOp::*;
         const FOUR_ULP: f64 = 4.0 * f32::EPSILON as f64;
         let single = |index: usize| x[index] as f32;
+        let within = |want: f64, relative: f64| (want, relative * want.abs());
         let exact = match self {
-            Self::Binary(Pow) => return (x[0].powf(x[1]), FOUR_ULP),
-            Self::Binary(Atan2) => return (x[0].atan2(x[1]), FOUR_ULP),
+            Self::Workload(workload) => return workload.reference(x, number, dtype),
+            Self::Binary(Pow) => return within(x[0].powf(x[1]), FOUR_ULP),
+            Self::Binary(Atan2) => return within(x[0].atan2(x[1]), FOUR_ULP),
             Self::Binary(LogAddExp) => {
                 let sum = (x[0].exp() + x[1].exp()).ln();
-                return (sum, 2.0 * FOUR_ULP * (x[0].max(x[1]) / sum).abs().max(1.0));
+                return within(sum, 2.0 * FOUR_ULP * (x[0].max(x[1]) / sum).abs().max(1.0));
             }
-            Self::Gate => return (x[0] * x[1] / (1.0 + (-x[1]).exp()), 1.5 * FOUR_ULP),
+            Self::Gate => return within(x[0] * x[1] / (1.0 + (-x[1]).exp()), 1.5 * FOUR_ULP),
             Self::Binary(Add) => x[0] + x[1],
             Self::Binary(Mul) => x[0] * x[1],
             Self::Binary(Div) => x[0] / x[1],
@@ -65,7 +71,7 @@ impl Formula {
             Self::Chain => (((single(0) * single(2) + single(1)) * 0.5).max(single(1)) - single(0)).into(),
             Self::Normalise => ((single(0) / 255.0 - single(1)) / single(2)).into(),
         };
-        (exact, 0.0)
+        (stored_as(dtype, exact), 0.0)
     }
 }
 
@@ -89,7 +95,7 @@ pub struct Case {
     pub output: Output,
 }
 
-fn case(name: impl Into<String>, target: Option<u32>, formula: Formula, operands: Vec<Operand>) -> Case {
+pub fn case(name: impl Into<String>, target: Option<u32>, formula: Formula, operands: Vec<Operand>) -> Case {
     Case { name: name.into(), target, formula, operands, output: Output::New }
 }
 
@@ -138,8 +144,9 @@ pub fn with_targets(side: usize) -> Vec<Case> {
     cases.extend(
         [(Remainder, F32), (FloorDiv, F32), (Remainder, I32), (FloorDiv, I32)].map(|(op, dtype)| alike(op, dtype, 75)),
     );
-    cases.extend([Pow, Atan2, LogAddExp].map(|op| alike(op, F32, 60)));
+    cases.extend([(Pow, 70), (Atan2, 60), (LogAddExp, 60)].map(|(op, target)| alike(op, F32, target)));
     cases.extend([Add, Mul].map(|op| alike(op, F64, 90)));
+    cases.push(Case { target: None, ..alike(Div, F64, 0) });
     cases.push(pair("add u8, 5 GiB", 90, Add, dense(U8, &[20 * count]), dense(U8, &[20 * count])));
     cases
 }

@@ -17,15 +17,31 @@ pub enum Values {
     Small,
     HalfZeros,
     OnePercentNan,
+    /// Uniform from -4 to 4.
+    Activations,
+    /// Uniform from 0.01 to 0.99.
+    Shares,
+    /// Zero or minus infinity, at random.
+    Mask,
+    /// e^x for x uniform from -80 to 0, like the results of a sharp softmax.
+    Tiny,
+    /// The integers 0, 4, 8 and so on, in order.
+    Nibbles,
 }
 
 impl Values {
-    fn draw(self, dtype: DType, random: &mut fastrand::Rng) -> f64 {
+    fn draw(self, dtype: DType, place: usize, random: &mut fastrand::Rng) -> f64 {
         let normal = (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos();
         match (self, dtype) {
             (Self::Any, DType::I64) => random.i64(-1 << 39..1 << 39) as f64,
             (Self::Any, DType::I32) => random.i32(..).into(),
             (Self::Any, DType::U8) => random.u8(..).into(),
+            (Self::Any, DType::Bool) => random.bool().into(),
+            (Self::Activations, _) => 8.0 * random.f64() - 4.0,
+            (Self::Shares, _) => 0.01 + 0.98 * random.f64(),
+            (Self::Mask, _) => [0.0, f64::NEG_INFINITY][random.usize(..2)],
+            (Self::Tiny, _) => (-80.0 * random.f64()).exp(),
+            (Self::Nibbles, _) => 4.0 * place as f64,
             (Self::Positive, _) => 0.5 + 4.0 * random.f64(),
             (Self::Small, _) => random.u8(1..8).into(),
             (Self::HalfZeros, _) if random.bool() => 0.0,
@@ -47,7 +63,7 @@ pub fn stored_as(dtype: DType, value: f64) -> f64 {
     }
 }
 
-/// A view of a storage of its own.
+/// A view of a storage of its own, or of that of the first operand of its case.
 #[derive(Clone, Serialize)]
 pub struct Operand {
     #[serde(serialize_with = "dtype_name")]
@@ -57,6 +73,7 @@ pub struct Operand {
     strides: Vec<isize>,
     offset: usize,
     storage: usize,
+    pub shares_first: bool,
 }
 
 fn dtype_name<S: serde::Serializer>(dtype: &DType, serializer: S) -> std::result::Result<S::Ok, S::Error> {
@@ -66,7 +83,8 @@ fn dtype_name<S: serde::Serializer>(dtype: &DType, serializer: S) -> std::result
 impl Operand {
     pub fn dense(dtype: DType, shape: &[usize]) -> Self {
         let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product::<usize>() as isize).collect();
-        Self { dtype, values: Values::Any, shape: shape.into(), strides, offset: 0, storage: shape.iter().product() }
+        let storage = shape.iter().product();
+        Self { dtype, values: Values::Any, shape: shape.into(), strides, offset: 0, storage, shares_first: false }
     }
 
     pub fn values(self, values: Values) -> Self {
@@ -85,7 +103,26 @@ impl Operand {
         self
     }
 
-    pub fn bytes(&self) -> usize {
+    /// Views of this storage that have one shape, and start at these offsets.
+    pub fn windows(self, shape: &[usize], offsets: &[usize]) -> Vec<Self> {
+        let window = |(number, &offset)| Self { shape: shape.into(), offset, shares_first: number > 0, ..self.clone() };
+        offsets.iter().enumerate().map(window).collect()
+    }
+
+    /// The bytes that reading each operand once would move. What several views share counts once.
+    pub fn total_bytes(operands: &[Self]) -> usize {
+        let first = &operands[0];
+        let bytes =
+            |sharing| operands[1..].iter().filter(|it| it.shares_first == sharing).map(Self::bytes).sum::<usize>();
+        (first.bytes() + bytes(true)).min(first.storage * first.dtype.size()) + bytes(false)
+    }
+
+    pub fn within(&self, first: &Uploaded) -> Result<Uploaded> {
+        let tensor = first.tensor.as_strided(&self.shape, &self.strides, self.offset)?;
+        Ok(Uploaded { tensor, block: first.block.clone() })
+    }
+
+    fn bytes(&self) -> usize {
         self.shape.iter().product::<usize>() * self.dtype.size()
     }
 
@@ -93,7 +130,7 @@ impl Operand {
         let mut random = fastrand::Rng::with_seed(seed);
         let period = PERIOD.min(self.storage);
         let block: Vec<f64> =
-            (0..period).map(|_| stored_as(self.dtype, self.values.draw(self.dtype, &mut random))).collect();
+            (0..period).map(|place| stored_as(self.dtype, self.values.draw(self.dtype, place, &mut random))).collect();
         let once = gpu.tensor(&block, [period])?.cast(self.dtype).eval()?;
         let repeated = once.broadcast_to([self.storage.div_ceil(period), period])?.to_contiguous()?;
         Ok(Uploaded { tensor: repeated.as_strided(&self.shape, &self.strides, self.offset)?, block })

@@ -10,9 +10,11 @@ mod detection;
 mod elementwise;
 mod report;
 mod runtime;
+mod workloads;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anstream::println;
 use clap::Parser;
@@ -29,6 +31,9 @@ struct Options {
     /// The side of the large f32 operands: 1024, 4096 or 16384 [default: 16384, or 1024 on a software adapter].
     #[arg(long, value_parser = ["1024", "4096", "16384"])]
     side: Option<String>,
+    /// Milliseconds of untimed work before each row [default: 700, or 0 on a software adapter].
+    #[arg(long)]
+    warm_up: Option<u16>,
     /// Also writes the results here.
     #[arg(long)]
     json: Option<PathBuf>,
@@ -53,7 +58,8 @@ fn run(options: Options) -> Result<()> {
     let side = options.side.map_or(Ok(if is_software { 1024 } else { 16_384 }), |side| side.parse())?;
     let adapter = format!("{}, {}", gpu.adapter(), gpu.adapter().driver);
     println!("{adapter}{}", if is_software { "; a software adapter's times say nothing about a GPU" } else { "" });
-    let mut report = Report { adapter, copy_bytes_per_ms: 0.0, rows: Vec::new(), filters: options.names };
+    let warm_up = Duration::from_millis(options.warm_up.unwrap_or(if is_software { 0 } else { 700 }).into());
+    let mut report = Report { adapter, copy_bytes_per_ms: 0.0, rows: Vec::new(), filters: options.names, warm_up };
 
     runtime::first_use(&gpu, &mut report)?;
     let words = (side * side).min(gpu.limits().binding_bytes as usize / 4);
@@ -63,6 +69,9 @@ fn run(options: Options) -> Result<()> {
     println!("copy rate: {:.0} GB/s", report.copy_bytes_per_ms / 1e6);
 
     run_cases(&gpu, &mut report, "targets", cases::with_targets(side))?;
+    run_cases(&gpu, &mut report, "targets", workloads::with_targets(side))?;
+    elementwise::take_rows(&gpu, &mut report, side)?;
+    run_cases(&gpu, &mut report, "workloads", workloads::from_applications(side))?;
     detection::run(&gpu, &mut report, side)?;
     runtime::small_operations(&gpu, &mut report)?;
     runtime::transfers(&gpu, &mut report, 4 * side * side)?;
@@ -83,7 +92,7 @@ fn run_cases(gpu: &Gpu, report: &mut Report, group: &'static str, cases: Vec<cas
         }
         match elementwise::run(gpu, report, group, &case) {
             Err(error) if error.downcast_ref().map(stridewise::Error::kind) == Some(ErrorKind::Memory) => {
-                println!("{:<34} not run: {error}", case.name);
+                println!("{:<40} not run: {error}", case.name);
             }
             outcome => outcome?,
         }

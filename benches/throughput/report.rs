@@ -32,15 +32,13 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2]
 }
 
-pub fn time(gpu: &Gpu, call: impl FnMut() -> Result<()>) -> Result<f64> {
-    time_batches(call, || Ok(gpu.synchronize()?))
-}
-
 #[derive(Default, Serialize)]
 pub struct Row {
     pub name: String,
     pub group: &'static str,
     pub ms: f64,
+    /// The time to compile the kernels of its last result, unless an earlier row has.
+    pub compile_ms: Option<f64>,
     /// The time to move its fewest bytes at the copy rate.
     pub limit_ms: Option<f64>,
     /// Percent of the limit.
@@ -58,11 +56,23 @@ pub struct Report {
     pub rows: Vec<Row>,
     #[serde(skip)]
     pub filters: Vec<String>,
+    #[serde(skip)]
+    pub warm_up: Duration,
 }
 
 impl Report {
     pub fn wants(&self, name: &str) -> bool {
         self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+    }
+
+    /// Milliseconds for one call. An idle GPU lowers its clock, so the call first runs for a while untimed.
+    pub fn time(&self, gpu: &Gpu, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
+        let start = Instant::now();
+        while start.elapsed() < self.warm_up {
+            (0..8).try_for_each(|_| call())?;
+            gpu.synchronize()?;
+        }
+        time_batches(call, || Ok(gpu.synchronize()?))
     }
 
     pub fn limit_ms(&self, bytes: usize) -> Option<f64> {
@@ -71,7 +81,7 @@ impl Report {
 
     pub fn add(&mut self, row: Row) {
         let verdict = |met: bool| if met { "" } else { "  MISSED" };
-        let mut line = format!("{:<34} {:>9.4} ms", row.name, row.ms);
+        let mut line = format!("{:<40} {:>9.4} ms", row.name, row.ms);
         if let Some(share) = row.limit_ms.map(|limit| 100.0 * limit / row.ms) {
             line += &format!(" {share:>5.1}%");
             line.extend(row.target.map(|target| format!("  target {target}%{}", verdict(share >= target.into()))));
@@ -83,6 +93,7 @@ impl Report {
                 verdict(row.ms <= most * bare)
             );
         }
+        line.extend(row.compile_ms.filter(|&ms| ms >= 1.0).map(|ms| format!("  (compiled in {ms:.0} ms)")));
         println!("{line}");
         self.rows.push(row);
     }

@@ -4,10 +4,11 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use serde_json::json;
+use stridewise::boxes::{self, Measure, Overlap};
 use stridewise::{BinaryOp, DType, Expr, Gpu};
 
 use crate::bare::Bare;
-use crate::report::{Report, Result, Row, median, time, time_batches};
+use crate::report::{Report, Result, Row, median, time_batches};
 
 const GROUP: &str = "runtime";
 
@@ -17,15 +18,31 @@ pub fn first_use(gpu: &Gpu, report: &mut Report) -> Result<()> {
     for (op, dtype, size) in
         [(Add, F32, 4), (Div, F32, 4), (Pow, F32, 4), (FloorDiv, F32, 4), (Add, F64, 8), (Mul, F64, 8)]
     {
-        let name = format!("first use of {op} {dtype}");
-        if report.wants(&name) {
-            let [a, b] = [1, 2].map(|byte| gpu.tensor_from_bytes(&vec![byte; 1024 * size], [1024], dtype));
-            gpu.synchronize()?;
-            let start = Instant::now();
-            Expr::binary(op, &a?, &b?).eval()?;
-            gpu.synchronize()?;
-            report.add(Row { name, group: GROUP, ms: start.elapsed().as_secs_f64() * 1e3, ..Row::default() });
-        }
+        let [a, b] = [1, 2].map(|byte| gpu.tensor_from_bytes(&vec![byte; 1024 * size], [1024], dtype));
+        time_first_use(gpu, report, &format!("{op} {dtype}"), || Expr::binary(op, &a?, &b?).eval().map(drop))?;
+    }
+    let found = gpu.tensor(&[1.0f32; 4096], [1024, 4])?;
+    for &measure in Measure::ALL {
+        time_first_use(gpu, report, measure.name(), || {
+            boxes::overlaps(&found, &found, Overlap::new(measure)).map(drop)
+        })?;
+    }
+    Ok(())
+}
+
+fn time_first_use(
+    gpu: &Gpu,
+    report: &mut Report,
+    of: &str,
+    call: impl FnOnce() -> stridewise::Result<()>,
+) -> Result<()> {
+    let name = format!("first use of {of}");
+    if report.wants(&name) {
+        gpu.synchronize()?;
+        let start = Instant::now();
+        call()?;
+        gpu.synchronize()?;
+        report.add(Row { name, group: GROUP, ms: start.elapsed().as_secs_f64() * 1e3, ..Row::default() });
     }
     Ok(())
 }
@@ -43,7 +60,7 @@ pub fn small_operations(gpu: &Gpu, report: &mut Report) -> Result<()> {
     // The host's speed drifts, so bare wgpu and the library take turns.
     let round = |_| {
         let (bare_one_more, bare_round_trip) = Bare::new(gpu).small_operation()?;
-        let one_more = time(gpu, || Ok((&a + &b).eval().map(drop)?))?;
+        let one_more = report.time(gpu, || Ok((&a + &b).eval().map(drop)?))?;
         let round_trip = time_batches(|| Ok((&a + &b).eval()?.to_vec::<f32>().map(black_box).map(drop)?), || Ok(()))?;
         Ok([[one_more, bare_one_more], [round_trip, bare_round_trip]])
     };
@@ -72,8 +89,8 @@ pub fn against_the_cpu(gpu: &Gpu, report: &mut Report, largest: usize) -> Result
         };
         let times = [
             time_batches(on_the_cpu, || Ok(()))?,
-            time(gpu, || Ok((&a + &b).eval().map(drop)?))?,
-            time(gpu, || Ok((upload(&host)? + upload(&other)?).eval()?.copy_to_slice(&mut fetched)?))?,
+            report.time(gpu, || Ok((&a + &b).eval().map(drop)?))?,
+            report.time(gpu, || Ok((upload(&host)? + upload(&other)?).eval()?.copy_to_slice(&mut fetched)?))?,
         ];
         if sums != fetched {
             return Err("an addition differs from the CPU's".into());
@@ -93,9 +110,9 @@ pub fn transfers(gpu: &Gpu, report: &mut Report, bytes: usize) -> Result<()> {
     let host: Vec<u64> = (0..bytes as u64 / 8).map(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect();
     let (tensor, mut back) = (gpu.tensor(&host, [host.len()])?, vec![0; host.len()]);
     let times = [
-        time(gpu, || Ok(gpu.tensor(&host, [host.len()]).map(drop)?))?,
-        time(gpu, || Ok(tensor.copy_to_slice(&mut back)?))?,
-        time(gpu, || Ok(tensor.to_vec::<u64>().map(drop)?))?,
+        report.time(gpu, || Ok(gpu.tensor(&host, [host.len()]).map(drop)?))?,
+        report.time(gpu, || Ok(tensor.copy_to_slice(&mut back)?))?,
+        report.time(gpu, || Ok(tensor.to_vec::<u64>().map(drop)?))?,
     ];
     if back != host {
         return Err("a transfer changed the data".into());
