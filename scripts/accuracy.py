@@ -53,8 +53,9 @@ random = np.random.default_rng()
 
 def library() -> str:
     """The arithmetic, with each of the hardware's reciprocals and roots moved 2 ULP up or down."""
-    # The pairs are exact, and need a function of the traversals.
-    text = "\n".join(path.read_text() for path in sorted(NUMBERS.glob("*.wgsl")) if path.stem != "f16_pairs")
+    # The pairs and quads need a function of the traversals, and only repeat the bits of the rest.
+    paths = [path for path in sorted(NUMBERS.glob("*.wgsl")) if path.stem not in ("f16_pairs", "quads")]
+    text = "\n".join(path.read_text() for path in paths)
     text, estimates = re.subn(r"1\.0 / [\w<>]+\(d\)|sqrt\(f32\(n\)\)", r"skewed(\g<0>)", text)
     assert estimates == 3, "the estimates in hardware.wgsl have changed their form"
     return text

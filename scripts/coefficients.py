@@ -18,6 +18,7 @@ from typing import NamedTuple
 from mpmath import atan, atanh, chebyfit, expm1, ln2, log, log1p, mp, mpf, pi, sin, sqrt, tanh
 
 mp.prec = 200
+ABOVE_ZERO = mpf(2) ** -80
 SHADERS = Path(__file__).parent.parent / "wgsl"
 # A number as the words that WGSL holds it in, low first.
 Format = Callable[[mpf], list[int]]
@@ -48,9 +49,11 @@ def fixed(whole_bits: int, fraction_bits: int) -> Format:
     return words
 
 
-def fit(declaration: str, function: Callable[[mpf], mpf], end: mpf, terms: int, form: Format) -> Constants:
-    """Fits `function` on [0, end], highest power first. The error is absolute, and from before the terms round."""
-    coefficients, error = chebyfit(function, [mpf(2) ** -80, end], terms, error=True, asc=False)
+def fit(
+    declaration: str, function: Callable[[mpf], mpf], end: mpf, terms: int, form: Format, start: mpf = ABOVE_ZERO
+) -> Constants:
+    """Fits `function` on [start, end], highest power first. The error is absolute, and from before the terms round."""
+    coefficients, error = chebyfit(function, [start, end], terms, error=True, asc=False)
     signs = "".join("+" if c > 0 else "-" for c in coefficients)
     meaning = f"error 2^{float(log(error, 2)):.1f}, signs {signs}"
     return Constants(declaration, meaning, [form(c) for c in coefficients])
@@ -74,9 +77,9 @@ def tanh_ratio(z: mpf) -> mpf:
 
 def derive() -> list[Constants]:
     one = mpf(1)
+    ln2_high = mpf(int(ln2 * 2**16)) / 2**16
     return [
         Constants("LOG2_E", "log2(e)", [fixed(1, 31)(1 / ln2)]),
-        Constants("LN_2", "ln 2", [fixed(0, 32)(ln2)]),
         Constants("SQRT_2", "sqrt 2, rounded down", [[int(sqrt(2) * 2**31)]]),
         Constants("F32_PI", "pi", [f32(pi)]),
         Constants("F32_HALF_PI", "pi / 2", [f32(pi / 2)]),
@@ -85,7 +88,13 @@ def derive() -> list[Constants]:
         fit("real_log2", lambda w: (log2_ratio(w / 16) - 2 / ln2) / w, mpf(0.4711), 4, fixed(-2, 34)),
         fit("f32_atan2", lambda z: (atan_ratio(z) - 1) / z, one, 8, f32),
         fit("f32_logaddexp", lambda u: log1p(u) / u, one, 9, f32),
-        fit("f32_tanh", tanh_ratio, one / 16, 4, fixed(1, 31)),
+        Constants("F32_LOG2_E", "log2(e)", [f32(1 / ln2)]),
+        Constants("F32_LN_2_HIGH", "ln 2, to 16 places", [f32(ln2_high)]),
+        Constants("F32_LN_2_LOW", "the rest of ln 2, to 35 places", [f32(mp.nint((ln2 - ln2_high) * 2**35) / 2**35)]),
+        Constants("F32_ROOT_OF_HALF", "sqrt(1 / 2)", [f32(sqrt(one / 2))]),
+        fit("f32_power_of_e", lambda r: (expm1(r) - r) / r**2, mpf(0.3471), 5, f32, start=mpf(-0.347)),
+        fit("f32_log", lambda f: (log1p(f) - f) / f**2, sqrt(2) - 1, 9, f32, start=sqrt(one / 2) - 1),
+        fit("f32_tanh", lambda z: (tanh_ratio(z) - 1) / z, mpf(0.625) ** 2, 5, f32),
         Constants("WIDE_LOG2_E", "log2(e)", [fixed(1, 63)(1 / ln2)]),
         Constants("WIDE_LN_2", "ln 2", [fixed(0, 64)(ln2)]),
         Constants("WIDE_PI", "pi", [fixed(2, 62)(pi)]),

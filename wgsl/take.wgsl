@@ -1,5 +1,8 @@
 // Copies the source element that each index names. A dispatch sees only one page of the source, and leaves the
 // elements of other pages to their own dispatches. Elements of every size pass through as 64 bits.
+//
+// Where one index serves a whole row, the space has a quarter of each row, and a thread copies its element of each
+// quarter. Neighbouring threads then still move neighbouring elements.
 
 @group(0) @binding(1) var<storage, read_write> result: array<u32>;
 @group(0) @binding(2) var<storage, read> indices: array<u32>;
@@ -9,6 +12,8 @@ const OPERANDS = 3u;
 
 struct Arguments {
     count: u32,
+    // The length of a whole row, if the space has only its first quarter; otherwise 0.
+    row_length: u32,
     // Along the indexed axis.
     source_stride: u32,
     // From the start of the page to the source's first element at the window's first index. It may be negative.
@@ -35,6 +40,26 @@ fn store_result_u64(at: u32, value: vec2u) {
     result[at * 2u + 1u] = value.y;
 }
 
+struct Picked {
+    bits: vec2u,
+    // False for an element of another page.
+    is_known: bool,
+}
+
+fn pick(offset: u32, is_outside: bool) -> Picked {
+    var picked = Picked(vec2u(params.args.fill_low, params.args.fill_high), is_outside);
+    if !is_outside && offset < params.args.page_length {
+        picked = Picked(load_source_u64(offset), true);
+    }
+    return picked;
+}
+
+fn put(at: u32, picked: Picked) {
+    if picked.is_known {
+        store_result_u64(at, picked.bits);
+    }
+}
+
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let number = thread_number(group, thread);
@@ -45,13 +70,27 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     // A negative index reads as a huge one.
     let index = load_indices_i64(at.y);
     let in_window = u64_sub(index, vec2u(params.args.window_start_low, params.args.window_start_high));
-    if wide_below(in_window, vec2u(params.args.window_length_low, params.args.window_length_high)) {
-        // Within the window, an element is less than a page before or after this one, so a wrapped offset is large.
-        let offset = at.z + params.args.source_shift + in_window.x * params.args.source_stride;
-        if offset < params.args.page_length {
-            store_result_u64(at.x, load_source_u64(offset));
-        }
-    } else if !wide_below(index, vec2u(params.args.length_low, params.args.length_high)) {
-        store_result_u64(at.x, vec2u(params.args.fill_low, params.args.fill_high));
+    let is_outside = !wide_below(index, vec2u(params.args.length_low, params.args.length_high));
+    if !is_outside && !wide_below(in_window, vec2u(params.args.window_length_low, params.args.window_length_high)) {
+        return;
+    }
+    // Within the window, an element is less than a page before or after this one, so a wrapped offset is large.
+    let offset = at.z + params.args.source_shift + in_window.x * params.args.source_stride;
+    let first = pick(offset, is_outside);
+    if params.args.row_length == 0u {
+        put(at.x, first);
+        return;
+    }
+    // All the loads come first, so that their latencies overlap.
+    let steps = vec4u(0u, 1u, 2u, 3u) * extent(0u);
+    let offsets = offset + steps * strides(0u, 0u).z;
+    let others = array(pick(offsets.y, is_outside), pick(offsets.z, is_outside), pick(offsets.w, is_outside));
+    let targets = at.x + steps * strides(0u, 0u).x;
+    let inside = steps + (number - divide(number, extent(0u)) * extent(0u)) < vec4u(params.args.row_length);
+    put(targets.x, first);
+    put(targets.y, others[0]);
+    put(targets.z, others[1]);
+    if inside.w {
+        put(targets.w, others[2]);
     }
 }

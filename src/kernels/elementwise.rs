@@ -8,7 +8,7 @@ use crate::launch::{Launcher, View};
 use crate::plan::{Space, Walk};
 use crate::runtime::{Dispatch, Page};
 use crate::shader::{Elementwise, KernelKey, Params, Program};
-use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET, WORK_PER_BYTE};
+use crate::types::tuning::WORK_PER_BYTE;
 use crate::types::{DType, Result};
 
 /// Runs a program over its outputs, which have one shape. The effect is as if every input were read first.
@@ -32,14 +32,13 @@ pub fn run(
     }
     space.simplify();
 
-    let unroll_budget = if launcher.is_software() { SOFTWARE_UNROLL_BUDGET } else { UNROLL_BUDGET };
     let bytes_each: u64 = program.operand_types().map(|dtype| dtype.size() as u64).sum();
     let work_each = u64::from(program.cost()) + WORK_PER_BYTE * bytes_each;
     let most = Walk::most_elements(launcher.per_axis()).min(launcher.dispatch_work / work_each);
     let (program, page_bytes) = (Arc::new(program), launcher.page_bytes());
     launcher.each_piece(space, most, outputs, |launcher, mut piece| {
         let space = &mut piece.space;
-        let planned = Elementwise::plan(&program, space, unroll_budget, launcher.limits());
+        let planned = Elementwise::plan(&program, space, launcher.unroll_budget, launcher.limits());
         let (kernel, grid) = planned.ok_or_else(|| launcher.too_many_threads(space.len()))?;
         let mut pages: SmallVec<[_; 8]> = SmallVec::new();
         for ((view, operand), placement) in outputs.iter().chain(&*inputs).zip(&space.operands).zip(&kernel.placements)

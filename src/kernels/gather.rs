@@ -5,15 +5,18 @@ use std::sync::Arc;
 use super::{elementwise, words};
 use crate::launch::{Launcher, View, call};
 use crate::plan::{Grid, Piece, Role, Space, windows};
-use crate::types::{DType, Result};
+use crate::types::{DType, Layout, Result};
 
 /// Finding three addresses, and moving an index and two elements.
 const WORK_EACH: u64 = 256;
 
+/// From this length, a thread takes an element from each quarter of a row. The first three quarters are then whole.
+const QUARTERED_ROW: u64 = 32;
+
 call! {
     struct Take {
         bindings: result, indices, source;
-        arguments: count, source_stride, source_shift, page_length, length_low, length_high, window_start_low,
+        arguments: count, row_length, source_stride, source_shift, page_length, length_low, length_high, window_start_low,
             window_start_high, window_length_low, window_length_high, fill_low, fill_high;
     }
 }
@@ -30,19 +33,55 @@ pub struct IndexedAxis {
 /// The elements that `indices` name, in a shape to which they and the source broadcast. An index outside the axis gives
 /// the element with the bits `fill`.
 pub fn take(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, shape: &[usize], fill: u64) -> Result<View> {
-    let (dtype, rank) = (source.first.dtype(), shape.len());
+    let dtype = source.first.dtype();
     if source.length == 0 {
         return elementwise::filled(launcher, shape, dtype, fill);
     }
     let result = launcher.allocate(shape, dtype)?;
-    let (result_bits, source_bits) = (as_bits(&result), as_bits(&source.first));
+    if let Some((source, words, fill)) = in_words(source, indices, &result, fill) {
+        return gather(launcher, &source, indices, &words, fill).map(|()| result);
+    }
+    gather(launcher, source, indices, &result, fill).map(|()| result)
+}
+
+/// The same job on `u32`, if the last axis has narrow elements that share an index and fill whole words. Storing less
+/// than a word takes an atomic.
+fn in_words(source: &IndexedAxis, indices: &View, result: &View, fill: u64) -> Option<(IndexedAxis, View, u64)> {
+    let (dtype, width) = (result.dtype(), *result.shape().last()?);
+    let per_word = Some(4 / dtype.size()).filter(|&count| count > 1 && dtype != DType::Bool)?;
+    let as_words = |view: &View| {
+        let Layout { mut shape, mut strides, offset } = view.layout().clone();
+        let last = shape.len().checked_sub(1).filter(|&last| shape[last] == width && strides[last] == 1)?;
+        let in_step = |stride: &isize| stride % per_word as isize == 0;
+        if width % per_word != 0 || offset % per_word != 0 || !strides[..last].iter().all(in_step) {
+            return None;
+        }
+        shape[last] /= per_word;
+        strides[..last].iter_mut().for_each(|stride| *stride /= per_word as isize);
+        Some(View::new(Arc::clone(view.storage()), DType::U32, Layout { shape, strides, offset: offset / per_word }))
+    };
+    if indices.shape().last().is_some_and(|&extent| extent != 1) || source.stride % per_word as isize != 0 {
+        return None;
+    }
+    let source = IndexedAxis {
+        first: as_words(&source.first)?,
+        length: source.length,
+        stride: source.stride / per_word as isize,
+    };
+    let bits = 8 * dtype.size();
+    let repeated = (0..per_word).fold(0, |word, _| word << bits | fill & ((1 << bits) - 1));
+    Some((source, as_words(result)?, repeated))
+}
+
+fn gather(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, result: &View, fill: u64) -> Result<()> {
+    let (dtype, shape, rank) = (result.dtype(), result.shape(), result.rank());
+    let (result_bits, source_bits) = (as_bits(result), as_bits(&source.first));
 
     // The indexed axis is not cut. A piece is one in which the source lies within a page at each end of that
     // axis, or is no longer than one.
-    let mut space =
-        Space::new(shape, [&result, indices, &source.first, &source.first].map(|view| view.footprint(rank)));
+    let mut space = Space::new(shape, [result, indices, &source.first, &source.first].map(|view| view.footprint(rank)));
     if space.len() == 0 {
-        return Ok(result);
+        return Ok(());
     }
     space.operands[2..].iter_mut().for_each(|source| source.role = Role::Paged);
     space.operands[3].offset += source.stride as i64 * (source.length as i64 - 1);
@@ -54,6 +93,10 @@ pub fn take(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, shape
         space.operands.truncate(3);
         space.simplify();
         let (first, span) = (space.operands[2].offset, space.operands[2].span(&space.extents));
+        let shares_index = space.operands[1].strides[0] == 0 && space.extents[0] >= QUARTERED_ROW;
+        let row_length = if shares_index { space.extents[0] as u32 } else { 0 };
+        let work_each = if shares_index { 4 * WORK_EACH } else { WORK_EACH };
+        space.extents[0] = space.extents[0].div_ceil(if shares_index { 4 } else { 1 });
         for window in windows(span, source.length as u64, source.stride as i64, page_length) {
             space.operands[2].offset = window.page_start;
             let [window_start_low, window_start_high] = words(window.indices.start);
@@ -63,6 +106,7 @@ pub fn take(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, shape
                 indices,
                 source: &source_bits,
                 count: space.len() as u32,
+                row_length,
                 source_stride: source.stride as u32,
                 source_shift: (first + window.indices.start as i64 * source.stride as i64 - window.page_start) as u32,
                 page_length: page_length as u32,
@@ -75,11 +119,10 @@ pub fn take(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, shape
                 fill_low,
                 fill_high,
             };
-            launcher.threads(&call, &space, space.len(), WORK_EACH)?;
+            launcher.threads(&call, &space, space.len(), work_each)?;
         }
         Ok(())
-    })?;
-    Ok(result)
+    })
 }
 
 /// Elements are only moved, so all types of one size share a kernel. A bool is still written as 0 or 1.

@@ -19,6 +19,7 @@ pub(crate) use view::View;
 use crate::plan::{Grid, Piece, Space, Traversal};
 use crate::runtime::{Dispatch, Runtime, Steps, Storage, Usage, Wait};
 use crate::shader::KernelKey;
+use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
 use crate::types::{DType, Error, Layout, Limits, Result, layout};
 
 /// Compiling and explaining allocate nothing, so this refuses a result that no device could hold.
@@ -48,6 +49,8 @@ pub(crate) struct Launcher {
     mode: Mode,
     /// The most work in one dispatch. Tests lower it.
     pub dispatch_work: u64,
+    /// How long a kernel may grow by having more lanes.
+    pub unroll_budget: u32,
     /// Of what it allocates.
     pub usage: Usage,
     /// How many it has been given.
@@ -63,6 +66,7 @@ impl Launcher {
             op,
             mode,
             dispatch_work: runtime.dispatch_work,
+            unroll_budget: if runtime.adapter.is_software { SOFTWARE_UNROLL_BUDGET } else { UNROLL_BUDGET },
             usage: Usage::Tensor,
             dispatches: 0,
             explanation: Explanation::default(),
@@ -72,10 +76,6 @@ impl Launcher {
 
     pub fn limits(&self) -> &Limits {
         &self.runtime.limits
-    }
-
-    pub fn is_software(&self) -> bool {
-        self.runtime.adapter.is_software
     }
 
     pub fn page_bytes(&self) -> u64 {

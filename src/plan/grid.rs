@@ -7,6 +7,9 @@ use crate::types::tuning::WORKGROUP_SIZE;
 /// The fraction bits of the reciprocal by which a thread finds its row: exact for every thread of a workgroup.
 pub(crate) const INVERSE_BITS: u32 = 2 * WORKGROUP_SIZE.ilog2();
 
+/// The runs of so many threads fill a cache line.
+const FEWEST_ACROSS: u64 = 8;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Grid {
     pub groups: [u32; 3],
@@ -53,10 +56,12 @@ impl Grid {
         u64::from(per_axis).pow(2) * u64::from(WORKGROUP_SIZE)
     }
 
-    /// A 3D grid with a thread for each run of each row; `height` of the rows make one plane.
-    pub fn rows(runs: u64, rows: u64, height: u64, per_axis: u32) -> Option<Self> {
+    /// A 3D grid with a thread for each run of each row; `height` of the rows make one plane. If they
+    /// `interleave` in memory and are few, a workgroup takes a stretch of each.
+    pub fn rows(runs: u64, rows: u64, height: u64, interleave: bool, per_axis: u32) -> Option<Self> {
         let per_axis = u64::from(per_axis);
-        let across = threads_across(runs);
+        let each_row = u64::from(WORKGROUP_SIZE) / height / FEWEST_ACROSS * FEWEST_ACROSS;
+        let across = if interleave && (1..=runs).contains(&each_row) { each_row } else { threads_across(runs) };
         let down = u64::from(WORKGROUP_SIZE) / across;
         let (wide, tall) = (runs.div_ceil(across), rows.div_ceil(down));
         let (groups, z_across, z_down) = if wide > per_axis {
@@ -99,6 +104,7 @@ impl Grid {
 fn threads_across(runs: u64) -> u64 {
     let size = u64::from(WORKGROUP_SIZE);
     let busy_enough = |&across: &u64| 8 * runs * (size / across) >= 7 * runs.div_ceil(across) * size;
-    let halves = std::iter::successors(Some(size), |across| Some(across / 2)).take_while(|&across| across >= 8);
+    let halves =
+        std::iter::successors(Some(size), |across| Some(across / 2)).take_while(|&across| across >= FEWEST_ACROSS);
     std::iter::once(runs.min(size)).chain(halves).find(busy_enough).unwrap_or(runs.min(size))
 }

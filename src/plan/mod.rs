@@ -5,6 +5,7 @@
 
 mod grid;
 mod pieces;
+mod planner;
 mod space;
 mod walk;
 mod windows;

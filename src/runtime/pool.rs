@@ -54,7 +54,7 @@ pub(super) fn size_class(bytes: u64) -> u64 {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Usage {
     Tensor,
-    /// One chunk of a transfer. It is outside the budget, so that tensors that fill that can still be read and written.
+    /// One chunk of a read, or a small table. It is outside the budget, so that tensors that fill that can still be used.
     Staging,
 }
 

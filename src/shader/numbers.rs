@@ -1,7 +1,7 @@
 //! Which functions of `wgsl/numbers` do an operation or a cast. One is found by the name `<type>_<operation>`.
 
 use super::library;
-use crate::types::{DType, Kind, Op, Sign};
+use crate::types::{BinaryOp, DType, Kind, Op, Sign, UnaryOp};
 
 /// Functions of one argument, applied in order.
 pub type Chain = Vec<String>;
@@ -47,7 +47,9 @@ fn convert(from: DType, to: DType) -> Chain {
         _ if from == to => Chain::new(),
         (F16 | BF16, Bool) => call(F16, Bool),
         (I32 | I64, Bool) => call(register(from).as_unsigned(), Bool),
-        (source, Bool) | (source @ (F16 | BF16), F32) | (source @ F32, F16 | BF16 | C64) => call(source, to),
+        (source, Bool) | (source @ (F16 | BF16), F32) | (source @ F32, F16 | C64) => call(source, to),
+        (F32, BF16) => ["f32_canonical", "bf16_nearest", "bf16_from_rounded"].map(String::from).into(),
+        (U32 | I32, F32) if from.size() < 4 => call(if from == Bool { U8 } else { from }, F32),
         (F64, F16) => call(F64, F16),
         (F16 | BF16, _) | (_, F16 | BF16 | C64) => through(F32),
         (U64 | I64, U64 | I64) => Chain::new(),
@@ -61,41 +63,43 @@ fn convert(from: DType, to: DType) -> Chain {
     }
 }
 
-/// The form of a function that takes two lanes of each operand and gives two, if it has one.
-pub fn for_two_lanes(function: &str) -> Option<String> {
-    Some(format!("{function}_pair")).filter(|paired| library::defines(paired))
+/// A function of `quads.wgsl`, which does for four lanes what another does for one.
+pub struct QuadForm {
+    pub name: String,
+    /// Whether it takes each operand as a `Quad`, and not as a bare vector.
+    pub takes_bounds: bool,
+    pub gives_bounds: bool,
+}
+
+pub fn quad_form(function: &str) -> Option<QuadForm> {
+    let name = format!("{function}_quad");
+    let header = library::library().ok()?.text(&name)?.lines().find(|line| line.starts_with("fn "))?;
+    Some(QuadForm { name, takes_bounds: header.contains(": Quad"), gives_bounds: header.contains("-> Quad") })
+}
+
+/// Whether a step has one copy of its long code for four lanes.
+pub fn has_quad_form(op: Op, dtype: DType) -> bool {
+    use {BinaryOp::*, UnaryOp::Sqrt};
+    // Planning asks this for every dispatch, which leaves no time to look for names. A test holds it to the WGSL.
+    matches!(op, Op::Binary(Add | Sub | Mul | Div) | Op::Unary(Sqrt))
+        && matches!(dtype, DType::F32 | DType::F16 | DType::BF16)
 }
 
 /// How to do one operation: convert each operand, call a function, convert its result.
 pub struct Recipe {
     pub before: Vec<Chain>,
-    pub function: Function,
+    /// A cast is only its conversion.
+    pub function: Option<String>,
     pub after: Chain,
 }
 
-pub enum Function {
-    /// A cast is only its conversion.
-    None,
-    OfOneLane(String),
-    OfTwoLanes(String),
-}
-
-/// For `lanes` at a time of operands of any types, which are cast to `dtype`. Beside `f16` or `bf16`, an operand that
-/// is `f32` already is a scalar that keeps its precision. Fails if the library lacks the function.
-pub fn recipe(op: Op, dtype: DType, operands: &[DType], lanes: usize) -> Result<Recipe, String> {
+/// For operands of any types, which are cast to `dtype`. Beside `f16` or `bf16`, an operand that is `f32` already is a
+/// scalar that keeps its precision. Fails if the library lacks the function.
+pub fn recipe(op: Op, dtype: DType, operands: &[DType]) -> Result<Recipe, String> {
     let name = |dtype: DType| format!("{dtype}_{}", op.name());
     let mut before: Vec<_> = operands.iter().map(|&own| convert(own, dtype)).collect();
-    if let Some(paired) = for_two_lanes(&name(dtype)).filter(|_| lanes == 2 && !operands.contains(&DType::F32)) {
-        return Ok(Recipe { before, function: Function::OfTwoLanes(paired), after: Chain::new() });
-    }
     let (function, after) = match op {
-        Op::Cast => {
-            return Ok(Recipe {
-                before: vec![cast(operands[0], dtype)],
-                function: Function::None,
-                after: Chain::new(),
-            });
-        }
+        Op::Cast => return Ok(Recipe { before: vec![cast(operands[0], dtype)], function: None, after: Chain::new() }),
         Op::Select => {
             before[0] = convert(operands[0], DType::Bool);
             (name(if dtype.size() == 8 { DType::U64 } else { DType::U32 }), Chain::new())
@@ -116,5 +120,5 @@ pub fn recipe(op: Op, dtype: DType, operands: &[DType], lanes: usize) -> Result<
     if !library::library()?.has(&function) {
         return Err(format!("`{}` in {dtype} needs the WGSL function `{function}`", op.name()));
     }
-    Ok(Recipe { before, function: Function::OfOneLane(function), after })
+    Ok(Recipe { before, function: Some(function), after })
 }

@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::numbers::has_quad_form;
 use crate::types::{DType, Op};
 
 /// A place in one of a [`Program`]'s lists.
@@ -61,6 +62,20 @@ impl Program {
     /// Roughly the instructions for one element, and at least one.
     pub fn cost(&self) -> u32 {
         self.steps.iter().map(|step| step.op.cost(step.dtype)).sum::<u32>().max(1)
+    }
+
+    /// Roughly the instructions that each lane adds to a kernel whose lanes go in quads; and of those, the ones of the
+    /// steps that have no form for quads.
+    pub fn lane_sizes(&self) -> (u32, u32) {
+        let size = |(all, plain), step: &Step| match step.op.cost(step.dtype) {
+            cost if has_quad_form(step.op, step.dtype) => (all + cost / 2, plain),
+            cost => (all + cost, plain + cost),
+        };
+        self.steps.iter().fold((1, 1), size)
+    }
+
+    pub fn reads_offsets(&self) -> bool {
+        self.steps.iter().any(|step| step.op == Op::Offset)
     }
 
     /// Such as `mul, add`; `copy` if it computes nothing.

@@ -49,6 +49,10 @@ pub(crate) enum Op {
     Binary(BinaryOp),
     Select,
     Cast,
+    /// The low bits of the element's offset in the first output, taken as the step's type. It has no operand.
+    Offset,
+    /// The entry of a table, its first operand, that the bits of the second name.
+    Lookup,
 }
 
 /// How an operation's types follow from its operands' common type.
@@ -88,6 +92,8 @@ impl Op {
             Self::Binary(op) => op.name(),
             Self::Select => "select",
             Self::Cast => "cast",
+            Self::Offset => "offset",
+            Self::Lookup => "lookup",
         }
     }
 
@@ -95,7 +101,7 @@ impl Op {
         match self {
             Self::Unary(op) => op.traits(),
             Self::Binary(op) => op.traits(),
-            Self::Select | Self::Cast => Traits {
+            Self::Select | Self::Cast | Self::Offset | Self::Lookup => Traits {
                 rule: Rule::Same,
                 kinds: Kind::Bool..=Kind::Complex,
                 integer_cost: 1,

@@ -8,12 +8,12 @@ pub const WORKGROUP_SIZE: u32 = 256;
 /// Bytes of its widest operand that a thread moves. With 4, an `f32` add took 3.6 ms against 1.1.
 pub const BYTES_PER_THREAD: u32 = 16;
 
-/// Where lanes have addresses of their own and an element moves at most this many bytes, a thread takes
-/// [`LIGHT_LANES`], which share its division and its edge tests.
+/// Where lanes have addresses of their own and an element moves at most this many bytes, a thread takes twice the lanes,
+/// which share its division and its edge tests. With four lanes, `u8 [N, 3]` times `[3]` took 30% longer.
 pub const LIGHT_BYTES: u32 = 5;
 
-/// With 4, normalising a `u8 [N, 3]` image took 5% longer, and `u8 [N, 3]` times `[3]` 30% longer.
-pub const LIGHT_LANES: u32 = 8;
+/// The length of a row from which few enough runs meet its end for wide elements to be loaded a run at a time.
+pub const LONG_ROW: u64 = 256;
 
 /// The most that a kernel's cost times its lanes may be, in `Op::cost`'s instructions; past it a thread gets fewer
 /// lanes, as each is another copy of the code. With 320, `pow` compiled in half the time and ran 25% longer.
@@ -31,6 +31,21 @@ pub const FEWEST_KERNEL_STEPS: usize = 4;
 
 /// The steps at which it is split, however cheap they are.
 pub const KERNEL_STEPS: usize = 96;
+
+/// The cost from which a broadcast part of an expression, or a function of one byte, is computed ahead: a division.
+pub const AHEAD_COST: u32 = 100;
+
+/// The same for a function of a 16-bit value, whose table is slower to read: an exponential, or three sums.
+pub const WIDE_TABLE_COST: u32 = 150;
+
+/// The work that computing a part ahead must save: about that of the 5 µs which its own dispatch takes.
+pub const AHEAD_WORK: u64 = 1 << 29;
+
+/// How many times each of such a part's elements must be used.
+pub const AHEAD_REUSE: usize = 16;
+
+/// The most elements of such a part, which keeps it in the GPU's cache.
+pub const AHEAD_ELEMENTS: usize = 1 << 18;
 
 /// Elements along the axes below an input's fastest one, from which tiles beat reading it in place. Without tiles, `a +
 /// b.T` took 5.8 ms against 1.1; with tiles for three channels, HWC + CHW took 1.5 ms against 0.8.
@@ -115,3 +130,8 @@ pub const POOL_BUFFERS: usize = 1024;
 
 /// The pipeline cache's default cap.
 pub const PIPELINES: usize = 512;
+
+pub fn knob(name: &str) -> bool {
+    static KNOBS: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| std::env::var("KNOBS").unwrap_or_default());
+    KNOBS.contains(name)
+}

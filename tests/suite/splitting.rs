@@ -18,7 +18,7 @@ macro_rules! formulas {
         for _ in 0..STEPS {
             (left, right) = (right.clone(), left * x.clone() + right);
         }
-        let weight = |number| (0..41).fold(x.clone() << (number % 32), |weight, _| weight ^ x.clone());
+        let weight = |number: usize| (0..41).fold(x.clone() << (number % 32), |weight, _| weight ^ x.clone());
         let weighted: Vec<_> = terms().take(60).zip(0..).map(|(term, number)| term * weight(number)).collect();
         [
             weighted.into_iter().reduce(|sum, term| sum + term).unwrap(),

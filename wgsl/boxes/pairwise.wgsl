@@ -1,5 +1,5 @@
 // Every first box (axis 1) against every second box (axis 0), in f32. A workgroup takes one tile of the result, and
-// prepares its rows' boxes once. A thread keeps the boxes of four columns in registers, and walks down the rows.
+// prepares each of its boxes once. A thread keeps the boxes of four columns in registers, and walks down the rows.
 
 @group(0) @binding(1) var<storage, read_write> result: array<u32>;
 @group(0) @binding(2) var<storage, read> first: array<u32>;
@@ -24,7 +24,8 @@ fn store_result_f32(at: u32, value: u32) { result[at] = value; }
 fn load_first_number(at: u32) -> Number { return Number(first[at]); }
 fn load_second_number(at: u32) -> Number { return Number(second[at]); }
 
-var<workgroup> row_boxes: array<Box, WORKGROUP_SIZE>;
+// Those of the tile's columns, until each thread has its own; then those of its rows.
+var<workgroup> boxes: array<Box, WORKGROUP_SIZE>;
 
 // A thread's rows of the tile: at most 32.
 struct Rows {
@@ -34,13 +35,12 @@ struct Rows {
 }
 
 // Gives a bit for each row that needs the long way, which stays out of this loop so that it holds few registers.
-fn tame_rows(rows: Rows, sources: vec4u, targets: vec4u, inside: vec4<bool>) -> u32 {
-    let four = array(second_box(sources.x), second_box(sources.y), second_box(sources.z), second_box(sources.w));
+fn tame_rows(rows: Rows, four: array<Box, 4>, targets: vec4u, inside: vec4<bool>) -> u32 {
     let all_tame = four[0].tame & four[1].tame & four[2].tame & four[3].tame;
     var unfinished = 0u;
     var bit = 1u;
     for (var row = rows.first; row < rows.end; row += rows.step) {
-        let box = row_boxes[row];
+        let box = boxes[row];
         var overlaps = vec4u(F32_NAN);
         if (box.tame & all_tame) != 0u {
             overlaps = vec4u(
@@ -69,7 +69,7 @@ fn tame_rows(rows: Rows, sources: vec4u, targets: vec4u, inside: vec4<bool>) -> 
 fn wild_rows(rows: Rows, unfinished: u32, box: Box, top: u32) {
     for (var left = unfinished; left != 0u; left &= left - 1u) {
         let row = rows.first + countTrailingZeros(left) * rows.step;
-        store_result_f32(top + row * strides(1u, 0u).x, box_overlap(row_boxes[row], box).bits);
+        store_result_f32(top + row * strides(1u, 0u).x, wild_overlap(boxes[row], box));
     }
 }
 
@@ -84,28 +84,33 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let top = (line - plane * params.args.tiles_down) * params.args.tile_height;
     let height = min(params.args.tile_height, extent(1u) - top);
     let corner = locate(plane, 2u, 0u) + top * strides(1u, 0u);
+    let across = 1u << params.args.across_bits;
+    let left = (number - line * params.args.tiles_across) * across * 4u;
+    if thread < across * 4u {
+        boxes[thread] = second_box(corner.z + min(left + thread, extent(0u) - 1u) * strides(0u, 0u).z);
+    }
+    workgroupBarrier();
+    // A thread's columns lie a row of threads apart, so that stores coalesce at any alignment.
+    let own = (thread & (across - 1u)) + vec4u(0u, 1u, 2u, 3u) * across;
+    var four = array(boxes[own.x], boxes[own.y], boxes[own.z], boxes[own.w]);
+    workgroupBarrier();
     if thread < height {
-        row_boxes[thread] = first_box(corner.y + thread * strides(1u, 0u).y);
+        boxes[thread] = first_box(corner.y + thread * strides(1u, 0u).y);
     }
     workgroupBarrier();
 
-    // A thread's columns lie a row of threads apart, so that stores coalesce at any alignment.
-    let across = 1u << params.args.across_bits;
-    let left = (number - line * params.args.tiles_across) * across * 4u + (thread & (across - 1u));
-    let columns = left + vec4u(0u, 1u, 2u, 3u) * across;
-    let inside = columns < vec4u(extent(0u));
+    let inside = left + own < vec4u(extent(0u));
     if !inside.x {
         return;
     }
-    let sources = corner.z + min(columns, vec4u(extent(0u) - 1u)) * strides(0u, 0u).z;
-    let targets = corner.x + columns * strides(0u, 0u).x;
+    let targets = corner.x + (left + own) * strides(0u, 0u).x;
     let rows = Rows(thread >> params.args.across_bits, WORKGROUP_SIZE >> params.args.across_bits, height);
-    let unfinished = tame_rows(rows, sources, targets, inside);
+    let unfinished = tame_rows(rows, four, targets, inside);
     if unfinished != 0u {
-        for (var lane = 0u; lane < 4u; lane++) {
-            if inside[lane] {
-                wild_rows(rows, unfinished, second_box(sources[lane]), targets[lane]);
-            }
+        // The boxes take turns at the front, so that they can stay in registers, and one copy of the code serves all.
+        for (var lane = 0u; lane < quad_rounds() && inside[lane % 4u]; lane++) {
+            wild_rows(rows, unfinished, four[0], targets[lane]);
+            four = array(four[1], four[2], four[3], four[0]);
         }
     }
 }

@@ -29,11 +29,15 @@ fn tame_union(a: Box, b: Box, intersection: u32) -> u32 {
     return hardware_sub(hardware_add(a.area, b.area), intersection);
 }
 
-// Here 0 < part <= whole, and both are normal. If the quotient is in doubt or could be subnormal, this gives NaN,
+// The range of a quotient that later steps can take unchecked.
+const TAME_LEAST_RATIO = (F32_BIAS - 64u) << 23u;
+const TAME_MOST_RATIO = (F32_BIAS + 64u) << 23u;
+
+// Here 0 < part <= whole, and both are normal. If the quotient is in doubt or out of that range, this gives NaN,
 // which tame boxes give in no other way, and the pair is done again as a wild one.
 fn tame_share(part: u32, whole: u32) -> u32 {
     let quotient = f32_div_quickly(part, max(whole, F32_OFFSET));
-    return select(F32_NAN, quotient.bits, (quotient.doubt == 0u) & (i32(quotient.bits) > i32(F32_HIDDEN)));
+    return select(F32_NAN, quotient.bits, (quotient.doubt == 0u) & (i32(quotient.bits) > i32(TAME_LEAST_RATIO)));
 }
 
 fn tame_iou(a: Box, b: Box) -> u32 {
@@ -45,8 +49,22 @@ fn tame_iou(a: Box, b: Box) -> u32 {
     return tame_share(intersection, tame_union(a, b, intersection));
 }
 
+// `box_ratio` for a top that is not negative, or NaN as above.
 fn tame_ratio(top: u32, bottom: u32) -> u32 {
-    return box_ratio(Number(top), Number(bottom)).bits;
+    let quotient = f32_div_quickly(top, bottom);
+    let is_certain = (quotient.doubt == 0u) & (quotient.bits - TAME_LEAST_RATIO < TAME_MOST_RATIO - TAME_LEAST_RATIO);
+    return select(select(F32_NAN, quotient.bits, is_certain), 0u, (f32_abs(top) == 0u) | (i32(bottom) <= 0));
+}
+
+// A quotient for the hardware, which must not see a NaN.
+fn tame_term(quotient: u32) -> u32 {
+    return min(quotient, TAME_MOST_RATIO);
+}
+
+// A measure that is an IoU less some terms; or NaN, if the greatest of its quotients is. An IoU is never -0, so a
+// difference of zero is +0.
+fn tame_difference(difference: u32, greatest: u32) -> u32 {
+    return select(select(difference, 0u, difference == SIGN), F32_NAN, greatest == F32_NAN);
 }
 
 fn tame_middle(low: u32, high: u32) -> u32 {

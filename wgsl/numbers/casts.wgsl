@@ -22,12 +22,14 @@ fn bool_from_f32(a: u32) -> u32 { return min(f32_abs(a), 1u); }
 fn bool_from_f64(a: vec2u) -> u32 { return u32(!f64_is_zero(a)); }
 fn bool_from_c64(a: vec2u) -> u32 { return u32(!c64_is_zero(a)); }
 
+fn f32_from_u8(a: u32) -> u32 { return hardware_from_integer(a); }
+fn f32_from_i8(a: u32) -> u32 { return hardware_from_integer(i32_abs(a)) | (a & SIGN); }
+fn f32_from_u16(a: u32) -> u32 { return f32_from_u8(a); }
+fn f32_from_i16(a: u32) -> u32 { return f32_from_i8(a); }
+
+// Each half converts exactly, and their sum rounds once.
 fn f32_from_u32(a: u32) -> u32 {
-    // Every whole number up to 2^24 is an f32.
-    if a <= (1u << 24u) {
-        return hardware_from_integer(a);
-    }
-    return f32_pack(0u, real_normalise(a, 31));
+    return f32_abs(hardware_add_product(f32_from_u16(a & 0xffffu), f32_from_u16(a >> 16u), F32_TWO_TO_16));
 }
 
 fn f32_from_i32(a: u32) -> u32 { return f32_from_u32(i32_abs(a)) | (a & SIGN); }
@@ -70,7 +72,7 @@ fn f32_whole_magnitude(a: u32) -> u32 {
 }
 
 fn u32_from_f32(a: u32) -> u32 {
-    return select(f32_whole_magnitude(a), 0u, a >= SIGN);
+    return select(f32_whole_magnitude(a), 0u, a > F32_INFINITY);
 }
 
 fn i32_from_f32(a: u32) -> u32 {

@@ -18,12 +18,15 @@ fn pair_not_finite(sizes: u32) -> u32 { return sizes + (HALF_SIGN - F16_INFINITY
 fn pair_subnormal(sizes: u32) -> u32 { return pair_not_zero(sizes) & ~(sizes + (HALF_SIGN - F16_HIDDEN) * PAIR_ONES); }
 fn pair_unusual(sizes: u32) -> u32 { return pair_subnormal(sizes) | pair_not_finite(sizes); }
 
-fn f32_from_f16_pair(a: u32, b: u32) -> vec2u {
-    let both = pack_halves(a, b);
-    if (pair_unusual(both & ~PAIR_SIGNS) & PAIR_SIGNS) == 0u {
-        return (hardware_widen(both) & vec2u(~SIGN)) | (vec2u(both << 16u, both) & vec2u(SIGN));
-    }
-    return vec2u(f32_from_f16(a), f32_from_f16(b));
+// For numbers that are normal or zero.
+fn pair_widen(both: u32) -> vec2u {
+    return (hardware_widen(both) & vec2u(~SIGN)) | (vec2u(both << 16u, both) & vec2u(SIGN));
+}
+
+// For sizes up to 2^16.
+fn pair_from_finite(both: vec2u) -> u32 {
+    let sizes = f16_size_from_f32(both.x) + (f16_size_from_f32(both.y) << 16u);
+    return sizes | (pack_halves(both.x >> 16u, both.y >> 16u) & PAIR_SIGNS);
 }
 
 // Whether each f32 is zero or has a size in [2^-14, 2^15), so that it rounds to an f16 that is zero or normal.
@@ -46,17 +49,6 @@ fn pair_narrow(both: vec2u) -> u32 {
         return pair_narrow_moderate(both);
     }
     return pack_halves(f16_from_f32(both.x), f16_from_f32(both.y));
-}
-
-fn f16_from_f32_pair(a: u32, b: u32) -> vec2u {
-    // The branches meet in one word, so that a compiler can drop the split where the caller packs the lanes again.
-    var both: u32;
-    if pair_is_moderate(vec2u(a, b)) {
-        both = (pair_narrow_moderate(vec2u(a, b)) & ~PAIR_SIGNS) | (pack_halves(a >> 16u, b >> 16u) & PAIR_SIGNS);
-    } else {
-        both = pack_halves(f16_from_f32(a), f16_from_f32(b));
-    }
-    return pair_lanes(both);
 }
 
 // For the parameter `multiply`.
@@ -109,16 +101,4 @@ fn pair_arithmetic(left: u32, right: u32, multiply: bool) -> vec2u {
     let sum = pair_narrow(vec2u(hardware_add(wide.x, wide.z), hardware_add(wide.y, wide.w)));
     // Clear the sign of a zero sum, which is negative only if both terms are.
     return pair_lanes((sum & (pair_not_zero(sum & ~PAIR_SIGNS) | ~PAIR_SIGNS)) | (a & b & PAIR_SIGNS) | special);
-}
-
-fn f16_add_pair(a0: u32, a1: u32, b0: u32, b1: u32) -> vec2u {
-    return pair_arithmetic(pack_halves(a0, a1), pack_halves(b0, b1), PAIR_SUM);
-}
-
-fn f16_sub_pair(a0: u32, a1: u32, b0: u32, b1: u32) -> vec2u {
-    return pair_arithmetic(pack_halves(a0, a1), pack_halves(b0, b1) ^ PAIR_SIGNS, PAIR_SUM);
-}
-
-fn f16_mul_pair(a0: u32, a1: u32, b0: u32, b1: u32) -> vec2u {
-    return pair_arithmetic(pack_halves(a0, a1), pack_halves(b0, b1), PAIR_PRODUCT);
 }

@@ -208,6 +208,14 @@ fn f32_div_special(a: u32, b: u32) -> u32 {
     return f32_mul_special(a, select(b, b ^ F32_INFINITY, (f32_abs(b) == 0u) | (f32_abs(b) == F32_INFINITY)));
 }
 
+// For any operands.
+fn f32_div_slowly(a: u32, b: u32) -> u32 {
+    if f32_either_special(a, b) {
+        return f32_div_special(a, b);
+    }
+    return f32_pack((a ^ b) & SIGN, real_div(f32_unpack(a), f32_unpack(b)));
+}
+
 // Moderate operands take the quick quotient, unless it is in doubt. The rest take the long way, to the same bits.
 fn f32_div(a: u32, b: u32) -> u32 {
     // Ahead of the test, so that lanes with the same divisor can share the work on it.
@@ -220,10 +228,7 @@ fn f32_div(a: u32, b: u32) -> u32 {
     if (f32_abs(a) == 0u) & (f32_extremity(b, b) < F32_MODERATE) {
         return (a ^ b) & SIGN;
     }
-    if f32_either_special(a, b) {
-        return f32_div_special(a, b);
-    }
-    return f32_pack((a ^ b) & SIGN, real_div(f32_unpack(a), f32_unpack(b)));
+    return f32_div_slowly(a, b);
 }
 
 fn f32_sqrt(a: u32) -> u32 {
@@ -268,12 +273,11 @@ fn f32_floor(a: u32) -> u32 { return f32_whole(a, a >= SIGN); }
 fn f32_ceil(a: u32) -> u32 { return f32_whole(a, a < SIGN); }
 fn f32_trunc_div(a: u32, b: u32) -> u32 { return f32_whole(f32_div(a, b), TOWARD_ZERO); }
 
-// Ties go to even, which is away from zero when the whole part is odd.
+// From 2^23 to 2^24 a float's last place is 1, so adding 2^23 rounds to a whole number, ties to even. From 2^23 up
+// every number is whole already.
 fn f32_round(a: u32) -> u32 {
-    if f32_abs(a) < F32_ONE {
-        return f32_whole(a, f32_abs(a) > F32_HALF);
-    }
-    return f32_nearest(a, f32_units_bit(a));
+    let rounded = hardware_sub(hardware_add(min(f32_abs(a), F32_TWO_TO_23), F32_TWO_TO_23), F32_TWO_TO_23);
+    return select(f32_canonical(a), f32_copysign(rounded, a), f32_abs(a) < F32_TWO_TO_23);
 }
 
 // From this quotient up, the roundings in NumPy's floor division can move it off the true one.

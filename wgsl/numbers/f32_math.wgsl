@@ -1,10 +1,9 @@
-// The inexact binary32 functions, in fixed point and in single sealed float steps, so that every GPU gives
-// the same bits.
+// The inexact binary32 functions of two operands, in fixed point and in single sealed float steps, so that every GPU
+// gives the same bits.
 // Qm.n is a number with m bits before the point and n after it. scripts/coefficients.py fits the polynomials.
 // Each "measured" figure is the worst that scripts/accuracy.py finds against f64, in units in the last place (ULP).
 
 const LOG2_E = 0xb8aa3b29u; // Q1.31
-const LN_2 = 0xb17217f8u; // Q0.32
 const SQRT_2 = 0xb504f333u; // Q1.31, rounded down
 const F32_PI = 0x40490fdbu;
 const F32_HALF_PI = 0x3fc90fdbu;
@@ -15,20 +14,11 @@ fn real_to_fixed(a: Real, fraction_bits: i32) -> u32 {
     return u32_shr(a.significand, u32(31 - fraction_bits - a.exponent));
 }
 
-// A number from 0 to 1 as Q0.32, which stops just short of 1.
-fn real_to_fraction(a: Real) -> u32 {
-    return select(real_to_fixed(a, 32), ~0u, a.exponent >= 0);
-}
-
 // p * x + c, for p below 2^31 and x as Q0.32, of which 30 bits count. It is up to 2 short.
 fn fixed_horner(p: u32, x: u32, c: u32) -> u32 {
     // Each half of p times the other half of x. Multiplying by p whole, and taking back the excess, needs no masks.
     let cross_terms = p * (x >> 17u) + (p >> 15u) * ((x >> 2u) - (x >> 17u) * 0x10000u);
     return (p >> 15u) * (x >> 17u) + c + (cross_terms >> 15u);
-}
-
-fn float_horner(p: u32, x: u32, c: u32) -> u32 {
-    return hardware_add(hardware_mul(p, x), c);
 }
 
 // 2 to this power, or to minus it, is out of the range of f32 by far.
@@ -93,21 +83,6 @@ fn real_log2(x: Real) -> Logarithm {
     let kept = select(0u, scale, x.exponent == i32(halved));
     // If m was halved its logarithm is negative, and borrows the 1 that the exponent gained.
     return Logarithm(vec2u((part >> (scale - kept)) ^ halved, u32(x.exponent)), i32(kept));
-}
-
-fn f32_exp(a: u32) -> u32 {
-    return select(f32_pack_roughly(0u, real_exp(a >= SIGN, f32_unpack_normal(a))), F32_NAN, f32_is_nan(a));
-}
-
-fn f32_log(a: u32) -> u32 {
-    if a - 1u >= F32_INFINITY - 1u {
-        return select(select(F32_NAN, a, a == F32_INFINITY), SIGN | F32_INFINITY, f32_abs(a) == 0u);
-    }
-    let logarithm = real_log2(f32_unpack(a));
-    let size = i64_abs(logarithm.value);
-    let shift = wide_leading_zeros(size);
-    let natural = mul_high(wide_left(size, shift).y, LN_2);
-    return f32_from_fixed(logarithm.value.y & SIGN, natural, 31 - i32(shift) - logarithm.scale);
 }
 
 // Good to a quarter of a unit before rounding when the power is a small whole one, so those come out exact.
@@ -196,35 +171,6 @@ fn f32_logaddexp(a: u32, b: u32) -> u32 {
     p = float_horner(p, u, 0x3f7fffffu);
     let scaled = f32_unpack_normal(hardware_mul(p, f32_pack_roughly(0u, Real(term.significand, 0))));
     return f32_add(larger, f32_pack_roughly(0u, Real(scaled.significand, scaled.exponent + term.exponent)));
-}
-
-fn f32_sigmoid(a: u32) -> u32 {
-    let u = real_exp(NEGATIVE, f32_unpack_normal(a));
-    let numerator = Real(select(SIGN, u.significand, a >= SIGN), select(0, u.exponent, a >= SIGN));
-    let ratio = real_div(numerator, real_normalise((1u << 30u) + real_to_fixed(u, 30), 1));
-    return select(f32_pack_roughly(0u, ratio), F32_NAN, f32_is_nan(a));
-}
-
-// The product at most doubles the sigmoid's error in ULP, and adds a half; or more below -87, where the sigmoid is
-// subnormal. At minus infinity it would be NaN, so the most negative number stands in there, and gives the limit of -0.
-fn f32_silu(a: u32) -> u32 {
-    return f32_mul(a - u32(a == (SIGN | F32_INFINITY)), f32_sigmoid(a));
-}
-
-fn f32_tanh(a: u32) -> u32 {
-    let x = f32_unpack(a);
-    if x.exponent < -2 {
-        let z = mul_high(real_to_fraction(x), real_to_fraction(x));
-        // tanh(x) / x as Q1.31
-        var p = 0x0691e220u;
-        p = 0x110db8d2u - mul_high(p, z);
-        p = 0x2aaaa002u - mul_high(p, z);
-        p = 0x7ffffffbu - mul_high(p, z);
-        return f32_from_fixed(a & SIGN, mul_high(p, x.significand), x.exponent + 1);
-    }
-    let u = real_to_fixed(real_exp(NEGATIVE, Real(x.significand, x.exponent + 1)), 31);
-    let ratio = real_div(real_normalise(SIGN - u, 0), Real(SIGN + u, 0));
-    return select(f32_pack(a & SIGN, ratio), F32_NAN, f32_is_nan(a));
 }
 
 // sqrt(a^2 + b^2), with both scaled so that the larger lies in [1, 2), where nothing can overflow or vanish.

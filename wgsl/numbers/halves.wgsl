@@ -22,26 +22,49 @@ fn f32_from_f16(a: u32) -> u32 {
     return select(normal, subnormal, size < F16_HIDDEN) | ((a << 16u) & SIGN);
 }
 
-// Rounds to nearest, ties to even.
+// The power of two whose last place in f32 is that of `a` in f16, subnormals included. Adding it to the size of `a`
+// rounds that to an f16, to nearest and ties to even. For sizes up to 2^16.
+fn f16_rounder(a: u32) -> u32 {
+    return max(a & F32_INFINITY, (F32_BIAS + 1u - F16_BIAS) << 23u) + (13u << 23u);
+}
+
+// The bits of the nearest f16 to the size of `a`, for sizes up to 2^16.
+fn f16_size_from_f32(a: u32) -> u32 {
+    let rounder = f16_rounder(a);
+    // The sum's low bits are the significand, whose leading one adds to the exponent field, as may a carry.
+    let significand = hardware_add(f32_abs(a), rounder) - rounder;
+    return significand + (rounder >> 13u) - ((F32_BIAS + 14u - F16_BIAS) << 10u);
+}
+
+// This and all above it round to an infinite f16.
+const F32_TWO_TO_16 = (F32_BIAS + 16u) << 23u;
+
 fn f16_from_f32(a: u32) -> u32 {
-    let x = f32_unpack_normal(a);
-    // One less than the exponent field, as the leading one is added into it.
-    let field = max(x.exponent - F16_MIN_EXPONENT, 0);
-    // Of 32 bits keep 13: the 11 of an f16, a half, and one that tells whether any other was set. A subnormal shifts
-    // further, by as much as its exponent is below the least.
-    let bits = right_sticky(x.significand, u32(field - x.exponent + (F16_MIN_EXPONENT + 32 - 13)));
-    // The low two bits carry if they are above a half, or at a half below an odd bit. A carry may raise the exponent.
-    let size = (u32(field) << 10u) + ((bits + 1u + ((bits >> 2u) & 1u)) >> 2u);
-    return select(min(size, F16_INFINITY) | ((a >> 16u) & HALF_SIGN), F16_NAN, f32_is_nan(a));
+    return select(f16_size_from_f32(min(f32_abs(a), F32_TWO_TO_16)) | ((a >> 16u) & HALF_SIGN), F16_NAN, f32_is_nan(a));
+}
+
+fn f16_nearest_finite(a: u32) -> u32 {
+    return f32_copysign(hardware_sub(hardware_add(f32_abs(a), f16_rounder(a)), f16_rounder(a)), a);
+}
+
+// The nearest f16, still as an f32, which is how a chain holds it between steps.
+fn f16_nearest(a: u32) -> u32 {
+    let size = f16_nearest_finite(min(f32_abs(a), F32_TWO_TO_16));
+    return select(select(size, F32_INFINITY, size == F32_TWO_TO_16) | (a & SIGN), F32_NAN, f32_is_nan(a));
 }
 
 fn f32_from_bf16(a: u32) -> u32 {
     return a << 16u;
 }
 
-// The low half carries if it is above 0x8000, or at it below an odd bit: to nearest, ties to even, up to infinity.
-fn bf16_from_f32(a: u32) -> u32 {
-    return select((a + 0x7fffu + ((a >> 16u) & 1u)) >> 16u, BF16_NAN, f32_is_nan(a));
+// The nearest bf16, still as an f32, for any number or the positive quiet NaN. The low half carries if it is above
+// 0x8000, or at it below an odd bit: to nearest, ties to even, up to infinity.
+fn bf16_nearest(a: u32) -> u32 {
+    return (a + 0x7fffu + ((a << 15u) >> 31u)) & ~0xffffu;
+}
+
+fn bf16_from_rounded(a: u32) -> u32 {
+    return a >> 16u;
 }
 
 fn f16_neg(a: u32) -> u32 { return a ^ HALF_SIGN; }

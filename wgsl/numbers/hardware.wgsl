@@ -13,7 +13,7 @@ fn hardware_seal(value: f32) -> u32 {
     return bitcast<u32>(value) + params.zero;
 }
 
-// Safe: callers rule out overflow, NaN and a subnormal sum, and do not rely on the sign of a zero.
+// Safe: callers rule out overflow, NaN and any subnormal that could change a result, and do not rely on a zero's sign.
 fn hardware_add(a: u32, b: u32) -> u32 {
     return hardware_seal(bitcast<f32>(a) + bitcast<f32>(b));
 }
@@ -23,9 +23,21 @@ fn hardware_sub(a: u32, b: u32) -> u32 {
     return hardware_seal(bitcast<f32>(a) - bitcast<f32>(b));
 }
 
-// Safe: callers pass factors that are normal or zero, and whose product is, and do not rely on the sign of a zero.
+// Safe: as `hardware_add`.
 fn hardware_mul(a: u32, b: u32) -> u32 {
     return hardware_seal(bitcast<f32>(a) * bitcast<f32>(b));
+}
+
+// sum + a * b
+// Safe: as `hardware_add`; callers pass factors whose product is exact, so fusing it with the sum changes nothing.
+fn hardware_add_product(sum: u32, a: u32, b: u32) -> u32 {
+    return hardware_seal(bitcast<f32>(sum) + bitcast<f32>(a) * bitcast<f32>(b));
+}
+
+// sum - a * b
+// Safe: as `hardware_add_product`.
+fn hardware_sub_product(sum: u32, a: u32, b: u32) -> u32 {
+    return hardware_seal(bitcast<f32>(sum) - bitcast<f32>(a) * bitcast<f32>(b));
 }
 
 // Safe: nothing is rounded; callers pass numbers that are normal or zero, and ignore the sign of a zero.

@@ -74,3 +74,33 @@ fn run_lanes(run: Run) -> Lanes {
 fn next_lanes(lanes: Lanes) -> Lanes {
     return lanes_from(next_element(vec2u(lanes.places.w, lanes.rows.w)));
 }
+
+// For rows that are at least as long as a run, which then meets one or two.
+struct Row {
+    number: u32,
+    // Where lane 0 lies along it.
+    place: u32,
+    // The lanes below this lie in it, and any others in the next.
+    lanes: u32,
+}
+
+fn row_of_run(run: Run) -> Row {
+    let number = divide(run.first + run.begin, extent(0u));
+    let place = run.first - number * extent(0u);
+    return Row(number, place, extent(0u) - place);
+}
+
+// Four operands' offsets for lane 0 in its row; and, if the run reaches the next row, as if lane 0 lay in that too.
+fn locate_two_rows(row: Row, vector: u32) -> array<vec4u, 2> {
+    var next = vec4u();
+    if row.lanes < LANES {
+        next = locate(row.number + 1u, 1u, vector) - row.lanes * strides(0u, vector);
+    }
+    return array(locate(row.number, 1u, vector) + row.place * strides(0u, vector), next);
+}
+
+// Word `word` of a run of `size`-byte elements, from that word as loaded in each of the two rows.
+fn join_rows(row: Row, size: u32, word: u32, own: u32, next: u32) -> u32 {
+    let kept = lowest_bytes(row.lanes * size - word * 4u);
+    return (own & kept) | (next & ~kept);
+}

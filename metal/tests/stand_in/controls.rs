@@ -68,7 +68,7 @@ fn subnormals_are_flushed() {
 #[test]
 fn threads_in_reverse_change_who_wins_a_race() {
     let winner = |mode| {
-        let gpu = sabotaged(mode, "store_result_u64(at.x, load_source", "store_result_u64(0u, load_source");
+        let gpu = sabotaged(mode, "store_result_u64(at, picked", "store_result_u64(0u, picked");
         let numbers = gpu.tensor(&(0..1000).collect::<Vec<u32>>(), [1000]).unwrap();
         numbers.take(0, &numbers, 0).unwrap().to_vec::<u32>().unwrap()[0]
     };

@@ -29,6 +29,7 @@ impl Formula {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Vertex {
     /// How it is computed, unless it is an input.
     pub step: Option<Formula>,
@@ -43,6 +44,14 @@ pub(super) struct Vertex {
     pub mentions: usize,
     /// Whether its storage may go to a result after its last use.
     pub is_spare: bool,
+}
+
+impl Vertex {
+    /// An input that the expressions do not mention.
+    pub fn stored(view: View) -> Self {
+        let shape = Shape::from_slice(view.shape());
+        Self { step: None, view: Some(view), shape, serial: u64::MAX, last_use: 0, mentions: 0, is_spare: false }
+    }
 }
 
 #[derive(Default)]

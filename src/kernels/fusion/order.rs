@@ -49,7 +49,11 @@ impl Graph {
         self.renumber(&best);
     }
 
-    fn operands(&self, place: usize) -> impl Iterator<Item = usize> + '_ {
+    pub(super) fn drop_unneeded(&mut self) {
+        self.renumber(&Order::of(self, &self.results).places);
+    }
+
+    pub(super) fn operands(&self, place: usize) -> impl Iterator<Item = usize> + '_ {
         self.vertices[place].step.iter().flat_map(Formula::values)
     }
 

@@ -24,6 +24,11 @@ struct Stage {
 impl Graph {
     /// Computes the results; the only one into `target`, if that is given.
     pub fn run(&mut self, launcher: &mut Launcher, target: Option<&View>) -> Result<SmallVec<[View; 2]>> {
+        self.compute_ahead(launcher)?;
+        self.run_stages(launcher, target)
+    }
+
+    pub(super) fn run_stages(&mut self, launcher: &mut Launcher, target: Option<&View>) -> Result<SmallVec<[View; 2]>> {
         let bindings = launcher.limits().bindings as usize;
         // Order matters only to a graph that is split.
         let mut whole = Some(self.stage(0, bindings - 1)).filter(|stage| stage.range.end == self.vertices.len());

@@ -1,30 +1,155 @@
 //! The third part of an element-wise kernel: the program's arithmetic, which knows nothing of memory.
 
 use super::Lanes;
-use crate::shader::numbers::{self, Function, Recipe};
+use super::calls::{Calls, Id, Item};
+use crate::plan::VECTOR_LANES;
+use crate::shader::numbers::{self, QuadForm, Recipe};
 use crate::shader::program::{Program, Step, Value};
-use crate::types::DType;
+use crate::types::{DType, Op};
 
-/// The lanes that one call of `compute` takes: `f16` is far cheaper to convert in pairs.
-fn lanes_per_call(program: &Program, lanes: usize) -> usize {
-    let has_f16 = program.inputs.contains(&DType::F16) || program.steps.iter().any(|step| step.dtype == DType::F16);
-    lanes.min(if has_f16 { 2 } else { 1 })
+/// The function `compute`, which takes `width` lanes of each input in turn, and returns a struct of each output's.
+pub(super) struct Compute<'a> {
+    program: &'a Program,
+    calls: Calls,
+    outputs: Vec<Id>,
+    /// Four where the functions of `quads.wgsl` can be used, and otherwise one.
+    width: usize,
+    is_rolled: bool,
 }
 
-/// Calls `compute` until every lane is done.
-pub(super) fn write(
-    text: &mut String,
-    program: &Program,
-    inputs: &[Lanes],
-    lanes: usize,
-    is_rolled: bool,
-) -> Vec<Lanes> {
-    emit!(text, "    // Compute.");
-    let width = lanes_per_call(program, lanes);
-    let results =
-        if is_rolled { call_in_loop(text, inputs, lanes, width) } else { call_each(text, inputs, lanes, width) };
-    let result = |output: usize, lane: usize| format!("{}.output{output}_{}", results[lane / width], lane % width);
-    (0..program.outputs.len()).map(|output| (0..lanes).map(|lane| result(output, lane)).collect()).collect()
+/// What has been written for an item: an expression for each lane, and the name of their `Quad` once there is one.
+#[derive(Clone, Default)]
+struct Written {
+    lanes: Lanes,
+    quad: Option<String>,
+}
+
+impl<'a> Compute<'a> {
+    pub fn new(program: &'a Program, lanes: usize, is_rolled: bool) -> Result<Self, String> {
+        let mut compute = Self { program, calls: Calls::default(), outputs: Vec::new(), width: 1, is_rolled };
+        let mut steps = Vec::new();
+        for step in &program.steps {
+            steps.push(compute.add_step(step, &steps)?);
+        }
+        compute.outputs = program.outputs.iter().map(|&value| compute.add_value(value, &steps)).collect();
+        let has_quad_form = |function: &str| numbers::quad_form(function).is_some();
+        let gains = |item: &Item| matches!(item, Item::Call(function, _) if has_quad_form(function));
+        if lanes >= VECTOR_LANES as usize && !is_rolled && compute.calls.items.iter().any(gains) {
+            compute.width = VECTOR_LANES as usize;
+            compute.calls.keep_narrow(has_quad_form);
+        }
+        Ok(compute)
+    }
+
+    fn add_step(&mut self, step: &Step, earlier: &[Id]) -> Result<Id, String> {
+        let program = self.program;
+        match (step.op, &step.operands[..]) {
+            (Op::Offset, _) => {
+                let offset = self.calls.add(Item::Input(program.inputs.len()));
+                return Ok(self.calls.apply(&numbers::wrap(step.dtype), offset));
+            }
+            (Op::Lookup, &[Value::Input(table), key]) => {
+                // A signed key is held sign-extended.
+                let bits = numbers::wrap(program.dtype(key).as_unsigned());
+                let key = self.add_value(key, earlier);
+                let place = self.calls.apply(&bits, key);
+                return Ok(self
+                    .calls
+                    .call(&format!("load{}", program.outputs.len() + usize::from(table)), vec![place]));
+            }
+            _ => {}
+        }
+        let types: Vec<_> = step.operands.iter().map(|&value| program.dtype(value)).collect();
+        let Recipe { before, function, after } = numbers::recipe(step.op, step.dtype, &types)?;
+        let mut operands = Vec::new();
+        for (&value, chain) in step.operands.iter().zip(&before) {
+            let operand = self.add_value(value, earlier);
+            operands.push(self.calls.apply(chain, operand));
+        }
+        let result = match function {
+            Some(function) => self.calls.call(&function, operands),
+            None => operands[0],
+        };
+        Ok(self.calls.apply(&after, result))
+    }
+
+    fn add_value(&mut self, value: Value, steps: &[Id]) -> Id {
+        match value {
+            Value::Input(index) => self.calls.add(Item::Input(index.into())),
+            Value::Scalar(index) => {
+                let halves = if self.program.dtype(value).size() == 8 { ["xy", "zw"] } else { ["x", "z"] };
+                let scalar = format!("params.args.scalars[{}].{}", index / 2, halves[usize::from(index % 2)]);
+                self.calls.add(Item::Uniform(scalar))
+            }
+            Value::Step(index) => steps[usize::from(index)],
+        }
+    }
+
+    pub fn declare(&self, text: &mut String) {
+        let Self { program, width, .. } = *self;
+        let inputs = program.inputs.iter().copied().chain(program.reads_offsets().then_some(DType::U32));
+        emit!(text, "struct Results {{ {} }}", fields("output", program.output_types(), width));
+        emit!(text, "fn compute({}) -> Results {{", fields("input", inputs, width));
+        let mut written = vec![Written::default(); self.calls.items.len()];
+        for (id, _) in self.calls.needed_by(&self.outputs).into_iter().enumerate().filter(|&(_, is_needed)| is_needed) {
+            let plain = |lanes| Written { lanes, quad: None };
+            written[id] = match &self.calls.items[id] {
+                Item::Input(index) => plain((0..width).map(|lane| format!("input{index}_{lane}")).collect()),
+                Item::Uniform(value) => plain(vec![value.clone(); width]),
+                Item::Call(function, arguments) => match numbers::quad_form(function).filter(|_| width > 1) {
+                    Some(form) => call_once(text, id, &form, arguments, &mut written),
+                    None => plain(call_for_each_lane(text, id, function, arguments, &written)),
+                },
+            };
+        }
+        let outputs: Vec<_> = self.outputs.iter().map(|&id| written[id].lanes.join(", ")).collect();
+        emit!(text, "    return Results({});\n}}", outputs.join(", "));
+    }
+
+    /// Calls `compute` until every lane is done.
+    pub fn write(&self, text: &mut String, inputs: &[Lanes], lanes: usize) -> Vec<Lanes> {
+        emit!(text, "    // Compute.");
+        let width = self.width;
+        let results =
+            if self.is_rolled { call_in_loop(text, inputs, lanes) } else { call_each(text, inputs, lanes, width) };
+        let result = |output: usize, lane: usize| format!("{}.output{output}_{}", results[lane / width], lane % width);
+        (0..self.outputs.len()).map(|output| (0..lanes).map(|lane| result(output, lane)).collect()).collect()
+    }
+}
+
+fn fields(name: &str, types: impl Iterator<Item = DType>, width: usize) -> String {
+    let lanes = types.enumerate().flat_map(|(index, dtype)| (0..width).map(move |lane| (index, lane, dtype)));
+    let field = |(index, lane, dtype)| format!("{name}{index}_{lane}: {}", numbers::wgsl_type(dtype));
+    lanes.map(field).collect::<Vec<_>>().join(", ")
+}
+
+fn call_for_each_lane(text: &mut String, id: Id, function: &str, arguments: &[Id], written: &[Written]) -> Lanes {
+    let write_lane = |lane: usize| {
+        let arguments: Vec<_> = arguments.iter().map(|&argument| written[argument].lanes[lane].as_str()).collect();
+        emit!(text, "    let value{id}_{lane} = {function}({});", arguments.join(", "));
+        format!("value{id}_{lane}")
+    };
+    (0..written[arguments[0]].lanes.len()).map(write_lane).collect()
+}
+
+fn call_once(text: &mut String, id: Id, form: &QuadForm, arguments: &[Id], written: &mut [Written]) -> Written {
+    let write_argument = |&argument: &Id| {
+        let Written { lanes, quad } = &mut written[argument];
+        let vector = format!("vec4u({})", lanes.join(", "));
+        if !form.takes_bounds {
+            return vector;
+        }
+        let measure = || {
+            emit!(text, "    let quad{argument} = quad_measure({vector});");
+            format!("quad{argument}")
+        };
+        quad.get_or_insert_with(measure).clone()
+    };
+    let arguments: Vec<_> = arguments.iter().map(write_argument).collect();
+    emit!(text, "    let value{id} = {}({});", form.name, arguments.join(", "));
+    let vector = if form.gives_bounds { format!("value{id}.lanes") } else { format!("value{id}") };
+    let lanes = "xyzw".chars().map(|axis| format!("{vector}.{axis}")).collect();
+    Written { lanes, quad: form.gives_bounds.then(|| format!("value{id}")) }
 }
 
 /// Gives the name of each call's results.
@@ -38,78 +163,13 @@ fn call_each(text: &mut String, inputs: &[Lanes], lanes: usize, width: usize) ->
 }
 
 /// The same from one call in a loop. Compilers copy a function into each of its calls, but leave a long loop alone.
-fn call_in_loop(text: &mut String, inputs: &[Lanes], lanes: usize, width: usize) -> Vec<String> {
-    let (calls, mut arguments) = (lanes / width, Vec::new());
+fn call_in_loop(text: &mut String, inputs: &[Lanes], lanes: usize) -> Vec<String> {
     for (index, input) in inputs.iter().enumerate() {
         emit!(text, "    var input{index} = array({});", input.join(", "));
-        arguments.extend((0..width).map(|lane| format!("input{index}[call * {width}u + {lane}u]")));
     }
-    emit!(text, "    var results: array<Results, {calls}>;");
-    emit!(text, "    for (var call = 0u; call < {calls}u + params.zero; call++) {{");
-    emit!(text, "        results[call] = compute({});\n    }}", arguments.join(", "));
-    (0..calls).map(|call| format!("results[{call}]")).collect()
-}
-
-/// Declares `fn compute`, which takes each input's lanes in turn, and returns a struct of each output's.
-pub(super) fn declare(text: &mut String, program: &Program, lanes: usize) -> Result<(), String> {
-    let width = lanes_per_call(program, lanes);
-    emit!(text, "struct Results {{ {} }}", fields("output", program.output_types(), width));
-    emit!(text, "fn compute({}) -> Results {{", fields("input", program.inputs.iter().copied(), width));
-    for (index, step) in program.steps.iter().enumerate() {
-        write_step(text, program, step, &format!("step{index}"), width)?;
-    }
-    let outputs: Vec<_> = program.outputs.iter().flat_map(|&value| lanes_of(program, value, width)).collect();
-    emit!(text, "    return Results({});\n}}", outputs.join(", "));
-    Ok(())
-}
-
-fn fields(name: &str, types: impl Iterator<Item = DType>, width: usize) -> String {
-    let lanes = types.enumerate().flat_map(|(index, dtype)| (0..width).map(move |lane| (index, lane, dtype)));
-    let field = |(index, lane, dtype)| format!("{name}{index}_{lane}: {}", numbers::wgsl_type(dtype));
-    lanes.map(field).collect::<Vec<_>>().join(", ")
-}
-
-fn write_step(text: &mut String, program: &Program, step: &Step, name: &str, width: usize) -> Result<(), String> {
-    let types: Vec<_> = step.operands.iter().map(|&value| program.dtype(value)).collect();
-    let Recipe { before, function, after } = numbers::recipe(step.op, step.dtype, &types, width)?;
-    let operands: Vec<_> = (step.operands.iter().zip(&before).zip('a'..))
-        .map(|((&value, chain), letter)| {
-            convert(text, &format!("{name}_{letter}"), chain, lanes_of(program, value, width))
-        })
-        .collect();
-    let arguments = |lane: usize| operands.iter().map(|lanes| lanes[lane].as_str()).collect::<Vec<_>>().join(", ");
-    let results = match function {
-        Function::None => (0..width).map(arguments).collect(),
-        Function::OfOneLane(function) => (0..width).map(|lane| format!("{function}({})", arguments(lane))).collect(),
-        Function::OfTwoLanes(function) => call_for_two(text, name, &function, &operands.concat()),
-    };
-    for (lane, result) in convert(text, &format!("{name}_result"), &after, results).iter().enumerate() {
-        emit!(text, "    let {name}_{lane} = {result};");
-    }
-    Ok(())
-}
-
-fn lanes_of(program: &Program, value: Value, width: usize) -> Lanes {
-    let name = |lane| match value {
-        Value::Input(index) => format!("input{index}_{lane}"),
-        Value::Scalar(index) => {
-            let halves = if program.dtype(value).size() == 8 { ["xy", "zw"] } else { ["x", "z"] };
-            format!("params.args.scalars[{}].{}", index / 2, halves[usize::from(index % 2)])
-        }
-        Value::Step(index) => format!("step{index}_{lane}"),
-    };
-    (0..width).map(name).collect()
-}
-
-/// Applies a chain to each lane, or to two at once where a function has such a form. Its variables start with `name`.
-fn convert(text: &mut String, name: &str, chain: &[String], lanes: Lanes) -> Lanes {
-    chain.iter().enumerate().fold(lanes, |lanes, (link, function)| match numbers::for_two_lanes(function) {
-        Some(paired) if lanes.len() == 2 => call_for_two(text, &format!("{name}{link}"), &paired, &lanes),
-        _ => lanes.iter().map(|lane| format!("{function}({lane})")).collect(),
-    })
-}
-
-fn call_for_two(text: &mut String, variable: &str, function: &str, arguments: &[String]) -> Lanes {
-    emit!(text, "    let {variable} = {function}({});", arguments.join(", "));
-    vec![format!("{variable}.x"), format!("{variable}.y")]
+    let arguments: Vec<_> = (0..inputs.len()).map(|index| format!("input{index}[lane]")).collect();
+    emit!(text, "    var results: array<Results, {lanes}>;");
+    emit!(text, "    for (var lane = 0u; lane < {lanes}u + params.zero; lane++) {{");
+    emit!(text, "        results[lane] = compute({});\n    }}", arguments.join(", "));
+    (0..lanes).map(|lane| format!("results[{lane}]")).collect()
 }

@@ -1,7 +1,7 @@
 //! The first part of an element-wise kernel: where a thread's elements lie. Only this part knows the traversal.
 
 use super::BoundOperand;
-use crate::plan::{Access, Traversal};
+use crate::plan::{Access, Traversal, Walk};
 
 /// How a thread knows which of its lanes lie inside the tensor.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,11 +27,12 @@ pub(super) fn source(traversal: Traversal) -> &'static str {
 }
 
 /// Ends threads that have nothing to do, and defines every operand's address.
-pub(super) fn write(text: &mut String, traversal: Traversal, operands: &[BoundOperand<'_>], lanes: usize) -> Edge {
+pub(super) fn write(text: &mut String, walk: &Walk, operands: &[BoundOperand<'_>]) -> Edge {
     emit!(text, "    // Locate.");
-    let (edge, addresses) = match traversal {
+    let lanes = walk.lanes as usize;
+    let (edge, addresses) = match walk.traversal {
         Traversal::Flat => flat(text, operands, lanes),
-        Traversal::Grid => (Edge::Run, grid(text, operands, lanes)),
+        Traversal::Grid => (Edge::Run, grid(text, operands, lanes, walk.fold)),
         Traversal::Tiles => (Edge::Lanes, tiles(text, operands)),
     };
     for (operand, address) in operands.iter().zip(addresses) {
@@ -60,11 +61,20 @@ fn flat(text: &mut String, operands: &[BoundOperand<'_>], lanes: usize) -> (Edge
             emit!(text, "    let offsets{vector}_{quad} = locate_lanes(lanes{quad}, {vector}u);");
         }
     }
+    let by_rows =
+        |four: &[BoundOperand<'_>]| four.iter().any(|it| matches!(it.access, Access::RunPerRow | Access::OnePerRow));
+    if by_rows(operands) {
+        emit!(text, "    let row = row_of_run(run);");
+    }
+    for (vector, _) in operands.chunks(4).enumerate().filter(|(_, four)| by_rows(four)) {
+        emit!(text, "    let rows{vector} = locate_two_rows(row, {vector}u);");
+    }
     define_starts(text, operands, |vector| format!("params.starts[{vector}]"));
     let address = |operand: &BoundOperand<'_>| {
         let (vector, word) = (operand.index / 4, operand.index % 4);
         match operand.access {
             Access::Scattered => array(lanes, |lane| format!("offsets{vector}_{}[{}][{word}]", lane / 4, lane % 4)),
+            Access::RunPerRow | Access::OnePerRow => array(2, |row| format!("rows{vector}[{row}][{word}]")),
             Access::Repeated => start(operand),
             _ => format!("{} + run.first", start(operand)),
         }
@@ -72,16 +82,20 @@ fn flat(text: &mut String, operands: &[BoundOperand<'_>], lanes: usize) -> (Edge
     (edge, operands.iter().map(address).collect())
 }
 
-fn grid(text: &mut String, operands: &[BoundOperand<'_>], lanes: usize) -> Vec<String> {
+fn grid(text: &mut String, operands: &[BoundOperand<'_>], lanes: usize, fold: Option<u32>) -> Vec<String> {
     emit!(text, "    let place = grid_place(group, thread);");
     emit!(text, "    if place.idle {{ return; }}");
-    define_starts(text, operands, |vector| format!("locate(place.row, 1u, {vector}u)"));
-    emit!(text, "    let run = run_in_row(place.run, starts0.x, extent(0u));");
+    let (row_axes, row_length) = if fold.is_some() { (2, "extent(0u) * extent(1u)") } else { (1, "extent(0u)") };
+    define_starts(text, operands, |vector| format!("locate(place.row, {row_axes}u, {vector}u)"));
+    emit!(text, "    let run = run_in_row(place.run, starts0.x, {row_length});");
+    let width = fold.unwrap_or(1) as usize;
     emit!(text, "    if run.begin >= run.end {{ return; }}");
     let address = |operand: &BoundOperand<'_>| {
         let (start, stride) = (start(operand), stride(operand, 0));
         match operand.access {
             Access::Scattered => array(lanes, |lane| format!("{start} + (run.first + {lane}u) * {stride}")),
+            Access::Cycled => array(width, |lane| format!("{start} + {lane}u * {stride}")),
+            Access::Stretched => format!("{start} + run.first / {width}u"),
             Access::Repeated => start,
             _ => format!("{start} + run.first"),
         }

@@ -11,6 +11,7 @@
 //!
 //! Lanes past the edge of a tensor are loaded and computed like the others. Only `finish` leaves them out.
 
+mod calls;
 mod compute;
 mod finish;
 mod load;
@@ -20,11 +21,12 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use self::compute::Compute;
 use super::library::library;
 use super::linker::Declarations;
 use super::memory::{Binding, Unit};
 use super::program::Program;
-use crate::plan::{Access, Grid, Placement, Space, Walk};
+use crate::plan::{Access, Grid, Placement, Space, VECTOR_LANES, Walk};
 use crate::types::{DType, Limits};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -49,10 +51,19 @@ struct BoundOperand<'a> {
 }
 
 impl BoundOperand<'_> {
-    /// The WGSL name of where it lies in its binding: an offset for each lane if it is scattered or staged, and
+    /// The WGSL name of where it lies in its binding: an offset for each lane if it is scattered or staged, or for each
+    /// lane of a short row if it is cycled; those of lane 0 in its own row and in the next if it goes by rows; and
     /// otherwise the offset of lane 0.
     fn address(&self) -> String {
         format!("at{}", self.index)
+    }
+
+    /// Of an output's lanes.
+    fn offsets(&self, lanes: usize) -> Lanes {
+        let at = self.address();
+        let offset =
+            |lane| if self.access == Access::Scattered { format!("{at}[{lane}]") } else { format!("{at} + {lane}u") };
+        (0..lanes).map(offset).collect()
     }
 }
 
@@ -64,10 +75,12 @@ impl Elementwise {
         unroll_budget: u32,
         limits: &Limits,
     ) -> Option<(Self, Grid)> {
-        let affordable = (unroll_budget / program.cost()).max(1);
-        let (walk, grid) = Walk::choose(piece, affordable, limits.workgroups_per_axis)?;
+        // Fewer lanes than a quad would hardly shorten the steps that have a form for one, and would slow them.
+        let (size, plain_size) = program.lane_sizes();
+        let affordable = (unroll_budget / size).max((unroll_budget / plain_size).min(VECTOR_LANES));
+        let (walk, grid) = Walk::choose(piece, affordable.max(1), limits.workgroups_per_axis)?;
         // A narrow operand needs enough lanes to fill a word, whatever the program costs.
-        let is_rolled = walk.lanes > 2 * affordable;
+        let is_rolled = walk.lanes > (2 * affordable).max(1);
         let placements = piece.placements(limits.binding_bytes);
         Some((Self { program: Arc::clone(program), walk, placements, is_rolled }, grid))
     }
@@ -98,6 +111,9 @@ impl Elementwise {
                 let unit = match self.walk.access[operand] {
                     Access::Aligned => Unit::for_runs_of(dtype, self.walk.lanes),
                     _ if operand < self.program.outputs.len() => Unit::for_stores_of(dtype),
+                    Access::Shifted | Access::RunPerRow if self.walk.has_vectors => {
+                        Unit::for_runs_of(dtype, self.walk.lanes)
+                    }
                     _ => Unit::WORD,
                 };
                 bindings.push(Binding { name: format!("buffer{place}"), place, unit, is_writable: placement.writable });
@@ -127,14 +143,16 @@ impl Elementwise {
         emit!(text, "const SCALAR_VECTORS = {}u;", scalar_vectors(self.program.scalars.len()));
         bindings.iter().for_each(|binding| binding.declare(text));
         load::declare(text, inputs);
-        compute::declare(text, &self.program, lanes)?;
+        let compute = Compute::new(&self.program, lanes, self.is_rolled)?;
+        compute.declare(text);
         finish::declare(text, outputs);
 
         emit!(text, "@compute @workgroup_size(WORKGROUP_SIZE)");
         emit!(text, "fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {{");
-        let edge = locate::write(text, self.walk.traversal, &operands, lanes);
-        let values = load::write(text, inputs, lanes);
-        let results = compute::write(text, &self.program, &values, lanes, self.is_rolled);
+        let edge = locate::write(text, &self.walk, &operands);
+        let mut values = load::write(text, inputs, &self.walk);
+        values.extend(self.program.reads_offsets().then(|| outputs[0].offsets(lanes)));
+        let results = compute.write(text, &values, lanes);
         finish::write(text, outputs, &results, edge);
         emit!(text, "}}");
         Ok(glue)

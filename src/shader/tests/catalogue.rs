@@ -26,6 +26,7 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
     for unroll_budget in [UNROLL_BUDGET, SOFTWARE_UNROLL_BUDGET] {
         elementwise.extend(DType::ALL.iter().flat_map(|&dtype| every_operation(dtype, unroll_budget)));
         elementwise.extend(every_walk(unroll_budget));
+        elementwise.extend(every_lookup(unroll_budget));
     }
     let routines = Script::ALL.iter().flat_map(|&script| every_variant(script)).map(KernelKey::Routine);
     let mut seen_keys = HashSet::new();
@@ -157,6 +158,24 @@ fn every_walk(unroll_budget: u32) -> Vec<Elementwise> {
                 [DENSE, TRANSPOSED].map(|second| plan_copy(dtype, shape, [output, first, second], unroll_budget)),
             );
         }
+    }
+    // Rows so short that a run holds several.
+    let pairs = ([2, 1], 0);
+    for (dtype, first) in ONE_OF_EACH_SIZE.into_iter().flat_map(|dtype| BROADCAST.map(|first| (dtype, first))) {
+        kernels.push(plan_copy(dtype, [512, 2], [pairs, first, pairs], unroll_budget));
+    }
+    kernels
+}
+
+/// The kernels that fill a table and read it.
+fn every_lookup(unroll_budget: u32) -> Vec<Elementwise> {
+    let mut kernels = Vec::new();
+    for key in [DType::U8, DType::I8, DType::I16, DType::BF16] {
+        kernels.push(plan(one_step(Op::Offset, key, &[]), SHAPE, [(0, DENSE)], unroll_budget).0);
+        kernels.extend(ONE_OF_EACH_SIZE.map(|entry| {
+            let operands = [DENSE, ([0, 0], 0), DENSE].into_iter().enumerate();
+            plan(one_step(Op::Lookup, entry, &[entry, key]), SHAPE, operands, unroll_budget).0
+        }));
     }
     kernels
 }

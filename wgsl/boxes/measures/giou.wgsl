@@ -12,7 +12,10 @@ fn tame_measure(a: Box, b: Box) -> u32 {
     }
     let hull = tame_hull_sides(a.corners, b.corners);
     let area = hardware_mul(hull.x, hull.y);
-    return f32_sub(iou, tame_ratio(hardware_sub(area, united), area));
+    // Rounding, or a box with a negative side, can make this negative.
+    let uncovered = hardware_sub(area, united);
+    let share = tame_ratio(f32_abs(uncovered), area);
+    return tame_difference(hardware_sub(tame_term(iou), tame_term(share) | (uncovered & SIGN)), max(iou, share));
 }
 
 fn wild_measure(a: Box, b: Box) -> Number {

@@ -53,13 +53,21 @@ fn corners_of(box: Box) -> Corners {
     return Corners(Pair(Number(bits.x), Number(bits.y)), Pair(Number(bits.z), Number(bits.w)));
 }
 
+// NaN unless all the corners are finite.
+fn wild_overlap(a: Box, b: Box) -> u32 {
+    if any(max(a.corners & vec4u(~SIGN), b.corners & vec4u(~SIGN)) >= vec4u(F32_INFINITY)) {
+        return F32_NAN;
+    }
+    return wild_measure(a, b).bits;
+}
+
 fn box_overlap(a: Box, b: Box) -> Number {
     var overlap = F32_NAN;
     if (a.tame & b.tame) != 0u {
         overlap = tame_measure(a, b);
     }
-    if overlap == F32_NAN && all(max(a.corners & vec4u(~SIGN), b.corners & vec4u(~SIGN)) < vec4u(F32_INFINITY)) {
-        overlap = wild_measure(a, b).bits;
+    if overlap == F32_NAN {
+        overlap = wild_overlap(a, b);
     }
     return Number(overlap);
 }

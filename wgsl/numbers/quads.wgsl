@@ -1,0 +1,211 @@
+// Binary32 arithmetic on four lanes at once. Testing each lane's operands takes longer than the arithmetic, so a quad
+// has one test, on bounds that cover all four. If that shows the hardware to be safe, the lanes take the quick form,
+// which has no branch. If not, they go one by one through the careful function of f32.wgsl. Both give the same bits.
+//
+// The test is for one operation, so that an odd value slows only the steps that it reaches, and the hardware never
+// sees an infinity. The glue calls `<function>_quad` in place of four calls of `<function>`.
+
+// Each lane is zero, or from 2^least to 2^most in size. A subnormal counts as 2^-127, and an infinity or a NaN as
+// 2^129. Always least <= 0 <= most, so a limit on a sum of two bounds also holds for each.
+struct Bounds {
+    least: i32,
+    most: i32,
+}
+
+struct Quad {
+    lanes: vec4u,
+    bounds: Bounds,
+}
+
+// A compiler drops the work on a bound that no later step asks for.
+fn quad_measure(lanes: vec4u) -> Quad {
+    // Doubling drops the sign. Less 1, a zero wraps round to the top, where `min` passes it over.
+    let doubled = lanes * 2u;
+    let below = doubled - 1u;
+    let smallest = min(min(min(below.x, below.y), min(below.z, below.w)), F32_ONE * 2u);
+    let largest = max(max(max(doubled.x, doubled.y), max(doubled.z, doubled.w)), F32_HALF * 2u);
+    return Quad(lanes, Bounds(i32(smallest >> 24u) - i32(F32_BIAS), i32(largest >> 24u) - i32(F32_BIAS - 1u)));
+}
+
+// One copy of a careful function serves four lanes by a loop, each round of which takes lane x and appends its result.
+// The count hides behind `params.zero`, so that no compiler unrolls it.
+fn quad_rounds() -> u32 {
+    return 4u + params.zero;
+}
+
+fn quad_advance(lanes: vec4u, last: u32) -> vec4u {
+    return vec4u(lanes.y, lanes.z, lanes.w, last);
+}
+
+// A sum of zero is negative only if both terms are.
+fn f32_add_quickly(a: u32, b: u32) -> u32 {
+    let sum = hardware_add(a, b);
+    return select(sum, a & b & SIGN, f32_abs(sum) == 0u);
+}
+
+// For a term of at most 2^100 and any other, such as the minus infinity of a mask. From 2^126 up, the other is the sum.
+fn f32_add_masked(a: u32, b: u32) -> u32 {
+    let larger = select(b, a, a * 2u > b * 2u);
+    let absorbs = larger * 2u >= ((F32_BIAS + 126u) << 24u);
+    return select(f32_add_quickly(select(a, 0u, absorbs), select(b, 0u, absorbs)), f32_canonical(larger), absorbs);
+}
+
+fn f32_add_quad(a: Quad, b: Quad) -> Quad {
+    var x = a.lanes;
+    var y = b.lanes;
+    // From 2^-103 up, a number is a multiple of 2^-126, so a sum is zero or normal.
+    let none_tiny = min(a.bounds.least, b.bounds.least) >= -103;
+    if none_tiny && max(a.bounds.most, b.bounds.most) < F32_MAX_EXPONENT {
+        x = vec4u(
+            f32_add_quickly(x.x, y.x), f32_add_quickly(x.y, y.y), f32_add_quickly(x.z, y.z), f32_add_quickly(x.w, y.w),
+        );
+    } else if none_tiny && min(a.bounds.most, b.bounds.most) <= 100 {
+        x = vec4u(f32_add_masked(x.x, y.x), f32_add_masked(x.y, y.y), f32_add_masked(x.z, y.z), f32_add_masked(x.w, y.w));
+    } else {
+        for (var turn = 0u; turn < quad_rounds(); turn++) {
+            x = quad_advance(x, f32_add(x.x, y.x));
+            y = quad_advance(y, 0u);
+        }
+    }
+    return quad_measure(x);
+}
+
+fn f32_sub_quad(a: Quad, b: Quad) -> Quad {
+    return f32_add_quad(a, Quad(b.lanes ^ vec4u(SIGN), b.bounds));
+}
+
+fn f32_mul_quickly(a: u32, b: u32) -> u32 {
+    return f32_copysign(hardware_mul(a, b), a ^ b);
+}
+
+fn f32_mul_quad(a: Quad, b: Quad) -> Quad {
+    var x = a.lanes;
+    var y = b.lanes;
+    // The bounds of a product need no measuring. They stop at the ends of the range, so that no chain overflows them.
+    let least = max(a.bounds.least + b.bounds.least, F32_MIN_EXPONENT - 1);
+    let most = min(a.bounds.most + b.bounds.most, F32_MAX_EXPONENT + 2);
+    if least >= F32_MIN_EXPONENT && most <= F32_MAX_EXPONENT {
+        x = vec4u(
+            f32_mul_quickly(x.x, y.x), f32_mul_quickly(x.y, y.y), f32_mul_quickly(x.z, y.z), f32_mul_quickly(x.w, y.w),
+        );
+    } else {
+        for (var turn = 0u; turn < quad_rounds(); turn++) {
+            x = quad_advance(x, f32_mul(x.x, y.x));
+            y = quad_advance(y, 0u);
+        }
+    }
+    return Quad(x, Bounds(least, most));
+}
+
+// Also for a dividend of zero. A divisor of zero raises a doubt, as bounds do not show it.
+fn f32_div_or_doubt(a: u32, b: u32) -> QuickQuotient {
+    let quotient = f32_div_quickly(a, b);
+    return QuickQuotient(select(quotient.bits, (a ^ b) & SIGN, f32_abs(a) == 0u), quotient.doubt | u32(f32_abs(b) == 0u));
+}
+
+fn f32_div_quad(a: Quad, b: Quad) -> Quad {
+    var x = a.lanes;
+    var y = b.lanes;
+    let first = f32_div_or_doubt(x.x, y.x);
+    let second = f32_div_or_doubt(x.y, y.y);
+    let third = f32_div_or_doubt(x.z, y.z);
+    let fourth = f32_div_or_doubt(x.w, y.w);
+    // The second test rules out a subnormal divisor too.
+    let is_normal = a.bounds.least - b.bounds.most >= F32_MIN_EXPONENT && a.bounds.most - b.bounds.least < F32_MAX_EXPONENT;
+    if is_normal && (first.doubt | second.doubt | third.doubt | fourth.doubt) == 0u {
+        x = vec4u(first.bits, second.bits, third.bits, fourth.bits);
+    } else {
+        for (var turn = 0u; turn < quad_rounds(); turn++) {
+            x = quad_advance(x, f32_div_slowly(x.x, y.x));
+            y = quad_advance(y, 0u);
+        }
+    }
+    return quad_measure(x);
+}
+
+// For +0 and positive normal numbers. Their roots are normal and never halfway between two floats.
+fn f32_sqrt_quickly(a: u32) -> u32 {
+    let root = real_sqrt(f32_unpack_normal(a));
+    return select(f32_assemble(root.significand, root.exponent) + ((root.significand >> 7u) & 1u), 0u, a == 0u);
+}
+
+fn f32_sqrt_quad(a: Quad) -> Quad {
+    var x = a.lanes;
+    if a.bounds.least >= F32_MIN_EXPONENT && max(max(x.x, x.y), max(x.z, x.w)) < F32_INFINITY {
+        x = vec4u(f32_sqrt_quickly(x.x), f32_sqrt_quickly(x.y), f32_sqrt_quickly(x.z), f32_sqrt_quickly(x.w));
+    } else {
+        for (var turn = 0u; turn < quad_rounds(); turn++) {
+            x = quad_advance(x, f32_sqrt(x.x));
+        }
+    }
+    return quad_measure(x);
+}
+
+fn f32_silu_quad(a: vec4u) -> Quad {
+    let factors = vec4u(f32_silu_factor(a.x), f32_silu_factor(a.y), f32_silu_factor(a.z), f32_silu_factor(a.w));
+    let sigmoids = vec4u(f32_sigmoid(a.x), f32_sigmoid(a.y), f32_sigmoid(a.z), f32_sigmoid(a.w));
+    return f32_mul_quad(quad_measure(factors), quad_measure(sigmoids));
+}
+
+// Narrow integers have bounds that need no measuring.
+fn f32_from_u8_quad(a: vec4u) -> Quad {
+    return Quad(vec4u(f32_from_u8(a.x), f32_from_u8(a.y), f32_from_u8(a.z), f32_from_u8(a.w)), Bounds(0, 8));
+}
+
+fn f32_from_i8_quad(a: vec4u) -> Quad {
+    return Quad(vec4u(f32_from_i8(a.x), f32_from_i8(a.y), f32_from_i8(a.z), f32_from_i8(a.w)), Bounds(0, 7));
+}
+
+// Rounding passes no power of two, and so keeps the bounds.
+fn bf16_nearest_quad(a: Quad) -> Quad {
+    let x = a.lanes;
+    return Quad(vec4u(bf16_nearest(x.x), bf16_nearest(x.y), bf16_nearest(x.z), bf16_nearest(x.w)), a.bounds);
+}
+
+const F16_FINITE = Bounds(F16_MIN_EXPONENT - 10, 16);
+
+fn f32_from_f16_quad(a: vec4u) -> Quad {
+    let pairs = vec2u(pack_halves(a.x, a.y), pack_halves(a.z, a.w));
+    if ((pair_unusual(pairs.x & ~PAIR_SIGNS) | pair_unusual(pairs.y & ~PAIR_SIGNS)) & PAIR_SIGNS) == 0u {
+        return Quad(vec4u(pair_widen(pairs.x), pair_widen(pairs.y)), F16_FINITE);
+    }
+    return f16_measure(vec4u(f32_from_f16(a.x), f32_from_f16(a.y), f32_from_f16(a.z), f32_from_f16(a.w)));
+}
+
+fn f16_measure(lanes: vec4u) -> Quad {
+    return Quad(lanes, Bounds(F16_FINITE.least, quad_measure(lanes).bounds.most));
+}
+
+// Whether all are below 2^15, so that none rounds to an infinite f16. A product's own bounds are too wide to tell.
+fn quad_fits_f16(a: vec4u) -> bool {
+    return quad_measure(a).bounds.most < F16_FINITE.most;
+}
+
+fn f16_nearest_quad(a: vec4u) -> Quad {
+    if quad_fits_f16(a) {
+        let rounded = vec4u(f16_nearest_finite(a.x), f16_nearest_finite(a.y), f16_nearest_finite(a.z), f16_nearest_finite(a.w));
+        return Quad(rounded, F16_FINITE);
+    }
+    return f16_measure(vec4u(f16_nearest(a.x), f16_nearest(a.y), f16_nearest(a.z), f16_nearest(a.w)));
+}
+
+fn f16_from_f32_quad(a: vec4u) -> vec4u {
+    // The branches meet in whole words, so that a compiler can drop the split where the caller packs the lanes again.
+    var pairs: vec2u;
+    if quad_fits_f16(a) {
+        pairs = vec2u(pair_from_finite(a.xy), pair_from_finite(a.zw));
+    } else {
+        pairs = vec2u(pack_halves(f16_from_f32(a.x), f16_from_f32(a.y)), pack_halves(f16_from_f32(a.z), f16_from_f32(a.w)));
+    }
+    return vec4u(pair_lanes(pairs.x), pair_lanes(pairs.y));
+}
+
+// With f16 on both sides and in the result, the lanes can stay in pairs.
+fn f16_pair_by_pair(a: vec4u, b: vec4u, multiply: bool) -> vec4u {
+    let low = pair_arithmetic(pack_halves(a.x, a.y), pack_halves(b.x, b.y), multiply);
+    return vec4u(low, pair_arithmetic(pack_halves(a.z, a.w), pack_halves(b.z, b.w), multiply));
+}
+
+fn f16_add_quad(a: vec4u, b: vec4u) -> vec4u { return f16_pair_by_pair(a, b, PAIR_SUM); }
+fn f16_sub_quad(a: vec4u, b: vec4u) -> vec4u { return f16_pair_by_pair(a, b ^ vec4u(HALF_SIGN), PAIR_SUM); }
+fn f16_mul_quad(a: vec4u, b: vec4u) -> vec4u { return f16_pair_by_pair(a, b, PAIR_PRODUCT); }
