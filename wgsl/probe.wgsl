@@ -28,6 +28,8 @@ fn probe(a: u32, b: u32) -> u32 {
         case PROBE_MUL: { return hardware_mul(a, b); }
         case PROBE_UNFUSED: { return hardware_add(hardware_mul(a, a), b); }
         case PROBE_IN_ORDER: { return hardware_sub(hardware_add(a, b), a); }
+        case PROBE_ADD_PRODUCT: { return hardware_add_product(a, b, b); }
+        case PROBE_SUB_PRODUCT: { return hardware_sub_product(a, b, b); }
         case PROBE_MAX: { return hardware_max(a, b); }
         case PROBE_MIN: { return hardware_min(a, b); }
         case PROBE_FROM_INTEGER: { return hardware_from_integer(a); }

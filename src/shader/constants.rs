@@ -27,6 +27,8 @@ named_enum! {
         Mul = "PROBE_MUL",
         Unfused = "PROBE_UNFUSED",
         InOrder = "PROBE_IN_ORDER",
+        AddProduct = "PROBE_ADD_PRODUCT",
+        SubProduct = "PROBE_SUB_PRODUCT",
         Max = "PROBE_MAX",
         Min = "PROBE_MIN",
         FromInteger = "PROBE_FROM_INTEGER",

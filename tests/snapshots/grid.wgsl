@@ -19,8 +19,8 @@ fn buffer2_unit(index: u32) -> vec4u { return buffer2[min(index, arrayLength(&bu
 struct Results { output0_0: u32 }
 
 fn compute(input0_0: u32, input1_0: u32) -> Results {
-    let step0_0 = u32_add(input0_0, input1_0);
-    return Results(step0_0);
+    let value2_0 = u32_add(input0_0, input1_0);
+    return Results(value2_0);
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)

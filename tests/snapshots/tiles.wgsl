@@ -23,8 +23,8 @@ var<workgroup> staged2: array<u32, TILE_SLOTS>;
 struct Results { output0_0: u32 }
 
 fn compute(input0_0: u32, input1_0: u32) -> Results {
-    let step0_0 = u32_add(input0_0, input1_0);
-    return Results(step0_0);
+    let value2_0 = u32_add(input0_0, input1_0);
+    return Results(value2_0);
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)

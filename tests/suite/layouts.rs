@@ -106,6 +106,27 @@ fn tiles_under_tiny_limits() {
     assert!(case.check(&limited(Limits::tiny())).unwrap().contains(&Traversal::Tiles));
 }
 
+/// A thread's run then holds several whole rows, or the ends of two. Random layouts are seldom so regular.
+#[test]
+fn rows_and_columns_broadcast_over_short_rows() {
+    let widths = select(&[2, 2, 3, 4, 4, 5, 8, 8, 16, 17, 49, 257][..]);
+    let types = select(&[Types::U8, Types::I8AndI16, Types::U32, Types::I64AndU16]);
+    let operand = || (proptest::array::uniform::<_, 3>(any::<bool>()), select(&[0, 0, 0, 1, 16][..]));
+    let cases = ((1..4usize, 1..70usize, widths), types, [operand(), operand(), operand()], data_seed());
+    check_on(Device::unlimited(), 300, cases, |gpu, (shape, types, [a, b, (_, offset)], data_seed)| {
+        let shape = vec![shape.0, shape.1, shape.2];
+        let dense = |(moves, offset): ([bool; 3], usize)| {
+            let (mut strides, mut len) = (vec![0; 3], 1);
+            for axis in (0..3).rev().filter(|&axis| moves[axis]) {
+                (strides[axis], len) = (len as isize, len * shape[axis]);
+            }
+            Placement { strides, offset, storage_len: offset + len + 3 }
+        };
+        let (a, b, out) = (dense(a), dense(b), dense(([true; 3], offset)));
+        Subtraction { types, shape, a, b, out, data_seed }.check(gpu).map(drop)
+    });
+}
+
 #[test]
 fn random_layouts_on_grids_that_fold() {
     let limits = Limits::webgpu().with_workgroups_per_axis(4).with_binding_bytes(1 << 16);

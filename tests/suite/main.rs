@@ -1,5 +1,6 @@
 //! Tests through the public API. They are one program, so that they link once and share a device and its kernels.
 
+mod ahead;
 #[cfg(feature = "ndarray")]
 mod arrays;
 mod bools;
@@ -21,6 +22,7 @@ mod layouts;
 mod operators;
 #[path = "../oracles/mod.rs"]
 mod oracles;
+mod quads;
 mod races;
 mod runtime;
 mod sizes;

@@ -11,7 +11,7 @@ use crate::oracles::take::{take, take_along_axis};
 use crate::support::device::Device;
 use crate::support::property::check_on;
 use crate::support::strategies::{data_seed, input_arrangement, shape};
-use crate::{assert_fails, gpu, limited, vector};
+use crate::{assert_fails, gpu, limited, values, vector};
 
 #[derive(Debug)]
 struct Case {
@@ -148,5 +148,27 @@ fn so_do_windows_along_the_other_axes() {
         assert!(dispatches <= 40, "{dispatches} with strides {strides:?}");
         let place = |index: isize| offset as isize + strides[0] + index / 200 * strides[1] + index % 200 * strides[2];
         assert!(taken.to_vec::<i32>().unwrap().into_iter().eq((0..60_000).map(|index| place(index) as i32)));
+    }
+}
+
+#[test]
+fn whole_rows_of_any_width_and_alignment() {
+    let picks = [3i64, -1, 0, 6, 6, 7, 1];
+    let indices = vector(&picks);
+    for dtype in [DType::U8, DType::U16, DType::U32, DType::U64] {
+        let storage = vector(&Vec::from_iter((0..4000u32).map(|place| place % 251))).cast(dtype).eval().unwrap();
+        for width in [1, 2, 3, 4, 6, 8, 12, 16, 17, 64, 260] {
+            for (offset, padding) in [(0, 0), (1, 0), (4, 0), (0, 1), (0, 4), (16, 16)] {
+                let stride = width + padding;
+                let rows = storage.as_strided([7, width], [stride as isize, 1], offset).unwrap();
+                let element = |row: i64, column: usize| match row {
+                    0..7 => (offset + row as usize * stride + column) as u32 % 251,
+                    _ => 255,
+                };
+                let want = Vec::from_iter(picks.iter().flat_map(|&row| (0..width).map(move |at| element(row, at))));
+                let given = values::<u32>(rows.take(0, &indices, 255).unwrap().cast(DType::U32));
+                assert_eq!(given, want, "{dtype}, width {width}, offset {offset}, padding {padding}");
+            }
+        }
     }
 }

@@ -52,6 +52,16 @@ fn assumption(probe: Probe) -> Assumption {
             operands: |random| [float(random, 0..1), float(random, -16..-4)],
             answer: |a, b| on_f32(a, b, |a, b| (a + b) - a),
         },
+        Probe::AddProduct => Assumption {
+            name: "rounding to nearest in a sum with an exact product",
+            operands: sum_and_short_factor,
+            answer: |a, b| on_f32(a, b, |a, b| a + b * b),
+        },
+        Probe::SubProduct => Assumption {
+            name: "rounding to nearest in a difference with an exact product",
+            operands: sum_and_short_factor,
+            answer: |a, b| on_f32(a, b, |a, b| a - b * b),
+        },
         Probe::Max => {
             Assumption { name: "the greater of two floats", operands: floats, answer: |a, b| on_f32(a, b, f32::max) }
         }
@@ -127,6 +137,11 @@ fn floats(random: &mut Rng) -> [u32; 2] {
     let centre = random.i32(-35..35);
     let [a, b] = [float(random, centre..centre + 1), float(random, centre - 26..centre + 26)];
     [a, b + u32::from(a << 1 == b << 1)]
+}
+
+/// The factor has 12 bits, so its square is exact. That is below the sum, so the two never cancel.
+fn sum_and_short_factor(random: &mut Rng) -> [u32; 2] {
+    [float(random, 0..1), float(random, -12..0) & !0xfff]
 }
 
 fn normal_f16(random: &mut Rng) -> f16 {

@@ -122,9 +122,13 @@ fn every_operation(dtype: DType, unroll_budget: u32) -> Vec<Elementwise> {
     let mut scaled = one_step(mul, dtype, &[dtype]);
     scaled.scalars.push(if dtype.is_half() { DType::F32 } else { dtype });
     scaled.steps[0].operands.push(Value::Scalar(0));
+    // Between two steps, a 16-bit float stays wide.
+    let mut chain = scaled.clone();
+    chain.steps.push(Step { op: mul, dtype, operands: smallvec![Value::Step(0), Value::Input(0)] });
+    chain.outputs[0] = Value::Step(1);
     let apart = || (0..).map(|storage| (storage, DENSE));
     let mut kernels: Vec<_> =
-        programs.chain([scaled]).map(|program| plan(program, SHAPE, apart(), unroll_budget)).collect();
+        programs.chain([scaled, chain]).map(|program| plan(program, SHAPE, apart(), unroll_budget)).collect();
 
     // In place, where the output's binding is read too.
     for output in WRITABLE {

@@ -1,0 +1,129 @@
+//! A large expression computes its tables and its broadcast parts ahead, and keeps the bits of its steps.
+
+use fastrand::Rng;
+use proptest::prelude::*;
+use proptest::sample::select;
+use stridewise::{BinaryOp, DType, Expr, Gpu, Limits, Tensor, UnaryOp};
+
+use crate::support::device::Device;
+use crate::support::property::check_on;
+use crate::support::strategies::data_seed;
+use crate::{gpu, limited};
+
+/// Enough elements for three dear steps to be computed ahead. A quarter of them are too few for anything to be.
+const SHAPE: [usize; 2] = [1024, 1280];
+
+/// Any bits at all, so that a 16-bit float has all its NaNs and subnormals.
+fn noise(gpu: &Gpu, dtype: DType, shape: [usize; 2], random: &mut Rng) -> Tensor {
+    let mut bytes = vec![0; shape[0] * shape[1] * dtype.size()];
+    random.fill(&mut bytes);
+    gpu.tensor_from_bytes(&bytes, shape, dtype).unwrap()
+}
+
+fn dear_steps() -> impl Strategy<Value = [UnaryOp; 3]> {
+    use UnaryOp::*;
+    proptest::array::uniform(select(&[Exp, Log, Sigmoid, Tanh, Silu, Sqrt][..]))
+}
+
+fn chain(x: &Tensor, steps: [UnaryOp; 3]) -> Expr {
+    steps.iter().fold(x * 0.01, |latest, &op| Expr::unary(op, latest))
+}
+
+fn labels(expr: &Expr) -> String {
+    expr.explain().unwrap().kernels.iter().map(|kernel| format!("{}\n", kernel.label)).collect()
+}
+
+/// Compares the formula on whole inputs with the same on quarters of them.
+fn check_by_quarters<const N: usize>(inputs: [&Tensor; N], formula: impl Fn([&Tensor; N]) -> Expr) {
+    let mut want = Vec::new();
+    for start in (0..SHAPE[0]).step_by(SHAPE[0] / 4) {
+        let rows = inputs.map(|x| if x.shape()[0] == 1 { x.clone() } else { x.slice(0, start..start + 256).unwrap() });
+        let quarter = formula(rows.each_ref());
+        assert!(!labels(&quarter).contains("lookup"));
+        want.extend(quarter.eval().unwrap().to_bytes().unwrap());
+    }
+    let given = formula(inputs).eval().unwrap().to_bytes().unwrap();
+    assert_eq!((given.len(), given.iter().zip(&want).position(|(given, want)| given != want)), (want.len(), None));
+}
+
+#[test]
+fn a_table_has_the_bits_of_its_steps() {
+    use DType::*;
+    let keys = select(&[F16, F16, BF16, BF16, U8, I8, U16, I16, Bool][..]);
+    let cases = (keys, dear_steps(), select(&[U8, F16, BF16, F32, F64][..]), any::<bool>(), data_seed());
+    check_on(Device::unlimited(), 16, cases, |gpu, (key, steps, entry, is_transposed, seed)| {
+        let random = &mut Rng::with_seed(seed);
+        let transposed = noise(gpu, key, [SHAPE[1], SHAPE[0]], random).transpose(0, 1)?;
+        let x = if is_transposed { transposed } else { noise(gpu, key, SHAPE, random) };
+        let other = noise(gpu, entry, SHAPE, random);
+        let formula = |[x, other]: [&Tensor; 2]| Expr::binary(BinaryOp::Mul, chain(x, steps).cast(entry), other);
+        prop_assert!(labels(&formula([&x, &other])).contains("lookup"));
+        check_by_quarters([&x, &other], formula);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_key_may_be_computed_and_may_serve_twice() {
+    let random = &mut Rng::with_seed(1);
+    let [a, b] = [(); 2].map(|()| noise(gpu(), DType::BF16, SHAPE, random));
+    let formula = |[a, b]: [&Tensor; 2]| {
+        let sum = a + b;
+        sum.clone().tanh().exp().silu() * b - sum.sigmoid().log().exp() * a
+    };
+    assert_eq!(labels(&formula([&a, &b])).matches("lookup").count(), 2);
+    check_by_quarters([&a, &b], formula);
+}
+
+#[test]
+fn a_broadcast_part_has_the_bits_of_its_steps() {
+    let shapes = select(&[[1, SHAPE[1]], [SHAPE[0], 1], [1, 1]][..]);
+    let cases = (select(&[DType::F32, DType::F16, DType::U8][..]), dear_steps(), shapes, data_seed());
+    check_on(Device::unlimited(), 8, cases, |gpu, (dtype, steps, shape, seed)| {
+        let random = &mut Rng::with_seed(seed);
+        let [x, small] = [SHAPE, shape].map(|shape| noise(gpu, dtype, shape, random));
+        let formula = |[x, small]: [&Tensor; 2]| x * chain(small, steps) + small;
+        prop_assert_eq!(formula([&x, &small]).explain()?.dispatches(), 2);
+        check_by_quarters([&x, &small], formula);
+        Ok(())
+    });
+}
+
+const STEPS: [UnaryOp; 3] = [UnaryOp::Tanh, UnaryOp::Exp, UnaryOp::Silu];
+
+#[test]
+fn an_output_may_be_the_key_or_hold_the_broadcast_part() {
+    let x = noise(gpu(), DType::F16, SHAPE, &mut Rng::with_seed(2));
+    let update = chain(&x, STEPS) * chain(&x.slice(0, 5..6).unwrap(), STEPS);
+    let want = update.clone().eval().unwrap().to_bytes().unwrap();
+    update.eval_into(&x).unwrap();
+    assert!(x.to_bytes().unwrap() == want);
+}
+
+#[test]
+fn limits_cost_speed_at_most() {
+    let bytes = (SHAPE[0] * SHAPE[1] * 2) as u64;
+    let exact_budget = Gpu::builder().memory_budget(3 * bytes).build().unwrap();
+    let webgpu = Limits::webgpu();
+    let others = [webgpu.with_binding_bytes(1 << 19), webgpu.with_binding_bytes(1 << 16), webgpu.with_bindings(4)];
+    let result = |gpu: &Gpu| {
+        let random = &mut Rng::with_seed(3);
+        let [a, b] = [(); 2].map(|()| noise(gpu, DType::F16, SHAPE, random));
+        (chain(&a, STEPS) * chain(&b, STEPS)).eval().unwrap().to_bytes().unwrap()
+    };
+    let want = result(gpu());
+    assert!(others.map(limited).iter().chain([&exact_budget]).all(|gpu| result(gpu) == want));
+}
+
+#[test]
+fn compiling_covers_the_table_and_new_scalars_fill_it_anew() {
+    let gpu = Gpu::new().unwrap();
+    let x = gpu.full(SHAPE, 3u8).unwrap();
+    let power = |exponent: f32| ((&x + 1).pow(exponent) * 3 + 1).sqrt();
+    power(1.0).compile().unwrap();
+    let compiled = gpu.counters().pipelines_compiled;
+    for (exponent, want) in [(0.0, 2.0), (1.0, 13f32.sqrt()), (3.0, 193f32.sqrt())] {
+        assert!(power(exponent).eval().unwrap().to_vec::<f32>().unwrap().iter().all(|&given| given == want));
+    }
+    assert!(labels(&power(1.0)).contains("lookup") && gpu.counters().pipelines_compiled == compiled);
+}
