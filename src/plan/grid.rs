@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::types::tuning::WORKGROUP_SIZE;
+use crate::types::tuning::{FEWEST_ACROSS_WITH_TURNS, WORKGROUP_SIZE, dial};
 
 /// The fraction bits of the reciprocal by which a thread finds its row: exact for every thread of a workgroup.
 pub(crate) const INVERSE_BITS: u32 = 2 * WORKGROUP_SIZE.ilog2();
@@ -14,7 +14,19 @@ const FEWEST_ACROSS: u64 = 8;
 pub(crate) struct Grid {
     pub groups: [u32; 3],
     /// The fields of the traversal's WGSL struct `Arguments`, in order. A test holds the names to it.
-    pub arguments: SmallVec<[(&'static str, u32); 6]>,
+    pub arguments: SmallVec<[(&'static str, u32); 7]>,
+}
+
+/// The rows of a space.
+#[derive(Clone, Copy)]
+pub(super) struct Rows {
+    /// In each.
+    pub runs: u64,
+    pub count: u64,
+    /// So many make one plane.
+    pub height: u64,
+    /// Whether a plane's rows interleave in an input. If they are few, a workgroup then takes a stretch of each.
+    pub interleave: bool,
 }
 
 /// The tiles that cover a space: so many along two of its axes, in each of the planes that the other axes make.
@@ -45,10 +57,10 @@ impl Grid {
         (height <= per_axis.into()).then(|| [groups.div_ceil(height) as u32, height as u32, 1])
     }
 
-    /// A 1D grid of this many threads, for `count` elements.
-    pub fn flat(threads: u64, count: u64, per_axis: u32) -> Option<Self> {
-        let groups = Self::line(threads.div_ceil(WORKGROUP_SIZE.into()), per_axis)?;
-        Some(Self { groups, arguments: smallvec![("count", count as u32)] })
+    /// A 1D grid for `count` elements in so many runs, of which a thread does `turns`.
+    pub fn flat(runs: u64, turns: u64, count: u64, per_axis: u32) -> Option<Self> {
+        let groups = Self::line(runs.div_ceil(turns * u64::from(WORKGROUP_SIZE)), per_axis)?;
+        Some(Self { groups, arguments: smallvec![("count", count as u32), ("turns", turns as u32)] })
     }
 
     /// The most threads that a 1D grid can have.
@@ -56,14 +68,18 @@ impl Grid {
         u64::from(per_axis).pow(2) * u64::from(WORKGROUP_SIZE)
     }
 
-    /// A 3D grid with a thread for each run of each row; `height` of the rows make one plane. If they
-    /// `interleave` in memory and are few, a workgroup takes a stretch of each.
-    pub fn rows(runs: u64, rows: u64, height: u64, interleave: bool, per_axis: u32) -> Option<Self> {
-        let per_axis = u64::from(per_axis);
+    /// A 3D grid in which a thread does at most `most_turns` runs of one row.
+    pub(super) fn rows(
+        Rows { runs, count: rows, height, interleave }: Rows,
+        most_turns: u64,
+        per_axis: u32,
+    ) -> Option<Self> {
+        let turns = most_turns.min(runs / u64::from(dial("ACROSS", FEWEST_ACROSS_WITH_TURNS))).max(1);
+        let (threads, per_axis) = (runs.div_ceil(turns), u64::from(per_axis));
         let each_row = u64::from(WORKGROUP_SIZE) / height / FEWEST_ACROSS * FEWEST_ACROSS;
-        let across = if interleave && (1..=runs).contains(&each_row) { each_row } else { threads_across(runs) };
+        let across = if interleave && (1..=threads).contains(&each_row) { each_row } else { threads_across(threads) };
         let down = u64::from(WORKGROUP_SIZE) / across;
-        let (wide, tall) = (runs.div_ceil(across), rows.div_ceil(down));
+        let (wide, tall) = (threads.div_ceil(across), rows.div_ceil(down));
         let (groups, z_across, z_down) = if wide > per_axis {
             let depth = wide.div_ceil(per_axis);
             ([wide.div_ceil(depth), tall, depth], wide.div_ceil(depth), 0)
@@ -78,6 +94,7 @@ impl Grid {
             ("across_inverse", (1u64 << INVERSE_BITS).div_ceil(across)),
             ("down", down),
             ("rows", rows),
+            ("turns", turns),
             ("z_across", z_across),
             ("z_down", z_down),
         ];

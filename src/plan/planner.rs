@@ -1,8 +1,12 @@
 //! The rules by which a piece gets its traversal, its lanes and each operand's access.
 
+use super::grid::Rows;
 use super::walk::{NARROWEST_TILE, TILE_CELLS};
-use super::{Access, Footprint, Grid, Space, Tiling, Traversal, VECTOR_LANES, Walk};
-use crate::types::tuning::{BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, STAGED_WORDS, TILE_FROM, WORKGROUP_SIZE, knob};
+use super::{Access, Allowance, Footprint, Grid, Space, Tiling, Traversal, VECTOR_LANES, Walk};
+use crate::types::tuning::{
+    BUSY_THREADS, BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, MOST_CHANNELS, MOST_TURNS, STAGED_WORDS, TILE_FROM,
+    WORKGROUP_SIZE, dial, knob,
+};
 
 /// The longest run: four lanes of eight bytes.
 const RUN_BYTES: u64 = 32;
@@ -12,6 +16,8 @@ pub(super) struct Planner<'a> {
     /// The first output, which sets the order.
     output: &'a Footprint,
     per_axis: u32,
+    allowance: Allowance,
+    /// The lanes that it allows, as a power of two.
     affordable: u32,
     /// The lanes that fill a word of the narrowest operand.
     fewest_lanes: u32,
@@ -23,9 +29,9 @@ pub(super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(space: &'a Space, affordable: u32, per_axis: u32) -> Self {
+    pub fn new(space: &'a Space, allowance: Allowance, per_axis: u32) -> Self {
         let output = &space.operands[0];
-        let affordable = 1 << affordable.max(1).ilog2();
+        let affordable = 1 << allowance.lanes.ilog2();
         // An input that stays put along the fastest axis has no runs.
         let moving = || space.operands.iter().filter(|operand| operand.is_output() || operand.strides[0] != 0);
         let fewest_lanes = moving().map(|operand| 4 / operand.size).fold(1, u32::max);
@@ -35,6 +41,7 @@ impl<'a> Planner<'a> {
             space,
             output,
             per_axis,
+            allowance,
             affordable,
             fewest_lanes,
             most_lanes,
@@ -92,13 +99,20 @@ impl<'a> Planner<'a> {
     /// Twice the usual lanes if it is light, so that they share the work of finding their row.
     fn lanes_for_rows(&self) -> u32 {
         let doubled = (2 * self.most_lanes).min(self.affordable).min(BYTES_PER_THREAD);
-        if self.is_light() && !knob("single") { doubled.max(self.most_lanes) } else { self.most_lanes }
+        if self.is_light() { doubled.max(self.most_lanes) } else { self.most_lanes }
+    }
+
+    /// The runs for each thread: as many as leave enough threads to keep a GPU busy.
+    fn turns(&self, lanes: u32) -> u64 {
+        let busy = BUSY_THREADS.min(u64::from(self.per_axis) * u64::from(WORKGROUP_SIZE));
+        let most = dial("TURNS", MOST_TURNS).min(self.allowance.elements / lanes);
+        (self.space.len() / u64::from(lanes) / busy).min(most.into()).max(1)
     }
 
     pub fn flat(&self) -> Option<(Walk, Grid)> {
         let (in_runs, width) = (self.runs_writable && self.is_dense(), self.space.extents[0]);
         let access = |operand: &Footprint, lanes: u32| {
-            let meets_two_rows_at_most = in_runs && width >= lanes.into() && !knob("scatter");
+            let meets_two_rows_at_most = in_runs && width >= lanes.into();
             match operand.strides[0] {
                 _ if in_runs && operand.strides == self.output.strides => self.run_access(operand, lanes),
                 _ if is_constant(operand) => Access::Repeated,
@@ -120,8 +134,8 @@ impl<'a> Planner<'a> {
         };
         let walk = self.walk(Traversal::Flat, lanes, |operand| access(operand, lanes));
         let phase = if in_runs { self.output.offset as u64 % u64::from(lanes) } else { 0 };
-        let count = self.space.len();
-        Some((walk, Grid::flat((phase + count).div_ceil(lanes.into()), count, self.per_axis)?))
+        let (count, turns) = (self.space.len(), if in_runs { self.turns(lanes) } else { 1 });
+        Some((walk, Grid::flat((phase + count).div_ceil(lanes.into()), turns, count, self.per_axis)?))
     }
 
     pub fn rows(&self) -> Option<(Walk, Grid)> {
@@ -147,8 +161,9 @@ impl<'a> Planner<'a> {
         let extents = &self.space.extents;
         let runs = (self.phase(lanes).unwrap_or((lanes - 1).into()) + extents[0]).div_ceil(lanes.into());
         // Rows that interleave in an input, as the planes of RGB pixels do, are read once if a workgroup takes them all.
-        let interleave = !knob("apart") && self.space.operands.iter().any(|operand| crosswise_axis(operand) == Some(1));
-        Some((walk, Grid::rows(runs, self.space.len() / extents[0], extents[1], interleave, self.per_axis)?))
+        let interleave = self.space.operands.iter().any(|operand| crosswise_axis(operand) == Some(1));
+        let rows = Rows { runs, count: self.space.len() / extents[0], height: extents[1], interleave };
+        Some((walk, Grid::rows(rows, self.turns(lanes), self.per_axis)?))
     }
 
     /// For rows so short that a run holds several whole ones. Every run then has the same pattern, and no lane needs
@@ -175,7 +190,7 @@ impl<'a> Planner<'a> {
             folded.extents.push(1);
             folded.operands.iter_mut().for_each(|operand| operand.strides.push(aligned_stride));
         }
-        let planner = Planner { is_folded: true, ..Planner::new(&folded, self.affordable, self.per_axis) };
+        let planner = Planner { is_folded: true, ..Planner::new(&folded, self.allowance, self.per_axis) };
         let (mut walk, grid) = planner.rows()?;
         walk.access.iter_mut().zip(patterns).for_each(|(access, pattern)| *access = pattern.unwrap_or(*access));
         (walk.fold, walk.has_vectors) = (Some(width as u32), false);
@@ -200,7 +215,9 @@ impl<'a> Planner<'a> {
     pub fn tiles(&self) -> Option<(usize, Walk, Grid)> {
         let extents = &self.space.extents;
         let far_enough = |&axis: &usize| extents[..axis].iter().product::<u64>() >= TILE_FROM;
-        let axis = self.space.operands.iter().filter_map(crosswise_axis).find(far_enough)?;
+        // A few channels are left to rows, which interleave.
+        let has_many = |&axis: &usize| axis > 1 || extents[axis] > u64::from(dial("CHANNELS", MOST_CHANNELS));
+        let axis = self.space.operands.iter().filter_map(crosswise_axis).filter(has_many).find(far_enough)?;
         if self.affordable.max(self.fewest_lanes) < VECTOR_LANES {
             return None;
         }

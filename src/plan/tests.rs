@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use proptest::{array, bool, collection};
 
 use super::space::Role;
-use super::{Footprint, Piece, Space, Traversal, Walk};
+use super::{Allowance, Footprint, Piece, Space, Traversal, Walk};
 use crate::types::tests::check;
 use crate::types::tuning::WORKGROUP_SIZE;
 
@@ -112,12 +112,15 @@ fn offsets(space: &Space, mut number: u64) -> Vec<i64> {
     offsets
 }
 
+const AMPLE: Allowance = Allowance { lanes: 16, elements: 1000 };
+
 /// Checks that a piece fits its bindings and that its grid has a lane for each element, and gives it as it is walked.
 fn walked(piece: &Piece, page_bytes: u64, per_axis: u32) -> Result<Space, TestCaseError> {
     let mut space = piece.space.clone();
-    let (walk, grid) = Walk::choose(&mut space, 16, per_axis).ok_or(TestCaseError::fail("a piece has no grid"))?;
-    let threads = grid.groups.iter().map(|&count| u64::from(count)).product::<u64>() * u64::from(WORKGROUP_SIZE);
-    prop_assert!(grid.groups.iter().all(|&count| count <= per_axis) && threads * u64::from(walk.lanes) >= space.len());
+    let (walk, grid) = Walk::choose(&mut space, AMPLE, per_axis).ok_or(TestCaseError::fail("a piece has no grid"))?;
+    let turns = grid.arguments.iter().find(|(name, _)| *name == "turns").map_or(1, |&(_, turns)| turns);
+    let runs = grid.groups.iter().map(|&count| u64::from(count)).product::<u64>() * u64::from(WORKGROUP_SIZE * turns);
+    prop_assert!(grid.groups.iter().all(|&count| count <= per_axis) && runs * u64::from(walk.lanes) >= space.len());
     for operand in &space.operands {
         let (span, page) = (operand.span(&space.extents), (page_bytes / u64::from(operand.size)) as i64);
         prop_assert!(span.start >= 0 && span.start / page == (span.end - 1) / page, "{operand:?} leaves its page");
@@ -203,7 +206,7 @@ fn usual_broadcasts_merge_to_rank_3_or_less() {
             &shape,
             [shape, other].map(|shape| Footprint::new(&Layout::contiguous(&shape), 4, 4, 0, u64::MAX)),
         );
-        let (walk, _) = Walk::choose(&mut space, 16, 65_535).unwrap();
+        let (walk, _) = Walk::choose(&mut space, AMPLE, 65_535).unwrap();
         assert_eq!((space.rank(), walk.traversal), (rank, if rank == 1 { Traversal::Flat } else { Traversal::Grid }));
     }
 }

@@ -53,6 +53,22 @@ pub(crate) enum Access {
     Cycled,
 }
 
+impl Access {
+    /// Whether a run takes the operand from one row or two.
+    pub fn goes_by_rows(self) -> bool {
+        matches!(self, Self::RunPerRow | Self::OnePerRow)
+    }
+}
+
+/// What a program's cost allows a thread, where the walk leaves a choice.
+#[derive(Clone, Copy)]
+pub(crate) struct Allowance {
+    /// Each lane is a copy of the code.
+    pub lanes: u32,
+    /// On all of its turns.
+    pub elements: u32,
+}
+
 /// The part of a plan that decides a kernel's code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Walk {
@@ -80,10 +96,10 @@ impl Walk {
         Grid::most_threads(per_axis) - 1
     }
 
-    /// Simplifies a piece, and picks its walk with at most `affordable` lanes where there is a choice.
-    pub fn choose(space: &mut Space, affordable: u32, per_axis: u32) -> Option<(Self, Grid)> {
+    /// Simplifies a piece, and picks its walk.
+    pub fn choose(space: &mut Space, allowance: Allowance, per_axis: u32) -> Option<(Self, Grid)> {
         space.simplify();
-        let planner = Planner::new(space, affordable, per_axis);
+        let planner = Planner::new(space, allowance, per_axis);
         if let Some((axis, walk, grid)) = planner.tiles() {
             space.swap_axes(1, axis);
             return Some((walk, grid));

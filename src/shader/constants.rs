@@ -26,6 +26,7 @@ named_enum! {
         Sub = "PROBE_SUB",
         Mul = "PROBE_MUL",
         Unfused = "PROBE_UNFUSED",
+        SignedMul = "PROBE_SIGNED_MUL",
         InOrder = "PROBE_IN_ORDER",
         AddProduct = "PROBE_ADD_PRODUCT",
         SubProduct = "PROBE_SUB_PRODUCT",

@@ -74,6 +74,10 @@ impl Program {
         self.steps.iter().fold((1, 1), size)
     }
 
+    pub fn is_table(&self, input: usize) -> bool {
+        self.steps.iter().any(|step| step.op == Op::Lookup && step.operands[0] == Value::Input(input as u8))
+    }
+
     pub fn reads_offsets(&self) -> bool {
         self.steps.iter().any(|step| step.op == Op::Offset)
     }

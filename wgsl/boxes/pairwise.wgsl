@@ -34,34 +34,38 @@ struct Rows {
     end: u32,
 }
 
+fn store_four(at: vec4u, overlaps: vec4u, inside: vec4<bool>) {
+    store_result_f32(at.x, overlaps.x);
+    if inside.w {
+        store_result_f32(at.y, overlaps.y);
+        store_result_f32(at.z, overlaps.z);
+        store_result_f32(at.w, overlaps.w);
+    } else {
+        if inside.y { store_result_f32(at.y, overlaps.y); }
+        if inside.z { store_result_f32(at.z, overlaps.z); }
+    }
+}
+
 // Gives a bit for each row that needs the long way, which stays out of this loop so that it holds few registers.
 fn tame_rows(rows: Rows, four: array<Box, 4>, targets: vec4u, inside: vec4<bool>) -> u32 {
     let all_tame = four[0].tame & four[1].tame & four[2].tame & four[3].tame;
     var unfinished = 0u;
     var bit = 1u;
+    var at = targets + rows.first * strides(1u, 0u).x;
     for (var row = rows.first; row < rows.end; row += rows.step) {
         let box = boxes[row];
-        var overlaps = vec4u(F32_NAN);
+        var is_sure = false;
         if (box.tame & all_tame) != 0u {
-            overlaps = vec4u(
-                tame_measure(box, four[0]), tame_measure(box, four[1]),
-                tame_measure(box, four[2]), tame_measure(box, four[3]),
-            );
+            let x = tame_measure(box, four[0]);
+            let y = tame_measure(box, four[1]);
+            let z = tame_measure(box, four[2]);
+            let w = tame_measure(box, four[3]);
+            is_sure = x.is_sure & y.is_sure & z.is_sure & w.is_sure;
+            store_four(at, vec4u(x.bits, y.bits, z.bits, w.bits), inside);
         }
-        // As a signed integer, NaN is above every other overlap.
-        let highest = i32_maximum(i32_maximum(overlaps.x, overlaps.y), i32_maximum(overlaps.z, overlaps.w));
-        unfinished |= select(0u, bit, highest == F32_NAN);
+        unfinished |= select(bit, 0u, is_sure);
         bit <<= 1u;
-        let at = targets + row * strides(1u, 0u).x;
-        store_result_f32(at.x, overlaps.x);
-        if inside.w {
-            store_result_f32(at.y, overlaps.y);
-            store_result_f32(at.z, overlaps.z);
-            store_result_f32(at.w, overlaps.w);
-        } else {
-            if inside.y { store_result_f32(at.y, overlaps.y); }
-            if inside.z { store_result_f32(at.z, overlaps.z); }
-        }
+        at += rows.step * strides(1u, 0u).x;
     }
     return unfinished;
 }

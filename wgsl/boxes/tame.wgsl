@@ -1,4 +1,4 @@
-// The geometry of tame boxes, in the hardware's floats. It gives the bits that wild.wgsl does, or NaN to ask for that.
+// The geometry of tame boxes, in the hardware's floats. It gives the bits that wild.wgsl does, or says that it is unsure.
 
 const F32_OFFSET = OFFSET * F32_ONE;
 
@@ -29,42 +29,47 @@ fn tame_union(a: Box, b: Box, intersection: u32) -> u32 {
     return hardware_sub(hardware_add(a.area, b.area), intersection);
 }
 
-// The range of a quotient that later steps can take unchecked.
-const TAME_LEAST_RATIO = (F32_BIAS - 64u) << 23u;
-const TAME_MOST_RATIO = (F32_BIAS + 64u) << 23u;
-
-// Here 0 < part <= whole, and both are normal. If the quotient is in doubt or out of that range, this gives NaN,
-// which tame boxes give in no other way, and the pair is done again as a wild one.
-fn tame_share(part: u32, whole: u32) -> u32 {
-    let quotient = f32_div_quickly(part, max(whole, F32_OFFSET));
-    return select(F32_NAN, quotient.bits, (quotient.doubt == 0u) & (i32(quotient.bits) > i32(TAME_LEAST_RATIO)));
+// A quotient, or a measure that is made from some. If it is not sure, the pair is done again as a wild one, but until
+// then `bits` is still a number that the hardware can take.
+struct Tame {
+    bits: u32,
+    is_sure: bool,
 }
 
-fn tame_iou(a: Box, b: Box) -> u32 {
+// Later steps can take a quotient unchecked if its size is from 2^-64 to 2^64.
+const TAME_LEAST_RATIO = (F32_BIAS - 64u) << 23u;
+
+// Here 0 < part <= whole, and both are normal.
+fn tame_share(part: u32, whole: u32) -> Tame {
+    let quotient = f32_div_quickly(part, max(whole, F32_OFFSET));
+    let is_sure = (quotient.doubt == 0u) & (i32(quotient.bits) > i32(TAME_LEAST_RATIO));
+    return Tame(select(0u, quotient.bits, is_sure), is_sure);
+}
+
+fn tame_iou(a: Box, b: Box) -> Tame {
     let sides = tame_shared_sides(a.corners, b.corners);
     if !tame_sides_meet(sides) {
-        return 0u;
+        return Tame(0u, true);
     }
     let intersection = hardware_mul(sides.x, sides.y);
     return tame_share(intersection, tame_union(a, b, intersection));
 }
 
-// `box_ratio` for a top that is not negative, or NaN as above.
-fn tame_ratio(top: u32, bottom: u32) -> u32 {
+// `box_ratio`, but a zero is always +0.
+fn tame_ratio(top: u32, bottom: u32) -> Tame {
     let quotient = f32_div_quickly(top, bottom);
-    let is_certain = (quotient.doubt == 0u) & (quotient.bits - TAME_LEAST_RATIO < TAME_MOST_RATIO - TAME_LEAST_RATIO);
-    return select(select(F32_NAN, quotient.bits, is_certain), 0u, (f32_abs(top) == 0u) | (i32(bottom) <= 0));
+    let is_zero = (f32_abs(top) == 0u) | (i32(bottom) <= 0);
+    // Doubling drops the sign, and leaves the top bit for the 128 powers of two of the range.
+    let is_certain = (quotient.doubt == 0u) & (quotient.bits * 2u - TAME_LEAST_RATIO * 2u < SIGN);
+    let is_sure = is_certain | is_zero;
+    return Tame(select(0u, quotient.bits, is_certain & !is_zero), is_sure);
 }
 
-// A quotient for the hardware, which must not see a NaN.
-fn tame_term(quotient: u32) -> u32 {
-    return min(quotient, TAME_MOST_RATIO);
-}
-
-// A measure that is an IoU less some terms; or NaN, if the greatest of its quotients is. An IoU is never -0, so a
-// difference of zero is +0.
-fn tame_difference(difference: u32, greatest: u32) -> u32 {
-    return select(select(difference, 0u, difference == SIGN), F32_NAN, greatest == F32_NAN);
+// An IoU is never -0, so when terms are taken from it, a difference of zero is +0.
+fn tame_difference(a: Tame, b: Tame) -> Tame {
+    let difference = hardware_sub(a.bits, b.bits);
+    let is_sure = a.is_sure & b.is_sure;
+    return Tame(select(difference, 0u, difference == SIGN), is_sure);
 }
 
 fn tame_middle(low: u32, high: u32) -> u32 {
@@ -76,7 +81,7 @@ fn tame_squared_length(v: vec2u) -> u32 {
 }
 
 // The squared distance of the centres over the hull's squared diagonal.
-fn tame_distance(a: vec4u, b: vec4u) -> u32 {
+fn tame_distance(a: vec4u, b: vec4u) -> Tame {
     let across = hardware_sub(tame_middle(a.x, a.z), tame_middle(b.x, b.z));
     let down = hardware_sub(tame_middle(a.y, a.w), tame_middle(b.y, b.w));
     return tame_ratio(tame_squared_length(vec2u(across, down)), tame_squared_length(tame_hull_sides(a, b)));

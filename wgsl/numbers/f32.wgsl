@@ -57,10 +57,15 @@ fn f32_unpack_normal(a: u32) -> Real {
     return Real((a << 8u) | SIGN, i32((a << 1u) >> 24u) - i32(F32_BIAS));
 }
 
+// Leaves a subnormal without a leading one, under the exponent of the smallest normal number.
+fn f32_unpack_as_stored(a: u32) -> Real {
+    let field = max(f32_abs(a) >> 23u, 1u);
+    return Real((a - ((field - 1u) << 23u)) << 8u, i32(field) - i32(F32_BIAS));
+}
+
 fn f32_unpack(a: u32) -> Real {
-    let field = f32_abs(a) >> 23u;
-    let significand = ((a << 8u) & ~SIGN) | select(SIGN, 0u, field == 0u);
-    return real_normalise(significand, i32(max(field, 1u)) - i32(F32_BIAS));
+    let stored = f32_unpack_as_stored(a);
+    return real_normalise(stored.significand, stored.exponent);
 }
 
 // For 24 significant bits and a normal exponent.
@@ -75,16 +80,12 @@ fn f32_round_off(field: u32, bits: u32) -> u32 {
     return (field << 23u) + kept + (((bits & 0xffu) + (kept & 1u) + 0x7fu) >> 8u);
 }
 
-// Rounds a number that is not zero to nearest, ties to even.
+// Rounds a number that is not zero to nearest, ties to even. A large one becomes infinity, and a small one shifts right
+// to a subnormal's place.
 fn f32_pack(sign: u32, value: Real) -> u32 {
-    var field = value.exponent - F32_MIN_EXPONENT;
-    var bits = value.significand;
-    // Not normal. A large number becomes infinity, and a small one shifts right to a subnormal's place.
-    if u32(field) > u32(F32_MAX_EXPONENT - F32_MIN_EXPONENT) {
-        bits = select(right_sticky(bits, u32(-field)), 0u, field > 0);
-        field = select(0, i32(F32_SPECIAL_FIELD), field > 0);
-    }
-    return sign | f32_round_off(u32(field), bits);
+    let field = value.exponent - F32_MIN_EXPONENT;
+    let bits = right_sticky(value.significand, u32(max(-field, 0)));
+    return sign | min(f32_round_off(u32(clamp(field, 0, i32(F32_SPECIAL_FIELD))), bits), F32_INFINITY);
 }
 
 // Rounds bits * 2^(exponent - 31).
@@ -133,6 +134,25 @@ fn f32_add_special(a: u32, b: u32) -> u32 {
     return select(select(a, b, f32_is_finite(a)), F32_NAN, f32_unordered(a, b) | (a == f32_neg(b)));
 }
 
+// For finite terms. It has no branch, as those take a compiler longest.
+fn f32_add_finite(a: u32, b: u32) -> u32 {
+    let larger = select(b, a, a * 2u > b * 2u);
+    let x = f32_unpack_as_stored(larger);
+    let y = f32_unpack_as_stored(a ^ b ^ larger);
+    // Both shift one place more, to leave room for a carry.
+    let term = right_sticky(y.significand, u32(x.exponent - y.exponent) + 1u);
+    let sum = (x.significand >> 1u) + negate_if(term, (a ^ b) >= SIGN);
+    // Normalising stops at the place of a subnormal.
+    let field = u32(x.exponent + 1 - F32_MIN_EXPONENT);
+    let shift = min(countLeadingZeros(sum | 1u), field);
+    let size = min(f32_round_off(field - shift, sum << shift), F32_INFINITY);
+    return select(size | (larger & SIGN), a & b & SIGN, sum == 0u);
+}
+
+fn f32_add_slowly(a: u32, b: u32) -> u32 {
+    return select(f32_add_special(a, b), f32_add_finite(a, b), f32_is_finite(max(f32_abs(a), f32_abs(b))));
+}
+
 fn f32_add(a: u32, b: u32) -> u32 {
     // The larger magnitude lies in [2^-100, 2^127). So the sum cannot overflow, a subnormal term that is flushed was
     // too small to change it, and a difference is normal or zero.
@@ -140,19 +160,10 @@ fn f32_add(a: u32, b: u32) -> u32 {
         return select(hardware_add(a, b), 0u, a == f32_neg(b));
     }
     let largest = max(f32_abs(a), f32_abs(b));
-    if largest == 0u {
-        return a & b;
+    if largest - 1u >= F32_INFINITY - 1u {
+        return select(f32_add_special(a, b), a & b, largest == 0u);
     }
-    if largest >= F32_INFINITY {
-        return f32_add_special(a, b);
-    }
-    let x = f32_unpack(largest);
-    let y = f32_unpack(min(f32_abs(a), f32_abs(b)));
-    // Both shift one place more, to leave room for a carry.
-    let term = right_sticky(y.significand, u32(x.exponent - y.exponent) + 1u);
-    let sum = (x.significand >> 1u) + negate_if(term, (a ^ b) >= SIGN);
-    let sign = select(b, a, f32_abs(a) == largest) & SIGN;
-    return f32_from_fixed(select(sign, 0u, sum == 0u), sum, x.exponent + 1);
+    return f32_add_finite(a, b);
 }
 
 fn f32_sub(a: u32, b: u32) -> u32 {
@@ -172,6 +183,21 @@ fn f32_mul_special(a: u32, b: u32) -> u32 {
     return select(((a ^ b) & SIGN) | select(0u, F32_INFINITY, infinite), F32_NAN, invalid);
 }
 
+// For any other factors.
+fn f32_mul_finite(a: u32, b: u32) -> u32 {
+    // If the larger is subnormal too, the product is zero whatever it is taken for.
+    let x = f32_unpack_normal(max(f32_abs(a), f32_abs(b)));
+    let y = f32_unpack(min(f32_abs(a), f32_abs(b)));
+    let product = mul_wide(x.significand, y.significand);
+    let carry = product.y >> 31u;
+    let significand = (product.y << (1u - carry)) | u32(product.x != 0u);
+    return f32_pack((a ^ b) & SIGN, Real(significand, x.exponent + y.exponent + i32(carry)));
+}
+
+fn f32_mul_slowly(a: u32, b: u32) -> u32 {
+    return select(f32_mul_finite(a, b), f32_mul_special(a, b), f32_either_special(a, b));
+}
+
 fn f32_mul(a: u32, b: u32) -> u32 {
     if f32_extremity(a, b) < F32_MODERATE {
         return hardware_mul(a, b);
@@ -179,10 +205,7 @@ fn f32_mul(a: u32, b: u32) -> u32 {
     if f32_either_special(a, b) {
         return f32_mul_special(a, b);
     }
-    let x = f32_unpack(a);
-    let y = f32_unpack(b);
-    let product = mul_wide(x.significand, y.significand);
-    return f32_pack((a ^ b) & SIGN, real_normalise(product.y | u32(product.x != 0u), x.exponent + y.exponent + 1));
+    return f32_mul_finite(a, b);
 }
 
 struct QuickQuotient {
@@ -210,10 +233,10 @@ fn f32_div_special(a: u32, b: u32) -> u32 {
 
 // For any operands.
 fn f32_div_slowly(a: u32, b: u32) -> u32 {
-    if f32_either_special(a, b) {
-        return f32_div_special(a, b);
-    }
-    return f32_pack((a ^ b) & SIGN, real_div(f32_unpack(a), f32_unpack(b)));
+    // A zero has no leading one, without which the hardware would divide by zero.
+    let x = f32_unpack(a);
+    let y = f32_unpack(max(f32_abs(b), 1u));
+    return select(f32_pack((a ^ b) & SIGN, real_div(x, y)), f32_div_special(a, b), f32_either_special(a, b));
 }
 
 // Moderate operands take the quick quotient, unless it is in doubt. The rest take the long way, to the same bits.

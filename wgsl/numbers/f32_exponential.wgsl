@@ -25,34 +25,51 @@ fn f32_within(a: u32, lowest: u32, highest: u32) -> u32 {
     return min(i32_minimum(a, highest), lowest);
 }
 
-// y * 2^k, for y in [1/4, 2) and k from -150 to 128.
-fn f32_scale(y: u32, k: i32) -> u32 {
-    let normal = y + (u32(k) << 23u);
-    // A subnormal's bits count units of 2^-149. So scale by 2^149 more, and round to a whole number. For a normal
-    // result this stops at the smallest one, and for a subnormal one `normal` is too low, so the larger is right.
-    let units = hardware_add(i32_minimum(normal, F32_HIDDEN) + (149u << 23u), F32_TWO_TO_23) - F32_TWO_TO_23;
-    return min(i32_maximum(normal, units), F32_INFINITY);
-}
-
-// The number (1 + excess) * 2^exponent, with an f32 excess from -0.30 to 0.42. Kept apart from the 1, it has more bits.
-struct Power {
-    excess: u32,
+// The number value * 2^exponent, for an f32 value in [1/4, 2) and an exponent from -150 to 128.
+struct Scaled {
+    value: u32,
     exponent: i32,
 }
 
-// e^x for |x| <= 104. With k the nearest whole number to x / ln 2, and r = x - k ln 2, e^x = 2^k e^r for |r| < 0.347.
-//
-// e^r - 1 = r + r^2 P(r), where P is fitted within 2^-23.8, which adds 2^-26.9. Rounding r and the last sum add up to
-// 2^-26 each.
-fn f32_power_of_e(x: u32) -> Power {
+fn f32_settle_normal(result: Scaled) -> u32 {
+    return result.value + (u32(result.exponent) << 23u);
+}
+
+// The result as an f32, whatever its size; or NaN, if the operand `a` was.
+fn f32_settle(a: u32, result: Scaled) -> u32 {
+    let normal = f32_settle_normal(result);
+    // A subnormal's bits count units of 2^-149. So scale by 2^149 more, and round to a whole number. For a normal
+    // result this stops at the smallest one, and for a subnormal one `normal` is too low, so the larger is right.
+    let units = hardware_add(i32_minimum(normal, F32_HIDDEN) + (149u << 23u), F32_TWO_TO_23) - F32_TWO_TO_23;
+    return select(min(i32_maximum(normal, units), F32_INFINITY), F32_NAN, f32_is_nan(a));
+}
+
+// x as exponent * ln 2 + rest, so that e^x = 2^exponent e^rest.
+struct Reduced {
+    rest: u32,
+    exponent: i32,
+}
+
+// For |x| <= 104. The exponent is the nearest whole number to x / ln 2, so |rest| < 0.347.
+fn f32_reduce_by_ln_2(x: u32) -> Reduced {
     let shifted = float_horner(x, F32_LOG2_E, F32_ROUNDER);
     let minus_k = hardware_sub(F32_ROUNDER, shifted);
-    let r = hardware_add_product(hardware_add_product(x, minus_k, F32_LN_2_HIGH), minus_k, F32_LN_2_LOW);
-    var p = float_horner(0x3ab68a82u, r, 0x3c090609u);
-    p = float_horner(p, r, 0x3d2aaa8bu);
-    p = float_horner(p, r, 0x3e2aaa6eu);
-    p = float_horner(p, r, 0x3f000000u);
-    return Power(float_horner(p, hardware_mul(r, r), r), i32(shifted - F32_ROUNDER));
+    let rest = hardware_add_product(hardware_add_product(x, minus_k, F32_LN_2_HIGH), minus_k, F32_LN_2_LOW);
+    return Reduced(rest, i32(shifted - F32_ROUNDER));
+}
+
+// t + t v P(v), for a polynomial P with these coefficients, highest first.
+fn float_series(t: u32, v: u32, c: array<u32, 5>) -> u32 {
+    let p = float_horner(float_horner(float_horner(float_horner(c[0], v, c[1]), v, c[2]), v, c[3]), v, c[4]);
+    return float_horner(p, hardware_mul(t, v), t);
+}
+
+const F32_EXPM1_SERIES = array(0x3ab68a82u, 0x3c090609u, 0x3d2aaa8bu, 0x3e2aaa6eu, 0x3f000000u);
+
+// e^r - 1 = r + r^2 P(r) for a reduced r, which is from -0.30 to 0.42. Kept apart from the 1, it has more bits.
+// P is fitted within 2^-23.9, which adds 2^-27. Rounding r and the last sum add up to 2^-26 each.
+fn f32_small_expm1(r: u32) -> u32 {
+    return float_series(r, r, F32_EXPM1_SERIES);
 }
 
 // e^89 overflows, and e^-104 is below half the smallest subnormal.
@@ -60,9 +77,13 @@ const F32_EXP_HIGHEST = 0x42b20000u;
 const F32_EXP_LOWEST = 0xc2d00000u;
 
 // Adding the 1 rounds once more, by half an ULP. Worst: 1.03 ULP.
+fn scaled_exp(a: u32) -> Scaled {
+    let reduced = f32_reduce_by_ln_2(f32_within(a, F32_EXP_LOWEST, F32_EXP_HIGHEST));
+    return Scaled(hardware_add(f32_small_expm1(reduced.rest), F32_ONE), reduced.exponent);
+}
+
 fn f32_exp(a: u32) -> u32 {
-    let power = f32_power_of_e(f32_within(a, F32_EXP_LOWEST, F32_EXP_HIGHEST));
-    return select(f32_scale(hardware_add(power.excess, F32_ONE), power.exponent), F32_NAN, f32_is_nan(a));
+    return f32_settle(a, scaled_exp(a));
 }
 
 const F32_ROOT_OF_HALF = 0x3f3504f3u;
@@ -111,18 +132,22 @@ fn f32_refine_reciprocal(y: u32, e: u32) -> u32 {
 // From 20 up, a sigmoid rounds to 1.
 const F32_TWENTY = 0x41a00000u;
 
-// 1 / (1 + e^-a). With e^-a = (1 + p) 2^k, the divisor is 2^max(k, 0) times d = 1 + c + s, where c = 2^-|k| and s is p,
-// or c p if k is negative.
+// 1 / (1 + e^-a). With e^-a = (1 + p) 2^k, the divisor is 2^max(k, 0) (1 + q), where q = 2^-|k| + p 2^min(k, 0).
 //
-// Rounding d would cost a whole ULP, so the residual is taken from its three terms. A y of 12 bits makes 1 - y and c y
-// exact, and s y rounds by 2^-26 at most. Worst: 1.24 ULP.
+// Rounding 1 + q would cost a whole ULP, so the residual is taken from its two terms. A y of 12 bits makes 1 - y
+// exact. Rounding q, its product with y and the result each cost up to half an ULP. Worst: 1.24 ULP.
+fn scaled_sigmoid(a: u32) -> Scaled {
+    let reduced = f32_reduce_by_ln_2(f32_neg(f32_within(a, F32_EXP_LOWEST, F32_TWENTY)));
+    let above = max(reduced.exponent, 0);
+    let weight = F32_ONE + (u32(min(reduced.exponent, 0)) << 23u);
+    // A power below 2^-60 would change nothing, and might not be normal.
+    let q = hardware_add_product(weight - (u32(min(above, 60)) << 23u), f32_small_expm1(reduced.rest), weight);
+    let y = f32_rough_reciprocal(hardware_add(q, F32_ONE)) & ~0xfffu;
+    return Scaled(f32_refine_reciprocal(y, hardware_sub(hardware_sub(F32_ONE, y), hardware_mul(q, y))), -above);
+}
+
 fn f32_sigmoid(a: u32) -> u32 {
-    let power = f32_power_of_e(f32_neg(f32_within(a, F32_EXP_LOWEST, F32_TWENTY)));
-    let c = F32_ONE - (min(u32(abs(power.exponent)), 60u) << 23u);
-    let s = hardware_mul(power.excess, select(F32_ONE, c, power.exponent < 0));
-    let y = f32_rough_reciprocal(hardware_add(hardware_add(c, F32_ONE), s)) & ~0xfffu;
-    let residual = hardware_sub(hardware_sub_product(hardware_sub(F32_ONE, y), c, y), hardware_mul(s, y));
-    return select(f32_scale(f32_refine_reciprocal(y, residual), -max(power.exponent, 0)), F32_NAN, f32_is_nan(a));
+    return f32_settle(a, scaled_sigmoid(a));
 }
 
 // At minus infinity `silu` would be NaN, so the most negative number stands in there, and gives the limit of -0.
@@ -137,26 +162,29 @@ fn f32_silu(a: u32) -> u32 {
 }
 
 const F32_FIVE_EIGHTHS = 0x3f200000u;
+const F32_TANH_SERIES = array(0xbbc7c6f2u, 0x3cac0247u, 0xbd5c92c5u, 0x3e08870eu, 0xbeaaaaa9u);
 
-// Below 5/8 in size, tanh x = x + x z P(z) for z = x^2, where P is fitted within 2^-24.4. From there up it is
+// Below 5/8 in size, tanh x = x + x z P(z) for z = x^2, where P is fitted within 2^-24.5. From there up it is
 // 1 - 2 / (1 + e^2x). That fraction is below 0.45, so its four roundings count for less than half as much in the result.
 // Worst: 1.65 ULP.
 fn f32_tanh(a: u32) -> u32 {
     let size = f32_abs(a);
+    let is_small = size < F32_FIVE_EIGHTHS;
     // From 10 up it rounds to 1. Below 2^-30 it is x, which `min` brings back at the end.
     let x = clamp(size, (F32_BIAS - 30u) << 23u, F32_TWENTY - F32_HIDDEN);
-    let z = hardware_mul(x, x);
-    var p = float_horner(0xbbc7c6f2u, z, 0x3cac0247u);
-    p = float_horner(p, z, 0xbd5c92c5u);
-    p = float_horner(p, z, 0x3e08870eu);
-    p = float_horner(p, z, 0xbeaaaaa9u);
-    let near_zero = min(float_horner(hardware_mul(p, z), x, x), size);
+    // Adding to the exponent field doubles x.
+    let reduced = f32_reduce_by_ln_2(x + F32_HIDDEN);
 
-    // Adding to the exponent field doubles x, and scales the power.
-    let power = f32_power_of_e(x + F32_HIDDEN);
-    let d = hardware_add(hardware_add(power.excess, F32_ONE) + (u32(power.exponent) << 23u), F32_ONE);
+    // Both ranges need a series of the same form, so one evaluation serves whichever applies.
+    var coefficients = F32_EXPM1_SERIES;
+    if is_small {
+        coefficients = F32_TANH_SERIES;
+    }
+    let series = float_series(select(reduced.rest, x, is_small), select(reduced.rest, hardware_mul(x, x), is_small), coefficients);
+
+    let d = hardware_add(f32_settle_normal(Scaled(hardware_add(series, F32_ONE), reduced.exponent)), F32_ONE);
     let y = f32_rough_reciprocal(d);
     let reciprocal = f32_refine_reciprocal(y, hardware_sub(F32_ONE, hardware_mul(d, y)));
     let near_one = hardware_sub_product(F32_ONE, reciprocal, F32_TWO);
-    return select(select(near_one, near_zero, size < F32_FIVE_EIGHTHS) | (a & SIGN), F32_NAN, size > F32_INFINITY);
+    return select(select(near_one, min(series, size), is_small) | (a & SIGN), F32_NAN, size > F32_INFINITY);
 }

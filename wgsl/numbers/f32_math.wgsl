@@ -22,34 +22,48 @@ fn fixed_horner(p: u32, x: u32, c: u32) -> u32 {
 }
 
 // 2 to this power, or to minus it, is out of the range of f32 by far.
-const EXP2_LIMIT = 1024u;
+const EXP2_LIMIT = 1024;
 
-// 2^t, where |t| as Q32.32 is scaled / 2^shift. A negative shift must mean that t is far out of range.
-fn real_exp2(negative: bool, scaled: vec2u, shift: i32) -> Real {
-    let size = wide_right(scaled, u32(max(min(shift, 63), 0)));
-    // Flipping the bits negates to within 2^-32.
-    let t = vec2u(size.x, min(size.y, EXP2_LIMIT)) ^ vec2u(select(0u, ~0u, negative));
-    // (2^f - 1) / f as Q1.31. The coefficients sum to 24 less than 2^31, so the last step cannot overflow.
+// 2^t, where t as a signed Q32.32 is scaled / 2^shift. A negative shift must mean that t is far out of range.
+//
+// The whole part of t is the exponent. For its fraction f, 2^f = 1 + f P(f), where P is fitted within 2^-26.5.
+fn real_exp2(scaled: vec2u, shift: i32) -> Real {
+    let count = u32(clamp(shift, 0, 63));
+    // Past a shift of 31, the fraction comes from the high word alone.
+    let from_both = (scaled.x >> (count & 31u)) + (scaled.y << 1u) * (SIGN >> (count & 31u));
+    let f = select(from_both, u32(i32(scaled.y) >> (count & 31u)), count > 31u);
+    // P as Q1.31. Its first product needs few bits. The coefficients sum to 24 less than 2^31, so the last step cannot
+    // overflow.
     var p = 0x0006d255u >> 2u;
-    p = 0x002996f6u + ((p * (t.x >> 17u)) >> 13u);
-    p = fixed_horner(p, t.x, 0x013c487bu);
-    p = fixed_horner(p, t.x, 0x071a7e63u);
-    p = fixed_horner(p, t.x, 0x1ebfc3d9u);
-    p = fixed_horner(p, t.x, 0x58b90be7u);
-    return Real(fixed_horner(p, t.x, SIGN + 1u), i32(t.y));
+    p = 0x002996f6u + ((p * (f >> 17u)) >> 13u);
+    p = fixed_horner(p, f, 0x013c487bu);
+    p = fixed_horner(p, f, 0x071a7e63u);
+    p = fixed_horner(p, f, 0x1ebfc3d9u);
+    p = fixed_horner(p, f, 0x58b90be7u);
+    return Real(fixed_horner(p, f, SIGN + 1u), i32(i32_shr(scaled.y, count)));
 }
 
-// `f32_pack` for a number that is not exact anyway, where a tie may go either way.
-fn f32_pack_roughly(sign: u32, value: Real) -> u32 {
-    if u32(value.exponent - F32_MIN_EXPONENT) > u32(F32_MAX_EXPONENT - F32_MIN_EXPONENT) {
-        return f32_pack(sign, value);
-    }
-    return sign + (u32(value.exponent - F32_MIN_EXPONENT) << 23u) + (((value.significand >> 7u) + 1u) >> 1u);
+// One less than the exponent field, as the leading one is added into it. Below the normal range it wraps round.
+fn f32_field_below(value: Real) -> u32 {
+    return u32(value.exponent - F32_MIN_EXPONENT);
 }
 
-// e^x, or e^-x.
-fn real_exp(negative: bool, x: Real) -> Real {
-    return real_exp2(negative, mul_wide(x.significand, LOG2_E), 30 - x.exponent);
+// For a number that is not exact anyway, where a tie may go either way.
+fn f32_pack_normal(value: Real) -> u32 {
+    return (f32_field_below(value) << 23u) + (((value.significand >> 7u) + 1u) >> 1u);
+}
+
+// The same for any exponent.
+fn f32_pack_roughly(value: Real) -> u32 {
+    let exponent = clamp(value.exponent, -EXP2_LIMIT, F32_MAX_EXPONENT + 1);
+    let kept = u32_shr(value.significand, u32(max(F32_MIN_EXPONENT - exponent, 0)));
+    return min(f32_pack_normal(Real(kept, max(exponent, F32_MIN_EXPONENT))), F32_INFINITY);
+}
+
+// e^-x
+fn real_exp_of_minus(x: Real) -> Real {
+    // Halving the significand leaves room for a sign. Flipping the bits negates to within 2^-32.
+    return real_exp2(~mul_wide(x.significand >> 1u, LOG2_E), 29 - x.exponent);
 }
 
 // A signed Q32.32, to be divided by 2^scale: near zero that keeps 30 significant bits.
@@ -58,12 +72,16 @@ struct Logarithm {
     scale: i32,
 }
 
-// For x of 24 bits. With x = m * 2^e and m near 1, log2(m) is an odd series in s = (m - 1) / (m + 1).
+// For x of 24 bits. With x = m 2^e and m within a factor of sqrt 2 from 1, log2 x = e + log2 m. For the quotient
+// s = |m - 1| / (m + 1), which is below 0.172, |log2 m| = (2 / ln 2) atanh s = s (2 / ln 2 + w P(w)), where w = 16 s^2.
+//
+// The quotient has 32 bits and P is fitted within 2^-33.2, so the truncated products are most of the error.
 fn real_log2(x: Real) -> Logarithm {
     // All ones if m is half the significand, and so below 1.
     let halved = select(0u, ~0u, x.significand > SQRT_2);
     // As Q2.29, which puts m + 1 between 2^29.7 and 2^30.3.
     let m = x.significand >> (2u - halved);
+    // |m - 1|, as the factor is 1 or -1.
     let distance = (m - (1u << 29u)) * (2u * halved + 1u);
     let sum = m + (1u << 29u);
     // Line the two up, so that s = ratio * 2^-(34 + scale) with the ratio's top bit set.
@@ -71,24 +89,45 @@ fn real_log2(x: Real) -> Logarithm {
     let places = rough + u32((distance << rough) < sum);
     let ratio = hardware_quotient(distance << places, sum);
     let scale = places - 3u;
+    // As Q-2.34, whose square as Q0.32 is w.
     let s = ratio >> scale;
     let w = (s >> 16u) * (s >> 16u) + (((s >> 16u) * (s & 0xffffu)) >> 15u);
-    // (log2(m) / s - 2 / ln 2) / w as Q-2.34, for w = 16 s^2
+    // P as Q-2.34. Its first two products need few bits.
     var p = 0x000158abu;
     p = (0x001a5c97u >> 4u) + ((p * (w >> 17u)) >> 19u);
     // The 16 here and the 44 below make up for what the products drop. They are not part of the fit.
     p = (0x024eee00u + 16u) + ((p * (w >> 17u)) >> 11u);
     p = fixed_horner(p, w, 0x3d8e13b7u);
+    // 2 / ln 2 as Q2.30 has the bits of log2 e as Q1.31. So this is |log2 m| * 2^scale, as Q0.32.
     let part = mul_high(ratio, LOG2_E + (fixed_horner(p, w, 44u) >> 4u));
+    // The scale can stay only if there is no whole part.
     let kept = select(0u, scale, x.exponent == i32(halved));
     // If m was halved its logarithm is negative, and borrows the 1 that the exponent gained.
     return Logarithm(vec2u((part >> (scale - kept)) ^ halved, u32(x.exponent)), i32(kept));
 }
 
-// Good to a quarter of a unit before rounding when the power is a small whole one, so those come out exact.
+// x^b = 2^(b log2 x). It is good to a quarter of an ULP when the power is a small whole one, so those round exactly.
+// An infinite exponent counts as 2^128 and a subnormal one as 2^-127, which give the same results.
+// The logarithm's value must be below 128 in size, so that the product keeps its sign.
+fn real_pow(logarithm: Logarithm, b: u32) -> Real {
+    let y = f32_unpack_normal(b);
+    // Flipping the bits negates to within 2^-32.
+    let product = u64_mul(logarithm.value, vec2u(y.significand >> 8u, 0u)) ^ vec2u(i32_shr(b, 31u));
+    return real_exp2(product, 23 - y.exponent + logarithm.scale);
+}
+
+// For a positive normal base.
+fn real_pow_of_normal(a: u32, b: u32) -> Real {
+    return real_pow(real_log2(f32_unpack_positive(a)), b);
+}
+
+fn f32_unpack_positive(a: u32) -> Real {
+    return Real((a << 8u) | SIGN, i32(a >> 23u) - i32(F32_BIAS));
+}
+
 fn f32_pow(a: u32, b: u32) -> u32 {
     var sign = 0u;
-    var x = Real((a << 8u) | SIGN, i32(a >> 23u) - i32(F32_BIAS));
+    var x = f32_unpack_positive(a);
     if max(a - F32_HIDDEN, f32_abs(b) - F32_HIDDEN) >= F32_INFINITY - F32_HIDDEN {
         x = f32_unpack(a);
         if (f32_abs(b) == 0u) | (a == F32_ONE) {
@@ -104,12 +143,11 @@ fn f32_pow(a: u32, b: u32) -> u32 {
             return sign | select(0u, F32_INFINITY, (f32_abs(a) == 0u) == (b >= SIGN));
         }
     }
-    // An infinite exponent counts as 2^128 and a subnormal one as 2^-127, which give the same results.
-    let y = f32_unpack_normal(b);
-    let logarithm = real_log2(x);
-    let flip = i32_shr(logarithm.value.y, 31u);
-    let size = u64_mul(logarithm.value, vec2u(y.significand >> 8u, 0u)) ^ vec2u(flip);
-    return f32_pack_roughly(sign, real_exp2((flip ^ b) >= SIGN, size, 23 - y.exponent + logarithm.scale));
+    var logarithm = real_log2(x);
+    if x.exponent < F32_MIN_EXPONENT {
+        logarithm = Logarithm(i64_shr(logarithm.value, vec2u(1u, 0u)), -1);
+    }
+    return sign | f32_pack_roughly(real_pow(logarithm, b));
 }
 
 // With r the smaller magnitude over the larger, the angle is atan(r) = r + r z P(z) from the nearest axis, for z = r^2.
@@ -157,7 +195,7 @@ fn f32_logaddexp(a: u32, b: u32) -> u32 {
     if !f32_is_finite(larger) {
         return larger;
     }
-    let term = real_exp(NEGATIVE, f32_distance(a, b));
+    let term = real_exp_of_minus(f32_distance(a, b));
     // The polynomial is constant long before 2^-60, and stopping there keeps its products normal.
     let u = f32_assemble(term.significand, max(term.exponent, -60));
     // log(1 + u) / u
@@ -169,8 +207,8 @@ fn f32_logaddexp(a: u32, b: u32) -> u32 {
     p = float_horner(p, u, 0x3eaa96bau);
     p = float_horner(p, u, 0xbeffff46u);
     p = float_horner(p, u, 0x3f7fffffu);
-    let scaled = f32_unpack_normal(hardware_mul(p, f32_pack_roughly(0u, Real(term.significand, 0))));
-    return f32_add(larger, f32_pack_roughly(0u, Real(scaled.significand, scaled.exponent + term.exponent)));
+    let scaled = f32_unpack_normal(hardware_mul(p, f32_pack_normal(Real(term.significand, 0))));
+    return f32_add(larger, f32_pack_roughly(Real(scaled.significand, scaled.exponent + term.exponent)));
 }
 
 // sqrt(a^2 + b^2), with both scaled so that the larger lies in [1, 2), where nothing can overflow or vanish.

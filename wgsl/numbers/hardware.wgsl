@@ -28,6 +28,13 @@ fn hardware_mul(a: u32, b: u32) -> u32 {
     return hardware_seal(bitcast<f32>(a) * bitcast<f32>(b));
 }
 
+// A product that has the right sign even if it is zero. Setting that bit seals it too.
+// Safe: callers rule out overflow, NaN and subnormals.
+fn hardware_signed_mul(a: u32, b: u32) -> u32 {
+    let product = bitcast<u32>(bitcast<f32>(a) * bitcast<f32>(b));
+    return product ^ ((a ^ b ^ product) & (SIGN + params.zero));
+}
+
 // sum + a * b
 // Safe: as `hardware_add`; callers pass factors whose product is exact, so fusing it with the sum changes nothing.
 fn hardware_add_product(sum: u32, a: u32, b: u32) -> u32 {

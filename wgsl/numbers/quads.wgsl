@@ -5,8 +5,8 @@
 // The test is for one operation, so that an odd value slows only the steps that it reaches, and the hardware never
 // sees an infinity. The glue calls `<function>_quad` in place of four calls of `<function>`.
 
-// Each lane is zero, or from 2^least to 2^most in size. A subnormal counts as 2^-127, and an infinity or a NaN as
-// 2^129. Always least <= 0 <= most, so a limit on a sum of two bounds also holds for each.
+// Each lane is zero, or from 2^least to 2^most in size. A subnormal counts as 2^-127, and an infinity or a NaN as at
+// least 2^128. Always least <= 0 <= most, so a limit on a sum of two bounds also holds for each.
 struct Bounds {
     least: i32,
     most: i32,
@@ -15,16 +15,27 @@ struct Bounds {
 struct Quad {
     lanes: vec4u,
     bounds: Bounds,
+    // What an addition needs to know: each lane is at most 2^most, and is a sum of numbers from 2^least up. For a sum
+    // this follows from its terms, so a run of additions measures nothing.
+    terms: Bounds,
+}
+
+fn quad_within(lanes: vec4u, bounds: Bounds) -> Quad {
+    return Quad(lanes, bounds, bounds);
+}
+
+// The largest size, doubled to drop its sign; and at least that of a half.
+fn quad_largest(lanes: vec4u) -> u32 {
+    return max(max(max(max(F32_HALF * 2u, lanes.x * 2u), lanes.y * 2u), lanes.z * 2u), lanes.w * 2u);
 }
 
 // A compiler drops the work on a bound that no later step asks for.
 fn quad_measure(lanes: vec4u) -> Quad {
-    // Doubling drops the sign. Less 1, a zero wraps round to the top, where `min` passes it over.
-    let doubled = lanes * 2u;
-    let below = doubled - 1u;
-    let smallest = min(min(min(below.x, below.y), min(below.z, below.w)), F32_ONE * 2u);
-    let largest = max(max(max(doubled.x, doubled.y), max(doubled.z, doubled.w)), F32_HALF * 2u);
-    return Quad(lanes, Bounds(i32(smallest >> 24u) - i32(F32_BIAS), i32(largest >> 24u) - i32(F32_BIAS - 1u)));
+    // Less 1, a zero wraps round to the top, where `min` passes it over.
+    let below = lanes * 2u - 1u;
+    let smallest = min(min(min(min(F32_ONE * 2u, below.x), below.y), below.z), below.w);
+    let most = i32(quad_largest(lanes) >> 24u) - i32(F32_BIAS - 1u);
+    return quad_within(lanes, Bounds(i32(smallest >> 24u) - i32(F32_BIAS), most));
 }
 
 // One copy of a careful function serves four lanes by a loop, each round of which takes lane x and appends its result.
@@ -40,7 +51,7 @@ fn quad_advance(lanes: vec4u, last: u32) -> vec4u {
 // A sum of zero is negative only if both terms are.
 fn f32_add_quickly(a: u32, b: u32) -> u32 {
     let sum = hardware_add(a, b);
-    return select(sum, a & b & SIGN, f32_abs(sum) == 0u);
+    return select(sum, a & (b & SIGN), f32_abs(sum) == 0u);
 }
 
 // For a term of at most 2^100 and any other, such as the minus infinity of a mask. From 2^126 up, the other is the sum.
@@ -53,13 +64,14 @@ fn f32_add_masked(a: u32, b: u32) -> u32 {
 fn f32_add_quad(a: Quad, b: Quad) -> Quad {
     var x = a.lanes;
     var y = b.lanes;
+    let terms = Bounds(min(a.terms.least, b.terms.least), max(a.terms.most, b.terms.most) + 1);
     // From 2^-103 up, a number is a multiple of 2^-126, so a sum is zero or normal.
-    let none_tiny = min(a.bounds.least, b.bounds.least) >= -103;
-    if none_tiny && max(a.bounds.most, b.bounds.most) < F32_MAX_EXPONENT {
+    let none_tiny = terms.least >= -103;
+    if none_tiny && terms.most <= F32_MAX_EXPONENT {
         x = vec4u(
             f32_add_quickly(x.x, y.x), f32_add_quickly(x.y, y.y), f32_add_quickly(x.z, y.z), f32_add_quickly(x.w, y.w),
         );
-    } else if none_tiny && min(a.bounds.most, b.bounds.most) <= 100 {
+    } else if none_tiny && min(a.terms.most, b.terms.most) <= 100 {
         x = vec4u(f32_add_masked(x.x, y.x), f32_add_masked(x.y, y.y), f32_add_masked(x.z, y.z), f32_add_masked(x.w, y.w));
     } else {
         for (var turn = 0u; turn < quad_rounds(); turn++) {
@@ -67,15 +79,11 @@ fn f32_add_quad(a: Quad, b: Quad) -> Quad {
             y = quad_advance(y, 0u);
         }
     }
-    return quad_measure(x);
+    return Quad(x, quad_measure(x).bounds, terms);
 }
 
 fn f32_sub_quad(a: Quad, b: Quad) -> Quad {
-    return f32_add_quad(a, Quad(b.lanes ^ vec4u(SIGN), b.bounds));
-}
-
-fn f32_mul_quickly(a: u32, b: u32) -> u32 {
-    return f32_copysign(hardware_mul(a, b), a ^ b);
+    return f32_add_quad(a, Quad(b.lanes ^ vec4u(SIGN), b.bounds, b.terms));
 }
 
 fn f32_mul_quad(a: Quad, b: Quad) -> Quad {
@@ -86,7 +94,8 @@ fn f32_mul_quad(a: Quad, b: Quad) -> Quad {
     let most = min(a.bounds.most + b.bounds.most, F32_MAX_EXPONENT + 2);
     if least >= F32_MIN_EXPONENT && most <= F32_MAX_EXPONENT {
         x = vec4u(
-            f32_mul_quickly(x.x, y.x), f32_mul_quickly(x.y, y.y), f32_mul_quickly(x.z, y.z), f32_mul_quickly(x.w, y.w),
+            hardware_signed_mul(x.x, y.x), hardware_signed_mul(x.y, y.y),
+            hardware_signed_mul(x.z, y.z), hardware_signed_mul(x.w, y.w),
         );
     } else {
         for (var turn = 0u; turn < quad_rounds(); turn++) {
@@ -94,7 +103,7 @@ fn f32_mul_quad(a: Quad, b: Quad) -> Quad {
             y = quad_advance(y, 0u);
         }
     }
-    return Quad(x, Bounds(least, most));
+    return quad_within(x, Bounds(least, most));
 }
 
 // Also for a dividend of zero. A divisor of zero raises a doubt, as bounds do not show it.
@@ -110,15 +119,17 @@ fn f32_div_quad(a: Quad, b: Quad) -> Quad {
     let second = f32_div_or_doubt(x.y, y.y);
     let third = f32_div_or_doubt(x.z, y.z);
     let fourth = f32_div_or_doubt(x.w, y.w);
+    let least = a.bounds.least - b.bounds.most;
+    let most = a.bounds.most - b.bounds.least;
     // The second test rules out a subnormal divisor too.
-    let is_normal = a.bounds.least - b.bounds.most >= F32_MIN_EXPONENT && a.bounds.most - b.bounds.least < F32_MAX_EXPONENT;
+    let is_normal = least >= F32_MIN_EXPONENT && most < F32_MAX_EXPONENT;
     if is_normal && (first.doubt | second.doubt | third.doubt | fourth.doubt) == 0u {
         x = vec4u(first.bits, second.bits, third.bits, fourth.bits);
-    } else {
-        for (var turn = 0u; turn < quad_rounds(); turn++) {
-            x = quad_advance(x, f32_div_slowly(x.x, y.x));
-            y = quad_advance(y, 0u);
-        }
+        return quad_within(x, Bounds(least, most));
+    }
+    for (var turn = 0u; turn < quad_rounds(); turn++) {
+        x = quad_advance(x, f32_div_slowly(x.x, y.x));
+        y = quad_advance(y, 0u);
     }
     return quad_measure(x);
 }
@@ -133,33 +144,73 @@ fn f32_sqrt_quad(a: Quad) -> Quad {
     var x = a.lanes;
     if a.bounds.least >= F32_MIN_EXPONENT && max(max(x.x, x.y), max(x.z, x.w)) < F32_INFINITY {
         x = vec4u(f32_sqrt_quickly(x.x), f32_sqrt_quickly(x.y), f32_sqrt_quickly(x.z), f32_sqrt_quickly(x.w));
-    } else {
-        for (var turn = 0u; turn < quad_rounds(); turn++) {
-            x = quad_advance(x, f32_sqrt(x.x));
-        }
+        return quad_within(x, Bounds(a.bounds.least >> 1u, (a.bounds.most >> 1u) + 1));
+    }
+    for (var turn = 0u; turn < quad_rounds(); turn++) {
+        x = quad_advance(x, f32_sqrt(x.x));
     }
     return quad_measure(x);
 }
 
+// Between -87 and 87, an exponential and a sigmoid are normal.
+const F32_EIGHTY_SEVEN = 0x42ae0000u;
+
+fn f32_settle_each(a: vec4u, x: Scaled, y: Scaled, z: Scaled, w: Scaled) -> vec4u {
+    if quad_largest(a) < F32_EIGHTY_SEVEN * 2u {
+        return vec4u(f32_settle_normal(x), f32_settle_normal(y), f32_settle_normal(z), f32_settle_normal(w));
+    }
+    return vec4u(f32_settle(a.x, x), f32_settle(a.y, y), f32_settle(a.z, z), f32_settle(a.w, w));
+}
+
+fn f32_exp_quad(a: vec4u) -> vec4u {
+    return f32_settle_each(a, scaled_exp(a.x), scaled_exp(a.y), scaled_exp(a.z), scaled_exp(a.w));
+}
+
+fn f32_sigmoid_quad(a: vec4u) -> vec4u {
+    return f32_settle_each(a, scaled_sigmoid(a.x), scaled_sigmoid(a.y), scaled_sigmoid(a.z), scaled_sigmoid(a.w));
+}
+
 fn f32_silu_quad(a: vec4u) -> Quad {
     let factors = vec4u(f32_silu_factor(a.x), f32_silu_factor(a.y), f32_silu_factor(a.z), f32_silu_factor(a.w));
-    let sigmoids = vec4u(f32_sigmoid(a.x), f32_sigmoid(a.y), f32_sigmoid(a.z), f32_sigmoid(a.w));
-    return f32_mul_quad(quad_measure(factors), quad_measure(sigmoids));
+    return f32_mul_quad(quad_measure(factors), quad_measure(f32_sigmoid_quad(a)));
+}
+
+// Quick for bases that are positive and normal, and finite exponents.
+fn f32_pow_quad(a: vec4u, b: vec4u) -> vec4u {
+    let above_normal = a - F32_HIDDEN;
+    let highest = max(max(above_normal.x, above_normal.y), max(above_normal.z, above_normal.w));
+    if highest >= F32_INFINITY - F32_HIDDEN || quad_largest(b) >= F32_INFINITY * 2u {
+        var bases = a;
+        var exponents = b;
+        for (var turn = 0u; turn < quad_rounds(); turn++) {
+            bases = quad_advance(bases, f32_pow(bases.x, exponents.x));
+            exponents = quad_advance(exponents, 0u);
+        }
+        return bases;
+    }
+    let x = real_pow_of_normal(a.x, b.x);
+    let y = real_pow_of_normal(a.y, b.y);
+    let z = real_pow_of_normal(a.z, b.z);
+    let w = real_pow_of_normal(a.w, b.w);
+    if max(max(f32_field_below(x), f32_field_below(y)), max(f32_field_below(z), f32_field_below(w))) < F32_SPECIAL_FIELD - 1u {
+        return vec4u(f32_pack_normal(x), f32_pack_normal(y), f32_pack_normal(z), f32_pack_normal(w));
+    }
+    return vec4u(f32_pack_roughly(x), f32_pack_roughly(y), f32_pack_roughly(z), f32_pack_roughly(w));
 }
 
 // Narrow integers have bounds that need no measuring.
 fn f32_from_u8_quad(a: vec4u) -> Quad {
-    return Quad(vec4u(f32_from_u8(a.x), f32_from_u8(a.y), f32_from_u8(a.z), f32_from_u8(a.w)), Bounds(0, 8));
+    return quad_within(vec4u(f32_from_u8(a.x), f32_from_u8(a.y), f32_from_u8(a.z), f32_from_u8(a.w)), Bounds(0, 8));
 }
 
 fn f32_from_i8_quad(a: vec4u) -> Quad {
-    return Quad(vec4u(f32_from_i8(a.x), f32_from_i8(a.y), f32_from_i8(a.z), f32_from_i8(a.w)), Bounds(0, 7));
+    return quad_within(vec4u(f32_from_i8(a.x), f32_from_i8(a.y), f32_from_i8(a.z), f32_from_i8(a.w)), Bounds(0, 7));
 }
 
-// Rounding passes no power of two, and so keeps the bounds.
+// Rounding passes no power of two and only clears low bits, so it keeps the bounds.
 fn bf16_nearest_quad(a: Quad) -> Quad {
     let x = a.lanes;
-    return Quad(vec4u(bf16_nearest(x.x), bf16_nearest(x.y), bf16_nearest(x.z), bf16_nearest(x.w)), a.bounds);
+    return Quad(vec4u(bf16_nearest(x.x), bf16_nearest(x.y), bf16_nearest(x.z), bf16_nearest(x.w)), a.bounds, a.terms);
 }
 
 const F16_FINITE = Bounds(F16_MIN_EXPONENT - 10, 16);
@@ -167,24 +218,24 @@ const F16_FINITE = Bounds(F16_MIN_EXPONENT - 10, 16);
 fn f32_from_f16_quad(a: vec4u) -> Quad {
     let pairs = vec2u(pack_halves(a.x, a.y), pack_halves(a.z, a.w));
     if ((pair_unusual(pairs.x & ~PAIR_SIGNS) | pair_unusual(pairs.y & ~PAIR_SIGNS)) & PAIR_SIGNS) == 0u {
-        return Quad(vec4u(pair_widen(pairs.x), pair_widen(pairs.y)), F16_FINITE);
+        return quad_within(vec4u(pair_widen(pairs.x), pair_widen(pairs.y)), F16_FINITE);
     }
     return f16_measure(vec4u(f32_from_f16(a.x), f32_from_f16(a.y), f32_from_f16(a.z), f32_from_f16(a.w)));
 }
 
 fn f16_measure(lanes: vec4u) -> Quad {
-    return Quad(lanes, Bounds(F16_FINITE.least, quad_measure(lanes).bounds.most));
+    return quad_within(lanes, Bounds(F16_FINITE.least, quad_measure(lanes).bounds.most));
 }
 
 // Whether all are below 2^15, so that none rounds to an infinite f16. A product's own bounds are too wide to tell.
 fn quad_fits_f16(a: vec4u) -> bool {
-    return quad_measure(a).bounds.most < F16_FINITE.most;
+    return quad_largest(a) < ((F32_BIAS + 15u) << 24u);
 }
 
 fn f16_nearest_quad(a: vec4u) -> Quad {
     if quad_fits_f16(a) {
         let rounded = vec4u(f16_nearest_finite(a.x), f16_nearest_finite(a.y), f16_nearest_finite(a.z), f16_nearest_finite(a.w));
-        return Quad(rounded, F16_FINITE);
+        return quad_within(rounded, F16_FINITE);
     }
     return f16_measure(vec4u(f16_nearest(a.x), f16_nearest(a.y), f16_nearest(a.z), f16_nearest(a.w)));
 }

@@ -3,13 +3,10 @@
 struct Arguments {
     // The elements.
     count: u32,
+    // The most runs that a thread does.
+    turns: u32,
     // Two words for each.
     scalars: array<vec4u, SCALAR_VECTORS>,
-}
-
-// With a contiguous output, all its elements are one row.
-fn flat_run(group: vec3u, thread: u32) -> Run {
-    return run_in_row(thread_number(group, thread), params.starts[0].x, params.args.count);
 }
 
 // With a scattered output, neighbouring threads take neighbouring elements, so that their stores coalesce.
@@ -90,13 +87,14 @@ fn row_of_run(run: Run) -> Row {
     return Row(number, place, extent(0u) - place);
 }
 
-// Four operands' offsets for lane 0 in its row; and, if the run reaches the next row, as if lane 0 lay in that too.
-fn locate_two_rows(row: Row, vector: u32) -> array<vec4u, 2> {
-    var next = vec4u();
-    if row.lanes < LANES {
-        next = locate(row.number + 1u, 1u, vector) - row.lanes * strides(0u, vector);
-    }
-    return array(locate(row.number, 1u, vector) + row.place * strides(0u, vector), next);
+// Four operands' offsets for lane 0.
+fn locate_own_row(row: Row, vector: u32) -> vec4u {
+    return locate(row.number, 1u, vector) + row.place * strides(0u, vector);
+}
+
+// The same, as if lane 0 lay before the start of the next row.
+fn locate_next_row(row: Row, vector: u32) -> vec4u {
+    return locate(row.number + 1u, 1u, vector) - row.lanes * strides(0u, vector);
 }
 
 // Word `word` of a run of `size`-byte elements, from that word as loaded in each of the two rows.

@@ -1,21 +1,34 @@
 // A run is one thread's share of a row: LANES neighbours that fill whole, aligned words of the output.
 
+// The numbers of the runs that a thread does, one on each turn of its loop. In a large tensor there are several, which
+// share the work of finding their row and of measuring the scalars.
+struct Turns {
+    first: u32,
+    step: u32,
+    end: u32,
+}
+
+// For the thread at `place` in stretch number `stretch` of a row, where `across` threads share a stretch.
+fn turns_in_row(stretch: u32, across: u32, place: u32, output_start: u32, row_length: u32) -> Turns {
+    let runs = (output_start % LANES + row_length + (LANES - 1u)) / LANES;
+    let each = across * params.args.turns;
+    return Turns(stretch * each + place, across, min((stretch + 1u) * each, runs));
+}
+
 struct Run {
     // Where lane 0 lies in the row. It wraps below zero when the row starts inside the run.
     first: u32,
     // The lanes from `begin` up to `end` lie inside the row.
     begin: u32,
     end: u32,
+    is_whole: bool,
 }
 
 fn run_in_row(number: u32, output_start: u32, row_length: u32) -> Run {
     let phase = output_start % LANES;
     let first = number * LANES - phase;
-    return Run(first, select(0u, phase, number == 0u), u32(clamp(i32(row_length - first), 0, i32(LANES))));
-}
-
-fn run_is_whole(run: Run) -> bool {
-    return run.end - run.begin == LANES;
+    let is_whole = first < max(row_length, LANES - 1u) - (LANES - 1u);
+    return Run(first, select(0u, phase, number == 0u), min(row_length - first, LANES), is_whole);
 }
 
 fn lowest_bytes(count: u32) -> u32 {

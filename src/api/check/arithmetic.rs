@@ -38,7 +38,7 @@ fn assumption(probe: Probe) -> Assumption {
             operands: floats,
             answer: |a, b| on_f32(a, b, |a, b| a * b),
         },
-        Probe::Unfused => Assumption {
+        Probe::Unfused | Probe::SignedMul => Assumption {
             name: "a multiplication and an addition that must not be fused",
             // The sum is small beside the square, whose rounding then shows.
             operands: |random| {

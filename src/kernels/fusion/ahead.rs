@@ -2,23 +2,26 @@
 //!
 //! - A part that is **broadcast**, such as `sqrt(variance + 1e-5)` for each channel, is stored at its own small size.
 //! - A part that depends on one **8- or 16-bit value**, its key, has at most 65,536 results. They are stored as a
-//!   table, in which the large kernel looks each key up.
+//!   table, in which the large kernel looks each key up. Beside a byte, the part may also depend on a few values that
+//!   are broadcast, such as the mean of each colour. The table then has a row for each of those channels.
 //!
 //! Ordinary kernels compute both, so the bits are those of the steps.
+
+use std::collections::BTreeSet;
 
 use smallvec::smallvec;
 
 use super::graph::{Formula, Graph, Source, Vertex};
 use crate::launch::{Launcher, View};
 use crate::runtime::Usage;
-use crate::types::tuning::{AHEAD_COST, AHEAD_ELEMENTS, AHEAD_REUSE, AHEAD_WORK, WIDE_TABLE_COST};
-use crate::types::{DType, Layout, Op, Result, Shape};
+use crate::types::tuning::{AHEAD_COST, AHEAD_ELEMENTS, AHEAD_REUSE, AHEAD_WORK, MOST_CHANNELS, WIDE_TABLE_COST, dial};
+use crate::types::{DType, MAX_RANK, Op, Result, Shape};
 
 /// What a value varies with.
 #[derive(Clone, Copy, PartialEq)]
 enum Dependence {
-    /// It has one element.
-    Nothing,
+    /// At most its channel.
+    Channel,
     /// Only the narrow value at this place, which is the earliest such.
     Key(usize),
     More,
@@ -33,20 +36,26 @@ impl Graph {
         let bindings = launcher.limits().bindings as usize;
         let free = |graph: &Self| bindings.saturating_sub(graph.inputs().count() + graph.results.len());
         for place in self.broadcast_parts().into_iter().take(free(self)) {
-            let stored = self.part(place, None).run_small(launcher)?;
+            let stored = self.clone().part(place).run_small(launcher)?;
             let vertex = &mut self.vertices[place];
             (vertex.step, vertex.view, vertex.is_spare) = (None, Some(stored), false);
         }
         self.drop_unneeded();
-        for (place, key) in self.keyed_parts(launcher.page_bytes()).into_iter().rev().take(free(self)) {
-            let table = self.part(place, Some(key)).run_small(launcher)?;
-            let (dtype, operands) =
-                (table.dtype(), smallvec![Source::Vertex(self.vertices.len()), Source::Vertex(key)]);
-            self.vertices[place].step = Some(Formula { op: Op::Lookup, dtype, operands });
-            // To the planner a table is one broadcast element. Its binding holds the rest.
-            self.vertices.push(Vertex::stored(table.with_layout(Layout::contiguous(&[]))));
+        // Tables with channels come first, as they take in more of the steps.
+        for channels in [MOST_CHANNELS as usize, 1] {
+            let parts = self.keyed_parts(channels, launcher.page_bytes());
+            for (place, key, shape) in parts.into_iter().rev().take(free(self)) {
+                let table = self.clone().table(place, key, &shape).run_small(launcher)?;
+                let operands = smallvec![Source::Vertex(self.vertices.len()), Source::Vertex(key)];
+                self.vertices[place].step = Some(Formula { op: Op::Lookup, dtype: table.dtype(), operands });
+                // To the planner a table is its first entry for each channel. Its binding holds the rest.
+                let mut firsts = table.layout().clone();
+                firsts.shape.pop();
+                firsts.strides.pop();
+                self.vertices.push(Vertex::stored(table.with_layout(firsts)));
+            }
+            self.drop_unneeded();
         }
-        self.drop_unneeded();
         Ok(())
     }
 
@@ -73,11 +82,12 @@ impl Graph {
         sorted_set(users.flat_map(|user| self.operands(user).filter(move |&part| pays(part, user))))
     }
 
-    /// The dear values that depend on one key and are used beside something else, each with its key.
-    fn keyed_parts(&self, page_bytes: u64) -> Vec<(usize, usize)> {
-        let dependences = self.dependences();
-        let costs =
-            self.costs(|operand, user| dependences[operand] == dependences[user] && self.vertices[operand].len() > 1);
+    /// The dear values that depend on one key and up to `channels` channels, and that are used beside something else,
+    /// each with its key and its table's shape.
+    fn keyed_parts(&self, channels: usize, page_bytes: u64) -> Vec<(usize, usize, Shape)> {
+        let dependences = self.dependences(channels);
+        let channel_shapes = self.channel_shapes(&dependences);
+        let costs = self.costs(|operand, user| dependences[operand] == dependences[user]);
         let leaves_key = |user: usize| {
             let dependences = &dependences;
             self.operands(user).filter(move |&part| dependences[part] != dependences[user])
@@ -85,26 +95,32 @@ impl Graph {
         let ends = (0..self.vertices.len()).flat_map(leaves_key).chain(self.results.iter().copied());
         let with_key = |place: usize| {
             let Dependence::Key(key) = dependences[place] else { return None };
-            let (entries, uses) = (self.vertices[key].patterns(), self.vertices[key].len());
-            let least_cost = if entries > 256 { WIDE_TABLE_COST } else { AHEAD_COST };
+            let mut shape = channel_shapes[place].clone();
+            shape.push(1 << (8 * self.vertices[key].dtype().size()));
+            let (entries, uses) = (shape.iter().product::<usize>(), self.vertices[key].len());
+            let is_byte = self.vertices[key].dtype().size() == 1;
+            let (least_cost, most_entries) =
+                if is_byte { (dial("AHEAD", AHEAD_COST), 256 * channels) } else { (WIDE_TABLE_COST, 1 << 16) };
             // Offsets count from the start of a binding, so one must hold the table, whatever its type.
-            let fits = entries as u64 * 8 <= page_bytes;
-            (fits && entries * AHEAD_REUSE <= uses && repays(costs[place], least_cost, uses)).then_some((place, key))
+            let fits = entries <= most_entries && entries as u64 * 8 <= page_bytes && shape.len() <= MAX_RANK;
+            (fits && entries * AHEAD_REUSE <= uses && repays(costs[place], least_cost, uses))
+                .then_some((place, key, shape))
         };
         sorted_set(ends).into_iter().filter_map(with_key).collect()
     }
 
-    fn dependences(&self) -> Vec<Dependence> {
+    fn dependences(&self, channels: usize) -> Vec<Dependence> {
         let mut dependences = Vec::new();
         for (place, vertex) in self.vertices.iter().enumerate() {
             let as_operand = |operand: usize| match dependences[operand] {
                 Dependence::More if self.vertices[operand].dtype().size() <= 2 => Dependence::Key(operand),
                 known => known,
             };
-            let mut varying = self.operands(place).map(as_operand).filter(|&it| it != Dependence::Nothing);
+            let mut varying = self.operands(place).map(as_operand).filter(|&it| it != Dependence::Channel);
+            let is_lookup = vertex.step.as_ref().is_some_and(|step| step.op == Op::Lookup);
             let dependence = match varying.next() {
-                None if vertex.len() == 1 => Dependence::Nothing,
-                Some(first) if varying.all(|other| other == first) => first,
+                None if vertex.len() <= channels => Dependence::Channel,
+                Some(first) if !is_lookup && varying.all(|other| other == first) => first,
                 _ => Dependence::More,
             };
             dependences.push(dependence);
@@ -112,22 +128,53 @@ impl Graph {
         dependences
     }
 
-    /// A graph whose one result is the value at `place`; or, given a key, that value for each of the key's patterns.
-    fn part(&self, place: usize, key: Option<usize>) -> Self {
-        let mut vertices: Vec<_> = self.vertices.to_vec();
-        if let Some(key) = key {
-            let mut shape: Shape = smallvec![1; vertices[place].shape.len() - 1];
-            shape.push(vertices[key].patterns());
-            let every_pattern = Formula { op: Op::Offset, dtype: vertices[key].dtype(), operands: smallvec![] };
-            (vertices[key].step, vertices[key].view) = (Some(every_pattern), None);
-            vertices.iter_mut().filter(|vertex| vertex.len() > 1).for_each(|vertex| vertex.shape.clone_from(&shape));
+    /// For each value, the shape that the channels on which it depends broadcast to.
+    fn channel_shapes(&self, dependences: &[Dependence]) -> Vec<Shape> {
+        let mut shapes: Vec<Shape> = Vec::new();
+        for (place, vertex) in self.vertices.iter().enumerate() {
+            let mut shape: Shape = smallvec![1; vertex.shape.len()];
+            match dependences[place] {
+                Dependence::Channel => shape.clone_from(&vertex.shape),
+                Dependence::Key(_) => self.operands(place).for_each(|operand| {
+                    let axes = shape.iter_mut().rev().zip(shapes[operand].iter().rev());
+                    axes.for_each(|(extent, &own)| *extent = own.max(*extent));
+                }),
+                Dependence::More => {}
+            }
+            shapes.push(shape);
         }
+        shapes
+    }
+
+    /// A graph whose one result is the value at `place`.
+    fn part(mut self, place: usize) -> Self {
         // The large kernel may need the inputs too.
-        vertices.iter_mut().for_each(|vertex| vertex.is_spare = vertex.step.is_some());
-        vertices[place].last_use = usize::MAX;
-        let mut part = Self { vertices: vertices.into(), results: smallvec![place] };
-        part.drop_unneeded();
-        part
+        self.vertices.iter_mut().for_each(|vertex| vertex.is_spare = vertex.step.is_some());
+        self.vertices[place].last_use = usize::MAX;
+        self.results = smallvec![place];
+        self.drop_unneeded();
+        self
+    }
+
+    /// A graph whose one result is the value at `place` for each channel and each pattern of the key.
+    fn table(mut self, place: usize, key: usize, shape: &Shape) -> Self {
+        let every_pattern = Formula { op: Op::Offset, dtype: self.vertices[key].dtype(), operands: smallvec![] };
+        (self.vertices[key].step, self.vertices[key].view) = (Some(every_pattern), None);
+        let mut table = self.part(place);
+        for vertex in &mut table.vertices {
+            if vertex.len() > MOST_CHANNELS as usize {
+                vertex.shape.clone_from(shape);
+                continue;
+            }
+            vertex.shape.push(1);
+            vertex.view = vertex.view.take().map(|view| {
+                let mut layout = view.layout().clone();
+                layout.shape.push(1);
+                layout.strides.push(0);
+                view.with_layout(layout)
+            });
+        }
+        table
     }
 
     /// Runs a part with the shortest code, as compiling takes far longer than running it. Its result is outside the
@@ -150,11 +197,6 @@ impl Vertex {
         let computed = self.step.as_ref().map(|step| step.op.result_type(step.dtype));
         computed.or(self.view.as_ref().map(View::dtype)).unwrap_or(DType::U64)
     }
-
-    /// How many patterns of bits a narrow value has.
-    fn patterns(&self) -> usize {
-        1 << (8 * self.dtype().size())
-    }
 }
 
 /// Whether sparing `uses` elements this cost is worth a load for each, and one more dispatch.
@@ -163,5 +205,5 @@ fn repays(cost: u32, least_cost: u32, uses: usize) -> bool {
 }
 
 fn sorted_set(places: impl Iterator<Item = usize>) -> Vec<usize> {
-    places.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    places.collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -54,7 +54,7 @@ impl Vertex {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Graph {
     pub(super) vertices: SmallVec<[Vertex; 4]>,
     pub(super) results: SmallVec<[usize; 2]>,

@@ -1,8 +1,9 @@
 //! The third part of an element-wise kernel: the program's arithmetic, which knows nothing of memory.
 
-use super::Lanes;
 use super::calls::{Calls, Id, Item};
-use crate::plan::VECTOR_LANES;
+use super::{BoundOperand, Lanes};
+use crate::plan::{Access, VECTOR_LANES};
+use crate::shader::library;
 use crate::shader::numbers::{self, QuadForm, Recipe};
 use crate::shader::program::{Program, Step, Value};
 use crate::types::{DType, Op};
@@ -10,6 +11,7 @@ use crate::types::{DType, Op};
 /// The function `compute`, which takes `width` lanes of each input in turn, and returns a struct of each output's.
 pub(super) struct Compute<'a> {
     program: &'a Program,
+    inputs: &'a [BoundOperand<'a>],
     calls: Calls,
     outputs: Vec<Id>,
     /// Four where the functions of `quads.wgsl` can be used, and otherwise one.
@@ -24,9 +26,21 @@ struct Written {
     quad: Option<String>,
 }
 
+impl Written {
+    /// Whether all its lanes are one value.
+    fn is_alike(&self) -> bool {
+        self.lanes.iter().all(|lane| *lane == self.lanes[0])
+    }
+}
+
 impl<'a> Compute<'a> {
-    pub fn new(program: &'a Program, lanes: usize, is_rolled: bool) -> Result<Self, String> {
-        let mut compute = Self { program, calls: Calls::default(), outputs: Vec::new(), width: 1, is_rolled };
+    pub fn new(
+        program: &'a Program,
+        inputs: &'a [BoundOperand<'a>],
+        lanes: usize,
+        is_rolled: bool,
+    ) -> Result<Self, String> {
+        let mut compute = Self { program, inputs, calls: Calls::default(), outputs: Vec::new(), width: 1, is_rolled };
         let mut steps = Vec::new();
         for step in &program.steps {
             steps.push(compute.add_step(step, &steps)?);
@@ -52,10 +66,8 @@ impl<'a> Compute<'a> {
                 // A signed key is held sign-extended.
                 let bits = numbers::wrap(program.dtype(key).as_unsigned());
                 let key = self.add_value(key, earlier);
-                let place = self.calls.apply(&bits, key);
-                return Ok(self
-                    .calls
-                    .call(&format!("load{}", program.outputs.len() + usize::from(table)), vec![place]));
+                let arguments = vec![self.calls.add(Item::Input(table.into())), self.calls.apply(&bits, key)];
+                return Ok(self.calls.call(&format!("entry{}", self.inputs[usize::from(table)].index), arguments));
             }
             _ => {}
         }
@@ -87,19 +99,20 @@ impl<'a> Compute<'a> {
 
     pub fn declare(&self, text: &mut String) {
         let Self { program, width, .. } = *self;
-        let inputs = program.inputs.iter().copied().chain(program.reads_offsets().then_some(DType::U32));
+        let inputs =
+            self.inputs.iter().map(BoundOperand::lane_type).chain(program.reads_offsets().then_some(DType::U32));
         emit!(text, "struct Results {{ {} }}", fields("output", program.output_types(), width));
         emit!(text, "fn compute({}) -> Results {{", fields("input", inputs, width));
         let mut written = vec![Written::default(); self.calls.items.len()];
         for (id, _) in self.calls.needed_by(&self.outputs).into_iter().enumerate().filter(|&(_, is_needed)| is_needed) {
             let plain = |lanes| Written { lanes, quad: None };
             written[id] = match &self.calls.items[id] {
+                Item::Input(index) if self.inputs.get(*index).is_some_and(|input| input.access == Access::Repeated) => {
+                    plain(vec![format!("input{index}_0"); width])
+                }
                 Item::Input(index) => plain((0..width).map(|lane| format!("input{index}_{lane}")).collect()),
                 Item::Uniform(value) => plain(vec![value.clone(); width]),
-                Item::Call(function, arguments) => match numbers::quad_form(function).filter(|_| width > 1) {
-                    Some(form) => call_once(text, id, &form, arguments, &mut written),
-                    None => plain(call_for_each_lane(text, id, function, arguments, &written)),
-                },
+                Item::Call(function, arguments) => call(text, id, function, arguments, &mut written),
             };
         }
         let outputs: Vec<_> = self.outputs.iter().map(|&id| written[id].lanes.join(", ")).collect();
@@ -123,16 +136,22 @@ fn fields(name: &str, types: impl Iterator<Item = DType>, width: usize) -> Strin
     lanes.map(field).collect::<Vec<_>>().join(", ")
 }
 
-fn call_for_each_lane(text: &mut String, id: Id, function: &str, arguments: &[Id], written: &[Written]) -> Lanes {
-    let write_lane = |lane: usize| {
+fn call(text: &mut String, id: Id, function: &str, arguments: &[Id], written: &mut [Written]) -> Written {
+    let is_alike = arguments.iter().all(|&argument| written[argument].is_alike());
+    // The forms that keep `f16` narrow exist only for quads.
+    if let Some(form) = numbers::quad_form(function).filter(|_| !is_alike || !library::defines(function)) {
+        return call_for_quad(text, id, &form, arguments, written);
+    }
+    let width = written[arguments[0]].lanes.len();
+    let distinct = if is_alike { 1 } else { width };
+    for lane in 0..distinct {
         let arguments: Vec<_> = arguments.iter().map(|&argument| written[argument].lanes[lane].as_str()).collect();
         emit!(text, "    let value{id}_{lane} = {function}({});", arguments.join(", "));
-        format!("value{id}_{lane}")
-    };
-    (0..written[arguments[0]].lanes.len()).map(write_lane).collect()
+    }
+    Written { lanes: (0..width).map(|lane| format!("value{id}_{}", lane % distinct)).collect(), quad: None }
 }
 
-fn call_once(text: &mut String, id: Id, form: &QuadForm, arguments: &[Id], written: &mut [Written]) -> Written {
+fn call_for_quad(text: &mut String, id: Id, form: &QuadForm, arguments: &[Id], written: &mut [Written]) -> Written {
     let write_argument = |&argument: &Id| {
         let Written { lanes, quad } = &mut written[argument];
         let vector = format!("vec4u({})", lanes.join(", "));

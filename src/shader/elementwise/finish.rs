@@ -54,7 +54,7 @@ fn store_own_run(text: &mut String, output: &BoundOperand<'_>, lanes: &[String],
         let name = format!("result{index}_{part}");
         let [old, new] = ["old", &name].map(|unit| memory::words_of(unit, words.len() as u32));
         emit!(text, "    var {name} = {fresh};");
-        emit!(text, "    if !run_is_whole(run) {{\n        let old = {place};\n        {name} = {unit}(");
+        emit!(text, "    if !run.is_whole {{\n        let old = {place};\n        {name} = {unit}(");
         for (word, (old, new)) in (4 * part..).zip(old.iter().zip(&new)) {
             emit!(text, "            keep_outside(run, {}u, {word}u, {old}, {new}),", dtype.size());
         }
@@ -67,7 +67,7 @@ fn store_own_run(text: &mut String, output: &BoundOperand<'_>, lanes: &[String],
 fn store_shared_run(text: &mut String, output: &BoundOperand<'_>, lanes: &[String]) {
     let (words, size) = (memory::pack(output.dtype, lanes), output.dtype.size());
     let place = |word: usize| format!("&{}[{} / {}u + {word}u]", output.binding.name, output.address(), 4 / size);
-    emit!(text, "    if run_is_whole(run) {{");
+    emit!(text, "    if run.is_whole {{");
     for (word, fresh) in words.iter().enumerate() {
         emit!(text, "        atomicStore({}, {fresh});", place(word));
     }

@@ -1,24 +1,31 @@
 //! The second part of an element-wise kernel: from each input's address to its value in each lane.
 
-use super::locate::{FILLED_SLOTS, OWN_SLOTS};
-use super::{BoundOperand, Lanes};
+use super::locate::{self, FILLED_SLOTS, OWN_SLOTS};
+use super::{BoundOperand, Code, Lanes, write_block};
 use crate::plan::{Access, Walk};
 use crate::shader::memory::{self, Unit};
 use crate::shader::numbers::wgsl_type;
 
 /// The linker drops what an input's access does not use.
 pub(super) fn declare(text: &mut String, inputs: &[BoundOperand<'_>]) {
-    for &BoundOperand { index, dtype, binding, .. } in inputs {
-        emit!(text, "fn load{index}(at: u32) -> {} {{ return {}; }}", wgsl_type(dtype), binding.load(dtype, "at"));
-        emit!(text, "var<workgroup> staged{index}: array<{}, TILE_SLOTS>;", wgsl_type(dtype));
+    for input @ &BoundOperand { index, dtype, binding, is_table, .. } in inputs {
+        let (element, lane_type) = (binding.load(dtype, "at"), wgsl_type(input.lane_type()));
+        emit!(text, "fn load{index}(at: u32) -> {lane_type} {{ return {}; }}", if is_table { "at" } else { &element });
+        emit!(text, "fn entry{index}(table: u32, key: u32) -> {} {{", wgsl_type(dtype));
+        emit!(text, "    let at = table + key;\n    return {element};\n}}");
+        emit!(text, "var<workgroup> staged{index}: array<{lane_type}, TILE_SLOTS>;");
     }
 }
 
-pub(super) fn write(text: &mut String, inputs: &[BoundOperand<'_>], walk: &Walk) -> Vec<Lanes> {
-    emit!(text, "    // Load.");
-    let values = inputs.iter().map(|input| load(text, input, walk)).collect();
+pub(super) fn write(code: &mut Code, inputs: &[BoundOperand<'_>], walk: &Walk) -> Vec<Lanes> {
+    emit!(code.each_turn, "    // Load.");
+    let values = inputs.iter().map(|input| load(code.part_for(input), input, walk)).collect();
+    // A branch between two loads would make the second wait for the first, so there is one, after them all.
+    if inputs.iter().any(|input| input.access.goes_by_rows()) {
+        write_block(&mut code.each_turn, "if row.lanes < LANES", &load_next_row(inputs, walk.lanes as usize));
+    }
     if inputs.iter().any(|input| input.access == Access::Staged) {
-        emit!(text, "    workgroupBarrier();");
+        emit!(code.each_turn, "    workgroupBarrier();");
     }
     values
 }
@@ -42,15 +49,17 @@ fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOpe
             vec![format!("value{index}"); lanes]
         }
         Access::OnePerRow => {
-            emit!(text, "    let value{index} = load{index}({at}[0]);\n    var next{index} = value{index};");
-            emit!(text, "    if row.lanes < LANES {{ next{index} = load{index}({at}[1]); }}");
+            emit!(text, "    let value{index} = load{index}({at});\n    var next{index} = value{index};");
             (0..lanes).map(|lane| format!("select(next{index}, value{index}, {lane}u < row.lanes)")).collect()
         }
+        // Only in a piece of one element does a table look like a run.
+        _ if input.is_table => input.offsets(lanes),
         Access::Aligned | Access::Shifted | Access::RunPerRow => {
-            let words = match input.access {
-                Access::RunPerRow => load_from_two_rows(text, input, lanes),
-                _ => load_run(text, input, &format!("part{index}"), &at, lanes),
-            };
+            let mut words = load_run(text, input, &format!("part{index}"), &at, lanes);
+            for (number, word) in words.iter_mut().enumerate().filter(|_| input.access == Access::RunPerRow) {
+                emit!(text, "    var word{index}_{number} = {word};");
+                *word = format!("word{index}_{number}");
+            }
             (0..lanes).map(|lane| memory::unpack(dtype, &words, lane)).collect()
         }
         Access::Stretched => {
@@ -60,18 +69,22 @@ fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOpe
     }
 }
 
-fn load_from_two_rows(text: &mut String, input: &BoundOperand<'_>, lanes: usize) -> Vec<String> {
-    let (index, at, size) = (input.index, input.address(), input.dtype.size());
-    let own = load_run(text, input, &format!("own{index}"), &format!("{at}[0]"), lanes);
-    own.iter().enumerate().for_each(|(word, own)| emit!(text, "    var word{index}_{word} = {own};"));
-    let mut body = String::new();
-    for (word, next) in load_run(&mut body, input, "next", &format!("{at}[1]"), lanes).iter().enumerate() {
-        emit!(body, "    word{index}_{word} = join_rows(row, {size}u, {word}u, word{index}_{word}, {next});");
+/// The code that mends the lanes past the end of a run's first row.
+fn load_next_row(inputs: &[BoundOperand<'_>], lanes: usize) -> String {
+    let mut text = String::new();
+    let address = locate::next_row(&mut text, inputs);
+    for input @ &BoundOperand { index, dtype, access, .. } in inputs {
+        if access == Access::OnePerRow {
+            emit!(text, "    next{index} = load{index}({});", address(index));
+        } else if access == Access::RunPerRow {
+            let (words, size) =
+                (load_run(&mut text, input, &format!("rest{index}"), &address(index), lanes), dtype.size());
+            for (word, next) in words.iter().enumerate() {
+                emit!(text, "    word{index}_{word} = join_rows(row, {size}u, {word}u, word{index}_{word}, {next});");
+            }
+        }
     }
-    emit!(text, "    if row.lanes < LANES {{");
-    body.lines().for_each(|line| emit!(text, "    {line}"));
-    emit!(text, "    }}");
-    (0..own.len()).map(|word| format!("word{index}_{word}")).collect()
+    text
 }
 
 /// Writes the loads of `count` neighbours from the offset `at`, and gives their words. Its variables start with `name`.

@@ -1,6 +1,8 @@
 //! The first part of an element-wise kernel: where a thread's elements lie. Only this part knows the traversal.
 
-use super::BoundOperand;
+use std::collections::BTreeSet;
+
+use super::{BoundOperand, Code};
 use crate::plan::{Access, Traversal, Walk};
 
 /// How a thread knows which of its lanes lie inside the tensor.
@@ -27,54 +29,58 @@ pub(super) fn source(traversal: Traversal) -> &'static str {
 }
 
 /// Ends threads that have nothing to do, and defines every operand's address.
-pub(super) fn write(text: &mut String, walk: &Walk, operands: &[BoundOperand<'_>]) -> Edge {
-    emit!(text, "    // Locate.");
+pub(super) fn write(code: &mut Code, walk: &Walk, operands: &[BoundOperand<'_>]) -> Edge {
     let lanes = walk.lanes as usize;
     let (edge, addresses) = match walk.traversal {
-        Traversal::Flat => flat(text, operands, lanes),
-        Traversal::Grid => (Edge::Run, grid(text, operands, lanes, walk.fold)),
-        Traversal::Tiles => (Edge::Lanes, tiles(text, operands)),
+        Traversal::Flat => flat(code, operands, lanes),
+        Traversal::Grid => (Edge::Run, grid(code, operands, lanes, walk.fold)),
+        Traversal::Tiles => (Edge::Lanes, tiles(&mut code.once, operands)),
     };
     for (operand, address) in operands.iter().zip(addresses) {
-        emit!(text, "    let {} = {address};", operand.address());
+        emit!(code.part_for(operand), "    let {} = {address};", operand.address());
     }
     edge
 }
 
-fn flat(text: &mut String, operands: &[BoundOperand<'_>], lanes: usize) -> (Edge, Vec<String>) {
+/// `threads` is the first three arguments of `turns_in_row`.
+fn loop_over_runs(code: &mut Code, threads: &str, row_length: &str) {
+    emit!(code.once, "    let turns = turns_in_row({threads}, starts0.x, {row_length});");
+    code.loop_head = Some("for (var number = turns.first; number < turns.end; number += turns.step)");
+    emit!(code.each_turn, "    let run = run_in_row(number, starts0.x, {row_length});");
+}
+
+fn flat(code: &mut Code, operands: &[BoundOperand<'_>], lanes: usize) -> (Edge, Vec<String>) {
+    define_starts(&mut code.once, operands, |vector| format!("params.starts[{vector}]"));
     let (edge, first_lanes) = if operands[0].access == Access::Aligned {
-        emit!(text, "    let run = flat_run(group, thread);");
-        emit!(text, "    if run.begin >= run.end {{ return; }}");
+        // With a contiguous output, all its elements are one row.
+        loop_over_runs(code, "group_number(group), WORKGROUP_SIZE, thread", "params.args.count");
         (Edge::Run, "run_lanes(run)")
     } else {
-        emit!(text, "    let indices = spread_indices(group, thread);");
-        emit!(text, "    let inside = indices < vec4u(params.args.count);");
-        emit!(text, "    if !inside.x {{ return; }}");
+        emit!(code.once, "    let indices = spread_indices(group, thread);");
+        emit!(code.once, "    let inside = indices < vec4u(params.args.count);");
+        emit!(code.once, "    if !inside.x {{ return; }}");
         (Edge::Lanes, "spread_lanes(indices)")
     };
+    let text = &mut code.each_turn;
     // The offsets of scattered operands are worked out for four lanes of four operands at a time.
-    let any_scattered = |operands: &[BoundOperand<'_>]| operands.iter().any(|it| it.access == Access::Scattered);
-    for quad in (0..lanes.div_ceil(4)).filter(|_| any_scattered(operands)) {
+    let scattered = vectors_with(operands, |access| access == Access::Scattered);
+    for quad in (0..lanes.div_ceil(4)).filter(|_| !scattered.is_empty()) {
         let these = quad.checked_sub(1).map_or(first_lanes.into(), |before| format!("next_lanes(lanes{before})"));
         emit!(text, "    let lanes{quad} = {these};");
-        for (vector, _) in operands.chunks(4).enumerate().filter(|(_, four)| any_scattered(four)) {
+        for vector in &scattered {
             emit!(text, "    let offsets{vector}_{quad} = locate_lanes(lanes{quad}, {vector}u);");
         }
     }
-    let by_rows =
-        |four: &[BoundOperand<'_>]| four.iter().any(|it| matches!(it.access, Access::RunPerRow | Access::OnePerRow));
-    if by_rows(operands) {
+    let by_rows = vectors_with(operands, Access::goes_by_rows);
+    if !by_rows.is_empty() {
         emit!(text, "    let row = row_of_run(run);");
     }
-    for (vector, _) in operands.chunks(4).enumerate().filter(|(_, four)| by_rows(four)) {
-        emit!(text, "    let rows{vector} = locate_two_rows(row, {vector}u);");
-    }
-    define_starts(text, operands, |vector| format!("params.starts[{vector}]"));
+    by_rows.iter().for_each(|vector| emit!(text, "    let own_row{vector} = locate_own_row(row, {vector}u);"));
     let address = |operand: &BoundOperand<'_>| {
         let (vector, word) = (operand.index / 4, operand.index % 4);
         match operand.access {
             Access::Scattered => array(lanes, |lane| format!("offsets{vector}_{}[{}][{word}]", lane / 4, lane % 4)),
-            Access::RunPerRow | Access::OnePerRow => array(2, |row| format!("rows{vector}[{row}][{word}]")),
+            Access::RunPerRow | Access::OnePerRow => format!("own_row{vector}[{word}]"),
             Access::Repeated => start(operand),
             _ => format!("{} + run.first", start(operand)),
         }
@@ -82,14 +88,26 @@ fn flat(text: &mut String, operands: &[BoundOperand<'_>], lanes: usize) -> (Edge
     (edge, operands.iter().map(address).collect())
 }
 
-fn grid(text: &mut String, operands: &[BoundOperand<'_>], lanes: usize, fold: Option<u32>) -> Vec<String> {
-    emit!(text, "    let place = grid_place(group, thread);");
-    emit!(text, "    if place.idle {{ return; }}");
+/// For a run that passes the end of its row: gives the WGSL for an operand's address in the next.
+pub(super) fn next_row(text: &mut String, operands: &[BoundOperand<'_>]) -> impl Fn(usize) -> String + use<> {
+    for vector in vectors_with(operands, Access::goes_by_rows) {
+        emit!(text, "    let next_row{vector} = locate_next_row(row, {vector}u);");
+    }
+    |index| format!("next_row{}[{}]", index / 4, index % 4)
+}
+
+/// The numbers of the vectors of four operands that hold one with such an access.
+fn vectors_with(operands: &[BoundOperand<'_>], is_such: impl Fn(Access) -> bool) -> BTreeSet<usize> {
+    operands.iter().filter(|operand| is_such(operand.access)).map(|operand| operand.index / 4).collect()
+}
+
+fn grid(code: &mut Code, operands: &[BoundOperand<'_>], lanes: usize, fold: Option<u32>) -> Vec<String> {
+    emit!(code.once, "    let place = grid_place(group, thread);");
+    emit!(code.once, "    if place.idle {{ return; }}");
     let (row_axes, row_length) = if fold.is_some() { (2, "extent(0u) * extent(1u)") } else { (1, "extent(0u)") };
-    define_starts(text, operands, |vector| format!("locate(place.row, {row_axes}u, {vector}u)"));
-    emit!(text, "    let run = run_in_row(place.run, starts0.x, {row_length});");
+    define_starts(&mut code.once, operands, |vector| format!("locate(place.row, {row_axes}u, {vector}u)"));
+    loop_over_runs(code, "place.stretch, params.args.across, place.across", row_length);
     let width = fold.unwrap_or(1) as usize;
-    emit!(text, "    if run.begin >= run.end {{ return; }}");
     let address = |operand: &BoundOperand<'_>| {
         let (start, stride) = (start(operand), stride(operand, 0));
         match operand.access {

@@ -26,7 +26,8 @@ use super::library::library;
 use super::linker::Declarations;
 use super::memory::{Binding, Unit};
 use super::program::Program;
-use crate::plan::{Access, Grid, Placement, Space, VECTOR_LANES, Walk};
+use crate::plan::{Access, Allowance, Grid, Placement, Space, VECTOR_LANES, Walk};
+use crate::types::tuning::THREAD_COST;
 use crate::types::{DType, Limits};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,17 +49,52 @@ struct BoundOperand<'a> {
     dtype: DType,
     access: Access,
     binding: &'a Binding,
+    /// A table's lanes are not loaded. They hold where it starts for each, and a step adds its key to that.
+    is_table: bool,
+}
+
+/// The body of `main`.
+#[derive(Default)]
+struct Code {
+    once: String,
+    /// `None` if a thread has only one turn.
+    loop_head: Option<&'static str>,
+    each_turn: String,
+}
+
+impl Code {
+    /// Where to locate and load an operand.
+    fn part_for(&mut self, operand: &BoundOperand<'_>) -> &mut String {
+        if matches!(operand.access, Access::Repeated | Access::Cycled) { &mut self.once } else { &mut self.each_turn }
+    }
+
+    fn write(&self, text: &mut String) {
+        text.push_str(&self.once);
+        match self.loop_head {
+            Some(head) => write_block(text, head, &self.each_turn),
+            None => text.push_str(&self.each_turn),
+        }
+    }
+}
+
+fn write_block(text: &mut String, head: &str, body: &str) {
+    emit!(text, "    {head} {{");
+    body.lines().for_each(|line| emit!(text, "    {line}"));
+    emit!(text, "    }}");
 }
 
 impl BoundOperand<'_> {
     /// The WGSL name of where it lies in its binding: an offset for each lane if it is scattered or staged, or for each
-    /// lane of a short row if it is cycled; those of lane 0 in its own row and in the next if it goes by rows; and
-    /// otherwise the offset of lane 0.
+    /// lane of a short row if it is cycled; and otherwise the offset of lane 0.
     fn address(&self) -> String {
         format!("at{}", self.index)
     }
 
-    /// Of an output's lanes.
+    fn lane_type(&self) -> DType {
+        if self.is_table { DType::U32 } else { self.dtype }
+    }
+
+    /// Of the lanes of a run, or of a scattered operand.
     fn offsets(&self, lanes: usize) -> Lanes {
         let at = self.address();
         let offset =
@@ -76,9 +112,11 @@ impl Elementwise {
         limits: &Limits,
     ) -> Option<(Self, Grid)> {
         // Fewer lanes than a quad would hardly shorten the steps that have a form for one, and would slow them.
+        let unroll_budget = unroll_budget.min(crate::types::tuning::dial("UNROLL", unroll_budget));
         let (size, plain_size) = program.lane_sizes();
         let affordable = (unroll_budget / size).max((unroll_budget / plain_size).min(VECTOR_LANES));
-        let (walk, grid) = Walk::choose(piece, affordable.max(1), limits.workgroups_per_axis)?;
+        let allowance = Allowance { lanes: affordable.max(1), elements: THREAD_COST / program.cost() };
+        let (walk, grid) = Walk::choose(piece, allowance, limits.workgroups_per_axis)?;
         // A narrow operand needs enough lanes to fill a word, whatever the program costs.
         let is_rolled = walk.lanes > (2 * affordable).max(1);
         let placements = piece.placements(limits.binding_bytes);
@@ -131,7 +169,9 @@ impl Elementwise {
         let operands: Vec<_> = (self.program.operand_types().enumerate())
             .map(|(index, dtype)| {
                 let binding = &bindings[usize::from(self.placements[index].binding)];
-                BoundOperand { index, dtype, access: self.walk.access[index], binding }
+                let is_table =
+                    index.checked_sub(self.program.outputs.len()).is_some_and(|it| self.program.is_table(it));
+                BoundOperand { index, dtype, access: self.walk.access[index], binding, is_table }
             })
             .collect();
         let (outputs, inputs) = operands.split_at(self.program.outputs.len());
@@ -143,17 +183,19 @@ impl Elementwise {
         emit!(text, "const SCALAR_VECTORS = {}u;", scalar_vectors(self.program.scalars.len()));
         bindings.iter().for_each(|binding| binding.declare(text));
         load::declare(text, inputs);
-        let compute = Compute::new(&self.program, lanes, self.is_rolled)?;
+        let compute = Compute::new(&self.program, inputs, lanes, self.is_rolled)?;
         compute.declare(text);
         finish::declare(text, outputs);
 
         emit!(text, "@compute @workgroup_size(WORKGROUP_SIZE)");
         emit!(text, "fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {{");
-        let edge = locate::write(text, &self.walk, &operands);
-        let mut values = load::write(text, inputs, &self.walk);
+        let mut code = Code::default();
+        let edge = locate::write(&mut code, &self.walk, &operands);
+        let mut values = load::write(&mut code, inputs, &self.walk);
         values.extend(self.program.reads_offsets().then(|| outputs[0].offsets(lanes)));
-        let results = compute.write(text, &values, lanes);
-        finish::write(text, outputs, &results, edge);
+        let results = compute.write(&mut code.each_turn, &values, lanes);
+        finish::write(&mut code.each_turn, outputs, &results, edge);
+        code.write(text);
         emit!(text, "}}");
         Ok(glue)
     }

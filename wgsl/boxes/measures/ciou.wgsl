@@ -10,15 +10,16 @@ fn box_slant(corners: Corners) -> Number {
 // From this twist up, no product below turns subnormal.
 const TAME_LEAST_TWIST = (F32_BIAS - 30u) << 23u;
 
-fn tame_measure(a: Box, b: Box) -> u32 {
+fn tame_measure(a: Box, b: Box) -> Tame {
     let iou = tame_iou(a, b);
-    let distance = tame_distance(a.corners, b.corners);
-    let twist = f32_abs(hardware_sub(a.slant.bits, b.slant.bits));
+    let twist = hardware_sub(a.slant.bits, b.slant.bits);
     let aspect = hardware_mul(F32_FOUR_OVER_PI_SQUARED, hardware_mul(twist, twist));
-    let ratio = tame_ratio(aspect, hardware_add(hardware_sub(F32_ONE, tame_term(iou)), aspect));
-    let weight = select(ratio, F32_NAN, twist - 1u < TAME_LEAST_TWIST);
-    let diou = hardware_sub(tame_term(iou), tame_term(distance));
-    return tame_difference(hardware_sub(diou, hardware_mul(aspect, tame_term(weight))), max(max(iou, distance), weight));
+    let weight = tame_ratio(aspect, hardware_add(hardware_sub(F32_ONE, iou.bits), aspect));
+    let distance = tame_distance(a.corners, b.corners);
+    // Less 1, a zero wraps round and passes.
+    let is_sure = iou.is_sure & distance.is_sure & (twist * 2u - 1u >= TAME_LEAST_TWIST * 2u);
+    let diou = Tame(hardware_sub(iou.bits, distance.bits), is_sure);
+    return tame_difference(diou, Tame(hardware_mul(aspect, weight.bits), weight.is_sure));
 }
 
 fn wild_measure(a: Box, b: Box) -> Number {

@@ -2,20 +2,17 @@
 
 fn box_slant(corners: Corners) -> Number { return Number(); }
 
-fn tame_measure(a: Box, b: Box) -> u32 {
+fn tame_measure(a: Box, b: Box) -> Tame {
     let sides = tame_shared_sides(a.corners, b.corners);
     let intersection = select(0u, hardware_mul(sides.x, sides.y), tame_sides_meet(sides));
     let united = tame_union(a, b, intersection);
-    var iou = 0u;
+    var iou = Tame(0u, true);
     if tame_sides_meet(sides) {
         iou = tame_share(intersection, united);
     }
     let hull = tame_hull_sides(a.corners, b.corners);
     let area = hardware_mul(hull.x, hull.y);
-    // Rounding, or a box with a negative side, can make this negative.
-    let uncovered = hardware_sub(area, united);
-    let share = tame_ratio(f32_abs(uncovered), area);
-    return tame_difference(hardware_sub(tame_term(iou), tame_term(share) | (uncovered & SIGN)), max(iou, share));
+    return tame_difference(iou, tame_ratio(hardware_sub(area, united), area));
 }
 
 fn wild_measure(a: Box, b: Box) -> Number {

@@ -2,10 +2,10 @@
 
 fn box_slant(corners: Corners) -> Number { return Number(); }
 
-fn tame_measure(a: Box, b: Box) -> u32 {
+fn tame_measure(a: Box, b: Box) -> Tame {
     let sides = tame_shared_sides(a.corners, b.corners);
     if !tame_sides_meet(sides) {
-        return 0u;
+        return Tame(0u, true);
     }
     return tame_share(hardware_mul(sides.x, sides.y), a.area);
 }

@@ -1,5 +1,5 @@
 // Intersection over union.
 
 fn box_slant(corners: Corners) -> Number { return Number(); }
-fn tame_measure(a: Box, b: Box) -> u32 { return tame_iou(a, b); }
+fn tame_measure(a: Box, b: Box) -> Tame { return tame_iou(a, b); }
 fn wild_measure(a: Box, b: Box) -> Number { return wild_iou(a, b); }

@@ -16,10 +16,10 @@ fn number_zero_unless(is_kept: bool, a: Number) -> Number { return Number(select
 fn number_is_zero(a: Number) -> bool { return f32_abs(a.bits) == 0u; }
 fn number_is_nan(a: Number) -> bool { return f32_is_nan(a.bits); }
 fn number_below(a: Number, b: Number) -> bool { return f32_lt(a.bits, b.bits) != 0u; }
-fn number_add(a: Number, b: Number) -> Number { return Number(f32_add(a.bits, b.bits)); }
-fn number_sub(a: Number, b: Number) -> Number { return Number(f32_sub(a.bits, b.bits)); }
-fn number_mul(a: Number, b: Number) -> Number { return Number(f32_mul(a.bits, b.bits)); }
-fn number_div(a: Number, b: Number) -> Number { return Number(f32_div(a.bits, b.bits)); }
+fn number_add(a: Number, b: Number) -> Number { return Number(f32_add_slowly(a.bits, b.bits)); }
+fn number_sub(a: Number, b: Number) -> Number { return Number(f32_add_slowly(a.bits, f32_neg(b.bits))); }
+fn number_mul(a: Number, b: Number) -> Number { return Number(f32_mul_slowly(a.bits, b.bits)); }
+fn number_div(a: Number, b: Number) -> Number { return Number(f32_div_slowly(a.bits, b.bits)); }
 fn number_atan2(a: Number, b: Number) -> Number { return Number(f32_atan2(a.bits, b.bits)); }
 fn number_larger(a: Number, b: Number) -> Number { return Number(f32_larger(a.bits, b.bits)); }
 fn number_smaller(a: Number, b: Number) -> Number { return Number(f32_smaller(a.bits, b.bits)); }
@@ -62,14 +62,14 @@ fn wild_overlap(a: Box, b: Box) -> u32 {
 }
 
 fn box_overlap(a: Box, b: Box) -> Number {
-    var overlap = F32_NAN;
+    var overlap = Tame();
     if (a.tame & b.tame) != 0u {
         overlap = tame_measure(a, b);
     }
-    if overlap == F32_NAN {
-        overlap = wild_overlap(a, b);
+    if !overlap.is_sure {
+        overlap.bits = wild_overlap(a, b);
     }
-    return Number(overlap);
+    return Number(overlap.bits);
 }
 
 fn box_reach(box: Box) -> vec4i {
