@@ -220,6 +220,14 @@ def f32_function(name: str, exact: Callable[[Array, Array], Array]) -> Errors:
         yield f32_errors(name, exact, *random.permuted(sides(BATCH, 24, 124), axis=0))
 
 
+def f32_pow() -> Errors:
+    for _ in range(MANY // BATCH):
+        x = shuffled(mix(sized(-149, 127), uniform(0.5, 2), near(1, 22), near(math.sqrt(2), 24)))(BATCH).astype(np.float32)
+        # The error is greatest for a result near either end of the range.
+        t = mix(uniform(-150, 127), signed(sized(-30, 6)), signed(uniform(120, 127)))(BATCH)
+        yield f32_errors("f32_pow", np.power, x, t / np.log2(np.where(x == 1, 2, x)))
+
+
 def f32_arc() -> Errors:
     """Every ratio from 2^-13 to 1, over a divisor of 1, so that the polynomial alone is at fault."""
     for start in range(((127 - 13) << 23) + 1, 127 << 23, BATCH):
@@ -299,6 +307,7 @@ MEASUREMENTS: dict[str, tuple[str, float, Callable[[], Errors]]] = {
     "f64_hypot": (ULP, 0.502, lambda: f64_errors("f64_hypot", mp.hypot, *sides(FEW, 53, 1020))),
     "f32_atan2_polynomial": (ULP, 1.98, f32_arc),
     "f32_atan2": (ULP, 3.1, lambda: f32_function("f32_atan2", np.arctan2)),
+    "f32_pow": (ULP, 4, f32_pow),
     "f32_hypot": (ULP, 0.516, lambda: f32_function("f32_hypot", np.hypot)),
     "c64_mul": (NORM, 2.42, lambda: c64_function("c64_mul", np.multiply, sized(-50, 50))),
     "c64_div": (NORM, 1.001, lambda: c64_function("c64_div", np.divide, sized(-50, 50))),

@@ -27,6 +27,7 @@ fn probe(a: u32, b: u32) -> u32 {
         case PROBE_SUB: { return hardware_sub(a, b); }
         case PROBE_MUL: { return hardware_mul(a, b); }
         case PROBE_SIGNED_MUL: { return hardware_add(hardware_signed_mul(a, a), b); }
+        case PROBE_SIGNED_ADD: { return hardware_signed_add(hardware_signed_add(a, b), f32_neg(a)); }
         case PROBE_UNFUSED: { return hardware_add(hardware_mul(a, a), b); }
         case PROBE_IN_ORDER: { return hardware_sub(hardware_add(a, b), a); }
         case PROBE_ADD_PRODUCT: { return hardware_add_product(a, b, b); }

@@ -33,12 +33,13 @@ pub fn run(
     space.simplify();
 
     let bytes_each: u64 = program.operand_types().map(|dtype| dtype.size() as u64).sum();
-    let work_each = u64::from(program.cost()) + WORK_PER_BYTE * bytes_each;
+    let cost = program.cost();
+    let work_each = u64::from(cost.in_quads) + WORK_PER_BYTE * bytes_each;
     let most = Walk::most_elements(launcher.per_axis()).min(launcher.dispatch_work / work_each);
     let (program, page_bytes) = (Arc::new(program), launcher.page_bytes());
     launcher.each_piece(space, most, outputs, |launcher, mut piece| {
         let space = &mut piece.space;
-        let planned = Elementwise::plan(&program, space, launcher.unroll_budget, launcher.limits());
+        let planned = Elementwise::plan(&program, cost, space, launcher.unroll_budget, launcher.limits());
         let (kernel, grid) = planned.ok_or_else(|| launcher.too_many_threads(space.len()))?;
         let mut pages: SmallVec<[_; 8]> = SmallVec::new();
         for ((view, operand), placement) in outputs.iter().chain(&*inputs).zip(&space.operands).zip(&kernel.placements)

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::types::tuning::{FEWEST_ACROSS_WITH_TURNS, WORKGROUP_SIZE, dial};
+use crate::types::tuning::{FEWEST_ACROSS_WITH_TURNS, WORKGROUP_SIZE};
 
 /// The fraction bits of the reciprocal by which a thread finds its row: exact for every thread of a workgroup.
 pub(crate) const INVERSE_BITS: u32 = 2 * WORKGROUP_SIZE.ilog2();
@@ -74,7 +74,7 @@ impl Grid {
         most_turns: u64,
         per_axis: u32,
     ) -> Option<Self> {
-        let turns = most_turns.min(runs / u64::from(dial("ACROSS", FEWEST_ACROSS_WITH_TURNS))).max(1);
+        let turns = most_turns.min(runs / u64::from(FEWEST_ACROSS_WITH_TURNS)).max(1);
         let (threads, per_axis) = (runs.div_ceil(turns), u64::from(per_axis));
         let each_row = u64::from(WORKGROUP_SIZE) / height / FEWEST_ACROSS * FEWEST_ACROSS;
         let across = if interleave && (1..=threads).contains(&each_row) { each_row } else { threads_across(threads) };

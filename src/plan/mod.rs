@@ -14,7 +14,7 @@ pub(crate) use grid::{Grid, INVERSE_BITS, Tiling};
 pub(crate) use pieces::Piece;
 pub(crate) use space::{Footprint, Placement, Role, Space};
 pub use walk::Traversal;
-pub(crate) use walk::{Access, Allowance, TILE_SLOTS, VECTOR_LANES, Walk};
+pub(crate) use walk::{Access, Demand, TILE_SLOTS, VECTOR_LANES, Walk};
 pub(crate) use windows::windows;
 
 #[cfg(test)]

@@ -2,10 +2,10 @@
 
 use super::grid::Rows;
 use super::walk::{NARROWEST_TILE, TILE_CELLS};
-use super::{Access, Allowance, Footprint, Grid, Space, Tiling, Traversal, VECTOR_LANES, Walk};
+use super::{Access, Demand, Footprint, Grid, Space, Tiling, Traversal, VECTOR_LANES, Walk};
 use crate::types::tuning::{
-    BUSY_THREADS, BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, MOST_CHANNELS, MOST_TURNS, STAGED_WORDS, TILE_FROM,
-    WORKGROUP_SIZE, dial, knob,
+    BUSY_THREADS, BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, MOST_CHANNELS, MOST_TURNS, STAGED_WORDS, THREAD_COST,
+    TILE_FROM, WORK_PER_BYTE, WORKGROUP_SIZE, knob,
 };
 
 /// The longest run: four lanes of eight bytes.
@@ -16,7 +16,7 @@ pub(super) struct Planner<'a> {
     /// The first output, which sets the order.
     output: &'a Footprint,
     per_axis: u32,
-    allowance: Allowance,
+    demand: Demand,
     /// The lanes that it allows, as a power of two.
     affordable: u32,
     /// The lanes that fill a word of the narrowest operand.
@@ -29,9 +29,9 @@ pub(super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(space: &'a Space, allowance: Allowance, per_axis: u32) -> Self {
+    pub fn new(space: &'a Space, demand: Demand, per_axis: u32) -> Self {
         let output = &space.operands[0];
-        let affordable = 1 << allowance.lanes.ilog2();
+        let affordable = 1 << demand.lanes.ilog2();
         // An input that stays put along the fastest axis has no runs.
         let moving = || space.operands.iter().filter(|operand| operand.is_output() || operand.strides[0] != 0);
         let fewest_lanes = moving().map(|operand| 4 / operand.size).fold(1, u32::max);
@@ -41,7 +41,7 @@ impl<'a> Planner<'a> {
             space,
             output,
             per_axis,
-            allowance,
+            demand,
             affordable,
             fewest_lanes,
             most_lanes,
@@ -81,8 +81,7 @@ impl<'a> Planner<'a> {
     }
 
     fn walk(&self, traversal: Traversal, lanes: u32, access: impl FnMut(&Footprint) -> Access) -> Walk {
-        let has_vectors = !knob("words") && self.space.operands.iter().all(|operand| self.has_whole_runs(operand));
-        Walk { traversal, lanes, access: self.space.operands.iter().map(access).collect(), fold: None, has_vectors }
+        Walk { traversal, lanes, access: self.space.operands.iter().map(access).collect(), fold: None }
     }
 
     fn is_dense(&self) -> bool {
@@ -90,10 +89,14 @@ impl<'a> Planner<'a> {
         self.output.strides.iter().zip(&self.space.extents).try_fold(1, dense).is_some()
     }
 
+    /// The bytes that an element moves, apart from broadcast ones.
+    fn streamed_bytes(&self) -> u32 {
+        self.space.operands.iter().filter(|operand| !operand.strides.contains(&0)).map(|operand| operand.size).sum()
+    }
+
     /// Whether an element moves so few bytes that finding its addresses takes longer.
     fn is_light(&self) -> bool {
-        let streamed = self.space.operands.iter().filter(|operand| !operand.strides.contains(&0));
-        streamed.map(|operand| operand.size).sum::<u32>() <= LIGHT_BYTES
+        self.streamed_bytes() <= LIGHT_BYTES
     }
 
     /// Twice the usual lanes if it is light, so that they share the work of finding their row.
@@ -102,11 +105,17 @@ impl<'a> Planner<'a> {
         if self.is_light() { doubled.max(self.most_lanes) } else { self.most_lanes }
     }
 
-    /// The runs for each thread: as many as leave enough threads to keep a GPU busy.
-    fn turns(&self, lanes: u32) -> u64 {
+    /// The runs for each thread: one if memory is the limit, and otherwise as many as still keep a GPU busy.
+    fn turns(&self, Walk { lanes, access, .. }: &Walk) -> u64 {
         let busy = BUSY_THREADS.min(u64::from(self.per_axis) * u64::from(WORKGROUP_SIZE));
-        let most = dial("TURNS", MOST_TURNS).min(self.allowance.elements / lanes);
-        (self.space.len() / u64::from(lanes) / busy).min(most.into()).max(1)
+        let possible = self.space.len() / (u64::from(*lanes) * busy);
+        let is_dear = || u64::from(self.demand.cost) >= WORK_PER_BYTE * u64::from(self.streamed_bytes());
+        let is_plain = || access.iter().all(|access| matches!(access, Access::Aligned | Access::Repeated));
+        if possible > 1 && (is_dear() || (self.is_light() && !is_plain())) {
+            possible.min((THREAD_COST / self.demand.cost / lanes).clamp(1, MOST_TURNS).into())
+        } else {
+            1
+        }
     }
 
     pub fn flat(&self) -> Option<(Walk, Grid)> {
@@ -122,19 +131,16 @@ impl<'a> Planner<'a> {
                 _ => Access::Scattered,
             }
         };
-        let is_scattered = |lanes| self.space.operands.iter().any(|it| access(it, lanes) == Access::Scattered);
-        let lanes = if !in_runs {
-            self.affordable.min(VECTOR_LANES)
-        } else if !is_scattered(self.most_lanes) {
-            self.most_lanes
-        } else if self.is_light() {
-            self.lanes_for_rows().min(2 * VECTOR_LANES)
-        } else {
-            self.most_lanes.min(VECTOR_LANES)
-        };
-        let walk = self.walk(Traversal::Flat, lanes, |operand| access(operand, lanes));
+        let with_lanes = |lanes| self.walk(Traversal::Flat, lanes, |operand| access(operand, lanes));
+        let mut walk = with_lanes(if in_runs { self.most_lanes } else { self.affordable.min(VECTOR_LANES) });
+        if in_runs && walk.access.contains(&Access::Scattered) {
+            let light = self.lanes_for_rows().min(2 * VECTOR_LANES);
+            walk =
+                with_lanes(if self.is_light() && !knob("single") { light } else { self.most_lanes.min(VECTOR_LANES) });
+        }
+        let lanes = walk.lanes;
         let phase = if in_runs { self.output.offset as u64 % u64::from(lanes) } else { 0 };
-        let (count, turns) = (self.space.len(), if in_runs { self.turns(lanes) } else { 1 });
+        let (count, turns) = (self.space.len(), if in_runs { self.turns(&walk) } else { 1 });
         Some((walk, Grid::flat((phase + count).div_ceil(lanes.into()), turns, count, self.per_axis)?))
     }
 
@@ -144,8 +150,7 @@ impl<'a> Planner<'a> {
         }
         // With fewer lanes than a vector, the flat walk is faster.
         let floor = self.most_lanes.min(VECTOR_LANES).max(self.fewest_lanes);
-        let is_plain = self.space.operands.iter().all(|operand| matches!(operand.strides[0], 0 | 1));
-        let most = if is_plain && !self.is_folded && !knob("double") { self.most_lanes } else { self.lanes_for_rows() };
+        let most = if self.is_folded { self.lanes_for_rows() } else { self.most_lanes };
         let mut choices =
             std::iter::successors(Some(most), |lanes| Some(lanes / 2)).take_while(|&lanes| lanes >= floor);
         let own_runs = choices.find(|&lanes| self.rows_share_no_run(lanes));
@@ -163,7 +168,8 @@ impl<'a> Planner<'a> {
         // Rows that interleave in an input, as the planes of RGB pixels do, are read once if a workgroup takes them all.
         let interleave = self.space.operands.iter().any(|operand| crosswise_axis(operand) == Some(1));
         let rows = Rows { runs, count: self.space.len() / extents[0], height: extents[1], interleave };
-        Some((walk, Grid::rows(rows, self.turns(lanes), self.per_axis)?))
+        let grid = Grid::rows(rows, self.turns(&walk), self.per_axis)?;
+        Some((walk, grid))
     }
 
     /// For rows so short that a run holds several whole ones. Every run then has the same pattern, and no lane needs
@@ -190,10 +196,10 @@ impl<'a> Planner<'a> {
             folded.extents.push(1);
             folded.operands.iter_mut().for_each(|operand| operand.strides.push(aligned_stride));
         }
-        let planner = Planner { is_folded: true, ..Planner::new(&folded, self.allowance, self.per_axis) };
+        let planner = Planner { is_folded: true, ..Planner::new(&folded, self.demand, self.per_axis) };
         let (mut walk, grid) = planner.rows()?;
         walk.access.iter_mut().zip(patterns).for_each(|(access, pattern)| *access = pattern.unwrap_or(*access));
-        (walk.fold, walk.has_vectors) = (Some(width as u32), false);
+        walk.fold = Some(width as u32);
         let starts_on_a_row = planner.phase(walk.lanes) == Some(0) && width <= walk.lanes.into();
         (starts_on_a_row && walk.access[0] == Access::Aligned).then_some((walk, grid))
     }
@@ -216,7 +222,7 @@ impl<'a> Planner<'a> {
         let extents = &self.space.extents;
         let far_enough = |&axis: &usize| extents[..axis].iter().product::<u64>() >= TILE_FROM;
         // A few channels are left to rows, which interleave.
-        let has_many = |&axis: &usize| axis > 1 || extents[axis] > u64::from(dial("CHANNELS", MOST_CHANNELS));
+        let has_many = |&axis: &usize| axis > 1 || extents[axis] > u64::from(MOST_CHANNELS);
         let axis = self.space.operands.iter().filter_map(crosswise_axis).filter(has_many).find(far_enough)?;
         if self.affordable.max(self.fewest_lanes) < VECTOR_LANES {
             return None;

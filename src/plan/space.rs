@@ -85,10 +85,10 @@ impl Footprint {
 impl Space {
     /// The space of a row-major shape.
     pub fn new(shape: &[usize], operands: impl IntoIterator<Item = Footprint>) -> Self {
-        Self {
-            extents: shape.iter().rev().map(|&extent| extent as u64).collect(),
-            operands: operands.into_iter().collect(),
-        }
+        let mut space = Self::default();
+        shape.iter().rev().for_each(|&extent| space.extents.push(extent as u64));
+        operands.into_iter().for_each(|operand| space.operands.push(operand));
+        space
     }
 
     pub fn len(&self) -> u64 {
@@ -138,16 +138,17 @@ impl Space {
     /// operand in a written storage is bound for writing, and those in one page share the binding.
     pub fn placements(&self, page_bytes: u64) -> SmallVec<[Placement; 8]> {
         let mut pages: SmallVec<[(usize, u64); 8]> = SmallVec::new();
-        let place = |operand: &Footprint| {
-            let page = (operand.storage, operand.page(page_bytes));
+        let mut placements = SmallVec::new();
+        for operand in &self.operands {
             let writable = self.operands.iter().any(|other| other.is_output() && other.storage == operand.storage);
+            let page = (operand.storage, operand.page(page_bytes));
             let binding = pages.iter().position(|&bound| writable && bound == page).unwrap_or_else(|| {
                 pages.push(page);
                 pages.len() - 1
             });
-            Placement { binding: binding as u8, writable }
-        };
-        self.operands.iter().map(place).collect()
+            placements.push(Placement { binding: binding as u8, writable });
+        }
+        placements
     }
 
     pub fn pad_to_rank(&mut self, rank: usize) {

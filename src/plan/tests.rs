@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use proptest::{array, bool, collection};
 
 use super::space::Role;
-use super::{Allowance, Footprint, Piece, Space, Traversal, Walk};
+use super::{Demand, Footprint, Piece, Space, Traversal, Walk};
 use crate::types::tests::check;
 use crate::types::tuning::WORKGROUP_SIZE;
 
@@ -112,7 +112,7 @@ fn offsets(space: &Space, mut number: u64) -> Vec<i64> {
     offsets
 }
 
-const AMPLE: Allowance = Allowance { lanes: 16, elements: 1000 };
+const AMPLE: Demand = Demand { lanes: 16, cost: 100 };
 
 /// Checks that a piece fits its bindings and that its grid has a lane for each element, and gives it as it is walked.
 fn walked(piece: &Piece, page_bytes: u64, per_axis: u32) -> Result<Space, TestCaseError> {

@@ -60,13 +60,13 @@ impl Access {
     }
 }
 
-/// What a program's cost allows a thread, where the walk leaves a choice.
+/// What the planner needs to know of a program.
 #[derive(Clone, Copy)]
-pub(crate) struct Allowance {
-    /// Each lane is a copy of the code.
+pub(crate) struct Demand {
+    /// The most that it can afford, as each is a copy of its code.
     pub lanes: u32,
-    /// On all of its turns.
-    pub elements: u32,
+    /// Of one element; at least 1.
+    pub cost: u32,
 }
 
 /// The part of a plan that decides a kernel's code.
@@ -78,8 +78,6 @@ pub(crate) struct Walk {
     pub access: SmallVec<[Access; 8]>,
     /// In a 3D grid whose runs each hold several short rows, their length. Axes 0 and 1 are then walked as one.
     pub fold: Option<u32>,
-    /// Whether every binding has whole vectors wherever an operand lies, so that any run can be loaded by vectors.
-    pub has_vectors: bool,
 }
 
 /// Lanes whose addresses are worked out together: as many as a vector holds.
@@ -97,9 +95,9 @@ impl Walk {
     }
 
     /// Simplifies a piece, and picks its walk.
-    pub fn choose(space: &mut Space, allowance: Allowance, per_axis: u32) -> Option<(Self, Grid)> {
+    pub fn choose(space: &mut Space, demand: Demand, per_axis: u32) -> Option<(Self, Grid)> {
         space.simplify();
-        let planner = Planner::new(space, allowance, per_axis);
+        let planner = Planner::new(space, demand, per_axis);
         if let Some((axis, walk, grid)) = planner.tiles() {
             space.swap_axes(1, axis);
             return Some((walk, grid));

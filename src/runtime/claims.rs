@@ -5,6 +5,8 @@
 //! callback, or while an async read is pending. So reads and writes claim their elements from before their first step
 //! is queued until after their last. A read that meets a write fails, unless each is a single step.
 
+use smallvec::SmallVec;
+
 use super::{Storage, lock};
 use crate::types::{Error, Layout, Result};
 
@@ -30,7 +32,7 @@ struct Entry {
 /// The reads and writes of one storage that are being queued.
 #[derive(Default)]
 pub(super) struct Claims {
-    entries: Vec<Entry>,
+    entries: SmallVec<[Entry; 1]>,
     issued: u64,
 }
 

@@ -28,6 +28,7 @@ named_enum! {
         Unfused = "PROBE_UNFUSED",
         SignedMul = "PROBE_SIGNED_MUL",
         InOrder = "PROBE_IN_ORDER",
+        SignedAdd = "PROBE_SIGNED_ADD",
         AddProduct = "PROBE_ADD_PRODUCT",
         SubProduct = "PROBE_SUB_PRODUCT",
         Max = "PROBE_MAX",

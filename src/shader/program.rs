@@ -29,6 +29,17 @@ pub(crate) struct Program {
     pub outputs: SmallVec<[Value; 4]>,
 }
 
+/// Roughly the instructions of a program for one lane. None is zero.
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    /// If each step has its own checks and its own careful code.
+    pub whole: u32,
+    /// If four lanes share those where they can.
+    pub in_quads: u32,
+    /// Of the steps that have no form for quads.
+    pub plain: u32,
+}
+
 impl Program {
     pub fn copy(dtype: DType) -> Self {
         Self { inputs: smallvec![dtype], outputs: smallvec![Value::Input(0)], ..Self::default() }
@@ -59,19 +70,14 @@ impl Program {
         self.output_types().chain(self.inputs.iter().copied())
     }
 
-    /// Roughly the instructions for one element, and at least one.
-    pub fn cost(&self) -> u32 {
-        self.steps.iter().map(|step| step.op.cost(step.dtype)).sum::<u32>().max(1)
-    }
-
-    /// Roughly the instructions that each lane adds to a kernel whose lanes go in quads; and of those, the ones of the
-    /// steps that have no form for quads.
-    pub fn lane_sizes(&self) -> (u32, u32) {
-        let size = |(all, plain), step: &Step| match step.op.cost(step.dtype) {
-            cost if has_quad_form(step.op, step.dtype) => (all + cost / 2, plain),
-            cost => (all + cost, plain + cost),
-        };
-        self.steps.iter().fold((1, 1), size)
+    pub fn cost(&self) -> Cost {
+        let mut total = Cost { whole: 1, in_quads: 1, plain: 1 };
+        for step in &self.steps {
+            let cost = step.op.cost(step.dtype);
+            let (in_quads, plain) = if has_quad_form(step.op, step.dtype) { (cost / 2, 0) } else { (cost, cost) };
+            total = Cost { whole: total.whole + cost, in_quads: total.in_quads + in_quads, plain: total.plain + plain };
+        }
+        total
     }
 
     pub fn is_table(&self, input: usize) -> bool {

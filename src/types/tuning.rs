@@ -49,7 +49,12 @@ pub const FEWEST_KERNEL_STEPS: usize = 4;
 pub const KERNEL_STEPS: usize = 96;
 
 /// The cost from which a broadcast part of an expression, or a function of one byte, is computed ahead: a division.
+/// With a table for each of its three products, turning RGB into grey took 15% longer.
 pub const AHEAD_COST: u32 = 100;
+
+/// The same for a function from a byte to a 16-bit float, whose steps also round: a sum. With 100, 4-bit weights took
+/// 36% longer to become `f16`.
+pub const HALF_TABLE_COST: u32 = 70;
 
 /// The same for a function of a 16-bit value, whose table is slower to read: an exponential, or three sums.
 pub const WIDE_TABLE_COST: u32 = 150;

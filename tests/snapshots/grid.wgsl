@@ -25,44 +25,46 @@ fn compute(input0_0: u32, input1_0: u32) -> Results {
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    // Locate.
     let place = grid_place(group, thread);
     if place.idle { return; }
     let starts0 = locate(place.row, 1u, 0u);
-    let run = run_in_row(place.run, starts0.x, extent(0u));
-    if run.begin >= run.end { return; }
-    let at0 = starts0[0] + run.first;
-    let at1 = starts0[1] + run.first;
-    let at2 = starts0[2] + run.first;
-    // Load.
-    let part1_0 = buffer1_unit(at1 / 4u + 0u);
-    let part2_0 = buffer2_unit(at2 / 4u + 0u);
-    // Compute.
-    let results0 = compute(part1_0.x, part2_0.x);
-    let results1 = compute(part1_0.y, part2_0.y);
-    let results2 = compute(part1_0.z, part2_0.z);
-    let results3 = compute(part1_0.w, part2_0.w);
-    // Finish.
-    var result0_0 = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0);
-    if !run_is_whole(run) {
-        let old = buffer0[at0 / 4u + 0u];
-        result0_0 = vec4u(
-            keep_outside(run, 4u, 0u, old.x, result0_0.x),
-            keep_outside(run, 4u, 1u, old.y, result0_0.y),
-            keep_outside(run, 4u, 2u, old.z, result0_0.z),
-            keep_outside(run, 4u, 3u, old.w, result0_0.w),
-        );
+    let turns = turns_in_row(place.stretch, params.args.across, place.across, starts0.x, extent(0u));
+    for (var number = turns.first; number < turns.end; number += turns.step) {
+        let run = run_in_row(number, starts0.x, extent(0u));
+        let at0 = starts0[0] + run.first;
+        let at1 = starts0[1] + run.first;
+        let at2 = starts0[2] + run.first;
+        // Load.
+        let part1_0 = buffer1_unit(at1 / 4u + 0u);
+        let part2_0 = buffer2_unit(at2 / 4u + 0u);
+        // Compute.
+        let results0 = compute(part1_0.x, part2_0.x);
+        let results1 = compute(part1_0.y, part2_0.y);
+        let results2 = compute(part1_0.z, part2_0.z);
+        let results3 = compute(part1_0.w, part2_0.w);
+        // Finish.
+        var result0_0 = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0);
+        if !run.is_whole {
+            let old = buffer0[at0 / 4u + 0u];
+            result0_0 = vec4u(
+                keep_outside(run, 4u, 0u, old.x, result0_0.x),
+                keep_outside(run, 4u, 1u, old.y, result0_0.y),
+                keep_outside(run, 4u, 2u, old.z, result0_0.z),
+                keep_outside(run, 4u, 3u, old.w, result0_0.w),
+            );
+        }
+        buffer0[at0 / 4u + 0u] = result0_0;
     }
-    buffer0[at0 / 4u + 0u] = result0_0;
 }
 
 struct Arguments {
-    // A workgroup covers `across` runs of each of `down` rows.
+    // On each turn, a workgroup covers `across` runs of each of `down` rows.
     across: u32,
     // 2^INVERSE_BITS / across, rounded up.
     across_inverse: u32,
     down: u32,
     rows: u32,
+    turns: u32,
     // The workgroups that a step along z moves by, along a row and down the rows. One of them is 0.
     z_across: u32,
     z_down: u32,
@@ -71,7 +73,9 @@ struct Arguments {
 }
 
 struct GridPlace {
-    run: u32,
+    // The workgroup's number along the row, and the thread's among those in its row.
+    stretch: u32,
+    across: u32,
     row: u32,
     idle: bool,
 }
@@ -79,9 +83,10 @@ struct GridPlace {
 fn grid_place(group: vec3u, thread: u32) -> GridPlace {
     // thread / across
     let down = (thread * params.args.across_inverse) >> INVERSE_BITS;
-    let run = (group.x + group.z * params.args.z_across) * params.args.across + thread - down * params.args.across;
+    let stretch = group.x + group.z * params.args.z_across;
     let row = (group.y + group.z * params.args.z_down) * params.args.down + down;
-    return GridPlace(run, row, down >= params.args.down || row >= params.args.rows);
+    let idle = down >= params.args.down || row >= params.args.rows;
+    return GridPlace(stretch, thread - down * params.args.across, row, idle);
 }
 
 const WORKGROUP_SIZE = 256u;
@@ -141,22 +146,35 @@ fn locate(index: u32, first_axis: u32, vector: u32) -> vec4u {
     return offsets + rest * strides(params.rank - 1u, vector);
 }
 
+// The numbers of the runs that a thread does, one on each turn of its loop. In a large tensor there are several, which
+// share the work of finding their row and of measuring the scalars.
+struct Turns {
+    first: u32,
+    step: u32,
+    end: u32,
+}
+
+// For the thread at `place` in stretch number `stretch` of a row, where `across` threads share a stretch.
+fn turns_in_row(stretch: u32, across: u32, place: u32, output_start: u32, row_length: u32) -> Turns {
+    let runs = (output_start % LANES + row_length + (LANES - 1u)) / LANES;
+    let each = across * params.args.turns;
+    return Turns(stretch * each + place, across, min((stretch + 1u) * each, runs));
+}
+
 struct Run {
     // Where lane 0 lies in the row. It wraps below zero when the row starts inside the run.
     first: u32,
     // The lanes from `begin` up to `end` lie inside the row.
     begin: u32,
     end: u32,
+    is_whole: bool,
 }
 
 fn run_in_row(number: u32, output_start: u32, row_length: u32) -> Run {
     let phase = output_start % LANES;
     let first = number * LANES - phase;
-    return Run(first, select(0u, phase, number == 0u), u32(clamp(i32(row_length - first), 0, i32(LANES))));
-}
-
-fn run_is_whole(run: Run) -> bool {
-    return run.end - run.begin == LANES;
+    let is_whole = first < max(row_length, LANES - 1u) - (LANES - 1u);
+    return Run(first, select(0u, phase, number == 0u), min(row_length - first, LANES), is_whole);
 }
 
 fn lowest_bytes(count: u32) -> u32 {

@@ -29,7 +29,6 @@ fn compute(input0_0: u32, input1_0: u32) -> Results {
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    // Locate.
     let tile = tile_at(group);
     if tile.plane >= params.args.planes { return; }
     let cells = run_cells(thread);

@@ -64,6 +64,26 @@ fn a_table_has_the_bits_of_its_steps() {
 }
 
 #[test]
+fn a_table_may_have_a_row_for_each_channel() {
+    let limits = [Limits::webgpu(), Limits::webgpu().with_binding_bytes(1 << 14)];
+    let cases = (2..=4usize, select(&[DType::U8, DType::I8][..]), any::<bool>(), dear_steps(), data_seed());
+    for limits in limits {
+        check_on(Device::limited(limits), 6, &cases, |gpu, (channels, key, is_planar, steps, seed)| {
+            let random = &mut Rng::with_seed(seed);
+            let width = SHAPE[1] / channels;
+            let pixels = noise(gpu, key, [SHAPE[0], width * channels], random).reshape([SHAPE[0], width, channels])?;
+            let means = Vec::from_iter((0..channels).map(|_| random.f32() * 300.0 - 200.0));
+            let means = gpu.tensor(&means, [1, 1, channels])?;
+            let [pixels, means] = [pixels, means].map(|x| if is_planar { x.transpose(1, 2).unwrap() } else { x });
+            let formula = |[x, means]: [&Tensor; 2]| steps.iter().fold(x - means, |it, &op| Expr::unary(op, it));
+            prop_assert!(labels(&formula([&pixels, &means])).contains("lookup"));
+            check_by_quarters([&pixels, &means], formula);
+            Ok(())
+        });
+    }
+}
+
+#[test]
 fn a_key_may_be_computed_and_may_serve_twice() {
     let random = &mut Rng::with_seed(1);
     let [a, b] = [(); 2].map(|()| noise(gpu(), DType::BF16, SHAPE, random));

@@ -122,6 +122,16 @@ fn whole_powers_are_exact_when_they_can_be() {
 }
 
 #[test]
+fn so_are_the_powers_of_one_and_of_subnormal_bases() {
+    let exponents = [f32::MAX, f32::MIN, 1e10, -1e20, 1e-45, -1e-30, 0.3, 0.0];
+    assert_eq!(values::<f32>(vector(&[1f32; 8]).pow(vector(&exponents))), [1.0; 8]);
+    let bases = Vec::from_iter((1..1 << 23).step_by(4099).map(f32::from_bits));
+    assert!(values::<f32>(vector(&bases).pow(vector(&vec![1f32; bases.len()]))) == bases);
+    let squares = [-148, -140, -130, -128].map(|power| 2f64.powi(power) as f32);
+    assert_eq!(values::<f32>(vector(&squares).pow(vector(&[-0.5f32; 4]))), squares.map(|x| x.sqrt().recip()));
+}
+
+#[test]
 fn silu_of_every_16_bit_float_is_the_f32_result_rounded_once() {
     fn check<F: Float>() {
         let all: Vec<F> = (0..1 << 16).map(F::with_bits).collect();

@@ -29,6 +29,7 @@ mod sizes;
 mod splitting;
 mod support;
 mod take;
+mod turns;
 mod views;
 
 use std::sync::LazyLock;

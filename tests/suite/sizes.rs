@@ -13,11 +13,17 @@ fn a_grid_folds_past_65535_workgroups() {
     assert!(values::<u32>(&counting + 1).into_iter().eq(1..=(rows * columns) as u32));
 
     let bytes = counting.reshape([rows * columns]).unwrap().view_as(DType::U8).unwrap();
-    let plan = (bytes.flip(0).unwrap() + 1).explain().unwrap();
-    assert!(plan.kernels[0].grid[1] > 1, "{plan}");
     let reversed = values::<u8>(bytes.flip(0).unwrap() + 1);
     let want = (0..(rows * columns) as u32).flat_map(u32::to_le_bytes).map(|byte| byte.wrapping_add(1));
-    assert!(reversed.into_iter().rev().eq(want));
+    assert!(reversed.iter().copied().rev().eq(want));
+
+    // With a scattered output a thread does only four elements, so this grid is the longest.
+    let even = bytes.slice_step(0, .., 2).unwrap();
+    let plan = (&even + 1).explain_into(&even).unwrap();
+    assert!(plan.kernels[0].grid[1] > 1, "{plan}");
+    (&even + 1).eval_into(&even).unwrap();
+    let want = reversed.into_iter().rev().enumerate().map(|(index, byte)| byte.wrapping_sub(index as u8 % 2));
+    assert!(bytes.to_vec::<u8>().unwrap().into_iter().eq(want));
 }
 
 #[test]

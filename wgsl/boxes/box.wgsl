@@ -19,9 +19,30 @@ struct Corners {
     high: Pair,
 }
 
-fn pair_add(a: Pair, b: Pair) -> Pair { return Pair(number_add(a.x, b.x), number_add(a.y, b.y)); }
-fn pair_sub(a: Pair, b: Pair) -> Pair { return Pair(number_sub(a.x, b.x), number_sub(a.y, b.y)); }
-fn pair_halve(a: Pair) -> Pair { return Pair(number_mul(a.x, NUMBER_HALF), number_mul(a.y, NUMBER_HALF)); }
+// Checked arithmetic is long, and a compiler copies it into each call. So x and y take turns in a loop, whose count
+// hides behind `params.zero`. Each round takes x, and appends its result.
+fn pair_add(a: Pair, b: Pair) -> Pair {
+    var sums = a;
+    for (var turn = 0u; turn < 2u + params.zero; turn++) {
+        sums = Pair(sums.y, number_add(sums.x, number_select(b.y, b.x, turn == 0u)));
+    }
+    return sums;
+}
+
+fn pair_mul(a: Pair, b: Pair) -> Pair {
+    var products = a;
+    for (var turn = 0u; turn < 2u + params.zero; turn++) {
+        products = Pair(products.y, number_mul(products.x, number_select(b.y, b.x, turn == 0u)));
+    }
+    return products;
+}
+
+fn number_select(a: Number, b: Number, takes_b: bool) -> Number { return Number(select(a.bits, b.bits, takes_b)); }
+fn number_zero_unless(is_kept: bool, a: Number) -> Number { return number_select(Number(), a, is_kept); }
+fn number_sub(a: Number, b: Number) -> Number { return number_add(a, number_neg(b)); }
+
+fn pair_sub(a: Pair, b: Pair) -> Pair { return pair_add(a, Pair(number_neg(b.x), number_neg(b.y))); }
+fn pair_halve(a: Pair) -> Pair { return pair_mul(a, Pair(NUMBER_HALF, NUMBER_HALF)); }
 fn pair_larger(a: Pair, b: Pair) -> Pair { return Pair(number_larger(a.x, b.x), number_larger(a.y, b.y)); }
 fn pair_smaller(a: Pair, b: Pair) -> Pair { return Pair(number_smaller(a.x, b.x), number_smaller(a.y, b.y)); }
 fn pair_product(a: Pair) -> Number { return number_mul(a.x, a.y); }

@@ -29,7 +29,10 @@ fn wild_intersection(a: Box, b: Box) -> Number {
 }
 
 fn wild_union(a: Box, b: Box, intersection: Number) -> Number {
-    return number_sub(number_add(wild_area(a), wild_area(b)), intersection);
+    let first = wild_sides(corners_of(a));
+    let second = wild_sides(corners_of(b));
+    let areas = pair_mul(Pair(first.x, second.x), Pair(first.y, second.y));
+    return number_sub(number_add(areas.x, areas.y), intersection);
 }
 
 // No part is a share of 0, even of nothing. With an offset, the whole counts as at least one pixel.
@@ -51,12 +54,14 @@ fn wild_centre(box: Box) -> Pair {
     return pair_halve(pair_add(corners_of(box).low, corners_of(box).high));
 }
 
-fn wild_squared_length(v: Pair) -> Number {
-    return number_add(number_mul(v.x, v.x), number_mul(v.y, v.y));
+fn wild_squared_lengths(u: Pair, v: Pair) -> Pair {
+    let across = Pair(u.x, v.x);
+    let down = Pair(u.y, v.y);
+    return pair_add(pair_mul(across, across), pair_mul(down, down));
 }
 
 // The squared distance of the centres over the hull's squared diagonal.
 fn wild_distance(a: Box, b: Box) -> Number {
-    let apart = pair_sub(wild_centre(a), wild_centre(b));
-    return box_ratio(wild_squared_length(apart), wild_squared_length(wild_hull_sides(a, b)));
+    let squares = wild_squared_lengths(pair_sub(wild_centre(a), wild_centre(b)), wild_hull_sides(a, b));
+    return box_ratio(squares.x, squares.y);
 }

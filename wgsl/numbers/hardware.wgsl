@@ -28,6 +28,15 @@ fn hardware_mul(a: u32, b: u32) -> u32 {
     return hardware_seal(bitcast<f32>(a) * bitcast<f32>(b));
 }
 
+// A sum that has the right sign even if it is zero: negative only if both terms are. The choice seals it too, as no
+// compiler can tell how it will go.
+// Safe: callers rule out overflow, NaN and subnormals.
+fn hardware_signed_add(a: u32, b: u32) -> u32 {
+    let sum = bitcast<u32>(bitcast<f32>(a) + bitcast<f32>(b));
+    let sign = SIGN + params.zero;
+    return select(sum, a & b & sign, (sum & ~sign) == 0u);
+}
+
 // A product that has the right sign even if it is zero. Setting that bit seals it too.
 // Safe: callers rule out overflow, NaN and subnormals.
 fn hardware_signed_mul(a: u32, b: u32) -> u32 {

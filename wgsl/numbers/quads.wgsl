@@ -48,17 +48,11 @@ fn quad_advance(lanes: vec4u, last: u32) -> vec4u {
     return vec4u(lanes.y, lanes.z, lanes.w, last);
 }
 
-// A sum of zero is negative only if both terms are.
-fn f32_add_quickly(a: u32, b: u32) -> u32 {
-    let sum = hardware_add(a, b);
-    return select(sum, a & (b & SIGN), f32_abs(sum) == 0u);
-}
-
 // For a term of at most 2^100 and any other, such as the minus infinity of a mask. From 2^126 up, the other is the sum.
 fn f32_add_masked(a: u32, b: u32) -> u32 {
     let larger = select(b, a, a * 2u > b * 2u);
     let absorbs = larger * 2u >= ((F32_BIAS + 126u) << 24u);
-    return select(f32_add_quickly(select(a, 0u, absorbs), select(b, 0u, absorbs)), f32_canonical(larger), absorbs);
+    return select(hardware_signed_add(select(a, 0u, absorbs), select(b, 0u, absorbs)), f32_canonical(larger), absorbs);
 }
 
 fn f32_add_quad(a: Quad, b: Quad) -> Quad {
@@ -69,7 +63,8 @@ fn f32_add_quad(a: Quad, b: Quad) -> Quad {
     let none_tiny = terms.least >= -103;
     if none_tiny && terms.most <= F32_MAX_EXPONENT {
         x = vec4u(
-            f32_add_quickly(x.x, y.x), f32_add_quickly(x.y, y.y), f32_add_quickly(x.z, y.z), f32_add_quickly(x.w, y.w),
+            hardware_signed_add(x.x, y.x), hardware_signed_add(x.y, y.y),
+            hardware_signed_add(x.z, y.z), hardware_signed_add(x.w, y.w),
         );
     } else if none_tiny && min(a.terms.most, b.terms.most) <= 100 {
         x = vec4u(f32_add_masked(x.x, y.x), f32_add_masked(x.y, y.y), f32_add_masked(x.z, y.z), f32_add_masked(x.w, y.w));

@@ -81,18 +81,19 @@ struct Row {
     lanes: u32,
 }
 
-fn row_of_run(run: Run) -> Row {
-    let number = divide(run.first + run.begin, extent(0u));
+// Row -1, which ends just before the first element.
+const NO_ROW = ~0u;
+
+fn starts_in_row(run: Run, number: u32) -> bool {
+    return run.first + run.begin - number * extent(0u) < extent(0u);
+}
+
+fn row_of_run(run: Run, number: u32) -> Row {
     let place = run.first - number * extent(0u);
     return Row(number, place, extent(0u) - place);
 }
 
-// Four operands' offsets for lane 0.
-fn locate_own_row(row: Row, vector: u32) -> vec4u {
-    return locate(row.number, 1u, vector) + row.place * strides(0u, vector);
-}
-
-// The same, as if lane 0 lay before the start of the next row.
+// Four operands' offsets for lane 0, as if it lay before the start of the next row.
 fn locate_next_row(row: Row, vector: u32) -> vec4u {
     return locate(row.number + 1u, 1u, vector) - row.lanes * strides(0u, vector);
 }

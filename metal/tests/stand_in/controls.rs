@@ -48,6 +48,16 @@ fn without_the_seal_a_product_is_fused_into_a_sum() {
 }
 
 #[test]
+fn a_sum_of_zeros_has_any_sign_unless_it_is_given_one() {
+    let keeps_signs = |gpu: Gpu| {
+        let zeros = gpu.tensor(&[-0f32; 256], [256]).unwrap();
+        (&zeros + &zeros).eval().unwrap().to_vec::<f32>().unwrap().iter().all(|zero| zero.is_sign_negative())
+    };
+    assert!(keeps_signs(open(Mode::Zeros)));
+    assert!(!keeps_signs(sabotaged(Mode::Zeros, "select(sum, a & b & sign, (sum & ~sign) == 0u)", "sum")));
+}
+
+#[test]
 fn without_its_barrier_a_tile_is_wrong_in_either_order() {
     for mode in [Mode::Fast, Mode::Reversed] {
         assert_eq!(finding(&sabotaged(mode, "workgroupBarrier();", "")), "the tiles traversal");

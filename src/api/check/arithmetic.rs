@@ -47,7 +47,7 @@ fn assumption(probe: Probe) -> Assumption {
             },
             answer: |a, b| on_f32(a, b, |a, b| a * a + b),
         },
-        Probe::InOrder => Assumption {
+        Probe::InOrder | Probe::SignedAdd => Assumption {
             name: "sums that must not be reordered",
             operands: |random| [float(random, 0..1), float(random, -16..-4)],
             answer: |a, b| on_f32(a, b, |a, b| (a + b) - a),

@@ -14,7 +14,9 @@ use smallvec::smallvec;
 use super::graph::{Formula, Graph, Source, Vertex};
 use crate::launch::{Launcher, View};
 use crate::runtime::Usage;
-use crate::types::tuning::{AHEAD_COST, AHEAD_ELEMENTS, AHEAD_REUSE, AHEAD_WORK, MOST_CHANNELS, WIDE_TABLE_COST, dial};
+use crate::types::tuning::{
+    AHEAD_COST, AHEAD_ELEMENTS, AHEAD_REUSE, AHEAD_WORK, HALF_TABLE_COST, MOST_CHANNELS, WIDE_TABLE_COST,
+};
 use crate::types::{DType, MAX_RANK, Op, Result, Shape};
 
 /// What a value varies with.
@@ -98,9 +100,11 @@ impl Graph {
             let mut shape = channel_shapes[place].clone();
             shape.push(1 << (8 * self.vertices[key].dtype().size()));
             let (entries, uses) = (shape.iter().product::<usize>(), self.vertices[key].len());
-            let is_byte = self.vertices[key].dtype().size() == 1;
-            let (least_cost, most_entries) =
-                if is_byte { (dial("AHEAD", AHEAD_COST), 256 * channels) } else { (WIDE_TABLE_COST, 1 << 16) };
+            let (least_cost, most_entries) = match self.vertices[key].dtype().size() {
+                1 if self.vertices[place].dtype().is_half() => (HALF_TABLE_COST, 256 * channels),
+                1 => (AHEAD_COST, 256 * channels),
+                _ => (WIDE_TABLE_COST, 1 << 16),
+            };
             // Offsets count from the start of a binding, so one must hold the table, whatever its type.
             let fits = entries <= most_entries && entries as u64 * 8 <= page_bytes && shape.len() <= MAX_RANK;
             (fits && entries * AHEAD_REUSE <= uses && repays(costs[place], least_cost, uses))

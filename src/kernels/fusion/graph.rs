@@ -1,4 +1,7 @@
 //! Flattens expressions into a list in which each value comes after its operands, and stands once.
+//!
+//! Every small operation pays for this and for `schedule`. So both push to their short lists, as collecting takes far
+//! more instructions.
 
 use std::sync::Arc;
 
@@ -80,16 +83,19 @@ impl<'a> GraphBuilder<'a> {
 
     /// Adds a result: a last step that casts `term` to this type and broadcasts it to this shape.
     fn add_result(&mut self, term: &'a Term, dtype: DType, shape: &[usize]) -> Result<()> {
-        let mut pending: SmallVec<[(&Node, bool); 8]> = term.node().map(|node| (node, false)).into_iter().collect();
+        let mut pending: SmallVec<[(&Node, bool); 8]> = SmallVec::new();
+        if let Some(node) = term.node() {
+            pending.push((node, false));
+        }
         while let Some((node, operands_done)) = pending.pop() {
             if operands_done {
                 self.add_node(node)?;
             } else if !self.known.contains_key(&Self::identity(node)) {
                 // The deepest operand goes first, so that few values wait in memory if the graph is split.
-                let mut operands: SmallVec<[_; 3]> = node.operands.iter().rev().filter_map(Term::node).collect();
-                operands.sort_by_key(|operand| operand.depth);
                 pending.push((node, true));
-                pending.extend(operands.into_iter().map(|operand| (operand, false)));
+                let first = pending.len();
+                node.operands.iter().rev().filter_map(Term::node).for_each(|operand| pending.push((operand, false)));
+                pending[first..].sort_by_key(|(operand, _)| operand.depth);
             }
         }
         let step = Formula { op: Op::Cast, dtype, operands: smallvec![self.operand(term)?] };
@@ -104,15 +110,19 @@ impl<'a> GraphBuilder<'a> {
     }
 
     fn add_node(&mut self, node: &'a Node) -> Result<()> {
-        let operands = node.operands.iter().map(|term| self.operand(term)).collect::<Result<_>>()?;
-        let step = Formula { op: node.op, dtype: node.dtype, operands };
+        let mut step = Formula { op: node.op, dtype: node.dtype, operands: SmallVec::new() };
+        for term in &node.operands {
+            step.operands.push(self.operand(term)?);
+        }
         // Steps are not merged for having equal constants: then changing a scalar could change the kernel.
-        let twin = (step.values().count() == step.operands.len()).then(|| Identity::Formula(step.clone()));
-        let index = match twin.as_ref().and_then(|twin| self.known.get(twin)) {
-            Some(&index) => index,
-            None => self.push(Some(step), None, &node.shape, node.serial),
-        };
-        self.known.extend(twin.into_iter().chain([Self::identity(node)]).map(|identity| (identity, index)));
+        let mut index = self.graph.vertices.len();
+        if step.values().count() == step.operands.len() {
+            index = *self.known.entry(Identity::Formula(step.clone())).or_insert(index);
+        }
+        if index == self.graph.vertices.len() {
+            self.push(Some(step), None, &node.shape, node.serial);
+        }
+        self.known.insert(Self::identity(node), index);
         Ok(())
     }
 

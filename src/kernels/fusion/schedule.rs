@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::graph::{Graph, Source};
+use super::graph::{Graph, Source, Vertex};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View};
 use crate::shader::{MOST_SCALARS, Program, Step, Value};
 use crate::types::tuning::{FEWEST_KERNEL_STEPS, KERNEL_COST, KERNEL_STEPS};
-use crate::types::{DType, Layout, Result};
+use crate::types::{Layout, Result};
 
 type Places = SmallVec<[usize; 8]>;
+type Views = SmallVec<[View; 4]>;
 
 /// Consecutive vertices that fit in one kernel.
 struct Stage {
@@ -100,27 +101,27 @@ impl Graph {
         done_before: usize,
     ) -> Result<()> {
         let (program, scalars, inputs) = self.program(stage, outputs);
-        let view = |&place: &usize| self.vertices[place].view.clone();
-        let is_spare =
-            |place: &&usize| self.vertices[**place].is_spare && self.vertices[**place].last_use < done_before;
-        let mut spares: SmallVec<[_; 2]> = inputs.iter().filter(is_spare).filter_map(view).collect();
-        let mut inputs: SmallVec<[_; 4]> = inputs.iter().filter_map(view).collect();
-
+        let (mut views, mut spares, mut written): (Views, Views, Views) = Default::default();
+        for &place in &inputs {
+            let Vertex { view: Some(view), is_spare, last_use, .. } = &self.vertices[place] else { continue };
+            views.push(view.clone());
+            if *is_spare && *last_use < done_before {
+                spares.push(view.clone());
+            }
+        }
         let shape = &self.vertices[outputs[0]].shape;
-        let mut place_output = |dtype: DType| {
+        for dtype in program.output_types() {
             let fits =
                 |spare: &View| spare.dtype().size() == dtype.size() && spare.len() == shape.iter().product::<usize>();
-            match (target, spares.iter().position(fits)) {
-                (Some(target), _) => Ok(target.clone()),
+            written.push(match (target, spares.iter().position(fits)) {
+                (Some(target), _) => target.clone(),
                 (None, Some(spare)) => {
-                    Ok(View::new(Arc::clone(spares.remove(spare).storage()), dtype, Layout::contiguous(shape)))
+                    View::new(Arc::clone(spares.remove(spare).storage()), dtype, Layout::contiguous(shape))
                 }
-                (None, None) => launcher.allocate(shape, dtype),
-            }
-        };
-        let written: SmallVec<[_; 2]> =
-            program.outputs.iter().map(|&value| place_output(program.dtype(value))).collect::<Result<_>>()?;
-        elementwise::run(launcher, program, &scalars, &written, &mut inputs)?;
+                (None, None) => launcher.allocate(shape, dtype)?,
+            });
+        }
+        elementwise::run(launcher, program, &scalars, &written, &mut views)?;
         outputs.iter().zip(written).for_each(|(&place, view)| self.vertices[place].view = Some(view));
         Ok(())
     }
@@ -129,7 +130,8 @@ impl Graph {
     fn program(&self, stage: &Stage, outputs: &[usize]) -> (Program, SmallVec<[u64; 8]>, Places) {
         let start = stage.range.start;
         let steps = || stage.range.clone().filter_map(|place| Some((place, self.vertices[place].step.as_ref()?)));
-        let mut needed: SmallVec<[bool; 32]> = stage.range.clone().map(|place| outputs.contains(&place)).collect();
+        let mut needed: SmallVec<[bool; 32]> = smallvec![false; stage.range.len()];
+        outputs.iter().for_each(|&place| needed[place - start] = true);
         for (place, step) in steps().rev() {
             if needed[place - start] {
                 step.values().filter(|&operand| operand >= start).for_each(|operand| needed[operand - start] = true);
@@ -139,7 +141,8 @@ impl Graph {
         let (mut program, mut scalars, mut inputs) = (Program::default(), SmallVec::new(), Places::new());
         let mut step_numbers: SmallVec<[u8; 32]> = smallvec![0; stage.range.len()];
         for (place, step) in steps().filter(|(place, _)| needed[place - start]) {
-            let operands = step.operands.iter().map(|&operand| match operand {
+            let mut operands = SmallVec::new();
+            let values = step.operands.iter().map(|&operand| match operand {
                 Source::Constant(bits, dtype) => {
                     scalars.push(bits);
                     program.scalars.push(dtype);
@@ -155,11 +158,11 @@ impl Graph {
                 }
                 Source::Vertex(earlier) => Value::Step(step_numbers[earlier - start]),
             });
-            let operands = operands.collect();
+            values.for_each(|value| operands.push(value));
             step_numbers[place - start] = program.steps.len() as u8;
             program.steps.push(Step { op: step.op, dtype: step.dtype, operands });
         }
-        program.outputs = outputs.iter().map(|place| Value::Step(step_numbers[place - start])).collect();
+        outputs.iter().for_each(|place| program.outputs.push(Value::Step(step_numbers[place - start])));
         (program, scalars, inputs)
     }
 }

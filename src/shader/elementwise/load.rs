@@ -91,36 +91,23 @@ fn load_next_row(inputs: &[BoundOperand<'_>], lanes: usize) -> String {
 fn load_run(text: &mut String, input: &BoundOperand<'_>, name: &str, at: &str, count: usize) -> Vec<String> {
     let (buffer, size) = (&input.binding.name, input.dtype.size());
     let wanted = (count * size).div_ceil(4);
+    let part = |number: usize| format!("{name}_{number}");
     // An input that shares an output's binding has that output's unit, which may not suit it.
-    let per_unit = match input.binding.unit {
-        Unit::Words(words) if wanted.is_multiple_of(words as usize) => words as usize,
-        _ => 1,
-    };
-    let loader = if per_unit == 1 { "word" } else { "unit" };
-    let load_units = |text: &mut String, first: &str, units: usize| -> Vec<String> {
-        (0..units).for_each(|part| emit!(text, "    let {name}_{part} = {buffer}_{loader}({first} + {part}u);"));
-        (0..units).flat_map(|part| memory::words_of(&format!("{name}_{part}"), per_unit as u32)).collect()
-    };
-    if input.access == Access::Aligned && per_unit * 4 >= size {
-        return load_units(text, &format!("{at} / {}u", per_unit * 4 / size), wanted / per_unit);
-    }
-
-    // The shifts are signed, as a run may start before its binding does.
-    emit!(text, "    let {name}_byte = {at} * {size}u;");
-    emit!(text, "    let {name}_first = i32_shr({name}_byte, {}u);", (4 * per_unit).ilog2());
-    // A run that starts within a unit ends within one more.
-    let mut words = load_units(text, &format!("{name}_first"), wanted / per_unit + usize::from(size < 4 * per_unit));
-    // Each bit of the starting byte that counts whole words or elements moves all the words down, or leaves them.
-    for step in [2, 1].into_iter().filter(|&step| step < per_unit && 4 * step >= size) {
-        for (word, (own, later)) in words.iter().zip(&words[step..]).enumerate() {
-            emit!(
-                text,
-                "    let {name}_by{step}_{word} = select({own}, {later}, ({name}_byte & {}u) != 0u);",
-                4 * step
-            );
+    if input.access == Access::Aligned && input.binding.unit == Unit::for_runs_of(input.dtype, count as u32) {
+        let units = wanted.div_ceil(4);
+        for number in 0..units {
+            emit!(text, "    let {} = {buffer}_unit({at} / {}u + {number}u);", part(number), count / units);
         }
-        words = (0..words.len() - step).map(|word| format!("{name}_by{step}_{word}")).collect();
+        return (0..units).flat_map(|number| memory::words_of(&part(number), wanted.min(4) as u32)).collect();
     }
-    let funnel = |word: usize| format!("funnel({}, {}, {name}_byte)", words[word], words[word + 1]);
-    (0..wanted).map(|word| if size < 4 { funnel(word) } else { words[word].clone() }).collect()
+    // The shift is signed, as a run may start before its binding does.
+    let first =
+        if size < 4 { format!("i32_shr({at}, {}u)", (4 / size).ilog2()) } else { format!("{at} * {}u", size / 4) };
+    emit!(text, "    let {name}_first = {first};");
+    // A run of narrow elements may start within a word, and so end within one more.
+    for number in 0..wanted + usize::from(size < 4) {
+        emit!(text, "    let {} = {buffer}_word({name}_first + {number}u);", part(number));
+    }
+    let funnel = |number| format!("funnel({}, {}, {at} * {size}u)", part(number), part(number + 1));
+    (0..wanted).map(|number| if size < 4 { funnel(number) } else { part(number) }).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{BoundOperand, Code};
+use super::{BoundOperand, Code, write_block};
 use crate::plan::{Access, Traversal, Walk};
 
 /// How a thread knows which of its lanes lie inside the tensor.
@@ -73,9 +73,8 @@ fn flat(code: &mut Code, operands: &[BoundOperand<'_>], lanes: usize) -> (Edge, 
     }
     let by_rows = vectors_with(operands, Access::goes_by_rows);
     if !by_rows.is_empty() {
-        emit!(text, "    let row = row_of_run(run);");
+        follow_rows(code, &by_rows);
     }
-    by_rows.iter().for_each(|vector| emit!(text, "    let own_row{vector} = locate_own_row(row, {vector}u);"));
     let address = |operand: &BoundOperand<'_>| {
         let (vector, word) = (operand.index / 4, operand.index % 4);
         match operand.access {
@@ -86,6 +85,23 @@ fn flat(code: &mut Code, operands: &[BoundOperand<'_>], lanes: usize) -> (Edge, 
         }
     };
     (edge, operands.iter().map(address).collect())
+}
+
+/// Defines `row` and the offsets there. In long rows, most of a thread's turns find it in the row of the turn before.
+fn follow_rows(code: &mut Code, vectors: &BTreeSet<usize>) {
+    let mut search = String::new();
+    emit!(code.once, "    var row_number = NO_ROW;");
+    emit!(search, "    row_number = divide(run.first + run.begin, extent(0u));");
+    for vector in vectors {
+        emit!(code.once, "    var row_starts{vector}: vec4u;");
+        emit!(search, "    row_starts{vector} = locate(row_number, 1u, {vector}u);");
+    }
+    let text = &mut code.each_turn;
+    write_block(text, "if !starts_in_row(run, row_number)", &search);
+    emit!(text, "    let row = row_of_run(run, row_number);");
+    for vector in vectors {
+        emit!(text, "    let own_row{vector} = row_starts{vector} + row.place * strides(0u, {vector}u);");
+    }
 }
 
 /// For a run that passes the end of its row: gives the WGSL for an operand's address in the next.

@@ -25,9 +25,8 @@ use self::compute::Compute;
 use super::library::library;
 use super::linker::Declarations;
 use super::memory::{Binding, Unit};
-use super::program::Program;
-use crate::plan::{Access, Allowance, Grid, Placement, Space, VECTOR_LANES, Walk};
-use crate::types::tuning::THREAD_COST;
+use super::program::{Cost, Program};
+use crate::plan::{Access, Demand, Grid, Placement, Space, VECTOR_LANES, Walk};
 use crate::types::{DType, Limits};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -107,16 +106,15 @@ impl Elementwise {
     /// The kernel and the grid for a piece, whose axes it reorders to suit. `None` if no grid can hold the piece.
     pub fn plan(
         program: &Arc<Program>,
+        cost: Cost,
         piece: &mut Space,
         unroll_budget: u32,
         limits: &Limits,
     ) -> Option<(Self, Grid)> {
         // Fewer lanes than a quad would hardly shorten the steps that have a form for one, and would slow them.
-        let unroll_budget = unroll_budget.min(crate::types::tuning::dial("UNROLL", unroll_budget));
-        let (size, plain_size) = program.lane_sizes();
-        let affordable = (unroll_budget / size).max((unroll_budget / plain_size).min(VECTOR_LANES));
-        let allowance = Allowance { lanes: affordable.max(1), elements: THREAD_COST / program.cost() };
-        let (walk, grid) = Walk::choose(piece, allowance, limits.workgroups_per_axis)?;
+        let affordable = (unroll_budget / cost.in_quads).max((unroll_budget / cost.plain).min(VECTOR_LANES));
+        let demand = Demand { lanes: affordable.max(1), cost: cost.whole };
+        let (walk, grid) = Walk::choose(piece, demand, limits.workgroups_per_axis)?;
         // A narrow operand needs enough lanes to fill a word, whatever the program costs.
         let is_rolled = walk.lanes > (2 * affordable).max(1);
         let placements = piece.placements(limits.binding_bytes);
@@ -149,9 +147,6 @@ impl Elementwise {
                 let unit = match self.walk.access[operand] {
                     Access::Aligned => Unit::for_runs_of(dtype, self.walk.lanes),
                     _ if operand < self.program.outputs.len() => Unit::for_stores_of(dtype),
-                    Access::Shifted | Access::RunPerRow if self.walk.has_vectors => {
-                        Unit::for_runs_of(dtype, self.walk.lanes)
-                    }
                     _ => Unit::WORD,
                 };
                 bindings.push(Binding { name: format!("buffer{place}"), place, unit, is_writable: placement.writable });

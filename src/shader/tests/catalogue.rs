@@ -22,6 +22,8 @@ pub struct Listing {
 
 pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
     let mut elementwise = Vec::from(rolled());
+    // With no budget, as for a table, lanes go one by one.
+    elementwise.extend(every_operation(DType::F32, 0));
     // A GPU gets longer kernels than a software adapter does.
     for unroll_budget in [UNROLL_BUDGET, SOFTWARE_UNROLL_BUDGET] {
         elementwise.extend(DType::ALL.iter().flat_map(|&dtype| every_operation(dtype, unroll_budget)));
@@ -94,7 +96,8 @@ pub fn plan(
     };
     let mut space = Space::new(&shape, program.operand_types().zip(operands).map(footprint));
     space.operands[0] = space.operands[0].clone().into_output();
-    Elementwise::plan(&Arc::new(program), &mut space, unroll_budget, &Limits::webgpu()).unwrap()
+    let cost = program.cost();
+    Elementwise::plan(&Arc::new(program), cost, &mut space, unroll_budget, &Limits::webgpu()).unwrap()
 }
 
 /// One step on inputs of these types.

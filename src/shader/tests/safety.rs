@@ -7,11 +7,13 @@ use super::{KERNELS, parse};
 use crate::shader::linker::identifiers;
 
 /// The only functions that may hold a float. Each says in its comment why it is safe.
-const MAY_USE_FLOATS: [&str; 15] = [
+const MAY_USE_FLOATS: [&str; 17] = [
     "hardware_seal",
     "hardware_add",
     "hardware_sub",
     "hardware_mul",
+    "hardware_signed_add",
+    "hardware_signed_mul",
     "hardware_add_product",
     "hardware_sub_product",
     "hardware_max",

@@ -12,12 +12,11 @@ const NUMBER_FOUR_OVER_PI_SQUARED = Number(F32_FOUR_OVER_PI_SQUARED);
 const F32_FOUR_OVER_PI_SQUARED = 0x3ecf817bu;
 
 fn number_from_words(words: vec2u) -> Number { return Number(words.x); }
-fn number_zero_unless(is_kept: bool, a: Number) -> Number { return Number(select(0u, a.bits, is_kept)); }
 fn number_is_zero(a: Number) -> bool { return f32_abs(a.bits) == 0u; }
 fn number_is_nan(a: Number) -> bool { return f32_is_nan(a.bits); }
 fn number_below(a: Number, b: Number) -> bool { return f32_lt(a.bits, b.bits) != 0u; }
 fn number_add(a: Number, b: Number) -> Number { return Number(f32_add_slowly(a.bits, b.bits)); }
-fn number_sub(a: Number, b: Number) -> Number { return Number(f32_add_slowly(a.bits, f32_neg(b.bits))); }
+fn number_neg(a: Number) -> Number { return Number(f32_neg(a.bits)); }
 fn number_mul(a: Number, b: Number) -> Number { return Number(f32_mul_slowly(a.bits, b.bits)); }
 fn number_div(a: Number, b: Number) -> Number { return Number(f32_div_slowly(a.bits, b.bits)); }
 fn number_atan2(a: Number, b: Number) -> Number { return Number(f32_atan2(a.bits, b.bits)); }

@@ -11,12 +11,11 @@ const NUMBER_FOUR_OVER_PI_SQUARED = Number(F64_FOUR_OVER_PI_SQUARED);
 const F64_FOUR_OVER_PI_SQUARED = vec2u(0x6222c720u, 0x3fd9f02fu);
 
 fn number_from_words(words: vec2u) -> Number { return Number(words); }
-fn number_zero_unless(is_kept: bool, a: Number) -> Number { return Number(select(vec2u(), a.bits, is_kept)); }
 fn number_is_zero(a: Number) -> bool { return f64_is_zero(a.bits); }
 fn number_is_nan(a: Number) -> bool { return f64_is_nan(a.bits); }
 fn number_below(a: Number, b: Number) -> bool { return f64_lt(a.bits, b.bits) != 0u; }
 fn number_add(a: Number, b: Number) -> Number { return Number(f64_add(a.bits, b.bits)); }
-fn number_sub(a: Number, b: Number) -> Number { return Number(f64_sub(a.bits, b.bits)); }
+fn number_neg(a: Number) -> Number { return Number(f64_neg(a.bits)); }
 fn number_mul(a: Number, b: Number) -> Number { return Number(f64_mul(a.bits, b.bits)); }
 fn number_div(a: Number, b: Number) -> Number { return Number(f64_div(a.bits, b.bits)); }
 fn number_atan2(a: Number, b: Number) -> Number { return Number(f64_atan2(a.bits, b.bits)); }
