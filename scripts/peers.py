@@ -44,7 +44,7 @@ FORMULAS: dict[str, Callable[..., object]] = {
 }
 
 
-def milliseconds(call: Callable[[], object]) -> float:
+def milliseconds(call: Callable[[], object], warm_up_ms: int) -> float:
     """The benchmark's own method: the median of five synchronised batches of about 25 ms, after a warm-up."""
 
     def batch(calls: int) -> float:
@@ -55,7 +55,7 @@ def milliseconds(call: Callable[[], object]) -> float:
         return (time.perf_counter() - start) / calls
 
     batch(1)
-    warm = time.perf_counter() + 0.7
+    warm = time.perf_counter() + warm_up_ms / 1e3
     while time.perf_counter() < warm:
         batch(8)
     calls = 1
@@ -136,15 +136,15 @@ def runtime(spec: Spec) -> Work:
     ], []
 
 
-def measure(row: Spec, to_compile: str) -> None:
+def measure(row: Spec, to_compile: str, warm_up_ms: int) -> None:
     function, operands = {"boxes": detection, "runtime": runtime}.get(row["group"], elementwise)(row["peer"])
-    row["eager_ms"] = milliseconds(lambda: function(*operands))
+    row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
     main_groups = ("targets", "workloads", "boxes")
     groups = {"all": (*main_groups, "sweep"), "targets": main_groups, "none": ()}[to_compile]
     if row["group"] in groups and "nms" not in row["peer"]:
         torch.compiler.reset()
         compiled = torch.compile(lambda *tensors: function(*tensors), dynamic=False)
-        row["compiled_ms"] = milliseconds(lambda: compiled(*operands))
+        row["compiled_ms"] = milliseconds(lambda: compiled(*operands), warm_up_ms)
 
 
 def main() -> None:
@@ -162,7 +162,7 @@ def main() -> None:
     for row in report["rows"]:
         if row["peer"]:
             try:
-                measure(row, options.compile)
+                measure(row, options.compile, report["warm_up_ms"])
             except (RuntimeError, TypeError) as error:  # MPS has no f64, and a small GPU no room for 15 GiB
                 row["peer_error"] = str(error).splitlines()[0]
     write_comparison(report, options.folder)

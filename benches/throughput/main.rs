@@ -14,7 +14,6 @@ mod workloads;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anstream::println;
 use clap::Parser;
@@ -58,8 +57,8 @@ fn run(options: Options) -> Result<()> {
     let side = options.side.map_or(Ok(if is_software { 1024 } else { 16_384 }), |side| side.parse())?;
     let adapter = format!("{}, {}", gpu.adapter(), gpu.adapter().driver);
     println!("{adapter}{}", if is_software { "; a software adapter's times say nothing about a GPU" } else { "" });
-    let warm_up = Duration::from_millis(options.warm_up.unwrap_or(if is_software { 0 } else { 700 }).into());
-    let mut report = Report { adapter, copy_bytes_per_ms: 0.0, rows: Vec::new(), filters: options.names, warm_up };
+    let warm_up_ms = options.warm_up.unwrap_or(if is_software { 0 } else { 700 });
+    let mut report = Report { adapter, copy_bytes_per_ms: 0.0, rows: Vec::new(), filters: options.names, warm_up_ms };
 
     runtime::first_use(&gpu, &mut report)?;
     let words = (side * side).min(gpu.limits().binding_bytes as usize / 4);

@@ -56,8 +56,7 @@ pub struct Report {
     pub rows: Vec<Row>,
     #[serde(skip)]
     pub filters: Vec<String>,
-    #[serde(skip)]
-    pub warm_up: Duration,
+    pub warm_up_ms: u16,
 }
 
 impl Report {
@@ -68,7 +67,7 @@ impl Report {
     /// Milliseconds for one call. An idle GPU lowers its clock, so the call first runs for a while untimed.
     pub fn time(&self, gpu: &Gpu, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
         let start = Instant::now();
-        while start.elapsed() < self.warm_up {
+        while start.elapsed() < Duration::from_millis(self.warm_up_ms.into()) {
             (0..8).try_for_each(|_| call())?;
             gpu.synchronize()?;
         }

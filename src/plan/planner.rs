@@ -5,7 +5,7 @@ use super::walk::{NARROWEST_TILE, TILE_CELLS};
 use super::{Access, Demand, Footprint, Grid, Space, Tiling, Traversal, VECTOR_LANES, Walk};
 use crate::types::tuning::{
     BUSY_THREADS, BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, MOST_CHANNELS, MOST_TURNS, STAGED_WORDS, THREAD_COST,
-    TILE_FROM, WORK_PER_BYTE, WORKGROUP_SIZE, knob,
+    TILE_FROM, WORK_PER_BYTE, WORKGROUP_SIZE,
 };
 
 /// The longest run: four lanes of eight bytes.
@@ -135,8 +135,7 @@ impl<'a> Planner<'a> {
         let mut walk = with_lanes(if in_runs { self.most_lanes } else { self.affordable.min(VECTOR_LANES) });
         if in_runs && walk.access.contains(&Access::Scattered) {
             let light = self.lanes_for_rows().min(2 * VECTOR_LANES);
-            walk =
-                with_lanes(if self.is_light() && !knob("single") { light } else { self.most_lanes.min(VECTOR_LANES) });
+            walk = with_lanes(if self.is_light() { light } else { self.most_lanes.min(VECTOR_LANES) });
         }
         let lanes = walk.lanes;
         let phase = if in_runs { self.output.offset as u64 % u64::from(lanes) } else { 0 };

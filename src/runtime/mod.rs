@@ -105,11 +105,7 @@ impl Runtime {
         let dispatch_work = if gate.is_gl && adapter.is_software { SOFTWARE_GL_WORK } else { DISPATCH_WORK };
         let chunk_bytes = chunk_bytes(&device, &limits, budget);
         let pace = batch::Pace {
-            batch_work: if adapter.shares_host_memory {
-                dispatch_work
-            } else {
-                BATCH_WORK << crate::types::tuning::dial("BATCH", 0)
-            },
+            batch_work: if adapter.shares_host_memory { dispatch_work } else { BATCH_WORK },
             batch_staging: chunk_bytes,
             // A single transfer must not have to wait for itself.
             backlog_staging: budget

@@ -12,13 +12,14 @@ pub const BYTES_PER_THREAD: u32 = 16;
 /// which share its division and its edge tests. With four lanes, `u8 [N, 3]` times `[3]` took 30% longer.
 pub const LIGHT_BYTES: u32 = 5;
 
-/// The most runs that a thread does in turn.
+/// The most runs that a thread does in turn, which share its setting out. With 1, `sigmoid` took 13% longer. Kernels
+/// that wait for memory take no turns, as 8 made them 2% to 3% slower.
 pub const MOST_TURNS: u32 = 8;
 
 /// The threads that a dispatch keeps when each could do more runs: fifteen times as many as an H100 holds at once.
 pub const BUSY_THREADS: u64 = 1 << 22;
 
-/// The fewest threads along a short row that take turns.
+/// The fewest threads along a short row that take turns. With 8, short rows took 4% longer.
 pub const FEWEST_ACROSS_WITH_TURNS: u32 = 4;
 
 /// The most that all of a thread's turns may cost. It is that of four lanes of the dearest kernel, so that turns bring no
@@ -26,6 +27,7 @@ pub const FEWEST_ACROSS_WITH_TURNS: u32 = 4;
 pub const THREAD_COST: u32 = 4 * KERNEL_COST;
 
 /// The most channels of a pixel that are read in place rather than through a tile, and that each get a table.
+/// Through tiles, turning pixels into planes took 13% longer.
 pub const MOST_CHANNELS: u32 = 4;
 
 /// The length of a row from which few enough runs meet its end for wide elements to be loaded a run at a time.
@@ -151,15 +153,3 @@ pub const POOL_BUFFERS: usize = 1024;
 
 /// The pipeline cache's default cap.
 pub const PIPELINES: usize = 512;
-
-pub fn knob(name: &str) -> bool {
-    static KNOBS: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| std::env::var("KNOBS").unwrap_or_default());
-    KNOBS.contains(name)
-}
-
-pub fn dial(name: &str, default: u32) -> u32 {
-    static DIALS: std::sync::LazyLock<Vec<(String, u32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("D_")?.into(), v.parse().ok()?))).collect()
-    });
-    DIALS.iter().find(|(k, _)| k == name).map_or(default, |d| d.1)
-}

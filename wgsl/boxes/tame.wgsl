@@ -1,4 +1,5 @@
-// The geometry of tame boxes, in the hardware's floats. It gives the bits that wild.wgsl does, or says that it is unsure.
+// The geometry of tame boxes, in the hardware's floats. It gives the bits that wild.wgsl does, or says that it is
+// unsure.
 
 const F32_OFFSET = OFFSET * F32_ONE;
 

@@ -76,7 +76,7 @@ fn f32_small_expm1(r: u32) -> u32 {
 const F32_EXP_HIGHEST = 0x42b20000u;
 const F32_EXP_LOWEST = 0xc2d00000u;
 
-// Adding the 1 rounds once more, by half an ULP. Worst: 1.03 ULP.
+// Adding the 1 rounds once more, by half an ULP. Worst: 1.06 ULP.
 fn scaled_exp(a: u32) -> Scaled {
     let reduced = f32_reduce_by_ln_2(f32_within(a, F32_EXP_LOWEST, F32_EXP_HIGHEST));
     return Scaled(hardware_add(f32_small_expm1(reduced.rest), F32_ONE), reduced.exponent);
@@ -91,7 +91,7 @@ const F32_ROOT_OF_HALF = 0x3f3504f3u;
 // With a = (1 + f) 2^k and 1 + f within a factor of sqrt 2 from 1, log a = k ln 2 + f + f^2 P(f), in which f is exact.
 //
 // P is fitted within 2^-24.9. The terms are summed from the smallest, so that only the last two sums round by much.
-// Worst: 0.96 ULP.
+// Worst: 0.97 ULP.
 fn f32_log(a: u32) -> u32 {
     // A subnormal is its bits times 2^-149.
     let is_subnormal = a < F32_HIDDEN;
@@ -124,7 +124,8 @@ fn f32_rough_reciprocal(d: u32) -> u32 {
     return hardware_mul(y, hardware_sub(0x4000154du, hardware_mul(d, y)));
 }
 
-// 1 / d, from y and the residual e = 1 - d y. It is y (1 + e + e^2 + ...), and for e below 2^-9 the rest is below 2^-27.
+// 1 / d, from y and the residual e = 1 - d y. It is y (1 + e + e^2 + ...), and for e below 2^-9 the rest is below
+// 2^-27.
 fn f32_refine_reciprocal(y: u32, e: u32) -> u32 {
     return float_horner(float_horner(e, e, e), y, y);
 }
@@ -135,7 +136,7 @@ const F32_TWENTY = 0x41a00000u;
 // 1 / (1 + e^-a). With e^-a = (1 + p) 2^k, the divisor is 2^max(k, 0) (1 + q), where q = 2^-|k| + p 2^min(k, 0).
 //
 // Rounding 1 + q would cost a whole ULP, so the residual is taken from its two terms. A y of 12 bits makes 1 - y
-// exact. Rounding q, its product with y and the result each cost up to half an ULP. Worst: 1.24 ULP.
+// exact. Rounding q, its product with y and the result each cost up to half an ULP. Worst: 1.54 ULP.
 fn scaled_sigmoid(a: u32) -> Scaled {
     let reduced = f32_reduce_by_ln_2(f32_neg(f32_within(a, F32_EXP_LOWEST, F32_TWENTY)));
     let above = max(reduced.exponent, 0);
@@ -156,7 +157,7 @@ fn f32_silu_factor(a: u32) -> u32 {
 }
 
 // The product at most doubles the sigmoid's error in ULP, and adds a half; or more below -87, where the sigmoid is
-// subnormal. Worst from -87 up: 2.9 ULP.
+// subnormal. Worst from -87 up: 2.05 ULP.
 fn f32_silu(a: u32) -> u32 {
     return f32_mul(f32_silu_factor(a), f32_sigmoid(a));
 }
@@ -165,8 +166,8 @@ const F32_FIVE_EIGHTHS = 0x3f200000u;
 const F32_TANH_SERIES = array(0xbbc7c6f2u, 0x3cac0247u, 0xbd5c92c5u, 0x3e08870eu, 0xbeaaaaa9u);
 
 // Below 5/8 in size, tanh x = x + x z P(z) for z = x^2, where P is fitted within 2^-24.5. From there up it is
-// 1 - 2 / (1 + e^2x). That fraction is below 0.45, so its four roundings count for less than half as much in the result.
-// Worst: 1.65 ULP.
+// 1 - 2 / (1 + e^2x). That fraction is below 0.45, so its four roundings count for less than half as much in the
+// result. Worst: 1.73 ULP.
 fn f32_tanh(a: u32) -> u32 {
     let size = f32_abs(a);
     let is_small = size < F32_FIVE_EIGHTHS;
@@ -180,7 +181,8 @@ fn f32_tanh(a: u32) -> u32 {
     if is_small {
         coefficients = F32_TANH_SERIES;
     }
-    let series = float_series(select(reduced.rest, x, is_small), select(reduced.rest, hardware_mul(x, x), is_small), coefficients);
+    let variable = select(reduced.rest, hardware_mul(x, x), is_small);
+    let series = float_series(select(reduced.rest, x, is_small), variable, coefficients);
 
     let d = hardware_add(f32_settle_normal(Scaled(hardware_add(series, F32_ONE), reduced.exponent)), F32_ONE);
     let y = f32_rough_reciprocal(d);

@@ -125,6 +125,7 @@ fn f32_unpack_positive(a: u32) -> Real {
     return Real((a << 8u) | SIGN, i32(a >> 23u) - i32(F32_BIAS));
 }
 
+// Error: measured on 2^24 random and hard pairs, 2.40 ULP.
 fn f32_pow(a: u32, b: u32) -> u32 {
     var sign = 0u;
     var x = f32_unpack_positive(a);

@@ -67,9 +67,12 @@ fn f32_add_quad(a: Quad, b: Quad) -> Quad {
             hardware_signed_add(x.z, y.z), hardware_signed_add(x.w, y.w),
         );
     } else if none_tiny && min(a.terms.most, b.terms.most) <= 100 {
-        x = vec4u(f32_add_masked(x.x, y.x), f32_add_masked(x.y, y.y), f32_add_masked(x.z, y.z), f32_add_masked(x.w, y.w));
+        x = vec4u(
+            f32_add_masked(x.x, y.x), f32_add_masked(x.y, y.y),
+            f32_add_masked(x.z, y.z), f32_add_masked(x.w, y.w),
+        );
     } else {
-        for (var turn = 0u; turn < quad_rounds(); turn++) {
+        for (var lane = 0u; lane < quad_rounds(); lane++) {
             x = quad_advance(x, f32_add(x.x, y.x));
             y = quad_advance(y, 0u);
         }
@@ -93,7 +96,7 @@ fn f32_mul_quad(a: Quad, b: Quad) -> Quad {
             hardware_signed_mul(x.z, y.z), hardware_signed_mul(x.w, y.w),
         );
     } else {
-        for (var turn = 0u; turn < quad_rounds(); turn++) {
+        for (var lane = 0u; lane < quad_rounds(); lane++) {
             x = quad_advance(x, f32_mul(x.x, y.x));
             y = quad_advance(y, 0u);
         }
@@ -104,7 +107,8 @@ fn f32_mul_quad(a: Quad, b: Quad) -> Quad {
 // Also for a dividend of zero. A divisor of zero raises a doubt, as bounds do not show it.
 fn f32_div_or_doubt(a: u32, b: u32) -> QuickQuotient {
     let quotient = f32_div_quickly(a, b);
-    return QuickQuotient(select(quotient.bits, (a ^ b) & SIGN, f32_abs(a) == 0u), quotient.doubt | u32(f32_abs(b) == 0u));
+    let bits = select(quotient.bits, (a ^ b) & SIGN, f32_abs(a) == 0u);
+    return QuickQuotient(bits, quotient.doubt | u32(f32_abs(b) == 0u));
 }
 
 fn f32_div_quad(a: Quad, b: Quad) -> Quad {
@@ -122,7 +126,7 @@ fn f32_div_quad(a: Quad, b: Quad) -> Quad {
         x = vec4u(first.bits, second.bits, third.bits, fourth.bits);
         return quad_within(x, Bounds(least, most));
     }
-    for (var turn = 0u; turn < quad_rounds(); turn++) {
+    for (var lane = 0u; lane < quad_rounds(); lane++) {
         x = quad_advance(x, f32_div_slowly(x.x, y.x));
         y = quad_advance(y, 0u);
     }
@@ -141,7 +145,7 @@ fn f32_sqrt_quad(a: Quad) -> Quad {
         x = vec4u(f32_sqrt_quickly(x.x), f32_sqrt_quickly(x.y), f32_sqrt_quickly(x.z), f32_sqrt_quickly(x.w));
         return quad_within(x, Bounds(a.bounds.least >> 1u, (a.bounds.most >> 1u) + 1));
     }
-    for (var turn = 0u; turn < quad_rounds(); turn++) {
+    for (var lane = 0u; lane < quad_rounds(); lane++) {
         x = quad_advance(x, f32_sqrt(x.x));
     }
     return quad_measure(x);
@@ -177,7 +181,7 @@ fn f32_pow_quad(a: vec4u, b: vec4u) -> vec4u {
     if highest >= F32_INFINITY - F32_HIDDEN || quad_largest(b) >= F32_INFINITY * 2u {
         var bases = a;
         var exponents = b;
-        for (var turn = 0u; turn < quad_rounds(); turn++) {
+        for (var lane = 0u; lane < quad_rounds(); lane++) {
             bases = quad_advance(bases, f32_pow(bases.x, exponents.x));
             exponents = quad_advance(exponents, 0u);
         }
@@ -187,7 +191,8 @@ fn f32_pow_quad(a: vec4u, b: vec4u) -> vec4u {
     let y = real_pow_of_normal(a.y, b.y);
     let z = real_pow_of_normal(a.z, b.z);
     let w = real_pow_of_normal(a.w, b.w);
-    if max(max(f32_field_below(x), f32_field_below(y)), max(f32_field_below(z), f32_field_below(w))) < F32_SPECIAL_FIELD - 1u {
+    let field = max(max(f32_field_below(x), f32_field_below(y)), max(f32_field_below(z), f32_field_below(w)));
+    if field < F32_SPECIAL_FIELD - 1u {
         return vec4u(f32_pack_normal(x), f32_pack_normal(y), f32_pack_normal(z), f32_pack_normal(w));
     }
     return vec4u(f32_pack_roughly(x), f32_pack_roughly(y), f32_pack_roughly(z), f32_pack_roughly(w));
@@ -229,7 +234,9 @@ fn quad_fits_f16(a: vec4u) -> bool {
 
 fn f16_nearest_quad(a: vec4u) -> Quad {
     if quad_fits_f16(a) {
-        let rounded = vec4u(f16_nearest_finite(a.x), f16_nearest_finite(a.y), f16_nearest_finite(a.z), f16_nearest_finite(a.w));
+        let rounded = vec4u(
+            f16_nearest_finite(a.x), f16_nearest_finite(a.y), f16_nearest_finite(a.z), f16_nearest_finite(a.w),
+        );
         return quad_within(rounded, F16_FINITE);
     }
     return f16_measure(vec4u(f16_nearest(a.x), f16_nearest(a.y), f16_nearest(a.z), f16_nearest(a.w)));
@@ -241,7 +248,9 @@ fn f16_from_f32_quad(a: vec4u) -> vec4u {
     if quad_fits_f16(a) {
         pairs = vec2u(pair_from_finite(a.xy), pair_from_finite(a.zw));
     } else {
-        pairs = vec2u(pack_halves(f16_from_f32(a.x), f16_from_f32(a.y)), pack_halves(f16_from_f32(a.z), f16_from_f32(a.w)));
+        pairs = vec2u(
+            pack_halves(f16_from_f32(a.x), f16_from_f32(a.y)), pack_halves(f16_from_f32(a.z), f16_from_f32(a.w)),
+        );
     }
     return vec4u(pair_lanes(pairs.x), pair_lanes(pairs.y));
 }

@@ -78,6 +78,8 @@ fn hazards(wgsl: &str) -> Vec<String> {
         let is_bitwise_on_bools = |&part: &naga::Handle<Expression>| {
             matches!(function.expressions[part], Expression::Binary { op: And | InclusiveOr, .. })
                 && *type_of(part) == TypeInner::Scalar(naga::Scalar::BOOL)
+                // naga declares a `let` as a `bool`, which is safe.
+                && !function.named_expressions.contains_key(&part)
         };
         for (handle, expression) in function.expressions.iter() {
             if is_float(handle) && !(MAY_USE_FLOATS.contains(&name) && states_why_it_is_safe(wgsl, name)) {
@@ -171,4 +173,5 @@ fn each_kind_of_hazard_is_found() {
     ] {
         assert!(hazards(wgsl).contains(&hazard.into()), "{wgsl}: {:?}", hazards(wgsl));
     }
+    assert_eq!(hazards("struct S { b: bool } fn f(a: bool) -> S { let b = a | a; return S(b); }"), [""; 0]);
 }
