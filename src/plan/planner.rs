@@ -1,5 +1,7 @@
 //! The rules by which a piece gets its traversal, its lanes and each operand's access.
 
+use smallvec::SmallVec;
+
 use super::grid::Rows;
 use super::walk::{NARROWEST_TILE, TILE_CELLS};
 use super::{Access, Demand, Footprint, Grid, Space, Tiling, Traversal, VECTOR_LANES, Walk};
@@ -81,7 +83,11 @@ impl<'a> Planner<'a> {
     }
 
     fn walk(&self, traversal: Traversal, lanes: u32, access: impl FnMut(&Footprint) -> Access) -> Walk {
-        Walk { traversal, lanes, access: self.space.operands.iter().map(access).collect(), fold: None }
+        let access: SmallVec<_> = self.space.operands.iter().map(access).collect();
+        let is_dear = u64::from(self.demand.cost) >= WORK_PER_BYTE * u64::from(self.streamed_bytes());
+        let is_plain = access.iter().all(|access| matches!(access, Access::Aligned | Access::Repeated));
+        let takes_turns = traversal != Traversal::Tiles && (is_dear || (self.is_light() && !is_plain));
+        Walk { traversal, lanes, access, fold: None, takes_turns }
     }
 
     fn is_dense(&self) -> bool {
@@ -105,13 +111,11 @@ impl<'a> Planner<'a> {
         if self.is_light() { doubled.max(self.most_lanes) } else { self.most_lanes }
     }
 
-    /// The runs for each thread: one if memory is the limit, and otherwise as many as still keep a GPU busy.
-    fn turns(&self, Walk { lanes, access, .. }: &Walk) -> u64 {
+    /// The runs for each thread: as many as still keep a GPU busy.
+    fn turns(&self, &Walk { lanes, takes_turns, .. }: &Walk) -> u64 {
         let busy = BUSY_THREADS.min(u64::from(self.per_axis) * u64::from(WORKGROUP_SIZE));
-        let possible = self.space.len() / (u64::from(*lanes) * busy);
-        let is_dear = || u64::from(self.demand.cost) >= WORK_PER_BYTE * u64::from(self.streamed_bytes());
-        let is_plain = || access.iter().all(|access| matches!(access, Access::Aligned | Access::Repeated));
-        if possible > 1 && (is_dear() || (self.is_light() && !is_plain())) {
+        let possible = self.space.len() / (u64::from(lanes) * busy);
+        if takes_turns && possible > 1 {
             possible.min((THREAD_COST / self.demand.cost / lanes).clamp(1, MOST_TURNS).into())
         } else {
             1

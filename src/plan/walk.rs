@@ -78,6 +78,9 @@ pub(crate) struct Walk {
     pub access: SmallVec<[Access; 8]>,
     /// In a 3D grid whose runs each hold several short rows, their length. Axes 0 and 1 are then walked as one.
     pub fold: Option<u32>,
+    /// Whether a thread may do several runs in a loop. That pays where instructions are the limit. Where memory is, the
+    /// loop would make a run's loads wait for those that come before it.
+    pub takes_turns: bool,
 }
 
 /// Lanes whose addresses are worked out together: as many as a vector holds.

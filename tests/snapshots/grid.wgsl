@@ -29,32 +29,32 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if place.idle { return; }
     let starts0 = locate(place.row, 1u, 0u);
     let turns = turns_in_row(place.stretch, params.args.across, place.across, starts0.x, extent(0u));
-    for (var number = turns.first; number < turns.end; number += turns.step) {
-        let run = run_in_row(number, starts0.x, extent(0u));
-        let at0 = starts0[0] + run.first;
-        let at1 = starts0[1] + run.first;
-        let at2 = starts0[2] + run.first;
-        // Load.
-        let part1_0 = buffer1_unit(at1 / 4u + 0u);
-        let part2_0 = buffer2_unit(at2 / 4u + 0u);
-        // Compute.
-        let results0 = compute(part1_0.x, part2_0.x);
-        let results1 = compute(part1_0.y, part2_0.y);
-        let results2 = compute(part1_0.z, part2_0.z);
-        let results3 = compute(part1_0.w, part2_0.w);
-        // Finish.
-        var result0_0 = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0);
-        if !run.is_whole {
-            let old = buffer0[at0 / 4u + 0u];
-            result0_0 = vec4u(
-                keep_outside(run, 4u, 0u, old.x, result0_0.x),
-                keep_outside(run, 4u, 1u, old.y, result0_0.y),
-                keep_outside(run, 4u, 2u, old.z, result0_0.z),
-                keep_outside(run, 4u, 3u, old.w, result0_0.w),
-            );
-        }
-        buffer0[at0 / 4u + 0u] = result0_0;
+    let number = turns.first;
+    if number >= turns.end { return; }
+    let run = run_in_row(number, starts0.x, extent(0u));
+    let at0 = starts0[0] + run.first;
+    let at1 = starts0[1] + run.first;
+    let at2 = starts0[2] + run.first;
+    // Load.
+    let part1_0 = buffer1_unit(at1 / 4u + 0u);
+    let part2_0 = buffer2_unit(at2 / 4u + 0u);
+    // Compute.
+    let results0 = compute(part1_0.x, part2_0.x);
+    let results1 = compute(part1_0.y, part2_0.y);
+    let results2 = compute(part1_0.z, part2_0.z);
+    let results3 = compute(part1_0.w, part2_0.w);
+    // Finish.
+    var result0_0 = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0);
+    if !run.is_whole {
+        let old = buffer0[at0 / 4u + 0u];
+        result0_0 = vec4u(
+            keep_outside(run, 4u, 0u, old.x, result0_0.x),
+            keep_outside(run, 4u, 1u, old.y, result0_0.y),
+            keep_outside(run, 4u, 2u, old.z, result0_0.z),
+            keep_outside(run, 4u, 3u, old.w, result0_0.w),
+        );
     }
+    buffer0[at0 / 4u + 0u] = result0_0;
 }
 
 struct Arguments {

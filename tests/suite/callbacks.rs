@@ -31,7 +31,10 @@ const CALLS: [Call; 10] = [
 /// Turns a deadlock into a failure.
 fn within_minutes(test: impl FnOnce() + Send + 'static) {
     let (done, ended) = mpsc::channel();
-    std::thread::spawn(move || done.send(test()));
+    std::thread::spawn(move || {
+        test();
+        done.send(())
+    });
     ended.recv_timeout(Duration::from_secs(600)).unwrap();
 }
 

@@ -90,17 +90,15 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let corner = locate(plane, 2u, 0u) + top * strides(1u, 0u);
     let across = 1u << params.args.across_bits;
     let left = (number - line * params.args.tiles_across) * across * 4u;
-    if thread < across * 4u {
-        boxes[thread] = second_box(corner.z + min(left + thread, extent(0u) - 1u) * strides(0u, 0u).z);
-    }
+    // Every thread loads both, with no branch or barrier between, so that neither load waits for the other.
+    let row_box = first_box(corner.y + min(thread, height - 1u) * strides(1u, 0u).y);
+    boxes[thread] = second_box(corner.z + min(left + thread, extent(0u) - 1u) * strides(0u, 0u).z);
     workgroupBarrier();
     // A thread's columns lie a row of threads apart, so that stores coalesce at any alignment.
     let own = (thread & (across - 1u)) + vec4u(0u, 1u, 2u, 3u) * across;
     var four = array(boxes[own.x], boxes[own.y], boxes[own.z], boxes[own.w]);
     workgroupBarrier();
-    if thread < height {
-        boxes[thread] = first_box(corner.y + thread * strides(1u, 0u).y);
-    }
+    boxes[thread] = row_box;
     workgroupBarrier();
 
     let inside = left + own < vec4u(extent(0u));

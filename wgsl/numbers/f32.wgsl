@@ -231,7 +231,7 @@ fn f32_div_special(a: u32, b: u32) -> u32 {
     return f32_mul_special(a, select(b, b ^ F32_INFINITY, (f32_abs(b) == 0u) | (f32_abs(b) == F32_INFINITY)));
 }
 
-// For any operands.
+// For any operands, with no branch.
 fn f32_div_slowly(a: u32, b: u32) -> u32 {
     // A zero has no leading one, without which the hardware would divide by zero.
     let x = f32_unpack(a);
@@ -247,11 +247,11 @@ fn f32_div(a: u32, b: u32) -> u32 {
     if max(f32_extremity(a, b), quotient.doubt << 31u) < F32_MODERATE {
         return quotient.bits;
     }
-    // Zeros are common in data, and one in a subgroup holds up all its threads.
-    if (f32_abs(a) == 0u) & (f32_extremity(b, b) < F32_MODERATE) {
-        return (a ^ b) & SIGN;
+    // Zeros and NaN are common in data, and the long way for one would hold up all the threads of its subgroup.
+    if f32_either_special(a, b) {
+        return f32_div_special(a, b);
     }
-    return f32_div_slowly(a, b);
+    return f32_pack((a ^ b) & SIGN, real_div(f32_unpack(a), f32_unpack(b)));
 }
 
 fn f32_sqrt(a: u32) -> u32 {

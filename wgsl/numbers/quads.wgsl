@@ -127,7 +127,7 @@ fn f32_div_quad(a: Quad, b: Quad) -> Quad {
         return quad_within(x, Bounds(least, most));
     }
     for (var lane = 0u; lane < quad_rounds(); lane++) {
-        x = quad_advance(x, f32_div_slowly(x.x, y.x));
+        x = quad_advance(x, f32_div(x.x, y.x));
         y = quad_advance(y, 0u);
     }
     return quad_measure(x);

@@ -30,10 +30,9 @@ pub(super) fn source(traversal: Traversal) -> &'static str {
 
 /// Ends threads that have nothing to do, and defines every operand's address.
 pub(super) fn write(code: &mut Code, walk: &Walk, operands: &[BoundOperand<'_>]) -> Edge {
-    let lanes = walk.lanes as usize;
     let (edge, addresses) = match walk.traversal {
-        Traversal::Flat => flat(code, operands, lanes),
-        Traversal::Grid => (Edge::Run, grid(code, operands, lanes, walk.fold)),
+        Traversal::Flat => flat(code, operands, walk),
+        Traversal::Grid => (Edge::Run, grid(code, operands, walk)),
         Traversal::Tiles => (Edge::Lanes, tiles(&mut code.once, operands)),
     };
     for (operand, address) in operands.iter().zip(addresses) {
@@ -43,17 +42,22 @@ pub(super) fn write(code: &mut Code, walk: &Walk, operands: &[BoundOperand<'_>])
 }
 
 /// `threads` is the first three arguments of `turns_in_row`.
-fn loop_over_runs(code: &mut Code, threads: &str, row_length: &str) {
+fn find_runs(code: &mut Code, walk: &Walk, threads: &str, row_length: &str) {
     emit!(code.once, "    let turns = turns_in_row({threads}, starts0.x, {row_length});");
-    code.loop_head = Some("for (var number = turns.first; number < turns.end; number += turns.step)");
+    if walk.takes_turns {
+        code.loop_head = Some("for (var number = turns.first; number < turns.end; number += turns.step)");
+    } else {
+        emit!(code.once, "    let number = turns.first;\n    if number >= turns.end {{ return; }}");
+    }
     emit!(code.each_turn, "    let run = run_in_row(number, starts0.x, {row_length});");
 }
 
-fn flat(code: &mut Code, operands: &[BoundOperand<'_>], lanes: usize) -> (Edge, Vec<String>) {
+fn flat(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> (Edge, Vec<String>) {
+    let lanes = walk.lanes as usize;
     define_starts(&mut code.once, operands, |vector| format!("params.starts[{vector}]"));
     let (edge, first_lanes) = if operands[0].access == Access::Aligned {
         // With a contiguous output, all its elements are one row.
-        loop_over_runs(code, "group_number(group), WORKGROUP_SIZE, thread", "params.args.count");
+        find_runs(code, walk, "group_number(group), WORKGROUP_SIZE, thread", "params.args.count");
         (Edge::Run, "run_lanes(run)")
     } else {
         emit!(code.once, "    let indices = spread_indices(group, thread);");
@@ -117,12 +121,13 @@ fn vectors_with(operands: &[BoundOperand<'_>], is_such: impl Fn(Access) -> bool)
     operands.iter().filter(|operand| is_such(operand.access)).map(|operand| operand.index / 4).collect()
 }
 
-fn grid(code: &mut Code, operands: &[BoundOperand<'_>], lanes: usize, fold: Option<u32>) -> Vec<String> {
+fn grid(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> Vec<String> {
+    let (lanes, fold) = (walk.lanes as usize, walk.fold);
     emit!(code.once, "    let place = grid_place(group, thread);");
     emit!(code.once, "    if place.idle {{ return; }}");
     let (row_axes, row_length) = if fold.is_some() { (2, "extent(0u) * extent(1u)") } else { (1, "extent(0u)") };
     define_starts(&mut code.once, operands, |vector| format!("locate(place.row, {row_axes}u, {vector}u)"));
-    loop_over_runs(code, "place.stretch, params.args.across, place.across", row_length);
+    find_runs(code, walk, "place.stretch, params.args.across, place.across", row_length);
     let width = fold.unwrap_or(1) as usize;
     let address = |operand: &BoundOperand<'_>| {
         let (start, stride) = (start(operand), stride(operand, 0));
