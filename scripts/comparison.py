@@ -31,7 +31,7 @@ def table(rows: list[Row]) -> str:
 def chart(title: str, rows: list[Row]) -> str:
     """Speed as a share of the copy rate, for the rows that have a target."""
     rows = [row for row in rows if row["target"]]
-    left, top, scale, pitch = 200, 64, 520, 27
+    left, top, scale, pitch = 240, 64, 520, 27
     bottom = top + pitch * len(rows)
     parts = [f'<rect width="100%" height="100%" fill="white"/><text x="10" y="20">{escape(title)}</text>']
     for place, (_, name, colour) in enumerate(BARS):
