@@ -77,8 +77,11 @@ fn poll(
     callbacks::contain(|| device.poll(how))
 }
 
-/// A browser cannot wait, and returns at once.
+/// Returns at once in a browser, where wgpu answers a wait with an error that says nothing of the device.
 fn wait_for(device: &Gated<wgpu::Device>, ticket: &Ticket) -> Result<(), String> {
+    if cfg!(target_family = "wasm") {
+        return Ok(());
+    }
     loop {
         match poll(device, wgpu::PollType::Wait { submission_index: ticket.0.clone(), timeout: None })? {
             // GL gives up after about 2 s, whatever it is asked. After a panic, it is not known whether it did.
