@@ -4,6 +4,11 @@ use stridewise::{DType, Expr, Limits};
 
 use crate::{gpu, limited, values};
 
+/// There the library cuts work into shorter dispatches than a binding or a grid's axis would.
+fn is_software_gl() -> bool {
+    gpu().adapter().backend == "gl" && gpu().adapter().is_software
+}
+
 #[test]
 fn a_grid_folds_past_65535_workgroups() {
     let (rows, columns) = (8192, 4096);
@@ -20,8 +25,7 @@ fn a_grid_folds_past_65535_workgroups() {
     // With a scattered output a thread does only four elements, so this grid is the longest.
     let even = bytes.slice_step(0, .., 2).unwrap();
     let plan = (&even + 1).explain_into(&even).unwrap();
-    // A software adapter on GL gets shorter dispatches, so there the work is cut before it can fold.
-    let is_cut = gpu().adapter().backend == "gl" && gpu().adapter().is_software;
+    let is_cut = is_software_gl();
     assert_eq!((plan.dispatches() > 1, plan.kernels[0].grid[1] > 1), (is_cut, !is_cut), "{plan}");
     (&even + 1).eval_into(&even).unwrap();
     let want = reversed.into_iter().rev().enumerate().map(|(index, byte)| byte.wrapping_sub(index as u8 % 2));
@@ -43,8 +47,7 @@ fn transfers_go_in_chunks_across_buffers() {
 
 #[test]
 fn a_vast_plan_is_told_without_its_memory() {
-    // These bindings are small enough to decide the cuts on every adapter.
-    let gpu = limited(Limits::webgpu().with_binding_bytes(1 << 24));
+    let gpu = limited(if is_software_gl() { Limits::webgpu().with_binding_bytes(1 << 24) } else { Limits::webgpu() });
     let side = gpu.zeros([1 << 18], DType::U8).unwrap();
     let outer: Expr = side.unsqueeze(1).unwrap() + &side;
     assert_eq!(outer.explain().unwrap().dispatches(), (1 << 36) / gpu.limits().binding_bytes);
