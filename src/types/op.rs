@@ -123,7 +123,11 @@ impl Op {
     }
 
     pub fn result_type(self, operand_type: DType) -> DType {
-        if self.traits().rule == Rule::Test { DType::Bool } else { operand_type }
+        match (self, operand_type) {
+            (Self::Unary(UnaryOp::Abs), DType::C64) => DType::F32,
+            _ if self.traits().rule == Rule::Test => DType::Bool,
+            _ => operand_type,
+        }
     }
 
     /// Whether an operation on `f16` or `bf16` works on their bits, so that a scalar must be rounded first.
@@ -134,7 +138,8 @@ impl Op {
 
     /// Roughly the instructions in its code: a guide to both compile time and run time.
     pub fn cost(self, operand_type: DType) -> u32 {
-        use BinaryOp::{Div, Mul, Pow};
+        use BinaryOp::{Div, Hypot, Mul, Pow};
+        use UnaryOp::{Abs, Exp, Log, Sqrt};
         let Traits { integer_cost: integer, f32_cost: float, .. } = self.traits();
         match operand_type {
             DType::F32 | DType::F16 | DType::BF16 => float,
@@ -142,7 +147,10 @@ impl Op {
             DType::F64 if float > 100 => float * 12,
             DType::F64 => float * 2,
             // These go through `f64`, many times over.
-            DType::C64 if matches!(self, Self::Binary(Mul | Div | Pow)) => float * float / 4 + float,
+            DType::C64 if matches!(self, Self::Binary(Mul | Div | Pow) | Self::Unary(Exp | Log | Sqrt)) => {
+                float * float / 4 + float
+            }
+            DType::C64 if self == Self::Unary(Abs) => Self::Binary(Hypot).cost(DType::F32),
             DType::C64 => float * 2,
             DType::U64 | DType::I64 => integer * 5,
             _ => integer,

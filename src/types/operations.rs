@@ -83,17 +83,17 @@ BinaryOp {
 }
 UnaryOp {
     /// `-a`
-    Neg               neg                -      [Neg::neg]       (Same,        Integer..=Float,    2,   2, Signless)
-    /// The size of `a`.
-    Abs               abs                method -                (Same,        Integer..=Float,    2,   2, Signed)
+    Neg               neg                -      [Neg::neg]       (Same,        Integer..=Complex,  2,   2, Signless)
+    /// The size of `a`; of a complex number, as `f32`.
+    Abs               abs                method -                (Same,        Integer..=Complex,  2,   2, Signed)
     /// `maximum(a, 0)`
     Relu              relu               method -                (Same,        Integer..=Float,    2,   2, Signed)
-    /// The square root, correctly rounded.
-    Sqrt              sqrt               method -                (FloatValued, Float..=Float,      0, 150, Signless)
+    /// The square root; of a real number, correctly rounded.
+    Sqrt              sqrt               method -                (FloatValued, Float..=Complex,    0, 150, Signless)
     /// e to the power `a`.
-    Exp               exp                method -                (FloatValued, Float..=Float,      0, 150, Signless)
+    Exp               exp                method -                (FloatValued, Float..=Complex,    0, 150, Signless)
     /// The natural logarithm.
-    Log               log                method -                (FloatValued, Float..=Float,      0, 150, Signless)
+    Log               log                method -                (FloatValued, Float..=Complex,    0, 150, Signless)
     /// `1 / (1 + exp(-a))`
     Sigmoid           sigmoid            method -                (FloatValued, Float..=Float,      0, 150, Signless)
     /// The hyperbolic tangent.
@@ -114,6 +114,62 @@ UnaryOp {
     CountOnes         count_ones         method -                (Same,        Integer..=Integer,  4,   0, Signless)
     /// `a * sigmoid(a)`; 16-bit floats round once.
     Silu              silu               method -                (FloatValued, Float..=Float,      0, 220, Signless)
+    /// The sine of `a` radians.
+    Sin               sin                method -                (FloatValued, Float..=Float,      0, 200, Signless)
+    /// The cosine of `a` radians.
+    Cos               cos                method -                (FloatValued, Float..=Float,      0, 200, Signless)
+    /// The tangent of `a` radians.
+    Tan               tan                method -                (FloatValued, Float..=Float,      0, 250, Signless)
+    /// The arc sine, from -pi/2 to pi/2.
+    Asin              asin               method -                (FloatValued, Float..=Float,      0, 200, Signless)
+    /// The arc cosine, from 0 to pi.
+    Acos              acos               method -                (FloatValued, Float..=Float,      0, 200, Signless)
+    /// The arc tangent, from -pi/2 to pi/2.
+    Atan              atan               method -                (FloatValued, Float..=Float,      0, 200, Signless)
+    /// The hyperbolic sine.
+    Sinh              sinh               method -                (FloatValued, Float..=Float,      0, 200, Signless)
+    /// The hyperbolic cosine.
+    Cosh              cosh               method -                (FloatValued, Float..=Float,      0, 200, Signless)
+    /// The inverse of `sinh`.
+    Asinh             asinh              method -                (FloatValued, Float..=Float,      0, 250, Signless)
+    /// The inverse of `cosh`, which is not negative.
+    Acosh             acosh              method -                (FloatValued, Float..=Float,      0, 250, Signless)
+    /// The inverse of `tanh`.
+    Atanh             atanh              method -                (FloatValued, Float..=Float,      0, 250, Signless)
+    /// 2 to the power `a`.
+    Exp2              exp2               method -                (FloatValued, Float..=Float,      0, 150, Signless)
+    /// `exp(a) - 1`, accurate near zero too.
+    Expm1             expm1              method -                (FloatValued, Float..=Float,      0, 150, Signless)
+    /// The logarithm to base 2.
+    Log2              log2               method -                (FloatValued, Float..=Float,      0, 150, Signless)
+    /// The logarithm to base 10.
+    Log10             log10              method -                (FloatValued, Float..=Float,      0, 150, Signless)
+    /// `log(1 + a)`, accurate near zero too.
+    Log1p             log1p              method -                (FloatValued, Float..=Float,      0, 150, Signless)
+    /// `1 / sqrt(a)`
+    Rsqrt             rsqrt              method -                (FloatValued, Float..=Float,      0, 150, Signless)
+    /// The error function.
+    Erf               erf                method -                (FloatValued, Float..=Float,      0, 200, Signless)
+    /// `a * (1 + erf(a / sqrt(2))) / 2`; 16-bit floats round once.
+    Gelu              gelu               method -                (FloatValued, Float..=Float,      0, 220, Signless)
+    /// The approximation of `gelu` by `tanh`; 16-bit floats round once.
+    GeluTanh          gelu_tanh          method -                (FloatValued, Float..=Float,      0, 220, Signless)
+    /// `a * a`
+    Square            square             method -                (Same,        Bool..=Complex,     2,  70, Signless)
+    /// `1 / a`
+    Reciprocal        reciprocal         method -                (FloatValued, Float..=Complex,    0, 110, Signless)
+    /// Rounds toward zero.
+    Trunc             trunc              method -                (Same,        Integer..=Float,    0,  25, Signless)
+    /// -1, 0 or 1; keeps a NaN, and gives +0 for either zero.
+    Sign              sign               method -                (Same,        Integer..=Float,    2,  10, Signed)
+    /// Whether the sign bit is set, as it is in -0.
+    SignBit           signbit            method -                (Test,        Integer..=Float,    2,   2, Signless)
+    /// Whether `a`, or either part of it, is infinite.
+    IsInf             is_inf             method -                (Test,        Bool..=Complex,     2,  10, Signless)
+    /// Whether `a` has no part that is infinite or NaN.
+    IsFinite          is_finite          method -                (Test,        Bool..=Complex,     2,  10, Signless)
+    /// The complex conjugate; a real number is unchanged.
+    Conj              conj               method -                (Same,        Integer..=Complex,  0,   2, Signless)
 }
 } }; }
 

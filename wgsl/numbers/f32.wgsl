@@ -100,6 +100,11 @@ fn f32_is_nan(a: u32) -> bool { return f32_abs(a) > F32_INFINITY; }
 fn f32_is_finite(a: u32) -> bool { return f32_abs(a) < F32_INFINITY; }
 fn f32_canonical(a: u32) -> u32 { return select(a, F32_NAN, f32_is_nan(a)); }
 fn f32_unordered(a: u32, b: u32) -> bool { return max(f32_abs(a), f32_abs(b)) > F32_INFINITY; }
+fn f32_signbit(a: u32) -> u32 { return a >> 31u; }
+
+fn f32_sign(a: u32) -> u32 {
+    return select(select(f32_copysign(F32_ONE, a), 0u, f32_abs(a) == 0u), F32_NAN, f32_is_nan(a));
+}
 
 // The width of [2^-62, 2^62) in powers of two.
 const F32_MODERATE = (62u + 62u) << 24u;
@@ -294,7 +299,8 @@ fn f32_units_bit(a: u32) -> bool {
 
 fn f32_floor(a: u32) -> u32 { return f32_whole(a, a >= SIGN); }
 fn f32_ceil(a: u32) -> u32 { return f32_whole(a, a < SIGN); }
-fn f32_trunc_div(a: u32, b: u32) -> u32 { return f32_whole(f32_div(a, b), TOWARD_ZERO); }
+fn f32_trunc(a: u32) -> u32 { return f32_whole(a, TOWARD_ZERO); }
+fn f32_trunc_div(a: u32, b: u32) -> u32 { return f32_trunc(f32_div(a, b)); }
 
 // From 2^23 to 2^24 a float's last place is 1, so adding 2^23 rounds to a whole number, ties to even. From 2^23 up
 // every number is whole already.

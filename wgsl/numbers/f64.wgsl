@@ -117,6 +117,11 @@ fn f64_is_nan(a: vec2u) -> bool { return wide_below(F64_INFINITY, f64_abs(a)); }
 fn f64_canonical(a: vec2u) -> vec2u { return select(a, F64_NAN, f64_is_nan(a)); }
 fn f64_unordered(a: vec2u, b: vec2u) -> bool { return f64_is_nan(a) | f64_is_nan(b); }
 fn f64_nearer_zero(a: vec2u, b: vec2u) -> bool { return wide_below(f64_abs(a), f64_abs(b)); }
+fn f64_signbit(a: vec2u) -> u32 { return a.y >> 31u; }
+
+fn f64_sign(a: vec2u) -> vec2u {
+    return select(select(f64_copysign(F64_ONE, a), vec2u(), f64_is_zero(a)), F64_NAN, f64_is_nan(a));
+}
 
 // A signed integer that sorts as the number does, with both zeros equal.
 fn f64_rank(a: vec2u) -> vec2u {
@@ -221,7 +226,8 @@ fn f64_units_bit(a: vec2u) -> bool {
 
 fn f64_floor(a: vec2u) -> vec2u { return f64_whole(a, a.y >= SIGN); }
 fn f64_ceil(a: vec2u) -> vec2u { return f64_whole(a, a.y < SIGN); }
-fn f64_trunc_div(a: vec2u, b: vec2u) -> vec2u { return f64_whole(f64_div(a, b), TOWARD_ZERO); }
+fn f64_trunc(a: vec2u) -> vec2u { return f64_whole(a, TOWARD_ZERO); }
+fn f64_trunc_div(a: vec2u, b: vec2u) -> vec2u { return f64_trunc(f64_div(a, b)); }
 
 // Ties go to even, which is away from zero when the whole part is odd.
 fn f64_round(a: vec2u) -> vec2u {

@@ -6,6 +6,7 @@ fn u32_sub(a: u32, b: u32) -> u32 { return a - b; }
 fn u32_mul(a: u32, b: u32) -> u32 { return a * b; }
 fn u32_neg(a: u32) -> u32 { return 0u - a; }
 fn u32_abs(a: u32) -> u32 { return a; }
+fn u32_sign(a: u32) -> u32 { return min(a, 1u); }
 fn u32_maximum(a: u32, b: u32) -> u32 { return max(a, b); }
 fn u32_minimum(a: u32, b: u32) -> u32 { return min(a, b); }
 fn u32_eq(a: u32, b: u32) -> u32 { return u32(a == b); }
@@ -41,6 +42,7 @@ fn u32_pow(base: u32, exponent: u32) -> u32 {
 fn negate_if(a: u32, negate: bool) -> u32 { return select(a, 0u - a, negate); }
 
 fn i32_abs(a: u32) -> u32 { return negate_if(a, a >= SIGN); }
+fn i32_sign(a: u32) -> u32 { return u32(clamp(i32(a), -1, 1)); }
 fn i32_maximum(a: u32, b: u32) -> u32 { return u32(max(i32(a), i32(b))); }
 fn i32_minimum(a: u32, b: u32) -> u32 { return u32(min(i32(a), i32(b))); }
 fn i32_lt(a: u32, b: u32) -> u32 { return u32(i32(a) < i32(b)); }

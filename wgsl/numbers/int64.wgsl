@@ -16,6 +16,7 @@ fn u64_mul(a: vec2u, b: vec2u) -> vec2u {
 
 fn u64_neg(a: vec2u) -> vec2u { return u64_sub(vec2u(), a); }
 fn u64_abs(a: vec2u) -> vec2u { return a; }
+fn u64_sign(a: vec2u) -> vec2u { return vec2u(min(a.x | a.y, 1u), 0u); }
 fn u64_maximum(a: vec2u, b: vec2u) -> vec2u { return select(a, b, wide_below(a, b)); }
 fn u64_minimum(a: vec2u, b: vec2u) -> vec2u { return select(b, a, wide_below(a, b)); }
 fn u64_eq(a: vec2u, b: vec2u) -> u32 { return u32(all(a == b)); }
@@ -72,6 +73,7 @@ fn i64_below(a: vec2u, b: vec2u) -> bool {
 }
 
 fn i64_abs(a: vec2u) -> vec2u { return wide_negate_if(a, a.y >= SIGN); }
+fn i64_sign(a: vec2u) -> vec2u { return u64_sign(a) | vec2u(i32_shr(a.y, 31u)); }
 fn i64_maximum(a: vec2u, b: vec2u) -> vec2u { return select(a, b, i64_below(a, b)); }
 fn i64_minimum(a: vec2u, b: vec2u) -> vec2u { return select(b, a, i64_below(a, b)); }
 fn i64_lt(a: vec2u, b: vec2u) -> u32 { return u32(i64_below(a, b)); }

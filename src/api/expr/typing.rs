@@ -82,10 +82,19 @@ pub(super) fn unary(op: UnaryOp, operand: Term) -> Result<Term> {
     let operand = if op == LogicalNot { truth(operand) } else { operand };
     let dtype = Op::Unary(op).operand_type(operand.dtype())?;
     let shape = Shape::from_slice(operand.shape());
+    let infinity = Term::Scalar(Scalar::Float(f64::INFINITY));
     match op {
         Relu => binary(BinaryOp::Maximum, operand, Term::Scalar(Scalar::Int(0))),
         IsNan => binary(BinaryOp::Ne, operand.clone(), operand),
-        Floor | Ceil | Round if dtype.kind() == Kind::Integer => operand.typed_as(dtype),
+        Square => binary(BinaryOp::Mul, operand.clone(), operand),
+        Reciprocal => binary(BinaryOp::Div, Term::Scalar(Scalar::Int(1)), cast(operand, dtype)?),
+        IsInf if dtype.kind() < Kind::Float => binary(BinaryOp::Ne, operand.clone(), operand),
+        IsFinite if dtype.kind() < Kind::Float => binary(BinaryOp::Eq, operand.clone(), operand),
+        IsInf if dtype.kind() == Kind::Float => binary(BinaryOp::Eq, unary(Abs, operand)?, infinity),
+        IsFinite if dtype.kind() == Kind::Float => binary(BinaryOp::Lt, unary(Abs, operand)?, infinity),
+        SignBit if dtype.kind() == Kind::Integer => binary(BinaryOp::Lt, operand, Term::Scalar(Scalar::Int(0))),
+        Floor | Ceil | Round | Trunc if dtype.kind() == Kind::Integer => operand.typed_as(dtype),
+        Conj if dtype.kind() != Kind::Complex => operand.typed_as(dtype),
         BitwiseNot if dtype == DType::Bool => unary(LogicalNot, operand),
         // A signed value is held sign-extended, which would add ones.
         CountOnes if dtype.is_signed_integer() => cast(unary(op, cast(operand, dtype.as_unsigned())?)?, dtype),

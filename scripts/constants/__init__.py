@@ -1,0 +1,1 @@
+"""How each constant of the shaders is derived. scripts/coefficients.py prints and checks them."""
