@@ -14,7 +14,7 @@ use anstream::println;
 use cli::Result;
 use indicatif::ProgressBar;
 use stridewise::boxes::{self, Overlap};
-use stridewise::{Element, Gpu, Tensor};
+use stridewise::{DType, Element, Gpu, Tensor};
 
 const BYTES_PER_READ: usize = 256 << 20;
 
@@ -50,7 +50,15 @@ fn add_bytes(gpu: &Gpu) -> Result<()> {
     println!("\nsum = (sum * 3) ^ [1, 65536], in place\n{}", update.explain_into(&sum)?);
     update.eval_into(&sum)?;
     let want = rows_by_byte(|a, b| a.wrapping_add(b).wrapping_mul(3) ^ b);
-    check_rows(&sum, |index| &want[usize::from(column[index])])
+    check_rows(&sum, |index| &want[usize::from(column[index])])?;
+
+    // The last row starts at 2^32, so its bytes show both words of the count.
+    let count = gpu.iota([sum.len()], 0, DType::U64);
+    let (marks, flat) = ((&count >> 25).cast(DType::U8) + count.cast(DType::U8), sum.reshape([sum.len()])?);
+    println!("\nsum = (iota >> 25) + iota, as u8\n{}", marks.explain_into(&flat)?);
+    marks.eval_into(&flat)?;
+    let want: Vec<Vec<u8>> = (0..=128).map(|high| (high..high + row.len()).map(|mark| mark as u8).collect()).collect();
+    check_rows(&sum, |index| &want[index >> 9])
 }
 
 fn overlap_boxes(gpu: &Gpu) -> Result<()> {

@@ -48,11 +48,7 @@ workloads! {
         [(x[0] * 0.5 * (((x[0] + x[0].powi(3) * 0.044715) * 0.7978845608).tanh() + 1.0), x[0].abs())];
     SWIGLU = "swiglu", |x| [x[0].silu() * x[1]], [(x[0] / (1.0 + (-x[0]).exp()) * x[1], 0.0)];
     ADAMW = "adamw",
-        |x| {
-            let (m, v) = (x[2] * 0.9 + x[1] * 0.1, x[3] * 0.999 + x[1] * x[1] * 0.001);
-            let p = x[0] * 0.99999 - &m / 0.65 * 0.001 / ((&v / 0.01).sqrt() + 1e-8);
-            [m, v, p]
-        },
+        |x| adamw(x),
         {
             let (m, v) = (x[2] * 0.9 + x[1] * 0.1, x[3] * 0.999 + x[1] * x[1] * 0.001);
             [(m, 4.0), (v, 0.0), (x[0] * 0.99999 - m / 0.65 * 0.001 / ((v / 0.01).sqrt() + 1e-8), 0.01)]
@@ -99,6 +95,13 @@ workloads! {
     POLYNOMIAL = "polynomial",
         |x| [(1..6).fold(x[0] * 0.5, |sum, term| (sum + 1.0 / f64::from(term)) * x[0])],
         [((1..6).fold(x[0] * 0.5, |sum, term| (sum + 1.0 / f64::from(term)) * x[0]), 0.0)];
+}
+
+/// From the parameter, the gradient and the two moments, the new moments and then the new parameter.
+pub fn adamw(x: &[&Tensor]) -> [Expr; 3] {
+    let (m, v) = (x[2] * 0.9 + x[1] * 0.1, x[3] * 0.999 + x[1] * x[1] * 0.001);
+    let p = x[0] * 0.99999 - &m / 0.65 * 0.001 / ((&v / 0.01).sqrt() + 1e-8);
+    [m, v, p]
 }
 
 fn of(values: Values, dtype: DType, shape: &[usize]) -> Operand {

@@ -51,6 +51,10 @@ pub struct Call {
     #[serde(default)]
     pub offset: u32,
     pub threshold: Option<f64>,
+    #[serde(default)]
+    pub axis: usize,
+    #[serde(default)]
+    pub shape: Vec<usize>,
 }
 
 #[derive(Deserialize)]

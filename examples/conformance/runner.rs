@@ -10,7 +10,7 @@ use std::error::Error;
 use cases::{Argument, Call, Case, Span, View, Want};
 use compare::Digest;
 use stridewise::boxes::{self, Nms, Overlap};
-use stridewise::{DType, ErrorKind, Expr, Gpu, Limits, Tensor, UnaryOp};
+use stridewise::{DType, ErrorKind, Expr, Gpu, Limits, Scalar, Tensor, UnaryOp};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -66,8 +66,8 @@ pub async fn run_suite(gpu: &Gpu, lines: &str, blob: &[u8], every: usize) -> Rep
     for (line, number) in lines.step_by(every) {
         let outcome = match serde_json::from_str::<Case>(line) {
             Ok(case) => {
-                let mut run = Run { case: &case, blob, storages: Vec::new() };
-                match run.check(gpu, &mut report.digest).await {
+                let mut run = Run { gpu, case: &case, blob, storages: Vec::new() };
+                match run.check(&mut report.digest).await {
                     Err(error) if is_past_small_limits(gpu, &case, &*error) => {
                         report.left_out += 1;
                         continue;
@@ -93,16 +93,17 @@ fn is_past_small_limits(gpu: &Gpu, case: &Case, error: &(dyn Error + 'static)) -
 }
 
 struct Run<'a> {
+    gpu: &'a Gpu,
     case: &'a Case,
     blob: &'a [u8],
     storages: Vec<Tensor>,
 }
 
 impl Run<'_> {
-    async fn check(&mut self, gpu: &Gpu, digest: &mut Digest) -> Result<()> {
+    async fn check(&mut self, digest: &mut Digest) -> Result<()> {
         for storage in &self.case.storages {
             let (dtype, bytes) = (storage.dtype.parse::<DType>()?, self.bytes(storage.data)?);
-            self.storages.push(gpu.tensor_from_bytes(bytes, [bytes.len() / dtype.size()], dtype)?);
+            self.storages.push(self.gpu.tensor_from_bytes(bytes, [bytes.len() / dtype.size()], dtype)?);
         }
         let results = match (self.results().await, &self.case.error) {
             (Ok(results), None) => results,
@@ -139,6 +140,7 @@ impl Run<'_> {
                 let [dividend, divisor] = self.operands(call)?;
                 return Ok(<[Tensor; 2]>::from(dividend.divmod(divisor)?).into());
             }
+            ("concat", None) => return Ok(vec![Tensor::concat(call.axis, self.exprs(call)?)?]),
             ("box_overlaps" | "best_match" | "nms", _) => {
                 let tensors = tensors()?;
                 let [first, second, labels @ ..] = &tensors[..] else { return Err("too few arguments".into()) };
@@ -164,10 +166,19 @@ impl Run<'_> {
     }
 
     fn call(&self, call: &Call) -> Result<Expr> {
+        let dtype = || call.to.as_deref().unwrap_or_default().parse::<DType>();
         Ok(match call.op.as_str() {
             "cast" => {
                 let [x] = self.operands(call)?;
-                x.cast(call.to.as_deref().unwrap_or_default().parse()?)
+                x.cast(dtype()?)
+            }
+            "iota" => self.gpu.iota(&call.shape, call.axis, dtype()?),
+            op @ ("take" | "take_along_axis") => {
+                let [source, indices, Argument::Scalar { scalar: fill, kind }] = &call.args[..] else {
+                    return Err(format!("{op} takes a source, indices and a scalar").into());
+                };
+                let take = if op == "take" { Expr::take } else { Expr::take_along_axis };
+                take(self.expr(source)?, call.axis, self.expr(indices)?, scalar(fill, kind)?)
             }
             "select" => self.operands(call).map(|[mask, yes, no]| mask.select(yes, no))?,
             "clamp" => self.operands(call).map(|[x, low, high]| x.clamp(low, high))?,
@@ -183,20 +194,18 @@ impl Run<'_> {
     }
 
     fn operands<const N: usize>(&self, call: &Call) -> Result<[Expr; N]> {
-        let operands = call.args.iter().map(|arg| self.expr(arg)).collect::<Result<Vec<_>>>()?;
-        Ok(operands.try_into().map_err(|_| format!("{} takes {N} arguments", call.op))?)
+        Ok(self.exprs(call)?.try_into().map_err(|_| format!("{} takes {N} arguments", call.op))?)
+    }
+
+    fn exprs(&self, call: &Call) -> Result<Vec<Expr>> {
+        call.args.iter().map(|arg| self.expr(arg)).collect()
     }
 
     fn expr(&self, argument: &Argument) -> Result<Expr> {
         Ok(match argument {
             Argument::Call(call) => self.call(call)?,
             Argument::View(view) => self.view(view)?.into(),
-            Argument::Scalar { scalar, kind } => match kind.as_str() {
-                "bool" => scalar.parse::<bool>()?.into(),
-                "int" => scalar.parse::<i128>()?.into(),
-                "float" => scalar.parse::<f64>()?.into(),
-                _ => return Err(format!("unknown kind of scalar {kind:?}").into()),
-            },
+            Argument::Scalar { scalar: text, kind } => scalar(text, kind)?.into(),
         })
     }
 
@@ -242,8 +251,8 @@ impl Run<'_> {
             Argument::Call(call) => call.op.clone(),
             Argument::View(view) => {
                 let dtype = self.storages[view.storage].dtype();
-                let is_elementwise =
-                    self.case.out.is_none() && !["box_overlaps", "best_match", "nms"].contains(&&*self.case.expr.op);
+                let others = ["box_overlaps", "best_match", "nms", "concat", "take", "take_along_axis"];
+                let is_elementwise = self.case.out.is_none() && !others.contains(&&*self.case.expr.op);
                 let stored = self.bytes(self.case.storages[view.storage].data).ok().filter(|_| is_elementwise);
                 let element = stored
                     .zip(view.place(shape, index))
@@ -253,6 +262,15 @@ impl Run<'_> {
             }
         }
     }
+}
+
+fn scalar(text: &str, kind: &str) -> Result<Scalar> {
+    Ok(match kind {
+        "bool" => text.parse::<bool>()?.into(),
+        "int" => text.parse::<i128>()?.into(),
+        "float" => text.parse::<f64>()?.into(),
+        _ => return Err(format!("unknown kind of scalar {kind:?}").into()),
+    })
 }
 
 fn overlap(call: &Call) -> Result<Overlap> {

@@ -1,5 +1,6 @@
 //! One element-wise program, and the copies and fills that other drivers need.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -7,11 +8,12 @@ use smallvec::SmallVec;
 use crate::launch::{Launcher, View};
 use crate::plan::{Space, Walk};
 use crate::runtime::{Dispatch, Page};
-use crate::shader::{Elementwise, KernelKey, Params, Program};
+use crate::shader::{Elementwise, KernelKey, Params, Program, Value};
 use crate::types::tuning::WORK_PER_BYTE;
-use crate::types::{DType, Result};
+use crate::types::{DType, Op, Result};
 
-/// Runs a program over its outputs, which have one shape. The effect is as if every input were read first.
+/// Runs a program over its outputs, which have one shape. The effect is as if every input were read first. No
+/// output may overlap another, or what a step can reach of a table.
 pub fn run(
     launcher: &mut Launcher,
     program: Program,
@@ -30,6 +32,7 @@ pub fn run(
     if space.len() == 0 {
         return Ok(());
     }
+    program.assign_roles(&mut space);
     space.simplify();
 
     let bytes_each: u64 = program.operand_types().map(|dtype| dtype.size() as u64).sum();
@@ -44,7 +47,7 @@ pub fn run(
         let mut pages: SmallVec<[_; 8]> = SmallVec::new();
         for ((view, operand), placement) in outputs.iter().chain(&*inputs).zip(&space.operands).zip(&kernel.placements)
         {
-            if usize::from(placement.binding) == pages.len() {
+            if placement.is_some_and(|placement| usize::from(placement.binding) == pages.len()) {
                 pages.push(Page {
                     storage: view.storage(),
                     index: operand.page(page_bytes),
@@ -52,11 +55,30 @@ pub fn run(
                 });
             }
         }
+        let scalars = rebase_counts(&program, space, scalars);
         let params =
-            Params { arguments: &Elementwise::arguments(&grid, scalars), groups: grid.groups, space, page_bytes };
+            Params { arguments: &Elementwise::arguments(&grid, &scalars), groups: grid.groups, space, page_bytes };
         let (traversal, work) = (kernel.walk.traversal, space.len() * work_each);
         launcher.launch(KernelKey::Elementwise(kernel), traversal, &Dispatch { params, pages: &pages, work })
     })
+}
+
+/// A kernel's offsets have 32 bits, and a count may have 64. So the lowest count of each `iota` in a piece moves from its
+/// offset to its scalar.
+fn rebase_counts<'a>(program: &Program, piece: &mut Space, scalars: &'a [u64]) -> Cow<'a, [u64]> {
+    let mut scalars = Cow::Borrowed(scalars);
+    let counts = || program.unloaded_inputs().filter(|(_, step)| step.op == Op::Iota);
+    let lowest = |piece: &Space, input: usize| piece.operands[program.outputs.len() + input].span(&piece.extents).start;
+    // Two steps may share an input, so every scalar is set before any offset moves.
+    for (input, step) in counts() {
+        if let Value::Scalar(base) = step.operands[1] {
+            scalars.to_mut()[usize::from(base)] = lowest(piece, input) as u64;
+        }
+    }
+    for (input, _) in counts() {
+        piece.operands[program.outputs.len() + input].offset -= lowest(piece, input);
+    }
+    scalars
 }
 
 /// A row-major copy.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{elementwise, words};
 use crate::launch::{Launcher, View, call};
 use crate::plan::{Grid, Piece, Role, Space, windows};
-use crate::types::{DType, Layout, Result};
+use crate::types::{DType, Layout, Picking, Result};
 
 /// Finding three addresses, and moving an index and two elements.
 const WORK_EACH: u64 = 256;
@@ -22,18 +22,24 @@ call! {
 }
 
 /// The axis of a view that indices choose along.
-pub struct IndexedAxis {
-    /// The view at index 0 of the axis, with its other axes lined up with the result's. If the axis is empty there
-    /// is no such index, and only its type means anything.
-    pub first: View,
-    pub length: usize,
-    pub stride: isize,
+struct IndexedAxis {
+    /// See [`Picking::first`].
+    first: View,
+    length: usize,
+    stride: isize,
 }
 
 /// The elements that `indices` name, in a shape to which they and the source broadcast. An index outside the axis gives
 /// the element with the bits `fill`.
-pub fn take(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, shape: &[usize], fill: u64) -> Result<View> {
-    let dtype = source.first.dtype();
+pub fn take(
+    launcher: &mut Launcher,
+    (source, picking): (&View, Picking),
+    indices: &View,
+    shape: &[usize],
+    fill: u64,
+) -> Result<View> {
+    let (dtype, (length, stride)) = (source.dtype(), picking.along(source.layout()));
+    let source = &IndexedAxis { first: source.with_layout(picking.first(source.layout())), length, stride };
     if source.length == 0 {
         return elementwise::filled(launcher, shape, dtype, fill);
     }

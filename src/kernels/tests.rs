@@ -2,14 +2,13 @@
 
 use super::boxes::nms::{Rivals, Rules};
 use super::boxes::{matching, nms, overlaps};
-use super::gather::{self, IndexedAxis};
-use super::{probe, sort};
+use super::{gather, probe, sort};
 use crate::api::{Gpu, Tensor};
 use crate::launch::Mode;
 use crate::runtime::Counters;
 use crate::shader::Probe;
 use crate::types::tuning::DISPATCH_WORK;
-use crate::types::{Comparison, DType, Precision};
+use crate::types::{Comparison, DType, Picking, Precision};
 
 const IOU: Comparison = Comparison::any_in(Precision::F32);
 const RULES: Rules<'_> =
@@ -24,9 +23,9 @@ fn explaining_or_compiling_a_driver_neither_dispatches_nor_allocates() {
         let (boxes, others, scores) =
             (view(&[5, 4], DType::F32), view(&[count, 4], DType::F32), view(&[count, 1], DType::F32));
         let (indices, matrix) = (view(&[5], DType::U64), view(&[5, count], DType::F32));
-        let source = IndexedAxis { first: view(&[], DType::F32), length: count.min(1), stride: 1 };
+        let source = view(&[count.min(1)], DType::F32);
         let (before, launcher) = (gpu.counters(), &mut gpu.launcher("test", mode));
-        gather::take(launcher, &source, &indices, &[5], 7).unwrap();
+        gather::take(launcher, (&source, Picking { axis: 0, index_axes: 1 }), &indices, &[5], 7).unwrap();
         matching::best_match(launcher, &boxes, &others, IOU, &[5], DType::F32).unwrap();
         nms::suppress(launcher, &others, &scores, &RULES).unwrap();
         overlaps::pairwise(launcher, &boxes, &others, IOU, &matrix).unwrap();

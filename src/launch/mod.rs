@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 pub(crate) use call::{Call, call};
 pub use explanation::{Explanation, KernelPlan};
-pub(crate) use view::View;
+pub(crate) use view::{View, overlapping_pairs};
 
 use crate::plan::{Grid, Piece, Space, Traversal};
 use crate::runtime::{Dispatch, Runtime, Steps, Storage, Usage, Wait};
@@ -30,6 +30,8 @@ const LONGEST_REHEARSAL: u64 = 1 << 19;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
     Run(Wait),
+    /// Does all that could fail for want of memory or for a faulty input, but queues nothing.
+    Trial,
     /// Only puts the kernels in the cache.
     Compile,
     /// Only describes them.
@@ -91,11 +93,16 @@ impl Launcher {
         layout::check_size(shape, dtype)?;
         let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
         let storage = match self.mode {
-            Mode::Run(_) => Storage::allocate(&self.runtime, bytes, self.usage)?,
+            Mode::Run(_) | Mode::Trial => Storage::allocate(&self.runtime, bytes, self.usage)?,
             _ if bytes > LARGEST_REHEARSAL => return Err(self.past_limit("bytes", bytes, LARGEST_REHEARSAL)),
             Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime, bytes),
         };
         Ok(View::new(Arc::new(storage), dtype, Layout::contiguous(shape)))
+    }
+
+    /// The operand of an `iota`. See [`View::counting`].
+    pub fn counting(&self, length: usize) -> View {
+        View::counting(&self.runtime, length, 0)
     }
 
     /// Launches each piece of a space. A failure part of the way marks the outputs, which are then half written.
@@ -123,6 +130,7 @@ impl Launcher {
         self.dispatches += 1;
         match self.mode {
             Mode::Run(wait) => self.runtime.enqueue(self.runtime.pipeline(&key)?, dispatch, wait),
+            Mode::Trial => dispatch.pages.iter().try_for_each(|page| page.storage.check()),
             _ if self.dispatches > LONGEST_REHEARSAL => {
                 Err(self.past_limit("or more dispatches", self.dispatches, LONGEST_REHEARSAL))
             }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::plan::Footprint;
-use crate::runtime::{Claim, ReadClaim, Steps, Storage};
+use crate::runtime::{Claim, ReadClaim, Runtime, Steps, Storage};
 use crate::types::{DType, Layout};
 
-/// Its shape has passed `layout::check_size`. Every element of a view that a kernel is given lies within its storage.
+/// Its shape has passed `layout::check_size`. Every element of a view that a kernel loads lies within its storage.
 ///
 /// Clones share one allocation, so that [`is_held_only_by`](Self::is_held_only_by) can count them.
 #[derive(Clone)]
@@ -21,6 +21,11 @@ struct Inner {
 impl View {
     pub fn new(storage: Arc<Storage>, dtype: DType, layout: Layout) -> Self {
         Self(Arc::new(Inner { storage, dtype, layout }))
+    }
+
+    /// The operand of an `iota`. It has no memory, and its offsets count along an axis that has `axes_after` more after it.
+    pub fn counting(runtime: &Arc<Runtime>, length: usize, axes_after: usize) -> Self {
+        Self::new(Arc::new(Storage::placeholder(runtime, 0)), DType::U32, Layout::counting(length, axes_after))
     }
 
     pub fn with_layout(&self, layout: Layout) -> Self {
@@ -102,4 +107,27 @@ impl View {
     pub fn is_held_only_by(&self, handles: usize) -> bool {
         Arc::strong_count(&self.0) == handles && Arc::strong_count(self.storage()) == 1 && !self.storage().is_shared()
     }
+}
+
+/// The places in each list of the pairs that may share a byte.
+///
+/// An optimiser's step can have thousands of slices of one buffer. So this goes through each storage in order, and
+/// compares a view only with those whose span it starts in.
+pub(crate) fn overlapping_pairs<'a>(lists: [&'a [&'a View]; 2]) -> impl Iterator<Item = [usize; 2]> + 'a {
+    let mut in_order = Vec::new();
+    for (list, views) in lists.into_iter().enumerate() {
+        for (place, view) in views.iter().enumerate().filter(|(_, view)| view.len() > 0) {
+            let (storage, span) = (Arc::as_ptr(view.storage()).addr(), view.layout().span());
+            let [start, end] = [span.start, span.end].map(|offset| (storage, offset * view.dtype().size() as i128));
+            in_order.push((start, end, list, place));
+        }
+    }
+    in_order.sort_unstable();
+    let mut open = [Vec::new(), Vec::new()];
+    in_order.into_iter().flat_map(move |(start, end, list, place)| {
+        open[list].push((end, place));
+        open[1 - list].retain(|&(end, _)| end > start);
+        let pairs = open[1 - list].iter().map(|&(_, other)| if list == 0 { [place, other] } else { [other, place] });
+        pairs.filter(|&[first, second]| lists[0][first].overlaps(lists[1][second])).collect::<Vec<_>>()
+    })
 }

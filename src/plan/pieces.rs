@@ -65,6 +65,7 @@ impl Space {
     fn page_cut(&self, page_bytes: u64) -> Option<(usize, u64)> {
         self.operands
             .iter()
+            .filter(|operand| operand.has_memory())
             .find_map(|operand| self.page_cut_for(operand, (page_bytes / u64::from(operand.size)) as i64))
     }
 

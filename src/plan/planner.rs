@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::grid::Rows;
 use super::walk::{NARROWEST_TILE, TILE_CELLS};
-use super::{Access, Demand, Footprint, Grid, Space, Tiling, Traversal, VECTOR_LANES, Walk};
+use super::{Access, Demand, Footprint, Grid, Role, Space, Tiling, Traversal, VECTOR_LANES, Walk};
 use crate::types::tuning::{
     BUSY_THREADS, BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, MOST_CHANNELS, MOST_TURNS, STAGED_WORDS, THREAD_COST,
     TILE_FROM, WORK_PER_BYTE, WORKGROUP_SIZE,
@@ -35,7 +35,8 @@ impl<'a> Planner<'a> {
         let output = &space.operands[0];
         let affordable = 1 << demand.lanes.ilog2();
         // An input that stays put along the fastest axis has no runs.
-        let moving = || space.operands.iter().filter(|operand| operand.is_output() || operand.strides[0] != 0);
+        let moves = |operand: &&Footprint| operand.is_output() || (operand.strides[0] != 0 && operand.has_memory());
+        let moving = || space.operands.iter().filter(moves);
         let fewest_lanes = moving().map(|operand| 4 / operand.size).fold(1, u32::max);
         let most_lanes =
             moving().map(|operand| BYTES_PER_THREAD / operand.size).fold(affordable, u32::min).max(fewest_lanes);
@@ -54,15 +55,35 @@ impl<'a> Planner<'a> {
             let mut neighbours = space.operands.iter().filter(|operand| operand.storage == output.storage);
             planner.in_step(output, 2 * most_lanes)
                 && output.strides == planner.output.strides
-                && neighbours.all(|operand| planner.has_whole_runs(operand))
+                && neighbours.all(|operand| planner.has_whole_runs(operand) && planner.leaves_runs_to(output, operand))
         });
         planner
     }
 
     /// A caller's buffer may end in the middle of a run.
     fn has_whole_runs(&self, operand: &Footprint) -> bool {
-        operand.span(&self.space.extents).end as u64 * u64::from(operand.size)
-            <= operand.capacity / RUN_BYTES * RUN_BYTES
+        let end = match operand.role {
+            Role::Table => operand.capacity,
+            _ => operand.span(&self.space.extents).end as u64 * u64::from(operand.size),
+        };
+        end <= operand.capacity / RUN_BYTES * RUN_BYTES
+    }
+
+    /// A thread rewrites all of a run, so a second output in the storage must have no element in any run of the first.
+    /// They also share a binding, and so the size of its runs. The two lie alike, and do not overlap.
+    fn leaves_runs_to(&self, output: &Footprint, other: &Footprint) -> bool {
+        if !other.is_output() || std::ptr::eq(output, other) {
+            return true;
+        }
+        let lanes = 2 * self.most_lanes;
+        let fills_its_runs = self.phase(lanes) == Some(0)
+            && output.strides[0] == 1
+            && self.space.extents[0].is_multiple_of(lanes.into());
+        let [own, others] = [output, other].map(|operand| {
+            let span = operand.span(&self.space.extents);
+            span.start / i64::from(lanes)..=(span.end - 1) / i64::from(lanes)
+        });
+        other.size == output.size && (fills_its_runs || own.end() < others.start() || others.end() < own.start())
     }
 
     /// Whether each of its rows starts as far into a run as the output's does.
@@ -79,7 +100,9 @@ impl<'a> Planner<'a> {
     }
 
     fn run_access(&self, operand: &Footprint, lanes: u32) -> Access {
-        if self.in_step(operand, lanes) && self.has_whole_runs(operand) { Access::Aligned } else { Access::Shifted }
+        let is_loaded = !matches!(operand.role, Role::Table | Role::Index);
+        let is_aligned = is_loaded && self.in_step(operand, lanes) && self.has_whole_runs(operand);
+        if is_aligned { Access::Aligned } else { Access::Shifted }
     }
 
     fn walk(&self, traversal: Traversal, lanes: u32, access: impl FnMut(&Footprint) -> Access) -> Walk {
@@ -97,7 +120,8 @@ impl<'a> Planner<'a> {
 
     /// The bytes that an element moves, apart from broadcast ones.
     fn streamed_bytes(&self) -> u32 {
-        self.space.operands.iter().filter(|operand| !operand.strides.contains(&0)).map(|operand| operand.size).sum()
+        let is_streamed = |operand: &&Footprint| operand.has_memory() && !operand.strides.contains(&0);
+        self.space.operands.iter().filter(is_streamed).map(|operand| operand.size).sum()
     }
 
     /// Whether an element moves so few bytes that finding its addresses takes longer.
@@ -159,7 +183,8 @@ impl<'a> Planner<'a> {
         let own_runs = choices.find(|&lanes| self.rows_share_no_run(lanes));
         // Scattering narrow elements takes an atomic for each; in long rows, only the ends need one.
         let is_long = self.space.extents[0] >= u64::from(WORKGROUP_SIZE);
-        let lanes = own_runs.or((self.output.size < 4 && is_long && !self.is_dense()).then_some(self.most_lanes))?;
+        let is_narrow = self.space.operands.iter().all(|operand| !operand.is_output() || operand.size < 4);
+        let lanes = own_runs.or((is_narrow && is_long && !self.is_dense()).then_some(self.most_lanes))?;
         let walk = self.walk(Traversal::Grid, lanes, |operand| match operand.strides[0] {
             _ if operand.is_output() && own_runs.is_none() => Access::Shifted,
             0 => Access::Repeated,

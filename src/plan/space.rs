@@ -30,6 +30,10 @@ pub(crate) enum Role {
     /// An input that is read in a pass for each page that it reaches. It may lie across a boundary, within the length
     /// of a page.
     Paged,
+    /// An input from whose offsets a step reaches further, within the same page.
+    Table,
+    /// An input that has no memory and no binding. Its offsets are its values.
+    Index,
 }
 
 /// The binding that an operand is reached through.
@@ -63,6 +67,10 @@ impl Footprint {
         self.role == Role::Output
     }
 
+    pub fn has_memory(&self) -> bool {
+        self.role != Role::Index
+    }
+
     /// From the lowest element that it reaches to one past the highest.
     pub fn span(&self, extents: &[u64]) -> Range<i64> {
         self.strides.iter().zip(extents).fold(self.offset..self.offset + 1, |span, (&stride, &extent)| {
@@ -78,7 +86,8 @@ impl Footprint {
 
     /// Its offset within that page.
     pub fn start(&self, page_bytes: u64) -> u32 {
-        (self.offset as u64 % (page_bytes / u64::from(self.size))) as u32
+        let page_length = if self.has_memory() { page_bytes / u64::from(self.size) } else { 1 << 32 };
+        (self.offset as u64 % page_length) as u32
     }
 }
 
@@ -132,21 +141,25 @@ impl Space {
         self.pad_to_rank(1);
     }
 
-    /// Gives each operand of a piece its binding, numbered in the order of first use.
+    /// Gives each operand of a piece that has memory its binding, numbered in the order of first use.
     ///
     /// A buffer cannot be bound both for reading and for writing, nor twice over the same bytes for writing. So every
     /// operand in a written storage is bound for writing, and those in one page share the binding.
-    pub fn placements(&self, page_bytes: u64) -> SmallVec<[Placement; 8]> {
+    pub fn placements(&self, page_bytes: u64) -> SmallVec<[Option<Placement>; 8]> {
         let mut pages: SmallVec<[(usize, u64); 8]> = SmallVec::new();
         let mut placements = SmallVec::new();
         for operand in &self.operands {
+            if !operand.has_memory() {
+                placements.push(None);
+                continue;
+            }
             let writable = self.operands.iter().any(|other| other.is_output() && other.storage == operand.storage);
             let page = (operand.storage, operand.page(page_bytes));
             let binding = pages.iter().position(|&bound| writable && bound == page).unwrap_or_else(|| {
                 pages.push(page);
                 pages.len() - 1
             });
-            placements.push(Placement { binding: binding as u8, writable });
+            placements.push(Some(Placement { binding: binding as u8, writable }));
         }
         placements
     }

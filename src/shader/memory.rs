@@ -79,9 +79,13 @@ impl Binding {
     /// so by flipping the bits that differ: `store_change(at, value)` finds them, and `store_apply(at, change)` flips.
     pub fn declare_store(&self, text: &mut String, store: &str, dtype: DType) {
         let name = &self.name;
+        let store_word = |index: &str, word: &str| match self.unit {
+            Unit::Atomic => format!("atomicStore(&{name}[{index}], {word});"),
+            Unit::Words(_) => format!("{name}[{index}] = {word};"),
+        };
         let body = match dtype.size() {
-            8 => format!("{name}[at * 2u] = value.x; {name}[at * 2u + 1u] = value.y;"),
-            4 => format!("{name}[at] = value;"),
+            8 => format!("{} {}", store_word("at * 2u", "value.x"), store_word("at * 2u + 1u", "value.y")),
+            4 => store_word("at", "value"),
             size => {
                 let (per_word, bits) = (4 / size, 8 * size);
                 emit!(text, "fn {store}_change(at: u32, value: u32) -> u32 {{");

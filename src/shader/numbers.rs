@@ -63,6 +63,11 @@ fn convert(from: DType, to: DType) -> Chain {
     }
 }
 
+/// The function that chooses between two values of a type.
+pub fn select(dtype: DType) -> &'static str {
+    if dtype.size() == 8 { "u64_select" } else { "u32_select" }
+}
+
 /// A function of `quads.wgsl`, which does for four lanes what another does for one.
 pub struct QuadForm {
     pub name: String,
@@ -100,9 +105,10 @@ pub fn recipe(op: Op, dtype: DType, operands: &[DType]) -> Result<Recipe, String
     let mut before: Vec<_> = operands.iter().map(|&own| convert(own, dtype)).collect();
     let (function, after) = match op {
         Op::Cast => return Ok(Recipe { before: vec![cast(operands[0], dtype)], function: None, after: Chain::new() }),
+        Op::BitCast => return Ok(Recipe { before: vec![wrap(dtype)], function: None, after: Chain::new() }),
         Op::Select => {
             before[0] = convert(operands[0], DType::Bool);
-            (name(if dtype.size() == 8 { DType::U64 } else { DType::U32 }), Chain::new())
+            (select(dtype).into(), Chain::new())
         }
         // It runs in `f32`, and rounds once.
         _ if dtype.is_half() && !library::defines(&name(dtype)) => {

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::numbers::has_quad_form;
+use crate::plan::{Role, Space};
 use crate::types::{DType, Op};
 
 /// A place in one of a [`Program`]'s lists.
@@ -80,19 +81,35 @@ impl Program {
         total
     }
 
-    pub fn is_table(&self, input: usize) -> bool {
-        self.steps.iter().any(|step| step.op == Op::Lookup && step.operands[0] == Value::Input(input as u8))
+    /// The inputs that a step takes the offsets of, and not the values, each with that step.
+    pub fn unloaded_inputs(&self) -> impl Iterator<Item = (usize, &Step)> {
+        self.steps.iter().filter_map(|step| match (step.op, step.operands.first()) {
+            (Op::Iota | Op::Lookup | Op::Take(_), Some(&Value::Input(input))) => Some((input.into(), step)),
+            _ => None,
+        })
     }
 
-    pub fn reads_offsets(&self) -> bool {
-        self.steps.iter().any(|step| step.op == Op::Offset)
+    /// Gives those inputs their roles in the program's space.
+    pub fn assign_roles(&self, space: &mut Space) {
+        for (input, step) in self.unloaded_inputs() {
+            let role = if step.op == Op::Iota { Role::Index } else { Role::Table };
+            space.operands[self.outputs.len() + input].role = role;
+        }
+    }
+
+    /// Whether no step changes a value.
+    pub fn only_copies(&self) -> bool {
+        self.computing_steps().next().is_none()
+    }
+
+    fn computing_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.op != Op::Cast || self.dtype(step.operands[0]) != step.dtype)
     }
 
     /// Such as `mul, add`; `copy` if it computes nothing.
     pub fn summary(&self) -> String {
         const SHOWN: usize = 6;
-        let computes = |step: &&Step| step.op != Op::Cast || self.dtype(step.operands[0]) != step.dtype;
-        let names: Vec<_> = self.steps.iter().filter(computes).map(|step| step.op.name()).collect();
+        let names: Vec<_> = self.computing_steps().map(|step| step.op.name()).collect();
         match names.len() {
             0 if self.inputs.is_empty() => "fill".into(),
             0 => "copy".into(),

@@ -53,6 +53,9 @@ pub enum Error {
     #[error("an output with shape {shape:?} and strides {strides:?} may overlap itself")]
     #[non_exhaustive]
     SelfOverlap { shape: Vec<usize>, strides: Vec<isize> },
+    #[error("outputs {first} and {second} may share an element")]
+    #[non_exhaustive]
+    OutputsOverlap { first: usize, second: usize },
     #[error("the tensor was written to while it was being read; finish the read first, or read a copy")]
     WrittenDuringRead,
 
@@ -119,7 +122,7 @@ pub enum ErrorKind {
     Scalar,
     /// A view that the tensor cannot give.
     View,
-    /// An output that may overlap itself, or a write that overlaps a read in time.
+    /// An output that may overlap itself or another, or a write that overlaps a read in time.
     Overlap,
     /// Any other bad argument.
     Argument,
@@ -140,7 +143,7 @@ impl Error {
             Promotion { .. } | Unsupported { .. } | OutputType { .. } | ElementType { .. } => ErrorKind::DType,
             ScalarRange { .. } => ErrorKind::Scalar,
             Axis { .. } | View { .. } => ErrorKind::View,
-            SelfOverlap { .. } | WrittenDuringRead => ErrorKind::Overlap,
+            SelfOverlap { .. } | OutputsOverlap { .. } | WrittenDuringRead => ErrorKind::Overlap,
             NoTensor | Argument { .. } | UnknownName { .. } | DifferentGpus | WouldBlock => ErrorKind::Argument,
             SizeOverflow { .. } | Limit { .. } => ErrorKind::Size,
             OverBudget { .. } | OutOfMemory { .. } | OutOfHostMemory { .. } => ErrorKind::Memory,

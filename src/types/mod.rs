@@ -19,7 +19,7 @@ pub(crate) use boxes::{Comparison, Precision};
 pub use dtype::{DType, Kind};
 pub use element::Element;
 pub use error::{Error, ErrorKind, Result};
-pub(crate) use layout::{Layout, Shape};
+pub(crate) use layout::{Layout, Picking, Shape};
 pub use layout::{MAX_RANK, broadcast_shapes};
 pub use limits::Limits;
 pub(crate) use named::named_enum;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::types::{DType, Error, Kind, Result, named_enum, operations};
+use crate::types::{DType, Error, Kind, Picking, Result, named_enum, operations};
 
 macro_rules! enums {
     (BinaryOp $binary:tt UnaryOp $unary:tt) => {
@@ -49,10 +49,16 @@ pub(crate) enum Op {
     Binary(BinaryOp),
     Select,
     Cast,
-    /// The low bits of the element's offset in the first output, taken as the step's type. It has no operand.
-    Offset,
+    /// Its operand's bits, taken as the step's type.
+    BitCast,
+    /// The low bits of a count, taken as the step's type. The count is the element's offset in the first operand, which
+    /// has no memory, plus the second.
+    Iota,
     /// The entry of a table, its first operand, that the bits of the second name.
     Lookup,
+    /// The element of the first operand that the second names; or the third, if there is none. In a kernel two more
+    /// follow: the length and the stride of the indexed axis.
+    Take(Picking),
 }
 
 /// How an operation's types follow from its operands' common type.
@@ -92,8 +98,10 @@ impl Op {
             Self::Binary(op) => op.name(),
             Self::Select => "select",
             Self::Cast => "cast",
-            Self::Offset => "offset",
+            Self::BitCast => "bitcast",
+            Self::Iota => "iota",
             Self::Lookup => "lookup",
+            Self::Take(_) => "take",
         }
     }
 
@@ -101,7 +109,7 @@ impl Op {
         match self {
             Self::Unary(op) => op.traits(),
             Self::Binary(op) => op.traits(),
-            Self::Select | Self::Cast | Self::Offset | Self::Lookup => Traits {
+            Self::Select | Self::Cast | Self::BitCast | Self::Iota | Self::Lookup | Self::Take(_) => Traits {
                 rule: Rule::Same,
                 kinds: Kind::Bool..=Kind::Complex,
                 integer_cost: 1,
@@ -142,6 +150,8 @@ impl Op {
         use UnaryOp::{Abs, Exp, Log, Sqrt};
         let Traits { integer_cost: integer, f32_cost: float, .. } = self.traits();
         match operand_type {
+            // A test, an address and a load.
+            _ if matches!(self, Self::Take(_)) => 10,
             DType::F32 | DType::F16 | DType::BF16 => float,
             // From division up, `f64` goes through long divisions and series of 128-bit products.
             DType::F64 if float > 100 => float * 12,

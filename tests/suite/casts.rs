@@ -84,3 +84,33 @@ fn a_bound_of_clamp_may_lie_past_its_own_end_of_an_integer_type() {
     assert_eq!(values::<u8>(x.clamp(5, 1000)), [5, 100, 255]);
     assert_fails(x.clamp(300, 400).eval(), ErrorKind::Scalar, "300 does not fit");
 }
+
+#[test]
+fn a_bit_cast_keeps_every_bit_between_other_steps() {
+    let mut random = Rng::with_seed(1);
+    let words = vector(&Vec::from_iter((0..1 << 12).map(|_| random.u64(..))));
+    for (&from, &to) in DType::ALL.iter().flat_map(|from| DType::ALL.iter().map(move |to| (from, to))) {
+        let source = words.view_as(from).unwrap();
+        if from.size() != to.size() {
+            assert_fails(source.bitcast(to).eval(), ErrorKind::DType, "another size");
+        } else if from != DType::Bool && from != to {
+            // Widening shows whether the sign of a narrow integer was extended anew.
+            let wide = if to == DType::C64 { to } else { DType::F64 };
+            let [cast, viewed] = [source.bitcast(to), words.view_as(to).unwrap().into()]
+                .map(|value| Expr::eval_all([value.clone(), value.cast(wide)]).unwrap());
+            assert!(
+                cast.iter().zip(&viewed).all(|(a, b)| a.to_bytes().unwrap() == b.to_bytes().unwrap()),
+                "{from}, {to}"
+            );
+        }
+    }
+    let halves = vector(&[1.5f32, -3.0]).cast(DType::F16) * 2;
+    assert_eq!(values::<f32>((halves.bitcast(DType::I16) + 0x400).bitcast(DType::F16).cast(DType::F32)), [6.0, -12.0]);
+}
+
+#[test]
+fn a_computed_complex_number_has_parts() {
+    let doubled = vector(&[stridewise::Complex32::new(1.0, -2.0)]) * 2;
+    assert_eq!([doubled.clone().real(), doubled.imag()].map(values::<f32>), [[2.0], [-4.0]]);
+    assert_fails(Expr::from(vector(&[1.0f32])).imag().eval(), ErrorKind::DType, "imag");
+}

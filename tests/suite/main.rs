@@ -22,8 +22,10 @@ mod layouts;
 mod operators;
 #[path = "../oracles/mod.rs"]
 mod oracles;
+mod outputs;
 mod quads;
 mod races;
+mod ranges;
 mod runtime;
 mod sizes;
 mod splitting;

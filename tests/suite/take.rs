@@ -4,7 +4,7 @@ use fastrand::Rng;
 use ndarray::ArrayD;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
+use stridewise::{DType, ErrorKind, Expr, Gpu, Limits, Tensor, f16};
 
 use crate::oracles::mirror::{MOST_AXES, Mirror, Placement};
 use crate::oracles::take::{take, take_along_axis};
@@ -52,6 +52,9 @@ fn take_picks_along_any_axis_of_any_layout() {
             let taken = source.view.take(axis, &indices.view, 0)?;
             prop_assert_eq!(taken.shape(), [&shape[..axis], &[2, 3], &shape[axis + 1..]].concat());
             prop_assert_eq!(taken.to_vec::<u8>()?, take(&source.values(), shape, axis, &indices.values(), 0));
+            let fused = (Expr::from(&source.view).take(axis, &indices.view + 1 - 1, 0) ^ &taken).eval()?;
+            prop_assert_eq!(fused.shape(), taken.shape());
+            prop_assert!(fused.to_vec::<u8>()?.iter().all(|&difference| difference == 0));
             Ok(())
         });
     }
@@ -83,6 +86,8 @@ fn take_along_axis_picks_for_each_position_in_any_layout() {
         check_on(device, 60, case(shapes_of_one_rank()), |gpu, case| {
             let (source, indices) = case.upload(gpu)?;
             let taken = source.view.take_along_axis(case.axis, &indices.view, 0)?;
+            let fused = Expr::from(&source.view).take_along_axis(case.axis, &indices.view, 0).eval()?;
+            prop_assert_eq!((fused.shape(), fused.to_bytes()?), (taken.shape(), taken.to_bytes()?));
             let source = ArrayD::from_shape_vec(case.source.0, source.values())?;
             let indices = ArrayD::from_shape_vec(case.indices.0, indices.values())?;
             let want = take_along_axis(source.view(), case.axis, indices.view(), 0);
@@ -96,7 +101,11 @@ fn take_along_axis_picks_for_each_position_in_any_layout() {
 fn take_along_axis_fills_for_wide_indices_and_an_empty_axis() {
     let x = gpu().tensor(&[1.5f64, 2.5, 3.5, 4.5], [2, 2]).unwrap();
     let indices = gpu().tensor(&[1i64, 1 << 32, 0, -1, 0, i64::MIN], [2, 3]).unwrap();
-    let along_rows = |x: &Tensor| x.take_along_axis(1, &indices, 9).unwrap().to_vec::<f64>().unwrap();
+    let along_rows = |x: &Tensor| {
+        let taken = x.take_along_axis(1, &indices, 9).unwrap().to_vec::<f64>().unwrap();
+        assert_eq!(values::<f64>(Expr::from(x).take_along_axis(1, &indices, 9)), taken);
+        taken
+    };
     assert_eq!(along_rows(&x), [2.5, 9.0, 1.5, 9.0, 3.5, 9.0]);
     assert_eq!(along_rows(&x.slice(1, ..0).unwrap()), [9.0; 6]);
     assert_eq!(x.take_along_axis(1, &indices.slice(1, ..0).unwrap(), 9).unwrap().shape(), [2, 0]);
@@ -118,6 +127,15 @@ fn bad_arguments_are_refused() {
     assert_fails(x.take_along_axis(1, &indices, 256), ErrorKind::Scalar, "256");
     let elsewhere = limited(Limits::webgpu()).zeros([2, 1], DType::I32).unwrap();
     assert_fails(x.take_along_axis(1, &elsewhere, 0), ErrorKind::Argument, "different `Gpu`s");
+
+    let lazy = || Expr::from(&x);
+    assert_fails(lazy().take(2, &indices, 0).eval(), ErrorKind::View, "take: axis 2");
+    assert_fails(lazy().take(0, &indices / 2, 0).eval(), ErrorKind::DType, "f32");
+    assert_fails(lazy().take(0, &indices, 256).eval(), ErrorKind::Scalar, "256");
+    assert_fails(lazy().take(0, &elsewhere, 0).eval(), ErrorKind::Argument, "different `Gpu`s");
+    assert_fails(Expr::from(1).take(0, &indices, 0).eval(), ErrorKind::View, "axis 0");
+    assert_fails(lazy().take(0, zeros(&[1; 16], DType::I32), 0).eval(), ErrorKind::Shape, "rank 17");
+    assert_fails(x.take(0, &zeros(&[1; 16], DType::I32), 0), ErrorKind::Shape, "rank 17");
 }
 
 #[test]
@@ -171,4 +189,63 @@ fn whole_rows_of_any_width_and_alignment() {
             }
         }
     }
+}
+
+#[test]
+fn a_table_of_4_bit_codes_times_a_scale_is_one_dispatch_at_any_size() {
+    let table = Vec::from_iter((0..16).map(|code| f16::from_f32(code as f32 * 0.3 - 2.0)));
+    for blocks in [3, 1 << 17] {
+        let packed = Vec::from_iter((0..16 * blocks).map(|place| (place * 37 % 251) as u8));
+        let scales = Vec::from_iter((0..blocks).map(|block| f16::from_f32((block % 7) as f32 + 0.1)));
+        let codes = (gpu().tensor(&packed, [blocks, 16, 1]).unwrap() >> vector(&[0u8, 4])) & 15;
+        let weights = Expr::from(vector(&table)).take(0, codes, 0) * gpu().tensor(&scales, [blocks, 1, 1]).unwrap();
+        assert_eq!(weights.explain().unwrap().dispatches(), 1);
+        let want = |place: usize| table[usize::from(packed[place / 2] >> (place % 2 * 4) & 15)] * scales[place / 32];
+        assert!(values::<f16>(weights).into_iter().eq((0..32 * blocks).map(want)));
+    }
+}
+
+#[test]
+fn sources_and_indices_may_be_computed_or_picked_themselves() {
+    for gpu in [gpu(), &limited(Limits::tiny())] {
+        let rows = gpu.arange(0, 600, 1, DType::I32).eval().unwrap().reshape([200, 3]).unwrap();
+        let order = gpu.tensor(&[199i64, 0, -1, 7], [4]).unwrap();
+        let reversed = Expr::from(&order).take(0, gpu.arange(3, -1, -1, DType::U8), 0);
+        assert_eq!(
+            values::<i32>((&rows * 2).take(0, reversed, -5) + 1),
+            [43, 45, 47, -4, -4, -4, 1, 3, 5, 1195, 1197, 1199]
+        );
+        assert_eq!(values::<i32>(Expr::from(&rows).take(0, 150, 0) + Expr::from(&rows).take(0, 1, 0)), [453, 455, 457]);
+        assert_eq!(values::<u32>(gpu.iota([500], 0, DType::U32).take(0, &order, 9)), [199, 0, 9, 7]);
+    }
+}
+
+#[test]
+fn a_source_is_never_overwritten_while_it_is_picked_from() {
+    let count = 100_000;
+    let backward = || gpu().arange(count - 1, -1, -1, DType::I32);
+    let numbers = || gpu().arange(0, count, 1, DType::I32).eval().unwrap();
+    let x = numbers();
+    (Expr::from(&x).take(0, backward(), 0) * 2 + &x).eval_into(&x).unwrap();
+    assert!(x.to_vec::<i32>().unwrap().into_iter().eq((0..count).map(|place| 2 * count - 2 - place)));
+    // Nothing else holds these sources, so their storage would otherwise go to the result.
+    for source in [Expr::from(numbers()), numbers() + 0] {
+        let sums = values::<i32>(source.clone().take(0, backward(), 0) + source);
+        assert!(sums.iter().all(|&sum| sum == count - 1));
+    }
+}
+
+#[test]
+fn a_long_chain_of_takes_needs_only_a_few_tensors() {
+    let gpu = Gpu::builder().memory_budget(16 << 12).build().unwrap();
+    let next = gpu.arange(1, 1025, 1, DType::I32) & 1023;
+    let turned = (0..3000).fold(gpu.iota([1024], 0, DType::I32), |x, _| x.take(0, &next, -1));
+    assert!(values::<i32>(turned).into_iter().eq((0..1024).map(|place| (place + 3000) % 1024)));
+}
+
+#[test]
+fn a_take_that_runs_alone_is_not_copied_afterwards() {
+    let gpu = limited(Limits::webgpu().with_binding_bytes(4096));
+    let (x, indices) = (gpu.zeros([2000], DType::F32).unwrap(), gpu.tensor(&[5, 1999], [2]).unwrap());
+    assert_eq!(Expr::from(&x).take(0, &indices, 0).explain().unwrap().dispatches(), 2);
 }

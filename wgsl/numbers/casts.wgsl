@@ -15,6 +15,9 @@ fn u64_from_u32(a: u32) -> vec2u { return vec2u(a, 0u); }
 fn u64_from_i32(a: u32) -> vec2u { return vec2u(a, i32_shr(a, 31u)); }
 fn u32_from_u64(a: vec2u) -> u32 { return a.x; }
 
+// An index that is negative or past 32 bits stays outside any axis that a binding holds.
+fn index_from_u64(a: vec2u) -> u32 { return select(a.x, ~0u, a.y != 0u); }
+
 fn bool_from_u32(a: u32) -> u32 { return min(a, 1u); }
 fn bool_from_u64(a: vec2u) -> u32 { return u32(!wide_is_zero(a)); }
 fn bool_from_f16(a: u32) -> u32 { return min(f16_abs(a), 1u); }

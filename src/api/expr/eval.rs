@@ -1,12 +1,14 @@
 //! The ways to run an expression, or to ask what running it would do.
 
+use std::slice;
+
 use smallvec::SmallVec;
 
 use super::Expr;
 use crate::api::Tensor;
 use crate::api::launcher::launcher_for;
 use crate::kernels::fusion::{Graph, Term, TermState};
-use crate::launch::{Explanation, Launcher, Mode, View};
+use crate::launch::{Explanation, Launcher, Mode, View, overlapping_pairs};
 use crate::types::{DType, Error, Result, layout};
 
 impl Expr {
@@ -19,11 +21,15 @@ impl Expr {
     /// The first error made in building the expression; or if it has no tensor, or tensors of two `Gpu`s; or if
     /// there is no memory for the result.
     pub fn eval(self) -> Result<Tensor> {
-        run("eval", SmallVec::<[_; 1]>::from([self.term()?]), None)?.pop().map(Tensor).ok_or(Error::NoTensor)
+        run("eval", SmallVec::<[_; 1]>::from([self.term()?]), &[])?.pop().map(Tensor).ok_or(Error::NoTensor)
     }
 
     /// Evaluates into an existing view, which may have any layout and may overlap the inputs in any way. The result
     /// is broadcast to its shape and cast to its type. A lone scalar fills it.
+    ///
+    /// An expression reads its inputs when it is evaluated, so one that is evaluated next sees what this one wrote, even
+    /// if it was built earlier. To update several tensors from their old values, as an optimiser does, use
+    /// [`eval_all_into`](Self::eval_all_into).
     ///
     /// # Errors
     /// As [`eval`](Self::eval); and if the result does not broadcast to the output or is of a higher kind, or the
@@ -37,8 +43,11 @@ impl Expr {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn eval_into(self, output: &Tensor) -> Result<()> {
-        let op = "eval_into";
-        run(op, SmallVec::from([for_output(op, self.term()?, output)?]), Some(&output.0)).map(drop)
+        self.write("eval_into", output)
+    }
+
+    fn write(self, op: &'static str, output: &Tensor) -> Result<()> {
+        run(op, SmallVec::from([for_output(op, self.term()?, output)?]), slice::from_ref(&output.0)).map(drop)
     }
 
     /// Evaluates several expressions together. Those of one shape share a dispatch, and what they have in common.
@@ -50,7 +59,49 @@ impl Expr {
         if terms.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(run("eval_all", terms, None)?.into_iter().map(Tensor).collect())
+        Ok(run("eval_all", terms, &[])?.into_iter().map(Tensor).collect())
+    }
+
+    /// Evaluates each expression into its view, as [`eval_into`](Self::eval_into) does, but with the effect of reading
+    /// every input before writing any output.
+    ///
+    /// Outputs of one shape share a dispatch while the device can bind them all, and what they have in common. If the
+    /// work takes several kernels, an input that one overwrites and a later one needs is copied first. To another
+    /// thread, each output is a write of its own.
+    ///
+    /// # Errors
+    /// As [`eval_into`](Self::eval_into); and if two outputs may share an element. No output is then changed.
+    ///
+    /// ```
+    /// # use stridewise::Expr;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let state = gpu.tensor(&[1.0f32, 2.0, 10.0, 20.0], [4])?;
+    /// let (position, speed) = (state.slice(0, ..2)?, state.slice(0, 2..)?);
+    /// Expr::eval_all_into([(&speed - &position, &speed), (&position + &speed, &position)])?;
+    /// assert_eq!(state.to_vec::<f32>()?, [11.0, 22.0, 9.0, 18.0]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn eval_all_into<'a>(pairs: impl IntoIterator<Item = (Self, &'a Tensor)>) -> Result<()> {
+        let op = "eval_all_into";
+        let checked = |(expr, output): (Self, &Tensor)| Ok((for_output(op, expr.term()?, output)?, output.0.clone()));
+        let (terms, outputs): (Vec<_>, Vec<_>) = pairs.into_iter().map(checked).collect::<Result<_>>()?;
+        let views: Vec<_> = outputs.iter().collect();
+        if let Some([first, second]) = overlapping_pairs([&views, &views]).find(|[first, second]| first < second) {
+            return Err(Error::OutputsOverlap { first, second });
+        }
+        if terms.is_empty() {
+            return Ok(());
+        }
+        let mut graph = Graph::default();
+        let mut launcher = flatten(op, &mut graph, &terms, &outputs, Mode::RUN)?;
+        if outputs.len() == 1 || graph.is_one_kernel(&launcher) {
+            return graph.run(&mut launcher).map(drop);
+        }
+        // Half an update is worse than none, so a trial meets any failure before the first output is written.
+        graph.clone().run(&mut launcher_for(op, &outputs, Mode::Trial)?)?;
+        graph.run(&mut launcher).map(drop).inspect_err(|error| {
+            outputs.iter().for_each(|output| output.storage().note_interruption(launcher.dispatches as usize, error));
+        })
     }
 
     /// Tells what [`eval`](Self::eval) would run, without compiling, allocating or running anything. Like the other
@@ -72,24 +123,43 @@ impl Expr {
     /// Tells what [`eval_into`](Self::eval_into) would run.
     pub fn explain_into(&self, output: &Tensor) -> Result<Explanation> {
         let op = "explain_into";
-        rehearse(op, &for_output(op, self.as_term()?.clone(), output)?, Some(&output.0), Mode::Explain)
+        rehearse(op, &for_output(op, self.as_term()?.clone(), output)?, slice::from_ref(&output.0), Mode::Explain)
     }
 
     /// Compiles the kernels that [`eval`](Self::eval) would run, so that their first use is quick.
     pub fn compile(&self) -> Result<()> {
         // Whether a moved input gives up its buffer is not certain until then.
-        rehearse("compile", self.as_term()?, None, Mode::Compile)?;
+        rehearse("compile", self.as_term()?, &[], Mode::Compile)?;
         rehearse_with_reuse("compile", self.as_term()?, Mode::Compile).map(drop)
     }
 
     /// Compiles the kernels that [`eval_into`](Self::eval_into) would run.
     pub fn compile_into(&self, output: &Tensor) -> Result<()> {
         let op = "compile_into";
-        rehearse(op, &for_output(op, self.as_term()?.clone(), output)?, Some(&output.0), Mode::Compile).map(drop)
+        rehearse(op, &for_output(op, self.as_term()?.clone(), output)?, slice::from_ref(&output.0), Mode::Compile)
+            .map(drop)
     }
 }
 
 impl Tensor {
+    /// Overwrites the elements with a number, a tensor or an expression: NumPy's `view[...] = value`. It is
+    /// [`Expr::eval_into`] with the output first, and has the same rules.
+    ///
+    /// # Errors
+    /// As [`Expr::eval_into`].
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 2, 3, 4], [2, 2])?;
+    /// x.index_axis(1, 0)?.assign(0)?;
+    /// x.assign(&x + 10)?;
+    /// assert_eq!(x.to_vec::<i32>()?, [10, 12, 10, 14]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn assign(&self, value: impl Into<Expr>) -> Result<()> {
+        value.into().write("assign", self)
+    }
+
     /// Refuses to be the output for a result of this type and shape unless it can take it.
     pub(crate) fn check_output(&self, op: &'static str, result: DType, shape: &[usize]) -> Result<()> {
         layout::check_broadcasts_to(op, shape, self.shape())?;
@@ -106,33 +176,39 @@ fn for_output(op: &'static str, term: Term, output: &Tensor) -> Result<Term> {
     term.typed_as(output.dtype())
 }
 
-/// Flattens the terms into an empty graph, and gives a launcher for its device.
-fn flatten(op: &'static str, graph: &mut Graph, terms: &[Term], output: Option<&View>, mode: Mode) -> Result<Launcher> {
-    graph.add_results(terms, output)?;
-    launcher_for(op, graph.inputs().chain(output), mode)
+/// Flattens the terms into an empty graph, and gives a launcher for its device. Each term has an output, or none has.
+pub(super) fn flatten(
+    op: &'static str,
+    graph: &mut Graph,
+    terms: &[Term],
+    outputs: &[View],
+    mode: Mode,
+) -> Result<Launcher> {
+    graph.add_results(terms, outputs)?;
+    launcher_for(op, graph.inputs().chain(outputs), mode)
 }
 
-fn run(op: &'static str, terms: SmallVec<[Term; 1]>, output: Option<&View>) -> Result<SmallVec<[View; 2]>> {
+pub(super) fn run(op: &'static str, terms: SmallVec<[Term; 1]>, outputs: &[View]) -> Result<SmallVec<[View; 2]>> {
     let mut graph = Graph::default();
-    let mut launcher = flatten(op, &mut graph, &terms, output, Mode::RUN)?;
+    let mut launcher = flatten(op, &mut graph, &terms, outputs, Mode::RUN)?;
     drop(terms);
     graph.offer_unshared_inputs(TermState::Dropped);
-    graph.run(&mut launcher, output)
+    graph.run(&mut launcher)
 }
 
 /// Compiles or explains an evaluation in which no input gives up its storage.
-fn rehearse(op: &'static str, term: &Term, output: Option<&View>, mode: Mode) -> Result<Explanation> {
+fn rehearse(op: &'static str, term: &Term, outputs: &[View], mode: Mode) -> Result<Explanation> {
     let mut graph = Graph::default();
-    let mut launcher = flatten(op, &mut graph, std::slice::from_ref(term), output, mode)?;
-    graph.run(&mut launcher, output)?;
+    let mut launcher = flatten(op, &mut graph, slice::from_ref(term), outputs, mode)?;
+    graph.run(&mut launcher)?;
     Ok(launcher.explanation)
 }
 
 /// Compiles or explains the evaluation that would take place now.
 fn rehearse_with_reuse(op: &'static str, term: &Term, mode: Mode) -> Result<Explanation> {
     let mut graph = Graph::default();
-    let mut launcher = flatten(op, &mut graph, std::slice::from_ref(term), None, mode)?;
+    let mut launcher = flatten(op, &mut graph, slice::from_ref(term), &[], mode)?;
     graph.offer_unshared_inputs(TermState::Alive);
-    graph.run(&mut launcher, None)?;
+    graph.run(&mut launcher)?;
     Ok(launcher.explanation)
 }

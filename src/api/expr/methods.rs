@@ -12,6 +12,11 @@ macro_rules! other_methods {
             Expr::build(|| typing::cast(Expr::from(self).term()?, dtype))
         }
 
+        /// The same bits as another type of the same size. A byte that is not zero becomes `true`.
+        pub fn bitcast(self: $receiver, dtype: DType) -> Expr {
+            Expr::build(|| typing::bitcast(Expr::from(self).term()?, dtype))
+        }
+
         /// `yes` where this is not zero, and `no` elsewhere.
         pub fn select(self: $receiver, yes: impl Into<Expr>, no: impl Into<Expr>) -> Expr {
             Expr::build(|| typing::select(Expr::from(self).term()?, yes.into().term()?, no.into().term()?))
@@ -71,3 +76,15 @@ macro_rules! methods {
 }
 
 operations!(methods);
+
+impl Expr {
+    /// The real parts of a `c64` value, as `f32`. [`Tensor::real`] gives a view of a tensor's.
+    pub fn real(self) -> Self {
+        Self::build(|| typing::complex_part("real", self.term()?, 0))
+    }
+
+    /// The imaginary parts of a `c64` value, as `f32`. [`Tensor::imag`] gives a view of a tensor's.
+    pub fn imag(self) -> Self {
+        Self::build(|| typing::complex_part("imag", self.term()?, 1))
+    }
+}

@@ -1,8 +1,11 @@
 //! Expressions: built without a device, and evaluated in as few kernels as the device allows.
 
 mod eval;
+mod join;
 mod methods;
 mod operators;
+mod ranges;
+mod take;
 mod typing;
 
 use std::fmt;

@@ -1,6 +1,6 @@
 //! Rust's operators on tensors and expressions. `/` is true division, and `%` is Rust's own.
 
-use std::ops;
+use std::{iter, mem, ops};
 
 use num_complex::Complex32;
 
@@ -57,3 +57,34 @@ macro_rules! operators {
 }
 
 operations!(operators);
+
+/// `a += b` makes `a` the expression `a + b`. It writes to no tensor; `Tensor::assign` does that.
+macro_rules! assigning_operators {
+    ($($trait:ident::$method:ident $variant:ident),*) => {$(
+        impl<Right: Into<Expr>> ops::$trait<Right> for Expr {
+            fn $method(&mut self, right: Right) {
+                *self = Expr::binary(BinaryOp::$variant, mem::replace(self, false.into()), right);
+            }
+        }
+    )*};
+}
+
+assigning_operators! {
+    AddAssign::add_assign Add, SubAssign::sub_assign Sub, MulAssign::mul_assign Mul, DivAssign::div_assign Div,
+    RemAssign::rem_assign Fmod, ShlAssign::shl_assign Shl, ShrAssign::shr_assign Shr,
+    BitAndAssign::bitand_assign BitwiseAnd, BitOrAssign::bitor_assign BitwiseOr, BitXorAssign::bitxor_assign BitwiseXor
+}
+
+/// Adds the terms in order, from the first. With none, it is the scalar 0.
+impl<T: Into<Self>> iter::Sum<T> for Expr {
+    fn sum<I: Iterator<Item = T>>(terms: I) -> Self {
+        terms.map(Into::into).reduce(ops::Add::add).unwrap_or_else(|| 0.into())
+    }
+}
+
+/// Multiplies the factors in order, from the first. With none, it is the scalar 1.
+impl<T: Into<Self>> iter::Product<T> for Expr {
+    fn product<I: Iterator<Item = T>>(factors: I) -> Self {
+        factors.map(Into::into).reduce(ops::Mul::mul).unwrap_or_else(|| 1.into())
+    }
+}

@@ -124,6 +124,25 @@ pub(super) fn cast(operand: Term, dtype: DType) -> Result<Term> {
     if from == dtype { Ok(operand) } else { node(Op::Cast, dtype, [operand], shape) }
 }
 
+pub(super) fn bitcast(operand: Term, dtype: DType) -> Result<Term> {
+    let (from, shape) = (operand.dtype(), Shape::from_slice(operand.shape()));
+    if from.size() != dtype.size() {
+        let advice = " from a type of another size; `Tensor::view_as` can change the size";
+        return Err(Error::Unsupported { op: "bitcast", dtype, advice });
+    }
+    let operand = operand.typed_as(from)?;
+    if from == dtype { Ok(operand) } else { node(Op::BitCast, dtype, [operand], shape) }
+}
+
+/// Part 0 of a complex number is the real one.
+pub(super) fn complex_part(op: &'static str, operand: Term, part: u8) -> Result<Term> {
+    if operand.dtype() != DType::C64 {
+        return Err(Error::unsupported(op, operand.dtype()));
+    }
+    let lowered = binary(BinaryOp::Shr, bitcast(operand, DType::U64)?, Term::Scalar((32 * part).into()))?;
+    bitcast(cast(lowered, DType::U32)?, DType::F32)
+}
+
 fn node<const N: usize>(op: Op, dtype: DType, operands: [Term; N], shape: Shape) -> Result<Term> {
     layout::check_size(&shape, op.result_type(dtype))?;
     let scalar_type = if dtype.is_half() && !op.rounds_scalars() { DType::F32 } else { dtype };
@@ -132,7 +151,7 @@ fn node<const N: usize>(op: Op, dtype: DType, operands: [Term; N], shape: Shape)
 }
 
 /// Tensors promote each other; a scalar counts only if it is of a higher kind.
-fn common_type(terms: &[&Term]) -> Result<DType> {
+pub(super) fn common_type(terms: &[&Term]) -> Result<DType> {
     let is_scalar = |term: &&&Term| matches!(term, Term::Scalar(_));
     let common = terms
         .iter()

@@ -1,7 +1,6 @@
 //! The tensor handle.
 
 mod display;
-mod take;
 mod transfer;
 mod views;
 

@@ -52,6 +52,26 @@ impl Tensor {
         self.fetch_all(Wait::Yield).await
     }
 
+    /// Waits for queued work, and reads the only element, whatever the rank.
+    ///
+    /// # Errors
+    /// As [`to_vec`](Self::to_vec), and unless there is just one element.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1.5f32, 2.5], [2])?;
+    /// assert_eq!(x.index_axis(0, 1)?.item::<f32>()?, 2.5);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn item<T: Element>(&self) -> Result<T> {
+        Wait::block_on(self.fetch_item(Wait::Block))
+    }
+
+    /// [`item`](Self::item) without blocking.
+    pub async fn read_item<T: Element>(&self) -> Result<T> {
+        self.fetch_item(Wait::Yield).await
+    }
+
     /// Waits for queued work, and reads the elements into the caller's slice.
     ///
     /// # Errors
@@ -148,6 +168,14 @@ impl Tensor {
         self.layout()
             .chunks(self.runtime().chunk_bytes as usize / self.dtype().size())
             .map(|layout| self.with_layout(layout))
+    }
+
+    async fn fetch_item<T: Element>(&self, wait: Wait) -> Result<T> {
+        self.check_type::<T>()?;
+        if self.len() != 1 {
+            return Err(Error::shape("item", self.shape(), "one element"));
+        }
+        Ok(self.fetch_all(wait).await?[0])
     }
 
     /// `T` is the tensor's type, or `u8` for its bytes.

@@ -47,7 +47,7 @@ impl Graph {
         for channels in [MOST_CHANNELS as usize, 1] {
             let parts = self.keyed_parts(channels, launcher.page_bytes());
             for (place, key, shape) in parts.into_iter().rev().take(free(self)) {
-                let table = self.clone().table(place, key, &shape).run_small(launcher)?;
+                let table = self.clone().table(launcher, place, key, &shape).run_small(launcher)?;
                 let operands = smallvec![Source::Vertex(self.vertices.len()), Source::Vertex(key)];
                 self.vertices[place].step = Some(Formula { op: Op::Lookup, dtype: table.dtype(), operands });
                 // To the planner a table is its first entry for each channel. Its binding holds the rest.
@@ -121,7 +121,7 @@ impl Graph {
                 known => known,
             };
             let mut varying = self.operands(place).map(as_operand).filter(|&it| it != Dependence::Channel);
-            let is_lookup = vertex.step.as_ref().is_some_and(|step| step.op == Op::Lookup);
+            let is_lookup = vertex.step.as_ref().is_some_and(|step| matches!(step.op, Op::Lookup | Op::Take(_)));
             let dependence = match varying.next() {
                 None if vertex.len() <= channels => Dependence::Channel,
                 Some(first) if !is_lookup && varying.all(|other| other == first) => first,
@@ -161,22 +161,20 @@ impl Graph {
     }
 
     /// A graph whose one result is the value at `place` for each channel and each pattern of the key.
-    fn table(mut self, place: usize, key: usize, shape: &Shape) -> Self {
-        let every_pattern = Formula { op: Op::Offset, dtype: self.vertices[key].dtype(), operands: smallvec![] };
+    fn table(mut self, launcher: &Launcher, place: usize, key: usize, shape: &Shape) -> Self {
+        let operands = smallvec![Source::Vertex(self.vertices.len()), Source::Constant(0, DType::U64)];
+        let every_pattern = Formula { op: Op::Iota, dtype: self.vertices[key].dtype(), operands };
         (self.vertices[key].step, self.vertices[key].view) = (Some(every_pattern), None);
+        self.vertices.push(Vertex::stored(launcher.counting(shape[shape.len() - 1])));
         let mut table = self.part(place);
         for vertex in &mut table.vertices {
+            vertex.target = None;
             if vertex.len() > MOST_CHANNELS as usize {
                 vertex.shape.clone_from(shape);
-                continue;
+            } else {
+                vertex.shape.push(1);
+                vertex.view = vertex.view.take().map(|view| view.with_layout(view.layout().with_trailing_axes(1)));
             }
-            vertex.shape.push(1);
-            vertex.view = vertex.view.take().map(|view| {
-                let mut layout = view.layout().clone();
-                layout.shape.push(1);
-                layout.strides.push(0);
-                view.with_layout(layout)
-            });
         }
         table
     }
@@ -186,7 +184,7 @@ impl Graph {
     fn run_small(mut self, launcher: &mut Launcher) -> Result<View> {
         let before = (launcher.usage, launcher.unroll_budget);
         (launcher.usage, launcher.unroll_budget) = (Usage::Staging, 0);
-        let results = self.run_stages(launcher, None);
+        let results = self.run_stages(launcher);
         (launcher.usage, launcher.unroll_budget) = before;
         Ok(results?.remove(0))
     }

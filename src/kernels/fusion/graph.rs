@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::term::{Node, Term};
 use crate::launch::View;
-use crate::types::{DType, Layout, Op, Result, Shape};
+use crate::types::{DType, Layout, Op, Picking, Result, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Source {
@@ -27,6 +27,14 @@ pub(super) struct Formula {
 }
 
 impl Formula {
+    /// For a `take`, the place of its source, and how that lines up.
+    pub fn picks_from(&self) -> Option<(usize, Picking)> {
+        match (self.op, self.operands.first()) {
+            (Op::Take(picking), Some(&Source::Vertex(source))) => Some((source, picking)),
+            _ => None,
+        }
+    }
+
     pub fn values(&self) -> impl Iterator<Item = usize> + '_ {
         self.operands.iter().filter_map(|operand| if let Source::Vertex(index) = operand { Some(*index) } else { None })
     }
@@ -38,6 +46,8 @@ pub(super) struct Vertex {
     pub step: Option<Formula>,
     /// Where it is stored, while it is.
     pub view: Option<View>,
+    /// For a result, the view to compute it into, if it is not to have a new one.
+    pub target: Option<View>,
     pub shape: Shape,
     /// That of its node. Inputs and results have the highest.
     pub serial: u64,
@@ -53,7 +63,8 @@ impl Vertex {
     /// An input that the expressions do not mention.
     pub fn stored(view: View) -> Self {
         let shape = Shape::from_slice(view.shape());
-        Self { step: None, view: Some(view), shape, serial: u64::MAX, last_use: 0, mentions: 0, is_spare: false }
+        let (view, target) = (Some(view), None);
+        Self { step: None, view, target, shape, serial: u64::MAX, last_use: 0, mentions: 0, is_spare: false }
     }
 }
 
@@ -81,8 +92,9 @@ impl<'a> GraphBuilder<'a> {
         Self { graph, known: FxHashMap::with_capacity_and_hasher(7, Default::default()) }
     }
 
-    /// Adds a result: a last step that casts `term` to this type and broadcasts it to this shape.
-    fn add_result(&mut self, term: &'a Term, dtype: DType, shape: &[usize]) -> Result<()> {
+    /// Adds a result: a last step that casts `term` to its target's type, and broadcasts it to its shape.
+    fn add_result(&mut self, term: &'a Term, target: Option<&View>) -> Result<()> {
+        let (dtype, shape) = target.map_or((term.dtype(), term.shape()), |target| (target.dtype(), target.shape()));
         let mut pending: SmallVec<[(&Node, bool); 8]> = SmallVec::new();
         if let Some(node) = term.node() {
             pending.push((node, false));
@@ -101,6 +113,7 @@ impl<'a> GraphBuilder<'a> {
         let step = Formula { op: Op::Cast, dtype, operands: smallvec![self.operand(term)?] };
         let index = self.push(Some(step), None, shape, u64::MAX);
         self.graph.vertices[index].last_use = usize::MAX;
+        self.graph.vertices[index].target = target.cloned();
         self.graph.results.push(index);
         Ok(())
     }
@@ -148,21 +161,17 @@ impl<'a> GraphBuilder<'a> {
         let index = vertices.len();
         step.iter().flat_map(Formula::values).for_each(|operand| vertices[operand].last_use = index);
         let (is_spare, shape) = (step.is_some(), Shape::from_slice(shape));
-        vertices.push(Vertex { step, view, shape, serial, last_use: index, mentions: 0, is_spare });
+        vertices.push(Vertex { step, view, target: None, shape, serial, last_use: index, mentions: 0, is_spare });
         index
     }
 }
 
 impl Graph {
-    /// Adds results. Each is cast and broadcast to suit `output`, if that is given. A graph is large, and is built in
-    /// place because moving it shows in the time of a small operation.
-    pub fn add_results(&mut self, results: &[Term], output: Option<&View>) -> Result<()> {
+    /// Adds results. There is a target for each or for none, and no two targets overlap. A graph is large, and is built
+    /// in place because moving it shows in the time of a small operation.
+    pub fn add_results(&mut self, results: &[Term], targets: &[View]) -> Result<()> {
         let mut builder = GraphBuilder::new(self);
-        for term in results {
-            let (dtype, shape) = output.map_or((term.dtype(), term.shape()), |output| (output.dtype(), output.shape()));
-            builder.add_result(term, dtype, shape)?;
-        }
-        Ok(())
+        results.iter().enumerate().try_for_each(|(number, term)| builder.add_result(term, targets.get(number)))
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &View> {

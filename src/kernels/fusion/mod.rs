@@ -8,6 +8,7 @@ mod graph;
 mod order;
 mod reuse;
 mod schedule;
+mod stage;
 mod term;
 
 pub(crate) use graph::Graph;

@@ -129,9 +129,10 @@ impl Graph {
 }
 
 impl Vertex {
-    /// What storing it would add. An input is stored already.
+    /// What storing it would add. An input is stored already, and a target has its memory.
     fn bytes(&self) -> u128 {
-        let size = self.step.as_ref().map_or(0, |step| step.op.result_type(step.dtype).size());
+        let step = self.step.as_ref().filter(|_| self.target.is_none());
+        let size = step.map_or(0, |step| step.op.result_type(step.dtype).size());
         self.shape.iter().product::<usize>() as u128 * size as u128
     }
 }

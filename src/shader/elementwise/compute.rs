@@ -57,19 +57,8 @@ impl<'a> Compute<'a> {
 
     fn add_step(&mut self, step: &Step, earlier: &[Id]) -> Result<Id, String> {
         let program = self.program;
-        match (step.op, &step.operands[..]) {
-            (Op::Offset, _) => {
-                let offset = self.calls.add(Item::Input(program.inputs.len()));
-                return Ok(self.calls.apply(&numbers::wrap(step.dtype), offset));
-            }
-            (Op::Lookup, &[Value::Input(table), key]) => {
-                // A signed key is held sign-extended.
-                let bits = numbers::wrap(program.dtype(key).as_unsigned());
-                let key = self.add_value(key, earlier);
-                let arguments = vec![self.calls.add(Item::Input(table.into())), self.calls.apply(&bits, key)];
-                return Ok(self.calls.call(&format!("entry{}", self.inputs[usize::from(table)].index), arguments));
-            }
-            _ => {}
+        if matches!(step.op, Op::Iota | Op::Lookup | Op::Take(_)) {
+            return self.add_step_on_offsets(step, earlier);
         }
         let types: Vec<_> = step.operands.iter().map(|&value| program.dtype(value)).collect();
         let Recipe { before, function, after } = numbers::recipe(step.op, step.dtype, &types)?;
@@ -83,6 +72,38 @@ impl<'a> Compute<'a> {
             None => operands[0],
         };
         Ok(self.calls.apply(&after, result))
+    }
+
+    /// For a step whose first operand is an input that is not loaded, so that its lanes hold offsets.
+    fn add_step_on_offsets(&mut self, step: &Step, earlier: &[Id]) -> Result<Id, String> {
+        let malformed = || format!("`{}` has the wrong operands", step.op.name());
+        let &[Value::Input(input), second, ..] = &step.operands[..] else { return Err(malformed()) };
+        let (entry, second_type) =
+            (format!("entry{}", self.inputs[usize::from(input)].index), self.program.dtype(second));
+        let operands: Vec<_> = step.operands.iter().map(|&value| self.add_value(value, earlier)).collect();
+        let calls = &mut self.calls;
+        Ok(match (step.op, &operands[..]) {
+            (Op::Iota, &[offset, base]) if step.dtype.size() == 8 => calls.call("wide_increment", vec![base, offset]),
+            (Op::Iota, &[offset, base]) => {
+                let base = calls.call("u32_from_u64", vec![base]);
+                let count = calls.call("u32_add", vec![base, offset]);
+                calls.apply(&numbers::wrap(step.dtype), count)
+            }
+            (Op::Lookup, &[table, key]) => {
+                // A signed key is held sign-extended.
+                let key = calls.apply(&numbers::wrap(second_type.as_unsigned()), key);
+                calls.call(&entry, vec![table, key])
+            }
+            (Op::Take(_), &[first, index, fill, length, stride]) => {
+                // A negative index reads as a huge one. It loads some element of the binding, which is then ignored.
+                let index = if second_type.size() == 8 { calls.call("index_from_u64", vec![index]) } else { index };
+                let distance = calls.call("u32_mul", vec![index, stride]);
+                let element = calls.call(&entry, vec![first, distance]);
+                let is_inside = calls.call("u32_lt", vec![index, length]);
+                calls.call(numbers::select(step.dtype), vec![is_inside, element, fill])
+            }
+            _ => return Err(malformed()),
+        })
     }
 
     fn add_value(&mut self, value: Value, steps: &[Id]) -> Id {
@@ -99,15 +120,14 @@ impl<'a> Compute<'a> {
 
     pub fn declare(&self, text: &mut String) {
         let Self { program, width, .. } = *self;
-        let inputs =
-            self.inputs.iter().map(BoundOperand::lane_type).chain(program.reads_offsets().then_some(DType::U32));
+        let inputs = self.inputs.iter().map(BoundOperand::lane_type);
         emit!(text, "struct Results {{ {} }}", fields("output", program.output_types(), width));
         emit!(text, "fn compute({}) -> Results {{", fields("input", inputs, width));
         let mut written = vec![Written::default(); self.calls.items.len()];
         for (id, _) in self.calls.needed_by(&self.outputs).into_iter().enumerate().filter(|&(_, is_needed)| is_needed) {
             let plain = |lanes| Written { lanes, quad: None };
             written[id] = match &self.calls.items[id] {
-                Item::Input(index) if self.inputs.get(*index).is_some_and(|input| input.access == Access::Repeated) => {
+                Item::Input(index) if self.inputs[*index].access == Access::Repeated => {
                     plain(vec![format!("input{index}_0"); width])
                 }
                 Item::Input(index) => plain((0..width).map(|lane| format!("input{index}_{lane}")).collect()),

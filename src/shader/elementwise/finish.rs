@@ -24,7 +24,7 @@ pub(super) fn write(text: &mut String, outputs: &[BoundOperand<'_>], results: &[
 
 fn store_each_lane(text: &mut String, output: &BoundOperand<'_>, lanes: &[String]) {
     let (index, at) = (output.index, output.address());
-    if output.binding.unit != Unit::Atomic {
+    if Unit::for_stores_of(output.dtype) != Unit::Atomic {
         for (lane, value) in lanes.iter().enumerate() {
             emit!(text, "    if inside[{lane}] {{ store{index}({at}[{lane}], {value}); }}");
         }

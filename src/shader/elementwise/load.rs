@@ -8,9 +8,9 @@ use crate::shader::numbers::wgsl_type;
 
 /// The linker drops what an input's access does not use.
 pub(super) fn declare(text: &mut String, inputs: &[BoundOperand<'_>]) {
-    for input @ &BoundOperand { index, dtype, binding, is_table, .. } in inputs {
+    for input @ &BoundOperand { index, dtype, binding, is_loaded, .. } in inputs {
         let (element, lane_type) = (binding.load(dtype, "at"), wgsl_type(input.lane_type()));
-        emit!(text, "fn load{index}(at: u32) -> {lane_type} {{ return {}; }}", if is_table { "at" } else { &element });
+        emit!(text, "fn load{index}(at: u32) -> {lane_type} {{ return {}; }}", if is_loaded { &element } else { "at" });
         emit!(text, "fn entry{index}(table: u32, key: u32) -> {} {{", wgsl_type(dtype));
         emit!(text, "    let at = table + key;\n    return {element};\n}}");
         emit!(text, "var<workgroup> staged{index}: array<{lane_type}, TILE_SLOTS>;");
@@ -52,8 +52,12 @@ fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOpe
             emit!(text, "    let value{index} = load{index}({at});\n    var next{index} = value{index};");
             (0..lanes).map(|lane| format!("select(next{index}, value{index}, {lane}u < row.lanes)")).collect()
         }
-        // Only in a piece of one element does a table look like a run.
-        _ if input.is_table => input.offsets(lanes),
+        Access::RunPerRow if !input.is_loaded => {
+            emit!(text, "    var next{index} = {at};");
+            (0..lanes).map(|lane| format!("select(next{index}, {at}, {lane}u < row.lanes) + {lane}u")).collect()
+        }
+        Access::Stretched if !input.is_loaded => (0..lanes).map(|lane| format!("{at} + {}u", lane / width)).collect(),
+        _ if !input.is_loaded => (0..lanes).map(|lane| format!("{at} + {lane}u")).collect(),
         Access::Aligned | Access::Shifted | Access::RunPerRow => {
             let mut words = load_run(text, input, &format!("part{index}"), &at, lanes);
             for (number, word) in words.iter_mut().enumerate().filter(|_| input.access == Access::RunPerRow) {
@@ -74,7 +78,7 @@ fn load_next_row(inputs: &[BoundOperand<'_>], lanes: usize) -> String {
     let mut text = String::new();
     let address = locate::next_row(&mut text, inputs);
     for input @ &BoundOperand { index, dtype, access, .. } in inputs {
-        if access == Access::OnePerRow {
+        if access == Access::OnePerRow || (access == Access::RunPerRow && !input.is_loaded) {
             emit!(text, "    next{index} = load{index}({});", address(index));
         } else if access == Access::RunPerRow {
             let (words, size) =

@@ -33,7 +33,7 @@ use crate::types::{DType, Limits};
 pub(crate) struct Elementwise {
     pub program: Arc<Program>,
     pub walk: Walk,
-    pub placements: SmallVec<[Placement; 8]>,
+    pub placements: SmallVec<[Option<Placement>; 8]>,
     /// Whether a loop computes the lanes, rather than a copy of the code for each.
     pub is_rolled: bool,
 }
@@ -48,8 +48,9 @@ struct BoundOperand<'a> {
     dtype: DType,
     access: Access,
     binding: &'a Binding,
-    /// A table's lanes are not loaded. They hold where it starts for each, and a step adds its key to that.
-    is_table: bool,
+    /// If not, its lanes hold offsets: where a table starts for each, or the count of an `iota`. The latter has no
+    /// memory, and never uses its `binding`.
+    is_loaded: bool,
 }
 
 /// The body of `main`.
@@ -90,15 +91,7 @@ impl BoundOperand<'_> {
     }
 
     fn lane_type(&self) -> DType {
-        if self.is_table { DType::U32 } else { self.dtype }
-    }
-
-    /// Of the lanes of a run, or of a scattered operand.
-    fn offsets(&self, lanes: usize) -> Lanes {
-        let at = self.address();
-        let offset =
-            |lane| if self.access == Access::Scattered { format!("{at}[{lane}]") } else { format!("{at} + {lane}u") };
-        (0..lanes).map(offset).collect()
+        if self.is_loaded { self.dtype } else { DType::U32 }
     }
 }
 
@@ -138,18 +131,22 @@ impl Elementwise {
         format!("{} ({inputs}) -> {outputs}, {}", self.program.summary(), self.walk.traversal)
     }
 
-    /// The first operand on a binding decides its unit, and outputs come first.
+    /// The first operand on a binding decides its unit, and outputs come first. But if any output stores parts of words,
+    /// all use atomic ones.
     pub(super) fn bindings(&self) -> Vec<Binding> {
-        let mut bindings = Vec::new();
+        let mut bindings: Vec<Binding> = Vec::new();
         for (operand, (dtype, placement)) in self.program.operand_types().zip(&self.placements).enumerate() {
-            let place = bindings.len();
-            if usize::from(placement.binding) == place {
-                let unit = match self.walk.access[operand] {
-                    Access::Aligned => Unit::for_runs_of(dtype, self.walk.lanes),
-                    _ if operand < self.program.outputs.len() => Unit::for_stores_of(dtype),
-                    _ => Unit::WORD,
-                };
+            let Some(placement) = placement else { continue };
+            let unit = match self.walk.access[operand] {
+                Access::Aligned => Unit::for_runs_of(dtype, self.walk.lanes),
+                _ if operand < self.program.outputs.len() => Unit::for_stores_of(dtype),
+                _ => Unit::WORD,
+            };
+            let place = usize::from(placement.binding);
+            if place == bindings.len() {
                 bindings.push(Binding { name: format!("buffer{place}"), place, unit, is_writable: placement.writable });
+            } else if unit == Unit::Atomic {
+                bindings[place].unit = unit;
             }
         }
         bindings
@@ -160,16 +157,15 @@ impl Elementwise {
     }
 
     fn glue(&self) -> Result<String, String> {
-        let (bindings, lanes) = (self.bindings(), self.walk.lanes as usize);
+        let (bindings, lanes, first_input) = (self.bindings(), self.walk.lanes as usize, self.program.outputs.len());
         let operands: Vec<_> = (self.program.operand_types().enumerate())
             .map(|(index, dtype)| {
-                let binding = &bindings[usize::from(self.placements[index].binding)];
-                let is_table =
-                    index.checked_sub(self.program.outputs.len()).is_some_and(|it| self.program.is_table(it));
-                BoundOperand { index, dtype, access: self.walk.access[index], binding, is_table }
+                let binding = &bindings[self.placements[index].map_or(0, |placement| placement.binding.into())];
+                let is_loaded = self.program.unloaded_inputs().all(|(input, _)| first_input + input != index);
+                BoundOperand { index, dtype, access: self.walk.access[index], binding, is_loaded }
             })
             .collect();
-        let (outputs, inputs) = operands.split_at(self.program.outputs.len());
+        let (outputs, inputs) = operands.split_at(first_input);
 
         let mut glue = String::new();
         let text = &mut glue;
@@ -186,8 +182,7 @@ impl Elementwise {
         emit!(text, "fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {{");
         let mut code = Code::default();
         let edge = locate::write(&mut code, &self.walk, &operands);
-        let mut values = load::write(&mut code, inputs, &self.walk);
-        values.extend(self.program.reads_offsets().then(|| outputs[0].offsets(lanes)));
+        let values = load::write(&mut code, inputs, &self.walk);
         let results = compute.write(&mut code.each_turn, &values, lanes);
         finish::write(&mut code.each_turn, outputs, &results, edge);
         code.write(text);

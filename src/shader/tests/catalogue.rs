@@ -9,11 +9,11 @@ use smallvec::smallvec;
 
 use crate::api::Expr;
 use crate::kernels::fusion::{Node, Term};
-use crate::plan::{Access, Footprint, Grid, Space, Traversal};
+use crate::plan::{Access, Footprint, Grid, Role, Space, Traversal};
 use crate::shader::linker::split;
 use crate::shader::{Elementwise, KernelKey, Program, Routine, Script, Step, Value};
 use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
-use crate::types::{BinaryOp, BoxFormat, Comparison, DType, Layout, Limits, Measure, Op, Precision, UnaryOp};
+use crate::types::{BinaryOp, BoxFormat, Comparison, DType, Layout, Limits, Measure, Op, Picking, Precision, UnaryOp};
 
 pub struct Listing {
     pub label: String,
@@ -24,6 +24,7 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
     let mut elementwise = Vec::from(rolled());
     // With no budget, as for a table, lanes go one by one.
     elementwise.extend(every_operation(DType::F32, 0));
+    elementwise.extend(ONE_OF_EACH_SIZE.map(sharing_a_binding));
     // A GPU gets longer kernels than a software adapter does.
     for unroll_budget in [UNROLL_BUDGET, SOFTWARE_UNROLL_BUDGET] {
         elementwise.extend(DType::ALL.iter().flat_map(|&dtype| every_operation(dtype, unroll_budget)));
@@ -83,7 +84,7 @@ const WRITABLE: [Spacing; 5] = [DENSE, ([512, 1], 1), ([513, 1], 0), ([1024, 2],
 /// Also a column and one element.
 const BROADCAST: [Spacing; 3] = [ONE_ROW, ([1, 0], 0), ([0, 0], 0)];
 
-/// Plans a program with one output. Each operand has the number of its storage beside its spacing.
+/// Plans a program. Each operand has the number of its storage beside its spacing.
 pub fn plan(
     program: Program,
     shape: [usize; 2],
@@ -95,7 +96,8 @@ pub fn plan(
         Footprint::new(&layout, 2, dtype.size(), storage, 1 << 24)
     };
     let mut space = Space::new(&shape, program.operand_types().zip(operands).map(footprint));
-    space.operands[0] = space.operands[0].clone().into_output();
+    space.operands[..program.outputs.len()].iter_mut().for_each(|output| output.role = Role::Output);
+    program.assign_roles(&mut space);
     let cost = program.cost();
     Elementwise::plan(&Arc::new(program), cost, &mut space, unroll_budget, &Limits::webgpu()).unwrap()
 }
@@ -118,6 +120,7 @@ fn every_operation(dtype: DType, unroll_budget: u32) -> Vec<Elementwise> {
     let exprs = (BinaryOp::ALL.iter().map(|&op| Expr::binary(op, a, a)))
         .chain(UnaryOp::ALL.iter().map(|&op| Expr::unary(op, a)))
         .chain(DType::ALL.iter().map(|&to| a.clone().cast(to)))
+        .chain(DType::ALL.iter().map(|&to| a.clone().bitcast(to)))
         .chain([a.clone().select(a, a)]);
     let programs = exprs.flat_map(|expr| expr.as_term().ok().and_then(Term::node).map(steps_of).unwrap_or_default());
     let mul = Op::Binary(BinaryOp::Mul);
@@ -174,17 +177,45 @@ fn every_walk(unroll_budget: u32) -> Vec<Elementwise> {
     kernels
 }
 
-/// The kernels that fill a table and read it.
+/// One step on inputs of these types, and then on scalars of these.
+fn step_with_scalars(op: Op, dtype: DType, inputs: &[DType], scalars: &[DType]) -> Program {
+    let mut program = Program { scalars: scalars.into(), ..one_step(op, dtype, inputs) };
+    program.steps[0].operands.extend((0..scalars.len() as u8).map(Value::Scalar));
+    program
+}
+
+/// The kernels with an input that is not loaded: those that count, and those that read a table.
 fn every_lookup(unroll_budget: u32) -> Vec<Elementwise> {
+    let apart = |program, shape, spacings: &[Spacing]| {
+        plan(program, shape, spacings.iter().copied().enumerate(), unroll_budget).0
+    };
+    let iota = |dtype| step_with_scalars(Op::Iota, dtype, &[DType::U32], &[DType::U64]);
     let mut kernels = Vec::new();
-    for key in [DType::U8, DType::I8, DType::I16, DType::BF16] {
-        kernels.push(plan(one_step(Op::Offset, key, &[]), SHAPE, [(0, DENSE)], unroll_budget).0);
+    for key in [DType::U8, DType::I8, DType::I16, DType::BF16, DType::I64] {
+        kernels.push(apart(iota(key), SHAPE, &[DENSE, ONE_ROW]));
         kernels.extend(ONE_OF_EACH_SIZE.map(|entry| {
-            let operands = [DENSE, ([0, 0], 0), DENSE].into_iter().enumerate();
-            plan(one_step(Op::Lookup, entry, &[entry, key]), SHAPE, operands, unroll_budget).0
+            let take = Op::Take(Picking { axis: 0, index_axes: 1 });
+            let program = match key {
+                DType::I8 | DType::I64 => {
+                    step_with_scalars(take, entry, &[entry, key], &[entry, DType::U32, DType::U32])
+                }
+                _ => one_step(Op::Lookup, entry, &[entry, key]),
+            };
+            apart(program, SHAPE, &[DENSE, ([0, 0], 0), DENSE])
         }));
     }
+    // Rows that a run passes the end of, and rows that it holds several of.
+    for (width, count) in [301, 2].into_iter().flat_map(|width| BROADCAST.map(|count| (width, count))) {
+        kernels.push(apart(iota(DType::U8), [512, width], &[([width as isize, 1], 0), count]));
+    }
     kernels
+}
+
+/// Outputs of two sizes in one binding.
+fn sharing_a_binding(dtype: DType) -> Elementwise {
+    let outputs = smallvec![Value::Input(0), Value::Input(1)];
+    let program = Program { inputs: smallvec![dtype, DType::U8], outputs, ..Program::default() };
+    plan(program, SHAPE, [(0, DENSE), (0, ([512, 1], 1 << 22)), (1, DENSE), (2, DENSE)], UNROLL_BUDGET).0
 }
 
 /// With no budget for copies of the code, in each traversal.

@@ -1,12 +1,14 @@
 //! Where a tensor's elements lie in its storage: pure arithmetic on shapes and strides.
 
 mod overlap;
+mod picking;
 mod views;
 
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
+pub(crate) use self::picking::Picking;
 use crate::types::{DType, Error, Result};
 
 /// The most axes that a tensor can have.
@@ -57,6 +59,11 @@ pub(crate) fn check_broadcasts_to(op: &'static str, shape: &[usize], target: &[u
     Ok(())
 }
 
+/// The length of an axis, if the shape has it.
+pub(crate) fn extent(op: &'static str, shape: &[usize], axis: usize) -> Result<usize> {
+    shape.get(axis).copied().ok_or_else(|| Error::Axis { op, axis, shape: shape.to_vec() })
+}
+
 /// Refuses a shape whose rank, strides or size in bytes would not fit, even if another axis makes it empty.
 pub(crate) fn check_size(shape: &[usize], dtype: DType) -> Result<()> {
     if shape.len() > MAX_RANK {
@@ -76,6 +83,11 @@ impl Layout {
             strides[axis - 1] = strides[axis] * shape[axis].max(1) as isize;
         }
         Self { shape: Shape::from_slice(shape), strides, offset: 0 }
+    }
+
+    /// One whose offsets count from 0 to `length` along an axis that has `axes_after` more after it.
+    pub fn counting(length: usize, axes_after: usize) -> Self {
+        Self::contiguous(&[length]).with_trailing_axes(axes_after)
     }
 
     /// Any layout that stays within `storage_bytes`.

@@ -9,7 +9,7 @@ use crate::types::{DType, Error, Result};
 
 impl Layout {
     pub fn extent(&self, op: &'static str, axis: usize) -> Result<usize> {
-        self.shape.get(axis).copied().ok_or_else(|| Error::Axis { op, axis, shape: self.shape.to_vec() })
+        super::extent(op, &self.shape, axis)
     }
 
     pub fn permute(&self, order: &[usize]) -> Result<Self> {
@@ -97,6 +97,14 @@ impl Layout {
         view.shape.insert(axis, 1);
         view.strides.insert(axis, 0);
         Ok(view)
+    }
+
+    /// With this many more axes of length 1 at the end.
+    pub fn with_trailing_axes(&self, count: usize) -> Self {
+        let mut view = self.clone();
+        view.shape.resize(self.shape.len() + count, 1);
+        view.strides.resize(self.shape.len() + count, 0);
+        view
     }
 
     pub fn broadcast_to(&self, target: &[usize]) -> Result<Self> {

@@ -1,0 +1,112 @@
+//! Joining tensors and expressions along an axis.
+
+use smallvec::SmallVec;
+
+use super::{eval, typing};
+use crate::api::{Expr, Tensor};
+use crate::kernels::fusion::{Graph, Term};
+use crate::launch::{Mode, View};
+use crate::types::tuning::BYTES_PER_THREAD;
+use crate::types::{DType, Error, Layout, Result, Shape, layout};
+
+/// Joining. The parts are tensors of any layout, or expressions, which are computed straight into their place. So each
+/// element of the result is written once. Types promote as in a binary operation, and the result is row-major.
+impl Tensor {
+    /// The parts one after another along an axis. Their other axes must be equal.
+    ///
+    /// # Errors
+    /// As [`Expr::eval`]; and if there are no parts, or their shapes or types do not fit together.
+    ///
+    /// ```
+    /// # use stridewise::{Expr, Tensor};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 2, 3, 4], [2, 2])?;
+    /// let joined = Tensor::concat(1, [Expr::from(&x), -x.slice(1, ..1)?])?;
+    /// assert_eq!(joined.to_vec::<i32>()?, [1, 2, -1, 3, 4, -3]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn concat(axis: usize, parts: impl IntoIterator<Item = impl Into<Expr>>) -> Result<Self> {
+        let op = "concat";
+        let (parts, dtype) = promoted(op, parts)?;
+        let mut shape = Shape::from_slice(parts[0].shape());
+        layout::extent(op, &shape, axis)?;
+        let mut starts = vec![0usize];
+        for (number, part) in parts.iter().enumerate() {
+            shape[axis] = part.shape().get(axis).copied().unwrap_or(0);
+            if part.shape() != &shape[..] {
+                let expected = format!("part {number} to be like {:?} but for axis {axis}", parts[0].shape());
+                return Err(Error::shape(op, part.shape(), expected));
+            }
+            starts.push(starts[number].saturating_add(shape[axis]));
+        }
+        shape[axis] = starts[parts.len()];
+        join(op, parts, &shape, dtype, |whole, number| whole.slice(op, axis, starts[number]..starts[number + 1], 1))
+    }
+
+    /// Parts of one shape, side by side along a new axis.
+    ///
+    /// # Errors
+    /// As [`concat`](Self::concat).
+    ///
+    /// ```
+    /// # use stridewise::Tensor;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let (x, y) = (gpu.tensor(&[1u8, 2], [2])?, gpu.tensor(&[0.5f32, 0.25], [2])?);
+    /// assert_eq!(Tensor::stack(1, [&x, &y])?.to_vec::<f32>()?, [1.0, 0.5, 2.0, 0.25]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn stack(axis: usize, parts: impl IntoIterator<Item = impl Into<Expr>>) -> Result<Self> {
+        let op = "stack";
+        let (parts, dtype) = promoted(op, parts)?;
+        let mut shape = Shape::from_slice(parts[0].shape());
+        if axis != shape.len() {
+            layout::extent(op, &shape, axis)?;
+        }
+        if let Some((number, part)) = parts.iter().enumerate().find(|(_, part)| part.shape() != &shape[..]) {
+            return Err(Error::shape(op, part.shape(), format!("part {number} to be {shape:?} like the first")));
+        }
+        shape.insert(axis, parts.len());
+        join(op, parts, &shape, dtype, |whole, number| whole.index_axis(axis, number))
+    }
+}
+
+/// At least one part, and their common type.
+fn promoted(op: &'static str, parts: impl IntoIterator<Item = impl Into<Expr>>) -> Result<(Vec<Term>, DType)> {
+    let parts: Vec<_> = parts.into_iter().map(|part| part.into().term()).collect::<Result<_>>()?;
+    if parts.is_empty() {
+        return Err(Error::Argument { op, reason: "there are no parts".into() });
+    }
+    let dtype = typing::common_type(&parts.iter().collect::<Vec<_>>())?;
+    Ok((parts.into_iter().map(|part| part.typed_as(dtype)).collect::<Result<_>>()?, dtype))
+}
+
+/// `slot` gives the place in the whole of the part with a number.
+fn join(
+    op: &'static str,
+    parts: Vec<Term>,
+    shape: &[usize],
+    dtype: DType,
+    slot: impl Fn(&Layout, usize) -> Result<Layout>,
+) -> Result<Tensor> {
+    let whole = eval::flatten(op, &mut Graph::default(), &parts, &[], Mode::RUN)?.allocate(shape, dtype)?;
+    let view_of_slot = |number| Ok(whole.with_layout(slot(whole.layout(), number)?));
+    let slots: Vec<_> = (0..parts.len()).map(view_of_slot).collect::<Result<_>>()?;
+    if slots.iter().any(is_quicker_alone) {
+        for (part, slot) in parts.into_iter().zip(slots) {
+            eval::run(op, SmallVec::from([part]), &[slot])?;
+        }
+    } else {
+        eval::run(op, parts.into(), &slots)?;
+    }
+    Ok(Tensor(whole))
+}
+
+/// Outputs that share a kernel are stored in runs only if their rows start and end alike. Otherwise each narrow
+/// element takes an atomic, which costs more than reading the parts' common inputs again.
+fn is_quicker_alone(slot: &View) -> bool {
+    let (mut row, size) = (1, slot.dtype().size());
+    for (extent, stride) in slot.layout().moving_axes().rev() {
+        row *= if stride == row as isize { extent } else { 1 };
+    }
+    size < 4 && row * size > BYTES_PER_THREAD as usize && !(row * size).is_multiple_of(2 * BYTES_PER_THREAD as usize)
+}

@@ -1,0 +1,150 @@
+//! Expressions that count: `iota`, and the ranges that are made from it.
+
+use std::sync::Arc;
+
+use smallvec::smallvec;
+
+use super::typing;
+use crate::api::{Expr, Gpu};
+use crate::kernels::fusion::{Node, Term};
+use crate::launch::View;
+use crate::types::{DType, Error, Kind, Op, Result, Scalar, Shape, layout};
+
+/// Counting expressions. They take no memory until they are evaluated, and none at all inside a larger expression.
+/// Like any expression, one that has a bad argument gives its error when it is evaluated.
+impl Gpu {
+    /// Each element's index along one axis of a shape, cast to `dtype` as an `i64` would be.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let scores = gpu.full([2, 2], 1.0f32)?;
+    /// let [row, column] = [0, 1].map(|axis| gpu.iota([2, 2], axis, DType::I32));
+    /// let causal = row.ge(column).select(&scores, f32::NEG_INFINITY);
+    /// assert_eq!(causal.eval()?.to_vec::<f32>()?, [1.0, f32::NEG_INFINITY, 1.0, 1.0]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn iota(&self, shape: impl AsRef<[usize]>, axis: usize, dtype: DType) -> Expr {
+        Expr::build(|| {
+            let shape = shape.as_ref();
+            let length = layout::extent("iota", shape, axis)?;
+            layout::check_size(shape, dtype)?;
+            // Keeping a count's low bits is the cast to an integer. For any other, 32 bits are quicker if they will do.
+            let counted_as = match dtype.kind() {
+                Kind::Integer => dtype,
+                _ if u32::try_from(length).is_ok() => DType::U32,
+                _ => DType::U64,
+            };
+            let offsets = View::counting(&self.runtime, length, shape.len() - axis - 1);
+            let operands = smallvec![Term::View(offsets), Term::Constant { bits: 0, dtype: DType::U64 }];
+            let count = Node::new(Op::Iota, counted_as, operands, Shape::from_slice(shape));
+            typing::cast(Term::Node(Arc::new(count)), dtype)
+        })
+    }
+
+    /// The numbers `start + i * step` that lie before `stop`: `ceil((stop - start) / step)` of them, or none.
+    ///
+    /// With three integers, each is exact until it is cast to `dtype`, and an integer type must hold them all.
+    /// Otherwise `dtype` must be a float type, and each is computed in `f64` and then rounded, as in PyTorch.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// assert_eq!(gpu.arange(9, 0, -3, DType::U8).eval()?.to_vec::<u8>()?, [9, 6, 3]);
+    /// assert_eq!(gpu.arange(0, 1, 0.25, DType::F32).eval()?.to_vec::<f32>()?, [0.0, 0.25, 0.5, 0.75]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn arange(
+        &self,
+        start: impl Into<Scalar>,
+        stop: impl Into<Scalar>,
+        step: impl Into<Scalar>,
+        dtype: DType,
+    ) -> Expr {
+        let arguments = [start.into(), stop.into(), step.into()];
+        Expr::build(|| {
+            let [start, stop, step] = arguments.map(|number| finite("arange", number));
+            let (start, stop, step) = (start?, stop?, step?);
+            if step == 0.0 {
+                return Err(Error::Argument { op: "arange", reason: "the step is zero".into() });
+            }
+            match arguments {
+                _ if dtype == DType::Bool => Err(Error::unsupported("arange", dtype)),
+                [Scalar::Int(start), Scalar::Int(stop), Scalar::Int(step)] => {
+                    self.whole_range(start, stop, step, dtype)
+                }
+                _ if dtype.kind() == Kind::Integer => {
+                    Err(Error::Unsupported { op: "arange", dtype, advice: " unless its arguments are integers" })
+                }
+                _ => {
+                    let length = length_of(((stop - start) / step).ceil() as u128)?;
+                    (self.iota([length], 0, DType::F64) * step + start).cast(dtype).term()
+                }
+            }
+        })
+    }
+
+    /// `count` evenly spaced numbers from `start` to `stop`, both included, in a float type. As in NumPy, each is
+    /// `i * step + start` in `f64` and then rounded, but the last is `stop` itself. A lone one is `start`.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// assert_eq!(gpu.linspace(1, 0, 3, DType::F32).eval()?.to_vec::<f32>()?, [1.0, 0.5, 0.0]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn linspace(&self, start: impl Into<Scalar>, stop: impl Into<Scalar>, count: usize, dtype: DType) -> Expr {
+        Expr::build(|| {
+            let op = "linspace";
+            let (start, stop) = (finite(op, start.into())?, finite(op, stop.into())?);
+            if dtype.kind() < Kind::Float {
+                return Err(Error::Unsupported {
+                    op,
+                    dtype,
+                    advice: "; ask for a float type, and round and cast that",
+                });
+            }
+            if (stop - start).is_infinite() {
+                return Err(Error::Argument { op, reason: format!("from {start:e} to {stop:e} is too far for f64") });
+            }
+            let (index, last) = (self.iota([count], 0, DType::U64), count.max(2) - 1);
+            let spaced = index.clone().cast(DType::F64) * ((stop - start) / last as f64) + start;
+            index.eq(last).select(stop, spaced).cast(dtype).term()
+        })
+    }
+
+    fn whole_range(&self, start: i128, stop: i128, step: i128, dtype: DType) -> Result<Term> {
+        let distance = if (stop > start) == (step > 0) { stop.abs_diff(start) } else { 0 };
+        let length = length_of(distance.div_ceil(step.unsigned_abs()))?;
+        let last = start.wrapping_add(step.wrapping_mul(length.saturating_sub(1) as i128));
+        let holds = |dtype: &DType| length == 0 || [start, last].iter().all(|end| dtype.range().contains(end));
+        let counted_as = match dtype.kind() {
+            Kind::Integer => dtype,
+            _ => [DType::I32, DType::U64].into_iter().find(holds).unwrap_or(DType::I64),
+        };
+        if !holds(&counted_as) {
+            let outside = if counted_as.range().contains(&start) { last } else { start };
+            return Err(Error::ScalarRange { value: Scalar::Int(outside), dtype: counted_as });
+        }
+        // The results fit, so it does not matter that the step and the products wrap.
+        let wrapped = |number: i128| Expr::constant(number as u64, DType::U64).cast(counted_as);
+        (self.iota([length], 0, counted_as) * wrapped(step) + wrapped(start)).cast(dtype).term()
+    }
+}
+
+fn finite(op: &'static str, number: Scalar) -> Result<f64> {
+    match number {
+        Scalar::Int(value) => Ok(value as f64),
+        Scalar::Float(value) if value.is_finite() => Ok(value),
+        _ => Err(Error::Argument { op, reason: format!("{number} is not a finite real number") }),
+    }
+}
+
+fn length_of(count: u128) -> Result<usize> {
+    let (given, limit) = (count.try_into().unwrap_or(u64::MAX), isize::MAX as u64);
+    if given <= limit {
+        Ok(given as usize)
+    } else {
+        Err(Error::Limit { op: "arange", what: "or more numbers", given, limit })
+    }
+}
