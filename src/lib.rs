@@ -31,6 +31,8 @@ pub use types::{
 #[cfg(doctest)]
 #[doc = include_str!("../docs/getting-started.md")]
 #[doc = include_str!("../docs/operations.md")]
+#[doc = include_str!("../docs/names.md")]
+#[doc = include_str!("../docs/indexing.md")]
 #[doc = include_str!("../docs/boxes.md")]
 struct Manual;
 

@@ -14,9 +14,12 @@ struct Bench<'a> {
     side: usize,
 }
 
+/// Adds the row with this name.
+type Measure = fn(&mut Bench<'_>, &str) -> Result<()>;
+
 pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
     let mut bench = Bench { gpu, report, side };
-    let rows: [(&str, fn(&mut Bench<'_>, &str) -> Result<()>); 12] = [
+    let rows: [(&str, Measure); 13] = [
         ("causal mask", |bench, name| bench.causal_mask(name)),
         ("arange f32", |bench, name| bench.arange(name)),
         ("linspace f32", |bench, name| bench.linspace(name)),
@@ -26,7 +29,8 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
         ("concat of halves of rows, f32", |bench, name| bench.concat(name, F32, bench.side / 2)),
         ("concat of odd rows, f16", |bench, name| bench.concat(name, F16, bench.side / 2 - 1)),
         ("concat of rows of 64, f16", |bench, name| bench.concat(name, F16, 64)),
-        ("stack of planes to pixels, u8", |bench, name| bench.stack(name)),
+        ("stack of pairs, f16", |bench, name| bench.stack(name, F16, 2)),
+        ("stack of planes to pixels, u8", |bench, name| bench.stack(name, U8, 3)),
         ("AdamW in one buffer", |bench, name| bench.adamw(name, bench.side * bench.side / 4)),
         ("AdamW in one buffer, odd length", |bench, name| bench.adamw(name, bench.side * bench.side / 4 - 1)),
     ];
@@ -120,11 +124,13 @@ impl Bench<'_> {
         self.row(name, 2 * parts[0].tensor.len() * dtype.size(), on_gpu, on_cpu)
     }
 
-    fn stack(&mut self, name: &str) -> Result<()> {
-        let plane = Operand::dense(U8, &[self.side * self.side]);
-        let planes = [plane.upload(self.gpu, 1)?, plane.upload(self.gpu, 2)?, plane.upload(self.gpu, 3)?];
+    fn stack(&mut self, name: &str, dtype: DType, count: usize) -> Result<()> {
+        let plane = Operand::dense(dtype, &[self.side * self.side]);
+        let planes =
+            (1..).take(count).map(|seed| plane.upload(self.gpu, seed)).collect::<stridewise::Result<Vec<_>>>()?;
         let on_gpu = || Tensor::stack(1, planes.iter().map(|plane| &plane.tensor));
-        self.row(name, 3 * planes[0].tensor.len(), on_gpu, |place| planes[place % 3].at(&[place / 3]))
+        let bytes = count * planes[0].tensor.len() * dtype.size();
+        self.row(name, bytes, on_gpu, |place| planes[place % count].at(&[place / count]))
     }
 
     fn adamw(&mut self, name: &str, length: usize) -> Result<()> {

@@ -116,7 +116,8 @@ impl Launcher {
         let outputs = if matches!(self.mode, Mode::Run(_)) { outputs } else { &[] };
         let pieces = space.pieces(self.page_bytes(), most.max(1));
         let steps = if pieces.is_single() { Steps::One } else { Steps::Several };
-        let _claims: SmallVec<[_; 2]> = outputs.iter().map(|output| output.claim_for_write(steps)).collect();
+        let mut claims = SmallVec::<[_; 2]>::new();
+        outputs.iter().for_each(|output| claims.push(output.claim_for_write(steps)));
         for (done, piece) in pieces.enumerate() {
             if let Err(error) = launch(self, piece) {
                 outputs.iter().for_each(|output| output.storage().note_interruption(done, &error));

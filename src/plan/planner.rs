@@ -105,8 +105,10 @@ impl<'a> Planner<'a> {
         if is_aligned { Access::Aligned } else { Access::Shifted }
     }
 
-    fn walk(&self, traversal: Traversal, lanes: u32, access: impl FnMut(&Footprint) -> Access) -> Walk {
-        let access: SmallVec<_> = self.space.operands.iter().map(access).collect();
+    fn walk(&self, traversal: Traversal, lanes: u32, access_of: impl FnMut(&Footprint) -> Access) -> Walk {
+        // Pushing takes far fewer instructions than collecting, and every small operation pays for this.
+        let mut access = SmallVec::new();
+        self.space.operands.iter().map(access_of).for_each(|own| access.push(own));
         let is_dear = u64::from(self.demand.cost) >= WORK_PER_BYTE * u64::from(self.streamed_bytes());
         let is_plain = access.iter().all(|access| matches!(access, Access::Aligned | Access::Repeated));
         let takes_turns = traversal != Traversal::Tiles && (is_dear || (self.is_light() && !is_plain));

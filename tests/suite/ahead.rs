@@ -147,3 +147,28 @@ fn compiling_covers_the_table_and_new_scalars_fill_it_anew() {
     }
     assert!(labels(&power(1.0)).contains("lookup") && gpu.counters().pipelines_compiled == compiled);
 }
+
+#[test]
+fn tables_serve_beside_counts_and_takes_and_in_place() {
+    let random = &mut Rng::with_seed(1);
+    let steps = [UnaryOp::Exp, UnaryOp::Tanh, UnaryOp::Log];
+    let (x, codes) = (noise(gpu(), DType::F16, SHAPE, random), noise(gpu(), DType::I8, SHAPE, random));
+    let table = noise(gpu(), DType::F16, [1, 100], random).squeeze(0).unwrap();
+    let formula = |[x, codes]: [&Tensor; 2]| {
+        let picked = Expr::from(&table).take(0, codes, 1).tanh().exp().sigmoid();
+        let phases = gpu().iota([SHAPE[1]], 0, DType::F16).sqrt().tanh().exp();
+        chain(x, steps) + picked * phases
+    };
+    assert!(labels(&formula([&x, &codes])).contains("take, lookup"));
+    check_by_quarters([&x, &codes], formula);
+
+    // The channels are counted and picked, and the key is overwritten.
+    let pixels = codes.reshape([SHAPE[0] * SHAPE[1] / 4, 4]).unwrap();
+    let gains = Expr::from(&table).take(0, gpu().iota([4], 0, DType::U8) * 3, 0).is_nan().cast(DType::F32) + 0.5;
+    let graded = |gains: Expr| ((chain(&pixels, steps) * gains).tanh() * 100).cast(DType::I8);
+    let want = graded(gains.clone().eval().unwrap().into()).eval().unwrap();
+    let (old, negated) = ((-&pixels).eval().unwrap(), gpu().zeros(pixels.shape(), DType::I8).unwrap());
+    Expr::eval_all_into([(graded(gains), &pixels), (-&pixels, &negated)]).unwrap();
+    assert!(pixels.to_bytes().unwrap() == want.to_bytes().unwrap());
+    assert!(negated.to_bytes().unwrap() == old.to_bytes().unwrap());
+}

@@ -206,6 +206,25 @@ fn concat_and_stack_join_any_layouts_along_any_axis() {
 }
 
 #[test]
+fn narrow_parts_interleave_with_their_own_bits() {
+    let mut random = Rng::with_seed(1);
+    for dtype in [DType::Bool, DType::I8, DType::BF16] {
+        let size = dtype.size();
+        let bytes =
+            Vec::from_iter((0..4 * 35 * size).map(|_| random.u8(..=if dtype == DType::Bool { 1 } else { 255 })));
+        let planes = gpu().tensor_from_bytes(&bytes, [4, 5, 7], dtype).unwrap();
+        for count in 1..=4 {
+            let stacked = Tensor::stack(2, (0..count).map(|plane| planes.index_axis(0, plane).unwrap())).unwrap();
+            let want = planes.slice(0, ..count).unwrap().permute([1, 2, 0]).unwrap();
+            assert_eq!((stacked.dtype(), stacked.shape()), (dtype, want.shape()));
+            assert_eq!(stacked.to_bytes().unwrap(), want.to_bytes().unwrap(), "{count} of {dtype}");
+        }
+    }
+    let mixed = Tensor::stack(1, [vector(&[-1i8]), vector(&[200u8])]).unwrap();
+    assert_eq!(mixed.to_vec::<i16>().unwrap(), [-1, 200]);
+}
+
+#[test]
 fn computed_parts_need_no_memory_of_their_own() {
     let gpu = Gpu::builder().memory_budget(2 << 16).build().unwrap();
     let x = gpu.full([128, 128], 3.0f32).unwrap();

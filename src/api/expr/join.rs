@@ -1,5 +1,7 @@
 //! Joining tensors and expressions along an axis.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::{eval, typing};
@@ -66,6 +68,11 @@ impl Tensor {
             return Err(Error::shape(op, part.shape(), format!("part {number} to be {shape:?} like the first")));
         }
         shape.insert(axis, parts.len());
+        if let Some(word) = word_for(dtype, parts.len()).filter(|_| axis + 1 == shape.len()) {
+            layout::check_size(&shape, dtype)?;
+            let packed = eval::run(op, SmallVec::from([pack(parts, dtype, word)?]), &[])?.remove(0);
+            return Ok(Self::new(Arc::clone(packed.storage()), dtype, Layout::contiguous(&shape)));
+        }
         join(op, parts, &shape, dtype, |whole, number| whole.index_axis(axis, number))
     }
 }
@@ -78,6 +85,21 @@ fn promoted(op: &'static str, parts: impl IntoIterator<Item = impl Into<Expr>>) 
     }
     let dtype = typing::common_type(&parts.iter().collect::<Vec<_>>())?;
     Ok((parts.into_iter().map(|part| part.typed_as(dtype)).collect::<Result<_>>()?, dtype))
+}
+
+/// The integer type that so many narrow elements fill, if there is one.
+fn word_for(dtype: DType, count: usize) -> Option<DType> {
+    let fits = |word: &DType| dtype.size() < 4 && word.size() == count * dtype.size();
+    [DType::U16, DType::U32, DType::U64].into_iter().find(fits)
+}
+
+/// Words that hold an element of each part, the first lowest. Stored one by one, each element would take an atomic.
+fn pack(parts: Vec<Term>, dtype: DType, word: DType) -> Result<Term> {
+    let bits = if dtype.size() == 1 { DType::U8 } else { DType::U16 };
+    let placed = |(part, number): (Term, usize)| {
+        Expr::build(|| Ok(part)).cast(dtype).bitcast(bits).cast(word) << (8 * dtype.size() * number)
+    };
+    parts.into_iter().zip(0..).map(placed).sum::<Expr>().term()
 }
 
 /// `slot` gives the place in the whole of the part with a number.

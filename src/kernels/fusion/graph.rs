@@ -1,6 +1,6 @@
 //! Flattens expressions into a list in which each value comes after its operands, and stands once.
 //!
-//! Every small operation pays for this and for `schedule`. So both push to their short lists, as collecting takes far
+//! Every small operation pays for this, `stage` and `schedule`. So they push to their short lists, as collecting takes far
 //! more instructions.
 
 use std::sync::Arc;

@@ -1,5 +1,6 @@
 //! Launches a graph's stages in order, and decides where each value is stored.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -48,25 +49,38 @@ impl Graph {
                 self.run_stage(launcher, &stage, &overwritten)?;
             }
             let end = stage.range.end.max(start + 1);
-            for place in start..end {
-                let used_up: Places = self.operands(place).filter(|&it| self.vertices[it].last_use < end).collect();
-                used_up.into_iter().for_each(|operand| self.vertices[operand].view = None);
+            if end < self.vertices.len() {
+                self.release_operands(start..end);
             }
             start = end;
         }
-        Ok(self.results.iter().filter_map(|&place| self.vertices[place].view.take()).collect())
+        let mut results = SmallVec::new();
+        self.results.iter().filter_map(|&place| self.vertices[place].view.take()).for_each(|view| results.push(view));
+        Ok(results)
+    }
+
+    /// Lets go of the values that these vertices were the last to use.
+    fn release_operands(&mut self, done: Range<usize>) {
+        let operands = done.clone().flat_map(|place| self.operands(place));
+        let used_up: Places = operands.filter(|&operand| self.vertices[operand].last_use < done.end).collect();
+        used_up.into_iter().for_each(|operand| self.vertices[operand].view = None);
     }
 
     fn run_stage(&mut self, launcher: &mut Launcher, stage: &Stage, overwritten: &Overwritten) -> Result<()> {
         let (end, room) = (stage.range.end, launcher.limits().bindings as usize - stage.reads());
         let is_output = |&place: &usize| self.vertices[place].step.is_some() && self.vertices[place].last_use >= end;
-        let mut waiting: Places = stage.range.clone().filter(is_output).collect();
+        let mut waiting = Places::new();
+        stage.range.clone().filter(is_output).for_each(|place| waiting.push(place));
         // A kernel writes outputs of one shape, and as many as there are bindings left.
         while let Some(&first) = waiting.first() {
-            let alike =
-                waiting.iter().copied().filter(|&place| self.vertices[place].shape == self.vertices[first].shape);
-            let outputs: Places = alike.take(room).collect();
-            waiting.retain(|place| !outputs.contains(place));
+            let mut outputs = Places::new();
+            waiting.retain(|&mut place| {
+                let joins = outputs.len() < room && self.vertices[place].shape == self.vertices[first].shape;
+                if joins {
+                    outputs.push(place);
+                }
+                !joins
+            });
             if !overwritten.is_empty() {
                 let at_risk = outputs.iter().filter_map(|output| overwritten.get(output)).flatten();
                 self.save_for_later(launcher, at_risk.copied(), stage, &waiting)?;

@@ -49,10 +49,10 @@ impl Kernel {
 
     fn input(&mut self, place: usize, view: Option<&View>) -> Value {
         let number = self.places.iter().position(|&known| known == place).unwrap_or(self.places.len());
-        if number == self.places.len() {
+        if let Some(view) = view.filter(|_| number == self.places.len()) {
             self.places.push(place);
-            self.program.inputs.extend(view.map(View::dtype));
-            self.views.extend(view.cloned());
+            self.program.inputs.push(view.dtype());
+            self.views.push(view.clone());
         }
         Value::Input(number as u8)
     }
@@ -106,6 +106,7 @@ impl Graph {
     }
 
     /// The part of a stage that leads to `outputs`.
+    #[inline]
     pub(super) fn kernel(&self, stage: &Stage, outputs: &[usize]) -> Kernel {
         let start = stage.range.start;
         let steps = || stage.range.clone().filter_map(|place| Some((place, self.vertices[place].step.as_ref()?)));
