@@ -21,8 +21,9 @@ pub fn run(
     outputs: &[View],
     inputs: &mut [View],
 ) -> Result<()> {
-    for input in inputs.iter_mut() {
-        if outputs.iter().any(|output| input.is_clobbered_by(output)) {
+    for (number, input) in inputs.iter_mut().enumerate() {
+        // A table's view is only where it starts, so a copy of that would be of no use.
+        if outputs.iter().any(|output| input.is_clobbered_by(output)) && program.loads(number) {
             *input = compact(launcher, input)?;
         }
     }

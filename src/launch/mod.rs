@@ -2,6 +2,7 @@
 
 mod call;
 mod explanation;
+mod overlaps;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -14,7 +15,8 @@ use smallvec::SmallVec;
 
 pub(crate) use call::{Call, call};
 pub use explanation::{Explanation, KernelPlan};
-pub(crate) use view::{View, overlapping_pairs};
+pub(crate) use overlaps::overlapping_pairs;
+pub(crate) use view::View;
 
 use crate::plan::{Grid, Piece, Space, Traversal};
 use crate::runtime::{Dispatch, Runtime, Steps, Storage, Usage, Wait};

@@ -99,35 +99,12 @@ impl View {
 
     /// Whether it is all of a storage, in row-major order.
     pub fn is_whole_storage(&self) -> bool {
-        let bytes = (self.len() * self.dtype().size()) as u64;
-        self.layout().is_contiguous() && self.layout().offset == 0 && bytes == self.storage().bytes
+        let bytes = (self.len() as u64).checked_mul(self.dtype().size() as u64);
+        self.layout().is_contiguous() && self.layout().offset == 0 && bytes == Some(self.storage().bytes)
     }
 
     /// Whether `handles` clones of this are all that can reach its storage.
     pub fn is_held_only_by(&self, handles: usize) -> bool {
         Arc::strong_count(&self.0) == handles && Arc::strong_count(self.storage()) == 1 && !self.storage().is_shared()
     }
-}
-
-/// The places in each list of the pairs that may share a byte.
-///
-/// An optimiser's step can have thousands of slices of one buffer. So this goes through each storage in order, and
-/// compares a view only with those whose span it starts in.
-pub(crate) fn overlapping_pairs<'a>(lists: [&'a [&'a View]; 2]) -> impl Iterator<Item = [usize; 2]> + 'a {
-    let mut in_order = Vec::new();
-    for (list, views) in lists.into_iter().enumerate() {
-        for (place, view) in views.iter().enumerate().filter(|(_, view)| view.len() > 0) {
-            let (storage, span) = (Arc::as_ptr(view.storage()).addr(), view.layout().span());
-            let [start, end] = [span.start, span.end].map(|offset| (storage, offset * view.dtype().size() as i128));
-            in_order.push((start, end, list, place));
-        }
-    }
-    in_order.sort_unstable();
-    let mut open = [Vec::new(), Vec::new()];
-    in_order.into_iter().flat_map(move |(start, end, list, place)| {
-        open[list].push((end, place));
-        open[1 - list].retain(|&(end, _)| end > start);
-        let pairs = open[1 - list].iter().map(|&(_, other)| if list == 0 { [place, other] } else { [other, place] });
-        pairs.filter(|&[first, second]| lists[0][first].overlaps(lists[1][second])).collect::<Vec<_>>()
-    })
 }

@@ -28,7 +28,7 @@ use smallvec::SmallVec;
 
 pub(crate) use constants::Probe;
 pub(crate) use elementwise::Elementwise;
-pub(crate) use params::{MOST_SCALARS, PARAMS_BYTES, Params};
+pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params};
 pub(crate) use program::{Program, Step, Value};
 pub(crate) use routine::Routine;
 pub(crate) use script::Script;

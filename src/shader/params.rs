@@ -4,6 +4,8 @@ use crate::plan::Space;
 
 /// The size of the uniform binding: enough for the most axes, operands and scalars.
 pub const PARAMS_BYTES: u64 = 2048;
+/// With the extent beside them, they fill five vectors. It is three more than a kernel has bindings.
+pub const MOST_OPERANDS: usize = 19;
 pub const MOST_SCALARS: usize = 64;
 
 pub(crate) struct Params<'a> {

@@ -89,7 +89,11 @@ impl Program {
         })
     }
 
-    /// Gives those inputs their roles in the program's space.
+    pub fn loads(&self, input: usize) -> bool {
+        self.unloaded_inputs().all(|(unloaded, _)| unloaded != input)
+    }
+
+    /// Gives the inputs that are not loaded their roles in the program's space.
     pub fn assign_roles(&self, space: &mut Space) {
         for (input, step) in self.unloaded_inputs() {
             let role = if step.op == Op::Iota { Role::Index } else { Role::Table };

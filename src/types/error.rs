@@ -37,6 +37,9 @@ pub enum Error {
     #[error("a result of type {result} cannot be written to an output of type {output} without a cast")]
     #[non_exhaustive]
     OutputType { result: DType, output: DType },
+    #[error("bitcast: {from} and {to} differ in size; `Tensor::view_as` can change the size")]
+    #[non_exhaustive]
+    BitCastSize { from: DType, to: DType },
     #[error("the tensor holds {actual}, not {requested}")]
     #[non_exhaustive]
     ElementType { actual: DType, requested: DType },
@@ -53,7 +56,7 @@ pub enum Error {
     #[error("an output with shape {shape:?} and strides {strides:?} may overlap itself")]
     #[non_exhaustive]
     SelfOverlap { shape: Vec<usize>, strides: Vec<isize> },
-    #[error("outputs {first} and {second} may share an element")]
+    #[error("eval_all_into: outputs {first} and {second}, counting from 0, may share an element")]
     #[non_exhaustive]
     OutputsOverlap { first: usize, second: usize },
     #[error("the tensor was written to while it was being read; finish the read first, or read a copy")]
@@ -141,6 +144,7 @@ impl Error {
         match self {
             Broadcast { .. } | BroadcastTo { .. } | Shape { .. } | Length { .. } | Rank { .. } => ErrorKind::Shape,
             Promotion { .. } | Unsupported { .. } | OutputType { .. } | ElementType { .. } => ErrorKind::DType,
+            BitCastSize { .. } => ErrorKind::DType,
             ScalarRange { .. } => ErrorKind::Scalar,
             Axis { .. } | View { .. } => ErrorKind::View,
             SelfOverlap { .. } | OutputsOverlap { .. } | WrittenDuringRead => ErrorKind::Overlap,

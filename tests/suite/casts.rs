@@ -92,7 +92,7 @@ fn a_bit_cast_keeps_every_bit_between_other_steps() {
     for (&from, &to) in DType::ALL.iter().flat_map(|from| DType::ALL.iter().map(move |to| (from, to))) {
         let source = words.view_as(from).unwrap();
         if from.size() != to.size() {
-            assert_fails(source.bitcast(to).eval(), ErrorKind::DType, "another size");
+            assert_fails(source.bitcast(to).eval(), ErrorKind::DType, "differ in size");
         } else if from != DType::Bool && from != to {
             // Widening shows whether the sign of a narrow integer was extended anew.
             let wide = if to == DType::C64 { to } else { DType::F64 };

@@ -142,6 +142,37 @@ fn outputs_of_different_types_and_shapes_share_an_arena() {
 }
 
 #[test]
+fn interleaved_outputs_are_told_apart() {
+    let storage = || gpu().arange(0, 12_000, 1, DType::I32).eval().unwrap();
+    // Channels of an image with padded rows; even and odd columns of an odd width; two diagonals of each matrix.
+    let pairs = [([2, 4], [256, 3], 2), ([4, 2], [5, 2], 1), ([3, 3], [16, 5], 1)];
+    for (shape, strides, gap) in pairs {
+        let storage = storage();
+        let [a, b] = [0, gap].map(|start| storage.as_strided(shape, strides, start).unwrap());
+        Expr::eval_all_into([((&b).into(), &a), ((&a).into(), &b)]).unwrap();
+        assert!(crate::values::<i32>(&a - &b).iter().all(|&difference| difference == gap as i32));
+    }
+    let matrix = storage().reshape([2, 6000]).unwrap();
+    let mut columns = Vec::from_iter((0..6000).map(|column| matrix.index_axis(1, column).unwrap()));
+    Expr::eval_all_into(columns.iter().map(|column| (column + 1, column))).unwrap();
+    assert!(matrix.to_vec::<i32>().unwrap().into_iter().eq(1..=12_000));
+    columns.push(matrix.as_strided([2], [1], 5999).unwrap());
+    assert_fails(Expr::eval_all_into(columns.iter().map(|column| (0.into(), column))), ErrorKind::Overlap, "and 6000");
+}
+
+#[test]
+fn parts_that_build_on_each_other_are_computed_once() {
+    let gpu = limited(Limits::webgpu());
+    let x = gpu.full([20], 1i16).unwrap();
+    let states = std::iter::successors(Some(Expr::from(&x)), |state| Some(state + &x)).take(300);
+    let join = || {
+        let stacked = Tensor::stack(0, states).unwrap().to_vec::<i16>().unwrap();
+        assert!(stacked.into_iter().eq((0..6000).map(|place| place / 20 + 1)));
+    };
+    assert!(dispatches(&gpu, join) < 100);
+}
+
+#[test]
 fn a_later_kernel_sees_the_old_values_whatever_splits_the_work() {
     let (x, y) = (vector(&[1, 2, 3]), gpu().tensor(&[10, 20, 30, 40, 50, 60], [2, 3]).unwrap());
     // By shape.
@@ -170,7 +201,7 @@ fn a_refusal_changes_no_output() {
         );
         assert!([&small, &large].iter().all(|output| output.to_bytes().unwrap().iter().all(|&byte| byte == 1)));
     };
-    refused(0.into(), &part(8..20), ErrorKind::Overlap, "outputs 1 and 2 may share an element");
+    refused(0.into(), &part(8..20), ErrorKind::Overlap, "outputs 1 and 2, counting from 0, may share");
     refused(0.into(), &small, ErrorKind::Overlap, "outputs 0 and 2");
     refused(0.into(), &part(9..10).broadcast_to([2]).unwrap(), ErrorKind::Overlap, "overlap itself");
     refused(small.sqrt(), &part(9..13), ErrorKind::DType, "f32");
@@ -246,7 +277,7 @@ fn thousands_of_parts_and_numbers_can_be_stacked() {
 fn parts_that_do_not_fit_together_are_refused() {
     let zeros = |shape: &[usize], dtype| gpu().zeros(shape, dtype).unwrap();
     let x = zeros(&[2, 3], DType::I8);
-    assert_fails(Tensor::concat(0, Vec::<Tensor>::new()), ErrorKind::Argument, "no parts");
+    assert_fails(Tensor::concat(0, Vec::<Tensor>::new()), ErrorKind::Argument, "concat: it needs at least one part");
     assert_fails(Tensor::concat(2, [&x]), ErrorKind::View, "concat: axis 2");
     assert_fails(Tensor::concat(0, [&x, &zeros(&[2, 4], DType::I8)]), ErrorKind::Shape, "part 1 to be like [2, 3]");
     assert_fails(Tensor::concat(1, [&x, &zeros(&[2], DType::I8)]), ErrorKind::Shape, "the shape is [2]");
@@ -256,7 +287,7 @@ fn parts_that_do_not_fit_together_are_refused() {
     assert_fails(Tensor::stack(3, [&x]), ErrorKind::View, "stack: axis 3");
     assert_fails(Tensor::stack(0, [&x, &zeros(&[1, 3], DType::I8)]), ErrorKind::Shape, "part 1 to be [2, 3]");
     assert_fails(Tensor::stack(0, [zeros(&[1; 16], DType::I8)]), ErrorKind::Shape, "rank 17");
-    assert_fails(Tensor::stack(0, [1, 2]), ErrorKind::Argument, "no tensor");
+    assert_fails(Tensor::stack(0, [1, 2]), ErrorKind::Argument, "more than a number");
     assert_fails(x.assign(zeros(&[4], DType::I8)), ErrorKind::Shape, "assign");
     assert_fails(x.item::<i8>(), ErrorKind::Shape, "item: expected one element");
     assert_fails(zeros(&[1, 1], DType::I8).item::<u8>(), ErrorKind::DType, "holds i8");

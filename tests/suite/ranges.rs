@@ -27,6 +27,18 @@ fn iota_counts_along_any_axis_into_any_layout() {
 }
 
 #[test]
+fn counts_take_no_bindings() {
+    for (limits, counts) in [(Limits::tiny(), 15), (Limits::webgpu(), 11)] {
+        let gpu = limited(limits);
+        let zeros = (1..limits.bindings).map(|_| Expr::from(gpu.zeros([4], DType::I32).unwrap()));
+        let sum: Expr = zeros.chain((0..counts).map(|_| gpu.iota([4], 0, DType::I32))).sum();
+        assert_eq!(sum.explain().unwrap().dispatches(), 1);
+        assert_eq!(values::<i32>(sum), [0, counts, 2 * counts, 3 * counts]);
+    }
+    assert_eq!(values::<i32>((0..40).map(|_| gpu().iota([2], 0, DType::I32)).sum::<Expr>()), [0, 40]);
+}
+
+#[test]
 fn iota_is_cast_as_an_i64_would_be() {
     let wide = gpu().tensor(&Vec::from_iter(0..70_000i64), [70_000]).unwrap();
     for &dtype in DType::ALL {
@@ -64,9 +76,14 @@ fn ranges_of_integers_are_exact_up_to_the_ends_of_their_type() {
 
 #[test]
 fn ranges_of_floats_are_computed_in_f64() {
-    for (start, stop, step, count) in
-        [(0.0, 1.0, 0.1, 10), (1.0, 1.3, 0.1, 4), (2.0, -1e3, -0.7, 1432), (1.0, 0.0, 0.5, 0)]
-    {
+    for (start, stop, step, count) in [
+        (0.0, 1.0, 0.1, 10),
+        (1.0, 1.3, 0.1, 4),
+        (2.0, -1e3, -0.7, 1432),
+        (1.0, 0.0, 0.5, 0),
+        (0.0, 1e-300, 1e300, 1),
+        (0.0, -1e-300, 1e300, 0),
+    ] {
         let want = Vec::from_iter((0..count).map(|index| f64::from(index) * step + start));
         assert_eq!(values::<f64>(gpu().arange(start, stop, step, DType::F64)), want);
         let rounded = want.iter().map(|&number| number as f32);
@@ -91,6 +108,8 @@ fn bad_arguments_are_refused() {
     let refused = |expr: Expr, kind, mentions| assert_fails(expr.eval(), kind, mentions);
     refused(gpu().iota([2, 3], 2, DType::I32), ErrorKind::View, "iota: axis 2");
     refused(gpu().iota([usize::MAX], 0, DType::I32), ErrorKind::Size, "too large");
+    refused(gpu().iota([1 << 62], 0, DType::U8), ErrorKind::Memory, "bytes");
+    refused(gpu().arange(-1e308, 1e308, 1e308, DType::F64), ErrorKind::Argument, "too far");
     refused(gpu().iota([1; 17], 0, DType::I32), ErrorKind::Shape, "rank 17");
     refused(gpu().arange(0, 5, 0, DType::I32), ErrorKind::Argument, "the step is zero");
     refused(gpu().arange(0, f64::INFINITY, 1, DType::F32), ErrorKind::Argument, "inf is not a finite");

@@ -236,6 +236,23 @@ fn a_source_is_never_overwritten_while_it_is_picked_from() {
 }
 
 #[test]
+fn a_source_may_interleave_with_the_output() {
+    let storage = gpu().arange(0, 36, 1, DType::I32).eval().unwrap();
+    let evens = storage.as_strided([6, 2], [4, 2], 0).unwrap();
+    let odds = storage.slice_step(0, 1.., 6).unwrap();
+    odds.assign(Expr::from(&evens).take(1, 1, -1)).unwrap();
+    assert_eq!(odds.to_vec::<i32>().unwrap(), [2, 6, 10, 14, 18, 22]);
+}
+
+#[test]
+fn a_computed_source_counts_against_the_budget_however_little_is_picked() {
+    let gpu = Gpu::builder().memory_budget(12 << 20).build().unwrap();
+    let (x, indices) = (gpu.zeros([2, 1 << 20], DType::F32).unwrap(), gpu.zeros([2, 1], DType::I32).unwrap());
+    let picked = gpu.iota([1 << 22], 0, DType::F32).take(0, &indices, 0);
+    assert_fails(x.assign(&x + picked.tanh().exp().log()), ErrorKind::Memory, "budget");
+}
+
+#[test]
 fn a_long_chain_of_takes_needs_only_a_few_tensors() {
     let gpu = Gpu::builder().memory_budget(16 << 12).build().unwrap();
     let next = gpu.arange(1, 1025, 1, DType::I32) & 1023;

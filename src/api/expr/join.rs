@@ -11,6 +11,8 @@ use crate::launch::{Mode, View};
 use crate::types::tuning::BYTES_PER_THREAD;
 use crate::types::{DType, Error, Layout, Result, Shape, layout};
 
+const MOST_PARTS_ALONE: usize = 4;
+
 /// Joining. The parts are tensors of any layout, or expressions, which are computed straight into their place. So each
 /// element of the result is written once. Types promote as in a binary operation, and the result is row-major.
 impl Tensor {
@@ -80,8 +82,8 @@ impl Tensor {
 /// At least one part, and their common type.
 fn promoted(op: &'static str, parts: impl IntoIterator<Item = impl Into<Expr>>) -> Result<(Vec<Term>, DType)> {
     let parts: Vec<_> = parts.into_iter().map(|part| part.into().term()).collect::<Result<_>>()?;
-    if parts.is_empty() {
-        return Err(Error::Argument { op, reason: "there are no parts".into() });
+    if parts.iter().all(|part| matches!(part, Term::Scalar(_) | Term::Constant { .. })) {
+        return Err(Error::Argument { op, reason: "it needs at least one part that is more than a number".into() });
     }
     let dtype = typing::common_type(&parts.iter().collect::<Vec<_>>())?;
     Ok((parts.into_iter().map(|part| part.typed_as(dtype)).collect::<Result<_>>()?, dtype))
@@ -113,7 +115,9 @@ fn join(
     let whole = eval::flatten(op, &mut Graph::default(), &parts, &[], Mode::RUN)?.allocate(shape, dtype)?;
     let view_of_slot = |number| Ok(whole.with_layout(slot(whole.layout(), number)?));
     let slots: Vec<_> = (0..parts.len()).map(view_of_slot).collect::<Result<_>>()?;
-    if slots.iter().any(is_quicker_alone) {
+    // Parts that are evaluated alone each compute what they share, so only a few of them may be long.
+    let long_parts = parts.iter().filter_map(Term::node).filter(|node| node.depth > 1).count();
+    if long_parts <= MOST_PARTS_ALONE && slots.iter().any(is_quicker_alone) {
         for (part, slot) in parts.into_iter().zip(slots) {
             eval::run(op, SmallVec::from([part]), &[slot])?;
         }

@@ -45,7 +45,8 @@ impl Gpu {
     /// The numbers `start + i * step` that lie before `stop`: `ceil((stop - start) / step)` of them, or none.
     ///
     /// With three integers, each is exact until it is cast to `dtype`, and an integer type must hold them all.
-    /// Otherwise `dtype` must be a float type, and each is computed in `f64` and then rounded, as in PyTorch.
+    /// Otherwise `dtype` must be a float type, and each is computed in `f64` and then rounded, as in PyTorch. Rounding
+    /// can then bring the last number to `stop`, as from 1.0 to 1.3 by 0.1; [`linspace`](Self::linspace) is safer.
     ///
     /// ```
     /// # use stridewise::DType;
@@ -77,7 +78,10 @@ impl Gpu {
                     Err(Error::Unsupported { op: "arange", dtype, advice: " unless its arguments are integers" })
                 }
                 _ => {
-                    let length = length_of(((stop - start) / step).ceil() as u128)?;
+                    let steps = distance("arange", start, stop)? / step;
+                    // A quotient that is too small for `f64` still leaves room for the start.
+                    let length =
+                        length_of((steps.ceil() as u128).max((start != stop && steps.is_sign_positive()).into()))?;
                     (self.iota([length], 0, DType::F64) * step + start).cast(dtype).term()
                 }
             }
@@ -104,11 +108,8 @@ impl Gpu {
                     advice: "; ask for a float type, and round and cast that",
                 });
             }
-            if (stop - start).is_infinite() {
-                return Err(Error::Argument { op, reason: format!("from {start:e} to {stop:e} is too far for f64") });
-            }
             let (index, last) = (self.iota([count], 0, DType::U64), count.max(2) - 1);
-            let spaced = index.clone().cast(DType::F64) * ((stop - start) / last as f64) + start;
+            let spaced = index.clone().cast(DType::F64) * (distance(op, start, stop)? / last as f64) + start;
             index.eq(last).select(stop, spaced).cast(dtype).term()
         })
     }
@@ -138,6 +139,11 @@ fn finite(op: &'static str, number: Scalar) -> Result<f64> {
         Scalar::Float(value) if value.is_finite() => Ok(value),
         _ => Err(Error::Argument { op, reason: format!("{number} is not a finite real number") }),
     }
+}
+
+fn distance(op: &'static str, start: f64, stop: f64) -> Result<f64> {
+    let too_far = || Error::Argument { op, reason: format!("from {start:e} to {stop:e} is too far for f64") };
+    Some(stop - start).filter(|distance| distance.is_finite()).ok_or_else(too_far)
 }
 
 fn length_of(count: u128) -> Result<usize> {

@@ -54,7 +54,8 @@ impl Expr {
     /// elements are stored.
     ///
     /// If `self` is computed, it is stored first. If it reaches across several bindings, or overlaps an output, the
-    /// `take` runs by itself between the other steps.
+    /// `take` runs by itself between the other steps. Unless `axis` is the last, computed indices are worked out anew for
+    /// each `take` that uses them.
     ///
     /// ```
     /// # use stridewise::Expr;

@@ -127,8 +127,7 @@ pub(super) fn cast(operand: Term, dtype: DType) -> Result<Term> {
 pub(super) fn bitcast(operand: Term, dtype: DType) -> Result<Term> {
     let (from, shape) = (operand.dtype(), Shape::from_slice(operand.shape()));
     if from.size() != dtype.size() {
-        let advice = " from a type of another size; `Tensor::view_as` can change the size";
-        return Err(Error::Unsupported { op: "bitcast", dtype, advice });
+        return Err(Error::BitCastSize { from, to: dtype });
     }
     let operand = operand.typed_as(from)?;
     if from == dtype { Ok(operand) } else { node(Op::BitCast, dtype, [operand], shape) }

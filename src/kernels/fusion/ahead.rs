@@ -36,7 +36,7 @@ impl Graph {
         }
         // Each part takes a binding, and splitting the large kernel would cost more than any of them saves.
         let bindings = launcher.limits().bindings as usize;
-        let free = |graph: &Self| bindings.saturating_sub(graph.inputs().count() + graph.results.len());
+        let free = |graph: &Self| bindings.saturating_sub(graph.inputs().count() + graph.takes() + graph.results.len());
         for place in self.broadcast_parts().into_iter().take(free(self)) {
             let stored = self.clone().part(place).run_small(launcher)?;
             let vertex = &mut self.vertices[place];
@@ -76,9 +76,17 @@ impl Graph {
     fn broadcast_parts(&self) -> Vec<usize> {
         let costs = self.costs(|_, _| true);
         let is_small = |place: usize| self.vertices[place].len() <= AHEAD_ELEMENTS;
+        // A small `take` may have a large source, which must not be computed outside the memory budget.
+        let mut stays_small: Vec<bool> = Vec::new();
+        for place in 0..self.vertices.len() {
+            let needs_little = |operand: usize| stays_small[operand] || self.vertices[operand].step.is_none();
+            stays_small.push(is_small(place) && self.operands(place).all(needs_little));
+        }
         let pays = |part: usize, user: usize| {
             let uses = self.vertices[user].len();
-            is_small(part) && self.vertices[part].len() * AHEAD_REUSE <= uses && repays(costs[part], AHEAD_COST, uses)
+            stays_small[part]
+                && self.vertices[part].len() * AHEAD_REUSE <= uses
+                && repays(costs[part], AHEAD_COST, uses)
         };
         let users = (0..self.vertices.len()).filter(|&user| !is_small(user));
         sorted_set(users.flat_map(|user| self.operands(user).filter(move |&part| pays(part, user))))

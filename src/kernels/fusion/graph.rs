@@ -57,6 +57,8 @@ pub(super) struct Vertex {
     pub mentions: usize,
     /// Whether its storage may go to a result after its last use.
     pub is_spare: bool,
+    /// For the source of a `take`, whether a target may overlap it.
+    pub meets_target: bool,
 }
 
 impl Vertex {
@@ -64,7 +66,17 @@ impl Vertex {
     pub fn stored(view: View) -> Self {
         let shape = Shape::from_slice(view.shape());
         let (view, target) = (Some(view), None);
-        Self { step: None, view, target, shape, serial: u64::MAX, last_use: 0, mentions: 0, is_spare: false }
+        Self {
+            step: None,
+            view,
+            target,
+            shape,
+            serial: u64::MAX,
+            last_use: 0,
+            mentions: 0,
+            is_spare: false,
+            meets_target: false,
+        }
     }
 }
 
@@ -161,7 +173,18 @@ impl<'a> GraphBuilder<'a> {
         let index = vertices.len();
         step.iter().flat_map(Formula::values).for_each(|operand| vertices[operand].last_use = index);
         let (is_spare, shape) = (step.is_some(), Shape::from_slice(shape));
-        vertices.push(Vertex { step, view, target: None, shape, serial, last_use: index, mentions: 0, is_spare });
+        let (target, last_use) = (None, index);
+        vertices.push(Vertex {
+            step,
+            view,
+            target,
+            shape,
+            serial,
+            last_use,
+            mentions: 0,
+            is_spare,
+            meets_target: false,
+        });
         index
     }
 }
@@ -171,7 +194,16 @@ impl Graph {
     /// in place because moving it shows in the time of a small operation.
     pub fn add_results(&mut self, results: &[Term], targets: &[View]) -> Result<()> {
         let mut builder = GraphBuilder::new(self);
-        results.iter().enumerate().try_for_each(|(number, term)| builder.add_result(term, targets.get(number)))
+        results.iter().enumerate().try_for_each(|(number, term)| builder.add_result(term, targets.get(number)))?;
+        if !targets.is_empty() && self.takes() > 0 {
+            self.overwritten().into_values().flatten().for_each(|input| self.vertices[input].meets_target = true);
+        }
+        Ok(())
+    }
+
+    /// How many of its steps are a `take`.
+    pub(super) fn takes(&self) -> usize {
+        self.vertices.iter().filter(|vertex| vertex.step.as_ref().and_then(Formula::picks_from).is_some()).count()
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &View> {

@@ -10,16 +10,21 @@ use super::graph::{Graph, Source, Vertex};
 use super::stage::{Kernel, Places, Stage, Views};
 use crate::kernels::{elementwise, gather};
 use crate::launch::{Launcher, View, overlapping_pairs};
-use crate::types::{Layout, Result};
+use crate::types::{Error, Layout, Result};
 
 /// For each result, the inputs that its target may overlap.
-type Overwritten = FxHashMap<usize, Places>;
+pub(super) type Overwritten = FxHashMap<usize, Places>;
 
 impl Graph {
     /// Computes the results, with the effect of reading every input before writing any target.
     pub fn run(&mut self, launcher: &mut Launcher) -> Result<SmallVec<[View; 2]>> {
         self.compute_ahead(launcher)?;
         self.run_stages(launcher)
+    }
+
+    /// After a run that failed, how many results it had written.
+    pub fn results_written(&self) -> usize {
+        self.results.iter().filter(|&&result| self.vertices[result].view.is_some()).count()
     }
 
     /// Whether one kernel writes all the results.
@@ -44,7 +49,7 @@ impl Graph {
         while start < self.vertices.len() {
             let stage = whole.take().unwrap_or_else(|| self.stage(start, bindings));
             if stage.range.is_empty() {
-                self.take_alone(launcher, start)?;
+                self.vertices[start].view = Some(self.take_alone(launcher, start)?);
             } else {
                 self.run_stage(launcher, &stage, &overwritten)?;
             }
@@ -92,7 +97,7 @@ impl Graph {
         Ok(())
     }
 
-    fn overwritten(&self) -> Overwritten {
+    pub(super) fn overwritten(&self) -> Overwritten {
         let with_places = |view_of: fn(&Vertex) -> Option<&View>| -> (Vec<usize>, Vec<&View>) {
             self.vertices.iter().enumerate().filter_map(|(place, vertex)| Some((place, view_of(vertex)?))).unzip()
         };
@@ -162,20 +167,16 @@ impl Graph {
     }
 
     /// Runs the `take` at this place by its own kernel, which has no limit on the source.
-    fn take_alone(&mut self, launcher: &mut Launcher, place: usize) -> Result<()> {
-        let Vertex { step: Some(step), shape, .. } = &self.vertices[place] else { return Ok(()) };
-        let (Some((source, picking)), &[_, indices, Source::Constant(fill, _)]) =
-            (step.picks_from(), &step.operands[..])
-        else {
-            return Ok(());
-        };
+    fn take_alone(&self, launcher: &mut Launcher, place: usize) -> Result<View> {
+        let missing = || Error::Compile { kernel: "take".into(), detail: "an operand was not computed".into() };
+        let stored = |place: usize| self.vertices[place].view.as_ref().ok_or_else(missing);
+        let step = self.vertices[place].step.as_ref().ok_or_else(missing)?;
+        let (source, picking) = step.picks_from().ok_or_else(missing)?;
+        let [_, indices, Source::Constant(fill, _)] = step.operands[..] else { return Err(missing()) };
         let indices = match indices {
-            Source::Vertex(indices) => self.vertices[indices].view.clone(),
-            Source::Constant(bits, dtype) => Some(elementwise::filled(launcher, &[], dtype, bits)?),
+            Source::Vertex(indices) => stored(indices)?.clone(),
+            Source::Constant(bits, dtype) => elementwise::filled(launcher, &[], dtype, bits)?,
         };
-        let operands = self.vertices[source].view.as_ref().zip(indices);
-        let taken = operands.map(|(source, indices)| gather::take(launcher, (source, picking), &indices, shape, fill));
-        self.vertices[place].view = taken.transpose()?;
-        Ok(())
+        gather::take(launcher, (stored(source)?, picking), &indices, &self.vertices[place].shape, fill)
     }
 }

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::graph::{Graph, Source};
+use super::graph::{Graph, Source, Vertex};
 use crate::launch::View;
-use crate::shader::{MOST_SCALARS, Program, Step, Value};
+use crate::shader::{MOST_OPERANDS, MOST_SCALARS, Program, Step, Value};
 use crate::types::tuning::{FEWEST_KERNEL_STEPS, KERNEL_COST, KERNEL_STEPS};
-use crate::types::{DType, Picking};
+use crate::types::{DType, Op, Picking};
 
 pub(super) type Places = SmallVec<[usize; 8]>;
 pub(super) type Views = SmallVec<[View; 4]>;
@@ -21,12 +21,14 @@ pub(super) struct Stage {
     pub inputs: Places,
     /// How many of its steps are a `take`. Each binds its source for itself.
     takes: usize,
+    /// How many of its inputs belong to an `iota`, and so need no binding, as far as a kernel's params have room for them.
+    unbound: usize,
 }
 
 impl Stage {
     /// The bindings that it needs for reading.
     pub fn reads(&self) -> usize {
-        self.inputs.len() + self.takes
+        self.inputs.len() + self.takes - self.unbound
     }
 }
 
@@ -59,13 +61,15 @@ impl Kernel {
 }
 
 impl Graph {
-    /// The longest stage from `start`. But if it cannot hold everything, it ends after a result where it can, so that
-    /// many small formulas are each kept whole.
+    /// The longest stage from `start` that one kernel can compute.
+    ///
+    /// A graph may be many formulas, such as one for each parameter of an optimiser. Cutting inside one stores values
+    /// that nobody wants. So a stage that cannot hold everything goes back to where its last formula ended, which is
+    /// at a result that leaves no step waiting for a user.
     pub(super) fn stage(&self, start: usize, bindings: usize) -> Stage {
-        let mut stage = Stage { range: start..start, inputs: Places::new(), takes: 0 };
+        let mut stage = Stage { range: start..start, inputs: Places::new(), takes: 0, unbound: 0 };
         let (mut steps, mut cost, mut scalars, mut results) = (0, 0, 0, 0);
-        // The stage as it was after the latest result that left no step waiting for a user.
-        let (mut finished, mut last_user): (Option<Stage>, _) = (None, 0);
+        let (mut whole_formulas, mut last_user): (Option<Stage>, _) = (None, 0);
         for (place, value) in self.vertices.iter().enumerate().skip(start) {
             let Some(step) = &value.step else {
                 stage.range.end = place + 1;
@@ -79,6 +83,8 @@ impl Graph {
                     stage.inputs.push(operand);
                 }
             }
+            let adds_count = step.op == Op::Iota && stage.inputs.len() > known_inputs;
+            let unbound = usize::from(adds_count && bindings + stage.unbound < MOST_OPERANDS);
             let is_result = value.last_use == usize::MAX;
             steps += 1;
             results += usize::from(is_result);
@@ -86,20 +92,21 @@ impl Graph {
             scalars += step.operands.len() - step.values().count() + 2 * takes;
             // A result's closing cast is free, and would otherwise become a copy.
             let too_long = (steps > KERNEL_STEPS || (cost > KERNEL_COST && steps > FEWEST_KERNEL_STEPS)) && !is_result;
-            // With too many results, it would take a kernel for each few. That is better only than cutting a formula.
-            let too_wide = stage.reads() + takes + if finished.is_some() { results } else { 1 } > bindings;
+            // The first formula needs room for only one output, as it can be run again for the others. A further
+            // formula joins only if one kernel can write all the results.
+            let writes = if whole_formulas.is_some() { results } else { 1 };
+            let too_wide = stage.reads() + takes - unbound + writes > bindings;
             let must_wait =
                 source.is_some_and(|(source, picking)| !is_stored(source) || !self.can_bind(source, picking));
             if too_long || too_wide || must_wait || steps > 2 * KERNEL_STEPS || scalars > MOST_SCALARS {
                 stage.inputs.truncate(known_inputs);
-                return finished.unwrap_or(stage);
+                return whole_formulas.unwrap_or(stage);
             }
-            stage.takes += takes;
-            stage.range.end = place + 1;
+            (stage.takes, stage.unbound, stage.range.end) = (stage.takes + takes, stage.unbound + unbound, place + 1);
             if !is_result {
                 last_user = last_user.max(value.last_use);
             } else if last_user <= place && place + 1 < self.vertices.len() {
-                finished = Some(stage.clone());
+                whole_formulas = Some(stage.clone());
             }
         }
         stage
@@ -149,12 +156,7 @@ impl Graph {
     /// Whether a kernel can pick from a stored value by itself. It sees only one page, its indices have 31 bits, and
     /// it could not keep from reading what it has written.
     fn can_bind(&self, source: usize, picking: Picking) -> bool {
-        self.vertices[source].view.as_ref().is_some_and(|view| {
-            let mut targets = self.results.iter().filter_map(|&result| self.vertices[result].target.as_ref());
-            view.len() > 0
-                && view.lies_in_one_page()
-                && i32::try_from(picking.along(view.layout()).0).is_ok()
-                && !targets.any(|target| view.overlaps(target))
-        })
+        let Vertex { view: Some(view), meets_target: false, .. } = &self.vertices[source] else { return false };
+        view.len() > 0 && view.lies_in_one_page() && i32::try_from(picking.along(view.layout()).0).is_ok()
     }
 }

@@ -161,7 +161,7 @@ impl Elementwise {
         let operands: Vec<_> = (self.program.operand_types().enumerate())
             .map(|(index, dtype)| {
                 let binding = &bindings[self.placements[index].map_or(0, |placement| placement.binding.into())];
-                let is_loaded = self.program.unloaded_inputs().all(|(input, _)| first_input + input != index);
+                let is_loaded = index < first_input || self.program.loads(index - first_input);
                 BoundOperand { index, dtype, access: self.walk.access[index], binding, is_loaded }
             })
             .collect();

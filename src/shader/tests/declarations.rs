@@ -7,7 +7,7 @@ use super::{parse, snapshots};
 use crate::plan::{Access, Footprint, Space};
 use crate::shader::library::defines;
 use crate::shader::numbers::{has_quad_form, quad_form, recipe};
-use crate::shader::{Elementwise, KernelKey, MOST_SCALARS, PARAMS_BYTES, Params, Signature};
+use crate::shader::{Elementwise, KernelKey, MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params, Signature};
 use crate::types::{BinaryOp, DType, Layout, MAX_RANK, Op, Sign, UnaryOp};
 
 fn members<'a>(module: &'a Module, name: &str) -> (&'a [StructMember], u32) {
@@ -19,7 +19,7 @@ fn members<'a>(module: &'a Module, name: &str) -> (&'a [StructMember], u32) {
 #[test]
 fn the_words_of_params_lie_where_each_traversal_expects_them() {
     for (kernel, grid) in snapshots::sums() {
-        for (operands, scalars) in [(3, 0), (3, 1), (4, 3), (16, MOST_SCALARS)] {
+        for (operands, scalars) in [(3, 0), (3, 1), (4, 3), (MOST_OPERANDS, MOST_SCALARS)] {
             let mut kernel = kernel.clone();
             let mut program = one_step(Op::Cast, DType::U32, &vec![DType::U32; operands - 1]);
             program.scalars = vec![DType::U64; scalars].into();

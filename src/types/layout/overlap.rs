@@ -1,5 +1,7 @@
 //! Whether layouts over one storage share bytes. A doubtful case counts as overlapping.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::Layout;
@@ -29,26 +31,60 @@ impl Layout {
 
     /// Whether two layouts, with elements of these sizes, may share a byte.
     pub fn may_overlap(&self, size: usize, other: &Self, other_size: usize) -> bool {
-        let both = [(self, size as i128), (other, other_size as i128)];
-        let [a, b] = both.map(|(layout, size)| layout.span().start * size..layout.span().end * size);
-        if self.len() == 0 || other.len() == 0 || a.end <= b.start || b.end <= a.start {
-            return false;
-        }
-        // Interleaved views, such as two channels of an image, fall apart modulo one of their strides.
-        let apart_modulo = |period: i128| {
-            let [width, other_width] = both.map(|(layout, size)| {
-                let within = layout.byte_axes(size).filter(|(_, stride)| stride % period != 0);
-                size + within.map(|(steps, stride)| steps * stride).sum::<i128>()
-            });
-            let gap = (b.start - a.start).rem_euclid(period);
-            width <= gap && gap + other_width <= period
-        };
-        let mut periods = both.into_iter().flat_map(|(layout, size)| layout.byte_axes(size));
-        !periods.any(|(_, period)| period != 0 && apart_modulo(period))
+        self.len() > 0 && other.len() > 0 && self.byte_pattern(size).may_meet(&other.byte_pattern(other_size))
     }
 
-    /// The number of steps along each axis, and their length in bytes.
-    fn byte_axes(&self, size: i128) -> impl Iterator<Item = (i128, i128)> + '_ {
-        self.moving_axes().map(move |(extent, stride)| (extent as i128 - 1, (stride as i128).abs() * size))
+    /// For a layout that is not empty.
+    pub fn byte_pattern(&self, size: usize) -> BytePattern {
+        let size = size as i128;
+        let in_bytes = |(extent, stride): (usize, isize)| (extent as i128 - 1, (stride as i128).abs() * size);
+        let axes = self.moving_axes().filter(|&(_, stride)| stride != 0).map(in_bytes).collect();
+        BytePattern { start: self.span().start * size, size, axes }
+    }
+}
+
+/// The bytes of a layout, with every axis turned to run upward.
+pub(crate) struct BytePattern {
+    start: i128,
+    /// Of an element.
+    size: i128,
+    /// The number of steps along each, and their length.
+    axes: SmallVec<[(i128, i128); 4]>,
+}
+
+impl BytePattern {
+    pub fn span(&self) -> Range<i128> {
+        self.start..self.start + self.size + self.axes.iter().map(|(steps, stride)| steps * stride).sum::<i128>()
+    }
+
+    pub fn longest_stride(&self) -> Option<i128> {
+        self.axes.iter().map(|&(_, stride)| stride).max()
+    }
+
+    /// The part that repeats every `period` bytes: it starts within the first period, and has no axis that moves by
+    /// whole ones.
+    pub fn modulo(&self, period: i128) -> Self {
+        let axes = self.axes.iter().copied().filter(|(_, stride)| stride % period != 0).collect();
+        Self { start: self.start.rem_euclid(period), size: self.size, axes }
+    }
+
+    fn may_meet(&self, other: &Self) -> bool {
+        let (own, others) = (self.span(), other.span());
+        if own.end <= others.start || others.end <= own.start {
+            return false;
+        }
+        // Interleaved views, such as two channels of an image, fall apart modulo one of their strides. If the rows are
+        // padded, that shows only within a row, so the longest stride also leads to a closer look.
+        let longest = self.longest_stride().max(other.longest_stride());
+        let mut periods = self.axes.iter().chain(&other.axes).map(|&(_, stride)| stride);
+        let is_apart = |period: i128, looks_closer: bool| {
+            let (own, mut others) = (self.modulo(period), other.modulo(period));
+            // The first and the last of the other's repeats whose span meets this one's.
+            let first = (own.start - others.span().end).div_euclid(period) + 1;
+            let last = (own.span().end - 1 - others.start).div_euclid(period);
+            others.start += first * period;
+            first > last || (first == last && looks_closer && !own.may_meet(&others))
+        };
+        !(periods.any(|period| is_apart(period, false)) || longest.is_some_and(|period| is_apart(period, true)))
     }
 }
