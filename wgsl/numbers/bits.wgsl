@@ -92,6 +92,16 @@ fn quad_right(a: vec4u, count: u32) -> vec4u {
     return select(vec4u(wide_right(a.xy, count) | carried, high), vec4u(high, 0u, 0u), count >= 64u);
 }
 
+fn wide_add_to_quad(a: vec4u, b: vec2u) -> vec4u {
+    let low = u64_add(a.xy, b);
+    return vec4u(low, wide_increment(a.zw, u32(wide_below(low, b))));
+}
+
+// The top 128 of a product's 192 bits, rounded to nearest.
+fn wide_scale_quad(a: vec4u, b: vec2u) -> vec4u {
+    return wide_add_to_quad(wide_product(a.zw, b), wide_mul_high(a.xy, b));
+}
+
 struct WideDivision {
     quotient: vec2u,
     remainder: vec2u,

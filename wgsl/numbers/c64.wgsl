@@ -5,7 +5,12 @@
 // random angles and near the axes and diagonals.
 
 fn c64_add(a: vec2u, b: vec2u) -> vec2u { return vec2u(f32_add(a.x, b.x), f32_add(a.y, b.y)); }
-fn c64_sub(a: vec2u, b: vec2u) -> vec2u { return c64_add(a, b ^ vec2u(SIGN)); }
+fn c64_sub(a: vec2u, b: vec2u) -> vec2u { return c64_add(a, c64_neg(b)); }
+fn c64_neg(a: vec2u) -> vec2u { return a ^ vec2u(SIGN); }
+fn c64_conj(a: vec2u) -> vec2u { return a ^ vec2u(0u, SIGN); }
+fn c64_abs(a: vec2u) -> u32 { return f32_hypot(a.x, a.y); }
+fn c64_is_inf(a: vec2u) -> u32 { return u32((f32_abs(a.x) == F32_INFINITY) | (f32_abs(a.y) == F32_INFINITY)); }
+fn c64_is_finite(a: vec2u) -> u32 { return u32(f32_is_finite(a.x) & f32_is_finite(a.y)); }
 fn c64_is_nan(a: vec2u) -> bool { return f32_unordered(a.x, a.y); }
 fn c64_is_zero(a: vec2u) -> bool { return f32_abs(a.x | a.y) == 0u; }
 fn c64_eq(a: vec2u, b: vec2u) -> u32 { return f32_eq(a.x, b.x) & f32_eq(a.y, b.y); }

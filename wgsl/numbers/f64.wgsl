@@ -50,17 +50,17 @@ fn real64_div(a: Real64, b: Real64) -> Real64 {
     return Real64(division.quotient | inexact, a.exponent - b.exponent - i32(short));
 }
 
-// 56 bits of the root, and a sticky bit. With an even exponent, it drops the operand's lowest bit.
+// Up to 62 bits of the square root, and a sticky bit. With an even exponent, it drops the operand's lowest bit.
 //
 // Each round brings down two bits of the operand and finds one bit of the root; `rest` is what has come down, less
 // root^2. Appending a one to the root, instead of a zero, adds (2 root + 1)^2 - (2 root)^2 = 4 root + 1 to its square.
 // So the bit is a one if `rest` can pay for that.
-fn real64_sqrt(a: Real64) -> Real64 {
+fn real64_root(a: Real64, places: u32) -> Real64 {
     // The operand over an even power of two: a number in [1, 4), with 62 bits after the point.
     var bits = wide_right(a.significand, u32(1 - (a.exponent & 1)));
     var root = vec2u();
     var rest = vec2u();
-    for (var place = 0u; place < 56u; place++) {
+    for (var place = 0u; place < places; place++) {
         rest = wide_left(rest, 2u) | vec2u(bits.y >> 30u, 0u);
         bits = wide_left(bits, 2u);
         let trial = wide_left(root, 2u) | vec2u(1u, 0u);
@@ -68,7 +68,12 @@ fn real64_sqrt(a: Real64) -> Real64 {
         rest = select(rest, u64_sub(rest, trial), fits);
         root = wide_left(root, 1u) | vec2u(u32(fits), 0u);
     }
-    return Real64(wide_left(root, 8u) | vec2u(u32(!wide_is_zero(rest)), 0u), a.exponent >> 1u);
+    return Real64(wide_left(root, 64u - places) | vec2u(u32(!wide_is_zero(rest)), 0u), a.exponent >> 1u);
+}
+
+// Enough of the root to round it correctly.
+fn real64_sqrt(a: Real64) -> Real64 {
+    return real64_root(a, 56u);
 }
 
 fn f64_field(a: vec2u) -> u32 {

@@ -1,5 +1,5 @@
-// The inexact binary64 functions. Each reduces its argument to a short range, sums a polynomial there in 64-bit fixed
-// point, and rounds once. It is all integer code, so every GPU gives the same bits.
+// The inexact binary64 functions, here and in the other f64_*.wgsl. Each reduces its argument to a short range, sums a
+// polynomial there in 64-bit fixed point, and rounds once. It is all integer code, so every GPU gives the same bits.
 //
 // Qm.n is a number with m bits before the point and n after it. Errors count in eps = 2^-64, and are relative unless
 // called absolute. A unit in the last place (ULP) of an f64 is at least 2048 eps, so an error of k eps before the
@@ -8,6 +8,7 @@
 // scripts/coefficients.py fits the polynomials, which list their highest power first. Each "measured" figure is the
 // worst that scripts/accuracy.py finds against mpmath, in 2^18 samples that mix random operands with hard ones.
 
+const WIDE_ONE = Real64(F64_SIGN, 0);
 const WIDE_LOG2_E = Real64(vec2u(0x5c17f0bcu, 0xb8aa3b29u), 0);
 const WIDE_LN_2 = Real64(vec2u(0xd1cf79acu, 0xb17217f7u), -1);
 const WIDE_PI = vec2u(0x2168c235u, 0xc90fdaa2u); // Q2.62
@@ -67,6 +68,49 @@ fn real64_square_fraction(a: Real64) -> vec2u {
     return wide_mul_high(fraction, fraction);
 }
 
+// bits * 2^(exponent - 63). A zero gets an exponent so low that it is the smaller term of any sum, and packs to zero.
+fn real64_from_fixed(bits: vec2u, exponent: i32) -> Real64 {
+    return real64_normalise(bits, select(exponent, -i32(WIDE_EXP2_LIMIT), wide_is_zero(bits)));
+}
+
+fn real64_select(no: Real64, yes: Real64, mask: bool) -> Real64 {
+    return Real64(select(no.significand, yes.significand, mask), select(no.exponent, yes.exponent, mask));
+}
+
+// a * 2^power
+fn real64_scale(a: Real64, power: i32) -> Real64 {
+    return Real64(a.significand, a.exponent + power);
+}
+
+fn real64_below(a: Real64, b: Real64) -> bool {
+    return (a.exponent < b.exponent) | ((a.exponent == b.exponent) & wide_below(a.significand, b.significand));
+}
+
+// a + b, or |a - b|. Both are cut 62 places below the larger's leading bit, which costs up to 6 eps of the larger.
+// For two f64 whose exponents are at most 10 apart, it is exact.
+fn real64_combine(a: Real64, b: Real64, subtract: bool) -> Real64 {
+    let top = max(a.exponent, b.exponent) + 1;
+    let sum = u64_add(real64_to_fixed(a, 63 - top), wide_negate_if(real64_to_fixed(b, 63 - top), subtract));
+    return real64_from_fixed(wide_negate_if(sum, subtract & (sum.y >= SIGN)), top);
+}
+
+fn real64_add(a: Real64, b: Real64) -> Real64 { return real64_combine(a, b, false); }
+fn real64_distance(a: Real64, b: Real64) -> Real64 { return real64_combine(a, b, true); }
+
+// A square root that further steps will use. Error: 9 eps.
+fn real64_fine_sqrt(a: Real64) -> Real64 {
+    return real64_root(a, 62u);
+}
+
+// (2^f - 1) / f as Q1.63, for f as Q0.64.
+fn real64_exp2_slope(f: vec2u) -> vec2u {
+    var p = vec2u();
+    for (var term = 0u; term < EXP2_TERMS; term++) {
+        p = u64_add(EXP2_SERIES[term], wide_mul_high(p, f));
+    }
+    return p;
+}
+
 // 2^t, where |t| as Q64.64 is scaled / 2^shift. A negative shift must mean that t is far out of range.
 //
 // With t = n + f for a whole n and 0 <= f < 1, 2^t = 2^n * (1 + f * P(f)), and the bracket is the significand.
@@ -77,12 +121,8 @@ fn real64_exp2(negative: bool, scaled: vec4u, shift: i32) -> Real64 {
     let whole = i32(u64_minimum(size.zw, vec2u(WIDE_EXP2_LIMIT, 0u)).x);
     // Below zero, f counts up from the next whole number down: -2.25 is -3 + 0.75.
     let f = wide_negate_if(size.xy, negative);
-    var p = vec2u();
-    for (var term = 0u; term < EXP2_TERMS; term++) {
-        p = u64_add(EXP2_SERIES[term], wide_mul_high(p, f));
-    }
     // Rounding could take f * P(f) up to 1, so hold it below that before the leading one joins it.
-    let significand = u64_minimum(wide_mul_high(p, f), ~F64_SIGN) | F64_SIGN;
+    let significand = u64_minimum(wide_mul_high(real64_exp2_slope(f), f), ~F64_SIGN) | F64_SIGN;
     return Real64(significand, select(whole, -whole - i32(!wide_is_zero(f)), negative));
 }
 
@@ -146,19 +186,23 @@ fn f64_exp(a: vec2u) -> vec2u {
     return select(f64_pack(0u, real64_exp(a.y >= SIGN, f64_unpack(a))), F64_NAN, f64_is_nan(a));
 }
 
-// log(a) = log2(a) * ln 2.
+// The logarithm to the base in which that of 2 is `log_of_2`. It is log2(a) times that.
 //
-// Error: 8.2 eps from log2, 2 from keeping its top 64 bits, 0.31 from the constant and 1.45 from the product.
-// That is 12 eps, or 0.506 ULP; measured, 0.502.
-fn f64_log(a: vec2u) -> vec2u {
+// Error: 8.2 eps from log2 and 2 from keeping its top 64 bits, besides those of the constant and the product.
+fn f64_log_to_base(a: vec2u, log_of_2: Real64) -> vec2u {
     if f64_is_special(a) | (a.y >= SIGN) {
         return select(select(F64_NAN, a, all(a == F64_INFINITY)), f64_neg(F64_INFINITY), f64_is_zero(a));
     }
     let logarithm = real64_log2(f64_unpack(a));
     // The number of bits in the whole part, which is at most 1074.
     let shift = 32u - countLeadingZeros(logarithm.size.z);
-    let size = wide_mul_high(quad_right(logarithm.size, shift).xy, WIDE_LN_2.significand);
-    return f64_from_fixed(select(0u, SIGN, logarithm.negative), size, i32(shift) - 1 - logarithm.scale);
+    let size = wide_mul_high(quad_right(logarithm.size, shift).xy, log_of_2.significand);
+    return f64_from_fixed(select(0u, SIGN, logarithm.negative), size, i32(shift) + log_of_2.exponent - logarithm.scale);
+}
+
+// Error: 10.2 eps, with 0.31 from the constant and 1.45 from the product. That is 0.506 ULP; measured, 0.502.
+fn f64_log(a: vec2u) -> vec2u {
+    return f64_log_to_base(a, WIDE_LN_2);
 }
 
 // |a|^b = 2^t for t = b * log2|a|, with C's special cases.
@@ -190,12 +234,29 @@ fn f64_pow(a: vec2u, b: vec2u) -> vec2u {
     return f64_pack(sign, real64_exp2(logarithm.negative != (b.y >= SIGN), scaled, 52 - y.exponent + logarithm.scale));
 }
 
-// With r the smaller magnitude over the larger, the angle is atan(r) = r * P(r^2) from the nearest axis. From the
-// positive x axis, that is atan(r), pi/2 - atan(r), pi/2 + atan(r) or pi - atan(r), with the sign of y.
+// The angle of a point above the x axis. It is `steep` if nearer to the y axis, and `behind` if x is negative.
+//
+// With r the smaller coordinate over the larger, the angle is atan(r) = r * P(r^2) from the nearest axis. From the
+// positive x axis, that is atan(r), pi/2 - atan(r), pi/2 + atan(r) or pi - atan(r).
 //
 // P is at least pi/4. Its absolute error is 17 eps from the fit, 1 from r^2, and 1 for each of 22 coefficients and 21
-// products: 78 eps, relative. The quotient adds 2 and the last product 2.6. A sum with pi/2 or pi adds 5.6 eps,
-// absolute, and is no smaller than pi/4 or than the arc. That is 90 eps, or 0.55 ULP; measured, 0.509.
+// products: 78 eps, relative. The last product adds 2.6. A sum with pi/2 or pi adds 5.6 eps, absolute, and is no
+// smaller than pi/4 or than the arc. Error: 88 eps, and at most that of r.
+fn real64_arc(ratio: Real64, steep: bool, behind: bool) -> Real64 {
+    let z = real64_square_fraction(ratio);
+    var p = vec2u();
+    for (var term = 0u; term < ATAN_TERMS; term++) {
+        p = u64_sub(ATAN_SERIES[term], wide_mul_high(p, z));
+    }
+    var angle = real64_normalise(wide_mul_high(p, ratio.significand), ratio.exponent + 1);
+    if steep | behind {
+        let arc = wide_negate_if(real64_to_fixed(angle, 62), steep != behind);
+        angle = real64_normalise(u64_add(wide_right(WIDE_PI, u32(steep)), arc), 1);
+    }
+    return angle;
+}
+
+// Error: 88 eps from the arc and 2 from the quotient. That is 0.55 ULP; measured, 0.509.
 fn f64_atan2(y: vec2u, x: vec2u) -> vec2u {
     if f64_unordered(y, x) {
         return F64_NAN;
@@ -208,18 +269,7 @@ fn f64_atan2(y: vec2u, x: vec2u) -> vec2u {
     if !f64_is_zero(small) & (f64_is_finite(large) == f64_is_finite(small)) {
         ratio = real64_div(f64_unpack(small), f64_unpack(large));
     }
-    let z = real64_square_fraction(ratio);
-    var p = vec2u();
-    for (var term = 0u; term < ATAN_TERMS; term++) {
-        p = u64_sub(ATAN_SERIES[term], wide_mul_high(p, z));
-    }
-    var angle = real64_normalise(wide_mul_high(p, ratio.significand), ratio.exponent + 1);
-    let behind = x.y >= SIGN;
-    if steep | behind {
-        let arc = wide_negate_if(real64_to_fixed(angle, 62), steep != behind);
-        angle = real64_normalise(u64_add(wide_right(WIDE_PI, u32(steep)), arc), 1);
-    }
-    return f64_pack(y.y & SIGN, angle);
+    return f64_pack(y.y & SIGN, real64_arc(ratio, steep, x.y >= SIGN));
 }
 
 // whole + u, for whole + u < 4. It is up to 4 eps short, absolute.
