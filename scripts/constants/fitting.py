@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mpmath import atan, atanh, chebyfit, expm1, ln2, log, mp, mpf, sqrt, tanh
+from mpmath import atan, atanh, chebyfit, cospi, expm1, fdot, ln2, log, lu_solve, mp, mpf, sqrt, tanh
 
 mp.prec = 200
 ABOVE_ZERO = mpf(2) ** -80
@@ -47,6 +47,28 @@ def fit(
     signs = "".join("+" if c > 0 else "-" for c in coefficients)
     meaning = f"error 2^{float(log(error, 2)):.1f}, signs {signs}"
     return Constants(declaration, meaning, [form(c) for c in coefficients])
+
+
+def fit_weighted(
+    declaration: str, function: Callable[[mpf], mpf], weight: Callable[[mpf], mpf], start: mpf, end: mpf, terms: int
+) -> Constants:
+    """An f32 polynomial, highest power first, whose error times `weight` has the least squares at Chebyshev's nodes.
+
+    The terms are rounded from the lowest power up, and those that are left are fitted again to make up for each. The
+    error is the weighted one, and from after they round.
+    """
+    count = 6 * terms
+    nodes = [start + (end - start) * (1 + cospi((index + mpf(0.5)) / count)) / 2 for index in range(count)]
+    weights = [weight(x) for x in nodes]
+    columns = [[w * x**power for x, w in zip(nodes, weights)] for power in range(terms)]
+    products = [[fdot(a, b) for b in columns] for a in columns]
+    missing = [w * function(x) for x, w in zip(nodes, weights)]
+    numbers = []
+    for power, column in enumerate(columns):
+        best = lu_solve([row[power:] for row in products[power:]], [fdot(a, missing) for a in columns[power:]])[0]
+        numbers.append(f32(best))
+        missing = [left - mpf(best, prec=24) * part for left, part in zip(missing, column)]
+    return Constants(declaration, f"weighted error 2^{float(log(max(map(abs, missing)), 2)):.1f}", numbers[::-1])
 
 
 def exp2_slope(f: mpf) -> mpf:

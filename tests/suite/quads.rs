@@ -14,7 +14,7 @@ const QUADS: usize = 1 << 13;
 const FLOATS: [DType; 3] = [DType::F32, DType::F16, DType::BF16];
 const ARITHMETIC: [BinaryOp; 4] = [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, BinaryOp::Div];
 /// The powers of two at which a test in `quads.wgsl` changes its answer, for one operand or for two alike.
-const EDGES: [i32; 14] = [-149, -126, -103, -63, -24, -14, -7, 0, 0, 8, 15, 63, 100, 126];
+const EDGES: [i32; 16] = [-149, -126, -103, -63, -24, -14, -7, 0, 0, 3, 8, 15, 17, 63, 100, 126];
 
 /// Quads of like size, so that all four lanes often pass a test narrowly or fail it narrowly.
 fn operand(random: &mut Rng) -> Vec<f32> {
@@ -142,8 +142,14 @@ fn no_function_depends_on_its_neighbours() {
     let host = [(); 2].map(|()| operand(random));
     // With a NaN in every other place, no quad takes the quick way.
     let spoilt = host.each_ref().map(|values| Vec::from_iter(values.iter().flat_map(|&value| [value, f32::NAN])));
-    let functions: [fn(&[Tensor; 2]) -> Expr; 3] = [
+    let functions: [fn(&[Tensor; 2]) -> Expr; 9] = [
         |[a, _]| Expr::unary(UnaryOp::Silu, a),
+        |[a, _]| a.sin(),
+        |[a, _]| a.cos(),
+        |[a, _]| a.tan(),
+        |[a, _]| a.exp2(),
+        |[a, _]| a.gelu(),
+        |[a, _]| a.gelu_tanh(),
         |[a, b]| a.abs().pow(b),
         |[a, b]| (a * b).tanh() * a.exp() + b.sigmoid(),
     ];

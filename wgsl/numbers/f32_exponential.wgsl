@@ -1,11 +1,10 @@
-// The binary32 exponential and logarithm, and the functions that are made from them. They are written in single sealed
-// float steps, so that every GPU gives the same bits, and without branches, so that no data is slower than any other.
+// The binary32 exponential, and the functions that are made from it. They are written in single sealed float steps, so
+// that every GPU gives the same bits, and without branches, so that no data is slower than any other.
 //
 // scripts/coefficients.py fits the polynomials. An error is in units in the last place (ULP) of the result, and a
 // "worst" one is over all 2^32 operands, as the `exhaustive` example finds it. Where a step turns subnormal here, it is
 // then added to a number that it is too small to change, so it does not matter whether the GPU flushes it.
 
-const F32_TWO = (F32_BIAS + 1u) << 23u;
 const F32_LOG2_E = 0x3fb8aa3bu;
 // Together these are ln 2 within 2^-36. Each has at most 16 bits, so its product with an exponent is exact.
 const F32_LN_2_HIGH = 0x3f317200u;
@@ -14,18 +13,13 @@ const F32_LN_2_LOW = 0x35bfbf00u;
 // sum's low bits then hold in two's complement.
 const F32_ROUNDER = F32_TWO_TO_23 | (F32_HIDDEN >> 1u);
 
-// p * x + c
-fn float_horner(p: u32, x: u32, c: u32) -> u32 {
-    return hardware_add(hardware_mul(p, x), c);
-}
-
 // Brings a within the bounds, of which one is negative and one positive. A NaN becomes one of them.
 fn f32_within(a: u32, lowest: u32, highest: u32) -> u32 {
     // As signed integers, only positive floats can be above `highest`; as unsigned ones, only negative ones `lowest`.
     return min(i32_minimum(a, highest), lowest);
 }
 
-// The number value * 2^exponent, for an f32 value in [1/4, 2) and an exponent from -150 to 128.
+// The number value * 2^exponent, for a positive f32 value. It is from 2^-170 to 2^130.
 struct Scaled {
     value: u32,
     exponent: i32,
@@ -44,24 +38,18 @@ fn f32_settle(a: u32, result: Scaled) -> u32 {
     return select(min(i32_maximum(normal, units), F32_INFINITY), F32_NAN, f32_is_nan(a));
 }
 
-// x as exponent * ln 2 + rest, so that e^x = 2^exponent e^rest.
+// A power as exponent * log 2 + rest, in its own base. So e^x = 2^exponent e^rest, or 2^x = 2^exponent 2^rest.
 struct Reduced {
     rest: u32,
     exponent: i32,
 }
 
-// For |x| <= 104. The exponent is the nearest whole number to x / ln 2, so |rest| < 0.347.
+// For |x| <= 108. The exponent is the nearest whole number to x / ln 2, so |rest| < 0.347.
 fn f32_reduce_by_ln_2(x: u32) -> Reduced {
     let shifted = float_horner(x, F32_LOG2_E, F32_ROUNDER);
     let minus_k = hardware_sub(F32_ROUNDER, shifted);
     let rest = hardware_add_product(hardware_add_product(x, minus_k, F32_LN_2_HIGH), minus_k, F32_LN_2_LOW);
     return Reduced(rest, i32(shifted - F32_ROUNDER));
-}
-
-// t + t v P(v), for a polynomial P with these coefficients, highest first.
-fn float_series(t: u32, v: u32, c: array<u32, 5>) -> u32 {
-    let p = float_horner(float_horner(float_horner(float_horner(c[0], v, c[1]), v, c[2]), v, c[3]), v, c[4]);
-    return float_horner(p, hardware_mul(t, v), t);
 }
 
 const F32_EXPM1_SERIES = array(0x3ab68a82u, 0x3c090609u, 0x3d2aaa8bu, 0x3e2aaa6eu, 0x3f000000u);
@@ -86,65 +74,59 @@ fn f32_exp(a: u32) -> u32 {
     return f32_settle(a, scaled_exp(a));
 }
 
-const F32_ROOT_OF_HALF = 0x3f3504f3u;
+const F32_LN_2 = 0x3f317218u;
+// 2^128 overflows, and 2^-150 rounds to zero.
+const F32_EXP2_HIGHEST = (F32_BIAS + 7u) << 23u;
+const F32_EXP2_LOWEST = 0xc3160000u;
 
-// With a = (1 + f) 2^k and 1 + f within a factor of sqrt 2 from 1, log a = k ln 2 + f + f^2 P(f), in which f is exact.
-//
-// P is fitted within 2^-24.9. The terms are summed from the smallest, so that only the last two sums round by much.
-// Worst: 0.97 ULP.
-fn f32_log(a: u32) -> u32 {
-    // A subnormal is its bits times 2^-149.
-    let is_subnormal = a < F32_HIDDEN;
-    let normal = select(a, hardware_from_integer(a & F32_FRACTION), is_subnormal);
-    // The subtraction borrows from the exponent just when the significand is below sqrt 2.
-    let exponent = i32_shr(normal - F32_ROOT_OF_HALF, 23u);
-    let k = hardware_sub(F32_ROUNDER + exponent - select(0u, 149u, is_subnormal), F32_ROUNDER);
-    let f = hardware_sub(normal - (exponent << 23u), F32_ONE);
-    var p = float_horner(0xbd9d27fbu, f, 0x3e0247b9u);
-    p = float_horner(p, f, 0xbe066d19u);
-    p = float_horner(p, f, 0x3e11752du);
-    p = float_horner(p, f, 0xbe2a41c1u);
-    p = float_horner(p, f, 0x3e4cd009u);
-    p = float_horner(p, f, 0xbe800106u);
-    p = float_horner(p, f, 0x3eaaaaaau);
-    p = float_horner(p, f, 0xbeffffffu);
-    let small_terms = hardware_add_product(hardware_mul(p, hardware_mul(f, f)), k, F32_LN_2_LOW);
-    let sum = hardware_add_product(hardware_add(f, small_terms), k, F32_LN_2_HIGH);
-    // For 1, a zero, an infinity, and whatever is negative or NaN.
-    let limit = select(select(F32_NAN, a, a == F32_INFINITY), SIGN | F32_INFINITY, f32_abs(a) == 0u);
-    return select(select(sum, 0u, a == F32_ONE), limit, a - 1u >= F32_INFINITY - 1u);
+// x as exponent + rest, exactly, with |rest| <= 1/2.
+fn f32_reduce_by_one(x: u32) -> Reduced {
+    let shifted = hardware_add(x, F32_ROUNDER);
+    return Reduced(hardware_sub(x, hardware_sub(shifted, F32_ROUNDER)), i32(shifted - F32_ROUNDER));
 }
 
-// 1 / d within 0.14%, for d from 2^-100 to 2^100. The hardware's own estimate would differ between GPUs.
-//
-// A float's bits are nearly its logarithm, so taking them from a constant gives y within 5.1%. Newton's step
-// y (2 - d y) squares that error, but is always low; 2.0013 in place of 2 centres it.
-fn f32_rough_reciprocal(d: u32) -> u32 {
-    let y = 0x7ef311c7u - d;
-    return hardware_mul(y, hardware_sub(0x4000154du, hardware_mul(d, y)));
+// 2^(k + f) = 2^k e^(f ln 2), which is exact for a whole power. Rounding f ln 2 costs what rounding r does in `exp`.
+// Worst: 1.04 ULP.
+fn scaled_exp2(a: u32) -> Scaled {
+    let reduced = f32_reduce_by_one(f32_within(a, F32_EXP2_LOWEST, F32_EXP2_HIGHEST));
+    return Scaled(hardware_add(f32_small_expm1(hardware_mul(reduced.rest, F32_LN_2)), F32_ONE), reduced.exponent);
 }
 
-// 1 / d, from y and the residual e = 1 - d y. It is y (1 + e + e^2 + ...), and for e below 2^-9 the rest is below
-// 2^-27.
-fn f32_refine_reciprocal(y: u32, e: u32) -> u32 {
-    return float_horner(float_horner(e, e, e), y, y);
+fn f32_exp2(a: u32) -> u32 {
+    return f32_settle(a, scaled_exp2(a));
 }
 
-// From 20 up, a sigmoid rounds to 1.
+// From 20 up, a sigmoid rounds to 1; and from -20 down, e^a - 1 rounds to -1.
 const F32_TWENTY = 0x41a00000u;
 
-// 1 / (1 + e^-a). With e^-a = (1 + p) 2^k, the divisor is 2^max(k, 0) (1 + q), where q = 2^-|k| + p 2^min(k, 0).
+// e^a - 1 = 2^k ((1 - 2^-k + r) + r^2 P(r)). Where the terms cancel most, at k = 1, the first sum is nearly exact, and
+// rounding r costs 0.7 ULP. Elsewhere the two sums cost half an ULP each. Worst: 1.34 ULP.
+fn f32_expm1(a: u32) -> u32 {
+    let reduced = f32_reduce_by_ln_2(f32_within(a, SIGN | F32_TWENTY, F32_EXP_HIGHEST));
+    let r = reduced.rest;
+    let leading = hardware_add(hardware_sub(F32_ONE, f32_halvings(reduced.exponent)), r);
+    let value = float_horner(float_quartic(r, F32_EXPM1_SERIES), hardware_mul(r, r), leading);
+    let size = min(f32_settle_normal(Scaled(f32_abs(value), reduced.exponent)), F32_INFINITY);
+    return select(select(size | (a & SIGN), a, f32_abs(a) < F32_NEGLIGIBLE), F32_NAN, f32_is_nan(a));
+}
+
+// 1 / (1 + e^-a), for a from -108 to 20. With e^-a = (1 + p) 2^k, the divisor is 2^max(k, 0) (1 + q), where
+// q = 2^-|k| + p 2^min(k, 0).
 //
 // Rounding 1 + q would cost a whole ULP, so the residual is taken from its two terms. A y of 12 bits makes 1 - y
 // exact. Rounding q, its product with y and the result each cost up to half an ULP. Worst: 1.54 ULP.
-fn scaled_sigmoid(a: u32) -> Scaled {
-    let reduced = f32_reduce_by_ln_2(f32_neg(f32_within(a, F32_EXP_LOWEST, F32_TWENTY)));
+fn scaled_sigmoid_of_moderate(a: u32) -> Scaled {
+    let reduced = f32_reduce_by_ln_2(f32_neg(a));
     let above = max(reduced.exponent, 0);
     let weight = F32_ONE + (u32(min(reduced.exponent, 0)) << 23u);
     // A power below 2^-60 would change nothing, and might not be normal.
     let q = hardware_add_product(weight - (u32(min(above, 60)) << 23u), f32_small_expm1(reduced.rest), weight);
-    let y = f32_rough_reciprocal(hardware_add(q, F32_ONE)) & ~0xfffu;
+    let y = f32_rough_reciprocal(hardware_add(q, F32_ONE)) & F32_UPPER_HALF;
     return Scaled(f32_refine_reciprocal(y, hardware_sub(hardware_sub(F32_ONE, y), hardware_mul(q, y))), -above);
+}
+
+fn scaled_sigmoid(a: u32) -> Scaled {
+    return scaled_sigmoid_of_moderate(f32_within(a, F32_EXP_LOWEST, F32_TWENTY));
 }
 
 fn f32_sigmoid(a: u32) -> u32 {
@@ -172,7 +154,7 @@ fn f32_tanh(a: u32) -> u32 {
     let size = f32_abs(a);
     let is_small = size < F32_FIVE_EIGHTHS;
     // From 10 up it rounds to 1. Below 2^-30 it is x, which `min` brings back at the end.
-    let x = clamp(size, (F32_BIAS - 30u) << 23u, F32_TWENTY - F32_HIDDEN);
+    let x = clamp(size, F32_NEGLIGIBLE, F32_TWENTY - F32_HIDDEN);
     // Adding to the exponent field doubles x.
     let reduced = f32_reduce_by_ln_2(x + F32_HIDDEN);
 

@@ -165,6 +165,10 @@ fn f32_exp_quad(a: vec4u) -> vec4u {
     return f32_settle_each(a, scaled_exp(a.x), scaled_exp(a.y), scaled_exp(a.z), scaled_exp(a.w));
 }
 
+fn f32_exp2_quad(a: vec4u) -> vec4u {
+    return f32_settle_each(a, scaled_exp2(a.x), scaled_exp2(a.y), scaled_exp2(a.z), scaled_exp2(a.w));
+}
+
 fn f32_sigmoid_quad(a: vec4u) -> vec4u {
     return f32_settle_each(a, scaled_sigmoid(a.x), scaled_sigmoid(a.y), scaled_sigmoid(a.z), scaled_sigmoid(a.w));
 }
@@ -172,6 +176,66 @@ fn f32_sigmoid_quad(a: vec4u) -> vec4u {
 fn f32_silu_quad(a: vec4u) -> Quad {
     let factors = vec4u(f32_silu_factor(a.x), f32_silu_factor(a.y), f32_silu_factor(a.z), f32_silu_factor(a.w));
     return f32_mul_quad(quad_measure(factors), quad_measure(f32_sigmoid_quad(a)));
+}
+
+// Quick unless an operand is tiny, is not finite, or is below -12.8 for `gelu` or -10 for `gelu_tanh`.
+fn f32_gated_each(a: vec4u, x: Scaled, y: Scaled, z: Scaled, w: Scaled) -> vec4u {
+    // The test on the gates also finds a negative infinity or NaN, which count as far below zero.
+    let smallest_gate = min(min(x.exponent, y.exponent), min(z.exponent, w.exponent));
+    let highest = i32_maximum(i32_maximum(a.x, a.y), i32_maximum(a.z, a.w));
+    let none_tiny = quad_measure(a).bounds.least >= F32_GELU_TINY_EXPONENT;
+    if none_tiny & (smallest_gate > F32_MIN_EXPONENT + 1) & (i32(highest) < i32(F32_INFINITY)) {
+        return vec4u(
+            f32_gated_quickly(a.x, x), f32_gated_quickly(a.y, y), f32_gated_quickly(a.z, z), f32_gated_quickly(a.w, w),
+        );
+    }
+    return vec4u(f32_gated(a.x, x), f32_gated(a.y, y), f32_gated(a.z, z), f32_gated(a.w, w));
+}
+
+fn f32_gelu_quad(a: vec4u) -> vec4u {
+    return f32_gated_each(
+        a, scaled_gelu_gate(a.x), scaled_gelu_gate(a.y), scaled_gelu_gate(a.z), scaled_gelu_gate(a.w),
+    );
+}
+
+fn f32_gelu_tanh_quad(a: vec4u) -> vec4u {
+    return f32_gated_each(
+        a,
+        scaled_gelu_tanh_gate(a.x), scaled_gelu_tanh_gate(a.y), scaled_gelu_tanh_gate(a.z), scaled_gelu_tanh_gate(a.w),
+    );
+}
+
+// One copy of the long reduction serves four lanes.
+fn f32_angle_each(a: vec4u) -> array<Angle, 4> {
+    if quad_largest(a) < F32_FAR_ANGLE * 2u {
+        let x = a & vec4u(~SIGN);
+        return array(f32_near_angle(x.x), f32_near_angle(x.y), f32_near_angle(x.z), f32_near_angle(x.w));
+    }
+    var rests = a;
+    var quarters = vec4u();
+    for (var lane = 0u; lane < quad_rounds(); lane++) {
+        let angle = f32_angle(rests.x);
+        rests = quad_advance(rests, angle.rest);
+        quarters = quad_advance(quarters, angle.quarters);
+    }
+    return array(
+        Angle(rests.x, quarters.x), Angle(rests.y, quarters.y), Angle(rests.z, quarters.z), Angle(rests.w, quarters.w),
+    );
+}
+
+fn f32_sin_quad(a: vec4u) -> vec4u {
+    let at = f32_angle_each(a);
+    return vec4u(f32_sin_at(a.x, at[0]), f32_sin_at(a.y, at[1]), f32_sin_at(a.z, at[2]), f32_sin_at(a.w, at[3]));
+}
+
+fn f32_cos_quad(a: vec4u) -> vec4u {
+    let at = f32_angle_each(a);
+    return vec4u(f32_cos_at(a.x, at[0]), f32_cos_at(a.y, at[1]), f32_cos_at(a.z, at[2]), f32_cos_at(a.w, at[3]));
+}
+
+fn f32_tan_quad(a: vec4u) -> vec4u {
+    let at = f32_angle_each(a);
+    return vec4u(f32_tan_at(a.x, at[0]), f32_tan_at(a.y, at[1]), f32_tan_at(a.z, at[2]), f32_tan_at(a.w, at[3]));
 }
 
 // Quick for bases that are positive and normal, and finite exponents.
