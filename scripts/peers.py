@@ -31,7 +31,13 @@ DTYPES = {
     "f32": torch.float32,
     "f64": torch.float64,
 }
-UNIFORM_RANGES = {"positive": (0.5, 4.5), "activations": (-4.0, 4.0), "shares": (0.01, 0.99)}
+UNIFORM_RANGES = {
+    "positive": (0.5, 4.5),
+    "activations": (-4.0, 4.0),
+    "shares": (0.01, 0.99),
+    "angles": (1.0, 1e5),
+    "vast": (1.0, 1e9),
+}
 INTEGER_RANGES = {"bool": (0, 2), "u8": (0, 2**8), "i32": (-(2**31), 2**31), "i64": (-(2**39), 2**39)}
 FORMULAS: dict[str, Callable[..., object]] = {
     **WORKLOADS,
@@ -140,7 +146,7 @@ def measure(row: Spec, to_compile: str, warm_up_ms: int) -> None:
     function, operands = {"boxes": detection, "runtime": runtime}.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
     main_groups = ("targets", "workloads", "boxes")
-    groups = {"all": (*main_groups, "sweep"), "targets": main_groups, "none": ()}[to_compile]
+    groups = {"all": (*main_groups, "functions", "sweep"), "targets": main_groups, "none": ()}[to_compile]
     if row["group"] in groups and "nms" not in row["peer"]:
         torch.compiler.reset()
         compiled = torch.compile(lambda *tensors: function(*tensors), dynamic=False)

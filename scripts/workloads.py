@@ -1,4 +1,4 @@
-"""PyTorch's form of each formula in benches/throughput/workloads.rs that it has no single function for."""
+"""PyTorch's form of each formula in benches/throughput that `torch` has no function of the same name for."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ def polynomial(x: Tensor) -> Tensor:
 WORKLOADS: dict[str, Callable[..., object]] = {
     "pow_2": lambda x: x.pow(2),
     "gelu": lambda x: x * 0.5 * (((x + x * x * x * 0.044715) * 0.7978845608).tanh() + 1),
+    "gelu_erf": torch.nn.functional.gelu,
+    "gelu_tanh": lambda x: torch.nn.functional.gelu(x, approximate="tanh"),
     "swiglu": lambda a, b: torch.nn.functional.silu(a) * b,
     "adamw": adamw,
     "dequantise": lambda q, shifts, scale: (((q >> shifts) & 15).half() - 8) * scale,

@@ -21,6 +21,10 @@ pub enum Values {
     Activations,
     /// Uniform from 0.01 to 0.99.
     Shares,
+    /// Uniform from 1 to 100,000, like the angles of a rotary embedding.
+    Angles,
+    /// Uniform from 1 to 10^9.
+    Vast,
     /// Zero or minus infinity, at random.
     Mask,
     /// e^x for x uniform from -80 to 0, like the results of a sharp softmax.
@@ -39,6 +43,8 @@ impl Values {
             (Self::Any, DType::Bool) => random.bool().into(),
             (Self::Activations, _) => 8.0 * random.f64() - 4.0,
             (Self::Shares, _) => 0.01 + 0.98 * random.f64(),
+            (Self::Angles, _) => 1.0 + (1e5 - 1.0) * random.f64(),
+            (Self::Vast, _) => 1.0 + (1e9 - 1.0) * random.f64(),
             (Self::Mask, _) => [0.0, f64::NEG_INFINITY][random.usize(..2)],
             (Self::Tiny, _) => (-80.0 * random.f64()).exp(),
             (Self::Nibbles, _) => 4.0 * place as f64,

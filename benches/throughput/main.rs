@@ -8,6 +8,7 @@ mod cpu_boxes;
 mod data;
 mod detection;
 mod elementwise;
+mod functions;
 mod report;
 mod runtime;
 mod workloads;
@@ -71,6 +72,7 @@ fn run(options: Options) -> Result<()> {
     run_cases(&gpu, &mut report, "targets", workloads::with_targets(side))?;
     elementwise::take_rows(&gpu, &mut report, side)?;
     run_cases(&gpu, &mut report, "workloads", workloads::from_applications(side))?;
+    run_cases(&gpu, &mut report, "functions", functions::without_targets(side))?;
     detection::run(&gpu, &mut report, side)?;
     runtime::small_operations(&gpu, &mut report)?;
     runtime::transfers(&gpu, &mut report, 4 * side * side)?;

@@ -6,13 +6,14 @@ use stridewise::{Expr, Tensor};
 use crate::cases::{Case, Formula, case};
 use crate::data::Operand;
 use crate::data::Values::{self, Activations, HalfZeros, Mask, Nibbles, Positive, Shares, Tiny};
+use crate::functions;
 
 #[derive(Clone, Copy)]
 pub struct Workload {
     pub name: &'static str,
     pub exprs: fn(&[&Tensor]) -> Vec<Expr>,
     /// Each result with no rounding, and the size of the terms that it is summed from, if they can cancel.
-    exact: fn(&[f64]) -> Vec<(f64, f64)>,
+    pub exact: fn(&[f64]) -> Vec<(f64, f64)>,
 }
 
 impl Workload {
@@ -121,6 +122,11 @@ pub fn with_targets(side: usize) -> Vec<Case> {
         row("exp f32", 90, EXP, vec![square(F32)]),
         row("sigmoid f32", 90, SIGMOID, vec![square(F32)]),
         row("tanh f32", 80, TANH, vec![square(F32)]),
+        row("sin f32", 80, functions::SIN, vec![square(F32)]),
+        row("cos f32", 80, functions::COS, vec![square(F32)]),
+        row("erf f32", 80, functions::ERF, vec![square(F32)]),
+        row("gelu f32", 80, functions::GELU, vec![square(F32)]),
+        row("log1p f32", 80, functions::LOG1P, vec![square(F32).values(Positive)]),
         row("x.pow(2)", 95, SQUARE, vec![square(F32)]),
         row("AdamW", 95, ADAMW, vec![square(F32), square(F32), square(F32), square(F32).values(Positive)]),
         row("4-bit weights to f16", 55, DEQUANTISE, weights),
