@@ -74,7 +74,7 @@ const FUNCTIONS: [Function; 37] = [
     within(1.6, "sinh", Tensor::sinh, |x| f64::from(x).sinh()),
     Function { sizes: [1.0, f32::INFINITY], ..within(1.9, "cosh", Tensor::cosh, |x| f64::from(x).cosh()) },
     within(2.0, "asinh", Tensor::asinh, |x| libm::asinh(x.into())),
-    within(2.3, "acosh", Tensor::acosh, acosh),
+    within(2.0, "acosh", Tensor::acosh, acosh),
     within(1.9, "atanh", Tensor::atanh, |x| libm::atanh(x.into())),
     Function { sizes: [0.0, 1.0], ..within(1.6, "erf", Tensor::erf, |x| libm::erf(x.into())) },
     Function { slack: GELU_SLACK, ..within(2.2, "gelu", Tensor::gelu, gelu) },

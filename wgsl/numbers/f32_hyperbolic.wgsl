@@ -55,15 +55,16 @@ fn f32_asinh(a: u32) -> u32 {
     return f32_odd(a, select(value, size, size == F32_INFINITY), F32_INFINITY);
 }
 
-// acosh(1 + d) = log(1 + d + sqrt(d^2 + 2d)), where d is exact. The root's operand, its shortfall and the sum add up to
-// 1.2 ULP to the error of `log1p`. Worst: 2.22 ULP.
+// acosh(1 + d) = log(1 + d + sqrt(d^2 + 2d)), where d is exact. The rough root's residual is taken from d^2 and 2d, and
+// not from their rounded sum. It and the last sum add up to an ULP to the error of `log1p`. Worst: 1.90 ULP.
 fn f32_acosh(a: u32) -> u32 {
     let size = max(f32_abs(a), F32_ONE);
     let doublings = f32_spare_doublings(size);
     let d = hardware_sub(size - (doublings << 23u), F32_ONE);
-    let v = f32_abs(hardware_add_product(hardware_mul(d, d), d, F32_TWO));
-    let root = f32_rough_root(v);
-    let value = f32_log_of_one_plus(hardware_add(hardware_add(d, f32_root_shortfall(v, root)), root.value), doublings);
+    let square = hardware_mul(d, d);
+    let root = f32_rough_root(f32_abs(hardware_add_product(square, d, F32_TWO)));
+    let residual = hardware_sub(square, hardware_sub_product(hardware_mul(root.value, root.value), d, F32_TWO));
+    let value = f32_log_of_one_plus(hardware_add(float_horner(residual, root.slope, d), root.value), doublings);
     return select(f32_abs(value), select(F32_NAN, a, a == F32_INFINITY), a - F32_ONE >= F32_INFINITY - F32_ONE);
 }
 
