@@ -45,12 +45,13 @@ fn real64_scaled_erfc(x: Real64) -> Real64 {
     let doubled = select(real64_to_fixed(u, 64), vec2u(~0u), u.exponent >= 0);
     let negative = doubled.y < SIGN;
     let t = wide_left(select(doubled, ~doubled, negative), 1u);
+    var series = WIDE_ERFC_SERIES;
     var p = vec2u();
     for (var term = 0u; term < WIDE_ERFC_TERMS - 1u; term++) {
-        let sum = u64_add(WIDE_ERFC_SERIES[term], p);
+        let sum = u64_add(series[term], p);
         p = wide_negate_if(wide_mul_high(i64_abs(sum), t), negative != (sum.y >= SIGN));
     }
-    return real64_mul(u, real64_normalise(u64_add(WIDE_ERFC_SERIES[WIDE_ERFC_TERMS - 1u], p), 0));
+    return real64_mul(u, real64_normalise(u64_add(series[WIDE_ERFC_TERMS - 1u], p), 0));
 }
 
 // e^-s, for s = x^2 / 2^halvings. The square is exact, so the error is that of real64_exp: 27 + 0.36 s eps.
@@ -68,9 +69,10 @@ fn f64_erf(a: vec2u) -> vec2u {
     let x = f64_unpack(a);
     if x.exponent < -1 {
         let z = real64_square_fraction(x);
+        var series = WIDE_ERF_SERIES;
         var p = vec2u();
         for (var term = 0u; term < WIDE_ERF_TERMS; term++) {
-            p = u64_sub(WIDE_ERF_SERIES[term], wide_mul_high(p, z));
+            p = u64_sub(series[term], wide_mul_high(p, z));
         }
         return f64_from_fixed(a.y & SIGN, wide_mul_high(p, x.significand), x.exponent + 1);
     }

@@ -7,6 +7,9 @@
 //
 // scripts/coefficients.py fits the polynomials, which list their highest power first. Each "measured" figure is the
 // worst that scripts/accuracy.py finds against mpmath, in 2^18 samples that mix random operands with hard ones.
+//
+// A loop reads its table through a `var`. For SPIR-V, naga copies a whole constant array each time that it is indexed,
+// which made these functions two to four times slower on lavapipe.
 
 const WIDE_ONE = Real64(F64_SIGN, 0);
 const WIDE_LOG2_E = Real64(vec2u(0x5c17f0bcu, 0xb8aa3b29u), 0);
@@ -104,9 +107,10 @@ fn real64_fine_sqrt(a: Real64) -> Real64 {
 
 // (2^f - 1) / f as Q1.63, for f as Q0.64.
 fn real64_exp2_slope(f: vec2u) -> vec2u {
+    var series = EXP2_SERIES;
     var p = vec2u();
     for (var term = 0u; term < EXP2_TERMS; term++) {
-        p = u64_add(EXP2_SERIES[term], wide_mul_high(p, f));
+        p = u64_add(series[term], wide_mul_high(p, f));
     }
     return p;
 }
@@ -139,9 +143,10 @@ fn real64_exp(negative: bool, x: Real64) -> Real64 {
 // That is 4.1 eps; measured, 3.1. An error in s grows by a factor of at most 1.09.
 fn real64_log2_ratio(s: Real64) -> Real64 {
     let z = real64_square_fraction(s);
+    var series = LOG2_SERIES;
     var p = vec2u();
     for (var term = 0u; term < LOG2_TERMS; term++) {
-        p = u64_add(LOG2_SERIES[term], wide_mul_high(p, z));
+        p = u64_add(series[term], wide_mul_high(p, z));
     }
     return real64_mul(s, Real64(p, 1));
 }
@@ -244,9 +249,10 @@ fn f64_pow(a: vec2u, b: vec2u) -> vec2u {
 // smaller than pi/4 or than the arc. Error: 88 eps, and at most that of r.
 fn real64_arc(ratio: Real64, steep: bool, behind: bool) -> Real64 {
     let z = real64_square_fraction(ratio);
+    var series = ATAN_SERIES;
     var p = vec2u();
     for (var term = 0u; term < ATAN_TERMS; term++) {
-        p = u64_sub(ATAN_SERIES[term], wide_mul_high(p, z));
+        p = u64_sub(series[term], wide_mul_high(p, z));
     }
     var angle = real64_normalise(wide_mul_high(p, ratio.significand), ratio.exponent + 1);
     if steep | behind {
@@ -330,9 +336,10 @@ fn f64_tanh(a: vec2u) -> vec2u {
     // x < 1/4, where 1 - u would cancel.
     if x.exponent < -2 {
         let z = real64_square_fraction(x);
+        var series = TANH_SERIES;
         var p = vec2u();
         for (var term = 0u; term < TANH_TERMS; term++) {
-            p = u64_sub(TANH_SERIES[term], wide_mul_high(p, z));
+            p = u64_sub(series[term], wide_mul_high(p, z));
         }
         return f64_from_fixed(a.y & SIGN, wide_mul_high(p, x.significand), x.exponent + 1);
     }

@@ -37,11 +37,12 @@ fn real64_turns(x: Real64) -> vec4u {
     let m = wide_right(x.significand, 11u);
     // k, and the 64 bits of the whole part.
     let skipped = u32(x.exponent - 52 + 64);
+    var digits = WIDE_TURNS_PER_RADIAN;
     var fraction = vec4u();
     var carry = vec2u();
     for (var digit = 3u; digit > 0u; digit--) {
         let last = (skipped >> 6u) + digit;
-        let pair = vec4u(WIDE_TURNS_PER_RADIAN[last], WIDE_TURNS_PER_RADIAN[last - 1u]);
+        let pair = vec4u(digits[last], digits[last - 1u]);
         let sum = wide_add_to_quad(wide_product(m, quad_right(pair, 64u - (skipped & 63u)).xy), carry);
         fraction = vec4u(fraction.zw, sum.xy);
         carry = sum.zw;
@@ -85,9 +86,10 @@ fn angle64_sine_sign(angle: Angle64) -> u32 {
 fn angle64_sine_size(angle: Angle64) -> Real64 {
     let d = real64_select(angle.offset, real64_distance(WIDE_ONE, angle.offset), (angle.quarters & 1u) != 0u);
     let z = real64_square_fraction(d);
+    var series = WIDE_SINE_SERIES;
     var p = vec2u();
     for (var term = 0u; term < WIDE_SINE_TERMS; term++) {
-        p = u64_sub(WIDE_SINE_SERIES[term], wide_mul_high(p, z));
+        p = u64_sub(series[term], wide_mul_high(p, z));
     }
     return real64_normalise(wide_mul_high(p, d.significand), d.exponent + 1);
 }
