@@ -39,6 +39,10 @@ impl Value {
         }
     }
 
+    fn parts(self) -> [Self; 2] {
+        bytemuck::cast::<_, [f32; 2]>(self.bits).map(Self::of)
+    }
+
     fn complex(self) -> Complex64 {
         let Complex32 { re, im } = bytemuck::cast(self.bits);
         Complex64::new(re.into(), im.into())
@@ -74,6 +78,12 @@ pub enum Answer {
         want: Value,
         share: f64,
     },
+    /// A complex number, each part of which is `Close` in its own one of `units`.
+    CloseInParts {
+        want: Value,
+        units: [f64; 2],
+        most_units: f64,
+    },
 }
 
 impl Answer {
@@ -85,8 +95,15 @@ impl Answer {
         matches!(self, Self::Exact(_))
     }
 
+    /// The result with no error.
+    pub fn best(self) -> Value {
+        use Answer::*;
+        let (Exact(want) | Close { want, .. } | CloseInNorm { want, .. } | CloseInParts { want, .. }) = self;
+        want
+    }
+
     pub fn admits(self, got: Value) -> bool {
-        let (Self::Exact(want) | Self::Close { want, .. } | Self::CloseInNorm { want, .. }) = self;
+        let want = self.best();
         if got == want || got.dtype != want.dtype {
             return got == want;
         }
@@ -101,6 +118,9 @@ impl Answer {
                 let (got, want) = (got.complex(), want.complex());
                 want.is_finite() && abs_diff_eq!((got - want).norm(), 0.0, epsilon = share * want.norm())
             }
+            Self::CloseInParts { units, most_units, .. } => (0..2).all(|side| {
+                Self::Close { want: want.parts()[side], unit: units[side], most_units }.admits(got.parts()[side])
+            }),
         }
     }
 

@@ -3,15 +3,17 @@
 use stridewise::{BinaryOp, UnaryOp};
 
 use super::answer::{Answer, Oracle};
+use super::floats::float_valued;
 
 impl Oracle for bool {
     fn unary(op: UnaryOp, a: Self) -> Option<Answer> {
         use UnaryOp::*;
         Some(Answer::exact(match op {
             LogicalNot | BitwiseNot => !a,
-            IsNan => false,
-            Sqrt | Exp | Log | Sigmoid | Silu | Tanh => return f32::unary(op, a.into()),
-            _ => return None,
+            Square => a,
+            IsNan | IsInf => false,
+            IsFinite => true,
+            _ => return float_valued(op, a.into()),
         }))
     }
 

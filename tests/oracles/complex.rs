@@ -4,6 +4,7 @@ use num_complex::Complex64;
 use stridewise::{BinaryOp, Complex32, UnaryOp};
 
 use super::answer::{Answer, Oracle, Value};
+use super::floats::{Float, unit};
 
 /// The shares of a result's norm that `tests/conformance/reference.py` allows as error.
 const PRODUCT_SHARE: f64 = 1.0 / (1 << 21) as f64;
@@ -20,6 +21,41 @@ fn widened(z: Complex32) -> Complex64 {
 
 fn close(z: Complex64, share: f64) -> Answer {
     Answer::CloseInNorm { want: with_quiet_nans(Complex32::new(z.re as f32, z.im as f32)), share }
+}
+
+fn close_in_parts([re, im]: [f64; 2]) -> Answer {
+    let want = Complex32::new(re as f32, im as f32);
+    let units = [want.re, want.im].map(|part| unit::<f32>(part.abs().into()));
+    Answer::CloseInParts { want: with_quiet_nans(want), units, most_units: f32::MOST_UNITS }
+}
+
+/// With the special values of C99's Annex G, as are `log` and `sqrt`.
+fn exp(Complex64 { re, im }: Complex64) -> [f64; 2] {
+    if im == 0.0 {
+        [re.exp(), im]
+    } else if im.is_finite() || re.is_finite() || re.is_nan() {
+        [libm::cos(im), libm::sin(im)].map(|factor| re.exp() * factor)
+    } else if re < 0.0 {
+        [0.0, 0f64.copysign(im)]
+    } else {
+        [re, f64::NAN]
+    }
+}
+
+fn log(Complex64 { re, im }: Complex64) -> [f64; 2] {
+    let (modulus, longer, shorter) = (re.hypot(im), re.abs().max(im.abs()), re.abs().min(im.abs()));
+    // The squares of two `f32` are exact, so this keeps what is left when they nearly add up to 1.
+    let excess = (longer * longer - 1.0) + shorter * shorter;
+    [if (0.5..2.0).contains(&modulus) { excess.ln_1p() / 2.0 } else { modulus.ln() }, im.atan2(re)]
+}
+
+fn sqrt(Complex64 { re, im }: Complex64) -> [f64; 2] {
+    if im.is_infinite() {
+        return [f64::INFINITY, im];
+    }
+    let larger = ((re.hypot(im) + re.abs()) / 2.0).sqrt();
+    let smaller = if larger == 0.0 { 0.0 } else { im.abs() / (2.0 * larger) };
+    if re < 0.0 { [smaller, larger.copysign(im)] } else { [larger, smaller.copysign(im)] }
 }
 
 /// By the real part and then the imaginary. A NaN in any part leaves the two unordered.
@@ -41,11 +77,22 @@ fn power(base: Complex64, exponent: Complex64) -> Complex64 {
 
 impl Oracle for Complex32 {
     fn unary(op: UnaryOp, a: Self) -> Option<Answer> {
-        match op {
-            UnaryOp::IsNan => Some(Answer::exact(a.is_nan())),
-            UnaryOp::LogicalNot => Some(Answer::exact(a == Self::ZERO)),
-            _ => None,
-        }
+        use UnaryOp::*;
+        Some(match op {
+            Neg => Answer::exact(-a),
+            Conj => Answer::exact(a.conj()),
+            Abs => return f32::binary(BinaryOp::Hypot, a.re, a.im),
+            Square => return Self::binary(BinaryOp::Mul, a, a),
+            Reciprocal => return Self::binary(BinaryOp::Div, Self::ONE, a),
+            Exp => close_in_parts(exp(widened(a))),
+            Log => close_in_parts(log(widened(a))),
+            Sqrt => close_in_parts(sqrt(widened(a))),
+            IsNan => Answer::exact(a.is_nan()),
+            IsInf => Answer::exact(a.re.is_infinite() || a.im.is_infinite()),
+            IsFinite => Answer::exact(a.is_finite()),
+            LogicalNot => Answer::exact(a == Self::ZERO),
+            _ => return None,
+        })
     }
 
     fn binary(op: BinaryOp, a: Self, b: Self) -> Option<Answer> {

@@ -1,5 +1,7 @@
 //! Operations on real floats.
 
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
+
 use stridewise::{BinaryOp, DType, UnaryOp, bf16, f16};
 
 use super::answer::{Answer, Oracle, Value};
@@ -23,7 +25,7 @@ fn quiet<F: Float>(x: F) -> f64 {
 }
 
 /// The unit in the last place of a number of this size.
-fn unit<F: Float>(size: f64) -> f64 {
+pub fn unit<F: Float>(size: f64) -> f64 {
     let smallest_normal = Value::of(F::with_bits(1 << F::FRACTION_BITS)).real();
     f64::from_bits(size.max(smallest_normal).to_bits() >> 52 << 52) / (1u64 << F::FRACTION_BITS) as f64
 }
@@ -34,15 +36,55 @@ fn close<F: Float>(value: f64) -> Answer {
 }
 
 fn inexact_unary<F: Float>(op: UnaryOp, a: F) -> Option<Answer> {
+    use UnaryOp::*;
     let a = quiet(a);
     Some(close::<F>(match op {
-        UnaryOp::Silu => return Some(silu::<F>(a)),
-        UnaryOp::Exp => a.exp(),
-        UnaryOp::Log => a.ln(),
-        UnaryOp::Sigmoid => sigmoid(a),
-        UnaryOp::Tanh => a.tanh(),
+        Silu => return Some(silu::<F>(a)),
+        Gelu => return Some(gelu::<F>(a, libm::erfc(-a * FRAC_1_SQRT_2) / 2.0)),
+        GeluTanh => return Some(gelu::<F>(a, sigmoid(2.0 * FRAC_2_PI.sqrt() * (a + 0.044715 * a.powi(3))))),
+        Exp => a.exp(),
+        Exp2 => libm::exp2(a),
+        Expm1 => a.exp_m1(),
+        Log => a.ln(),
+        Log2 => a.log2(),
+        Log10 => a.log10(),
+        Log1p => a.ln_1p(),
+        Rsqrt => a.sqrt().recip(),
+        Sigmoid => sigmoid(a),
+        Erf => libm::erf(a),
+        // Not every C library is accurate for huge angles.
+        Sin => libm::sin(a),
+        Cos => libm::cos(a),
+        Tan => libm::tan(a),
+        Asin => a.asin(),
+        Acos => a.acos(),
+        Atan => a.atan(),
+        Sinh => a.sinh(),
+        Cosh => a.cosh(),
+        Tanh => a.tanh(),
+        // The standard library's formulas for these overflow early, or lose digits near 1.
+        Asinh => libm::asinh(a),
+        Acosh if a < 1.0 => f64::NAN,
+        Acosh => libm::acosh(a),
+        Atanh => libm::atanh(a),
         _ => return None,
     }))
+}
+
+/// The operations for which an integer or a `bool` becomes `f32`.
+pub fn float_valued(op: UnaryOp, a: f32) -> Option<Answer> {
+    if matches!(op, UnaryOp::Sqrt | UnaryOp::Reciprocal) { f32::unary(op, a) } else { inexact_unary(op, a) }
+}
+
+/// Either form. The gate may be off by the last place of 1, in the type that it is computed in.
+fn gelu<F: Float>(a: f64, gate: f64) -> Answer {
+    if a.is_infinite() {
+        return Answer::exact(F::rounded(if a > 0.0 { a } else { -0.0 }));
+    }
+    let want = Value::of(F::rounded(a * gate));
+    let last_place = if F::DTYPE == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() };
+    let unit = unit::<F>(want.real().abs()) + last_place * a.abs() / F::MOST_UNITS;
+    Answer::Close { want, unit, most_units: F::MOST_UNITS }
 }
 
 fn sigmoid(a: f64) -> f64 {
@@ -159,7 +201,15 @@ macro_rules! native_oracle {
                         Floor => computed(a.floor()),
                         Ceil => computed(a.ceil()),
                         Round => computed(a.round_ties_even()),
+                        Trunc => computed(a.trunc()),
+                        Square => computed(a * a),
+                        Reciprocal => computed(a.recip()),
+                        Sign => computed(if a == 0.0 { 0.0 } else { a.signum() }),
+                        Conj => Answer::exact(a),
+                        SignBit => Answer::exact(a.is_sign_negative()),
                         IsNan => Answer::exact(a.is_nan()),
+                        IsInf => Answer::exact(a.is_infinite()),
+                        IsFinite => Answer::exact(a.is_finite()),
                         LogicalNot => Answer::exact(a == 0.0),
                         _ => return inexact_unary(op, a),
                     })
@@ -232,6 +282,8 @@ macro_rules! half_oracle {
             fn unary(op: UnaryOp, a: Self) -> Option<Answer> {
                 match op {
                     UnaryOp::Neg => Some(Answer::exact(-a)),
+                    UnaryOp::Conj => Some(Answer::exact(a)),
+                    UnaryOp::SignBit => Some(Answer::exact(a.is_sign_negative())),
                     UnaryOp::Abs => Some(Answer::exact(a.copysign(Self::ONE))),
                     _ => inexact_unary(op, a).or_else(|| f32::unary(op, a.to_f32()).map(narrowed::<Self>)),
                 }

@@ -3,6 +3,7 @@
 use stridewise::{BinaryOp, DType, Element, UnaryOp};
 
 use super::answer::{Answer, Oracle, Value};
+use super::floats::float_valued;
 
 fn wrapped(value: i128, dtype: DType) -> Answer {
     Answer::Exact(Value::from_bytes(dtype, &value.to_le_bytes()[..dtype.size()]))
@@ -14,13 +15,16 @@ fn unary(op: UnaryOp, a: i128, dtype: DType) -> Option<Answer> {
         Neg => -a,
         Abs => a.abs(),
         Relu => a.max(0),
-        Floor | Ceil | Round => a,
+        Floor | Ceil | Round | Trunc | Conj => a,
+        Square => a.wrapping_mul(a),
+        Sign => a.signum(),
         BitwiseNot => !a,
         CountOnes => (0..8 * dtype.size()).map(|bit| a >> bit & 1).sum(),
-        IsNan => return Some(Answer::exact(false)),
+        IsNan | IsInf => return Some(Answer::exact(false)),
+        IsFinite => return Some(Answer::exact(true)),
+        SignBit => return Some(Answer::exact(a < 0)),
         LogicalNot => return Some(Answer::exact(a == 0)),
-        Sqrt | Exp | Log | Sigmoid | Silu | Tanh => return f32::unary(op, a as f32),
-        _ => return None,
+        _ => return float_valued(op, a as f32),
     };
     Some(wrapped(value, dtype))
 }

@@ -1,18 +1,25 @@
 //! Every operation on `c64` against plain Rust.
 
+use std::f32::consts::{FRAC_PI_2, PI, TAU};
+
 use fastrand::Rng;
-use stridewise::{BinaryOp, Complex32};
+use stridewise::UnaryOp::{Abs, Exp, Log, Sqrt};
+use stridewise::{BinaryOp, Complex32, Expr};
 
 use crate::floats::hard_pair;
+use crate::oracles::answer::Value;
 use crate::support::operation::{Operands, Operation};
 use crate::{values, vector};
 
 const PAIRS: usize = 40_000;
 
-/// Every pair of numbers that have these parts.
+/// Every number that has these parts.
+fn all_numbers_of(parts: &[f32]) -> impl Iterator<Item = Complex32> {
+    parts.iter().flat_map(|&re| parts.iter().map(move |&im| Complex32::new(re, im)))
+}
+
 fn all_pairs_of(parts: &[f32]) -> Vec<[Complex32; 2]> {
-    let numbers = || parts.iter().flat_map(|&re| parts.iter().map(move |&im| Complex32::new(re, im)));
-    numbers().flat_map(|a| numbers().map(move |b| [a, b])).collect()
+    all_numbers_of(parts).flat_map(|a| all_numbers_of(parts).map(move |b| [a, b])).collect()
 }
 
 #[test]
@@ -40,9 +47,7 @@ fn pair_in_range(op: Operation, random: &mut Rng) -> [Complex32; 2] {
         }
         _ => [random.i32(-50..=50), random.i32(-50..=50)],
     };
-    exponents.map(|exponent| {
-        Complex32::from_polar((1.0 + random.f32()) * 2f32.powi(exponent), random.f32() * std::f32::consts::TAU)
-    })
+    exponents.map(|exponent| Complex32::from_polar((1.0 + random.f32()) * 2f32.powi(exponent), random.f32() * TAU))
 }
 
 #[test]
@@ -51,6 +56,66 @@ fn inexact_operations_are_close_in_norm() {
     for op in Operation::exact_and_inexact_for::<Complex32>().1 {
         let on_the_axes = all_pairs_of(&[0.0, -0.0, 1.0, -1.0, 0.5, -3.0]);
         Operands::new(on_the_axes.into_iter().chain((0..PAIRS).map(|_| pair_in_range(op, &mut random)))).check(op);
+    }
+}
+
+#[test]
+fn each_part_of_a_function_is_accurate_for_any_operand() {
+    let random = &mut Rng::with_seed(13);
+    let sizes = [0.0, 1e-45, 1e-40, 0.6, 0.8, 1.0, FRAC_PI_2, 89.0, 104.0, 190.0, f32::MAX, f32::INFINITY, f32::NAN];
+    let special = sizes.map(|size| [size, -size]);
+    let telling = (0..PAIRS / 2).map(|_| {
+        let [re, im] = hard_pair::<f32>(random);
+        match random.u8(..4) {
+            0 => Complex32::new(re, im),
+            // Where the logarithm's real part cancels.
+            1 => Complex32::cis(random.f32() * TAU * 0.5f32.powi(random.i32(0..20))),
+            // Where one part of the exponential overflows or vanishes before the other.
+            2 => Complex32::new(random.f32() * 240.0 - 120.0, f32::from(random.i16(..)) * FRAC_PI_2),
+            _ => Complex32::new(random.f32() * 240.0 - 120.0, im),
+        }
+    });
+    let operands = Operands::single(all_numbers_of(special.as_flattened()).chain(telling));
+    for op in [Abs, Exp, Log, Sqrt] {
+        operands.check(Operation::Unary(op));
+    }
+}
+
+#[test]
+fn special_values_and_branch_cuts_are_those_of_c() {
+    let (inf, nan) = (f32::INFINITY, f32::NAN);
+    // Above the real axis. The conjugate of each operand must give the conjugate of its result.
+    let cases = [
+        (Sqrt, [-4.0, 0.0], [0.0, 2.0]),
+        (Sqrt, [4.0, 0.0], [2.0, 0.0]),
+        (Sqrt, [-0.0, 0.0], [0.0, 0.0]),
+        (Sqrt, [-3.0, 4.0], [1.0, 2.0]),
+        (Sqrt, [-inf, 1.0], [0.0, inf]),
+        (Sqrt, [inf, 1.0], [inf, 0.0]),
+        (Sqrt, [inf, nan], [inf, nan]),
+        (Sqrt, [nan, inf], [inf, inf]),
+        (Sqrt, [nan, 0.0], [nan, nan]),
+        (Log, [-1.0, 0.0], [0.0, PI]),
+        (Log, [1.0, 0.0], [0.0, 0.0]),
+        (Log, [0.0, 1.0], [0.0, FRAC_PI_2]),
+        (Log, [-0.0, 0.0], [-inf, PI]),
+        (Log, [0.0, 0.0], [-inf, 0.0]),
+        (Log, [-inf, 1.0], [inf, PI]),
+        (Log, [nan, inf], [inf, nan]),
+        (Log, [1.0, nan], [nan, nan]),
+        (Exp, [-0.0, 0.0], [1.0, 0.0]),
+        (Exp, [inf, 0.0], [inf, 0.0]),
+        (Exp, [inf, 2.0], [-inf, inf]),
+        (Exp, [-inf, 2.0], [-0.0, 0.0]),
+        (Exp, [-inf, inf], [0.0, 0.0]),
+        (Exp, [inf, inf], [inf, nan]),
+        (Exp, [1.0, inf], [nan, nan]),
+        (Exp, [nan, 0.0], [nan, 0.0]),
+    ];
+    for (op, [re, im], [want_re, want_im]) in cases {
+        let got = values::<Complex32>(Expr::unary(op, vector(&[im, -im].map(|im| Complex32::new(re, im)))));
+        let want = [want_im, if want_im.is_nan() { nan } else { -want_im }].map(|im| Complex32::new(want_re, im));
+        assert_eq!([got[0], got[1]].map(Value::of), want.map(Value::of), "{op} of {re}, {im}");
     }
 }
 

@@ -1,5 +1,5 @@
 //! Every operation on real floats against plain Rust, with operands biased to cancellation, ties, subnormals and
-//! overflow.
+//! overflow. `functions.rs` has the further functions of one operand.
 
 use fastrand::Rng;
 use stridewise::BinaryOp::{LogAddExp, Pow};
@@ -90,7 +90,7 @@ fn telling_pair<F: Float>(op: Operation, random: &mut Rng) -> [F; 2] {
 }
 
 fn check_inexact_operations<F: Float>(pairs: usize) {
-    for op in Operation::exact_and_inexact_for::<F>().1 {
+    for op in Operation::exact_and_inexact_for::<F>().1.into_iter().filter(|op| op.further_place().is_none()) {
         let random = &mut Rng::with_seed(5);
         let worst = Operands::new((0..pairs).map(|_| telling_pair::<F>(op, random))).check(op);
         println!("{op}: at most {worst:.1} ULP in {}", F::DTYPE);
@@ -135,7 +135,7 @@ fn so_are_the_powers_of_one_and_of_subnormal_bases() {
 fn silu_of_every_16_bit_float_is_the_f32_result_rounded_once() {
     fn check<F: Float>() {
         let all: Vec<F> = (0..1 << 16).map(F::with_bits).collect();
-        Operands::new(all.iter().map(|&x| [x; 2])).check(Unary(Silu));
+        Operands::single(all.iter().copied()).check(Unary(Silu));
         let [direct, through_f32] = [vector(&all).silu(), vector(&all).cast(DType::F32).silu().cast(F::DTYPE)];
         assert!(direct.eval().unwrap().to_bytes().unwrap() == through_f32.eval().unwrap().to_bytes().unwrap());
     }

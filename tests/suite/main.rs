@@ -15,6 +15,7 @@ mod double_boxes;
 mod errors;
 mod faults;
 mod floats;
+mod functions;
 mod fusion;
 mod integers;
 mod interop;

@@ -8,6 +8,16 @@ use stridewise::{BinaryOp, DType, Expr, Tensor, UnaryOp};
 use crate::oracles::answer::{Answer, Oracle, Value};
 use crate::vector;
 
+/// The functions that `functions.rs` tests on every float type. Other tests of all operations pass over most of them,
+/// as each costs a dear kernel for each type.
+pub const FURTHER_FUNCTIONS: [UnaryOp; 20] = {
+    use UnaryOp::*;
+    [
+        Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Exp2, Expm1, Log2, Log10, Log1p, Rsqrt, Erf,
+        Gelu, GeluTanh,
+    ]
+};
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operation {
     Unary(UnaryOp),
@@ -34,6 +44,11 @@ impl Operation {
     pub fn exact_and_inexact_for<T: Oracle>() -> (Vec<Self>, Vec<Self>) {
         let is_exact = |op: &Self| op.answer(T::zeroed(), T::zeroed()).is_some_and(Answer::is_exact);
         Self::all_for::<T>().into_iter().partition(is_exact)
+    }
+
+    /// Its place in [`FURTHER_FUNCTIONS`].
+    pub fn further_place(self) -> Option<usize> {
+        FURTHER_FUNCTIONS.iter().position(|&op| self == Self::Unary(op))
     }
 
     fn result_type(self, dtype: DType) -> stridewise::Result<DType> {
@@ -74,9 +89,17 @@ impl<T: Oracle> Operands<T> {
         Self { pairs, tensors }
     }
 
+    /// For a unary operation.
+    pub fn single(operands: impl IntoIterator<Item = T>) -> Self {
+        Self::new(operands.into_iter().map(|a| [a; 2]))
+    }
+
+    /// For integers and bools. They reach [`FURTHER_FUNCTIONS`] by one cast to `f32`, so each type takes every fourth.
     pub fn check_every_operation(&self) {
         for op in Operation::all_for::<T>() {
-            self.check(op);
+            if op.further_place().is_none_or(|place| place % 4 == T::DTYPE as usize % 4) {
+                self.check(op);
+            }
         }
     }
 
