@@ -153,9 +153,16 @@ fn no_function_depends_on_its_neighbours() {
         |[a, b]| a.abs().pow(b),
         |[a, b]| (a * b).tanh() * a.exp() + b.sigmoid(),
     ];
-    for (dtype, function) in FLOATS.into_iter().flat_map(|dtype| functions.map(|function| (dtype, function))) {
-        let [alone, beside_nan] =
-            [&host, &spoilt].map(|host| bits(function(&host.each_ref().map(|values| upload(gpu(), values, dtype)))));
-        assert!(alone.iter().eq(beside_nan.iter().step_by(2)), "in {dtype}");
+    let mut faults = Vec::new();
+    for (number, function) in functions.into_iter().enumerate() {
+        for dtype in FLOATS {
+            let [alone, beside_nan] = [&host, &spoilt]
+                .map(|host| bits(function(&host.each_ref().map(|values| upload(gpu(), values, dtype)))));
+            faults.extend((0..alone.len()).find(|&at| alone[at] != beside_nan[2 * at]).map(|at| {
+                let (operands, results) = ([host[0][at], host[1][at]], [alone[at], beside_nan[2 * at]]);
+                format!("function {number} of {operands:?} in {dtype} gives {results:08x?}")
+            }));
+        }
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }

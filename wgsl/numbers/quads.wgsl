@@ -178,13 +178,18 @@ fn f32_silu_quad(a: vec4u) -> Quad {
     return f32_mul_quad(quad_measure(factors), quad_measure(f32_sigmoid_quad(a)));
 }
 
-// Quick unless an operand is tiny, is not finite, or is below -12.8 for `gelu` or -10 for `gelu_tanh`.
-fn f32_gated_each(a: vec4u, x: Scaled, y: Scaled, z: Scaled, w: Scaled) -> vec4u {
-    // The test on the gates also finds a negative infinity or NaN, which count as far below zero.
-    let smallest_gate = min(min(x.exponent, y.exponent), min(z.exponent, w.exponent));
-    let highest = i32_maximum(i32_maximum(a.x, a.y), i32_maximum(a.z, a.w));
+// Above -12 and -9, the gates of `gelu` and `gelu_tanh` are normal.
+const F32_GELU_QUICK_ABOVE = 0xc1400000u;
+const F32_GELU_TANH_QUICK_ABOVE = 0xc1100000u;
+
+// Quick for finite operands above `lowest` that are not tiny. The test is on the operands and not on the gates'
+// exponents: a sigmoid's are negations, and on an H100 (driver 580) the least of four of those came out wrong.
+fn f32_gated_each(a: vec4u, lowest: u32, x: Scaled, y: Scaled, z: Scaled, w: Scaled) -> vec4u {
+    // As unsigned integers, the most negative float is the largest; as signed ones, the most positive.
+    let most_negative = max(max(a.x, a.y), max(a.z, a.w));
+    let most_positive = i32_maximum(i32_maximum(a.x, a.y), i32_maximum(a.z, a.w));
     let none_tiny = quad_measure(a).bounds.least >= F32_GELU_TINY_EXPONENT;
-    if none_tiny & (smallest_gate > F32_MIN_EXPONENT + 1) & (i32(highest) < i32(F32_INFINITY)) {
+    if none_tiny & (most_negative < lowest) & (i32(most_positive) < i32(F32_INFINITY)) {
         return vec4u(
             f32_gated_quickly(a.x, x), f32_gated_quickly(a.y, y), f32_gated_quickly(a.z, z), f32_gated_quickly(a.w, w),
         );
@@ -194,13 +199,14 @@ fn f32_gated_each(a: vec4u, x: Scaled, y: Scaled, z: Scaled, w: Scaled) -> vec4u
 
 fn f32_gelu_quad(a: vec4u) -> vec4u {
     return f32_gated_each(
-        a, scaled_gelu_gate(a.x), scaled_gelu_gate(a.y), scaled_gelu_gate(a.z), scaled_gelu_gate(a.w),
+        a, F32_GELU_QUICK_ABOVE,
+        scaled_gelu_gate(a.x), scaled_gelu_gate(a.y), scaled_gelu_gate(a.z), scaled_gelu_gate(a.w),
     );
 }
 
 fn f32_gelu_tanh_quad(a: vec4u) -> vec4u {
     return f32_gated_each(
-        a,
+        a, F32_GELU_TANH_QUICK_ABOVE,
         scaled_gelu_tanh_gate(a.x), scaled_gelu_tanh_gate(a.y), scaled_gelu_tanh_gate(a.z), scaled_gelu_tanh_gate(a.w),
     );
 }
