@@ -44,7 +44,7 @@ fn float_series(t: u32, v: u32, c: array<u32, 5>) -> u32 {
 fn float_near_or_far(v: u32, near: array<vec4u, 2>, far: array<vec4u, 2>, is_far: bool) -> u32 {
     let high = float_cubic(v, select(near[0], far[0], is_far));
     let low = select(near[1], far[1], is_far);
-    return float_cubic(v, vec4u(float_horner(high, v, low.x), low.yzw));
+    return float_cubic(v, vec4u(float_horner(high, v, low.x), low.y, low.z, low.w));
 }
 
 // 1 / d within 0.14%, for d from 2^-100 to 2^100. The hardware's own estimate would differ between GPUs.

@@ -52,7 +52,8 @@ fn f32_far_angle(x: u32) -> Angle {
     let early = select(vec4u(w[0], w[1], w[2], w[3]), vec4u(w[1], w[2], w[3], w[4]), is_odd);
     let late = select(vec4u(w[2], w[3], w[4], w[5]), vec4u(w[3], w[4], w[5], w[6]), is_odd);
     let words = select(early, late, skipped >= 64u);
-    let window = (words.xyz << vec3u(skipped & 31u)) | ((words.yzw >> vec3u(1u)) >> vec3u(~skipped & 31u));
+    let next = vec3u(words.y, words.z, words.w);
+    let window = (words.xyz << vec3u(skipped & 31u)) | ((next >> vec3u(1u)) >> vec3u(~skipped & 31u));
 
     let m = (x & F32_FRACTION) | F32_HIDDEN;
     // As Q2.62.
