@@ -14,7 +14,7 @@ const QUADS: usize = 1 << 13;
 const FLOATS: [DType; 3] = [DType::F32, DType::F16, DType::BF16];
 const ARITHMETIC: [BinaryOp; 4] = [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, BinaryOp::Div];
 /// The powers of two at which a test in `quads.wgsl` changes its answer, for one operand or for two alike.
-const EDGES: [i32; 14] = [-149, -126, -103, -63, -24, -14, -7, 0, 0, 8, 15, 63, 100, 126];
+const EDGES: [i32; 16] = [-149, -126, -103, -63, -24, -14, -7, 0, 0, 3, 8, 15, 17, 63, 100, 126];
 
 /// Quads of like size, so that all four lanes often pass a test narrowly or fail it narrowly.
 fn operand(random: &mut Rng) -> Vec<f32> {
@@ -142,14 +142,27 @@ fn no_function_depends_on_its_neighbours() {
     let host = [(); 2].map(|()| operand(random));
     // With a NaN in every other place, no quad takes the quick way.
     let spoilt = host.each_ref().map(|values| Vec::from_iter(values.iter().flat_map(|&value| [value, f32::NAN])));
-    let functions: [fn(&[Tensor; 2]) -> Expr; 3] = [
+    let functions: [fn(&[Tensor; 2]) -> Expr; 9] = [
         |[a, _]| Expr::unary(UnaryOp::Silu, a),
+        |[a, _]| a.sin(),
+        |[a, _]| a.cos(),
+        |[a, _]| a.tan(),
+        |[a, _]| a.exp2(),
+        |[a, _]| a.gelu(),
+        |[a, _]| a.gelu_tanh(),
         |[a, b]| a.abs().pow(b),
         |[a, b]| (a * b).tanh() * a.exp() + b.sigmoid(),
     ];
-    for (dtype, function) in FLOATS.into_iter().flat_map(|dtype| functions.map(|function| (dtype, function))) {
-        let [alone, beside_nan] =
-            [&host, &spoilt].map(|host| bits(function(&host.each_ref().map(|values| upload(gpu(), values, dtype)))));
-        assert!(alone.iter().eq(beside_nan.iter().step_by(2)), "in {dtype}");
+    let mut faults = Vec::new();
+    for (number, function) in functions.into_iter().enumerate() {
+        for dtype in FLOATS {
+            let [alone, beside_nan] = [&host, &spoilt]
+                .map(|host| bits(function(&host.each_ref().map(|values| upload(gpu(), values, dtype)))));
+            faults.extend((0..alone.len()).find(|&at| alone[at] != beside_nan[2 * at]).map(|at| {
+                let (operands, results) = ([host[0][at], host[1][at]], [alone[at], beside_nan[2 * at]]);
+                format!("function {number} of {operands:?} in {dtype} gives {results:08x?}")
+            }));
+        }
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }

@@ -165,6 +165,10 @@ fn f32_exp_quad(a: vec4u) -> vec4u {
     return f32_settle_each(a, scaled_exp(a.x), scaled_exp(a.y), scaled_exp(a.z), scaled_exp(a.w));
 }
 
+fn f32_exp2_quad(a: vec4u) -> vec4u {
+    return f32_settle_each(a, scaled_exp2(a.x), scaled_exp2(a.y), scaled_exp2(a.z), scaled_exp2(a.w));
+}
+
 fn f32_sigmoid_quad(a: vec4u) -> vec4u {
     return f32_settle_each(a, scaled_sigmoid(a.x), scaled_sigmoid(a.y), scaled_sigmoid(a.z), scaled_sigmoid(a.w));
 }
@@ -172,6 +176,72 @@ fn f32_sigmoid_quad(a: vec4u) -> vec4u {
 fn f32_silu_quad(a: vec4u) -> Quad {
     let factors = vec4u(f32_silu_factor(a.x), f32_silu_factor(a.y), f32_silu_factor(a.z), f32_silu_factor(a.w));
     return f32_mul_quad(quad_measure(factors), quad_measure(f32_sigmoid_quad(a)));
+}
+
+// Above -12 and -9, the gates of `gelu` and `gelu_tanh` are normal.
+const F32_GELU_QUICK_ABOVE = 0xc1400000u;
+const F32_GELU_TANH_QUICK_ABOVE = 0xc1100000u;
+
+// Quick for finite operands above `lowest` that are not tiny. The test is on the operands and not on the gates'
+// exponents: a sigmoid's are negations, and on an H100 (driver 580) the least of four of those came out wrong.
+fn f32_gated_each(a: vec4u, lowest: u32, x: Scaled, y: Scaled, z: Scaled, w: Scaled) -> vec4u {
+    // As unsigned integers, the most negative float is the largest; as signed ones, the most positive.
+    let most_negative = max(max(a.x, a.y), max(a.z, a.w));
+    let most_positive = i32_maximum(i32_maximum(a.x, a.y), i32_maximum(a.z, a.w));
+    let none_tiny = quad_measure(a).bounds.least >= F32_GELU_TINY_EXPONENT;
+    if none_tiny & (most_negative < lowest) & (i32(most_positive) < i32(F32_INFINITY)) {
+        return vec4u(
+            f32_gated_quickly(a.x, x), f32_gated_quickly(a.y, y), f32_gated_quickly(a.z, z), f32_gated_quickly(a.w, w),
+        );
+    }
+    return vec4u(f32_gated(a.x, x), f32_gated(a.y, y), f32_gated(a.z, z), f32_gated(a.w, w));
+}
+
+fn f32_gelu_quad(a: vec4u) -> vec4u {
+    return f32_gated_each(
+        a, F32_GELU_QUICK_ABOVE,
+        scaled_gelu_gate(a.x), scaled_gelu_gate(a.y), scaled_gelu_gate(a.z), scaled_gelu_gate(a.w),
+    );
+}
+
+fn f32_gelu_tanh_quad(a: vec4u) -> vec4u {
+    return f32_gated_each(
+        a, F32_GELU_TANH_QUICK_ABOVE,
+        scaled_gelu_tanh_gate(a.x), scaled_gelu_tanh_gate(a.y), scaled_gelu_tanh_gate(a.z), scaled_gelu_tanh_gate(a.w),
+    );
+}
+
+// One copy of the long reduction serves four lanes.
+fn f32_angle_each(a: vec4u) -> array<Angle, 4> {
+    if quad_largest(a) < F32_FAR_ANGLE * 2u {
+        let x = a & vec4u(~SIGN);
+        return array(f32_near_angle(x.x), f32_near_angle(x.y), f32_near_angle(x.z), f32_near_angle(x.w));
+    }
+    var rests = a;
+    var quarters = vec4u();
+    for (var lane = 0u; lane < quad_rounds(); lane++) {
+        let angle = f32_angle(rests.x);
+        rests = quad_advance(rests, angle.rest);
+        quarters = quad_advance(quarters, angle.quarters);
+    }
+    return array(
+        Angle(rests.x, quarters.x), Angle(rests.y, quarters.y), Angle(rests.z, quarters.z), Angle(rests.w, quarters.w),
+    );
+}
+
+fn f32_sin_quad(a: vec4u) -> vec4u {
+    let at = f32_angle_each(a);
+    return vec4u(f32_sin_at(a.x, at[0]), f32_sin_at(a.y, at[1]), f32_sin_at(a.z, at[2]), f32_sin_at(a.w, at[3]));
+}
+
+fn f32_cos_quad(a: vec4u) -> vec4u {
+    let at = f32_angle_each(a);
+    return vec4u(f32_cos_at(a.x, at[0]), f32_cos_at(a.y, at[1]), f32_cos_at(a.z, at[2]), f32_cos_at(a.w, at[3]));
+}
+
+fn f32_tan_quad(a: vec4u) -> vec4u {
+    let at = f32_angle_each(a);
+    return vec4u(f32_tan_at(a.x, at[0]), f32_tan_at(a.y, at[1]), f32_tan_at(a.z, at[2]), f32_tan_at(a.w, at[3]));
 }
 
 // Quick for bases that are positive and normal, and finite exponents.
