@@ -14,6 +14,7 @@ from typing import Any
 import torch
 import torchvision
 from comparison import write_comparison
+from indexing import indexing_row
 from torch import Tensor
 from workloads import WORKLOADS
 
@@ -130,6 +131,10 @@ def detection(spec: Spec) -> Work:
     ]
 
 
+def indexing(spec: Spec) -> Work:
+    return indexing_row(spec["name"], spec["side"], DEVICE)
+
+
 def runtime(spec: Spec) -> Work:
     ((kind, size),) = spec.items()
     if kind in ("small", "round_trip"):
@@ -143,10 +148,11 @@ def runtime(spec: Spec) -> Work:
 
 
 def measure(row: Spec, to_compile: str, warm_up_ms: int) -> None:
-    function, operands = {"boxes": detection, "runtime": runtime}.get(row["group"], elementwise)(row["peer"])
+    builders = {"boxes": detection, "runtime": runtime, "indexing": indexing}
+    function, operands = builders.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
     main_groups = ("targets", "workloads", "boxes")
-    groups = {"all": (*main_groups, "functions", "sweep"), "targets": main_groups, "none": ()}[to_compile]
+    groups = {"all": (*main_groups, "functions", "indexing", "sweep"), "targets": main_groups, "none": ()}[to_compile]
     if row["group"] in groups and "nms" not in row["peer"]:
         torch.compiler.reset()
         compiled = torch.compile(lambda *tensors: function(*tensors), dynamic=False)

@@ -21,7 +21,7 @@ impl Params<'_> {
     pub fn encode(&self, words: &mut Vec<u32>) {
         let operands = || self.space.operands.iter();
         append_vectors(words, self.arguments.iter().copied());
-        append_vectors(words, [0, self.space.rank() as u32, self.groups[0]]);
+        append_vectors(words, [0, self.space.rank() as u32, self.groups[0], 0]);
         append_vectors(words, operands().map(|operand| operand.start(self.page_bytes)).chain([0]));
         for (axis, &extent) in self.space.extents.iter().enumerate() {
             append_vectors(words, operands().map(|operand| operand.strides[axis] as u32).chain([extent as u32]));

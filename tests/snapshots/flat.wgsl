@@ -79,6 +79,9 @@ struct Params {
     rank: u32,
     // The workgroups along the grid's x axis.
     grid_width: u32,
+    // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value of
+    // a uniform that bounds a loop. If that were `zero`, every seal would go with it.
+    loop_zero: u32,
     // Where each operand's first element lies in its binding.
     starts: array<vec4u, OPERAND_VECTORS>,
     // For each axis, each operand's stride, and then the extent.

@@ -8,8 +8,20 @@ use stridewise::{Gpu, Limits};
 
 use crate::{gpu, limited};
 
-const SUITES: [&str; 10] =
-    ["boxes", "chains", "corrections", "layouts", "matching", "more", "promotion", "reported", "values", "wide"];
+const SUITES: [&str; 12] = [
+    "boxes",
+    "chains",
+    "corrections",
+    "functions",
+    "indexing",
+    "layouts",
+    "matching",
+    "more",
+    "promotion",
+    "reported",
+    "values",
+    "wide",
+];
 const MANUAL: &str = include_str!("../../docs/backends.md");
 
 fn files(suite: &str) -> (String, Vec<u8>) {
@@ -51,7 +63,10 @@ fn with_webgpu_limits() {
 
 #[test]
 fn with_metal_limits_where_they_change_the_plan() {
-    passes(&limited(Limits::metal()), ["boxes", "chains", "corrections", "layouts", "matching", "more", "reported"]);
+    passes(
+        &limited(Limits::metal()),
+        ["boxes", "chains", "corrections", "indexing", "layouts", "matching", "more", "reported"],
+    );
 }
 
 #[test]

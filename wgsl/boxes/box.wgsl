@@ -20,10 +20,10 @@ struct Corners {
 }
 
 // Checked arithmetic is long, and a compiler copies it into each call. So x and y take turns in a loop, whose count
-// hides behind `params.zero`. Each round takes x, and appends its result.
+// hides behind `params.loop_zero`. Each round takes x, and appends its result.
 fn pair_add(a: Pair, b: Pair) -> Pair {
     var sums = a;
-    for (var turn = 0u; turn < 2u + params.zero; turn++) {
+    for (var turn = 0u; turn < 2u + params.loop_zero; turn++) {
         sums = Pair(sums.y, number_add(sums.x, number_select(b.y, b.x, turn == 0u)));
     }
     return sums;
@@ -31,7 +31,7 @@ fn pair_add(a: Pair, b: Pair) -> Pair {
 
 fn pair_mul(a: Pair, b: Pair) -> Pair {
     var products = a;
-    for (var turn = 0u; turn < 2u + params.zero; turn++) {
+    for (var turn = 0u; turn < 2u + params.loop_zero; turn++) {
         products = Pair(products.y, number_mul(products.x, number_select(b.y, b.x, turn == 0u)));
     }
     return products;

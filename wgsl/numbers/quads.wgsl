@@ -39,9 +39,9 @@ fn quad_measure(lanes: vec4u) -> Quad {
 }
 
 // One copy of a careful function serves four lanes by a loop, each round of which takes lane x and appends its result.
-// The count hides behind `params.zero`, so that no compiler unrolls it.
+// The count hides behind `params.loop_zero`, so that no compiler unrolls it.
 fn quad_rounds() -> u32 {
-    return 4u + params.zero;
+    return 4u + params.loop_zero;
 }
 
 fn quad_advance(lanes: vec4u, last: u32) -> vec4u {

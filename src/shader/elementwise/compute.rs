@@ -208,7 +208,7 @@ fn call_in_loop(text: &mut String, inputs: &[Lanes], lanes: usize) -> Vec<String
     }
     let arguments: Vec<_> = (0..inputs.len()).map(|index| format!("input{index}[lane]")).collect();
     emit!(text, "    var results: array<Results, {lanes}>;");
-    emit!(text, "    for (var lane = 0u; lane < {lanes}u + params.zero; lane++) {{");
+    emit!(text, "    for (var lane = 0u; lane < {lanes}u + params.loop_zero; lane++) {{");
     emit!(text, "        results[lane] = compute({});\n    }}", arguments.join(", "));
     (0..lanes).map(|lane| format!("results[{lane}]")).collect()
 }

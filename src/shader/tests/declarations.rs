@@ -39,7 +39,7 @@ fn the_words_of_params_lie_where_each_traversal_expects_them() {
                 words[member.unwrap().offset as usize / 4 + index]
             };
             assert!(span as usize == words.len() * 4 && u64::from(span) <= PARAMS_BYTES);
-            assert_eq!(["zero", "rank", "grid_width"].map(|name| word(name, 0)), [0, 16, 9]);
+            assert_eq!(["zero", "rank", "grid_width", "loop_zero"].map(|name| word(name, 0)), [0, 16, 9, 0]);
             let names = grid.arguments.iter().map(|&(name, _)| name).chain(["scalars"]);
             assert!(declared.iter().map(|member| member.name.as_deref().unwrap()).eq(names));
             assert!(grid.arguments.iter().all(|&(name, value)| word(name, 0) == value));
