@@ -1,6 +1,5 @@
 //! One element-wise program, and the copies and fills that other drivers need.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -40,6 +39,7 @@ pub fn run(
     let cost = program.cost();
     let work_each = u64::from(cost.in_quads) + WORK_PER_BYTE * bytes_each;
     let most = Walk::most_elements(launcher.per_axis()).min(launcher.dispatch_work / work_each);
+    let has_counts = program.steps.iter().any(|step| step.op == Op::Iota);
     let (program, page_bytes) = (Arc::new(program), launcher.page_bytes());
     launcher.each_piece(space, most, outputs, |launcher, mut piece| {
         let space = &mut piece.space;
@@ -56,9 +56,10 @@ pub fn run(
                 });
             }
         }
-        let scalars = rebase_counts(&program, space, scalars);
+        let rebased = has_counts.then(|| rebase_counts(&program, space, scalars));
+        let scalars = rebased.as_deref().unwrap_or(scalars);
         let params =
-            Params { arguments: &Elementwise::arguments(&grid, &scalars), groups: grid.groups, space, page_bytes };
+            Params { arguments: &Elementwise::arguments(&grid, scalars), groups: grid.groups, space, page_bytes };
         let (traversal, work) = (kernel.walk.traversal, space.len() * work_each);
         launcher.launch(KernelKey::Elementwise(kernel), traversal, &Dispatch { params, pages: &pages, work })
     })
@@ -66,14 +67,14 @@ pub fn run(
 
 /// A kernel's offsets have 32 bits, and a count may have 64. So the lowest count of each `iota` in a piece moves from its
 /// offset to its scalar.
-fn rebase_counts<'a>(program: &Program, piece: &mut Space, scalars: &'a [u64]) -> Cow<'a, [u64]> {
-    let mut scalars = Cow::Borrowed(scalars);
+fn rebase_counts(program: &Program, piece: &mut Space, scalars: &[u64]) -> Vec<u64> {
+    let mut scalars = scalars.to_vec();
     let counts = || program.unloaded_inputs().filter(|(_, step)| step.op == Op::Iota);
     let lowest = |piece: &Space, input: usize| piece.operands[program.outputs.len() + input].span(&piece.extents).start;
     // Two steps may share an input, so every scalar is set before any offset moves.
     for (input, step) in counts() {
         if let Value::Scalar(base) = step.operands[1] {
-            scalars.to_mut()[usize::from(base)] = lowest(piece, input) as u64;
+            scalars[usize::from(base)] = lowest(piece, input) as u64;
         }
     }
     for (input, _) in counts() {

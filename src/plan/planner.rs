@@ -24,6 +24,8 @@ pub(super) struct Planner<'a> {
     /// The lanes that fill a word of the narrowest operand.
     fewest_lanes: u32,
     most_lanes: u32,
+    /// The bytes that an element moves, apart from broadcast ones.
+    streamed_bytes: u32,
     /// Whether whole runs of the outputs can be bound, and all outputs lie alike.
     runs_writable: bool,
     /// Whether its space stands for another with axes 0 and 1 as one.
@@ -40,6 +42,7 @@ impl<'a> Planner<'a> {
         let fewest_lanes = moving().map(|operand| 4 / operand.size).fold(1, u32::max);
         let most_lanes =
             moving().map(|operand| BYTES_PER_THREAD / operand.size).fold(affordable, u32::min).max(fewest_lanes);
+        let is_streamed = |operand: &&Footprint| operand.has_memory() && !operand.strides.contains(&0);
         let mut planner = Self {
             space,
             output,
@@ -48,6 +51,7 @@ impl<'a> Planner<'a> {
             affordable,
             fewest_lanes,
             most_lanes,
+            streamed_bytes: space.operands.iter().filter(is_streamed).map(|operand| operand.size).sum(),
             runs_writable: false,
             is_folded: false,
         };
@@ -109,7 +113,7 @@ impl<'a> Planner<'a> {
         // Pushing takes far fewer instructions than collecting, and every small operation pays for this.
         let mut access = SmallVec::new();
         self.space.operands.iter().map(access_of).for_each(|own| access.push(own));
-        let is_dear = u64::from(self.demand.cost) >= WORK_PER_BYTE * u64::from(self.streamed_bytes());
+        let is_dear = u64::from(self.demand.cost) >= WORK_PER_BYTE * u64::from(self.streamed_bytes);
         let is_plain = access.iter().all(|access| matches!(access, Access::Aligned | Access::Repeated));
         let takes_turns = traversal != Traversal::Tiles && (is_dear || (self.is_light() && !is_plain));
         Walk { traversal, lanes, access, fold: None, takes_turns }
@@ -120,15 +124,9 @@ impl<'a> Planner<'a> {
         self.output.strides.iter().zip(&self.space.extents).try_fold(1, dense).is_some()
     }
 
-    /// The bytes that an element moves, apart from broadcast ones.
-    fn streamed_bytes(&self) -> u32 {
-        let is_streamed = |operand: &&Footprint| operand.has_memory() && !operand.strides.contains(&0);
-        self.space.operands.iter().filter(is_streamed).map(|operand| operand.size).sum()
-    }
-
     /// Whether an element moves so few bytes that finding its addresses takes longer.
     fn is_light(&self) -> bool {
-        self.streamed_bytes() <= LIGHT_BYTES
+        self.streamed_bytes <= LIGHT_BYTES
     }
 
     /// Twice the usual lanes if it is light, so that they share the work of finding their row.

@@ -25,6 +25,7 @@ macro_rules! enums {
         }
 
         impl $enum {
+            #[inline]
             fn traits(self) -> Traits {
                 match self {$(
                     Self::$variant => Traits {
@@ -105,6 +106,7 @@ impl Op {
         }
     }
 
+    #[inline]
     pub fn traits(self) -> Traits {
         match self {
             Self::Unary(op) => op.traits(),

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::kernels::fusion::{Node, Term};
 use crate::types::{BinaryOp, DType, Error, Kind, Op, Result, Rule, Scalar, Shape, UnaryOp, layout};
 
@@ -145,8 +147,11 @@ pub(super) fn complex_part(op: &'static str, operand: Term, part: u8) -> Result<
 fn node<const N: usize>(op: Op, dtype: DType, operands: [Term; N], shape: Shape) -> Result<Term> {
     layout::check_size(&shape, op.result_type(dtype))?;
     let scalar_type = if dtype.is_half() && !op.rounds_scalars() { DType::F32 } else { dtype };
-    let operands = operands.into_iter().map(|term| term.typed_as(scalar_type)).collect::<Result<_>>()?;
-    Ok(Term::Node(Arc::new(Node::new(op, dtype, operands, shape))))
+    let mut typed = SmallVec::new();
+    for term in operands {
+        typed.push(term.typed_as(scalar_type)?);
+    }
+    Ok(Term::Node(Arc::new(Node::new(op, dtype, typed, shape))))
 }
 
 /// Tensors promote each other; a scalar counts only if it is of a higher kind.
