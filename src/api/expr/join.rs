@@ -25,8 +25,8 @@ impl Tensor {
     /// # use stridewise::{Expr, Tensor};
     /// # let gpu = stridewise::Gpu::new()?;
     /// let x = gpu.tensor(&[1, 2, 3, 4], [2, 2])?;
-    /// let joined = Tensor::concat(1, [Expr::from(&x), -x.slice(1, ..1)?])?;
-    /// assert_eq!(joined.to_vec::<i32>()?, [1, 2, -1, 3, 4, -3]);
+    /// let joined = Tensor::concat(1, [Expr::from(&x), x.slice(1, ..1)? * 10])?;
+    /// assert_eq!(joined.to_vec::<i32>()?, [1, 2, 10, 3, 4, 30]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn concat(axis: usize, parts: impl IntoIterator<Item = impl Into<Expr>>) -> Result<Self> {
