@@ -207,7 +207,9 @@ fn what_is_used_twice_is_loaded_and_computed_once() {
     let x = vector(&[1.0f32]);
     let shared = (&x + 1).exp();
     let plan = (&shared * &shared + x.log() * x.log()).explain().unwrap();
-    let calls = |function: &str| plan.kernels[0].wgsl.matches(&format!("= {function}(")).count();
+    // A GPU's kernel computes four lanes at a time, so count the calls for lane 0 and those for a whole quad.
+    let count = |text: String| plan.kernels[0].wgsl.matches(&text).count();
+    let calls = |function: &str| count(format!("_0 = {function}(")) + count(format!("= {function}_quad("));
     assert_eq!((calls("f32_exp"), calls("f32_log")), (1, 1));
     assert!(plan.kernels[0].label.contains("(f32) -> f32"), "{plan}");
     assert!(!plan.kernels[0].wgsl.contains("f64_"));

@@ -261,7 +261,7 @@ fn computed_parts_need_no_memory_of_their_own() {
     let x = gpu.full([128, 128], 3.0f32).unwrap();
     let [a, b] = [0, 64].map(|start| x.slice(1, start..start + 64).unwrap());
     let join = || {
-        assert_eq!(Tensor::concat(1, [&a * 0.5 - &b, &a + &b]).unwrap().to_vec::<f32>().unwrap()[63..65], [-1.5, 6.0])
+        assert_eq!(Tensor::concat(1, [&a * 0.5 - &b, &a + &b]).unwrap().to_vec::<f32>().unwrap()[63..65], [-1.5, 6.0]);
     };
     assert_eq!(dispatches(&gpu, join), 1);
 }
