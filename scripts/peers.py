@@ -14,12 +14,11 @@ from typing import Any
 import torch
 import torchvision
 from comparison import write_comparison
-from indexing import indexing_row
+from indexing import Work, indexing_row
 from torch import Tensor
 from workloads import WORKLOADS
 
 Spec = dict[str, Any]
-Work = tuple[Callable[..., object], list[Tensor]]
 
 DEVICE = "cuda" if torch.cuda.is_available() else "mps"
 DTYPES = {

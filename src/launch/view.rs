@@ -25,7 +25,8 @@ impl View {
 
     /// The operand of an `iota`. It has no memory, and its offsets count along an axis that has `axes_after` more after it.
     pub fn counting(runtime: &Arc<Runtime>, length: usize, axes_after: usize) -> Self {
-        Self::new(Arc::new(Storage::placeholder(runtime, 0)), DType::U32, Layout::counting(length, axes_after))
+        let layout = Layout::contiguous(&[length]).with_trailing_axes(axes_after);
+        Self::new(Arc::new(Storage::placeholder(runtime, 0)), DType::U32, layout)
     }
 
     pub fn with_layout(&self, layout: Layout) -> Self {

@@ -64,7 +64,6 @@ fn inexact_unary<F: Float>(op: UnaryOp, a: F) -> Option<Answer> {
         Tanh => a.tanh(),
         // The standard library's formulas for these overflow early, or lose digits near 1.
         Asinh => libm::asinh(a),
-        Acosh if a < 1.0 => f64::NAN,
         // `libm` gives a number for some negative operands.
         Acosh if a < 1.0 => f64::NAN,
         Acosh => libm::acosh(a),

@@ -97,9 +97,8 @@ fn word_for(dtype: DType, count: usize) -> Option<DType> {
 
 /// Words that hold an element of each part, the first lowest. Stored one by one, each element would take an atomic.
 fn pack(parts: Vec<Term>, dtype: DType, word: DType) -> Result<Term> {
-    let bits = if dtype.size() == 1 { DType::U8 } else { DType::U16 };
     let placed = |(part, number): (Term, usize)| {
-        Expr::build(|| Ok(part)).cast(dtype).bitcast(bits).cast(word) << (8 * dtype.size() * number)
+        Expr::build(|| Ok(part)).cast(dtype).bitcast(dtype.as_unsigned()).cast(word) << (8 * dtype.size() * number)
     };
     parts.into_iter().zip(0..).map(placed).sum::<Expr>().term()
 }

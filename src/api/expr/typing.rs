@@ -42,8 +42,8 @@ pub(super) fn binary(op: BinaryOp, left: Term, right: Term) -> Result<Term> {
 fn exact_power(base: Term, exponent: &Term) -> Result<Term> {
     let number = |value: f64| Term::Scalar(Scalar::Float(value));
     match scalar_value(exponent) {
-        Some(2.0) => binary(BinaryOp::Mul, base.clone(), base),
-        Some(-1.0) => binary(BinaryOp::Div, number(1.0), base),
+        Some(2.0) => unary(UnaryOp::Square, base),
+        Some(-1.0) => unary(UnaryOp::Reciprocal, base),
         // C's `pow` takes minus infinity to infinity and -0 to +0, where `sqrt` gives NaN and -0.
         _ => {
             let is_lowest = binary(BinaryOp::Eq, base.clone(), number(f64::NEG_INFINITY))?;

@@ -158,11 +158,11 @@ impl Graph {
         shapes
     }
 
-    /// A graph whose one result is the value at `place`.
+    /// A graph whose one result is the value at `place`, in storage of its own.
     fn part(mut self, place: usize) -> Self {
         // The large kernel may need the inputs too.
         self.vertices.iter_mut().for_each(|vertex| vertex.is_spare = vertex.step.is_some());
-        self.vertices[place].last_use = usize::MAX;
+        (self.vertices[place].last_use, self.vertices[place].target) = (usize::MAX, None);
         self.results = smallvec![place];
         self.drop_unneeded();
         self
@@ -176,7 +176,6 @@ impl Graph {
         self.vertices.push(Vertex::stored(launcher.counting(shape[shape.len() - 1])));
         let mut table = self.part(place);
         for vertex in &mut table.vertices {
-            vertex.target = None;
             if vertex.len() > MOST_CHANNELS as usize {
                 vertex.shape.clone_from(shape);
             } else {

@@ -62,21 +62,15 @@ pub(super) struct Vertex {
 }
 
 impl Vertex {
+    fn new(step: Option<Formula>, view: Option<View>, shape: Shape, serial: u64, last_use: usize) -> Self {
+        let is_spare = step.is_some();
+        Self { step, view, target: None, shape, serial, last_use, mentions: 0, is_spare, meets_target: false }
+    }
+
     /// An input that the expressions do not mention.
     pub fn stored(view: View) -> Self {
         let shape = Shape::from_slice(view.shape());
-        let (view, target) = (Some(view), None);
-        Self {
-            step: None,
-            view,
-            target,
-            shape,
-            serial: u64::MAX,
-            last_use: 0,
-            mentions: 0,
-            is_spare: false,
-            meets_target: false,
-        }
+        Self::new(None, Some(view), shape, u64::MAX, 0)
     }
 }
 
@@ -172,19 +166,7 @@ impl<'a> GraphBuilder<'a> {
         let vertices = &mut self.graph.vertices;
         let index = vertices.len();
         step.iter().flat_map(Formula::values).for_each(|operand| vertices[operand].last_use = index);
-        let (is_spare, shape) = (step.is_some(), Shape::from_slice(shape));
-        let (target, last_use) = (None, index);
-        vertices.push(Vertex {
-            step,
-            view,
-            target,
-            shape,
-            serial,
-            last_use,
-            mentions: 0,
-            is_spare,
-            meets_target: false,
-        });
+        vertices.push(Vertex::new(step, view, Shape::from_slice(shape), serial, index));
         index
     }
 }

@@ -30,7 +30,10 @@ impl Graph {
     /// Whether one kernel writes all the results.
     pub fn is_one_kernel(&self, launcher: &Launcher) -> bool {
         let bindings = launcher.limits().bindings as usize;
-        let stage = self.stage(0, bindings);
+        self.writes_every_result(&self.stage(0, bindings), bindings)
+    }
+
+    fn writes_every_result(&self, stage: &Stage, bindings: usize) -> bool {
         stage.range.end == self.vertices.len()
             && stage.reads() + self.results.len() <= bindings
             && self.results.windows(2).all(|pair| self.vertices[pair[0]].shape == self.vertices[pair[1]].shape)
@@ -43,8 +46,11 @@ impl Graph {
         if whole.is_none() {
             self.arrange();
         }
-        // A lone result is written last of all.
-        let overwritten = if self.results.len() > 1 { self.overwritten() } else { Overwritten::default() };
+        // An input is at risk only if a kernel follows one that writes a target.
+        let is_risky = self.results.len() > 1
+            && self.vertices[self.results[0]].target.is_some()
+            && !whole.as_ref().is_some_and(|stage| self.writes_every_result(stage, bindings));
+        let overwritten = if is_risky { self.overwritten() } else { Overwritten::default() };
         let mut start = 0;
         while start < self.vertices.len() {
             let stage = whole.take().unwrap_or_else(|| self.stage(start, bindings));

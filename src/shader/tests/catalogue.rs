@@ -191,18 +191,16 @@ fn every_lookup(unroll_budget: u32) -> Vec<Elementwise> {
     };
     let iota = |dtype| step_with_scalars(Op::Iota, dtype, &[DType::U32], &[DType::U64]);
     let mut kernels = Vec::new();
-    for key in [DType::U8, DType::I8, DType::I16, DType::BF16, DType::I64] {
+    let reading = |program| apart(program, SHAPE, &[DENSE, ([0, 0], 0), DENSE]);
+    for key in [DType::U8, DType::I8, DType::I16, DType::BF16] {
         kernels.push(apart(iota(key), SHAPE, &[DENSE, ONE_ROW]));
-        kernels.extend(ONE_OF_EACH_SIZE.map(|entry| {
-            let take = Op::Take(Picking { axis: 0, index_axes: 1 });
-            let program = match key {
-                DType::I8 | DType::I64 => {
-                    step_with_scalars(take, entry, &[entry, key], &[entry, DType::U32, DType::U32])
-                }
-                _ => one_step(Op::Lookup, entry, &[entry, key]),
-            };
-            apart(program, SHAPE, &[DENSE, ([0, 0], 0), DENSE])
-        }));
+        kernels.extend(ONE_OF_EACH_SIZE.map(|entry| reading(one_step(Op::Lookup, entry, &[entry, key]))));
+    }
+    kernels.push(apart(iota(DType::I64), SHAPE, &[DENSE, ONE_ROW]));
+    let take = Op::Take(Picking { axis: 0, index_axes: 1 });
+    for index in [DType::I8, DType::I64] {
+        let taking = |entry| step_with_scalars(take, entry, &[entry, index], &[entry, DType::U32, DType::U32]);
+        kernels.extend(ONE_OF_EACH_SIZE.map(taking).map(reading));
     }
     // Rows that a run passes the end of, and rows that it holds several of.
     for (width, count) in [301, 2].into_iter().flat_map(|width| BROADCAST.map(|count| (width, count))) {

@@ -19,7 +19,7 @@ fn members<'a>(module: &'a Module, name: &str) -> (&'a [StructMember], u32) {
 #[test]
 fn the_words_of_params_lie_where_each_traversal_expects_them() {
     for (kernel, grid) in snapshots::sums() {
-        for (operands, scalars) in [(3, 0), (3, 1), (4, 3), (MOST_OPERANDS, MOST_SCALARS)] {
+        for (operands, scalars) in [(3, 0), (3, 1), (4, 3), (16, MOST_SCALARS), (MOST_OPERANDS, MOST_SCALARS)] {
             let mut kernel = kernel.clone();
             let mut program = one_step(Op::Cast, DType::U32, &vec![DType::U32; operands - 1]);
             program.scalars = vec![DType::U64; scalars].into();

@@ -85,11 +85,6 @@ impl Layout {
         Self { shape: Shape::from_slice(shape), strides, offset: 0 }
     }
 
-    /// One whose offsets count from 0 to `length` along an axis that has `axes_after` more after it.
-    pub fn counting(length: usize, axes_after: usize) -> Self {
-        Self::contiguous(&[length]).with_trailing_axes(axes_after)
-    }
-
     /// Any layout that stays within `storage_bytes`.
     pub fn checked(
         op: &'static str,
