@@ -15,6 +15,7 @@ import torch
 import torchvision
 from comparison import write_comparison
 from indexing import Work, indexing_row
+from reductions import reduction_function
 from torch import Tensor
 from workloads import WORKLOADS
 
@@ -134,6 +135,15 @@ def indexing(spec: Spec) -> Work:
     return indexing_row(spec["name"], spec["side"], DEVICE)
 
 
+def reductions(spec: Spec) -> Work:
+    shape = spec["shape"]
+    flat = {"dtype": spec["dtype"], "values": "any", "offset": 0, "strides": [1]}
+    operand = draw({**flat, "storage": math.prod(shape), "shape": [math.prod(shape)]}).view(shape)
+    if operand.dtype == torch.bool:
+        operand = torch.rand(shape, device=DEVICE) < 1 / 20_000
+    return reduction_function(spec["work"]), [operand]
+
+
 def runtime(spec: Spec) -> Work:
     ((kind, size),) = spec.items()
     if kind in ("small", "round_trip"):
@@ -147,11 +157,12 @@ def runtime(spec: Spec) -> Work:
 
 
 def measure(row: Spec, to_compile: str, warm_up_ms: int) -> None:
-    builders = {"boxes": detection, "runtime": runtime, "indexing": indexing}
+    builders = {"boxes": detection, "runtime": runtime, "indexing": indexing, "reductions": reductions}
     function, operands = builders.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
     main_groups = ("targets", "workloads", "boxes")
-    groups = {"all": (*main_groups, "functions", "indexing", "sweep"), "targets": main_groups, "none": ()}[to_compile]
+    all_groups = (*main_groups, "functions", "indexing", "reductions", "sweep")
+    groups = {"all": all_groups, "targets": main_groups, "none": ()}[to_compile]
     if row["group"] in groups and "nms" not in row["peer"]:
         torch.compiler.reset()
         compiled = torch.compile(lambda *tensors: function(*tensors), dynamic=False)

@@ -17,14 +17,15 @@ mod plan;
 
 mod types;
 
-pub use api::{Expr, Gpu, GpuBuilder, Tensor, boxes, channels, interop};
+pub use api::{Axes, Expr, Gpu, GpuBuilder, Sorted, Tensor, boxes, channels, interop};
 pub use half::{bf16, f16};
 pub use launch::{Explanation, KernelPlan};
 pub use num_complex::Complex32;
 pub use plan::Traversal;
 pub use runtime::{AdapterInfo, Counters, KernelTime};
 pub use types::{
-    BinaryOp, DType, Element, Error, ErrorKind, Kind, Limits, MAX_RANK, Result, Scalar, UnaryOp, broadcast_shapes,
+    BinaryOp, DType, Element, Error, ErrorKind, Kind, Limits, MAX_RANK, Order, ReduceOp, Result, Scalar, UnaryOp,
+    broadcast_shapes,
 };
 
 /// Runs the manual's examples.

@@ -31,6 +31,8 @@ pub enum Values {
     Tiny,
     /// The integers 0, 4, 8 and so on, in order.
     Nibbles,
+    /// 1 at one place in 20,000, and otherwise 0.
+    Rare,
 }
 
 impl Values {
@@ -48,6 +50,7 @@ impl Values {
             (Self::Mask, _) => [0.0, f64::NEG_INFINITY][random.usize(..2)],
             (Self::Tiny, _) => (-80.0 * random.f64()).exp(),
             (Self::Nibbles, _) => 4.0 * place as f64,
+            (Self::Rare, _) => (random.u16(..20_000) == 0).into(),
             (Self::Positive, _) => 0.5 + 4.0 * random.f64(),
             (Self::Small, _) => random.u8(1..8).into(),
             (Self::HalfZeros, _) if random.bool() => 0.0,
@@ -149,6 +152,17 @@ pub struct Uploaded {
 }
 
 impl Uploaded {
+    /// The elements of a view of this, in row-major order.
+    pub fn elements_of(&self, view: &Tensor) -> Vec<f64> {
+        let along = |starts: Vec<usize>, (&extent, &stride): (&usize, &isize)| {
+            let places =
+                move |start: usize| (0..extent as isize).map(move |index| start.wrapping_add_signed(index * stride));
+            starts.into_iter().flat_map(places).collect()
+        };
+        let places = view.shape().iter().zip(view.strides()).fold(vec![view.offset()], along);
+        places.into_iter().map(|place| self.block[place % self.block.len()]).collect()
+    }
+
     /// The element at an index of a shape that this broadcasts to.
     pub fn at(&self, index: &[usize]) -> f64 {
         let axes = self.tensor.shape().iter().zip(self.tensor.strides()).rev().zip(index.iter().rev());

@@ -10,6 +10,7 @@ mod detection;
 mod elementwise;
 mod functions;
 mod indexing;
+mod reductions;
 mod report;
 mod runtime;
 mod workloads;
@@ -75,6 +76,7 @@ fn run(options: Options) -> Result<()> {
     run_cases(&gpu, &mut report, "workloads", workloads::from_applications(side))?;
     run_cases(&gpu, &mut report, "functions", functions::without_targets(side))?;
     indexing::run(&gpu, &mut report, side)?;
+    reductions::run(&gpu, &mut report, side)?;
     detection::run(&gpu, &mut report, side)?;
     runtime::small_operations(&gpu, &mut report)?;
     runtime::transfers(&gpu, &mut report, 4 * side * side)?;

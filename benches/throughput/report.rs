@@ -43,6 +43,8 @@ pub struct Row {
     pub limit_ms: Option<f64>,
     /// Percent of the limit.
     pub target: Option<u32>,
+    /// The most that it should take on an H100.
+    pub target_ms: Option<f64>,
     /// The same work on bare wgpu, and how many times as long we may take.
     pub bare: Option<(f64, f64)>,
     /// What `scripts/peers.py` needs to run the same case.
@@ -85,6 +87,7 @@ impl Report {
             line += &format!(" {share:>5.1}%");
             line.extend(row.target.map(|target| format!("  target {target}%{}", verdict(share >= target.into()))));
         }
+        line.extend(row.target_ms.map(|most| format!("  target {most} ms on an H100{}", verdict(row.ms <= most))));
         if let Some((bare, most)) = row.bare {
             line += &format!(
                 "  {:.2} x bare wgpu ({bare:.4} ms), target {most}{}",

@@ -55,6 +55,11 @@ pub struct Call {
     pub axis: usize,
     #[serde(default)]
     pub shape: Vec<usize>,
+    pub axes: Option<Vec<usize>>,
+    #[serde(default)]
+    pub keep: bool,
+    pub k: Option<usize>,
+    pub largest: Option<bool>,
 }
 
 #[derive(Deserialize)]

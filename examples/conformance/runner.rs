@@ -10,7 +10,7 @@ use std::error::Error;
 use cases::{Argument, Call, Case, Span, View, Want};
 use compare::Digest;
 use stridewise::boxes::{self, Nms, Overlap};
-use stridewise::{DType, ErrorKind, Expr, Gpu, Limits, Scalar, Tensor, UnaryOp};
+use stridewise::{Axes, DType, ErrorKind, Expr, Gpu, Limits, Order, Scalar, Tensor, UnaryOp};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -18,7 +18,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 pub struct Report {
     pub passed: usize,
     pub failures: Vec<String>,
-    /// Cases of matching and NMS that were refused because the bindings are too small for them.
+    /// Cases of matching, NMS and sorting that were refused because the bindings are too small for them.
     pub left_out: usize,
     pub digest: Digest,
 }
@@ -85,9 +85,9 @@ pub async fn run_suite(gpu: &Gpu, lines: &str, blob: &[u8], every: usize) -> Rep
     report
 }
 
-/// Matching and NMS need their inputs in one binding. With a binding that any real device has, a refusal is a failure.
+/// Matching, NMS and sorting need their inputs in one binding. With a binding that any real device has, a refusal is a failure.
 fn is_past_small_limits(gpu: &Gpu, case: &Case, error: &(dyn Error + 'static)) -> bool {
-    ["best_match", "nms"].contains(&case.expr.op.as_str())
+    ["best_match", "nms", "top_k"].contains(&case.expr.op.as_str())
         && gpu.limits().binding_bytes < Limits::webgpu().binding_bytes
         && matches!(error.downcast_ref(), Some(stridewise::Error::Limit { .. }))
 }
@@ -140,6 +140,11 @@ impl Run<'_> {
                 let [dividend, divisor] = self.operands(call)?;
                 return Ok(<[Tensor; 2]>::from(dividend.divmod(divisor)?).into());
             }
+            ("top_k", None) => {
+                let [x] = self.operands(call)?;
+                let order = if call.largest == Some(false) { Order::Ascending } else { Order::Descending };
+                return Ok(<[Tensor; 2]>::from(x.top_k(call.axis, call.k.ok_or("no k")?, order).eval()?).into());
+            }
             ("concat", None) => return Ok(vec![Tensor::concat(call.axis, self.exprs(call)?)?]),
             ("box_overlaps" | "best_match" | "nms", _) => {
                 let tensors = tensors()?;
@@ -167,6 +172,10 @@ impl Run<'_> {
 
     fn call(&self, call: &Call) -> Result<Expr> {
         let dtype = || call.to.as_deref().unwrap_or_default().parse::<DType>();
+        if let Some(axes) = call.axes.clone() {
+            let [x] = self.operands(call)?;
+            return Ok(Expr::reduce(call.op.parse()?, x, if call.keep { Axes::kept(axes) } else { axes.into() }));
+        }
         Ok(match call.op.as_str() {
             "cast" => {
                 let [x] = self.operands(call)?;
@@ -251,8 +260,9 @@ impl Run<'_> {
             Argument::Call(call) => call.op.clone(),
             Argument::View(view) => {
                 let dtype = self.storages[view.storage].dtype();
-                let others = ["box_overlaps", "best_match", "nms", "concat", "take", "take_along_axis"];
-                let is_elementwise = self.case.out.is_none() && !others.contains(&&*self.case.expr.op);
+                let others = ["box_overlaps", "best_match", "nms", "concat", "take", "take_along_axis", "top_k"];
+                let is_elementwise =
+                    self.case.out.is_none() && self.case.expr.axes.is_none() && !others.contains(&&*self.case.expr.op);
                 let stored = self.bytes(self.case.storages[view.storage].data).ok().filter(|_| is_elementwise);
                 let element = stored
                     .zip(view.place(shape, index))

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "ndarray")]
 mod arrays;
+mod axes;
 pub mod boxes;
 pub mod channels;
 mod check;
@@ -11,6 +12,7 @@ pub mod interop;
 mod launcher;
 mod tensor;
 
-pub use expr::Expr;
+pub use axes::Axes;
+pub use expr::{Expr, Sorted};
 pub use gpu::{Gpu, GpuBuilder};
 pub use tensor::Tensor;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::launch::{Launcher, View};
-use crate::plan::{Space, Walk};
+use crate::plan::{Placement, Space, Walk};
 use crate::runtime::{Dispatch, Page};
 use crate::shader::{Elementwise, KernelKey, Params, Program, Value};
 use crate::types::tuning::WORK_PER_BYTE;
@@ -45,17 +45,7 @@ pub fn run(
         let space = &mut piece.space;
         let planned = Elementwise::plan(&program, cost, space, launcher.unroll_budget, launcher.limits());
         let (kernel, grid) = planned.ok_or_else(|| launcher.too_many_threads(space.len()))?;
-        let mut pages: SmallVec<[_; 8]> = SmallVec::new();
-        for ((view, operand), placement) in outputs.iter().chain(&*inputs).zip(&space.operands).zip(&kernel.placements)
-        {
-            if placement.is_some_and(|placement| usize::from(placement.binding) == pages.len()) {
-                pages.push(Page {
-                    storage: view.storage(),
-                    index: operand.page(page_bytes),
-                    is_written: operand.is_output(),
-                });
-            }
-        }
+        let pages = pages(outputs.iter().chain(&*inputs), space, &kernel.placements, page_bytes);
         let rebased = has_counts.then(|| rebase_counts(&program, space, scalars));
         let scalars = rebased.as_deref().unwrap_or(scalars);
         let params =
@@ -65,9 +55,30 @@ pub fn run(
     })
 }
 
+/// What a piece binds, given the views of its operands.
+#[inline]
+pub(super) fn pages<'a>(
+    views: impl IntoIterator<Item = &'a View>,
+    piece: &Space,
+    placements: &[Option<Placement>],
+    page_bytes: u64,
+) -> SmallVec<[Page<'a>; 8]> {
+    let mut pages = SmallVec::new();
+    for ((view, operand), placement) in views.into_iter().zip(&piece.operands).zip(placements) {
+        if placement.is_some_and(|placement| usize::from(placement.binding) == pages.len()) {
+            pages.push(Page {
+                storage: view.storage(),
+                index: operand.page(page_bytes),
+                is_written: operand.is_output(),
+            });
+        }
+    }
+    pages
+}
+
 /// A kernel's offsets have 32 bits, and a count may have 64. So the lowest count of each `iota` in a piece moves from its
 /// offset to its scalar.
-fn rebase_counts(program: &Program, piece: &mut Space, scalars: &[u64]) -> Vec<u64> {
+pub(super) fn rebase_counts(program: &Program, piece: &mut Space, scalars: &[u64]) -> Vec<u64> {
     let mut scalars = scalars.to_vec();
     let counts = || program.unloaded_inputs().filter(|(_, step)| step.op == Op::Iota);
     let lowest = |piece: &Space, input: usize| piece.operands[program.outputs.len() + input].span(&piece.extents).start;

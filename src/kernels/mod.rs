@@ -9,6 +9,7 @@ pub(crate) mod elementwise;
 pub(crate) mod fusion;
 pub(crate) mod gather;
 pub(crate) mod probe;
+pub(crate) mod reduce;
 mod sort;
 #[cfg(test)]
 mod tests;

@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 use super::{Launcher, View};
 use crate::plan::{Grid, Space, Tiling, Traversal};
 use crate::runtime::{Dispatch, Page};
-use crate::shader::{KernelKey, Params, Routine, Script, Signature};
+use crate::shader::{KernelKey, Params, Routine, Script, Signature, Variant};
+use crate::types::Result;
 use crate::types::tuning::WORKGROUP_SIZE;
-use crate::types::{Comparison, Result};
 
 /// The bindings and arguments for one dispatch of a script. [`call!`] declares these.
 pub(crate) trait Call {
@@ -17,17 +17,17 @@ pub(crate) trait Call {
 
     fn views(&self) -> SmallVec<[&View; 4]>;
     fn arguments(&self) -> SmallVec<[u32; 16]>;
-    fn comparison(&self) -> Option<Comparison>;
+    fn variant(&self) -> Option<Variant>;
 }
 
 /// Declares a struct for calling the script of the same name. Its fields are a view for each binding, a word for each
-/// argument, and a comparison if the script compares boxes. They have the names and the order that the WGSL has.
+/// argument, and what settles its variant, if it has any. They have the names and the order that the WGSL has.
 macro_rules! call {
-    (struct $script:ident { bindings: $($binding:ident),+; arguments: $($argument:ident),+; $(variant: $comparison:ident;)? }) => {
+    (struct $script:ident { bindings: $($binding:ident),+; arguments: $($argument:ident),+; $(variant: $variant:ident: $kind:ty;)? }) => {
         struct $script<'a> {
             $($binding: &'a $crate::launch::View,)+
             $($argument: u32,)+
-            $($comparison: $crate::types::Comparison,)?
+            $($variant: $kind,)?
         }
 
         impl $crate::launch::Call for $script<'_> {
@@ -43,8 +43,8 @@ macro_rules! call {
                 smallvec::smallvec![$(self.$argument),+]
             }
 
-            fn comparison(&self) -> Option<$crate::types::Comparison> {
-                None$(.or(Some(self.$comparison)))?
+            fn variant(&self) -> Option<$crate::shader::Variant> {
+                None$(.or(Some(self.$variant.into())))?
             }
         }
     };
@@ -56,6 +56,22 @@ impl Launcher {
     /// Dispatches a call with this many threads, each of which runs roughly `work_each` instructions.
     pub fn threads<C: Call>(&mut self, call: &C, space: &Space, threads: u64, work_each: u64) -> Result<()> {
         self.dispatch(call, space, Traversal::Flat, threads, threads * work_each)
+    }
+
+    /// Runs this many workgroups, in as many dispatches as that takes. `call` is given the number of each one's first. A
+    /// dispatch may also run some of the next one's workgroups, or some past the last.
+    pub fn groups<C: Call>(
+        &mut self,
+        call: impl Fn(u32) -> C,
+        space: &Space,
+        groups: u32,
+        work_each: u64,
+    ) -> Result<()> {
+        let size = u64::from(WORKGROUP_SIZE);
+        let most = (Grid::most_threads(self.per_axis()).min(self.dispatch_work / work_each) / size).max(1);
+        (0..groups).step_by(most as usize).try_for_each(|first| {
+            self.threads(&call(first), space, most.min((groups - first).into()) * size, work_each)
+        })
     }
 
     /// Dispatches a call with a workgroup for each tile. They run roughly `work` instructions in all.
@@ -85,7 +101,7 @@ impl Launcher {
             })
             .collect();
         let stored = bound().filter(|(_, declared)| declared.value.is_some()).map(|(view, _)| view.dtype()).collect();
-        let key = KernelKey::Routine(Routine { script: C::SCRIPT, stored, comparison: call.comparison() });
+        let key = KernelKey::Routine(Routine { script: C::SCRIPT, stored, variant: call.variant() });
         let params = Params { arguments: &call.arguments(), groups, space, page_bytes };
         self.launch(key, traversal, &Dispatch { params, pages: &pages, work })
     }
@@ -103,8 +119,9 @@ fn check<C: Call>(call: &C, space: &Space, signature: &Signature) -> Result<(), 
     if signature.operands != space.operands.len() {
         return Err(format!("it has {} operands, but was called with {}", signature.operands, space.operands.len()));
     }
-    if signature.compares_boxes != call.comparison().is_some() {
-        return Err("it must be called with a comparison if it compares boxes, and only then".into());
+    let settled = call.variant().map(Variant::open_type);
+    if signature.open_type != settled {
+        return Err(format!("it leaves {:?} open, but was called with a variant for {settled:?}", signature.open_type));
     }
     for (place, (view, declared)) in call.views().into_iter().zip(&signature.bindings).enumerate() {
         if place >= signature.operands && !(view.is_whole_storage() && view.lies_in_one_page()) {

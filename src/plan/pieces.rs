@@ -4,6 +4,7 @@
 //! Two bindings are therefore the same or disjoint, which browsers demand of those that are written.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
@@ -17,14 +18,16 @@ pub(crate) struct Piece {
 }
 
 /// The pieces of a space, made as they are asked for.
-pub(crate) struct Pieces {
+pub(crate) struct Pieces<Rule> {
     /// The last is the next, and needs no more cuts.
     stack: SmallVec<[Piece; 1]>,
-    page_bytes: u64,
-    most: u64,
+    rule: Rule,
 }
 
-impl Pieces {
+/// An axis, and how many of its indices stay in the first part.
+pub(crate) type Cut = (usize, u64);
+
+impl<Rule: Fn(&Space) -> Option<Cut>> Pieces<Rule> {
     /// Whether at most one is left.
     pub fn is_single(&self) -> bool {
         self.stack.len() <= 1
@@ -32,7 +35,7 @@ impl Pieces {
 
     fn cut_next(&mut self) {
         while let Some(piece) = self.stack.last_mut()
-            && let Some((axis, at)) = piece.space.page_cut(self.page_bytes).or_else(|| piece.space.size_cut(self.most))
+            && let Some((axis, at)) = (self.rule)(&piece.space)
         {
             let rest = piece.split_off(axis, at);
             self.stack.insert(self.stack.len() - 1, rest);
@@ -40,7 +43,7 @@ impl Pieces {
     }
 }
 
-impl Iterator for Pieces {
+impl<Rule: Fn(&Space) -> Option<Cut>> Iterator for Pieces<Rule> {
     type Item = Piece;
 
     fn next(&mut self) -> Option<Piece> {
@@ -52,8 +55,15 @@ impl Iterator for Pieces {
 
 impl Space {
     /// Pieces of at most `most` elements. An empty space has none.
-    pub fn pieces(self, page_bytes: u64, most: u64) -> Pieces {
-        let mut pieces = Pieces { stack: SmallVec::new(), page_bytes, most };
+    pub fn pieces(self, page_bytes: u64, most: u64) -> Pieces<impl Fn(&Self) -> Option<Cut>> {
+        self.cut_by(move |space| {
+            space.page_cut(page_bytes).or_else(|| space.cut_among(0..space.rank(), space.len(), most))
+        })
+    }
+
+    /// Pieces in which `rule` finds nothing more to cut.
+    pub fn cut_by<Rule: Fn(&Self) -> Option<Cut>>(self, rule: Rule) -> Pieces<Rule> {
+        let mut pieces = Pieces { stack: SmallVec::new(), rule };
         if self.len() > 0 {
             pieces.stack.push(Piece { origin: smallvec![0; self.rank()], space: self });
             pieces.cut_next();
@@ -62,14 +72,11 @@ impl Space {
     }
 
     /// Where to cut so that the first part is closer to fitting its pages, if it does not yet.
-    fn page_cut(&self, page_bytes: u64) -> Option<(usize, u64)> {
-        self.operands
-            .iter()
-            .filter(|operand| operand.has_memory())
-            .find_map(|operand| self.page_cut_for(operand, (page_bytes / u64::from(operand.size)) as i64))
+    pub fn page_cut(&self, page_bytes: u64) -> Option<Cut> {
+        self.operands.iter().find_map(|operand| self.page_cut_for(operand, operand.page_length(page_bytes) as i64))
     }
 
-    fn page_cut_for(&self, operand: &Footprint, page: i64) -> Option<(usize, u64)> {
+    fn page_cut_for(&self, operand: &Footprint, page: i64) -> Option<Cut> {
         let span = operand.span(&self.extents);
         if span.start / page == (span.end - 1) / page {
             return None;
@@ -95,14 +102,14 @@ impl Space {
         Some((axis, (room / stride.abs()) as u64 + 1))
     }
 
-    fn size_cut(&self, most: u64) -> Option<(usize, u64)> {
-        let len = self.len();
+    /// Where to cut if these axes have more than `most` indices. They have `len`.
+    pub(super) fn cut_among(&self, mut axes: Range<usize>, len: u64, most: u64) -> Option<Cut> {
         if len <= most {
             return None;
         }
-        let axis = self.extents.iter().rposition(|&extent| extent > 1)?;
+        let axis = axes.rfind(|&axis| self.extents[axis] > 1)?;
         // A power of two keeps the later pieces as well aligned as the first.
-        Some((axis, 1 << (most / (len / self.extents[axis])).max(1).ilog2()))
+        Some((axis, 1 << (most / len.div_ceil(self.extents[axis])).max(1).ilog2()))
     }
 }
 

@@ -3,15 +3,13 @@
 use smallvec::SmallVec;
 
 use super::grid::Rows;
+use super::space::RUN_BYTES;
 use super::walk::{NARROWEST_TILE, TILE_CELLS};
 use super::{Access, Demand, Footprint, Grid, Role, Space, Tiling, Traversal, VECTOR_LANES, Walk};
 use crate::types::tuning::{
     BUSY_THREADS, BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, MOST_CHANNELS, MOST_TURNS, STAGED_WORDS, THREAD_COST,
     TILE_FROM, WORK_PER_BYTE, WORKGROUP_SIZE,
 };
-
-/// The longest run: four lanes of eight bytes.
-const RUN_BYTES: u64 = 32;
 
 pub(super) struct Planner<'a> {
     space: &'a Space,
@@ -59,18 +57,9 @@ impl<'a> Planner<'a> {
             let mut neighbours = space.operands.iter().filter(|operand| operand.storage == output.storage);
             planner.in_step(output, 2 * most_lanes)
                 && output.strides == planner.output.strides
-                && neighbours.all(|operand| planner.has_whole_runs(operand) && planner.leaves_runs_to(output, operand))
+                && neighbours.all(|operand| space.has_whole_runs(operand) && planner.leaves_runs_to(output, operand))
         });
         planner
-    }
-
-    /// A caller's buffer may end in the middle of a run.
-    fn has_whole_runs(&self, operand: &Footprint) -> bool {
-        let end = match operand.role {
-            Role::Table => operand.capacity,
-            _ => operand.span(&self.space.extents).end as u64 * u64::from(operand.size),
-        };
-        end <= operand.capacity / RUN_BYTES * RUN_BYTES
     }
 
     /// A thread rewrites all of a run, so a second output in the storage must have no element in any run of the first.
@@ -105,7 +94,7 @@ impl<'a> Planner<'a> {
 
     fn run_access(&self, operand: &Footprint, lanes: u32) -> Access {
         let is_loaded = !matches!(operand.role, Role::Table | Role::Index);
-        let is_aligned = is_loaded && self.in_step(operand, lanes) && self.has_whole_runs(operand);
+        let is_aligned = is_loaded && self.in_step(operand, lanes) && self.space.has_whole_runs(operand);
         if is_aligned { Access::Aligned } else { Access::Shifted }
     }
 

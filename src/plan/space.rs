@@ -8,6 +8,9 @@ use crate::types::Layout;
 
 pub(crate) type Extents = SmallVec<[u64; 4]>;
 
+/// The longest run: four lanes of eight bytes.
+pub(super) const RUN_BYTES: u64 = 32;
+
 /// One tensor's part in a [`Space`]. The offset and strides count elements.
 #[derive(Clone, Debug)]
 pub(crate) struct Footprint {
@@ -86,8 +89,12 @@ impl Footprint {
 
     /// Its offset within that page.
     pub fn start(&self, page_bytes: u64) -> u32 {
-        let page_length = if self.has_memory() { page_bytes / u64::from(self.size) } else { 1 << 32 };
-        (self.offset as u64 % page_length) as u32
+        (self.offset as u64 % self.page_length(page_bytes)) as u32
+    }
+
+    /// The elements in a page. Without memory, those are as many as a kernel's offsets can count.
+    pub fn page_length(&self, page_bytes: u64) -> u64 {
+        if self.has_memory() { page_bytes / u64::from(self.size) } else { 1 << 32 }
     }
 }
 
@@ -110,23 +117,41 @@ impl Space {
 
     /// Reorders a space that is not empty to follow the first operand's memory, in as few axes as can be, at least one.
     pub fn simplify(&mut self) {
+        self.drop_still_axes_and_rise_with(0);
+        self.sort_axes_by(|space, axis| space.operands[0].strides[axis]);
+        self.merge_axes();
+        self.pad_to_rank(1);
+    }
+
+    /// Removes the axes of length 1, and reverses those along which this operand's offsets fall.
+    #[inline]
+    pub fn drop_still_axes_and_rise_with(&mut self, guide: usize) {
         for axis in (0..self.rank()).rev() {
             if self.extents[axis] == 1 {
                 self.remove_axis(axis);
-            } else if self.operands[0].strides[axis] < 0 {
+            } else if self.operands[guide].strides[axis] < 0 {
                 for operand in &mut self.operands {
                     operand.offset += operand.strides[axis] * (self.extents[axis] as i64 - 1);
                     operand.strides[axis] *= -1;
                 }
             }
         }
+    }
+
+    #[inline]
+    pub fn sort_axes_by<Key: Ord>(&mut self, key: impl Fn(&Self, usize) -> Key) {
         for sorted in 1..self.rank() {
             for axis in (0..sorted).rev() {
-                if self.operands[0].strides[axis] > self.operands[0].strides[axis + 1] {
+                if key(self, axis) > key(self, axis + 1) {
                     self.swap_axes(axis, axis + 1);
                 }
             }
         }
+    }
+
+    /// Joins each axis to the one below if every operand goes on along it without a gap. The order of elements stays.
+    #[inline]
+    pub fn merge_axes(&mut self) {
         for axis in (1..self.rank()).rev() {
             let inner = self.extents[axis - 1] as i64;
             if self
@@ -138,7 +163,15 @@ impl Space {
                 self.remove_axis(axis);
             }
         }
-        self.pad_to_rank(1);
+    }
+
+    /// Whether every run that holds an element of an operand can be bound. A caller's buffer may end in the middle of one.
+    pub fn has_whole_runs(&self, operand: &Footprint) -> bool {
+        let end = match operand.role {
+            Role::Table => operand.capacity,
+            _ => operand.span(&self.extents).end as u64 * u64::from(operand.size),
+        };
+        end <= operand.capacity / RUN_BYTES * RUN_BYTES
     }
 
     /// Gives each operand of a piece that has memory its binding, numbered in the order of first use.

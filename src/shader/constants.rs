@@ -4,6 +4,13 @@ use crate::plan::{INVERSE_BITS, TILE_SLOTS, VECTOR_LANES};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{MAX_RANK, named_enum};
 
+/// The most axes of a space. A reduction may add one of length 1 to a tensor's.
+pub const MOST_AXES: usize = MAX_RANK + 1;
+
+/// The entries that a workgroup sorts together, four for each thread.
+pub const SORT_TILE: u32 = VECTOR_LANES * WORKGROUP_SIZE;
+const SORT_TILE_BITS: u32 = SORT_TILE.ilog2();
+
 /// The boxes that NMS settles together: one for each lane of each thread of a workgroup.
 pub const BLOCK: u32 = VECTOR_LANES * WORKGROUP_SIZE;
 
@@ -53,8 +60,8 @@ pub(super) fn wgsl() -> String {
     macro_rules! declare {
         ($($name:ident),*) => { $(emit!(text, "const {} = {}u;", stringify!($name), $name);)* };
     }
-    declare!(WORKGROUP_SIZE, MAX_RANK, INVERSE_BITS, TILE_SLOTS, RECEIPT_SLOTS);
-    declare!(BLOCK, BLOCK_WORDS, STATE_WORDS, CANDIDATES_AT_ONCE);
+    declare!(WORKGROUP_SIZE, MOST_AXES, INVERSE_BITS, TILE_SLOTS, RECEIPT_SLOTS);
+    declare!(BLOCK, BLOCK_WORDS, STATE_WORDS, CANDIDATES_AT_ONCE, SORT_TILE, SORT_TILE_BITS);
     Probe::ALL.iter().for_each(|&probe| emit!(text, "const {probe} = {}u;", probe as u32));
     text
 }

@@ -21,18 +21,22 @@ mod program;
 mod routine;
 mod script;
 mod signature;
+mod tally;
 #[cfg(test)]
 mod tests;
+mod variant;
 
 use smallvec::SmallVec;
 
 pub(crate) use constants::Probe;
-pub(crate) use elementwise::Elementwise;
+pub(crate) use elementwise::{Elementwise, Reduce};
 pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params};
 pub(crate) use program::{Program, Step, Value};
 pub(crate) use routine::Routine;
 pub(crate) use script::Script;
 pub(crate) use signature::{Record, Signature};
+pub(crate) use tally::{MOST_TERMS, MOST_THREAD_TERMS, Tally};
+pub(crate) use variant::{Entry, Variant};
 
 use crate::types::{Error, Result};
 
@@ -44,6 +48,7 @@ pub(crate) const WORKGROUP_BYTES: u64 = 14 << 10;
 #[allow(clippy::large_enum_variant, reason = "a box would cost an allocation for each dispatch")]
 pub(crate) enum KernelKey {
     Elementwise(Elementwise),
+    Reduce(Reduce),
     Routine(Routine),
 }
 
@@ -52,6 +57,7 @@ impl KernelKey {
     pub fn label(&self) -> String {
         match self {
             Self::Elementwise(kernel) => kernel.label(),
+            Self::Reduce(kernel) => kernel.label(),
             Self::Routine(routine) => routine.label(),
         }
     }
@@ -60,6 +66,7 @@ impl KernelKey {
     pub fn writable_bindings(&self) -> Result<SmallVec<[bool; 8]>> {
         Ok(match self {
             Self::Elementwise(kernel) => kernel.bindings().iter().map(|binding| binding.is_writable).collect(),
+            Self::Reduce(kernel) => kernel.writable_bindings().into(),
             Self::Routine(routine) => routine.script.signature()?.bindings.iter().map(|it| it.is_written).collect(),
         })
     }
@@ -68,6 +75,7 @@ impl KernelKey {
     pub fn wgsl(&self) -> Result<String> {
         let linked = match self {
             Self::Elementwise(kernel) => kernel.wgsl(),
+            Self::Reduce(kernel) => kernel.wgsl(),
             Self::Routine(routine) => routine.wgsl(routine.script.signature()?),
         };
         linked.map_err(|detail| Error::Compile { kernel: self.label(), detail })

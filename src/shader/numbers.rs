@@ -1,6 +1,7 @@
 //! Which functions of `wgsl/numbers` do an operation or a cast. One is found by the name `<type>_<operation>`.
 
 use super::library;
+use super::tally::Tally;
 use crate::types::{BinaryOp, DType, Kind, Op, Sign, UnaryOp};
 
 /// Functions of one argument, applied in order.
@@ -15,7 +16,7 @@ pub fn apply(chain: &[String], value: &str) -> String {
 }
 
 /// The type that a value is computed in: narrow integers and bools are held extended to 32 bits.
-fn register(dtype: DType) -> DType {
+pub fn register(dtype: DType) -> DType {
     match dtype {
         DType::Bool | DType::U8 | DType::U16 => DType::U32,
         DType::I8 | DType::I16 => DType::I32,
@@ -39,7 +40,7 @@ pub fn cast(from: DType, to: DType) -> Chain {
 }
 
 /// As [`cast`], but a widened NaN keeps its bits, as promotion needs for `copysign` and `select`.
-fn convert(from: DType, to: DType) -> Chain {
+pub fn convert(from: DType, to: DType) -> Chain {
     use DType::*;
     let through = |middle: DType| [convert(from, middle), convert(middle, to)].concat();
     let call = |from: DType, to: DType| vec![format!("{to}_from_{from}")];
@@ -106,6 +107,10 @@ pub fn recipe(op: Op, dtype: DType, operands: &[DType]) -> Result<Recipe, String
     let (function, after) = match op {
         Op::Cast => return Ok(Recipe { before: vec![cast(operands[0], dtype)], function: None, after: Chain::new() }),
         Op::BitCast => return Ok(Recipe { before: vec![wrap(dtype)], function: None, after: Chain::new() }),
+        Op::Reduce(reduction) => {
+            let before = vec![Tally { op: reduction.op, dtype }.entering(operands[0])];
+            return Ok(Recipe { before, function: None, after: Chain::new() });
+        }
         Op::Select => {
             before[0] = convert(operands[0], DType::Bool);
             (select(dtype).into(), Chain::new())

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::numbers::has_quad_form;
+use super::tally::Tally;
 use crate::plan::{Role, Space};
 use crate::types::{DType, Op};
 
@@ -64,6 +65,12 @@ impl Program {
 
     pub fn output_types(&self) -> impl Iterator<Item = DType> + '_ {
         self.outputs.iter().map(|&value| self.dtype(value))
+    }
+
+    /// If its last step is a reduction, what becomes of the terms.
+    pub fn tally(&self) -> Option<Tally> {
+        let step = self.steps.last()?;
+        if let Op::Reduce(reduction) = step.op { Some(Tally { op: reduction.op, dtype: step.dtype }) } else { None }
     }
 
     /// The types of the outputs, then of the inputs: the order of a kernel's operands.

@@ -8,20 +8,24 @@ use super::memory::{Binding, Unit};
 use super::numbers::{apply, cast, wgsl_type};
 use super::script::Script;
 use super::signature::{DeclaredBinding, Signature};
-use crate::types::{BoxFormat, Comparison, DType, Measure, Precision};
+use super::variant::Variant;
+use crate::types::{Comparison, DType, Precision};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Routine {
     pub script: Script,
     /// The type of the tensor behind each binding that has an accessor.
     pub stored: SmallVec<[DType; 4]>,
-    /// For a script that compares boxes.
-    pub comparison: Option<Comparison>,
+    pub variant: Option<Variant>,
 }
 
 impl Routine {
+    fn comparison(&self) -> Option<Comparison> {
+        self.variant?.comparison()
+    }
+
     pub fn label(&self) -> String {
-        match self.comparison {
+        match self.comparison() {
             Some(Comparison { measure, precision: Precision::F64, .. }) => format!("{} ({measure}, f64)", self.script),
             Some(comparison) => format!("{} ({})", self.script, comparison.measure),
             None => self.script.to_string(),
@@ -29,7 +33,7 @@ impl Routine {
     }
 
     pub(super) fn wgsl(&self, signature: &Signature) -> Result<String, String> {
-        let variant = self.comparison.into_iter().flat_map(comparison_sources);
+        let variant = self.variant.into_iter().flat_map(Variant::sources);
         let mut own = Declarations::of([self.script.source()].into_iter().chain(variant))?;
         let mut glue = String::new();
         let typed = signature
@@ -38,7 +42,7 @@ impl Routine {
             .enumerate()
             .filter_map(|(place, declared)| Some((place, declared, declared.value?)));
         for ((place, declared, value), &stored) in typed.zip(&self.stored) {
-            let wanted = self.comparison.filter(|_| declared.is_number).map_or(value, |it| it.precision.dtype());
+            let wanted = self.comparison().filter(|_| declared.is_number).map_or(value, |it| it.precision.dtype());
             if stored != value || wanted != value {
                 own.remove(&declared.name)?;
                 own.remove(&declared.accessor(value))?;
@@ -66,25 +70,4 @@ fn write_casting_accessor(text: &mut String, place: usize, declared: &DeclaredBi
         let loaded = if declared.is_number { format!("Number({loaded})") } else { loaded };
         emit!(text, "fn {accessor}(at: u32) -> {value_type} {{ return {loaded}; }}");
     }
-}
-
-/// The four things that `wgsl/boxes/box.wgsl` leaves open.
-pub(super) fn comparison_sources(Comparison { measure, format, offset, precision }: Comparison) -> [&'static str; 4] {
-    let precision = match precision {
-        Precision::F32 => include_str!("../../wgsl/boxes/precisions/f32.wgsl"),
-        Precision::F64 => include_str!("../../wgsl/boxes/precisions/f64.wgsl"),
-    };
-    let measure = match measure {
-        Measure::Iou => include_str!("../../wgsl/boxes/measures/iou.wgsl"),
-        Measure::Iof => include_str!("../../wgsl/boxes/measures/iof.wgsl"),
-        Measure::Giou => include_str!("../../wgsl/boxes/measures/giou.wgsl"),
-        Measure::Diou => include_str!("../../wgsl/boxes/measures/diou.wgsl"),
-        Measure::Ciou => include_str!("../../wgsl/boxes/measures/ciou.wgsl"),
-    };
-    let format = match format {
-        BoxFormat::Xyxy => include_str!("../../wgsl/boxes/formats/xyxy.wgsl"),
-        BoxFormat::Xywh => include_str!("../../wgsl/boxes/formats/xywh.wgsl"),
-        BoxFormat::Cxcywh => include_str!("../../wgsl/boxes/formats/cxcywh.wgsl"),
-    };
-    [precision, measure, format, if offset == 0 { "const OFFSET = 0u;\n" } else { "const OFFSET = 1u;\n" }]
 }

@@ -25,7 +25,9 @@ macro_rules! scripts {
 scripts! {
     Take = "take" in "",
     TryProbe = "probe" in "",
-    SortGroups = "sort_groups" in "sort/",
+    SortBests = "sort_bests" in "sort/",
+    SortTiles = "sort_tiles" in "sort/",
+    SortSplit = "sort_split" in "sort/",
     SortMerge = "sort_merge" in "sort/",
     Aligned = "aligned" in "boxes/",
     Pairwise = "pairwise" in "boxes/",

@@ -16,7 +16,7 @@ use naga::{AddressSpace, Expression, Literal, Module, Scalar, StorageAccess, Typ
 
 use super::library::library;
 use super::linker::Declarations;
-use super::routine::comparison_sources;
+use super::variant::{Entry, Variant};
 use crate::types::{Comparison, DType, Error, Precision};
 
 #[derive(Debug)]
@@ -24,8 +24,8 @@ pub(crate) struct Signature {
     pub bindings: Vec<DeclaredBinding>,
     pub operands: usize,
     pub arguments: Vec<String>,
-    /// Whether its code depends on a [`Comparison`].
-    pub compares_boxes: bool,
+    /// The type that it leaves to a [`Variant`], if any.
+    pub open_type: Option<&'static str>,
 }
 
 /// One storage binding of a hand-written kernel.
@@ -58,14 +58,21 @@ impl Signature {
             bindings: declared_bindings(&module)?,
             operands: constant(&module, "OPERANDS").ok_or("`OPERANDS` must be a u32")? as usize,
             arguments: arguments(&module).ok_or("`Arguments` must be a struct of u32")?,
-            compares_boxes: find_type(&module, "Number").is_some(),
+            open_type: any_variants(Precision::F32)
+                .map(Variant::open_type)
+                .into_iter()
+                .find(|name| find_type(&module, name).is_some()),
         })
     }
 }
 
-/// Any comparison will do: none changes what a kernel declares.
+/// One of each kind will do: none changes what a kernel declares.
+fn any_variants(precision: Precision) -> [Variant; 2] {
+    [Comparison::any_in(precision).into(), Entry::Narrow.into()]
+}
+
 fn parse(source: &str, precision: Precision) -> Result<Module, String> {
-    let sources = [source].into_iter().chain(comparison_sources(Comparison::any_in(precision)));
+    let sources = [vec![source], any_variants(precision).map(Variant::sources).concat()].concat();
     let wgsl = Declarations::of(sources)?.link(library()?)?;
     naga::front::wgsl::parse_str(&wgsl).map_err(|error| error.emit_to_string(&wgsl))
 }

@@ -9,6 +9,7 @@ mod limits;
 mod named;
 mod op;
 mod operations;
+mod reduction;
 mod scalar;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -26,4 +27,6 @@ pub(crate) use named::named_enum;
 pub use op::{BinaryOp, UnaryOp};
 pub(crate) use op::{Op, Rule, Sign};
 pub(crate) use operations::operations;
+pub(crate) use reduction::{AxisSet, Reduction, Sorting};
+pub use reduction::{Order, ReduceOp};
 pub use scalar::Scalar;

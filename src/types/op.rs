@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::types::{DType, Error, Kind, Picking, Result, named_enum, operations};
+use crate::types::{DType, Error, Kind, Picking, Reduction, Result, Sorting, named_enum, operations};
 
 macro_rules! enums {
     (BinaryOp $binary:tt UnaryOp $unary:tt) => {
@@ -60,6 +60,10 @@ pub(crate) enum Op {
     /// The element of the first operand that the second names; or the third, if there is none. In a kernel two more
     /// follow: the length and the stride of the indexed axis.
     Take(Picking),
+    /// In a kernel it is the last step, and gives its operand as the tally takes it.
+    Reduce(Reduction),
+    /// The `u32` indices that put its operand in order. It is never a step of a kernel.
+    Sort(Sorting),
 }
 
 /// How an operation's types follow from its operands' common type.
@@ -103,7 +107,14 @@ impl Op {
             Self::Iota => "iota",
             Self::Lookup => "lookup",
             Self::Take(_) => "take",
+            Self::Reduce(reduction) => reduction.op.name(),
+            Self::Sort(_) => "sort",
         }
+    }
+
+    /// Whether each element of its result needs whole axes of its operand.
+    pub fn is_axiswise(self) -> bool {
+        matches!(self, Self::Reduce(_) | Self::Sort(_))
     }
 
     #[inline]
@@ -111,7 +122,7 @@ impl Op {
         match self {
             Self::Unary(op) => op.traits(),
             Self::Binary(op) => op.traits(),
-            Self::Select | Self::Cast | Self::BitCast | Self::Iota | Self::Lookup | Self::Take(_) => Traits {
+            _ => Traits {
                 rule: Rule::Same,
                 kinds: Kind::Bool..=Kind::Complex,
                 integer_cost: 1,
@@ -135,6 +146,8 @@ impl Op {
     pub fn result_type(self, operand_type: DType) -> DType {
         match (self, operand_type) {
             (Self::Unary(UnaryOp::Abs), DType::C64) => DType::F32,
+            (Self::Reduce(reduction), _) => reduction.op.result_for(operand_type),
+            (Self::Sort(_), _) => DType::U32,
             _ if self.traits().rule == Rule::Test => DType::Bool,
             _ => operand_type,
         }

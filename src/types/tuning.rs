@@ -92,6 +92,39 @@ pub const MATCH_THREADS: u64 = 1 << 18;
 /// long.
 pub const NMS_THREADS_PER_BOX: u32 = 256;
 
+/// The threads that a reduction keeps when each could take more terms.
+pub const REDUCTION_THREADS: u64 = 1 << 20;
+
+/// The most runs that a thread of a reduction loads before it uses any.
+pub const RUNS_AT_ONCE: u32 = 4;
+
+/// The fewest threads that share a row, if it is long enough. Their runs fill a cache line.
+pub const FEWEST_NEIGHBOURS: u64 = 8;
+
+/// The fewest teams that lie side by side in columns, if there are enough columns.
+pub const FEWEST_TEAMS_IN_COLUMNS: u64 = 32;
+
+/// The turns that a thread takes rather than have its result cut into parts, which needs another dispatch.
+pub const LONGEST_LONE_LOOP: u64 = 8;
+
+/// The most parts of one result in a dispatch. One workgroup merges their records.
+pub const MOST_PARTS: u64 = 1 << 12;
+
+/// The most records at once, which is all the working memory that a reduction has: up to 12 MiB.
+pub const MOST_RECORDS: u64 = 1 << 18;
+
+/// The elements from which `top_k` first finds the best of each group. Below that, dispatches cost more than sorting.
+pub const FILTER_FROM: u64 = 1 << 19;
+
+/// The most elements of such a group, which one thread goes through.
+pub const LARGEST_SORT_GROUP: u32 = 128;
+
+/// The most elements of a batch that are sorted together, unless one row has more. It bounds the working memory.
+pub const SORTED_AT_ONCE: usize = 1 << 25;
+
+/// Mesa ends a thread's loops after 65,535 turns in all. Kernels stay below half of that.
+pub const LONGEST_LOOP: u32 = 32_000;
+
 /// Work is counted in instructions, and moving a byte as this many: the ratio of the two rates.
 pub const WORK_PER_BYTE: u64 = 10;
 

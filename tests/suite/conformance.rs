@@ -8,7 +8,7 @@ use stridewise::{Gpu, Limits};
 
 use crate::{gpu, limited};
 
-const SUITES: [&str; 12] = [
+const SUITES: [&str; 14] = [
     "boxes",
     "chains",
     "corrections",
@@ -18,7 +18,9 @@ const SUITES: [&str; 12] = [
     "matching",
     "more",
     "promotion",
+    "reductions",
     "reported",
+    "sorting",
     "values",
     "wide",
 ];
@@ -65,7 +67,18 @@ fn with_webgpu_limits() {
 fn with_metal_limits_where_they_change_the_plan() {
     passes(
         &limited(Limits::metal()),
-        ["boxes", "chains", "corrections", "indexing", "layouts", "matching", "more", "reported"],
+        [
+            "boxes",
+            "chains",
+            "corrections",
+            "indexing",
+            "layouts",
+            "matching",
+            "more",
+            "reductions",
+            "reported",
+            "sorting",
+        ],
     );
 }
 

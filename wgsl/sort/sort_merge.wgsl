@@ -1,31 +1,55 @@
-// Merges sorted lists of entries in pairs: each entry finds its place in the other list by bisection.
+// Merges each row's sorted lists in pairs. A workgroup makes one tile of the result, from a stretch of each list.
 
-@group(0) @binding(1) var<storage, read> lists: array<vec2u>;
-@group(0) @binding(2) var<storage, read_write> sorted: array<vec2u>;
+@group(0) @binding(1) var<storage, read> lists: array<Entry>;
+@group(0) @binding(2) var<storage, read> splits: array<u32>;
+@group(0) @binding(3) var<storage, read_write> merged: array<Entry>;
 
 const OPERANDS = 0u;
 
 struct Arguments {
-    count: u32,
-    // The entries in a list, a power of two.
+    first_group: u32,
+    // Of the result: in all, in a row, and for a pair of lists.
+    tiles: u32,
+    tiles_in_row: u32,
+    tiles_in_pair: u32,
+    // The entries in a list and in a row, before and after. The last list of a row may be shorter.
     width: u32,
+    row_length: u32,
+    merged_width: u32,
+    merged_row_length: u32,
+}
+
+// The two stretches, laid end to end.
+struct Stretches {
+    starts: vec2u,
+    middle: u32,
+    end: u32,
+}
+
+fn entry_for(stretches: Stretches, cell: u32) -> Entry {
+    let at = select(stretches.starts.y - stretches.middle, stretches.starts.x, cell < stretches.middle) + cell;
+    return entry_select(LAST_ENTRY, lists[select(0u, at, cell < stretches.end)], cell < stretches.end);
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let index = thread_number(group, thread);
-    if index >= params.args.count {
+    let tile = params.args.first_group + group_number(group);
+    if tile >= params.args.tiles {
         return;
     }
-    let entry = lists[index];
-    let other_list = (index & ~(params.args.width - 1u)) ^ params.args.width;
-    var before = 0u;
-    for (var stride = params.args.width; stride != 0u; stride >>= 1u) {
-        let middle = other_list + before + stride - 1u;
-        let is_in_list = before + stride <= params.args.width && middle < params.args.count;
-        if is_in_list && wide_below(lists[middle], entry) {
-            before += stride;
-        }
+    let pair = pair_of(tile);
+    let before = splits[2u * tile];
+    let starts = pair.starts + vec2u(before, pair.begin - before);
+    let stretches = Stretches(starts, splits[2u * tile + 1u] - before, pair.end - pair.begin);
+    // Not a loop, so that the loads overlap.
+    let cells = thread + vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
+    sort_tile[cells.x] = entry_for(stretches, cells.x);
+    sort_tile[cells.y] = entry_for(stretches, cells.y);
+    sort_tile[cells.z] = entry_for(stretches, cells.z);
+    sort_tile[cells.w] = entry_for(stretches, cells.w);
+    merge_cells(thread, 0u, stretches.middle, SORT_TILE);
+    workgroupBarrier();
+    for (var cell = thread; cell < stretches.end; cell += WORKGROUP_SIZE) {
+        merged[pair.merged_start + pair.begin + cell] = sort_tile[cell];
     }
-    sorted[(index & ~params.args.width) + before] = entry;
 }

@@ -5,17 +5,20 @@ mod join;
 mod methods;
 mod operators;
 mod ranges;
+mod reduce;
+mod sort;
 mod take;
 mod typing;
 
 use std::fmt;
 
+pub use self::sort::Sorted;
 use crate::api::Tensor;
 use crate::kernels::fusion::Term;
 use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 
-/// Element-wise work that has not run yet. Operators and methods on tensors build one; [`eval`](Self::eval) runs it
-/// as one kernel, with the bits that its operations would give one by one.
+/// Work that has not run yet. Operators and methods on tensors build one; [`eval`](Self::eval) runs it with the bits
+/// that its operations would give one by one. Element-wise steps share a kernel, with each other or with a reduction.
 ///
 /// Building cannot fail: an expression keeps its first error, and gives it when evaluated. Inputs are read then, not
 /// before. Clones are cheap, and a part that is used twice is computed once.

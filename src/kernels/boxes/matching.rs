@@ -27,7 +27,7 @@ call! {
     struct Prepare {
         bindings: given, prepared;
         arguments: count, given_stride;
-        variant: comparison;
+        variant: comparison: Comparison;
     }
 }
 
@@ -35,7 +35,7 @@ call! {
     struct Match {
         bindings: given, prepared, best_overlaps, best_indices;
         arguments: count, given_stride, boxes, threads_per_box, window_start, window_length, zero_when_apart;
-        variant: comparison;
+        variant: comparison: Comparison;
     }
 }
 
@@ -43,7 +43,7 @@ call! {
     struct MatchMerge {
         bindings: rival_overlaps, rival_indices, overlaps, indices;
         arguments: count, fan_in;
-        variant: comparison;
+        variant: comparison: Comparison;
     }
 }
 

@@ -1,18 +1,19 @@
 //! Greedy non-maximum suppression, wholly on the device. `wgsl/boxes/nms/common.wgsl` describes the method.
 
+use std::sync::Arc;
+
 use super::{first_numbers, number_stride, pair_work};
 use crate::kernels::{elementwise, sort, words};
 use crate::launch::{Launcher, View, call};
 use crate::plan::{Piece, Space};
 use crate::shader::Record;
 use crate::shader::constants::{BLOCK, BLOCK_WORDS, STATE_WORDS};
-use crate::types::tuning::{NMS_THREADS_PER_BOX, WORKGROUP_SIZE};
-use crate::types::{Comparison, DType, Precision, Result};
+use crate::types::tuning::{LONGEST_LOOP, NMS_THREADS_PER_BOX, WORKGROUP_SIZE};
+use crate::types::{Comparison, DType, Layout, Order, Precision, Result};
 
-/// Mesa ends a thread's loops after 65,535 turns; the limits keep them below half of that.
-const LONGEST_LOOP: u64 = 32_000;
-const MOST_CLASSES: u64 = LONGEST_LOOP;
-const MOST_BOXES: u64 = LONGEST_LOOP * NMS_THREADS_PER_BOX as u64;
+/// A thread loops over a box's classes, or over its share of the kept boxes.
+const MOST_CLASSES: u64 = LONGEST_LOOP as u64;
+const MOST_BOXES: u64 = LONGEST_LOOP as u64 * NMS_THREADS_PER_BOX as u64;
 
 /// A bit for each pair of boxes in a block.
 const MASK_WORDS: usize = (BLOCK * BLOCK_WORDS) as usize;
@@ -39,7 +40,7 @@ call! {
     struct NmsGather {
         bindings: given, labels, sorted, candidates;
         arguments: count, given_stride, labelled;
-        variant: comparison;
+        variant: comparison: Comparison;
     }
 }
 
@@ -47,7 +48,7 @@ call! {
     struct NmsClash {
         bindings: candidates, state, masks;
         arguments: count, start, most_kept, kept_from, kept_to, threads_per_box, threshold_low, threshold_high;
-        variant: comparison;
+        variant: comparison: Comparison;
     }
 }
 
@@ -55,7 +56,7 @@ call! {
     struct NmsSettle {
         bindings: candidates, state, masks;
         arguments: count, start, most_kept;
-        variant: comparison;
+        variant: comparison: Comparison;
     }
 }
 
@@ -63,7 +64,7 @@ call! {
     struct NmsReport {
         bindings: candidates, state, indices, total;
         arguments: count;
-        variant: comparison;
+        variant: comparison: Comparison;
     }
 }
 
@@ -121,7 +122,8 @@ pub fn suppress(launcher: &mut Launcher, boxes: &View, scores: &View, rules: &Ru
     if indices.len() == 0 {
         return Ok(Outcome { indices, total: elementwise::filled(launcher, &[], DType::I64, 0)?, scores, classes });
     }
-    let sorted = sort::sort(launcher, &keys)?;
+    let entries = sort::entries(launcher, &keys, Order::Ascending, count as u32)?;
+    let sorted = View::new(Arc::clone(entries.storage()), DType::U64, Layout::contiguous(&[count]));
     drop(keys);
     let candidates = launcher.allocate(&[count, candidate_bytes], DType::U8)?;
     gather(launcher, boxes, &classes, &sorted, rules, &candidates)?;

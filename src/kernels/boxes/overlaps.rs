@@ -11,7 +11,7 @@ call! {
     struct Aligned {
         bindings: result, first, second;
         arguments: count, first_stride, second_stride;
-        variant: comparison;
+        variant: comparison: Comparison;
     }
 }
 
@@ -19,7 +19,7 @@ call! {
     struct Pairwise {
         bindings: result, first, second;
         arguments: first_stride, second_stride, tiles_across, tiles_down, planes, across_bits, tile_height;
-        variant: comparison;
+        variant: comparison: Comparison;
     }
 }
 

@@ -31,7 +31,7 @@ enum Dependence {
 
 impl Graph {
     pub(super) fn compute_ahead(&mut self, launcher: &mut Launcher) -> Result<()> {
-        if self.results.iter().all(|&result| self.vertices[result].len() < AHEAD_REUSE * AHEAD_ELEMENTS / 4) {
+        if self.vertices.iter().all(|vertex| vertex.step.is_none() || vertex.len() < AHEAD_REUSE * AHEAD_ELEMENTS / 4) {
             return Ok(());
         }
         // Each part takes a binding, and splitting the large kernel would cost more than any of them saves.
@@ -129,10 +129,11 @@ impl Graph {
                 known => known,
             };
             let mut varying = self.operands(place).map(as_operand).filter(|&it| it != Dependence::Channel);
-            let is_lookup = vertex.step.as_ref().is_some_and(|step| matches!(step.op, Op::Lookup | Op::Take(_)));
+            let is_apart =
+                vertex.step.as_ref().is_some_and(|step| matches!(step.op, Op::Lookup | Op::Take(_) | Op::Reduce(_)));
             let dependence = match varying.next() {
                 None if vertex.len() <= channels => Dependence::Channel,
-                Some(first) if !is_lookup && varying.all(|other| other == first) => first,
+                Some(first) if !is_apart && varying.all(|other| other == first) => first,
                 _ => Dependence::More,
             };
             dependences.push(dependence);
@@ -194,17 +195,6 @@ impl Graph {
         let results = self.run_stages(launcher);
         (launcher.usage, launcher.unroll_budget) = before;
         Ok(results?.remove(0))
-    }
-}
-
-impl Vertex {
-    fn len(&self) -> usize {
-        self.shape.iter().product()
-    }
-
-    fn dtype(&self) -> DType {
-        let computed = self.step.as_ref().map(|step| step.op.result_type(step.dtype));
-        computed.or(self.view.as_ref().map(View::dtype)).unwrap_or(DType::U64)
     }
 }
 

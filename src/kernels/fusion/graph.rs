@@ -55,6 +55,8 @@ pub(super) struct Vertex {
     pub last_use: usize,
     /// For an input, how many handles the expressions have to it.
     pub mentions: usize,
+    /// Whether the graph computes it, or has done so.
+    pub is_computed: bool,
     /// Whether its storage may go to a result after its last use.
     pub is_spare: bool,
     /// For the source of a `take`, whether a target may overlap it.
@@ -63,14 +65,34 @@ pub(super) struct Vertex {
 
 impl Vertex {
     fn new(step: Option<Formula>, view: Option<View>, shape: Shape, serial: u64, last_use: usize) -> Self {
-        let is_spare = step.is_some();
-        Self { step, view, target: None, shape, serial, last_use, mentions: 0, is_spare, meets_target: false }
+        let (is_computed, is_spare) = (step.is_some(), step.is_some());
+        Self {
+            step,
+            view,
+            target: None,
+            shape,
+            serial,
+            last_use,
+            mentions: 0,
+            is_computed,
+            is_spare,
+            meets_target: false,
+        }
     }
 
     /// An input that the expressions do not mention.
     pub fn stored(view: View) -> Self {
         let shape = Shape::from_slice(view.shape());
         Self::new(None, Some(view), shape, u64::MAX, 0)
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn dtype(&self) -> DType {
+        let computed = self.step.as_ref().map(|step| step.op.result_type(step.dtype));
+        computed.or(self.view.as_ref().map(View::dtype)).unwrap_or(DType::U64)
     }
 }
 
@@ -117,7 +139,7 @@ impl<'a> GraphBuilder<'a> {
             }
         }
         let step = Formula { op: Op::Cast, dtype, operands: smallvec![self.operand(term)?] };
-        let index = self.push(Some(step), None, shape, u64::MAX);
+        let index = self.graph.push(Some(step), None, shape, u64::MAX);
         self.graph.vertices[index].last_use = usize::MAX;
         self.graph.vertices[index].target = target.cloned();
         self.graph.results.push(index);
@@ -139,7 +161,7 @@ impl<'a> GraphBuilder<'a> {
             index = *self.known.entry(Identity::Formula(step.clone())).or_insert(index);
         }
         if index == self.graph.vertices.len() {
-            self.push(Some(step), None, &node.shape, node.serial);
+            self.graph.push(Some(step), None, &node.shape, node.serial);
         }
         self.known.insert(Self::identity(node), index);
         Ok(())
@@ -154,24 +176,24 @@ impl<'a> GraphBuilder<'a> {
                 let identity = Identity::Input(Arc::as_ptr(view.storage()).addr(), view.dtype(), view.layout());
                 let index = *self.known.entry(identity).or_insert(self.graph.vertices.len());
                 if index == self.graph.vertices.len() {
-                    self.push(None, Some(view.clone()), view.shape(), u64::MAX);
+                    self.graph.push(None, Some(view.clone()), view.shape(), u64::MAX);
                 }
                 self.graph.vertices[index].mentions += 1;
                 Source::Vertex(index)
             }
         })
     }
+}
 
-    fn push(&mut self, step: Option<Formula>, view: Option<View>, shape: &[usize], serial: u64) -> usize {
-        let vertices = &mut self.graph.vertices;
+impl Graph {
+    pub(super) fn push(&mut self, step: Option<Formula>, view: Option<View>, shape: &[usize], serial: u64) -> usize {
+        let vertices = &mut self.vertices;
         let index = vertices.len();
         step.iter().flat_map(Formula::values).for_each(|operand| vertices[operand].last_use = index);
         vertices.push(Vertex::new(step, view, Shape::from_slice(shape), serial, index));
         index
     }
-}
 
-impl Graph {
     /// Adds results. There is a target for each or for none, and no two targets overlap. A graph is large, and is built
     /// in place because moving it shows in the time of a small operation.
     pub fn add_results(&mut self, results: &[Term], targets: &[View]) -> Result<()> {

@@ -1,9 +1,10 @@
 //! Runs expressions in as few element-wise kernels as the device allows.
 //!
-//! [`Term`]s are flattened into a [`Graph`], from which any parts with few distinct results are computed ahead. The rest
-//! is cut into stages, each of which becomes a program.
+//! [`Term`]s are flattened into a [`Graph`], whose reductions and sorts run first. Then any parts with few distinct
+//! results are computed ahead. The rest is cut into stages, each of which becomes a program.
 
 mod ahead;
+mod axiswise;
 mod graph;
 mod order;
 mod reuse;

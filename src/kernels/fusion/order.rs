@@ -22,14 +22,7 @@ const VISITS_PER_VERTEX: usize = 8 * FIRST_DETOUR;
 impl Graph {
     /// Drops what no result needs, and puts the rest in an order that keeps few values alive.
     pub(super) fn arrange(&mut self) {
-        // An empty result reads nothing, however large the values are that it was to be made of.
-        for &result in &self.results {
-            if let Vertex { step: Some(cast), shape, .. } = &mut self.vertices[result]
-                && shape.contains(&0)
-            {
-                cast.operands[0] = Source::Constant(0, cast.dtype);
-            }
-        }
+        self.detach_empty_results();
         let mut best = Order::of(self, &self.results).places;
         best.sort_unstable();
         let largest = best.iter().map(|&place| self.vertices[place].bytes()).max().unwrap_or(0);
@@ -47,6 +40,17 @@ impl Graph {
             }
         }
         self.renumber(&best);
+    }
+
+    /// An empty result reads nothing, however large the values are that it was to be made of.
+    pub(super) fn detach_empty_results(&mut self) {
+        for &result in &self.results {
+            if let Vertex { step: Some(cast), shape, .. } = &mut self.vertices[result]
+                && shape.contains(&0)
+            {
+                cast.operands[0] = Source::Constant(0, cast.dtype);
+            }
+        }
     }
 
     pub(super) fn drop_unneeded(&mut self) {

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::graph::{Graph, Source, Vertex};
+use super::graph::{Formula, Graph, Source, Vertex};
 use super::stage::{Kernel, Places, Stage, Views};
-use crate::kernels::{elementwise, gather};
+use crate::kernels::{elementwise, gather, reduce};
 use crate::launch::{Launcher, View, overlapping_pairs};
-use crate::types::{Error, Layout, Result};
+use crate::shader::Tally;
+use crate::types::{Error, Layout, Op, Reduction, Result};
 
 /// For each result, the inputs that its target may overlap.
 pub(super) type Overwritten = FxHashMap<usize, Places>;
@@ -18,6 +19,14 @@ pub(super) type Overwritten = FxHashMap<usize, Places>;
 impl Graph {
     /// Computes the results, with the effect of reading every input before writing any target.
     pub fn run(&mut self, launcher: &mut Launcher) -> Result<SmallVec<[View; 2]>> {
+        if self.has_axiswise_steps() {
+            self.run_axiswise_steps(launcher)?;
+        }
+        self.run_elementwise(launcher)
+    }
+
+    /// For a graph with no axis-wise step; or with one reduction, which is its only result.
+    pub(super) fn run_elementwise(&mut self, launcher: &mut Launcher) -> Result<SmallVec<[View; 2]>> {
         self.compute_ahead(launcher)?;
         self.run_stages(launcher)
     }
@@ -30,7 +39,11 @@ impl Graph {
     /// Whether one kernel writes all the results.
     pub fn is_one_kernel(&self, launcher: &Launcher) -> bool {
         let bindings = launcher.limits().bindings as usize;
-        self.writes_every_result(&self.stage(0, bindings), bindings)
+        !self.has_axiswise_steps() && self.writes_every_result(&self.stage(0, bindings), bindings)
+    }
+
+    pub(super) fn is_one_stage(&self, launcher: &Launcher) -> bool {
+        self.stage(0, launcher.limits().bindings as usize).range.end == self.vertices.len()
     }
 
     fn writes_every_result(&self, stage: &Stage, bindings: usize) -> bool {
@@ -140,6 +153,15 @@ impl Graph {
     /// Runs one kernel. An output may take over a spare input whose last use is a place below `done_before`.
     fn launch(&mut self, launcher: &mut Launcher, stage: &Stage, outputs: &[usize], done_before: usize) -> Result<()> {
         let Kernel { program, scalars, mut views, places } = self.kernel(stage, outputs);
+        if let Vertex {
+            step: Some(Formula { op: Op::Reduce(Reduction { op, axes, .. }), dtype, .. }), ref shape, ..
+        } = self.vertices[outputs[0]]
+        {
+            let terms = self.operands(outputs[0]).next().map_or(&[][..], |operand| &self.vertices[operand].shape);
+            let source = reduce::Source { program, scalars: &scalars, inputs: &views, shape: terms };
+            self.vertices[outputs[0]].view = Some(reduce::run(launcher, Tally { op, dtype }, source, axes, shape)?);
+            return Ok(());
+        }
         let (mut spares, mut written): (Views, Views) = Default::default();
         for (&place, view) in places.iter().zip(&views) {
             let Vertex { is_spare, last_use, .. } = self.vertices[place];
@@ -164,7 +186,7 @@ impl Graph {
         }
         // What an earlier kernel computed may be the result as it stands.
         let is_done = matches!((&written[..], &places[..]), ([result], &[input])
-            if self.vertices[input].step.is_some() && result.shares_storage(&views[0]) && program.only_copies());
+            if self.vertices[input].is_computed && result.shares_storage(&views[0]) && program.only_copies());
         if !is_done {
             elementwise::run(launcher, program, &scalars, &written, &mut views)?;
         }

@@ -8,7 +8,7 @@ use super::graph::{Graph, Source, Vertex};
 use crate::launch::View;
 use crate::shader::{MOST_OPERANDS, MOST_SCALARS, Program, Step, Value};
 use crate::types::tuning::{FEWEST_KERNEL_STEPS, KERNEL_COST, KERNEL_STEPS};
-use crate::types::{DType, Op, Picking};
+use crate::types::{DType, Op, Picking, Reduction};
 
 pub(super) type Places = SmallVec<[usize; 8]>;
 pub(super) type Views = SmallVec<[View; 4]>;
@@ -95,7 +95,10 @@ impl Graph {
             // The first formula needs room for only one output, as it can be run again for the others. A further
             // formula joins only if one kernel can write all the results.
             let writes = if whole_formulas.is_some() { results } else { 1 };
-            let too_wide = stage.reads() + takes - unbound + writes > bindings;
+            // The places of an `argmax` need no binding, but are one more operand.
+            let gives_place = matches!(step.op, Op::Reduce(reduction) if reduction.op.gives_a_place());
+            let too_wide = stage.reads() + takes - unbound + writes > bindings
+                || (gives_place && stage.inputs.len() + stage.takes + 2 > MOST_OPERANDS);
             let must_wait =
                 source.is_some_and(|(source, picking)| !is_stored(source) || !self.can_bind(source, picking));
             if too_long || too_wide || must_wait || steps > 2 * KERNEL_STEPS || scalars > MOST_SCALARS {
@@ -147,7 +150,12 @@ impl Graph {
                 operands.extend([length as u32, stride as u32].map(|word| kernel.scalar(word.into(), DType::U32)));
             }
             step_numbers[place - start] = kernel.program.steps.len() as u8;
-            kernel.program.steps.push(Step { op: step.op, dtype: step.dtype, operands });
+            let op = if let Op::Reduce(reduction) = step.op {
+                Op::Reduce(Reduction::any_axes(reduction.op))
+            } else {
+                step.op
+            };
+            kernel.program.steps.push(Step { op, dtype: step.dtype, operands });
         }
         outputs.iter().for_each(|place| kernel.program.outputs.push(Value::Step(step_numbers[place - start])));
         kernel

@@ -6,6 +6,7 @@ use crate::plan::{Access, VECTOR_LANES};
 use crate::shader::library;
 use crate::shader::numbers::{self, QuadForm, Recipe};
 use crate::shader::program::{Program, Step, Value};
+use crate::shader::tally::Tally;
 use crate::types::{DType, Op};
 
 /// The function `compute`, which takes `width` lanes of each input in turn, and returns a struct of each output's.
@@ -121,7 +122,8 @@ impl<'a> Compute<'a> {
     pub fn declare(&self, text: &mut String) {
         let Self { program, width, .. } = *self;
         let inputs = self.inputs.iter().map(BoundOperand::lane_type);
-        emit!(text, "struct Results {{ {} }}", fields("output", program.output_types(), width));
+        let outputs = program.output_types().map(|dtype| program.tally().map_or(dtype, Tally::value_type));
+        emit!(text, "struct Results {{ {} }}", fields("output", outputs, width));
         emit!(text, "fn compute({}) -> Results {{", fields("input", inputs, width));
         let mut written = vec![Written::default(); self.calls.items.len()];
         for (id, _) in self.calls.needed_by(&self.outputs).into_iter().enumerate().filter(|&(_, is_needed)| is_needed) {

@@ -10,18 +10,22 @@
 //! | [`finish`] | those, the outputs' addresses and the edge | nothing: it stores them |
 //!
 //! Lanes past the edge of a tensor are loaded and computed like the others. Only `finish` leaves them out.
+//!
+//! [`reduce`] has the same middle parts, between a locating and a finishing of its own.
 
 mod calls;
 mod compute;
 mod finish;
 mod load;
 mod locate;
+mod reduce;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use self::compute::Compute;
+pub(crate) use self::reduce::Reduce;
 use super::library::library;
 use super::linker::Declarations;
 use super::memory::{Binding, Unit};
@@ -156,16 +160,21 @@ impl Elementwise {
         Declarations::of([&self.glue()?, locate::source(self.walk.traversal)])?.link(library()?)
     }
 
-    fn glue(&self) -> Result<String, String> {
-        let (bindings, lanes, first_input) = (self.bindings(), self.walk.lanes as usize, self.program.outputs.len());
-        let operands: Vec<_> = (self.program.operand_types().enumerate())
+    fn operands<'a>(&self, bindings: &'a [Binding]) -> Vec<BoundOperand<'a>> {
+        let first_input = self.program.outputs.len();
+        (self.program.operand_types().enumerate())
             .map(|(index, dtype)| {
                 let binding = &bindings[self.placements[index].map_or(0, |placement| placement.binding.into())];
                 let is_loaded = index < first_input || self.program.loads(index - first_input);
                 BoundOperand { index, dtype, access: self.walk.access[index], binding, is_loaded }
             })
-            .collect();
-        let (outputs, inputs) = operands.split_at(first_input);
+            .collect()
+    }
+
+    fn glue(&self) -> Result<String, String> {
+        let (bindings, lanes) = (self.bindings(), self.walk.lanes as usize);
+        let operands = self.operands(&bindings);
+        let (outputs, inputs) = operands.split_at(self.program.outputs.len());
 
         let mut glue = String::new();
         let text = &mut glue;

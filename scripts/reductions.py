@@ -1,0 +1,31 @@
+"""PyTorch's form of each row in benches/throughput/reductions.rs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+TERMS: dict[str, Callable[[Tensor], Tensor]] = {
+    "plain": lambda x: x,
+    "squares": lambda x: x * x,
+    "positive": lambda x: x > 0,
+    "exponentials": torch.exp,
+}
+NORMALISERS: dict[str, Callable[[Tensor], Tensor]] = {
+    "softmax": lambda x: torch.softmax(x, 1),
+    "rms_norm": lambda x: torch.nn.functional.rms_norm(x, x.shape[1:], eps=1e-6),
+}
+
+
+def reduction_function(work: dict[str, Any]) -> Callable[[Tensor], object]:
+    if "normalise" in work:
+        return NORMALISERS[work["normalise"]]
+    if "top" in work:
+        k = work["top"]
+        return lambda x: x.topk(k, 1) if k else x.sort(dim=1, descending=True, stable=True)
+    reduce = getattr(torch, "amax" if work["reduce"] == "max" else work["reduce"])
+    terms, axes = TERMS[work["terms"]], work["axes"]
+    return lambda x: reduce(terms(x), axes if len(axes) > 1 else axes[0], keepdim=True)

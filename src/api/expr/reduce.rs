@@ -1,0 +1,177 @@
+//! Reductions, and the comparisons that are built on them.
+
+use std::sync::Arc;
+
+use smallvec::smallvec;
+
+use super::typing;
+use crate::api::{Axes, Expr, Tensor};
+use crate::kernels::fusion::{Node, Term};
+use crate::types::{AxisSet, DType, Error, Kind, Op, ReduceOp, Reduction, Result, Shape, layout};
+
+macro_rules! reductions {
+    ($receiver:ty) => {
+        /// The sum along some axes. Floats keep their type. Bools and signed integers give `i64`, and unsigned ones
+        /// `u64`, which wrap. No terms give 0.
+        ///
+        /// A float sum has the same bits in whatever order its terms lie. At least 40 bits below the leading bit of the
+        /// largest term are added exactly, or 80 for `f64`, and the total is rounded once. Nothing overflows early, and
+        /// a zero is +0.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[1e9f32, 1.0, -1e9, 2.0, 3.0, 4.0], [2, 3])?;
+        /// assert_eq!(x.sum(1).eval()?.to_vec::<f32>()?, [1.0, 9.0]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        pub fn sum(self: $receiver, axes: impl Into<Axes>) -> Expr {
+            Expr::reduce(ReduceOp::Sum, self, axes)
+        }
+
+        /// The total that [`sum`](Self::sum) rounds, over the number of terms: within 1 ULP, and exact for equal terms.
+        /// Integers and bools become `f32` first. No terms give NaN.
+        pub fn mean(self: $receiver, axes: impl Into<Axes>) -> Expr {
+            Expr::reduce(ReduceOp::Mean, self, axes)
+        }
+
+        /// The highest along some axes, as [`maximum`](Self::maximum) has it: a NaN wins, and +0 is above -0. An empty
+        /// axis is an error.
+        pub fn max(self: $receiver, axes: impl Into<Axes>) -> Expr {
+            Expr::reduce(ReduceOp::Max, self, axes)
+        }
+
+        /// The lowest along some axes, as [`minimum`](Self::minimum) has it: a NaN wins, and -0 is below +0. An empty
+        /// axis is an error.
+        pub fn min(self: $receiver, axes: impl Into<Axes>) -> Expr {
+            Expr::reduce(ReduceOp::Min, self, axes)
+        }
+
+        /// The first place of the highest, as an `i64` that counts row-major over the reduced axes. A NaN wins, and the
+        /// two zeros are equal. An empty axis is an error.
+        pub fn argmax(self: $receiver, axes: impl Into<Axes>) -> Expr {
+            Expr::reduce(ReduceOp::ArgMax, self, axes)
+        }
+
+        /// The first place of the lowest, by the rules of [`argmax`](Self::argmax). A NaN wins here too.
+        pub fn argmin(self: $receiver, axes: impl Into<Axes>) -> Expr {
+            Expr::reduce(ReduceOp::ArgMin, self, axes)
+        }
+
+        /// Whether any element along some axes is not zero. No elements give `false`.
+        pub fn any(self: $receiver, axes: impl Into<Axes>) -> Expr {
+            Expr::reduce(ReduceOp::Any, self, axes)
+        }
+
+        /// Whether no element along some axes is zero. No elements give `true`.
+        pub fn all(self: $receiver, axes: impl Into<Axes>) -> Expr {
+            Expr::reduce(ReduceOp::All, self, axes)
+        }
+
+        /// The [`sum`](Self::sum) along each axis that broadcasting `shape` to this one's would add or stretch. That is
+        /// the gradient of the broadcast. It is an error if `shape` does not broadcast to this one's.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let (x, gradient) = (gpu.tensor(&[1.0f32, 2.0, 3.0, 4.0], [2, 2])?, gpu.full([2, 2], 0.5f32)?);
+        /// let weights = gpu.tensor(&[1.0f32, 1.0], [2])?;
+        /// let of_weights = (&gradient * &x).sum_to(weights.shape());
+        /// assert_eq!(of_weights.eval()?.to_vec::<f32>()?, [2.0, 3.0]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        pub fn sum_to(self: $receiver, shape: impl AsRef<[usize]>) -> Expr {
+            Expr::build(|| sum_to(Expr::from(self).term()?, shape.as_ref()))
+        }
+
+        /// For each element, whether `|self - other| <= absolute + relative * |other|`, as in NumPy. An infinity is close
+        /// only to itself, and a NaN to nothing. 16-bit floats are compared in `f32`, and integers in `f64`. A tolerance
+        /// that is negative or NaN is an error.
+        pub fn is_close(self: $receiver, other: impl Into<Expr>, relative: f64, absolute: f64) -> Expr {
+            Expr::build(|| is_close("is_close", [self.into(), other.into()], relative, absolute))
+        }
+
+        /// One `bool`: whether every element [`is_close`](Self::is_close). NumPy's usual tolerances are 1e-5 and 1e-8.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[0.1f32, 2.0, 300.0], [3])?;
+        /// assert!(x.log().exp().allclose(&x, 1e-5, 1e-8).eval()?.item::<bool>()?);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        pub fn allclose(self: $receiver, other: impl Into<Expr>, relative: f64, absolute: f64) -> Expr {
+            Expr::build(|| is_close("allclose", [self.into(), other.into()], relative, absolute)).all(..)
+        }
+    };
+}
+
+/// Reductions, which build an [`Expr`].
+impl Tensor {
+    reductions!(&Self);
+}
+
+/// Reductions. The steps that lead to one run in its kernel, so what it reduces is not stored.
+impl Expr {
+    reductions!(Self);
+
+    /// A reduction chosen at run time.
+    ///
+    /// ```
+    /// # use stridewise::Expr;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[3, 9, 4], [3])?;
+    /// assert_eq!(Expr::reduce("argmax".parse()?, &x, 0).eval()?.item::<i64>()?, 1);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn reduce(op: ReduceOp, operand: impl Into<Self>, axes: impl Into<Axes>) -> Self {
+        Self::build(|| {
+            let operand = operand.into().term()?;
+            reduce(axes.into().resolve(op, operand.shape())?, operand)
+        })
+    }
+}
+
+fn reduce(reduction @ Reduction { op, axes, dropped }: Reduction, operand: Term) -> Result<Term> {
+    let (own_type, dtype) = (operand.dtype(), op.term_type(operand.dtype())?);
+    if op.picks_a_term() && axes.only_in(operand.shape()).contains(&0) {
+        return Err(Error::shape(op.name(), operand.shape(), "at least one element along each axis that it reduces"));
+    }
+    let operand = operand.typed_as(own_type)?;
+    // A gradient often needs no summing. Adding zero does to one term what a sum would, and stays in its kernel.
+    if axes.is_empty() && op.adds() && dtype.kind() >= Kind::Float {
+        return (Expr::build(|| Ok(operand)).cast(dtype) + 0).term();
+    }
+    if dtype == DType::C64 {
+        let placed = |part: u8| {
+            let total = Expr::build(|| reduce(reduction, typing::complex_part(op.name(), operand.clone(), part)?));
+            total.bitcast(DType::U32).cast(DType::U64) << (32 * part)
+        };
+        return (placed(0) | placed(1)).bitcast(dtype).term();
+    }
+    let kept = axes.reduced_in(operand.shape()).into_iter().enumerate().filter(|&(axis, _)| !dropped.has(axis));
+    let shape: Shape = kept.map(|(_, extent)| extent).collect();
+    layout::check_size(&shape, op.result_for(dtype))?;
+    Ok(Term::Node(Arc::new(Node::new(Op::Reduce(reduction), dtype, smallvec![operand], shape))))
+}
+
+fn sum_to(operand: Term, shape: &[usize]) -> Result<Term> {
+    layout::check_broadcasts_to("sum_to", shape, operand.shape())?;
+    let added = operand.shape().len() - shape.len();
+    let is_summed = |&axis: &usize| axis < added || shape[axis - added] != operand.shape()[axis];
+    let axes: AxisSet = (0..operand.shape().len()).filter(is_summed).collect();
+    reduce(Reduction { op: ReduceOp::Sum, axes, dropped: (0..added).collect() }, operand)
+}
+
+fn is_close(op: &'static str, [own, other]: [Expr; 2], relative: f64, absolute: f64) -> Result<Term> {
+    if let Some(wrong) = [relative, absolute].into_iter().find(|tolerance| !(0.0..).contains(tolerance)) {
+        return Err(Error::Argument { op, reason: format!("a tolerance must be 0 or more, not {wrong}") });
+    }
+    layout::broadcast(op, own.shape()?, other.shape()?)?;
+    let dtype = match typing::common_type(&[own.as_term()?, other.as_term()?])? {
+        _ if own.dtype()?.kind().max(other.dtype()?.kind()) < Kind::Float => DType::F64,
+        half if half.is_half() => DType::F32,
+        dtype => dtype,
+    };
+    let (own, other) = (own.cast(dtype), other.cast(dtype));
+    let distance = (&own - &other).abs();
+    let is_near = distance.clone().le(other.clone().abs() * relative + absolute) & distance.is_finite();
+    (own.eq(other) | is_near).term()
+}

@@ -1,0 +1,135 @@
+//! The operations that look at whole axes: reductions and sorts.
+
+use crate::types::{DType, Error, Kind, Result, Shape, named_enum};
+
+named_enum! {
+    /// A reduction, for choosing at run time. See [`Expr::reduce`](crate::Expr::reduce).
+    pub enum ReduceOp: "reduction" {
+        /// [`Expr::sum`](crate::Expr::sum)
+        Sum = "sum",
+        /// [`Expr::mean`](crate::Expr::mean)
+        Mean = "mean",
+        /// [`Expr::max`](crate::Expr::max)
+        Max = "max",
+        /// [`Expr::min`](crate::Expr::min)
+        Min = "min",
+        /// [`Expr::argmax`](crate::Expr::argmax)
+        ArgMax = "argmax",
+        /// [`Expr::argmin`](crate::Expr::argmin)
+        ArgMin = "argmin",
+        /// [`Expr::any`](crate::Expr::any)
+        Any = "any",
+        /// [`Expr::all`](crate::Expr::all)
+        All = "all",
+    }
+}
+
+impl ReduceOp {
+    /// The type of this reduction's result. It needs no device.
+    ///
+    /// # Errors
+    /// For the highest or the lowest of complex numbers.
+    ///
+    /// ```
+    /// # use stridewise::{DType, ReduceOp};
+    /// assert_eq!(ReduceOp::Sum.result_type(DType::U8)?, DType::U64);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn result_type(self, operand: DType) -> Result<DType> {
+        self.term_type(operand).map(|terms| self.result_for(terms))
+    }
+
+    /// The type that the operand is cast to.
+    pub(crate) fn term_type(self, operand: DType) -> Result<DType> {
+        match self {
+            Self::Any | Self::All => Ok(DType::Bool),
+            Self::Mean if operand.kind() < Kind::Float => Ok(DType::F32),
+            _ if self.picks_a_term() && operand == DType::C64 => Err(Error::unsupported(self.name(), operand)),
+            _ => Ok(operand),
+        }
+    }
+
+    pub(crate) fn result_for(self, terms: DType) -> DType {
+        match self {
+            Self::ArgMax | Self::ArgMin => DType::I64,
+            Self::Sum if terms == DType::Bool || terms.is_signed_integer() => DType::I64,
+            Self::Sum if terms.kind() == Kind::Integer => DType::U64,
+            _ => terms,
+        }
+    }
+
+    /// Such a reduction has no result for no terms.
+    pub(crate) fn picks_a_term(self) -> bool {
+        matches!(self, Self::Max | Self::Min) || self.gives_a_place()
+    }
+
+    pub(crate) fn gives_a_place(self) -> bool {
+        matches!(self, Self::ArgMax | Self::ArgMin)
+    }
+
+    pub(crate) fn adds(self) -> bool {
+        matches!(self, Self::Sum | Self::Mean)
+    }
+}
+
+/// A set of axes, with a bit for each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct AxisSet(u16);
+
+impl AxisSet {
+    pub fn has(self, axis: usize) -> bool {
+        self.0 >> axis & 1 != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The shape with 1 for each axis but these.
+    pub fn only_in(self, shape: &[usize]) -> Shape {
+        shape.iter().enumerate().map(|(axis, &extent)| if self.has(axis) { extent } else { 1 }).collect()
+    }
+
+    /// The shape with 1 for each of these axes.
+    pub fn reduced_in(self, shape: &[usize]) -> Shape {
+        Self(!self.0).only_in(shape)
+    }
+}
+
+impl FromIterator<usize> for AxisSet {
+    fn from_iter<I: IntoIterator<Item = usize>>(axes: I) -> Self {
+        Self(axes.into_iter().fold(0, |set, axis| set | 1 << axis))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Reduction {
+    pub op: ReduceOp,
+    pub axes: AxisSet,
+    /// Those of them that the result lacks. It has the others with length 1.
+    pub dropped: AxisSet,
+}
+
+impl Reduction {
+    /// Without its axes, which a kernel does not depend on.
+    pub fn any_axes(op: ReduceOp) -> Self {
+        Self { op, axes: AxisSet::default(), dropped: AxisSet::default() }
+    }
+}
+
+/// The direction of a sort. Either way, equal elements keep their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    /// The lowest first, and NaNs last.
+    Ascending,
+    /// NaNs first, and then the highest.
+    Descending,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Sorting {
+    pub axis: u8,
+    pub order: Order,
+    /// How many of the first elements are wanted.
+    pub count: u32,
+}

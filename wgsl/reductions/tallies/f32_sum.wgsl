@@ -1,0 +1,132 @@
+// A binned sum of `f32`, which also serves the 16-bit floats. `totals.wgsl` has the idea.
+//
+// Bin b counts units of 2^(21 b - 136). A term's digit there is what the bins above have left of it, rounded to a whole
+// number of units, ties to even. So a digit is at most 2^20 in size, and is zero if the term is at most half a unit.
+// The top bin is the lowest for which that makes all higher digits zero. Three bins are kept, so the last unit is at
+// least 41 bits below the largest term's leading bit, and a term loses at most half of that unit.
+
+struct Running {
+    // From the top bin down.
+    digits: vec3u,
+    top: u32,
+    // The `rounder` of the top bin.
+    rounder: u32,
+    // The largest size, doubled to drop its sign, that the quick form takes.
+    ceiling: u32,
+    specials: u32,
+}
+
+struct Tally {
+    high: vec2u,
+    middle: vec2u,
+    low: vec2u,
+    top: u32,
+    specials: u32,
+}
+
+// A term's top bin is that of its exponent field plus this. It puts all from 2^-11 to 2^10 in one.
+const FIELD_OFFSET = 10u;
+const FIRST_UNIT_EXPONENT = -136;
+
+// With a lower top, a subnormal could change a digit; with a higher one, the rounder would overflow. There the terms
+// are moved by three bins first.
+const LOWEST_QUICK_TOP = 3u;
+const HIGHEST_QUICK_TOP = 11u;
+
+fn bins_moved(top: u32) -> i32 {
+    return 3 * (i32(top < LOWEST_QUICK_TOP) - i32(top > HIGHEST_QUICK_TOP));
+}
+
+// 1.5 * 2^23 units. Its last place is one unit, so adding a term rounds that, and leaves the digit in the low bits.
+fn rounder(bin: u32) -> u32 {
+    return ((BIN_BITS * bin + u32(FIRST_UNIT_EXPONENT + 23 + i32(F32_BIAS))) << 23u) | (F32_HIDDEN >> 1u);
+}
+
+// Three bins after the top has risen by so many.
+fn lowered(bins: vec3u, rise: u32) -> vec3u {
+    let once = select(bins, vec3u(0u, bins.xy), (rise & 1u) != 0u);
+    return select(select(once, vec3u(0u, 0u, once.x), (rise & 2u) != 0u), vec3u(), rise > 3u);
+}
+
+fn with_top(running: Running, top: u32) -> Running {
+    let ceiling = select(0u, ((BIN_BITS * (top + 1u) - FIELD_OFFSET) << 24u) - 1u, bins_moved(top) == 0);
+    let digits = lowered(running.digits, top - running.top);
+    return Running(digits, top, rounder(top + u32(bins_moved(top))), ceiling, running.specials);
+}
+
+fn start() -> Running {
+    return with_top(Running(), 0u);
+}
+
+// A finite term moved by whole bins. One that would not be normal is too small to have a digit.
+fn moved(term: u32, bins: i32) -> u32 {
+    let size = f32_unpack(term);
+    let exponent = size.exponent + bins * i32(BIN_BITS);
+    let has_digits = size.significand != 0u && exponent >= F32_MIN_EXPONENT;
+    return select(0u, f32_assemble(size.significand, exponent) | (term & SIGN), has_digits);
+}
+
+// A term's digits, each plus the bits of its rounder. Only the three additions round. Nothing overflows, and a term or
+// a rest that is subnormal has no digit, whether or not it is flushed.
+fn digits_of(term: u32, rounders: vec3u) -> vec3u {
+    let high = hardware_add(term, rounders.x);
+    let rest = hardware_sub(term, hardware_sub(high, rounders.x));
+    let middle = hardware_add(rest, rounders.y);
+    return vec3u(high, middle, hardware_add(hardware_sub(rest, hardware_sub(middle, rounders.y)), rounders.z));
+}
+
+fn take_four(before: Running, a: vec3u, b: vec3u, c: vec3u, d: vec3u) -> Running {
+    var running = before;
+    var terms = vec4u(a.x, b.x, c.x, d.x);
+    let largest = max(max(terms.x * 2u, terms.y * 2u), max(terms.z * 2u, terms.w * 2u));
+    if largest > running.ceiling {
+        running = with_top(running, max(running.top, bin_of((largest >> 24u) + FIELD_OFFSET)));
+        // An infinity raises the top past the quick ones. The digits no longer matter then.
+        if running.ceiling == 0u {
+            for (var lane = 0u; lane < quad_rounds(); lane++) {
+                let is_finite = f32_is_finite(terms.x);
+                running.specials |= special_flags(terms.x, is_finite, f32_is_nan(terms.x));
+                terms = quad_advance(terms, select(0u, moved(terms.x, bins_moved(running.top)), is_finite));
+            }
+        }
+    }
+    let rounders = running.rounder - vec3u(0u, 1u, 2u) * (BIN_BITS << 23u);
+    let first = digits_of(terms.x, rounders) + digits_of(terms.y, rounders);
+    running.digits += first + digits_of(terms.z, rounders) + digits_of(terms.w, rounders) - 4u * rounders;
+    return running;
+}
+
+fn settle(running: Running) -> Tally {
+    let digits = running.digits;
+    return Tally(u64_from_i32(digits.x), u64_from_i32(digits.y), u64_from_i32(digits.z), running.top, running.specials);
+}
+
+fn under_top(tally: Tally, top: u32) -> Tally {
+    let lows = lowered(vec3u(tally.high.x, tally.middle.x, tally.low.x), top - tally.top);
+    let highs = lowered(vec3u(tally.high.y, tally.middle.y, tally.low.y), top - tally.top);
+    return Tally(vec2u(lows.x, highs.x), vec2u(lows.y, highs.y), vec2u(lows.z, highs.z), top, tally.specials);
+}
+
+fn merge(first: Tally, second: Tally) -> Tally {
+    var a = first;
+    var b = second;
+    if a.top != b.top {
+        a = under_top(first, max(first.top, second.top));
+        b = under_top(second, a.top);
+    }
+    return Tally(u64_add(a.high, b.high), u64_add(a.middle, b.middle), u64_add(a.low, b.low), a.top, a.specials | b.specials);
+}
+
+fn conclude(tally: Tally) -> vec2u {
+    if tally.specials != 0u {
+        return vec2u(select(F32_INFINITY | special_sign(tally.specials), F32_NAN, tally.specials == MET_NAN), 0u);
+    }
+    let total = total_append(total_append(total_of_bin(tally.high), tally.middle), tally.low);
+    var size = total_size(total, FIRST_UNIT_EXPONENT + i32(BIN_BITS) * (i32(tally.top) - 2));
+    // A result of 16 bits must be rounded only once. So this is cut off where an `f32` holds it all, with a sticky bit.
+    if IS_HALF {
+        let sticky = u32((size.significand.x | (size.significand.y << 16u)) != 0u);
+        size.significand = vec2u(0u, ((size.significand.y >> 16u) | sticky) << 16u);
+    }
+    return vec2u(f32_from_real64(size) | (total.w & SIGN), 0u);
+}

@@ -1,0 +1,109 @@
+// A binned sum of `f64`, in integer code. `totals.wgsl` has the idea.
+//
+// Bit position p stands for 2^(p - 1023), so a number's leading bit is at its exponent field. Bin b has the positions
+// from 21 b up, and a term's digit there is those 21 bits of its size, with its sign. Five bins are kept from the
+// largest term's down, so the last unit is at least 84 bits below that term's leading bit.
+
+struct Running {
+    // From the top bin down.
+    digits: array<u32, 5>,
+    top: u32,
+    specials: u32,
+}
+
+struct Tally {
+    bins: array<vec2u, 5>,
+    top: u32,
+    specials: u32,
+}
+
+const BINS = 5u;
+const BIN_MASK = (1u << BIN_BITS) - 1u;
+
+fn start() -> Running {
+    return Running();
+}
+
+fn take_one(before: Running, term: vec2u) -> Running {
+    // A subnormal has no leading one, and the positions of the smallest normal number.
+    let field = max(f64_field(term), 1u);
+    let significand = f64_abs(term) - vec2u(0u, (field - 1u) << 20u);
+    // In units of the last bin. The significand starts at bit 64, which is 12 too high for a leading bit at 104.
+    let below_top = BIN_BITS * (before.top + 1u) - 1u - field;
+    let size = quad_right(vec4u(0u, 0u, significand), min(12u + below_top, 127u));
+    let sign = i32_shr(term.y, 31u) | 1u;
+    var running = before;
+    running.digits[0] += sign * (wide_right(size.zw, 4u * BIN_BITS - 64u).x & BIN_MASK);
+    running.digits[1] += sign * (wide_right(size.yz, 3u * BIN_BITS - 32u).x & BIN_MASK);
+    running.digits[2] += sign * (wide_right(size.yz, 2u * BIN_BITS - 32u).x & BIN_MASK);
+    running.digits[3] += sign * (wide_right(size.xy, BIN_BITS).x & BIN_MASK);
+    running.digits[4] += sign * (size.x & BIN_MASK);
+    return running;
+}
+
+fn flags_of(term: vec2u) -> u32 {
+    return special_flags(term.y, f64_is_finite(term), f64_is_nan(term));
+}
+
+fn take_four(before: Running, a: vec3u, b: vec3u, c: vec3u, d: vec3u) -> Running {
+    var running = before;
+    let field = max(max(a.y * 2u, b.y * 2u), max(c.y * 2u, d.y * 2u)) >> 21u;
+    let top = bin_of(field);
+    if top > running.top {
+        for (var rise = min(top - running.top, BINS); rise > 0u; rise--) {
+            let old = running.digits;
+            running.digits = array(0u, old[0], old[1], old[2], old[3]);
+        }
+        running.top = top;
+    }
+    if field == F64_SPECIAL_FIELD {
+        running.specials |= flags_of(a.xy) | flags_of(b.xy) | flags_of(c.xy) | flags_of(d.xy);
+    }
+    return take_one(take_one(take_one(take_one(running, a.xy), b.xy), c.xy), d.xy);
+}
+
+fn settle(running: Running) -> Tally {
+    let digits = running.digits;
+    let bins = array(
+        u64_from_i32(digits[0]), u64_from_i32(digits[1]), u64_from_i32(digits[2]), u64_from_i32(digits[3]),
+        u64_from_i32(digits[4]),
+    );
+    return Tally(bins, running.top, running.specials);
+}
+
+fn bins_under(tally: Tally, top: u32) -> array<vec2u, 5> {
+    var bins = tally.bins;
+    for (var rise = min(top - tally.top, BINS); rise > 0u; rise--) {
+        let old = bins;
+        bins = array(vec2u(), old[0], old[1], old[2], old[3]);
+    }
+    return bins;
+}
+
+fn merge(first: Tally, second: Tally) -> Tally {
+    let top = max(first.top, second.top);
+    let a = bins_under(first, top);
+    let b = bins_under(second, top);
+    let bins = array(u64_add(a[0], b[0]), u64_add(a[1], b[1]), u64_add(a[2], b[2]), u64_add(a[3], b[3]), u64_add(a[4], b[4]));
+    return Tally(bins, top, first.specials | second.specials);
+}
+
+fn conclude(tally: Tally) -> vec2u {
+    if tally.specials != 0u {
+        return select(F64_INFINITY | vec2u(0u, special_sign(tally.specials)), F64_NAN, tally.specials == MET_NAN);
+    }
+    let bins = tally.bins;
+    let four = total_append(total_append(total_append(total_of_bin(bins[0]), bins[1]), bins[2]), bins[3]);
+    // Five bins may pass 128 bits. The last one's carry joins the four, and leaves a digit that is not negative.
+    var total = total_plus(four, i64_shr(bins[4], vec2u(BIN_BITS, 0u)));
+    var exponent = i32(BIN_BITS) * (i32(tally.top) - 3) - i32(F64_BIAS);
+    let digit = bins[4].x & BIN_MASK;
+    if total.w + 1u <= 1u {
+        total = total_append(total, vec2u(digit, 0u));
+        exponent -= i32(BIN_BITS);
+    } else {
+        // From 2^96 up in size, that digit is only a sticky bit.
+        total.x |= u32(digit != 0u);
+    }
+    return select(f64_pack(total.w & SIGN, total_size(total, exponent)), vec2u(), all(total == vec4u()));
+}

@@ -1,0 +1,29 @@
+// An entry for elements of up to 32 bits. `common.wgsl` says what an entry is for.
+
+struct Entry {
+    // The index, and then the key: as a 64-bit number, it has the entry's order.
+    words: vec2u,
+}
+
+const LAST_ENTRY = Entry(vec2u(0xffffffffu));
+
+fn entry_index(entry: Entry) -> u32 {
+    return entry.words.x;
+}
+
+fn precedes(a: Entry, b: Entry) -> bool {
+    return wide_below(a.words, b.words);
+}
+
+fn entry_select(no: Entry, yes: Entry, condition: bool) -> Entry {
+    return Entry(select(no.words, yes.words, condition));
+}
+
+fn entry_of(bits: vec2u, index: u32) -> Entry {
+    let top = bits.x << params.args.spare_bits;
+    var key = top;
+    if params.args.infinity != 0u {
+        key = select(u32(f32_rank(top)), ~SIGN, f32_abs(top) > params.args.infinity);
+    }
+    return Entry(vec2u(index, key ^ params.args.flipped));
+}

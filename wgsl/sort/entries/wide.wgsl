@@ -1,0 +1,32 @@
+// An entry for elements of 64 bits. `common.wgsl` says what an entry is for.
+
+struct Entry {
+    index: u32,
+    key_low: u32,
+    key_high: u32,
+}
+
+const LAST_ENTRY = Entry(0xffffffffu, 0xffffffffu, 0xffffffffu);
+
+fn entry_index(entry: Entry) -> u32 {
+    return entry.index;
+}
+
+fn precedes(a: Entry, b: Entry) -> bool {
+    let by_low_words = wide_below(vec2u(a.index, a.key_low), vec2u(b.index, b.key_low));
+    return select(a.key_high < b.key_high, by_low_words, a.key_high == b.key_high);
+}
+
+fn entry_select(no: Entry, yes: Entry, condition: bool) -> Entry {
+    let words = select(vec3u(no.index, no.key_low, no.key_high), vec3u(yes.index, yes.key_low, yes.key_high), condition);
+    return Entry(words.x, words.y, words.z);
+}
+
+fn entry_of(bits: vec2u, index: u32) -> Entry {
+    var key = bits;
+    if params.args.infinity != 0u {
+        key = select(f64_rank(bits), ~F64_SIGN, f64_is_nan(bits));
+    }
+    // Below the sign, all bits are flipped alike.
+    return Entry(index, key.x ^ (0u - (params.args.flipped & 1u)), key.y ^ params.args.flipped);
+}

@@ -1,0 +1,39 @@
+// For both ends of each tile that `sort_merge` will make, how many of the entries before it are the first list's. The
+// search waits for one load after another, which a kernel of its own does for all tiles at once.
+
+@group(0) @binding(1) var<storage, read> lists: array<Entry>;
+@group(0) @binding(2) var<storage, read_write> splits: array<u32>;
+
+const OPERANDS = 0u;
+
+// As for `sort_merge`.
+struct Arguments {
+    first_group: u32,
+    tiles: u32,
+    tiles_in_row: u32,
+    tiles_in_pair: u32,
+    width: u32,
+    row_length: u32,
+    merged_width: u32,
+    merged_row_length: u32,
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let number = params.args.first_group * WORKGROUP_SIZE + thread_number(group, thread);
+    if number / 2u >= params.args.tiles {
+        return;
+    }
+    let pair = pair_of(number / 2u);
+    let before = select(pair.begin, pair.end, number % 2u == 1u);
+    // The bisection of `merge_cells`.
+    var low = max(before, pair.lengths.y) - pair.lengths.y;
+    var high = min(before, pair.lengths.x);
+    while low < high {
+        let guess = (low + high) / 2u;
+        let is_too_low = precedes(lists[pair.starts.x + guess], lists[pair.starts.y + before - guess - 1u]);
+        low = select(low, guess + 1u, is_too_low);
+        high = select(guess, high, is_too_low);
+    }
+    splits[number] = low;
+}
