@@ -8,12 +8,12 @@ use std::sync::Arc;
 use half::{bf16, f16};
 use smallvec::SmallVec;
 
-use super::{elementwise, words};
+use super::elementwise;
 use crate::launch::{Launcher, View};
-use crate::plan::{Allowance, Footprint, Grid, Role, Space, Teams, Terms, Traversal, VECTOR_LANES, Walk};
-use crate::runtime::{Dispatch, Page};
+use crate::plan::{Allowance, Footprint, Role, Space, Teams, Terms, Traversal, VECTOR_LANES};
+use crate::runtime::Dispatch;
 use crate::shader::{Elementwise, KernelKey, MOST_TERMS, MOST_THREAD_TERMS, Params, Program, Reduce, Tally};
-use crate::types::tuning::{LONGEST_LOOP, MOST_PARTS, MOST_RECORDS, WORK_PER_BYTE, WORKGROUP_SIZE};
+use crate::types::tuning::{LONGEST_LOOP, MOST_PARTS, MOST_RECORDS, WORK_PER_BYTE};
 use crate::types::{AxisSet, DType, Layout, ReduceOp, Result};
 
 /// Merging a tally within a workgroup, or concluding it.
@@ -49,10 +49,9 @@ pub fn run(launcher: &mut Launcher, tally: Tally, source: Source<'_>, axes: Axis
     let terms = Terms::arrange(space);
 
     let job = Job::new(launcher, tally, source, &terms, places.len() as u64);
-    let (page_bytes, most_groups) = (launcher.page_bytes(), u64::from(launcher.per_axis()).pow(2));
-    let blocks = terms
-        .space
-        .cut_by(|space| job.teams.block_cut(space, page_bytes, job.most_results(space, page_bytes, most_groups)));
+    let page_bytes = launcher.page_bytes();
+    let blocks =
+        terms.space.cut_by(|space| job.teams.block_cut(space, page_bytes, job.most_results(space, page_bytes)));
     for block in blocks {
         if job.is_one_dispatch(&block.space, page_bytes) {
             job.take_terms(launcher, block.space, &result, Delivery::Results)?;
@@ -96,6 +95,7 @@ struct Job<'a> {
     work_each: u64,
     /// The most terms in one dispatch.
     most: u64,
+    most_groups: u64,
 }
 
 impl<'a> Job<'a> {
@@ -124,6 +124,7 @@ impl<'a> Job<'a> {
             program: Arc::new(program),
             work_each,
             most,
+            most_groups: u64::from(launcher.per_axis()).pow(2),
         }
     }
 
@@ -136,8 +137,8 @@ impl<'a> Job<'a> {
     }
 
     /// The most results in a block: as many as a dispatch can do one part of.
-    fn most_results(&self, block: &Space, page_bytes: u64, most_groups: u64) -> u64 {
-        let fitting = (self.most / self.terms_in_part()).min(most_groups * self.teams.in_group()).max(1);
+    fn most_results(&self, block: &Space, page_bytes: u64) -> u64 {
+        let fitting = (self.most / self.terms_in_part()).min(self.most_groups * self.teams.in_group()).max(1);
         if self.is_one_dispatch(block, page_bytes) { fitting } else { fitting.min(self.most_records(page_bytes)) }
     }
 
@@ -147,7 +148,7 @@ impl<'a> Job<'a> {
 
     fn through_records(&self, launcher: &mut Launcher, mut block: Space, result: &View) -> Result<()> {
         let (page_bytes, results) = (launcher.page_bytes(), self.teams.results(&block));
-        let by_groups = u64::from(launcher.per_axis()).pow(2) / self.teams.groups_in_part(&block);
+        let by_groups = self.most_groups / self.teams.groups_in_part(&block);
         let by_work = self.most / self.terms_in_part() / results;
         let room = [MOST_PARTS, self.most_records(page_bytes) / results, by_groups, by_work];
         let parts = room.into_iter().fold(self.teams.parts(&block), u64::min).max(1);
@@ -178,74 +179,57 @@ impl<'a> Job<'a> {
         self.merge_records(launcher, Space::new(&shape, [output, stored]), [result, &records])
     }
 
-    fn take_terms(&self, launcher: &mut Launcher, mut piece: Space, output: &View, delivery: Delivery) -> Result<()> {
-        let (formation, page_bytes) = (self.teams.formation, launcher.page_bytes());
-        let (lanes, access) = (formation.term_lanes * formation.result_lanes, self.teams.access(&piece));
-        let walk = Walk { traversal: Traversal::Flat, lanes, access, fold: None, takes_turns: true };
-        let placements = piece.placements(page_bytes);
-        let pages = elementwise::pages([output].into_iter().chain(self.inputs), &piece, &placements, page_bytes);
-        let terms = Elementwise { program: Arc::clone(&self.program), walk, placements, is_rolled: self.is_rolled };
-        let kernel =
-            Reduce { tally: self.tally, formation, terms: Some(terms), leaves_records: delivery != Delivery::Results };
+    fn take_terms(&self, launcher: &mut Launcher, piece: Space, output: &View, delivery: Delivery) -> Result<()> {
+        let (page_bytes, leaves_records) = (launcher.page_bytes(), delivery != Delivery::Results);
+        let kernel = Reduce::of_terms(
+            self.tally,
+            &self.program,
+            &self.teams,
+            &piece,
+            page_bytes,
+            self.is_rolled,
+            leaves_records,
+        );
+        let views: SmallVec<[_; 8]> = [output].into_iter().chain(self.inputs).collect();
+        self.dispatch(launcher, kernel, &self.teams, piece, &views, delivery)
+    }
 
-        let scalars = elementwise::rebase_counts(&self.program, &mut piece, self.scalars);
+    /// The space has the results and their records. A grid may hold fewer of these teams than of those that took the terms.
+    fn merge_records(&self, launcher: &mut Launcher, space: Space, views: [&View; 2]) -> Result<()> {
+        let (teams, page_bytes) = (Teams::for_records(&space), launcher.page_bytes());
+        let (kernel, most_results) = (Reduce::of_records(self.tally, &teams), self.most_groups * teams.in_group());
+        let mut blocks = space.cut_by(|space| teams.block_cut(space, page_bytes, most_results));
+        blocks.try_for_each(|block| {
+            self.dispatch(launcher, kernel.clone(), &teams, block.space, &views, Delivery::Results)
+        })
+    }
+
+    fn dispatch(
+        &self,
+        launcher: &mut Launcher,
+        kernel: Reduce,
+        teams: &Teams,
+        mut piece: Space,
+        views: &[&View],
+        delivery: Delivery,
+    ) -> Result<()> {
+        let page_bytes = launcher.page_bytes();
+        let pages = elementwise::pages(views.iter().copied(), &piece, &piece.placements(page_bytes), page_bytes);
+        let (scalars, work_each) = match kernel.terms {
+            Some(_) => (elementwise::rebase_counts(&self.program, &mut piece, self.scalars), self.work_each),
+            None => (Vec::new(), TALLY_WORK),
+        };
         let place_high =
-            piece.operands.last().filter(|_| self.tally.op.gives_a_place()).map_or(0, |it| it.offset >> 32);
-        let grid =
-            self.grid(launcher, &self.teams, &piece, [place_high as u32, (delivery == Delivery::Records).into()])?;
+            piece.operands.last().filter(|places| !places.has_memory()).map_or(0, |places| places.offset >> 32);
+        let mut grid = teams.grid(&piece, launcher.per_axis()).ok_or_else(|| launcher.too_many_threads(piece.len()))?;
+        grid.arguments.extend(Tally::arguments(place_high as u32, delivery == Delivery::Records, self.count));
         let params = Params {
             arguments: &Elementwise::arguments(&grid, &scalars),
             groups: grid.groups,
             space: &piece,
             page_bytes,
         };
-        let dispatch = Dispatch { params, pages: &pages, work: piece.len() * self.work_each };
+        let dispatch = Dispatch { params, pages: &pages, work: piece.len() * work_each };
         launcher.launch(KernelKey::Reduce(kernel), Traversal::Flat, &dispatch)
     }
-
-    /// The space has the results and their records. A grid may hold fewer of these teams than of those that took the terms.
-    fn merge_records(&self, launcher: &mut Launcher, space: Space, views: [&View; 2]) -> Result<()> {
-        let (teams, page_bytes) = (Teams::for_records(&space), launcher.page_bytes());
-        let most_results = Grid::most_threads(launcher.per_axis()) / u64::from(WORKGROUP_SIZE) * teams.in_group();
-        for piece in space.cut_by(|space| teams.block_cut(space, page_bytes, most_results)) {
-            let space = &piece.space;
-            let pages: SmallVec<[Page<'_>; 8]> =
-                elementwise::pages(views, space, &space.placements(page_bytes), page_bytes);
-            let kernel = Reduce { tally: self.tally, formation: teams.formation, terms: None, leaves_records: false };
-            let grid = self.grid(launcher, &teams, space, [0; 2])?;
-            let params =
-                Params { arguments: &Elementwise::arguments(&grid, &[]), groups: grid.groups, space, page_bytes };
-            let dispatch = Dispatch { params, pages: &pages, work: space.len() * TALLY_WORK };
-            launcher.launch(KernelKey::Reduce(kernel), Traversal::Flat, &dispatch)?;
-        }
-        Ok(())
-    }
-
-    /// The grid, with all the `Arguments` of `teams.wgsl`.
-    fn grid(
-        &self,
-        launcher: &Launcher,
-        teams: &Teams,
-        piece: &Space,
-        [place_high, continues]: [u32; 2],
-    ) -> Result<Grid> {
-        let mut grid = teams.grid(piece, launcher.per_axis()).ok_or_else(|| launcher.too_many_threads(piece.len()))?;
-        grid.arguments.extend(tally_arguments(place_high, continues, self.count));
-        Ok(grid)
-    }
-}
-
-/// The last of the `Arguments` of `teams.wgsl`, before the scalars.
-pub(crate) fn tally_arguments(place_high: u32, continues: u32, count: u64) -> [(&'static str, u32); 5] {
-    // 1 / count lies in [2^-places, 2^(1 - places)), and is rounded to 64 bits.
-    let places = count.next_power_of_two().ilog2();
-    let [low, high] = words((((1u128 << (63 + places)) + u128::from(count / 2)) / u128::from(count)) as u64);
-    let exponent = places.wrapping_neg();
-    [
-        ("place_high", place_high),
-        ("continues", continues),
-        ("inverse_low", low),
-        ("inverse_high", high),
-        ("inverse_exponent", exponent),
-    ]
 }

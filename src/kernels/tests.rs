@@ -2,13 +2,14 @@
 
 use super::boxes::nms::{Rivals, Rules};
 use super::boxes::{matching, nms, overlaps};
+use super::fusion::Graph;
 use super::{gather, probe, sort};
 use crate::api::{Gpu, Tensor};
 use crate::launch::Mode;
 use crate::runtime::Counters;
 use crate::shader::Probe;
-use crate::types::tuning::DISPATCH_WORK;
-use crate::types::{Comparison, DType, Picking, Precision};
+use crate::types::tuning::{DISPATCH_WORK, UNROLL_BUDGET};
+use crate::types::{Comparison, DType, Order, Picking, Precision};
 
 const IOU: Comparison = Comparison::any_in(Precision::F32);
 const RULES: Rules<'_> =
@@ -40,15 +41,17 @@ fn explaining_or_compiling_a_driver_neither_dispatches_nor_allocates() {
 }
 
 #[test]
-fn the_sort_is_stable_for_any_keys() {
+fn the_sort_is_stable_for_any_keys_in_short_dispatches() {
     let (gpu, mut random) = (Gpu::new().unwrap(), fastrand::Rng::with_seed(1));
     for count in [1, 255, 256, 257, 512, 1000, 5000] {
         let key = |_| [0, u32::MAX, random.u32(..8), random.u32(..)][random.usize(..4)];
         let keys: Vec<u32> = (0..count).map(key).collect();
         let mut want: Vec<_> = keys.iter().zip(0..).map(|(&key, index)| u64::from(key) << 32 | index).collect();
         want.sort_unstable();
-        let sorted = sort::sort(&mut gpu.launcher("test", Mode::RUN), &gpu.tensor(&keys, [count]).unwrap().0).unwrap();
-        assert_eq!(Tensor(sorted).to_vec::<u64>().unwrap(), want);
+        let (mut launcher, keys) = (gpu.launcher("test", Mode::RUN), gpu.tensor(&keys, [count]).unwrap());
+        launcher.dispatch_work = 1 << 20;
+        let sorted = sort::entries(&mut launcher, &keys.0, Order::Ascending, count as u32).unwrap();
+        assert_eq!(Tensor(sorted).view_as(DType::U64).unwrap().to_vec::<u64>().unwrap(), want);
     }
 }
 
@@ -68,4 +71,23 @@ fn nms_meets_the_kept_boxes_in_several_dispatches_when_one_would_run_too_long() 
     };
     // With room for 300 kept boxes, the second and third blocks take 4 and 7 dispatches.
     assert_eq!(dispatches(300 << 17) - dispatches(DISPATCH_WORK), 3 + 6);
+}
+
+#[test]
+fn a_reduction_has_the_same_bits_in_a_gpus_longer_kernels_and_in_short_dispatches() {
+    let (gpu, mut random) = (Gpu::new().unwrap(), fastrand::Rng::with_seed(1));
+    let elements: Vec<_> = (0..6 * 90 * 132).map(|_| random.f32() - 0.5).collect();
+    let x = gpu.tensor(&elements, [6, 90, 132]).unwrap();
+    let bytes = (&x * 200).cast(DType::I8).eval().unwrap();
+    for axes in [&[0, 1][..], &[0, 2], &[2]] {
+        for expr in [x.sum(axes), bytes.argmax(axes)] {
+            let before = gpu.counters().dispatches;
+            let (mut graph, mut launcher) = (Graph::default(), gpu.launcher("test", Mode::RUN));
+            (launcher.unroll_budget, launcher.dispatch_work) = (UNROLL_BUDGET, 1 << 18);
+            graph.add_results(&[expr.as_term().unwrap().clone()], &[]).unwrap();
+            let got = Tensor(graph.run(&mut launcher).unwrap().remove(0));
+            assert!(gpu.counters().dispatches - before > 8);
+            assert_eq!(got.to_bytes().unwrap(), expr.eval().unwrap().to_bytes().unwrap());
+        }
+    }
 }

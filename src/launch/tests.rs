@@ -4,13 +4,19 @@ use super::Mode;
 use crate::api::Gpu;
 use crate::launch::call;
 use crate::plan::Space;
-use crate::types::{BoxFormat, Comparison, DType, Measure, Precision};
+use crate::shader::Entry;
+use crate::types::{Comparison, DType, Precision};
 
-/// Calls `sort_merge` through a struct with these fields, and gives the error. Every binding gets `$view`.
+/// Calls `sort_split` through a struct with these bindings and last arguments, and gives the error. Every binding gets
+/// `$view`.
 macro_rules! refusal {
-    ($gpu:ident, $view:expr, $space:expr, [$($binding:ident),+], [$($argument:ident),+] $(, $comparison:ident)?) => {{
-        call! { struct SortMerge { bindings: $($binding),+; arguments: $($argument),+; $(variant: $comparison;)? } }
-        let call = SortMerge { $($binding: $view,)+ $($argument: 1,)+ $($comparison,)? };
+    ($gpu:ident, $view:expr, $space:expr, [$($binding:ident),+], [$($argument:ident),+] $(, $variant:ident: $kind:ty)?) => {
+        refusal!(@ $gpu, $view, $space, [$($binding),+],
+            [first_group, tiles, tiles_in_row, tiles_in_pair, width, row_length, $($argument),+] $(, $variant: $kind)?)
+    };
+    (@ $gpu:ident, $view:expr, $space:expr, [$($binding:ident),+], [$($argument:ident),+] $(, $variant:ident: $kind:ty)?) => {{
+        call! { struct SortSplit { bindings: $($binding),+; arguments: $($argument),+; $(variant: $variant: $kind;)? } }
+        let call = SortSplit { $($binding: $view,)+ $($argument: 1,)+ $($variant,)? };
         $gpu.launcher("test", Mode::Explain).threads(&call, $space, 1, 1).err().map(|error| error.to_string())
     }};
 }
@@ -18,23 +24,28 @@ macro_rules! refusal {
 #[test]
 fn each_kind_of_mismatch_is_named() {
     let gpu = Gpu::new().unwrap();
-    let tensor = gpu.zeros([4], DType::U64).unwrap();
+    let tensor = gpu.zeros([4], DType::U32).unwrap();
     let (whole, part) = (&tensor.0, &tensor.slice(0, 1..).unwrap().0);
-    let narrow = &gpu.zeros([4], DType::U32).unwrap().0;
+    let wide = &gpu.zeros([4], DType::U64).unwrap().0;
     let (none, one) = (&Space::default(), &Space::new(&[4], [whole.footprint(1)]));
-    let comparison =
-        Comparison { measure: Measure::Iou, format: BoxFormat::Xyxy, offset: 0, precision: Precision::F32 };
-    assert_eq!(refusal!(gpu, whole, none, [lists, sorted], [count, width]), None);
+    let (entry, comparison) = (Entry::Narrow, Comparison::any_in(Precision::F32));
+    macro_rules! with_right_names {
+        ($view:ident, $space:ident $($variant:tt)*) => {
+            refusal!(gpu, $view, $space, [lists, splits], [merged_width, merged_row_length] $($variant)*)
+        };
+    }
+    assert_eq!(with_right_names!(whole, none, entry: Entry), None);
     for (error, cause) in [
-        (refusal!(gpu, whole, none, [sorted, lists], [count, width]), r#"it binds ["lists", "sorted"]"#),
-        (refusal!(gpu, whole, none, [lists], [count, width]), r#"called with ["lists"]"#),
-        (refusal!(gpu, whole, none, [lists, sorted], [width, count]), r#"it takes ["count", "width"]"#),
-        (refusal!(gpu, whole, none, [lists, sorted], [count, width, more]), "more"),
-        (refusal!(gpu, whole, one, [lists, sorted], [count, width]), "it has 0 operands"),
-        (refusal!(gpu, whole, none, [lists, sorted], [count, width], comparison), "comparison"),
-        (refusal!(gpu, part, none, [lists, sorted], [count, width]), "`lists` must be a whole tensor"),
-        (refusal!(gpu, narrow, none, [lists, sorted], [count, width]), "elements of 8 bytes, but was given u32"),
+        (refusal!(gpu, whole, none, [splits, lists], [merged_width]), r#"it binds ["lists", "splits"]"#),
+        (refusal!(gpu, whole, none, [lists], [merged_width]), r#"called with ["lists"]"#),
+        (refusal!(gpu, whole, none, [lists, splits], [merged_row_length, merged_width]), r#"it takes ["first_group""#),
+        (refusal!(gpu, whole, none, [lists, splits], [merged_width, merged_row_length, more]), "more"),
+        (with_right_names!(whole, one, entry: Entry), "it has 0 operands"),
+        (with_right_names!(whole, none), "a variant for None"),
+        (with_right_names!(whole, none, comparison: Comparison), r#"it leaves Some("Entry") open"#),
+        (with_right_names!(part, none, entry: Entry), "`lists` must be a whole tensor"),
+        (with_right_names!(wide, none, entry: Entry), "elements of 4 bytes, but was given u64"),
     ] {
-        assert!(error.as_ref().is_some_and(|error| error.contains("sort_merge") && error.contains(cause)), "{error:?}");
+        assert!(error.as_ref().is_some_and(|error| error.contains("sort_split") && error.contains(cause)), "{error:?}");
     }
 }

@@ -59,6 +59,20 @@ impl Tally {
         self.op.result_for(self.dtype)
     }
 
+    /// The last of the `Arguments` of `teams.wgsl` before the scalars, for results of `count` terms.
+    pub fn arguments(place_high: u32, continues: bool, count: u64) -> [(&'static str, u32); 5] {
+        // 1 / count lies in [2^-places, 2^(1 - places)), and is rounded to 64 bits.
+        let places = count.next_power_of_two().ilog2();
+        let inverse = ((1u128 << (63 + places)) + u128::from(count / 2)) / u128::from(count);
+        [
+            ("place_high", place_high),
+            ("continues", continues.into()),
+            ("inverse_low", inverse as u32),
+            ("inverse_high", (inverse >> 32) as u32),
+            ("inverse_exponent", places.wrapping_neg()),
+        ]
+    }
+
     /// The type in which it takes a term's value.
     pub(super) fn value_type(self) -> DType {
         match self.dtype {

@@ -10,4 +10,5 @@ mod complex;
 pub mod floats;
 mod integers;
 pub mod mirror;
+pub mod sums;
 pub mod take;

@@ -66,7 +66,7 @@ struct Arguments {
 
 const WORKGROUP_SIZE = 256u;
 
-const MAX_RANK = 16u;
+const MOST_AXES = 17u;
 
 // Each row of the tables below has a word for each operand, and then one more, in this many vec4u.
 const OPERAND_VECTORS = OPERANDS / 4u + 1u;
@@ -85,7 +85,7 @@ struct Params {
     // Where each operand's first element lies in its binding.
     starts: array<vec4u, OPERAND_VECTORS>,
     // For each axis, each operand's stride, and then the extent.
-    axes: array<vec4u, MAX_RANK * OPERAND_VECTORS>,
+    axes: array<vec4u, MOST_AXES * OPERAND_VECTORS>,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -91,7 +91,7 @@ fn grid_place(group: vec3u, thread: u32) -> GridPlace {
 
 const WORKGROUP_SIZE = 256u;
 
-const MAX_RANK = 16u;
+const MOST_AXES = 17u;
 
 const INVERSE_BITS = 16u;
 
@@ -112,7 +112,7 @@ struct Params {
     // Where each operand's first element lies in its binding.
     starts: array<vec4u, OPERAND_VECTORS>,
     // For each axis, each operand's stride, and then the extent.
-    axes: array<vec4u, MAX_RANK * OPERAND_VECTORS>,
+    axes: array<vec4u, MOST_AXES * OPERAND_VECTORS>,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -17,7 +17,7 @@ fn it_passes_under_any_limits_within_a_mebibyte() {
 
 #[test]
 fn it_reaches_every_function_that_trusts_the_hardware() {
-    let probe = KernelKey::Routine(Routine { script: Script::TryProbe, stored: Default::default(), comparison: None });
+    let probe = KernelKey::Routine(Routine { script: Script::TryProbe, stored: Default::default(), variant: None });
     let probe = probe.wgsl().unwrap();
     let functions: Vec<_> =
         include_str!("../../../wgsl/numbers/hardware.wgsl").lines().filter(|line| line.starts_with("fn ")).collect();

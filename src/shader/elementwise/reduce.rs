@@ -1,13 +1,16 @@
 //! The glue of a reduction. It loads and computes as any element-wise kernel does, but in a loop, and gives the lanes to
 //! a tally instead of storing them. `wgsl/reductions/teams.wgsl` locates them, and `tests/snapshots` has a whole kernel.
 
+use std::sync::Arc;
+
 use super::compute::Compute;
 use super::{BoundOperand, Code, Elementwise, Lanes, load, scalar_vectors, write_block};
-use crate::plan::{Access, Formation, TERMS_AT_ONCE};
+use crate::plan::{Access, Formation, Space, TERMS_AT_ONCE, Teams, Traversal, Walk};
 use crate::shader::library::library;
 use crate::shader::linker::Declarations;
 use crate::shader::memory::{Binding, Unit};
 use crate::shader::numbers::{apply, wgsl_type};
+use crate::shader::program::Program;
 use crate::shader::tally::Tally;
 
 const TEAMS: &str = include_str!("../../../wgsl/reductions/teams.wgsl");
@@ -24,6 +27,27 @@ pub(crate) struct Reduce {
 }
 
 impl Reduce {
+    pub fn of_terms(
+        tally: Tally,
+        program: &Arc<Program>,
+        teams: &Teams,
+        piece: &Space,
+        page_bytes: u64,
+        is_rolled: bool,
+        leaves_records: bool,
+    ) -> Self {
+        let formation = teams.formation;
+        let (lanes, access) = (formation.term_lanes * formation.result_lanes, teams.access(piece));
+        let walk = Walk { traversal: Traversal::Flat, lanes, access, fold: None, takes_turns: true };
+        let terms =
+            Elementwise { program: Arc::clone(program), walk, placements: piece.placements(page_bytes), is_rolled };
+        Self { tally, formation, terms: Some(terms), leaves_records }
+    }
+
+    pub fn of_records(tally: Tally, teams: &Teams) -> Self {
+        Self { tally, formation: teams.formation, terms: None, leaves_records: false }
+    }
+
     pub fn label(&self) -> String {
         match &self.terms {
             Some(terms) => terms.label(),

@@ -7,11 +7,12 @@ use std::sync::{Arc, LazyLock};
 
 use smallvec::smallvec;
 
+use super::reductions::every_reduction;
 use crate::api::Expr;
 use crate::kernels::fusion::{Node, Term};
 use crate::plan::{Access, Footprint, Grid, Role, Space, Traversal};
 use crate::shader::linker::split;
-use crate::shader::{Elementwise, KernelKey, Program, Routine, Script, Step, Value};
+use crate::shader::{Elementwise, Entry, KernelKey, Program, Routine, Script, Step, Value};
 use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
 use crate::types::{BinaryOp, BoxFormat, Comparison, DType, Layout, Limits, Measure, Op, Picking, Precision, UnaryOp};
 
@@ -33,8 +34,12 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
     }
     let routines = Script::ALL.iter().flat_map(|&script| every_variant(script)).map(KernelKey::Routine);
     let mut seen_keys = HashSet::new();
-    let keys =
-        elementwise.into_iter().map(KernelKey::Elementwise).chain(routines).filter(|key| seen_keys.insert(key.clone()));
+    let keys = elementwise
+        .into_iter()
+        .map(KernelKey::Elementwise)
+        .chain(routines)
+        .chain(every_reduction().into_iter().map(KernelKey::Reduce))
+        .filter(|key| seen_keys.insert(key.clone()));
     let mut kernels: Vec<_> = keys.map(|key| Listing { label: key.label(), wgsl: key.wgsl().unwrap() }).collect();
     kernels.push(Listing { label: "progress".into(), wgsl: crate::shader::progress_wgsl() });
     let mut seen = HashSet::new();
@@ -42,7 +47,7 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
     kernels
 });
 
-/// A script under every comparison, and with every type of tensor behind each accessor.
+/// A script in every variant, and with every type of tensor behind each accessor.
 fn every_variant(script: Script) -> Vec<Routine> {
     // The aligned kernel stands in for the pairwise one in `f64`.
     let precisions: &[_] =
@@ -57,18 +62,22 @@ fn variants_in(script: Script, precision: Precision) -> Vec<Routine> {
     let comparisons: Vec<_> = (Measure::ALL.iter())
         .flat_map(|&measure| BoxFormat::ALL.iter().map(move |&format| (measure, format)))
         .flat_map(|(measure, format)| [0, 1].map(|offset| Comparison { measure, format, offset, precision }))
-        .map(|comparison| signature.compares_boxes.then_some(comparison))
+        .map(|comparison| Some(comparison.into()))
         .collect();
-    let as_written =
-        Routine { script, stored: typed.iter().map(|&(value, _)| value).collect(), comparison: comparisons[0] };
+    let variants = match signature.open_type {
+        Some("Number") => comparisons,
+        Some(_) => vec![Some(Entry::Narrow.into()), Some(Entry::Wide.into())],
+        None => vec![None],
+    };
+    let as_written = Routine { script, stored: typed.iter().map(|&(value, _)| value).collect(), variant: variants[0] };
     // No complex number is cast to a real type.
     let with_type = |&dtype: &DType| {
         let stored =
             typed.iter().map(|&(value, is_written)| if dtype == DType::C64 && !is_written { value } else { dtype });
         Routine { stored: stored.collect(), ..as_written.clone() }
     };
-    let compared = comparisons.iter().map(|&comparison| Routine { comparison, ..as_written.clone() });
-    compared.chain(DType::ALL.iter().map(with_type)).collect()
+    let settled = variants.iter().map(|&variant| Routine { variant, ..as_written.clone() });
+    settled.chain(DType::ALL.iter().map(with_type)).collect()
 }
 
 pub const SHAPE: [usize; 2] = [512, 512];
@@ -152,7 +161,7 @@ fn every_operation(dtype: DType, unroll_budget: u32) -> Vec<Elementwise> {
 }
 
 /// A walk depends on the size of its elements, but not on their type.
-const ONE_OF_EACH_SIZE: [DType; 4] = [DType::U8, DType::F16, DType::F32, DType::F64];
+pub const ONE_OF_EACH_SIZE: [DType; 4] = [DType::U8, DType::F16, DType::F32, DType::F64];
 
 /// A copy of the first input, in a kernel that also reads the second.
 fn plan_copy(dtype: DType, shape: [usize; 2], operands: [Spacing; 3], unroll_budget: u32) -> Elementwise {

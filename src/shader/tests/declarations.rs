@@ -5,12 +5,13 @@ use naga::{Module, StructMember, TypeInner};
 use super::catalogue::one_step;
 use super::{parse, snapshots};
 use crate::plan::{Access, Footprint, Space};
+use crate::shader::constants::MOST_AXES;
 use crate::shader::library::defines;
 use crate::shader::numbers::{has_quad_form, quad_form, recipe};
 use crate::shader::{Elementwise, KernelKey, MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params, Signature};
-use crate::types::{BinaryOp, DType, Layout, MAX_RANK, Op, Sign, UnaryOp};
+use crate::types::{BinaryOp, DType, Layout, Op, Sign, UnaryOp};
 
-fn members<'a>(module: &'a Module, name: &str) -> (&'a [StructMember], u32) {
+pub fn members<'a>(module: &'a Module, name: &str) -> (&'a [StructMember], u32) {
     let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
     let TypeInner::Struct { members, span } = &found.inner else { panic!("{name} is not a struct") };
     (members, *span)
@@ -28,8 +29,8 @@ fn the_words_of_params_lie_where_each_traversal_expects_them() {
             kernel.placements.resize(operands, kernel.placements[1]);
             let (module, _) = parse(&KernelKey::Elementwise(kernel).wgsl().unwrap());
 
-            let layout = Layout { offset: 77, ..Layout::contiguous(&[3; MAX_RANK]) };
-            let space = &Space::new(&layout.shape, vec![Footprint::new(&layout, MAX_RANK, 1, 0, 0); operands]);
+            let layout = Layout { offset: 77, ..Layout::contiguous(&[3; MOST_AXES]) };
+            let space = &Space::new(&layout.shape, vec![Footprint::new(&layout, MOST_AXES, 1, 0, 0); operands]);
             let (arguments, mut words) = (&Elementwise::arguments(&grid, &vec![55; scalars]), Vec::new());
             Params { arguments, groups: [9, 1, 1], space, page_bytes: 256 }.encode(&mut words);
 
@@ -39,7 +40,7 @@ fn the_words_of_params_lie_where_each_traversal_expects_them() {
                 words[member.unwrap().offset as usize / 4 + index]
             };
             assert!(span as usize == words.len() * 4 && u64::from(span) <= PARAMS_BYTES);
-            assert_eq!(["zero", "rank", "grid_width", "loop_zero"].map(|name| word(name, 0)), [0, 16, 9, 0]);
+            assert_eq!(["zero", "rank", "grid_width", "loop_zero"].map(|name| word(name, 0)), [0, 17, 9, 0]);
             let names = grid.arguments.iter().map(|&(name, _)| name).chain(["scalars"]);
             assert!(declared.iter().map(|member| member.name.as_deref().unwrap()).eq(names));
             assert!(grid.arguments.iter().all(|&(name, value)| word(name, 0) == value));
@@ -51,12 +52,12 @@ fn the_words_of_params_lie_where_each_traversal_expects_them() {
 
 #[test]
 fn a_declaration_that_the_host_could_not_follow_is_refused() {
-    let source = include_str!("../../../wgsl/sort/sort_merge.wgsl");
-    assert_eq!(Signature::read(source).unwrap().arguments, ["count", "width"]);
+    let source = include_str!("../../../wgsl/boxes/nms/nms_report.wgsl");
+    assert_eq!(Signature::read(source).unwrap().arguments, ["count"]);
     for (right, wrong, cause) in [
-        ("@binding(2)", "@binding(3)", "`sorted` is binding 3"),
-        ("width: u32", "width: u32, scale: f32", "a struct of u32"),
-        ("width: u32", "@align(8) width: u32", "a struct of u32"),
+        ("@binding(4)", "@binding(5)", "`total` is binding 5"),
+        ("count: u32", "count: u32, scale: f32", "a struct of u32"),
+        ("count: u32", "count: u32, @align(8) width: u32", "a struct of u32"),
         ("const OPERANDS = 0u;", "", "OPERANDS"),
         ("const OPERANDS", "fn locate() {}\nconst OPERANDS", "`locate` is declared by both"),
     ] {

@@ -3,6 +3,7 @@
 mod catalogue;
 mod declarations;
 mod linker;
+mod reductions;
 mod safety;
 mod snapshots;
 mod translation;

@@ -18,9 +18,12 @@ pub fn sums() -> [(Elementwise, Grid); 3] {
 fn each_traversal_has_its_snapshot() {
     for ((kernel, _), name) in sums().into_iter().zip(["flat", "grid", "tiles"]) {
         assert_eq!(format!("{:?}", kernel.walk.traversal).to_lowercase(), name);
-        let key = KernelKey::Elementwise(kernel);
-        let text = format!("// Generated: {}\n\n{}", key.label(), key.wgsl().unwrap());
-        expect_test::expect_file![format!("{}/tests/snapshots/{name}.wgsl", env!("CARGO_MANIFEST_DIR"))]
-            .assert_eq(&text);
+        assert_snapshot(name, &KernelKey::Elementwise(kernel));
     }
+    assert_snapshot("reduction", &KernelKey::Reduce(super::reductions::sum_of_rows()));
+}
+
+fn assert_snapshot(name: &str, key: &KernelKey) {
+    let text = format!("// Generated: {}\n\n{}", key.label(), key.wgsl().unwrap());
+    expect_test::expect_file![format!("{}/tests/snapshots/{name}.wgsl", env!("CARGO_MANIFEST_DIR"))].assert_eq(&text);
 }

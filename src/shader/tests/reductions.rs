@@ -1,0 +1,95 @@
+//! The kernels of reductions that the catalogue lists, and that the host and their WGSL agree.
+
+use std::sync::Arc;
+
+use super::catalogue::{DENSE, ONE_OF_EACH_SIZE, ONE_ROW, Spacing, TRANSPOSED, one_step};
+use super::parse;
+use crate::plan::{Allowance, Footprint, Role, Space, Teams, Terms};
+use crate::shader::{Entry, KernelKey, Program, Reduce, Routine, Script, Step, Tally, Value};
+use crate::types::{BinaryOp, DType, Layout, Op, ReduceOp, Reduction};
+
+const ROWS: [isize; 2] = [1, 0];
+const COLUMNS: [isize; 2] = [0, 1];
+const ALL: [isize; 2] = [0, 0];
+
+/// A reduction of 512 × 500 products. The result has these strides.
+fn plan(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32) -> (Arc<Program>, Teams, Space) {
+    let mut program = one_step(Op::Binary(BinaryOp::Mul), tally.dtype, &[tally.dtype; 2]);
+    let reduce = Op::Reduce(Reduction::any_axes(tally.op));
+    program.steps.push(Step { op: reduce, dtype: tally.dtype, operands: [Value::Step(0)][..].into() });
+    program.outputs[0] = Value::Step(1);
+    let footprint = |storage, dtype: DType, (strides, offset): Spacing| {
+        let layout = Layout { shape: [512, 500][..].into(), strides: strides[..].into(), offset };
+        Footprint::new(&layout, 2, dtype.size(), storage, 1 << 24)
+    };
+    let operands = [
+        footprint(0, tally.result_type(), (result, 0)).into_output(),
+        footprint(1, tally.dtype, factors[0]),
+        footprint(2, tally.dtype, factors[1]),
+    ];
+    let counting = [result[0] == 0, result[1] == 0].map(isize::from);
+    let places = Footprint { role: Role::Index, ..footprint(0, DType::U32, ([counting[0] * 500, counting[1]], 0)) };
+    let terms =
+        Terms::arrange(Space::new(&[512, 500], operands.into_iter().chain(tally.op.gives_a_place().then_some(places))));
+    (Arc::new(program), Teams::choose(&terms, Allowance { copies, terms: 1024 }, u64::MAX), terms.space)
+}
+
+pub fn kernel(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32, leaves_records: bool) -> Reduce {
+    let (program, teams, piece) = plan(tally, result, factors, copies);
+    Reduce::of_terms(tally, &program, &teams, &piece, 1 << 27, copies == 0, leaves_records)
+}
+
+pub fn sum_of_rows() -> Reduce {
+    kernel(Tally { op: ReduceOp::Sum, dtype: DType::U32 }, ROWS, [DENSE, ONE_ROW], 8, false)
+}
+
+fn every_tally() -> impl Iterator<Item = Tally> {
+    let real_types = || DType::ALL.iter().filter(|&&dtype| dtype != DType::C64);
+    let all = ReduceOp::ALL.iter().flat_map(move |&op| real_types().map(move |&dtype| Tally { op, dtype }));
+    all.filter(|tally| tally.op.term_type(tally.dtype).unwrap() == tally.dtype)
+}
+
+/// Each tally, and then each way to walk and to deliver.
+pub fn every_reduction() -> Vec<Reduce> {
+    let mut kernels: Vec<_> = every_tally().map(|tally| kernel(tally, ROWS, [DENSE; 2], 4, false)).collect();
+    let records = Teams::for_records(&Space::new(&[9, 100], []));
+    for (op, dtype) in
+        [ReduceOp::Sum, ReduceOp::ArgMin].into_iter().flat_map(|op| ONE_OF_EACH_SIZE.map(|dtype| (op, dtype)))
+    {
+        let tally = Tally { op, dtype };
+        kernels.push(Reduce::of_records(tally, &records));
+        for result in [ROWS, COLUMNS, ALL] {
+            kernels.push(kernel(tally, result, [([513, 1], 1), TRANSPOSED], 16, true));
+            kernels.push(kernel(tally, result, [DENSE, ([1, 0], 0)], 64, false));
+        }
+        kernels.push(kernel(tally, COLUMNS, [DENSE; 2], 0, false));
+    }
+    kernels
+}
+
+/// The names of a struct's fields, and its size.
+fn declared(key: KernelKey, name: &str) -> (Vec<String>, usize) {
+    let (module, _) = parse(&key.wgsl().unwrap());
+    let (members, span) = super::declarations::members(&module, name);
+    (members.iter().filter_map(|member| member.name.clone()).collect(), span as usize)
+}
+
+#[test]
+fn records_and_entries_have_the_sizes_that_the_host_allocates() {
+    for tally in every_tally() {
+        let key = KernelKey::Reduce(kernel(tally, ROWS, [DENSE; 2], 4, true));
+        assert_eq!(declared(key, "Tally").1, tally.record_bytes(), "{tally:?}");
+    }
+    for entry in [Entry::Narrow, Entry::Wide] {
+        let routine = Routine { script: Script::SortMerge, stored: Default::default(), variant: Some(entry.into()) };
+        assert_eq!(declared(KernelKey::Routine(routine), "Entry").1, entry.bytes());
+    }
+}
+
+#[test]
+fn the_arguments_come_in_the_order_that_the_kernel_declares() {
+    let (_, teams, piece) = plan(sum_of_rows().tally, ROWS, [DENSE; 2], 4);
+    let given = teams.grid(&piece, 100).unwrap().arguments.into_iter().chain(Tally::arguments(0, false, 1));
+    let names: Vec<_> = given.map(|(name, _)| name).chain(["scalars"]).collect();
+    assert_eq!(declared(KernelKey::Reduce(sum_of_rows()), "Arguments").0, names);
+}
