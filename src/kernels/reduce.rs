@@ -110,7 +110,8 @@ impl<'a> Job<'a> {
         let loops_each = cost.whole + 1;
         let allowance = Allowance {
             copies: launcher.unroll_budget / (cost.in_quads + tally.cost()),
-            terms: (LONGEST_LOOP / loops_each).min(MOST_THREAD_TERMS),
+            terms: LONGEST_LOOP / loops_each,
+            terms_each: MOST_THREAD_TERMS,
         };
         let in_page = sizes().max().map_or(most, |size| launcher.page_bytes() / size);
         Self {

@@ -42,8 +42,9 @@ pub(crate) struct Terms {
 pub(crate) struct Allowance {
     /// Terms on one turn of its loop, as each is a copy of the code.
     pub copies: u32,
-    /// Terms in all.
+    /// Terms in all, and for one result.
     pub terms: u32,
+    pub terms_each: u32,
 }
 
 /// The part of a plan that decides a kernel's code.
@@ -115,14 +116,15 @@ impl Teams {
             _ => (1, 1),
         };
         let fewest_at_once = TERMS_AT_ONCE.div_ceil(term_lanes);
-        let runs_at_once = (copies / term_lanes / result_lanes).clamp(fewest_at_once, RUNS_AT_ONCE);
+        let runs_at_once = (copies / term_lanes / result_lanes).min(RUNS_AT_ONCE).max(fewest_at_once);
         let formation =
             Formation { term_lanes, result_lanes, runs_at_once, has_sharers: false, is_one_row: term_axes == 1 };
         let mut teams = Self { formation, term_axes, sharers: 1, in_group: 1, are_compact: in_rows, runs_in_part: 0 };
 
         // Long loops repay the merging, but must leave enough threads to keep a GPU busy.
         let (runs, slots, turn) = (teams.runs(space), teams.slots(space), u64::from(runs_at_once));
-        let most_turns = u64::from(allowance.terms / (term_lanes * result_lanes * runs_at_once)).max(1);
+        let most_turns =
+            u64::from((allowance.terms / result_lanes).min(allowance.terms_each) / (term_lanes * runs_at_once)).max(1);
         let busy_turns = space.len().min(piece_length) / (REDUCTION_THREADS * u64::from(term_lanes) * turn);
         let turns = busy_turns.clamp(1, most_turns);
         let (wanted, size) = (runs.div_ceil(turns * turn), u64::from(WORKGROUP_SIZE));
@@ -207,6 +209,12 @@ impl Teams {
             _ => Access::Scattered,
         };
         piece.operands.iter().map(access).collect()
+    }
+
+    /// A bit for each operand that moves along a reduced axis.
+    pub fn moving(&self, piece: &Space) -> u32 {
+        let moves = |operand: &Footprint| operand.strides[..self.term_axes].iter().any(|&stride| stride != 0);
+        piece.operands.iter().rev().fold(0, |bits, operand| bits << 1 | u32::from(moves(operand)))
     }
 
     /// The grid for a piece, with the first of its `Arguments`. `None` if no grid can hold it.

@@ -36,6 +36,8 @@ named_enum! {
         SignedMul = "PROBE_SIGNED_MUL",
         InOrder = "PROBE_IN_ORDER",
         SignedAdd = "PROBE_SIGNED_ADD",
+        PositiveAdd = "PROBE_POSITIVE_ADD",
+        Digits = "PROBE_DIGITS",
         AddProduct = "PROBE_ADD_PRODUCT",
         SubProduct = "PROBE_SUB_PRODUCT",
         Max = "PROBE_MAX",

@@ -93,7 +93,7 @@ pub const MATCH_THREADS: u64 = 1 << 18;
 pub const NMS_THREADS_PER_BOX: u32 = 256;
 
 /// The threads that a reduction keeps when each could take more terms.
-pub const REDUCTION_THREADS: u64 = 1 << 20;
+pub const REDUCTION_THREADS: u64 = 1 << 18;
 
 /// The most runs that a thread of a reduction loads before it uses any.
 pub const RUNS_AT_ONCE: u32 = 4;

@@ -54,9 +54,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     var running0 = start();
     for (var number = seat.first; number < seat.end; number += 2u * params.args.sharers) {
         let run0 = run_spot(seat, number + 0u * params.args.sharers);
-        let offsets0_0 = locate_run(starts0, run0, 0u);
+        let offsets0_0 = locate_run(starts0, run0, 0u, vec4u(0u, 1u, 1u, 0u));
         let run1 = run_spot(seat, number + 1u * params.args.sharers);
-        let offsets1_0 = locate_run(starts0, run1, 0u);
+        let offsets1_0 = locate_run(starts0, run1, 0u, vec4u(0u, 1u, 1u, 0u));
         let loaded0 = load_run(offsets0_0);
         let loaded1 = load_run(offsets1_0);
         // Compute.
@@ -90,9 +90,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         running0 = take_four(running0, term0, term1, term2, term3);
         running0 = take_four(running0, term4, term5, term6, term7);
     }
-    var runnings = array(running0);
+    let outlet = outlet_of(seat, thread);
     for (var lane = 0u; lane < RESULT_LANES; lane++) {
-        finish(seat, thread, lane, settle(runnings[lane]));
+        finish(seat, thread, outlet, lane, settle(running0));
     }
 }
 
@@ -256,12 +256,13 @@ fn locate_slot(slot: Spot, vector: u32) -> vec4u {
     return in_row + row_offsets(slot.row, axis + 1u, params.rank, vector);
 }
 
-fn locate_run(starts: vec4u, run: Spot, vector: u32) -> vec4u {
-    let in_row = starts + run.place * strides(0u, vector);
+// `moves` is 0 for an operand that is the same for all of a result's terms, so that a compiler can load it once.
+fn locate_run(starts: vec4u, run: Spot, vector: u32, moves: vec4u) -> vec4u {
+    let in_row = starts + moves * run.place * strides(0u, vector);
     if IS_ONE_ROW {
         return in_row;
     }
-    return in_row + row_offsets(run.row, 1u, params.args.term_axes, vector);
+    return in_row + moves * row_offsets(run.row, 1u, params.args.term_axes, vector);
 }
 
 // From one lane to the next.
@@ -294,8 +295,22 @@ fn merge_teams(seat: Seat, thread: u32, own: Tally) -> Tally {
     return merged;
 }
 
+// Where a thread delivers the tallies that `merge_teams` gives it.
+struct Outlet {
+    at: u32,
+    lanes: u32,
+}
+
+fn outlet_of(seat: Seat, thread: u32) -> Outlet {
+    if thread < params.args.teams_in_group && seat.first_slot + thread < params.args.slots {
+        let slot = slot_spot(seat.first_slot + thread);
+        return Outlet(locate_slot(slot, 0u).x + seat.part, slot.lanes);
+    }
+    return Outlet();
+}
+
 // Every thread of a workgroup must call it. The glue's `deliver` stores a result or a record.
-fn finish(seat: Seat, thread: u32, lane: u32, own: Tally) {
+fn finish(seat: Seat, thread: u32, outlet: Outlet, lane: u32, own: Tally) {
     var tally = own;
     if HAS_SHARERS {
         // The lane before may still be reading.
@@ -304,11 +319,8 @@ fn finish(seat: Seat, thread: u32, lane: u32, own: Tally) {
         }
         tally = merge_teams(seat, thread, own);
     }
-    if thread < params.args.teams_in_group && seat.first_slot + thread < params.args.slots {
-        let slot = slot_spot(seat.first_slot + thread);
-        if lane < slot.lanes {
-            deliver(locate_slot(slot, 0u).x + lane * lane_strides(0u).x + seat.part, tally);
-        }
+    if lane < outlet.lanes {
+        deliver(outlet.at + lane * lane_strides(0u).x, tally);
     }
 }
 

@@ -57,7 +57,10 @@ const F32_EXPM1_SERIES = array(0x3ab68a82u, 0x3c090609u, 0x3d2aaa8bu, 0x3e2aaa6e
 // e^r - 1 = r + r^2 P(r) for a reduced r, which is from -0.30 to 0.42. Kept apart from the 1, it has more bits.
 // P is fitted within 2^-23.9, which adds 2^-27. Rounding r and the last sum add up to 2^-26 each.
 fn f32_small_expm1(r: u32) -> u32 {
-    return float_series(r, r, F32_EXPM1_SERIES);
+    // Every partial sum of P is positive, and so needs no seal of its own.
+    let c = F32_EXPM1_SERIES;
+    let high = float_positive_horner(float_positive_horner(c[0], r, c[1]), r, c[2]);
+    return float_horner(float_positive_horner(float_positive_horner(high, r, c[3]), r, c[4]), hardware_mul(r, r), r);
 }
 
 // e^89 overflows, and e^-104 is below half the smallest subnormal.

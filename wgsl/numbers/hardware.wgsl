@@ -28,6 +28,12 @@ fn hardware_mul(a: u32, b: u32) -> u32 {
     return hardware_seal(bitcast<f32>(a) * bitcast<f32>(b));
 }
 
+// A sum that is positive. No compiler can know that, so taking its size seals it, and GPUs do that within the next step.
+// Safe: as `hardware_add`; callers pass terms whose sum is positive.
+fn hardware_positive_add(a: u32, b: u32) -> u32 {
+    return bitcast<u32>(abs(bitcast<f32>(a) + bitcast<f32>(b)));
+}
+
 // A sum that has the right sign even if it is zero: negative only if both terms are. The choice seals it too, as no
 // compiler can tell how it will go.
 // Safe: callers rule out overflow, NaN and subnormals.
@@ -54,6 +60,20 @@ fn hardware_add_product(sum: u32, a: u32, b: u32) -> u32 {
 // Safe: as `hardware_add_product`.
 fn hardware_sub_product(sum: u32, a: u32, b: u32) -> u32 {
     return hardware_seal(bitcast<f32>(sum) - bitcast<f32>(a) * bitcast<f32>(b));
+}
+
+// Cuts a term into three digits, for a binned sum. A rounder is 1.5 * 2^23 of its digit's units, and each unit is 2^-21
+// of the one before. Adding a rounder rounds what is left of the term to whole units, so each result is the bits of a
+// rounder plus a digit. Nothing else rounds. The last rounder is 6 of the middle units, so `last` is that rounder less
+// the middle digit.
+// Safe: callers pass a term of at most 2^20 units, and units from 2^-125 to 2^100. A term or a rest that is subnormal
+// has no digit then, whether or not it is flushed.
+fn hardware_digits(term: u32, rounders: vec3u) -> vec3u {
+    let high = bitcast<f32>(term) + bitcast<f32>(rounders.x);
+    let rest = hardware_sub(term, hardware_seal(abs(high) - bitcast<f32>(rounders.x)));
+    let middle = bitcast<f32>(rest) + bitcast<f32>(rounders.y);
+    let last = hardware_seal(bitcast<f32>(rounders.y + 6u) - abs(middle));
+    return vec3u(bitcast<u32>(high), bitcast<u32>(middle), bitcast<u32>(bitcast<f32>(rest) + bitcast<f32>(last)));
 }
 
 // Safe: nothing is rounded; callers pass numbers that are normal or zero, and ignore the sign of a zero.

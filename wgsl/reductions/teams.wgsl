@@ -134,12 +134,13 @@ fn locate_slot(slot: Spot, vector: u32) -> vec4u {
     return in_row + row_offsets(slot.row, axis + 1u, params.rank, vector);
 }
 
-fn locate_run(starts: vec4u, run: Spot, vector: u32) -> vec4u {
-    let in_row = starts + run.place * strides(0u, vector);
+// `moves` is 0 for an operand that is the same for all of a result's terms, so that a compiler can load it once.
+fn locate_run(starts: vec4u, run: Spot, vector: u32, moves: vec4u) -> vec4u {
+    let in_row = starts + moves * run.place * strides(0u, vector);
     if IS_ONE_ROW {
         return in_row;
     }
-    return in_row + row_offsets(run.row, 1u, params.args.term_axes, vector);
+    return in_row + moves * row_offsets(run.row, 1u, params.args.term_axes, vector);
 }
 
 // From one lane to the next.
@@ -172,8 +173,22 @@ fn merge_teams(seat: Seat, thread: u32, own: Tally) -> Tally {
     return merged;
 }
 
+// Where a thread delivers the tallies that `merge_teams` gives it.
+struct Outlet {
+    at: u32,
+    lanes: u32,
+}
+
+fn outlet_of(seat: Seat, thread: u32) -> Outlet {
+    if thread < params.args.teams_in_group && seat.first_slot + thread < params.args.slots {
+        let slot = slot_spot(seat.first_slot + thread);
+        return Outlet(locate_slot(slot, 0u).x + seat.part, slot.lanes);
+    }
+    return Outlet();
+}
+
 // Every thread of a workgroup must call it. The glue's `deliver` stores a result or a record.
-fn finish(seat: Seat, thread: u32, lane: u32, own: Tally) {
+fn finish(seat: Seat, thread: u32, outlet: Outlet, lane: u32, own: Tally) {
     var tally = own;
     if HAS_SHARERS {
         // The lane before may still be reading.
@@ -182,10 +197,7 @@ fn finish(seat: Seat, thread: u32, lane: u32, own: Tally) {
         }
         tally = merge_teams(seat, thread, own);
     }
-    if thread < params.args.teams_in_group && seat.first_slot + thread < params.args.slots {
-        let slot = slot_spot(seat.first_slot + thread);
-        if lane < slot.lanes {
-            deliver(locate_slot(slot, 0u).x + lane * lane_strides(0u).x + seat.part, tally);
-        }
+    if lane < outlet.lanes {
+        deliver(outlet.at + lane * lane_strides(0u).x, tally);
     }
 }

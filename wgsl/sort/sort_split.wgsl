@@ -18,6 +18,10 @@ struct Arguments {
     merged_row_length: u32,
 }
 
+fn is_too_low(pair: ListPair, before: u32, guess: u32) -> bool {
+    return precedes(lists[pair.starts.x + guess], lists[pair.starts.y + before - guess - 1u]);
+}
+
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let number = params.args.first_group * WORKGROUP_SIZE + thread_number(group, thread);
@@ -26,14 +30,16 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     let pair = pair_of(number / 2u);
     let before = select(pair.begin, pair.end, number % 2u == 1u);
-    // The bisection of `merge_cells`.
+    // The search of `merge_cells`, but with three guesses a round, whose loads overlap.
     var low = max(before, pair.lengths.y) - pair.lengths.y;
     var high = min(before, pair.lengths.x);
     while low < high {
-        let guess = (low + high) / 2u;
-        let is_too_low = precedes(lists[pair.starts.x + guess], lists[pair.starts.y + before - guess - 1u]);
-        low = select(low, guess + 1u, is_too_low);
-        high = select(guess, high, is_too_low);
+        let guesses = low + (((high - low) * vec3u(1u, 2u, 3u)) >> vec3u(2u));
+        let first = is_too_low(pair, before, guesses.x);
+        let second = is_too_low(pair, before, guesses.y);
+        let third = is_too_low(pair, before, guesses.z);
+        low = select(select(select(low, guesses.x + 1u, first), guesses.y + 1u, second), guesses.z + 1u, third);
+        high = select(guesses.x, select(guesses.y, select(guesses.z, high, third), second), first);
     }
     splits[number] = low;
 }

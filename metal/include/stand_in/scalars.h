@@ -58,6 +58,7 @@ STAND_IN_INLINE float sqrt(float a) { return __builtin_sqrtf(a); }
 
 STAND_IN_INLINE Float min(Float a, Float b) { return computed(__builtin_fminf(float(a), float(b))); }
 STAND_IN_INLINE Float max(Float a, Float b) { return computed(__builtin_fmaxf(float(a), float(b))); }
+STAND_IN_INLINE Float abs(Float a) { return computed(__builtin_fabsf(float(a))); }
 STAND_IN_INLINE Float clamp(Float x, Float low, Float high) { return min(max(x, low), high); }
 STAND_IN_INLINE Float select(Float no, Float yes, bool mask) { return mask ? yes : no; }
 

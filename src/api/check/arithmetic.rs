@@ -52,6 +52,21 @@ fn assumption(probe: Probe) -> Assumption {
             operands: |random| [float(random, 0..1), float(random, -16..-4)],
             answer: |a, b| on_f32(a, b, |a, b| (a + b) - a),
         },
+        Probe::PositiveAdd => Assumption {
+            name: "sums that must not be reordered across a size",
+            operands: |random| [float(random, 0..1), float(random, -16..-4)],
+            answer: |a, b| on_f32(a, b, |a, b| (a.abs() + b) - a.abs()),
+        },
+        Probe::Digits => Assumption {
+            name: "the digits of a term of a sum",
+            // The first digit counts whole numbers.
+            operands: |random| [float(random, -45..20), (1.5 * 2f32.powi(23)).to_bits()],
+            answer: |term, rounder| {
+                let units = f64::from(f32::from_bits(term)) * 2f64.powi(21);
+                let last = ((units - units.round_ties_even()) * 2f64.powi(21)).round_ties_even();
+                (rounder - (42 << 23)).wrapping_add_signed(last as i32)
+            },
+        },
         Probe::AddProduct => Assumption {
             name: "rounding to nearest in a sum with an exact product",
             operands: sum_and_short_factor,

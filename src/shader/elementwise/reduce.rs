@@ -22,6 +22,8 @@ pub(crate) struct Reduce {
     pub formation: Formation,
     /// The program whose last step is the reduction, with the access of one run. Without it, the one input is records.
     pub terms: Option<Elementwise>,
+    /// A bit for each operand that differs from term to term.
+    moving: u32,
     /// Whether it delivers records, and not results.
     pub leaves_records: bool,
 }
@@ -41,11 +43,11 @@ impl Reduce {
         let walk = Walk { traversal: Traversal::Flat, lanes, access, fold: None, takes_turns: true };
         let terms =
             Elementwise { program: Arc::clone(program), walk, placements: piece.placements(page_bytes), is_rolled };
-        Self { tally, formation, terms: Some(terms), leaves_records }
+        Self { tally, formation, terms: Some(terms), moving: teams.moving(piece), leaves_records }
     }
 
     pub fn of_records(tally: Tally, teams: &Teams) -> Self {
-        Self { tally, formation: teams.formation, terms: None, leaves_records: false }
+        Self { tally, formation: teams.formation, terms: None, moving: 0, leaves_records: false }
     }
 
     pub fn label(&self) -> String {
@@ -115,7 +117,11 @@ impl Reduce {
         for run in 0..runs {
             emit!(turn, "    let run{run} = run_spot(seat, number + {run}u * params.args.sharers);");
             for vector in 0..vectors {
-                emit!(turn, "    let offsets{run}_{vector} = locate_run(starts{vector}, run{run}, {vector}u);");
+                let moves = listed(4 * vector..4 * vector + 4, |operand| format!("{}u", self.moving >> operand & 1));
+                emit!(
+                    turn,
+                    "    let offsets{run}_{vector} = locate_run(starts{vector}, run{run}, {vector}u, vec4u({moves}));"
+                );
             }
         }
         for run in (0..runs).filter(|_| !inputs.is_empty()) {
@@ -138,9 +144,11 @@ impl Reduce {
         (0..vectors).for_each(|vector| emit!(body, "    let starts{vector} = locate_slot(slot, {vector}u);"));
         results.clone().for_each(|result| emit!(body, "    var running{result} = start();"));
         write_block(&mut body, &loop_over_runs(runs), &turn);
-        emit!(body, "    var runnings = array({});", listed(results, |result| format!("running{result}")));
-        emit!(body, "    for (var lane = 0u; lane < RESULT_LANES; lane++) {{");
-        emit!(body, "        finish(seat, thread, lane, settle(runnings[lane]));\n    }}");
+        emit!(body, "    let outlet = outlet_of(seat, thread);");
+        // One copy of the code serves each lane in turn.
+        let mut each_lane = String::from("    finish(seat, thread, outlet, lane, settle(running0));\n");
+        results.skip(1).for_each(|result| emit!(each_lane, "    running{} = running{result};", result - 1));
+        write_block(&mut body, "for (var lane = 0u; lane < RESULT_LANES; lane++)", &each_lane);
         Ok(body)
     }
 
@@ -201,7 +209,7 @@ fn merge_records(text: &mut String) -> String {
     let mut body = String::new();
     emit!(body, "    let first = locate_slot(slot, 0u).y;\n    var tally = Tally();");
     write_block(&mut body, &loop_over_runs(1), "    tally = merge(tally, records[first + number]);");
-    emit!(body, "    finish(seat, thread, 0u, tally);");
+    emit!(body, "    finish(seat, thread, outlet_of(seat, thread), 0u, tally);");
     body
 }
 

@@ -31,7 +31,11 @@ fn plan(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32) ->
     let places = Footprint { role: Role::Index, ..footprint(0, DType::U32, ([counting[0] * 500, counting[1]], 0)) };
     let terms =
         Terms::arrange(Space::new(&[512, 500], operands.into_iter().chain(tally.op.gives_a_place().then_some(places))));
-    (Arc::new(program), Teams::choose(&terms, Allowance { copies, terms: 1024 }, u64::MAX), terms.space)
+    (
+        Arc::new(program),
+        Teams::choose(&terms, Allowance { copies, terms: 1024, terms_each: 1024 }, u64::MAX),
+        terms.space,
+    )
 }
 
 pub fn kernel(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32, leaves_records: bool) -> Reduce {

@@ -7,11 +7,13 @@ use super::{KERNELS, parse};
 use crate::shader::linker::identifiers;
 
 /// The only functions that may hold a float. Each says in its comment why it is safe.
-const MAY_USE_FLOATS: [&str; 17] = [
+const MAY_USE_FLOATS: [&str; 19] = [
     "hardware_seal",
     "hardware_add",
     "hardware_sub",
     "hardware_mul",
+    "hardware_positive_add",
+    "hardware_digits",
     "hardware_signed_add",
     "hardware_signed_mul",
     "hardware_add_product",
@@ -28,9 +30,9 @@ const MAY_USE_FLOATS: [&str; 17] = [
 ];
 
 /// The only float built-ins that even those may call.
-const FLOAT_BUILT_INS: [MathFunction; 5] = {
+const FLOAT_BUILT_INS: [MathFunction; 6] = {
     use MathFunction::*;
-    [Max, Min, Sqrt, Pack2x16float, Unpack2x16float]
+    [Abs, Max, Min, Sqrt, Pack2x16float, Unpack2x16float]
 };
 
 /// The only functions that may divide integers by anything but a constant power of two.

@@ -66,15 +66,6 @@ fn moved(term: u32, bins: i32) -> u32 {
     return select(0u, f32_assemble(size.significand, exponent) | (term & SIGN), has_digits);
 }
 
-// A term's digits, each plus the bits of its rounder. Only the three additions round. Nothing overflows, and a term or
-// a rest that is subnormal has no digit, whether or not it is flushed.
-fn digits_of(term: u32, rounders: vec3u) -> vec3u {
-    let high = hardware_add(term, rounders.x);
-    let rest = hardware_sub(term, hardware_sub(high, rounders.x));
-    let middle = hardware_add(rest, rounders.y);
-    return vec3u(high, middle, hardware_add(hardware_sub(rest, hardware_sub(middle, rounders.y)), rounders.z));
-}
-
 fn take_four(before: Running, a: vec3u, b: vec3u, c: vec3u, d: vec3u) -> Running {
     var running = before;
     var terms = vec4u(a.x, b.x, c.x, d.x);
@@ -91,8 +82,9 @@ fn take_four(before: Running, a: vec3u, b: vec3u, c: vec3u, d: vec3u) -> Running
         }
     }
     let rounders = running.rounder - vec3u(0u, 1u, 2u) * (BIN_BITS << 23u);
-    let first = digits_of(terms.x, rounders) + digits_of(terms.y, rounders);
-    running.digits += first + digits_of(terms.z, rounders) + digits_of(terms.w, rounders) - 4u * rounders;
+    let first = hardware_digits(terms.x, rounders) + hardware_digits(terms.y, rounders);
+    let second = hardware_digits(terms.z, rounders) + hardware_digits(terms.w, rounders);
+    running.digits += first + second - 4u * rounders;
     return running;
 }
 
@@ -114,7 +106,8 @@ fn merge(first: Tally, second: Tally) -> Tally {
         a = under_top(first, max(first.top, second.top));
         b = under_top(second, a.top);
     }
-    return Tally(u64_add(a.high, b.high), u64_add(a.middle, b.middle), u64_add(a.low, b.low), a.top, a.specials | b.specials);
+    let specials = a.specials | b.specials;
+    return Tally(u64_add(a.high, b.high), u64_add(a.middle, b.middle), u64_add(a.low, b.low), a.top, specials);
 }
 
 fn conclude(tally: Tally) -> vec2u {
