@@ -17,6 +17,7 @@ TERMS: dict[str, Callable[[Tensor], Tensor]] = {
 NORMALISERS: dict[str, Callable[[Tensor], Tensor]] = {
     "softmax": lambda x: torch.softmax(x, 1),
     "rms_norm": lambda x: torch.nn.functional.rms_norm(x, x.shape[1:], eps=1e-6),
+    "layer_norm": lambda x: torch.nn.functional.layer_norm(x, x.shape[1:]),
 }
 
 

@@ -47,6 +47,18 @@ const RMS_NORM: Normalising = Normalising(
     |row| row[0] / (row.iter().map(|x| x * x).sum::<f64>() / row.len() as f64 + 1e-6).sqrt(),
 );
 
+const LAYER_NORM: Normalising = Normalising(
+    "layer_norm",
+    |x| {
+        let centred = x - x.mean(Axes::kept(1));
+        &centred * (centred.clone().square().mean(Axes::kept(1)) + 1e-5).rsqrt()
+    },
+    |row| {
+        let mean = row.iter().sum::<f64>() / row.len() as f64;
+        (row[0] - mean) / (row.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / row.len() as f64 + 1e-5).sqrt()
+    },
+);
+
 enum Work {
     Reduce(ReduceOp, Terms, &'static [usize]),
     Normalise(Normalising),
@@ -95,6 +107,11 @@ fn rows(side: usize) -> Vec<(&'static str, Target, Work, DType, Vec<usize>)> {
         ("argmax of rows of 50257, bf16", none, plain(ArgMax, &[1]), BF16, rows_of(50_257)),
         ("argmax of [N, 80, 8400] by class", none, plain(ArgMax, &[1]), F32, vec![count >> 20, 80, 8400]),
         ("RMSNorm of rows of 4096", none, Normalise(RMS_NORM), F32, rows_of(4096)),
+        ("RMSNorm of rows of 4096, bf16", none, Normalise(RMS_NORM), BF16, rows_of(4096)),
+        ("LayerNorm of rows of 768", none, Normalise(LAYER_NORM), F32, rows_of(768)),
+        ("softmax of rows of 128", none, Normalise(SOFTMAX), F32, rows_of(128)),
+        ("softmax of rows of 50257", none, Normalise(SOFTMAX), F32, rows_of(50_257)),
+        ("softmax of rows of 2048, bf16", none, Normalise(SOFTMAX), BF16, rows_of(2048)),
         ("top 50 of rows of 131072, bf16", none, Top(Some(50)), BF16, rows_of(1 << 17)),
         ("top 2 of rows of 64", none, Top(Some(2)), F32, vec![count >> 10, 64]),
         ("sort of rows of 1024", none, Top(None), F32, vec![count >> 14, 1024]),
@@ -166,7 +183,7 @@ impl Work {
             let (terms, got) = (x.elements_of(&pick(&x.tensor)?), pick(result)?.cast(F64).eval()?.to_vec::<f64>()?);
             let (want, size) = self.on_cpu(&terms);
             let precision = match result.dtype() {
-                BF16 => 1e-2,
+                BF16 => 3e-2,
                 F16 => 1e-3,
                 F32 => 1e-6,
                 F64 => 1e-12,

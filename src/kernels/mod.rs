@@ -8,8 +8,10 @@ pub(crate) mod boxes;
 pub(crate) mod elementwise;
 pub(crate) mod fusion;
 pub(crate) mod gather;
+mod job;
 pub(crate) mod probe;
-pub(crate) mod reduce;
+mod reduce;
+mod rowwise;
 mod sort;
 #[cfg(test)]
 mod tests;

@@ -45,6 +45,8 @@ pub(crate) struct Allowance {
     /// Terms in all, and for one result.
     pub terms: u32,
     pub terms_each: u32,
+    /// The terms for one result past which more threads should share them, where a workgroup has those.
+    pub preferred_terms: u32,
 }
 
 /// The part of a plan that decides a kernel's code.
@@ -127,9 +129,12 @@ impl Teams {
             u64::from((allowance.terms / result_lanes).min(allowance.terms_each) / (term_lanes * runs_at_once)).max(1);
         let busy_turns = space.len().min(piece_length) / (REDUCTION_THREADS * u64::from(term_lanes) * turn);
         let turns = busy_turns.clamp(1, most_turns);
-        let (wanted, size) = (runs.div_ceil(turns * turn), u64::from(WORKGROUP_SIZE));
+        let (wanted, size) = (
+            runs.div_ceil((turns * turn).min((allowance.preferred_terms / term_lanes).into())),
+            u64::from(WORKGROUP_SIZE),
+        );
         teams.sharers = if in_rows {
-            wanted.max(FEWEST_NEIGHBOURS.min(runs / turn)).next_power_of_two().min(size)
+            wanted.max(FEWEST_NEIGHBOURS.min(runs.div_ceil(2 * u64::from(RUNS_AT_ONCE)))).next_power_of_two().min(size)
         } else {
             wanted.min(size / slots.min(FEWEST_TEAMS_IN_COLUMNS))
         };
@@ -200,11 +205,21 @@ impl Teams {
         let is_aligned = |operand: &Footprint| {
             let others = (0..piece.rank()).filter(|&other| other != axis && piece.extents[other] > 1);
             others.map(|other| operand.strides[other]).chain([operand.offset]).all(|step| step % lanes == 0)
+                && piece.has_whole_runs(operand)
         };
         let access = |operand: &Footprint| match operand.strides[axis] {
-            _ if lanes == 1 || operand.is_output() => Access::Scattered,
+            _ if lanes == 1 => Access::Scattered,
+            // An output with an element for each term is stored by runs, if no run passes the end of a row.
+            1 if operand.is_output()
+                && axis == 0
+                && piece.extents[0].is_multiple_of(lanes as u64)
+                && is_aligned(operand) =>
+            {
+                Access::Aligned
+            }
+            _ if operand.is_output() => Access::Scattered,
             0 => Access::Repeated,
-            1 if operand.role == Role::Input && is_aligned(operand) && piece.has_whole_runs(operand) => Access::Aligned,
+            1 if operand.role == Role::Input && is_aligned(operand) => Access::Aligned,
             1 => Access::Shifted,
             _ => Access::Scattered,
         };
@@ -263,7 +278,7 @@ fn lanes_along(space: &Space, axis: usize, guide: &Footprint) -> u32 {
     if guide.strides[axis].abs() > 1 || extent < 3 || (axis > 0 && extent < 16 && !extent.is_multiple_of(4)) {
         return 1;
     }
-    let moving = space.operands.iter().skip(1).filter(|operand| operand.has_memory() && operand.strides[axis] != 0);
+    let moving = space.operands.iter().filter(|operand| operand.has_memory() && operand.strides[axis] != 0);
     let filling = BYTES_PER_THREAD / moving.map(|operand| operand.size).max().unwrap_or(4);
     filling.min(extent.min(BYTES_PER_THREAD.into()).next_power_of_two() as u32).max(VECTOR_LANES)
 }

@@ -29,7 +29,7 @@ mod variant;
 use smallvec::SmallVec;
 
 pub(crate) use constants::Probe;
-pub(crate) use elementwise::{Elementwise, Reduce};
+pub(crate) use elementwise::{Delivery, Elementwise, Reduce};
 pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params};
 pub(crate) use program::{Program, Step, Value};
 pub(crate) use routine::Routine;

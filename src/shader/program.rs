@@ -23,6 +23,13 @@ pub(crate) struct Step {
     pub operands: SmallVec<[Value; 3]>,
 }
 
+impl Step {
+    /// If it is a reduction, what becomes of its terms.
+    pub fn tally(&self) -> Option<Tally> {
+        if let Op::Reduce(reduction) = self.op { Some(Tally { op: reduction.op, dtype: self.dtype }) } else { None }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Program {
     pub inputs: SmallVec<[DType; 8]>,
@@ -67,10 +74,22 @@ impl Program {
         self.outputs.iter().map(|&value| self.dtype(value))
     }
 
-    /// If its last step is a reduction, what becomes of the terms.
-    pub fn tally(&self) -> Option<Tally> {
-        let step = self.steps.last()?;
-        if let Op::Reduce(reduction) = step.op { Some(Tally { op: reduction.op, dtype: step.dtype }) } else { None }
+    /// Its reductions, each with the number of its step.
+    pub fn tallies(&self) -> impl Iterator<Item = (usize, Tally)> {
+        self.steps.iter().enumerate().filter_map(|(number, step)| Some((number, step.tally()?)))
+    }
+
+    /// The program that gives one step. The results of the reductions before that are further inputs.
+    pub(super) fn up_to(&self, last: usize) -> Self {
+        let mut part =
+            Self { steps: self.steps[..=last].into(), outputs: smallvec![Value::Step(last as u8)], ..self.clone() };
+        for (number, tally) in self.tallies().filter(|&(number, _)| number < last) {
+            let operands = part.steps.iter_mut().flat_map(|step| &mut step.operands);
+            let result = Value::Input(part.inputs.len() as u8);
+            operands.filter(|operand| **operand == Value::Step(number as u8)).for_each(|operand| *operand = result);
+            part.inputs.push(tally.result_type());
+        }
+        part
     }
 
     /// The types of the outputs, then of the inputs: the order of a kernel's operands.

@@ -1,7 +1,9 @@
 //! What a reduction does with its terms, apart from how memory is walked: which file of `wgsl/reductions/tallies` it
 //! takes, and how values get in and out of that.
 
+use super::WORKGROUP_BYTES;
 use super::numbers::{Chain, cast, convert, register};
+use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Kind, ReduceOp};
 
 /// The most terms that a thread may take for one result: so many digits of a float sum fit an `i32`.
@@ -17,33 +19,41 @@ pub(crate) struct Tally {
 }
 
 /// One file of `wgsl/reductions/tallies`.
-struct Method {
-    source: &'static str,
-    /// The size of its struct `Tally`. A test holds it to the WGSL.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Method {
+    /// Its functions start with this, and its structs with `type_name`.
+    pub name: &'static str,
+    pub type_name: &'static str,
+    /// The size of its tally. A test holds it to the WGSL.
     bytes: usize,
     /// Roughly the instructions for each term.
     cost: u32,
 }
 
-macro_rules! method {
-    ($name:literal, $bytes:literal, $cost:literal) => {
-        Method {
-            source: include_str!(concat!("../../wgsl/reductions/tallies/", $name, ".wgsl")),
-            bytes: $bytes,
-            cost: $cost,
-        }
-    };
-}
-
 impl Tally {
-    fn method(self) -> Method {
-        match self.dtype {
-            _ if self.op.gives_a_place() => method!("first_highest", 16, 20),
-            _ if !self.op.adds() => method!("highest", 8, 10),
-            DType::F64 => method!("f64_sum", 48, 100),
-            DType::F32 | DType::F16 | DType::BF16 => method!("f32_sum", 32, 80),
-            _ => method!("integer_sum", 8, 10),
-        }
+    pub(super) fn method(self) -> Method {
+        let (name, type_name, bytes, cost) = match self.dtype {
+            _ if self.op.gives_a_place() => ("first_highest", "FirstHighest", 16, 20),
+            _ if !self.op.adds() => ("highest", "Highest", 8, 10),
+            DType::F64 => ("f64_sum", "F64Sum", 48, 100),
+            DType::F32 | DType::F16 | DType::BF16 => ("f32_sum", "F32Sum", 32, 70),
+            _ => ("integer_sum", "IntegerSum", 8, 10),
+        };
+        Method { name, type_name, bytes, cost }
+    }
+
+    /// Those that one kernel needs for these tallies. Its `Tally` has a field for each.
+    pub(super) fn methods(tallies: &[Self]) -> Vec<Method> {
+        let mut methods: Vec<_> = tallies.iter().map(|tally| tally.method()).collect();
+        methods.sort_by_key(|method| method.name);
+        methods.dedup();
+        methods
+    }
+
+    /// Whether a workgroup has the memory for one kernel to do them all.
+    pub fn fit_together(tallies: &[Self]) -> bool {
+        let bytes: usize = Self::methods(tallies).iter().map(|method| method.bytes).sum();
+        bytes as u64 * u64::from(WORKGROUP_SIZE) <= WORKGROUP_BYTES
     }
 
     /// The size of a record, which holds the tally of some of a result's terms.
@@ -82,12 +92,9 @@ impl Tally {
         }
     }
 
-    /// Its file, and the constants that the files leave open.
-    pub(super) fn declare(self, text: &mut String) {
-        emit!(text, "const IS_WIDE = {};", self.value_type().size() == 8);
-        emit!(text, "const IS_HALF = {};", self.dtype.is_half());
-        emit!(text, "const IS_MEAN = {};", self.op == ReduceOp::Mean);
-        text.push_str(self.method().source);
+    /// The WGSL of its `Traits`.
+    pub(super) fn traits(self) -> String {
+        format!("Traits({}, {}, {})", self.value_type().size() == 8, self.dtype.is_half(), self.op == ReduceOp::Mean)
     }
 
     /// From an operand of any type to a term's value.

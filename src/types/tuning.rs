@@ -107,6 +107,13 @@ pub const FEWEST_TEAMS_IN_COLUMNS: u64 = 32;
 /// The turns that a thread takes rather than have its result cut into parts, which needs another dispatch.
 pub const LONGEST_LONE_LOOP: u64 = 8;
 
+/// The terms for each thread of a kernel that goes through its rows several times. The rows of all the threads that a GPU
+/// holds at once should stay in its cache.
+pub const TERMS_IN_CACHE: u32 = 32;
+
+/// The most reductions in such a kernel.
+pub const MOST_SWEEPS: usize = 4;
+
 /// The most parts of one result in a dispatch. One workgroup merges their records.
 pub const MOST_PARTS: u64 = 1 << 12;
 

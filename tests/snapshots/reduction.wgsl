@@ -8,11 +8,25 @@ const HAS_SHARERS = true;
 
 const IS_ONE_ROW = true;
 
+struct Tally { integer_sum: IntegerSumTally }
+
+fn merge(a: Tally, b: Tally) -> Tally { return Tally(integer_sum_merge(a.integer_sum, b.integer_sum)); }
+
+const TRAITS0 = Traits(true, false, false);
+
+fn settle0(running: IntegerSumRunning) -> Tally {
+    var tally = Tally();
+    tally.integer_sum = integer_sum_settle(running, TRAITS0);
+    return tally;
+}
+
+fn conclude0(tally: Tally) -> vec2u { return integer_sum_conclude(tally.integer_sum, TRAITS0); }
+
 @group(0) @binding(1) var<storage, read_write> results: array<u32>;
 
 fn store(at: u32, value: vec2u) { results[at * 2u] = value.x; results[at * 2u + 1u] = value.y; }
 
-fn deliver(at: u32, tally: Tally) { store(at, conclude(tally)); }
+fn deliver(at: u32, tally: Tally) { store(at, conclude0(tally)); }
 
 const OPERANDS = 3u;
 
@@ -37,12 +51,12 @@ fn load_run(offsets0: vec4u) -> Loaded {
     return Loaded(part1_0.x, part1_0.y, part1_0.z, part1_0.w, part2_0.x, part2_0.y, part2_0.z, part2_0.w);
 }
 
-struct Results { output0_0: vec2u }
+struct Results1 { output0_0: vec2u }
 
-fn compute(input0_0: u32, input1_0: u32) -> Results {
+fn compute1(input0_0: u32, input1_0: u32) -> Results1 {
     let value2_0 = u32_mul(input0_0, input1_0);
     let value3_0 = u64_from_u32(value2_0);
-    return Results(value3_0);
+    return Results1(value3_0);
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -51,7 +65,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let seat = seat_of(group, thread);
     let slot = slot_spot(seat.first_slot + seat.team);
     let starts0 = locate_slot(slot, 0u);
-    var running0 = start();
+    var running0_0 = integer_sum_start();
     for (var number = seat.first; number < seat.end; number += 2u * params.args.sharers) {
         let run0 = run_spot(seat, number + 0u * params.args.sharers);
         let offsets0_0 = locate_run(starts0, run0, 0u, vec4u(0u, 1u, 1u, 0u));
@@ -60,14 +74,14 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         let loaded0 = load_run(offsets0_0);
         let loaded1 = load_run(offsets1_0);
         // Compute.
-        let results0 = compute(loaded0.input1_0, loaded0.input2_0);
-        let results1 = compute(loaded0.input1_1, loaded0.input2_1);
-        let results2 = compute(loaded0.input1_2, loaded0.input2_2);
-        let results3 = compute(loaded0.input1_3, loaded0.input2_3);
-        let results4 = compute(loaded1.input1_0, loaded1.input2_0);
-        let results5 = compute(loaded1.input1_1, loaded1.input2_1);
-        let results6 = compute(loaded1.input1_2, loaded1.input2_2);
-        let results7 = compute(loaded1.input1_3, loaded1.input2_3);
+        let results0 = compute1(loaded0.input1_0, loaded0.input2_0);
+        let results1 = compute1(loaded0.input1_1, loaded0.input2_1);
+        let results2 = compute1(loaded0.input1_2, loaded0.input2_2);
+        let results3 = compute1(loaded0.input1_3, loaded0.input2_3);
+        let results4 = compute1(loaded1.input1_0, loaded1.input2_0);
+        let results5 = compute1(loaded1.input1_1, loaded1.input2_1);
+        let results6 = compute1(loaded1.input1_2, loaded1.input2_2);
+        let results7 = compute1(loaded1.input1_3, loaded1.input2_3);
         // Take.
         var term0 = vec3u(results0.output0_0, 0u);
         var term1 = vec3u(results1.output0_0, 0u);
@@ -87,46 +101,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             term6 = term_inside(term6, 2u, run1);
             term7 = term_inside(term7, 3u, run1);
         }
-        running0 = take_four(running0, term0, term1, term2, term3);
-        running0 = take_four(running0, term4, term5, term6, term7);
+        running0_0 = integer_sum_take_four(running0_0, FourTerms(term0, term1, term2, term3), TRAITS0);
+        running0_0 = integer_sum_take_four(running0_0, FourTerms(term4, term5, term6, term7), TRAITS0);
     }
     let outlet = outlet_of(seat, thread);
     for (var lane = 0u; lane < RESULT_LANES; lane++) {
-        finish(seat, thread, outlet, lane, settle(running0));
+        finish(seat, thread, outlet, lane, settle0(running0_0));
     }
-}
-
-const IS_WIDE = true;
-
-struct Running {
-    sum: vec2u,
-}
-
-struct Tally {
-    sum: vec2u,
-}
-
-fn start() -> Running {
-    return Running();
-}
-
-fn take_four(running: Running, a: vec3u, b: vec3u, c: vec3u, d: vec3u) -> Running {
-    if IS_WIDE {
-        return Running(u64_add(running.sum, u64_add(u64_add(a.xy, b.xy), u64_add(c.xy, d.xy))));
-    }
-    return Running(vec2u(running.sum.x + a.x + b.x + c.x + d.x, 0u));
-}
-
-fn settle(running: Running) -> Tally {
-    return Tally(select(u64_from_i32(running.sum.x), running.sum, IS_WIDE));
-}
-
-fn merge(a: Tally, b: Tally) -> Tally {
-    return Tally(u64_add(a.sum, b.sum));
-}
-
-fn conclude(tally: Tally) -> vec2u {
-    return tally.sum;
 }
 
 struct Arguments {
@@ -270,7 +251,6 @@ fn lane_strides(vector: u32) -> vec4u {
     return strides(select(0u, params.args.term_axes, RESULT_LANES > 1u), vector);
 }
 
-// A term is a value of up to two words, and then its inverted place. All zeros change no tally.
 fn term_inside(term: vec3u, lane: u32, run: Spot) -> vec3u {
     return select(vec3u(), term, lane < run.lanes);
 }
@@ -378,4 +358,53 @@ fn strides(axis: u32, vector: u32) -> vec4u {
 // A 1D grid is folded over a second axis when it passes the device's limit.
 fn group_number(group: vec3u) -> u32 {
     return group.y * params.grid_width + group.x;
+}
+
+// A term is a value of one or two words, and then its inverted place. All zeros change no tally.
+struct FourTerms {
+    a: vec3u,
+    b: vec3u,
+    c: vec3u,
+    d: vec3u,
+}
+
+// Always a constant.
+struct Traits {
+    // Whether a value has two words.
+    is_wide: bool,
+    // Whether the result is a float of 16 bits.
+    is_half: bool,
+    is_mean: bool,
+}
+
+struct IntegerSumRunning {
+    sum: vec2u,
+}
+
+struct IntegerSumTally {
+    sum: vec2u,
+}
+
+fn integer_sum_start() -> IntegerSumRunning {
+    return IntegerSumRunning();
+}
+
+fn integer_sum_take_four(running: IntegerSumRunning, terms: FourTerms, traits: Traits) -> IntegerSumRunning {
+    if traits.is_wide {
+        let sum = u64_add(u64_add(terms.a.xy, terms.b.xy), u64_add(terms.c.xy, terms.d.xy));
+        return IntegerSumRunning(u64_add(running.sum, sum));
+    }
+    return IntegerSumRunning(vec2u(running.sum.x + terms.a.x + terms.b.x + terms.c.x + terms.d.x, 0u));
+}
+
+fn integer_sum_settle(running: IntegerSumRunning, traits: Traits) -> IntegerSumTally {
+    return IntegerSumTally(select(u64_from_i32(running.sum.x), running.sum, traits.is_wide));
+}
+
+fn integer_sum_merge(a: IntegerSumTally, b: IntegerSumTally) -> IntegerSumTally {
+    return IntegerSumTally(u64_add(a.sum, b.sum));
+}
+
+fn integer_sum_conclude(tally: IntegerSumTally, traits: Traits) -> vec2u {
+    return tally.sum;
 }

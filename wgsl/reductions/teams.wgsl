@@ -2,10 +2,10 @@
 //
 // The axes below `term_axes` are reduced, and the others kept. A run is TERM_LANES neighbours along the first reduced
 // axis, and a slot is RESULT_LANES neighbours along the first kept one; at least one of the two is 1. The `sharers`
-// threads of a team take turns at the runs of one slot. Where a workgroup cannot take them all, they are cut into parts.
+// threads of a team take turns at the runs of one slot. Too many runs for one team are cut into parts.
 //
 // The glue declares those two constants, and IS_ONE_ROW for a single reduced axis, and HAS_SHARERS for teams of more
-// than one thread. One file of `tallies` says what is done with the terms.
+// than one thread. Its `Tally` and `merge` stand for those of the files in `tallies` that the kernel uses.
 
 struct Arguments {
     term_axes: u32,
@@ -148,7 +148,6 @@ fn lane_strides(vector: u32) -> vec4u {
     return strides(select(0u, params.args.term_axes, RESULT_LANES > 1u), vector);
 }
 
-// A term is a value of up to two words, and then its inverted place. All zeros change no tally.
 fn term_inside(term: vec3u, lane: u32, run: Spot) -> vec3u {
     return select(vec3u(), term, lane < run.lanes);
 }
@@ -171,6 +170,18 @@ fn merge_teams(seat: Seat, thread: u32, own: Tally) -> Tally {
         }
     }
     return merged;
+}
+
+// Gives every thread its team's tally. Every thread of a workgroup must call it.
+fn team_tally(seat: Seat, thread: u32, own: Tally) -> Tally {
+    if !HAS_SHARERS {
+        return own;
+    }
+    merge_teams(seat, thread, own);
+    workgroupBarrier();
+    let tally = shared_tallies[seat.team];
+    workgroupBarrier();
+    return tally;
 }
 
 // Where a thread delivers the tallies that `merge_teams` gives it.

@@ -44,7 +44,7 @@ fn total_append(total: vec4u, bin: vec2u) -> vec4u {
 //
 // A mean multiplies by an inverse that is right to 2^-64, relative. So it rounds as the true quotient would unless that
 // is within 2^-61 of a tie, and it is exact when the quotient is a float, as that of equal terms is.
-fn total_size(total: vec4u, exponent: i32) -> Real64 {
+fn total_size(total: vec4u, exponent: i32, traits: Traits) -> Real64 {
     let size = wide_add_to_quad(total ^ vec4u(i32_shr(total.w, 31u)), vec2u(total.w >> 31u, 0u));
     let is_short = wide_is_zero(size.zw);
     let high = select(size.zw, size.xy, is_short);
@@ -53,7 +53,7 @@ fn total_size(total: vec4u, exponent: i32) -> Real64 {
     let bits = wide_left(high, shift) | wide_right(wide_right(low, 1u), 63u - shift);
     let sticky = vec2u(u32(!wide_is_zero(wide_left(low, shift))), 0u);
     let sum = Real64(bits | sticky, exponent + select(127, 63, is_short) - i32(shift));
-    if IS_MEAN {
+    if traits.is_mean {
         let inverse = vec2u(params.args.inverse_low, params.args.inverse_high);
         return real64_mul(sum, Real64(inverse, i32(params.args.inverse_exponent)));
     }

@@ -1,8 +1,8 @@
 // What the sort's kernels share. `src/kernels/sort.rs` says how they follow each other.
 //
-// They sort entries: an element's index, and a key that rises in the order wanted. Equal keys go by their indices, so no
-// two entries of a row tie, and any way of sorting them is stable. LAST_ENTRY pads a list. A file of `entries` declares
-// `Entry`, and makes one from an element's bits by three arguments:
+// They sort entries: an element's index, and a key that rises in the order wanted. Equal keys go by their indices, so
+// no two entries of a row tie, and any way of sorting them is stable. LAST_ENTRY pads a list. A file of `entries`
+// declares `Entry`, and makes one from an element's bits by three arguments:
 //
 // - `spare_bits`: how far a narrow element is from the top of a word.
 // - `infinity`: the top word of a float's infinity, or 0 for an integer.

@@ -1,5 +1,5 @@
-// Cuts each row's candidates into lists of at most a tile, sorts them in workgroup memory, and keeps the first entries of
-// each. Short rows share a tile.
+// Cuts each row's candidates into lists of at most a tile, sorts them in workgroup memory, and keeps the first entries
+// of each. Short rows share a tile.
 //
 // The candidates are all of a row's elements, or those that `given` leads to: each entry's own, or its whole group.
 

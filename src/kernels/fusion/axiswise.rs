@@ -1,7 +1,7 @@
 //! Runs the steps that need whole axes, reductions and sorts, before the rest of a graph. Each then is an input to it.
 //!
 //! A reduction takes the steps that lead to it into its own kernel, so its operand is not stored. If others use those
-//! steps too, they compute them again: in a softmax that is quicker than a round trip through memory. But a chain of
+//! steps too, they compute them again, which costs about what a round trip through memory would. But a chain of
 //! such steps would be computed from its start by every reduction along it. So where a reduction's steps do not fit
 //! one kernel, and something must be stored anyway, the values that it shares with others are stored, once.
 
@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::graph::{Formula, Graph, Source, Vertex};
-use super::stage::Places;
-use crate::kernels::sort;
+use super::stage::{Kernel, Places};
+use crate::kernels::{job, rowwise, sort};
 use crate::launch::{Launcher, View};
-use crate::types::{Op, Result};
+use crate::types::{AxisSet, Op, Reduction, Result};
 
 /// A graph whose axis-wise steps are being run.
 struct Settling<'a> {
@@ -24,6 +24,30 @@ struct Settling<'a> {
 impl Graph {
     pub(super) fn has_axiswise_steps(&self) -> bool {
         self.vertices.iter().any(|vertex| vertex.step.as_ref().is_some_and(|step| step.op.is_axiswise()))
+    }
+
+    /// If one kernel of [`rowwise`] should do the whole graph, the axes of its rows. All the reductions must be of values
+    /// with the result's shape, and keep the same axes.
+    pub(super) fn rowwise_axes(&self, launcher: &Launcher) -> Option<AxisSet> {
+        let [result] = self.results[..] else { return None };
+        let (Vertex { shape, target, .. }, mut shared_axes) = (&self.vertices[result], None);
+        for step in self.vertices.iter().filter_map(|vertex| vertex.step.as_ref()).filter(|step| step.op.is_axiswise())
+        {
+            let (Op::Reduce(Reduction { axes, dropped, .. }), Source::Vertex(terms)) = (step.op, step.operands[0])
+            else {
+                return None;
+            };
+            if !dropped.is_empty() || self.vertices[terms].shape != *shape || *shared_axes.get_or_insert(axes) != axes {
+                return None;
+            }
+        }
+        let (stage, axes) = (self.stage(0, launcher.limits().bindings as usize), shared_axes?);
+        if stage.range.end < self.vertices.len() {
+            return None;
+        }
+        let Kernel { program, views, .. } = self.kernel(&stage, &[result]);
+        let source = job::Source { program: program.into(), scalars: &[], inputs: &views, shape, axes };
+        rowwise::suits(launcher, &source, target.as_ref()).then_some(axes)
     }
 
     pub(super) fn run_axiswise_steps(&mut self, launcher: &mut Launcher) -> Result<()> {

@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 
 use super::graph::{Formula, Graph, Source, Vertex};
 use super::stage::{Kernel, Places, Stage, Views};
-use crate::kernels::{elementwise, gather, reduce};
+use crate::kernels::{elementwise, gather, job, reduce, rowwise};
 use crate::launch::{Launcher, View, overlapping_pairs};
 use crate::shader::Tally;
-use crate::types::{Error, Layout, Op, Reduction, Result};
+use crate::types::{AxisSet, Error, Layout, Op, Reduction, Result};
 
 /// For each result, the inputs that its target may overlap.
 pub(super) type Overwritten = FxHashMap<usize, Places>;
@@ -20,6 +20,11 @@ impl Graph {
     /// Computes the results, with the effect of reading every input before writing any target.
     pub fn run(&mut self, launcher: &mut Launcher) -> Result<SmallVec<[View; 2]>> {
         if self.has_axiswise_steps() {
+            if let Some(axes) = self.rowwise_axes(launcher) {
+                let (stage, result) = (self.stage(0, launcher.limits().bindings as usize), self.results[0]);
+                self.launch(launcher, &stage, &[result], self.vertices.len(), Some(axes))?;
+                return Ok(self.vertices[result].view.take().into_iter().collect());
+            }
             self.run_axiswise_steps(launcher)?;
         }
         self.run_elementwise(launcher)
@@ -111,7 +116,7 @@ impl Graph {
             }
             // A stage's earlier kernels must leave its inputs for its last one to read.
             let done_before = if waiting.is_empty() { end } else { 0 };
-            self.launch(launcher, stage, &outputs, done_before)?;
+            self.launch(launcher, stage, &outputs, done_before, None)?;
         }
         Ok(())
     }
@@ -150,16 +155,24 @@ impl Graph {
         Ok(())
     }
 
-    /// Runs one kernel. An output may take over a spare input whose last use is a place below `done_before`.
-    fn launch(&mut self, launcher: &mut Launcher, stage: &Stage, outputs: &[usize], done_before: usize) -> Result<()> {
+    /// Runs one kernel. An output may take over a spare input whose last use is a place below `done_before`. With
+    /// `row_axes`, the stage has reductions along those inside it.
+    fn launch(
+        &mut self,
+        launcher: &mut Launcher,
+        stage: &Stage,
+        outputs: &[usize],
+        done_before: usize,
+        row_axes: Option<AxisSet>,
+    ) -> Result<()> {
         let Kernel { program, scalars, mut views, places } = self.kernel(stage, outputs);
         if let Vertex {
             step: Some(Formula { op: Op::Reduce(Reduction { op, axes, .. }), dtype, .. }), ref shape, ..
         } = self.vertices[outputs[0]]
         {
             let terms = self.operands(outputs[0]).next().map_or(&[][..], |operand| &self.vertices[operand].shape);
-            let source = reduce::Source { program, scalars: &scalars, inputs: &views, shape: terms };
-            self.vertices[outputs[0]].view = Some(reduce::run(launcher, Tally { op, dtype }, source, axes, shape)?);
+            let source = job::Source { program: program.into(), scalars: &scalars, inputs: &views, shape: terms, axes };
+            self.vertices[outputs[0]].view = Some(reduce::run(launcher, Tally { op, dtype }, &source, shape)?);
             return Ok(());
         }
         let (mut spares, mut written): (Views, Views) = Default::default();
@@ -187,7 +200,13 @@ impl Graph {
         // What an earlier kernel computed may be the result as it stands.
         let is_done = matches!((&written[..], &places[..]), ([result], &[input])
             if self.vertices[input].is_computed && result.shares_storage(&views[0]) && program.only_copies());
-        if !is_done {
+        if let Some(axes) = row_axes {
+            rowwise::run(
+                launcher,
+                &job::Source { program: program.into(), scalars: &scalars, inputs: &views, shape, axes },
+                &written[0],
+            )?;
+        } else if !is_done {
             elementwise::run(launcher, program, &scalars, &written, &mut views)?;
         }
         outputs.iter().zip(written).for_each(|(&place, view)| self.vertices[place].view = Some(view));

@@ -18,6 +18,8 @@ pub(super) struct Compute<'a> {
     /// Four where the functions of `quads.wgsl` can be used, and otherwise one.
     width: usize,
     is_rolled: bool,
+    /// Follows both names, in a kernel that has several such functions.
+    pub suffix: String,
 }
 
 /// What has been written for an item: an expression for each lane, and the name of their `Quad` once there is one.
@@ -41,7 +43,15 @@ impl<'a> Compute<'a> {
         lanes: usize,
         is_rolled: bool,
     ) -> Result<Self, String> {
-        let mut compute = Self { program, inputs, calls: Calls::default(), outputs: Vec::new(), width: 1, is_rolled };
+        let mut compute = Self {
+            program,
+            inputs,
+            calls: Calls::default(),
+            outputs: Vec::new(),
+            width: 1,
+            is_rolled,
+            suffix: String::new(),
+        };
         let mut steps = Vec::new();
         for step in &program.steps {
             steps.push(compute.add_step(step, &steps)?);
@@ -120,11 +130,12 @@ impl<'a> Compute<'a> {
     }
 
     pub fn declare(&self, text: &mut String) {
-        let Self { program, width, .. } = *self;
+        let Self { program, width, ref suffix, .. } = *self;
         let inputs = self.inputs.iter().map(BoundOperand::lane_type);
-        let outputs = program.output_types().map(|dtype| program.tally().map_or(dtype, Tally::value_type));
-        emit!(text, "struct Results {{ {} }}", fields("output", outputs, width));
-        emit!(text, "fn compute({}) -> Results {{", fields("input", inputs, width));
+        let tally = program.steps.last().and_then(Step::tally);
+        let outputs = program.output_types().map(|dtype| tally.map_or(dtype, Tally::value_type));
+        emit!(text, "struct Results{suffix} {{ {} }}", fields("output", outputs, width));
+        emit!(text, "fn compute{suffix}({}) -> Results{suffix} {{", fields("input", inputs, width));
         let mut written = vec![Written::default(); self.calls.items.len()];
         for (id, _) in self.calls.needed_by(&self.outputs).into_iter().enumerate().filter(|&(_, is_needed)| is_needed) {
             let plain = |lanes| Written { lanes, quad: None };
@@ -138,15 +149,18 @@ impl<'a> Compute<'a> {
             };
         }
         let outputs: Vec<_> = self.outputs.iter().map(|&id| written[id].lanes.join(", ")).collect();
-        emit!(text, "    return Results({});\n}}", outputs.join(", "));
+        emit!(text, "    return Results{suffix}({});\n}}", outputs.join(", "));
     }
 
     /// Calls `compute` until every lane is done.
     pub fn write(&self, text: &mut String, inputs: &[Lanes], lanes: usize) -> Vec<Lanes> {
         emit!(text, "    // Compute.");
-        let width = self.width;
-        let results =
-            if self.is_rolled { call_in_loop(text, inputs, lanes) } else { call_each(text, inputs, lanes, width) };
+        let Self { width, ref suffix, .. } = *self;
+        let results = if self.is_rolled {
+            call_in_loop(text, suffix, inputs, lanes)
+        } else {
+            call_each(text, suffix, inputs, lanes, width)
+        };
         let result = |output: usize, lane: usize| format!("{}.output{output}_{}", results[lane / width], lane % width);
         (0..self.outputs.len()).map(|output| (0..lanes).map(|lane| result(output, lane)).collect()).collect()
     }
@@ -194,23 +208,23 @@ fn call_for_quad(text: &mut String, id: Id, form: &QuadForm, arguments: &[Id], w
 }
 
 /// Gives the name of each call's results.
-fn call_each(text: &mut String, inputs: &[Lanes], lanes: usize, width: usize) -> Vec<String> {
+fn call_each(text: &mut String, suffix: &str, inputs: &[Lanes], lanes: usize, width: usize) -> Vec<String> {
     let write_call = |call: usize| {
         let arguments: Vec<_> = inputs.iter().map(|input| input[call * width..][..width].join(", ")).collect();
-        emit!(text, "    let results{call} = compute({});", arguments.join(", "));
+        emit!(text, "    let results{call} = compute{suffix}({});", arguments.join(", "));
         format!("results{call}")
     };
     (0..lanes / width).map(write_call).collect()
 }
 
 /// The same from one call in a loop. Compilers copy a function into each of its calls, but leave a long loop alone.
-fn call_in_loop(text: &mut String, inputs: &[Lanes], lanes: usize) -> Vec<String> {
+fn call_in_loop(text: &mut String, suffix: &str, inputs: &[Lanes], lanes: usize) -> Vec<String> {
     for (index, input) in inputs.iter().enumerate() {
         emit!(text, "    var input{index} = array({});", input.join(", "));
     }
     let arguments: Vec<_> = (0..inputs.len()).map(|index| format!("input{index}[lane]")).collect();
-    emit!(text, "    var results: array<Results, {lanes}>;");
+    emit!(text, "    var results: array<Results{suffix}, {lanes}>;");
     emit!(text, "    for (var lane = 0u; lane < {lanes}u + params.loop_zero; lane++) {{");
-    emit!(text, "        results[lane] = compute({});\n    }}", arguments.join(", "));
+    emit!(text, "        results[lane] = compute{suffix}({});\n    }}", arguments.join(", "));
     (0..lanes).map(|lane| format!("results[{lane}]")).collect()
 }

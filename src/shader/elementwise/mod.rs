@@ -19,13 +19,14 @@ mod finish;
 mod load;
 mod locate;
 mod reduce;
+mod sweep;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use self::compute::Compute;
-pub(crate) use self::reduce::Reduce;
+pub(crate) use self::reduce::{Delivery, Reduce};
 use super::library::library;
 use super::linker::Declarations;
 use super::memory::{Binding, Unit};
@@ -46,6 +47,7 @@ pub(crate) struct Elementwise {
 type Lanes = Vec<String>;
 
 /// An operand as the glue sees it.
+#[derive(Clone, Copy)]
 struct BoundOperand<'a> {
     /// Its place among the operands, which start with the outputs.
     index: usize,

@@ -5,12 +5,17 @@ use std::sync::Arc;
 use super::catalogue::{DENSE, ONE_OF_EACH_SIZE, ONE_ROW, Spacing, TRANSPOSED, one_step};
 use super::parse;
 use crate::plan::{Allowance, Footprint, Role, Space, Teams, Terms};
-use crate::shader::{Entry, KernelKey, Program, Reduce, Routine, Script, Step, Tally, Value};
+use crate::shader::{Delivery, Entry, KernelKey, Program, Reduce, Routine, Script, Step, Tally, Value};
 use crate::types::{BinaryOp, DType, Layout, Op, ReduceOp, Reduction};
 
 const ROWS: [isize; 2] = [1, 0];
 const COLUMNS: [isize; 2] = [0, 1];
 const ALL: [isize; 2] = [0, 0];
+
+fn footprint(storage: usize, dtype: DType, (strides, offset): Spacing) -> Footprint {
+    let layout = Layout { shape: [512, 500][..].into(), strides: strides[..].into(), offset };
+    Footprint::new(&layout, 2, dtype.size(), storage, 1 << 24)
+}
 
 /// A reduction of 512 × 500 products. The result has these strides.
 fn plan(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32) -> (Arc<Program>, Teams, Space) {
@@ -18,10 +23,6 @@ fn plan(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32) ->
     let reduce = Op::Reduce(Reduction::any_axes(tally.op));
     program.steps.push(Step { op: reduce, dtype: tally.dtype, operands: [Value::Step(0)][..].into() });
     program.outputs[0] = Value::Step(1);
-    let footprint = |storage, dtype: DType, (strides, offset): Spacing| {
-        let layout = Layout { shape: [512, 500][..].into(), strides: strides[..].into(), offset };
-        Footprint::new(&layout, 2, dtype.size(), storage, 1 << 24)
-    };
     let operands = [
         footprint(0, tally.result_type(), (result, 0)).into_output(),
         footprint(1, tally.dtype, factors[0]),
@@ -33,18 +34,37 @@ fn plan(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32) ->
         Terms::arrange(Space::new(&[512, 500], operands.into_iter().chain(tally.op.gives_a_place().then_some(places))));
     (
         Arc::new(program),
-        Teams::choose(&terms, Allowance { copies, terms: 1024, terms_each: 1024 }, u64::MAX),
+        Teams::choose(&terms, Allowance { copies, terms: 1024, terms_each: 1024, preferred_terms: 1024 }, u64::MAX),
         terms.space,
     )
 }
 
-pub fn kernel(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32, leaves_records: bool) -> Reduce {
+pub fn kernel(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32, delivery: Delivery) -> Reduce {
     let (program, teams, piece) = plan(tally, result, factors, copies);
-    Reduce::of_terms(tally, &program, &teams, &piece, 1 << 27, copies == 0, leaves_records)
+    Reduce::of_terms(&program, &teams, &piece, 1 << 27, copies == 0, delivery)
+}
+
+/// Two reductions of each row, and then a step that uses the second.
+fn centring(dtype: DType, output: Spacing) -> Reduce {
+    let step = |op, operands: &[Value]| Step { op, dtype, operands: operands.into() };
+    let [max, sum] = [ReduceOp::Max, ReduceOp::Sum].map(|op| Op::Reduce(Reduction::any_axes(op)));
+    let (x, sub) = (Value::Input(0), Op::Binary(BinaryOp::Sub));
+    let steps = [
+        step(max, &[x]),
+        step(sub, &[x, Value::Step(0)]),
+        step(sum, &[Value::Step(1)]),
+        step(sub, &[x, Value::Step(2)]),
+    ];
+    let program = Program { steps: steps[..].into(), outputs: [Value::Step(3)][..].into(), ..Program::copy(dtype) };
+    let operands = [footprint(0, dtype, output).into_output(), footprint(1, dtype, DENSE)];
+    let terms = Terms { space: Space::new(&[512, 500], operands), term_axes: 1 };
+    let teams =
+        Teams::choose(&terms, Allowance { copies: 4, terms: 1024, terms_each: 1024, preferred_terms: 32 }, u64::MAX);
+    Reduce::of_terms(&Arc::new(program), &teams, &terms.space, 1 << 27, false, Delivery::Elements)
 }
 
 pub fn sum_of_rows() -> Reduce {
-    kernel(Tally { op: ReduceOp::Sum, dtype: DType::U32 }, ROWS, [DENSE, ONE_ROW], 8, false)
+    kernel(Tally { op: ReduceOp::Sum, dtype: DType::U32 }, ROWS, [DENSE, ONE_ROW], 8, Delivery::Results)
 }
 
 fn every_tally() -> impl Iterator<Item = Tally> {
@@ -55,18 +75,20 @@ fn every_tally() -> impl Iterator<Item = Tally> {
 
 /// Each tally, and then each way to walk and to deliver.
 pub fn every_reduction() -> Vec<Reduce> {
-    let mut kernels: Vec<_> = every_tally().map(|tally| kernel(tally, ROWS, [DENSE; 2], 4, false)).collect();
+    let mut kernels: Vec<_> =
+        every_tally().map(|tally| kernel(tally, ROWS, [DENSE; 2], 4, Delivery::Results)).collect();
     let records = Teams::for_records(&Space::new(&[9, 100], []));
     for (op, dtype) in
         [ReduceOp::Sum, ReduceOp::ArgMin].into_iter().flat_map(|op| ONE_OF_EACH_SIZE.map(|dtype| (op, dtype)))
     {
         let tally = Tally { op, dtype };
         kernels.push(Reduce::of_records(tally, &records));
+        kernels.extend([DENSE, ([513, 1], 1)].map(|output| centring(dtype, output)));
         for result in [ROWS, COLUMNS, ALL] {
-            kernels.push(kernel(tally, result, [([513, 1], 1), TRANSPOSED], 16, true));
-            kernels.push(kernel(tally, result, [DENSE, ([1, 0], 0)], 64, false));
+            kernels.push(kernel(tally, result, [([513, 1], 1), TRANSPOSED], 16, Delivery::Records));
+            kernels.push(kernel(tally, result, [DENSE, ([1, 0], 0)], 64, Delivery::Results));
         }
-        kernels.push(kernel(tally, COLUMNS, [DENSE; 2], 0, false));
+        kernels.push(kernel(tally, COLUMNS, [DENSE; 2], 0, Delivery::Results));
     }
     kernels
 }
@@ -81,7 +103,7 @@ fn declared(key: KernelKey, name: &str) -> (Vec<String>, usize) {
 #[test]
 fn records_and_entries_have_the_sizes_that_the_host_allocates() {
     for tally in every_tally() {
-        let key = KernelKey::Reduce(kernel(tally, ROWS, [DENSE; 2], 4, true));
+        let key = KernelKey::Reduce(kernel(tally, ROWS, [DENSE; 2], 4, Delivery::Records));
         assert_eq!(declared(key, "Tally").1, tally.record_bytes(), "{tally:?}");
     }
     for entry in [Entry::Narrow, Entry::Wide] {
@@ -92,7 +114,7 @@ fn records_and_entries_have_the_sizes_that_the_host_allocates() {
 
 #[test]
 fn the_arguments_come_in_the_order_that_the_kernel_declares() {
-    let (_, teams, piece) = plan(sum_of_rows().tally, ROWS, [DENSE; 2], 4);
+    let (_, teams, piece) = plan(Tally { op: ReduceOp::Sum, dtype: DType::U32 }, ROWS, [DENSE; 2], 4);
     let given = teams.grid(&piece, 100).unwrap().arguments.into_iter().chain(Tally::arguments(0, false, 1));
     let names: Vec<_> = given.map(|(name, _)| name).chain(["scalars"]).collect();
     assert_eq!(declared(KernelKey::Reduce(sum_of_rows()), "Arguments").0, names);

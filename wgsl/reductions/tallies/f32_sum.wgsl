@@ -5,18 +5,18 @@
 // The top bin is the lowest for which that makes all higher digits zero. Three bins are kept, so the last unit is at
 // least 41 bits below the largest term's leading bit, and a term loses at most half of that unit.
 
-struct Running {
+struct F32SumRunning {
     // From the top bin down.
     digits: vec3u,
     top: u32,
-    // The `rounder` of the top bin.
+    // The rounder of the top bin.
     rounder: u32,
     // The largest size, doubled to drop its sign, that the quick form takes.
     ceiling: u32,
     specials: u32,
 }
 
-struct Tally {
+struct F32SumTally {
     high: vec2u,
     middle: vec2u,
     low: vec2u,
@@ -33,51 +33,53 @@ const FIRST_UNIT_EXPONENT = -136;
 const LOWEST_QUICK_TOP = 3u;
 const HIGHEST_QUICK_TOP = 11u;
 
-fn bins_moved(top: u32) -> i32 {
+fn f32_sum_bins_moved(top: u32) -> i32 {
     return 3 * (i32(top < LOWEST_QUICK_TOP) - i32(top > HIGHEST_QUICK_TOP));
 }
 
 // 1.5 * 2^23 units. Its last place is one unit, so adding a term rounds that, and leaves the digit in the low bits.
-fn rounder(bin: u32) -> u32 {
+fn f32_sum_rounder(bin: u32) -> u32 {
     return ((BIN_BITS * bin + u32(FIRST_UNIT_EXPONENT + 23 + i32(F32_BIAS))) << 23u) | (F32_HIDDEN >> 1u);
 }
 
 // Three bins after the top has risen by so many.
-fn lowered(bins: vec3u, rise: u32) -> vec3u {
+fn bins_lowered(bins: vec3u, rise: u32) -> vec3u {
     let once = select(bins, vec3u(0u, bins.xy), (rise & 1u) != 0u);
     return select(select(once, vec3u(0u, 0u, once.x), (rise & 2u) != 0u), vec3u(), rise > 3u);
 }
 
-fn with_top(running: Running, top: u32) -> Running {
-    let ceiling = select(0u, ((BIN_BITS * (top + 1u) - FIELD_OFFSET) << 24u) - 1u, bins_moved(top) == 0);
-    let digits = lowered(running.digits, top - running.top);
-    return Running(digits, top, rounder(top + u32(bins_moved(top))), ceiling, running.specials);
+fn f32_sum_with_top(running: F32SumRunning, top: u32) -> F32SumRunning {
+    let moved = f32_sum_bins_moved(top);
+    let ceiling = select(0u, ((BIN_BITS * (top + 1u) - FIELD_OFFSET) << 24u) - 1u, moved == 0);
+    let digits = bins_lowered(running.digits, top - running.top);
+    return F32SumRunning(digits, top, f32_sum_rounder(top + u32(moved)), ceiling, running.specials);
 }
 
-fn start() -> Running {
-    return with_top(Running(), 0u);
+fn f32_sum_start() -> F32SumRunning {
+    return f32_sum_with_top(F32SumRunning(), 0u);
 }
 
 // A finite term moved by whole bins. One that would not be normal is too small to have a digit.
-fn moved(term: u32, bins: i32) -> u32 {
+fn f32_sum_moved(term: u32, bins: i32) -> u32 {
     let size = f32_unpack(term);
     let exponent = size.exponent + bins * i32(BIN_BITS);
     let has_digits = size.significand != 0u && exponent >= F32_MIN_EXPONENT;
     return select(0u, f32_assemble(size.significand, exponent) | (term & SIGN), has_digits);
 }
 
-fn take_four(before: Running, a: vec3u, b: vec3u, c: vec3u, d: vec3u) -> Running {
+fn f32_sum_take_four(before: F32SumRunning, four: FourTerms, traits: Traits) -> F32SumRunning {
     var running = before;
-    var terms = vec4u(a.x, b.x, c.x, d.x);
+    var terms = vec4u(four.a.x, four.b.x, four.c.x, four.d.x);
     let largest = max(max(terms.x * 2u, terms.y * 2u), max(terms.z * 2u, terms.w * 2u));
     if largest > running.ceiling {
-        running = with_top(running, max(running.top, bin_of((largest >> 24u) + FIELD_OFFSET)));
+        running = f32_sum_with_top(running, max(running.top, bin_of((largest >> 24u) + FIELD_OFFSET)));
         // An infinity raises the top past the quick ones. The digits no longer matter then.
         if running.ceiling == 0u {
             for (var lane = 0u; lane < quad_rounds(); lane++) {
                 let is_finite = f32_is_finite(terms.x);
                 running.specials |= special_flags(terms.x, is_finite, f32_is_nan(terms.x));
-                terms = quad_advance(terms, select(0u, moved(terms.x, bins_moved(running.top)), is_finite));
+                let moved = f32_sum_moved(terms.x, f32_sum_bins_moved(running.top));
+                terms = quad_advance(terms, select(0u, moved, is_finite));
             }
         }
     }
@@ -88,36 +90,36 @@ fn take_four(before: Running, a: vec3u, b: vec3u, c: vec3u, d: vec3u) -> Running
     return running;
 }
 
-fn settle(running: Running) -> Tally {
-    let digits = running.digits;
-    return Tally(u64_from_i32(digits.x), u64_from_i32(digits.y), u64_from_i32(digits.z), running.top, running.specials);
+fn f32_sum_settle(running: F32SumRunning, traits: Traits) -> F32SumTally {
+    let bins = array(u64_from_i32(running.digits.x), u64_from_i32(running.digits.y), u64_from_i32(running.digits.z));
+    return F32SumTally(bins[0], bins[1], bins[2], running.top, running.specials);
 }
 
-fn under_top(tally: Tally, top: u32) -> Tally {
-    let lows = lowered(vec3u(tally.high.x, tally.middle.x, tally.low.x), top - tally.top);
-    let highs = lowered(vec3u(tally.high.y, tally.middle.y, tally.low.y), top - tally.top);
-    return Tally(vec2u(lows.x, highs.x), vec2u(lows.y, highs.y), vec2u(lows.z, highs.z), top, tally.specials);
+fn f32_sum_under_top(tally: F32SumTally, top: u32) -> F32SumTally {
+    let lows = bins_lowered(vec3u(tally.high.x, tally.middle.x, tally.low.x), top - tally.top);
+    let highs = bins_lowered(vec3u(tally.high.y, tally.middle.y, tally.low.y), top - tally.top);
+    return F32SumTally(vec2u(lows.x, highs.x), vec2u(lows.y, highs.y), vec2u(lows.z, highs.z), top, tally.specials);
 }
 
-fn merge(first: Tally, second: Tally) -> Tally {
+fn f32_sum_merge(first: F32SumTally, second: F32SumTally) -> F32SumTally {
     var a = first;
     var b = second;
     if a.top != b.top {
-        a = under_top(first, max(first.top, second.top));
-        b = under_top(second, a.top);
+        a = f32_sum_under_top(first, max(first.top, second.top));
+        b = f32_sum_under_top(second, a.top);
     }
     let specials = a.specials | b.specials;
-    return Tally(u64_add(a.high, b.high), u64_add(a.middle, b.middle), u64_add(a.low, b.low), a.top, specials);
+    return F32SumTally(u64_add(a.high, b.high), u64_add(a.middle, b.middle), u64_add(a.low, b.low), a.top, specials);
 }
 
-fn conclude(tally: Tally) -> vec2u {
+fn f32_sum_conclude(tally: F32SumTally, traits: Traits) -> vec2u {
     if tally.specials != 0u {
         return vec2u(select(F32_INFINITY | special_sign(tally.specials), F32_NAN, tally.specials == MET_NAN), 0u);
     }
     let total = total_append(total_append(total_of_bin(tally.high), tally.middle), tally.low);
-    var size = total_size(total, FIRST_UNIT_EXPONENT + i32(BIN_BITS) * (i32(tally.top) - 2));
+    var size = total_size(total, FIRST_UNIT_EXPONENT + i32(BIN_BITS) * (i32(tally.top) - 2), traits);
     // A result of 16 bits must be rounded only once. So this is cut off where an `f32` holds it all, with a sticky bit.
-    if IS_HALF {
+    if traits.is_half {
         let sticky = u32((size.significand.x | (size.significand.y << 16u)) != 0u);
         size.significand = vec2u(0u, ((size.significand.y >> 16u) | sticky) << 16u);
     }

@@ -4,27 +4,27 @@
 // from 21 b up, and a term's digit there is those 21 bits of its size, with its sign. Five bins are kept from the
 // largest term's down, so the last unit is at least 84 bits below that term's leading bit.
 
-struct Running {
+struct F64SumRunning {
     // From the top bin down.
     digits: array<u32, 5>,
     top: u32,
     specials: u32,
 }
 
-struct Tally {
+struct F64SumTally {
     bins: array<vec2u, 5>,
     top: u32,
     specials: u32,
 }
 
-const BINS = 5u;
+const F64_BINS = 5u;
 const BIN_MASK = (1u << BIN_BITS) - 1u;
 
-fn start() -> Running {
-    return Running();
+fn f64_sum_start() -> F64SumRunning {
+    return F64SumRunning();
 }
 
-fn take_one(before: Running, term: vec2u) -> Running {
+fn f64_sum_take_one(before: F64SumRunning, term: vec2u) -> F64SumRunning {
     // A subnormal has no leading one, and the positions of the smallest normal number.
     let field = max(f64_field(term), 1u);
     let significand = f64_abs(term) - vec2u(0u, (field - 1u) << 20u);
@@ -41,54 +41,58 @@ fn take_one(before: Running, term: vec2u) -> Running {
     return running;
 }
 
-fn flags_of(term: vec2u) -> u32 {
+fn f64_special_flags(term: vec2u) -> u32 {
     return special_flags(term.y, f64_is_finite(term), f64_is_nan(term));
 }
 
-fn take_four(before: Running, a: vec3u, b: vec3u, c: vec3u, d: vec3u) -> Running {
+fn f64_sum_take_four(before: F64SumRunning, terms: FourTerms, traits: Traits) -> F64SumRunning {
     var running = before;
-    let field = max(max(a.y * 2u, b.y * 2u), max(c.y * 2u, d.y * 2u)) >> 21u;
+    let field = max(max(terms.a.y * 2u, terms.b.y * 2u), max(terms.c.y * 2u, terms.d.y * 2u)) >> 21u;
     let top = bin_of(field);
     if top > running.top {
-        for (var rise = min(top - running.top, BINS); rise > 0u; rise--) {
+        for (var rise = min(top - running.top, F64_BINS); rise > 0u; rise--) {
             let old = running.digits;
             running.digits = array(0u, old[0], old[1], old[2], old[3]);
         }
         running.top = top;
     }
     if field == F64_SPECIAL_FIELD {
-        running.specials |= flags_of(a.xy) | flags_of(b.xy) | flags_of(c.xy) | flags_of(d.xy);
+        running.specials |= f64_special_flags(terms.a.xy) | f64_special_flags(terms.b.xy);
+        running.specials |= f64_special_flags(terms.c.xy) | f64_special_flags(terms.d.xy);
     }
-    return take_one(take_one(take_one(take_one(running, a.xy), b.xy), c.xy), d.xy);
+    running = f64_sum_take_one(f64_sum_take_one(running, terms.a.xy), terms.b.xy);
+    return f64_sum_take_one(f64_sum_take_one(running, terms.c.xy), terms.d.xy);
 }
 
-fn settle(running: Running) -> Tally {
+fn f64_sum_settle(running: F64SumRunning, traits: Traits) -> F64SumTally {
     let digits = running.digits;
     let bins = array(
         u64_from_i32(digits[0]), u64_from_i32(digits[1]), u64_from_i32(digits[2]), u64_from_i32(digits[3]),
         u64_from_i32(digits[4]),
     );
-    return Tally(bins, running.top, running.specials);
+    return F64SumTally(bins, running.top, running.specials);
 }
 
-fn bins_under(tally: Tally, top: u32) -> array<vec2u, 5> {
+fn f64_sum_bins_under(tally: F64SumTally, top: u32) -> array<vec2u, 5> {
     var bins = tally.bins;
-    for (var rise = min(top - tally.top, BINS); rise > 0u; rise--) {
+    for (var rise = min(top - tally.top, F64_BINS); rise > 0u; rise--) {
         let old = bins;
         bins = array(vec2u(), old[0], old[1], old[2], old[3]);
     }
     return bins;
 }
 
-fn merge(first: Tally, second: Tally) -> Tally {
+fn f64_sum_merge(first: F64SumTally, second: F64SumTally) -> F64SumTally {
     let top = max(first.top, second.top);
-    let a = bins_under(first, top);
-    let b = bins_under(second, top);
-    let bins = array(u64_add(a[0], b[0]), u64_add(a[1], b[1]), u64_add(a[2], b[2]), u64_add(a[3], b[3]), u64_add(a[4], b[4]));
-    return Tally(bins, top, first.specials | second.specials);
+    let a = f64_sum_bins_under(first, top);
+    let b = f64_sum_bins_under(second, top);
+    let bins = array(
+        u64_add(a[0], b[0]), u64_add(a[1], b[1]), u64_add(a[2], b[2]), u64_add(a[3], b[3]), u64_add(a[4], b[4]),
+    );
+    return F64SumTally(bins, top, first.specials | second.specials);
 }
 
-fn conclude(tally: Tally) -> vec2u {
+fn f64_sum_conclude(tally: F64SumTally, traits: Traits) -> vec2u {
     if tally.specials != 0u {
         return select(F64_INFINITY | vec2u(0u, special_sign(tally.specials)), F64_NAN, tally.specials == MET_NAN);
     }
@@ -105,5 +109,5 @@ fn conclude(tally: Tally) -> vec2u {
         // From 2^96 up in size, that digit is only a sticky bit.
         total.x |= u32(digit != 0u);
     }
-    return select(f64_pack(total.w & SIGN, total_size(total, exponent)), vec2u(), all(total == vec4u()));
+    return select(f64_pack(total.w & SIGN, total_size(total, exponent, traits)), vec2u(), all(total == vec4u()));
 }

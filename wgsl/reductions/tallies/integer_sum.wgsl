@@ -1,32 +1,33 @@
 // A sum that wraps at 64 bits. Terms of up to 16 bits come as one word, and a thread's sum of them fits an `i32`.
 
-struct Running {
+struct IntegerSumRunning {
     sum: vec2u,
 }
 
-struct Tally {
+struct IntegerSumTally {
     sum: vec2u,
 }
 
-fn start() -> Running {
-    return Running();
+fn integer_sum_start() -> IntegerSumRunning {
+    return IntegerSumRunning();
 }
 
-fn take_four(running: Running, a: vec3u, b: vec3u, c: vec3u, d: vec3u) -> Running {
-    if IS_WIDE {
-        return Running(u64_add(running.sum, u64_add(u64_add(a.xy, b.xy), u64_add(c.xy, d.xy))));
+fn integer_sum_take_four(running: IntegerSumRunning, terms: FourTerms, traits: Traits) -> IntegerSumRunning {
+    if traits.is_wide {
+        let sum = u64_add(u64_add(terms.a.xy, terms.b.xy), u64_add(terms.c.xy, terms.d.xy));
+        return IntegerSumRunning(u64_add(running.sum, sum));
     }
-    return Running(vec2u(running.sum.x + a.x + b.x + c.x + d.x, 0u));
+    return IntegerSumRunning(vec2u(running.sum.x + terms.a.x + terms.b.x + terms.c.x + terms.d.x, 0u));
 }
 
-fn settle(running: Running) -> Tally {
-    return Tally(select(u64_from_i32(running.sum.x), running.sum, IS_WIDE));
+fn integer_sum_settle(running: IntegerSumRunning, traits: Traits) -> IntegerSumTally {
+    return IntegerSumTally(select(u64_from_i32(running.sum.x), running.sum, traits.is_wide));
 }
 
-fn merge(a: Tally, b: Tally) -> Tally {
-    return Tally(u64_add(a.sum, b.sum));
+fn integer_sum_merge(a: IntegerSumTally, b: IntegerSumTally) -> IntegerSumTally {
+    return IntegerSumTally(u64_add(a.sum, b.sum));
 }
 
-fn conclude(tally: Tally) -> vec2u {
+fn integer_sum_conclude(tally: IntegerSumTally, traits: Traits) -> vec2u {
     return tally.sum;
 }

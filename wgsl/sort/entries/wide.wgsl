@@ -18,8 +18,8 @@ fn precedes(a: Entry, b: Entry) -> bool {
 }
 
 fn entry_select(no: Entry, yes: Entry, condition: bool) -> Entry {
-    let words = select(vec3u(no.index, no.key_low, no.key_high), vec3u(yes.index, yes.key_low, yes.key_high), condition);
-    return Entry(words.x, words.y, words.z);
+    let key = select(vec2u(no.key_low, no.key_high), vec2u(yes.key_low, yes.key_high), condition);
+    return Entry(select(no.index, yes.index, condition), key.x, key.y);
 }
 
 fn entry_of(bits: vec2u, index: u32) -> Entry {

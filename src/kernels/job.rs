@@ -1,0 +1,144 @@
+//! What the dispatches of a program with reductions share, for [`reduce`](super::reduce) and [`rowwise`](super::rowwise).
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::elementwise;
+use crate::launch::{Launcher, View};
+use crate::plan::{Allowance, Footprint, Space, Teams, Terms, Traversal, VECTOR_LANES};
+use crate::runtime::Dispatch;
+use crate::shader::{Delivery, Elementwise, KernelKey, MOST_THREAD_TERMS, Params, Program, Reduce, Tally};
+use crate::types::tuning::{LONGEST_LOOP, WORK_PER_BYTE};
+use crate::types::{AxisSet, Result};
+
+/// Merging a tally within a workgroup, or concluding it.
+const TALLY_WORK: u64 = 500;
+/// The most terms in a dispatch, which counts them in 32 bits.
+const MOST_AT_ONCE: u64 = 1 << 31;
+
+/// A program whose reductions are along `axes` of `shape`, with all that it reads.
+pub struct Source<'a> {
+    pub program: Arc<Program>,
+    pub scalars: &'a [u64],
+    pub inputs: &'a [View],
+    pub shape: &'a [usize],
+    pub axes: AxisSet,
+}
+
+impl Source<'_> {
+    /// The terms of each result.
+    pub(super) fn count(&self) -> usize {
+        self.axes.only_in(self.shape).iter().product()
+    }
+
+    /// Its space, with the operands in a kernel's order.
+    pub(super) fn space(&self, output: Footprint) -> Space {
+        let inputs = self.inputs.iter().map(|input| input.footprint(self.shape.len()));
+        let mut space = Space::new(self.shape, [output.into_output()].into_iter().chain(inputs));
+        self.program.assign_roles(&mut space);
+        space
+    }
+}
+
+pub(super) struct Job<'a> {
+    source: &'a Source<'a>,
+    pub teams: Teams,
+    /// The most terms and workgroups in one dispatch.
+    pub most: u64,
+    pub most_groups: u64,
+    pub page_bytes: u64,
+    is_rolled: bool,
+    work_each: u64,
+}
+
+impl<'a> Job<'a> {
+    /// A thread goes through its terms `sweeps` times.
+    pub fn new(launcher: &Launcher, source: &'a Source<'a>, terms: &Terms, sweeps: u32, preferred_terms: u32) -> Self {
+        let (cost, sizes) = (source.program.cost(), || source.inputs.iter().map(|input| input.dtype().size() as u64));
+        let each = cost.in_quads + source.program.tallies().map(|(_, tally)| tally.cost()).sum::<u32>();
+        let finishing = TALLY_WORK * u64::from(VECTOR_LANES) / source.count().max(VECTOR_LANES as usize) as u64;
+        let work_each = u64::from(sweeps) * (u64::from(each) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
+        let most = (launcher.dispatch_work / work_each).clamp(1, MOST_AT_ONCE);
+        let allowance = Allowance {
+            copies: launcher.unroll_budget / each,
+            // No step goes round a loop as often as it has instructions.
+            terms: LONGEST_LOOP / (sweeps * (cost.whole + 1)),
+            terms_each: MOST_THREAD_TERMS,
+            preferred_terms,
+        };
+        let in_page = sizes().max().map_or(most, |size| launcher.page_bytes() / size);
+        Self {
+            source,
+            teams: Teams::choose(terms, allowance, most.min(in_page)),
+            most,
+            most_groups: u64::from(launcher.per_axis()).pow(2),
+            page_bytes: launcher.page_bytes(),
+            is_rolled: cost.plain * VECTOR_LANES > 2 * launcher.unroll_budget,
+            work_each,
+        }
+    }
+
+    /// Runs the program on a piece. With `continues`, records are merged with what they hold.
+    pub fn take_terms(
+        &self,
+        launcher: &mut Launcher,
+        mut piece: Space,
+        output: &View,
+        delivery: Delivery,
+        continues: bool,
+    ) -> Result<()> {
+        let Source { program, scalars, inputs, .. } = self.source;
+        let kernel = Reduce::of_terms(program, &self.teams, &piece, self.page_bytes, self.is_rolled, delivery);
+        let views: SmallVec<[_; 8]> = [output].into_iter().chain(*inputs).collect();
+        let scalars = elementwise::rebase_counts(program, &mut piece, scalars);
+        let work = piece.len() * self.work_each;
+        self.dispatch(
+            launcher,
+            Launch { kernel, teams: &self.teams, piece: &piece, views: &views, scalars: &scalars, continues, work },
+        )
+    }
+
+    /// Concludes each result of a piece from its records.
+    pub fn merge_records(
+        &self,
+        launcher: &mut Launcher,
+        tally: Tally,
+        teams: &Teams,
+        piece: &Space,
+        views: &[&View],
+    ) -> Result<()> {
+        let (kernel, work) = (Reduce::of_records(tally, teams), piece.len() * TALLY_WORK);
+        self.dispatch(launcher, Launch { kernel, teams, piece, views, scalars: &[], continues: false, work })
+    }
+
+    fn dispatch(
+        &self,
+        launcher: &mut Launcher,
+        Launch { kernel, teams, piece, views, scalars, continues, work }: Launch<'_>,
+    ) -> Result<()> {
+        let page_bytes = self.page_bytes;
+        let pages = elementwise::pages(views.iter().copied(), piece, &piece.placements(page_bytes), page_bytes);
+        // The terms' places are the one operand that has no view.
+        let place_high = piece.operands.get(views.len()).map_or(0, |places| places.offset >> 32);
+        let mut grid = teams.grid(piece, launcher.per_axis()).ok_or_else(|| launcher.too_many_threads(piece.len()))?;
+        grid.arguments.extend(Tally::arguments(place_high as u32, continues, self.source.count() as u64));
+        let params = Params {
+            arguments: &Elementwise::arguments(&grid, scalars),
+            groups: grid.groups,
+            space: piece,
+            page_bytes,
+        };
+        launcher.launch(KernelKey::Reduce(kernel), Traversal::Flat, &Dispatch { params, pages: &pages, work })
+    }
+}
+
+struct Launch<'a> {
+    kernel: Reduce,
+    teams: &'a Teams,
+    piece: &'a Space,
+    views: &'a [&'a View],
+    scalars: &'a [u64],
+    continues: bool,
+    work: u64,
+}

@@ -1,0 +1,68 @@
+//! A program that reduces each row and then uses the results on that row, such as a softmax, in one kernel.
+//!
+//! A team of threads goes through its row once for each reduction, and once more to store. Only the first time does the
+//! row have to come from memory, and there is one dispatch. The bits are those of running each reduction first, which is
+//! what happens to rows that do not suit this.
+
+use std::slice;
+
+use super::job::{Job, Source};
+use crate::launch::{Launcher, View};
+use crate::plan::{Access, Footprint, Role, Space, Terms, VECTOR_LANES};
+use crate::shader::{Delivery, Tally};
+use crate::types::tuning::{MOST_SWEEPS, TERMS_IN_CACHE};
+use crate::types::{Layout, Result};
+
+/// Whether [`run`] can compute into `target`, or else into a new view, and is likely to be the quicker way.
+pub fn suits(launcher: &Launcher, source: &Source<'_>, target: Option<&View>) -> bool {
+    let tallies: Vec<_> = source.program.tallies().map(|(_, tally)| tally).collect();
+    let is_clobbered = |input: &View| target.is_some_and(|target| input.is_clobbered_by(target));
+    if source.shape.contains(&0)
+        || tallies.len() > MOST_SWEEPS
+        || tallies.iter().any(|tally| tally.op.gives_a_place())
+        || !Tally::fit_together(&tallies)
+        || source.inputs.iter().any(is_clobbered)
+    {
+        return false;
+    }
+    let (rank, size) = (source.shape.len(), source.program.dtype(source.program.outputs[0]).size());
+    let new_view = || Footprint::new(&Layout::contiguous(source.shape), rank, size, 0, u64::MAX);
+    let (job, Terms { space, term_axes }, most) =
+        plan(launcher, source, target.map_or_else(new_view, |it| it.footprint(rank)));
+    let lanes = job.teams.formation.term_lanes;
+    // Narrow elements that are not stored by whole runs would each take an atomic.
+    let stores_well = job.teams.access(&space)[0] == Access::Aligned || (lanes == VECTOR_LANES && size >= 4);
+    // A row that a page or the watchdog cuts has no one team. Only where it is cut matters, so whole pages are tried.
+    let row = space.extents[..term_axes].to_vec();
+    (stores_well && space.operands[0].strides[0].abs() == 1 && job.teams.parts(&space) == 1 && most > 0)
+        && space
+            .pieces(job.page_bytes, u64::MAX)
+            .take(MOST_PAGES + 1)
+            .enumerate()
+            .all(|(number, piece)| number < MOST_PAGES && piece.space.extents.starts_with(&row))
+}
+
+/// Looking through more pieces than this would hold up the refusal of a result that is too large.
+const MOST_PAGES: usize = 1 << 12;
+
+/// For a source that [`suits`] it.
+pub fn run(launcher: &mut Launcher, source: &Source<'_>, output: &View) -> Result<()> {
+    let (job, terms, most) = plan(launcher, source, output.footprint(source.shape.len()));
+    launcher.each_piece(terms.space, most, slice::from_ref(output), |launcher, piece| {
+        job.take_terms(launcher, piece.space, output, Delivery::Elements, false)
+    })
+}
+
+/// Also gives the most elements in a dispatch, which are whole rows.
+fn plan<'a>(launcher: &Launcher, source: &'a Source<'a>, output: Footprint) -> (Job<'a>, Terms, u64) {
+    // The axes are arranged as for a reduction, whose result then gives way to the output.
+    let results =
+        Footprint::new(&Layout::contiguous(&source.axes.reduced_in(source.shape)), source.shape.len(), 1, 0, 0);
+    let mut space: Space = source.space(output);
+    space.operands.insert(0, Footprint { role: Role::Index, ..results });
+    let mut terms = Terms::arrange(space);
+    terms.space.operands.remove(0);
+    let job = Job::new(launcher, source, &terms, source.program.tallies().count() as u32 + 1, TERMS_IN_CACHE);
+    let rows = (job.most / source.count() as u64).min(job.most_groups * job.teams.in_group());
+    (job, terms, rows * source.count() as u64)
+}
