@@ -7,6 +7,7 @@ mod cli;
 #[path = "../tests/oracles/boxes.rs"]
 mod cpu_boxes;
 
+use std::fmt::Display;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -14,7 +15,7 @@ use anstream::println;
 use cli::Result;
 use indicatif::ProgressBar;
 use stridewise::boxes::{self, Overlap};
-use stridewise::{DType, Element, Gpu, Tensor};
+use stridewise::{DType, Element, Expr, Gpu, Tensor};
 
 const BYTES_PER_READ: usize = 256 << 20;
 
@@ -52,13 +53,31 @@ fn add_bytes(gpu: &Gpu) -> Result<()> {
     let want = rows_by_byte(|a, b| a.wrapping_add(b).wrapping_mul(3) ^ b);
     check_rows(&sum, |index| &want[usize::from(column[index])])?;
 
+    let totals: Vec<u64> = want.iter().map(|row| row.iter().copied().map(u64::from).sum()).collect();
+    check_one("their sum", sum.sum(..), column.iter().map(|&byte| totals[usize::from(byte)]).sum::<u64>())?;
+
     // The last row starts at 2^32, so its bytes show both words of the count.
     let count = gpu.iota([sum.len()], 0, DType::U64);
     let (marks, flat) = ((&count >> 25).cast(DType::U8) + count.cast(DType::U8), sum.reshape([sum.len()])?);
     println!("\nsum = (iota >> 25) + iota, as u8\n{}", marks.explain_into(&flat)?);
     marks.eval_into(&flat)?;
     let want: Vec<Vec<u8>> = (0..=128).map(|high| (high..high + row.len()).map(|mark| mark as u8).collect()).collect();
-    check_rows(&sum, |index| &want[index >> 9])
+    check_rows(&sum, |index| &want[index >> 9])?;
+
+    // Only the last row's places need a second word.
+    sum.slice(0, ..65_536)?.assign(0)?;
+    let place = want[128].iter().position(|&mark| mark == u8::MAX).ok_or("no mark is 255")?;
+    check_one("with all rows but the last cleared, argmax", sum.argmax(..), (1 << 32) + place as i64)
+}
+
+fn check_one<T: Element + PartialEq + Display>(title: &str, reduction: Expr, want: T) -> Result<()> {
+    println!("\n{title}\n{}", reduction.explain()?);
+    let got = reduction.eval()?.item::<T>()?;
+    if got != want {
+        return Err(format!("it is {got}, not {want}").into());
+    }
+    println!("  {got} is right");
+    Ok(())
 }
 
 fn overlap_boxes(gpu: &Gpu) -> Result<()> {

@@ -34,6 +34,7 @@ pub use types::{
 #[doc = include_str!("../docs/operations.md")]
 #[doc = include_str!("../docs/names.md")]
 #[doc = include_str!("../docs/indexing.md")]
+#[doc = include_str!("../docs/reductions.md")]
 #[doc = include_str!("../docs/boxes.md")]
 struct Manual;
 

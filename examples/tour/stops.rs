@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anstream::println;
 use stridewise::boxes::{self, Nms, Overlap};
-use stridewise::{Element, Explanation, Expr, Gpu, Tensor};
+use stridewise::{Element, Explanation, Expr, Gpu, Order, Tensor};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -38,6 +38,12 @@ pub fn run(gpu: &Gpu) -> Result<()> {
     show("multiply-broadcast: a * row", &a * b.index_axis(0, 0)?, scaled)?;
     let fused = cells().map(|(row, column)| (f32::from(bytes[row * SIDE + column]) / 255.0 * y[row * SIDE]).max(1.0));
     show("fused: maximum(bits / 255 * column, 1)", (&bits / 255 * b.slice(1, ..1)?).maximum(1), fused)?;
+
+    let totals = bytes.chunks(SIDE).map(|row| row.iter().map(|&byte| u64::from(byte.count_ones())).sum::<u64>());
+    show("reduction: the ones in each row of bits", bits.count_ones().sum(1), totals)?;
+    let mut sorted = x[..SIDE].to_vec();
+    sorted.sort_by(f32::total_cmp);
+    show("sort: a row", a.index_axis(0, 0)?.sort(0, Order::Ascending).values, sorted.into_iter())?;
 
     let corners = cpu_boxes::random(SIDE, 300.0, 0.0, 2);
     let found = gpu.tensor(corners.as_flattened(), [SIDE, 4])?;

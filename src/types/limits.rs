@@ -5,7 +5,7 @@ use crate::types::{Error, Result};
 /// Upper bounds on what the library asks of a device. A [`Gpu`](crate::Gpu) uses the lower of these and the device's.
 ///
 /// Lowering them changes how work is cut, never a result, so small tensors can test what happens to huge ones.
-/// Only matching and NMS may refuse what they could do otherwise.
+/// Only sorting, matching and NMS may refuse what they could do otherwise.
 ///
 /// ```
 /// # use stridewise::{Gpu, Limits};

@@ -15,7 +15,7 @@ impl Expr {
     /// Queues the work, and returns the result as a row-major tensor. It waits only if the device is far behind.
     ///
     /// Each input is read once and the result written once, unless the expression has more inputs than the device
-    /// can bind or is very long; it then splits by itself.
+    /// can bind or is very long; it then splits by itself. Each reduction reads what it needs once more.
     ///
     /// # Errors
     /// The first error made in building the expression; or if it has no tensor, or tensors of two `Gpu`s; or if

@@ -6,14 +6,14 @@
 // least 41 bits below the largest term's leading bit, and a term loses at most half of that unit.
 
 struct F32SumRunning {
-    // From the top bin down.
-    digits: vec3u,
     top: u32,
     // The rounder of the top bin.
     rounder: u32,
     // The largest size, doubled to drop its sign, that the quick form takes.
     ceiling: u32,
     specials: u32,
+    // From the top bin down.
+    digits: vec3u,
 }
 
 struct F32SumTally {
@@ -52,7 +52,7 @@ fn f32_sum_with_top(running: F32SumRunning, top: u32) -> F32SumRunning {
     let moved = f32_sum_bins_moved(top);
     let ceiling = select(0u, ((BIN_BITS * (top + 1u) - FIELD_OFFSET) << 24u) - 1u, moved == 0);
     let digits = bins_lowered(running.digits, top - running.top);
-    return F32SumRunning(digits, top, f32_sum_rounder(top + u32(moved)), ceiling, running.specials);
+    return F32SumRunning(top, f32_sum_rounder(top + u32(moved)), ceiling, running.specials, digits);
 }
 
 fn f32_sum_start() -> F32SumRunning {
