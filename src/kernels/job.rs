@@ -60,10 +60,12 @@ impl<'a> Job<'a> {
         let finishing = TALLY_WORK * u64::from(VECTOR_LANES) / source.count().max(VECTOR_LANES as usize) as u64;
         let work_each = u64::from(sweeps) * (u64::from(each) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
         let most = (launcher.dispatch_work / work_each).clamp(1, MOST_AT_ONCE);
+        // Beside the steps' loops there are the sweep's, the tally's and one over the reduced axes.
+        let loops_in_steps: u32 = source.program.steps.iter().map(|step| step.op.most_loops(step.dtype)).sum();
+        let loops_for_term = loops_in_steps + 4 + terms.term_axes as u32;
         let allowance = Allowance {
             copies: launcher.unroll_budget / each,
-            // No step goes round a loop as often as it has instructions.
-            terms: LONGEST_LOOP / (sweeps * (cost.whole + 1)),
+            terms: LONGEST_LOOP / (sweeps * loops_for_term),
             terms_each: MOST_THREAD_TERMS,
             preferred_terms,
         };

@@ -79,17 +79,45 @@ impl Program {
         self.steps.iter().enumerate().filter_map(|(number, step)| Some((number, step.tally()?)))
     }
 
-    /// The program that gives one step. The results of the reductions before that are further inputs.
-    pub(super) fn up_to(&self, last: usize) -> Self {
-        let mut part =
-            Self { steps: self.steps[..=last].into(), outputs: smallvec![Value::Step(last as u8)], ..self.clone() };
-        for (number, tally) in self.tallies().filter(|&(number, _)| number < last) {
+    /// The program that gives these steps, in which the `known` ones are further inputs.
+    pub(super) fn part(&self, outputs: &[usize], known: &[usize]) -> Self {
+        let mut part = Self { outputs: outputs.iter().map(|&step| Value::Step(step as u8)).collect(), ..self.clone() };
+        for &step in known {
+            let (old, new) = (Value::Step(step as u8), Value::Input(part.inputs.len() as u8));
             let operands = part.steps.iter_mut().flat_map(|step| &mut step.operands);
-            let result = Value::Input(part.inputs.len() as u8);
-            operands.filter(|operand| **operand == Value::Step(number as u8)).for_each(|operand| *operand = result);
-            part.inputs.push(tally.result_type());
+            operands.filter(|operand| **operand == old).for_each(|operand| *operand = new);
+            part.inputs.push(self.dtype(old));
         }
+        part.steps.truncate(outputs.iter().max().map_or(0, |last| last + 1));
         part
+    }
+
+    /// The steps that have one value for a whole row: reductions, and what follows from them and from scalars alone.
+    pub fn row_steps(&self) -> Vec<usize> {
+        let mut found = Vec::new();
+        for (number, step) in self.steps.iter().enumerate() {
+            let is_of_row = |operand: &Value| match *operand {
+                Value::Step(earlier) => found.contains(&earlier.into()),
+                other => matches!(other, Value::Scalar(_)),
+            };
+            if step.tally().is_some() || step.operands.iter().all(is_of_row) {
+                found.push(number);
+            }
+        }
+        found
+    }
+
+    /// The steps and inputs that a step is computed from, as far back as the `known` steps, which are left out.
+    pub(super) fn needs(&self, step: usize, known: &[usize]) -> Vec<Value> {
+        let mut needed = self.steps[step].operands.to_vec();
+        for earlier in (0..step).rev() {
+            if known.contains(&earlier) {
+                needed.retain(|&value| value != Value::Step(earlier as u8));
+            } else if needed.contains(&Value::Step(earlier as u8)) {
+                needed.extend_from_slice(&self.steps[earlier].operands);
+            }
+        }
+        needed
     }
 
     /// The types of the outputs, then of the inputs: the order of a kernel's operands.

@@ -159,6 +159,18 @@ impl Op {
         self.traits().rule == Rule::Test || matches!(self, Self::Select | Self::Binary(CopySign | NextAfter))
     }
 
+    /// A bound on the turns that its loops take for one element. None has as many as it has instructions.
+    pub fn most_loops(self, operand_type: DType) -> u32 {
+        use BinaryOp::{FloorDiv, Fmod, Remainder};
+        let is_single = operand_type == DType::F32 || operand_type.is_half();
+        // Apart from long division, these only loop over the lanes of a quad.
+        if is_single && !matches!(self, Self::Binary(Remainder | Fmod | FloorDiv)) {
+            2
+        } else {
+            self.cost(operand_type)
+        }
+    }
+
     /// Roughly the instructions in its code: a guide to both compile time and run time.
     pub fn cost(self, operand_type: DType) -> u32 {
         use BinaryOp::{Div, Hypot, Mul, Pow};

@@ -111,6 +111,10 @@ fn normalise(which: usize, x: &Tensor, axes: &[usize], step: fn(Expr) -> Expr) -
     match which {
         0 => x * (step((x * x).mean(kept())) + 1).rsqrt(),
         1 => &centred * 3 - step(centred.clone().sum(kept())) + x.gpu().iota(x.shape(), 0, DType::I8),
+        2 => {
+            let powers = (&centred / -8).exp();
+            &powers / step(powers.clone().sum(kept())) + if axes.len() == 1 { Expr::from(0) } else { x.into() }
+        }
         _ => step(centred.clone().gt(90).any(kept())).select(&centred, step(centred.clone().max(kept()))),
     }
 }

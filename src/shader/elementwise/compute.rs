@@ -132,8 +132,10 @@ impl<'a> Compute<'a> {
     pub fn declare(&self, text: &mut String) {
         let Self { program, width, ref suffix, .. } = *self;
         let inputs = self.inputs.iter().map(BoundOperand::lane_type);
-        let tally = program.steps.last().and_then(Step::tally);
-        let outputs = program.output_types().map(|dtype| tally.map_or(dtype, Tally::value_type));
+        let outputs = program.outputs.iter().map(|&output| {
+            let tally = if let Value::Step(step) = output { program.steps[usize::from(step)].tally() } else { None };
+            tally.map_or(program.dtype(output), Tally::value_type)
+        });
         emit!(text, "struct Results{suffix} {{ {} }}", fields("output", outputs, width));
         emit!(text, "fn compute{suffix}({}) -> Results{suffix} {{", fields("input", inputs, width));
         let mut written = vec![Written::default(); self.calls.items.len()];

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::sweep::{Sweep, listed, loop_over_runs};
+use super::sweep::{Sweep, listed, loop_over_runs, step_to_park};
 use super::{Elementwise, scalar_vectors, write_block};
 use crate::plan::{Formation, Space, Teams, Traversal, Walk};
 use crate::shader::library::library;
@@ -140,19 +140,25 @@ impl Reduce {
         let count = operands.len() + usize::from(self.tallies[0].op.gives_a_place());
         declare_sizes(text, count, terms.program.scalars.len());
         bindings.iter().for_each(|binding| binding.declare(text));
-        let sweep = Sweep { terms, operands: &operands, formation: self.formation, moving: self.moving, count };
-        let mut body = String::new();
+        let mut row_steps = if self.delivery == Delivery::Elements { terms.program.row_steps() } else { Vec::new() };
+        row_steps.retain(|&step| step + 1 < terms.program.steps.len());
+        let parked = step_to_park(terms, &row_steps).filter(|_| self.delivery == Delivery::Elements);
+        let (formation, moving, mut body) = (self.formation, self.moving, String::new());
+        let sweep = Sweep { terms, operands: &operands, formation, moving, count, row_steps: &row_steps, parked };
         sweep.prepare(text, &mut body);
-        for (number, (step, tally)) in terms.program.tallies().enumerate() {
-            sweep.tally(text, &mut body, step, number, tally)?;
-            if self.delivery == Delivery::Elements {
-                let own = format!("settle{number}(running{number}_0)");
-                emit!(body, "    let reduced{number} = conclude{number}(team_tally(seat, thread, {own}));");
-            }
-        }
         if self.delivery == Delivery::Elements {
+            for &step in &row_steps {
+                let Some(number) = terms.program.tallies().position(|(at, _)| at == step) else {
+                    sweep.compute_once(text, &mut body, step)?;
+                    continue;
+                };
+                sweep.tally(text, &mut body, number)?;
+                let own = format!("settle{number}(running{number}_0)");
+                emit!(body, "    let row{step} = conclude{number}(team_tally(seat, thread, {own}));");
+            }
             sweep.store(text, &mut body)?;
         } else {
+            sweep.tally(text, &mut body, 0)?;
             // One copy of the code serves each lane in turn.
             let mut each = String::from("    finish(seat, thread, outlet, lane, settle0(running0_0));\n");
             (1..self.formation.result_lanes)

@@ -6,7 +6,8 @@ use super::locate::Edge;
 use super::{BoundOperand, Code, Elementwise, Lanes, finish, load, write_block};
 use crate::plan::{Access, Formation, TERMS_AT_ONCE};
 use crate::shader::numbers::wgsl_type;
-use crate::shader::tally::Tally;
+use crate::shader::program::{Step, Value};
+use crate::types::tuning::AHEAD_COST;
 
 /// Each method appends declarations to `text`, and statements to the `body` of `main`.
 pub(super) struct Sweep<'a> {
@@ -17,6 +18,10 @@ pub(super) struct Sweep<'a> {
     pub moving: u32,
     /// The operands, with the terms' places if those are one.
     pub count: usize,
+    /// The steps that are computed once for a row, and not in each sweep.
+    pub row_steps: &'a [usize],
+    /// See [`step_to_park`].
+    pub parked: Option<usize>,
 }
 
 impl Sweep<'_> {
@@ -42,9 +47,14 @@ impl Sweep<'_> {
         }
     }
 
+    /// The inputs, and then the output if a value waits there.
+    fn loaded(&self) -> Vec<BoundOperand<'_>> {
+        self.operands[1..].iter().chain(self.parked.map(|_| &self.operands[0])).copied().collect()
+    }
+
     /// What all sweeps share: where the slot starts, and `load_run`, which gives each lane of each input.
     pub fn prepare(&self, text: &mut String, body: &mut String) {
-        let (inputs, lanes, mut code) = (&self.operands[1..], self.lanes(), Code::default());
+        let (inputs, lanes, mut code) = (&self.loaded(), self.lanes(), Code::default());
         load::declare(text, inputs);
         for input in inputs {
             emit!(code.once, "    let {} = {};", input.address(), self.address(input, "offsets"));
@@ -61,77 +71,89 @@ impl Sweep<'_> {
         self.vectors().for_each(|vector| emit!(body, "    let starts{vector} = locate_slot(slot, {vector}u);"));
     }
 
-    /// The start of a turn, up to the value of a step in each lane of each run.
-    fn compute(&self, text: &mut String, turn: &mut String, step: usize) -> Result<Lanes, String> {
-        let (lanes, runs) = (self.lanes(), self.runs());
+    /// The start of a turn. Gives each lane of each of [`loaded`](Self::loaded), run after run.
+    fn load(&self, turn: &mut String) -> Vec<Lanes> {
+        let (lanes, runs, inputs) = (self.lanes(), self.runs(), self.loaded());
         // Every address comes before any load, as a branch between two loads would make the second wait for the first.
         for run in 0..runs {
             emit!(turn, "    let run{run} = run_spot(seat, number + {run}u * params.args.sharers);");
             for vector in self.vectors() {
                 let moves = listed(4 * vector..4 * vector + 4, |operand| format!("{}u", self.moving >> operand & 1));
-                emit!(
-                    turn,
-                    "    let offsets{run}_{vector} = locate_run(starts{vector}, run{run}, {vector}u, vec4u({moves}));"
-                );
+                let offsets = format!("locate_run(starts{vector}, run{run}, {vector}u, vec4u({moves}))");
+                emit!(turn, "    let offsets{run}_{vector} = {offsets};");
             }
         }
-        let mut inputs = self.operands[1..].to_vec();
         for run in (0..runs).filter(|_| !inputs.is_empty()) {
-            emit!(
-                turn,
-                "    let loaded{run} = load_run({});",
-                listed(self.vectors(), |vector| format!("offsets{run}_{vector}"))
-            );
+            let offsets = listed(self.vectors(), |vector| format!("offsets{run}_{vector}"));
+            emit!(turn, "    let loaded{run} = load_run({offsets});");
         }
-        let lanes_of = |input: &BoundOperand<'_>| -> Lanes {
-            (0..runs * lanes)
-                .map(|lane| format!("loaded{}.input{}_{}", lane / lanes, input.index, lane % lanes))
-                .collect()
-        };
-        let mut values: Vec<_> = inputs.iter().map(lanes_of).collect();
-        // The results of earlier sweeps are the last inputs, and have no memory.
-        let program = self.terms.program.up_to(step);
-        for (number, &dtype) in program.inputs[inputs.len()..].iter().enumerate() {
-            inputs.push(BoundOperand { dtype, access: Access::Repeated, ..self.operands[0] });
-            values.push(vec![format!("reduced{number}"); runs * lanes]);
-        }
-        let mut compute = Compute::new(&program, &inputs, runs * lanes, self.terms.is_rolled)?;
-        compute.suffix = step.to_string();
-        compute.declare(text);
-        Ok(compute.write(turn, &values, runs * lanes).remove(0))
+        let lane_of = |index: usize, lane: usize| format!("loaded{}.input{index}_{}", lane / lanes, lane % lanes);
+        inputs.iter().map(|input| (0..runs * lanes).map(|lane| lane_of(input.index, lane)).collect()).collect()
     }
 
-    /// The sweep for the reduction with this number, at this step. It leaves `running<number>_<lane>` for each result.
-    pub fn tally(
+    /// Gives these steps in so many lanes, from the lanes of each input. After those may come the parked step's.
+    fn compute(
         &self,
         text: &mut String,
-        body: &mut String,
-        step: usize,
-        number: usize,
-        tally: Tally,
-    ) -> Result<(), String> {
+        code: &mut String,
+        steps: &[usize],
+        mut values: Vec<Lanes>,
+        lanes: usize,
+    ) -> Result<Vec<Lanes>, String> {
+        let mut inputs = self.loaded()[..values.len()].to_vec();
+        let mut known = Vec::from_iter(self.parked.filter(|_| values.len() == self.operands.len()));
+        for &step in self.row_steps.iter().filter(|&&step| step < steps[0]) {
+            let dtype = self.terms.program.dtype(Value::Step(step as u8));
+            // It has no memory, so only its type and its access mean anything.
+            inputs.push(BoundOperand { dtype, access: Access::Repeated, ..self.operands[0] });
+            values.push(vec![format!("row{step}"); lanes]);
+            known.push(step);
+        }
+        let program = self.terms.program.part(steps, &known);
+        let mut compute = Compute::new(&program, &inputs, lanes, self.terms.is_rolled && lanes > 1)?;
+        compute.suffix = steps[0].to_string();
+        compute.declare(text);
+        Ok(compute.write(code, &values, lanes))
+    }
+
+    /// Defines `row<step>` for a step that needs only earlier ones of [`row_steps`](Self::row_steps).
+    pub fn compute_once(&self, text: &mut String, body: &mut String, step: usize) -> Result<(), String> {
+        let unused = self.operands[1..].iter().map(|input| vec![format!("{}()", wgsl_type(input.lane_type()))]);
+        let mut code = String::new();
+        let value = self.compute(text, &mut code, &[step], unused.collect(), 1)?.concat().concat();
+        emit!(code, "    row{step} = {value};");
+        emit!(body, "    var row{step}: {};", wgsl_type(self.terms.program.dtype(Value::Step(step as u8))));
+        write_block(body, "", &code);
+        Ok(())
+    }
+
+    /// The sweep for the reduction with this number. It leaves `running<number>_<lane>` for each result.
+    pub fn tally(&self, text: &mut String, body: &mut String, number: usize) -> Result<(), String> {
+        let tallies: Vec<_> = self.terms.program.tallies().collect();
+        let ((step, tally), parks) = (tallies[number], self.parked.filter(|_| number + 1 == tallies.len()));
         let (mut turn, mut edge, name) = (String::new(), String::new(), tally.method().name);
-        let values = self.compute(text, &mut turn, step)?;
+        let mut inputs = self.load(&mut turn);
+        inputs.truncate(self.operands.len() - 1);
+        let steps: Vec<_> = [step].into_iter().chain(parks).collect();
+        let computed = self.compute(text, &mut turn, &steps, inputs, self.runs() * self.lanes())?;
+        computed[1..].iter().for_each(|parked| self.write_stores(&mut turn, parked));
+
         emit!(turn, "    // Take.");
-        for (term, value) in values.iter().enumerate() {
+        for (term, value) in computed[0].iter().enumerate() {
             let (run, lane) = (term / self.lanes(), term % self.formation.term_lanes as usize);
             let high = if tally.value_type().size() == 8 { "" } else { ", 0u" };
             let place = format!("~{}", lane_offset(&format!("offsets{run}_"), self.count - 1, lane));
-            emit!(
-                turn,
-                "    var term{term} = vec3u({value}{high}, {});",
-                if tally.op.gives_a_place() { &place } else { "0u" }
-            );
+            let place = if tally.op.gives_a_place() { &place } else { "0u" };
+            emit!(turn, "    var term{term} = vec3u({value}{high}, {place});");
             emit!(edge, "    term{term} = term_inside(term{term}, {lane}u, run{run});");
         }
         let is_cut: Vec<_> = (0..self.runs()).map(|run| format!("(run{run}.lanes < TERM_LANES)")).collect();
         write_block(&mut turn, &format!("if {}", is_cut.join(" | ")), &edge);
         let results = self.formation.result_lanes as usize;
         for result in 0..results {
-            let (running, own) =
-                (format!("running{number}_{result}"), Vec::from_iter((result..values.len()).step_by(results)));
+            let running = format!("running{number}_{result}");
             emit!(body, "    var {running} = {name}_start();");
-            for four in own.chunks(TERMS_AT_ONCE as usize) {
+            for four in Vec::from_iter((result..computed[0].len()).step_by(results)).chunks(TERMS_AT_ONCE as usize) {
                 let terms = listed(four, |term| format!("term{term}"));
                 emit!(turn, "    {running} = {name}_take_four({running}, FourTerms({terms}), TRAITS{number});");
             }
@@ -140,26 +162,44 @@ impl Sweep<'_> {
         Ok(())
     }
 
-    /// The sweep that stores the program's last step. An output that is not aligned must have four lanes.
+    /// The sweep that stores the program's last step.
     pub fn store(&self, text: &mut String, body: &mut String) -> Result<(), String> {
-        let (mut turn, outputs) = (String::new(), &self.operands[..1]);
-        finish::declare(text, outputs);
-        let values = self.compute(text, &mut turn, self.terms.program.steps.len() - 1)?;
-        for (run, lanes) in values.chunks(self.lanes()).enumerate() {
-            let mut store = String::new();
-            emit!(
-                store,
-                "    let {} = {};",
-                outputs[0].address(),
-                self.address(&outputs[0], &format!("offsets{run}_"))
-            );
-            emit!(store, "    let inside = vec4u(0u, 1u, 2u, 3u) < vec4u(run{run}.lanes);");
-            finish::write(&mut store, outputs, &[lanes.to_vec()], Edge::Lanes);
-            write_block(&mut turn, &format!("if run{run}.lanes != 0u"), &store);
-        }
+        let (mut turn, last) = (String::new(), self.terms.program.steps.len() - 1);
+        finish::declare(text, &self.operands[..1]);
+        let inputs = self.load(&mut turn);
+        let values = self.compute(text, &mut turn, &[last], inputs, self.runs() * self.lanes())?;
+        self.write_stores(&mut turn, &values[0]);
         write_block(body, &loop_over_runs(self.runs()), &turn);
         Ok(())
     }
+
+    /// An output that is not aligned must have four lanes.
+    fn write_stores(&self, turn: &mut String, values: &[String]) {
+        let output = self.operands[0];
+        for (run, lanes) in values.chunks(self.lanes()).enumerate() {
+            let mut store = String::new();
+            emit!(store, "    let {} = {};", output.address(), self.address(&output, &format!("offsets{run}_")));
+            emit!(store, "    let inside = vec4u(0u, 1u, 2u, 3u) < vec4u(run{run}.lanes);");
+            finish::write(&mut store, &[output], &[lanes.to_vec()], Edge::Lanes);
+            write_block(turn, &format!("if run{run}.lanes != 0u"), &store);
+        }
+    }
+}
+
+/// A dear step that both the last reduction and the result need, such as the exponential of a softmax. Each thread can
+/// keep it in its own elements of the output from one sweep to the next, if that overwrites no input that is still needed.
+pub(super) fn step_to_park(terms: &Elementwise, row_steps: &[usize]) -> Option<usize> {
+    let (program, last) = (&terms.program, terms.program.steps.len() - 1);
+    let [of_tally, of_result] = [program.tallies().last()?.0, last].map(|step| program.needs(step, row_steps));
+    let is_in_output = |value: Value| matches!(value, Value::Input(input) if terms.placements[usize::from(input) + 1] == terms.placements[0]);
+    (0..last).rev().find(|&step| {
+        let (value, Step { op, dtype, .. }) = (Value::Step(step as u8), &program.steps[step]);
+        of_tally.contains(&value)
+            && of_result.contains(&value)
+            && op.cost(*dtype) >= AHEAD_COST
+            && program.dtype(value) == program.dtype(program.outputs[0])
+            && !program.needs(last, &[row_steps, &[step]].concat()).into_iter().any(is_in_output)
+    })
 }
 
 fn lane_offset(offsets: &str, operand: usize, lane: usize) -> String {
