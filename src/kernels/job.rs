@@ -18,7 +18,7 @@ const TALLY_WORK: u64 = 500;
 const MOST_AT_ONCE: u64 = 1 << 31;
 
 /// A program whose reductions are along `axes` of `shape`, with all that it reads.
-pub struct Source<'a> {
+pub struct Reducible<'a> {
     pub program: Arc<Program>,
     pub scalars: &'a [u64],
     pub inputs: &'a [View],
@@ -26,7 +26,7 @@ pub struct Source<'a> {
     pub axes: AxisSet,
 }
 
-impl Source<'_> {
+impl Reducible<'_> {
     /// The terms of each result.
     pub(super) fn count(&self) -> usize {
         self.axes.only_in(self.shape).iter().product()
@@ -42,10 +42,10 @@ impl Source<'_> {
 }
 
 pub(super) struct Job<'a> {
-    source: &'a Source<'a>,
+    source: &'a Reducible<'a>,
     pub teams: Teams,
     /// The most terms and workgroups in one dispatch.
-    pub most: u64,
+    pub most_terms: u64,
     pub most_groups: u64,
     pub page_bytes: u64,
     is_rolled: bool,
@@ -54,26 +54,32 @@ pub(super) struct Job<'a> {
 
 impl<'a> Job<'a> {
     /// A thread goes through its terms `sweeps` times.
-    pub fn new(launcher: &Launcher, source: &'a Source<'a>, terms: &Terms, sweeps: u32, preferred_terms: u32) -> Self {
+    pub fn new(
+        launcher: &Launcher,
+        source: &'a Reducible<'a>,
+        terms: &Terms,
+        sweeps: u32,
+        preferred_terms: u32,
+    ) -> Self {
         let (cost, sizes) = (source.program.cost(), || source.inputs.iter().map(|input| input.dtype().size() as u64));
-        let each = cost.in_quads + source.program.tallies().map(|(_, tally)| tally.cost()).sum::<u32>();
+        let term_cost = cost.in_quads + source.program.tallies().map(|(_, tally)| tally.cost()).sum::<u32>();
         let finishing = TALLY_WORK * u64::from(VECTOR_LANES) / source.count().max(VECTOR_LANES as usize) as u64;
-        let work_each = u64::from(sweeps) * (u64::from(each) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
-        let most = (launcher.dispatch_work / work_each).clamp(1, MOST_AT_ONCE);
+        let work_each = u64::from(sweeps) * (u64::from(term_cost) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
+        let most_terms = (launcher.dispatch_work / work_each).clamp(1, MOST_AT_ONCE);
         // Beside the steps' loops there are the sweep's, the tally's and one over the reduced axes.
         let loops_in_steps: u32 = source.program.steps.iter().map(|step| step.op.most_loops(step.dtype)).sum();
         let loops_for_term = loops_in_steps + 4 + terms.term_axes as u32;
         let allowance = Allowance {
-            copies: launcher.unroll_budget / each,
-            terms: LONGEST_LOOP / (sweeps * loops_for_term),
-            terms_each: MOST_THREAD_TERMS,
+            copies: launcher.unroll_budget / term_cost,
+            terms_in_all: LONGEST_LOOP / (sweeps * loops_for_term),
+            terms_for_result: MOST_THREAD_TERMS,
             preferred_terms,
         };
-        let in_page = sizes().max().map_or(most, |size| launcher.page_bytes() / size);
+        let in_page = sizes().max().map_or(most_terms, |size| launcher.page_bytes() / size);
         Self {
             source,
-            teams: Teams::choose(terms, allowance, most.min(in_page)),
-            most,
+            teams: Teams::choose(terms, allowance, most_terms.min(in_page)),
+            most_terms,
             most_groups: u64::from(launcher.per_axis()).pow(2),
             page_bytes: launcher.page_bytes(),
             is_rolled: cost.plain * VECTOR_LANES > 2 * launcher.unroll_budget,
@@ -90,7 +96,7 @@ impl<'a> Job<'a> {
         delivery: Delivery,
         continues: bool,
     ) -> Result<()> {
-        let Source { program, scalars, inputs, .. } = self.source;
+        let Reducible { program, scalars, inputs, .. } = self.source;
         let kernel = Reduce::of_terms(program, &self.teams, &piece, self.page_bytes, self.is_rolled, delivery);
         let views: SmallVec<[_; 8]> = [output].into_iter().chain(*inputs).collect();
         let scalars = elementwise::rebase_counts(program, &mut piece, scalars);

@@ -6,7 +6,7 @@
 use half::{bf16, f16};
 
 use super::elementwise;
-use super::job::{Job, Source};
+use super::job::{Job, Reducible};
 use crate::launch::{Launcher, View};
 use crate::plan::{Footprint, Role, Space, Teams, Terms};
 use crate::shader::{Delivery, MOST_TERMS, Tally};
@@ -14,7 +14,7 @@ use crate::types::tuning::{MOST_PARTS, MOST_RECORDS};
 use crate::types::{DType, Layout, ReduceOp, Result, Shape};
 
 /// For a program whose last step is its one reduction. The result is a new row-major view of `shape`, which is not empty.
-pub fn run(launcher: &mut Launcher, tally: Tally, source: &Source<'_>, shape: &[usize]) -> Result<View> {
+pub fn run(launcher: &mut Launcher, tally: Tally, source: &Reducible<'_>, shape: &[usize]) -> Result<View> {
     if source.count() == 0 {
         return elementwise::filled(launcher, shape, tally.result_type(), result_of_nothing(tally));
     }
@@ -29,7 +29,7 @@ pub fn run(launcher: &mut Launcher, tally: Tally, source: &Source<'_>, shape: &[
     let terms = Terms::arrange(space);
     let job = Job::new(launcher, source, &terms, 1, u32::MAX);
     let terms_in_part = (job.teams.runs_in_part * u64::from(job.teams.formation.term_lanes)).min(source.count() as u64);
-    let blocks = Blocks { tally, term_axes: terms.term_axes, most_shares: job.most / terms_in_part, job };
+    let blocks = Blocks { tally, term_axes: terms.term_axes, most_shares: job.most_terms / terms_in_part, job };
     for block in
         terms.space.cut_by(|space| blocks.job.teams.block_cut(space, blocks.job.page_bytes, blocks.most_results(space)))
     {

@@ -6,15 +6,15 @@
 
 use std::slice;
 
-use super::job::{Job, Source};
+use super::job::{Job, Reducible};
 use crate::launch::{Launcher, View};
-use crate::plan::{Access, Footprint, Role, Space, Terms, VECTOR_LANES};
+use crate::plan::{Access, Footprint, Piece, Role, Space, Terms, VECTOR_LANES};
 use crate::shader::{Delivery, Tally};
 use crate::types::tuning::{MOST_SWEEPS, TERMS_IN_CACHE};
 use crate::types::{Layout, Result};
 
 /// Whether [`run`] can compute into `target`, or else into a new view, and is likely to be the quicker way.
-pub fn suits(launcher: &Launcher, source: &Source<'_>, target: Option<&View>) -> bool {
+pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>) -> bool {
     let tallies: Vec<_> = source.program.tallies().map(|(_, tally)| tally).collect();
     let is_clobbered = |input: &View| target.is_some_and(|target| input.is_clobbered_by(target));
     if source.shape.contains(&0)
@@ -26,27 +26,28 @@ pub fn suits(launcher: &Launcher, source: &Source<'_>, target: Option<&View>) ->
         return false;
     }
     let (rank, size) = (source.shape.len(), source.program.dtype(source.program.outputs[0]).size());
-    let new_view = || Footprint::new(&Layout::contiguous(source.shape), rank, size, 0, u64::MAX);
+    let of_new_view = || Footprint::new(&Layout::contiguous(source.shape), rank, size, 0, u64::MAX);
     let (job, Terms { space, term_axes }, most) =
-        plan(launcher, source, target.map_or_else(new_view, |it| it.footprint(rank)));
+        plan(launcher, source, target.map_or_else(of_new_view, |it| it.footprint(rank)));
     let lanes = job.teams.formation.term_lanes;
     // Narrow elements that are not stored by whole runs would each take an atomic.
     let stores_well = job.teams.access(&space)[0] == Access::Aligned || (lanes == VECTOR_LANES && size >= 4);
-    // A row that a page or the watchdog cuts has no one team. Only where it is cut matters, so whole pages are tried.
+    let lies_along_rows = space.operands[0].strides[0].abs() == 1;
+    let is_one_teams_work = job.teams.parts(&space) == 1 && most > 0;
+    // A row that the end of a page cuts would be in two dispatches.
     let row = space.extents[..term_axes].to_vec();
-    (stores_well && space.operands[0].strides[0].abs() == 1 && job.teams.parts(&space) == 1 && most > 0)
-        && space
-            .pieces(job.page_bytes, u64::MAX)
-            .take(MOST_PAGES + 1)
-            .enumerate()
-            .all(|(number, piece)| number < MOST_PAGES && piece.space.extents.starts_with(&row))
+    let has_whole_rows = |(number, piece): (usize, Piece)| number < MOST_PAGES && piece.space.extents.starts_with(&row);
+    stores_well
+        && lies_along_rows
+        && is_one_teams_work
+        && space.pieces(job.page_bytes, u64::MAX).enumerate().all(has_whole_rows)
 }
 
 /// Looking through more pieces than this would hold up the refusal of a result that is too large.
 const MOST_PAGES: usize = 1 << 12;
 
 /// For a source that [`suits`] it.
-pub fn run(launcher: &mut Launcher, source: &Source<'_>, output: &View) -> Result<()> {
+pub fn run(launcher: &mut Launcher, source: &Reducible<'_>, output: &View) -> Result<()> {
     let (job, terms, most) = plan(launcher, source, output.footprint(source.shape.len()));
     launcher.each_piece(terms.space, most, slice::from_ref(output), |launcher, piece| {
         job.take_terms(launcher, piece.space, output, Delivery::Elements, false)
@@ -54,7 +55,7 @@ pub fn run(launcher: &mut Launcher, source: &Source<'_>, output: &View) -> Resul
 }
 
 /// Also gives the most elements in a dispatch, which are whole rows.
-fn plan<'a>(launcher: &Launcher, source: &'a Source<'a>, output: Footprint) -> (Job<'a>, Terms, u64) {
+fn plan<'a>(launcher: &Launcher, source: &'a Reducible<'a>, output: Footprint) -> (Job<'a>, Terms, u64) {
     // The axes are arranged as for a reduction, whose result then gives way to the output.
     let results =
         Footprint::new(&Layout::contiguous(&source.axes.reduced_in(source.shape)), source.shape.len(), 1, 0, 0);
@@ -63,6 +64,6 @@ fn plan<'a>(launcher: &Launcher, source: &'a Source<'a>, output: Footprint) -> (
     let mut terms = Terms::arrange(space);
     terms.space.operands.remove(0);
     let job = Job::new(launcher, source, &terms, source.program.tallies().count() as u32 + 1, TERMS_IN_CACHE);
-    let rows = (job.most / source.count() as u64).min(job.most_groups * job.teams.in_group());
+    let rows = (job.most_terms / source.count() as u64).min(job.most_groups * job.teams.in_group());
     (job, terms, rows * source.count() as u64)
 }

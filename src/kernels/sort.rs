@@ -31,7 +31,7 @@ const SMALLEST_GROUP: u32 = 4;
 call! {
     struct SortBests {
         bindings: source, bests;
-        arguments: first_group, count, groups, length, stride, spare_bits, infinity, flipped;
+        arguments: first_workgroup, count, groups, length, stride, spare_bits, infinity, flipped;
         variant: entry: Entry;
     }
 }
@@ -39,7 +39,7 @@ call! {
 call! {
     struct SortTiles {
         bindings: source, given, sorted;
-        arguments: first_group, rows, candidates, lists, given_length, sorted_length, width_bits, kept, groups, length,
+        arguments: first_workgroup, rows, candidates, lists, given_length, sorted_length, width_bits, kept, groups, length,
             stride, spare_bits, infinity, flipped;
         variant: entry: Entry;
     }
@@ -48,7 +48,7 @@ call! {
 call! {
     struct SortSplit {
         bindings: lists, splits;
-        arguments: first_group, tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length;
+        arguments: first_workgroup, tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length;
         variant: entry: Entry;
     }
 }
@@ -56,7 +56,7 @@ call! {
 call! {
     struct SortMerge {
         bindings: lists, splits, merged;
-        arguments: first_group, tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length;
+        arguments: first_workgroup, tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length;
         variant: entry: Entry;
     }
 }
@@ -68,14 +68,16 @@ pub fn indices(launcher: &mut Launcher, source: &View, Sorting { axis, order, co
     let (length, entry) = (along_last.shape[last], Entry::of(source.dtype()));
     let mut shape = along_last.shape.clone();
     shape[last] = count as usize;
-    let what = "elements to sort along one axis";
-    launcher.check_fits_binding(what, length, source.dtype().size())?;
-    if group_size(length as u32, count, length as u64).is_none() {
-        launcher.check_fits_binding(what, length, entry.bytes())?;
+    // With groups, a binding must hold the row, but only the entries of its groups and of their chosen members.
+    let page_bytes = launcher.page_bytes() as usize;
+    let size = (length <= page_bytes / source.dtype().size()).then(|| group_size(length as u32, count, length as u64));
+    let fits = |size: u32| length.div_ceil(size as usize).max((count * size) as usize) <= page_bytes / entry.bytes();
+    if !size.flatten().is_some_and(fits) {
+        launcher.check_fits_binding("elements to sort along one axis", length, entry.bytes())?;
     }
 
     // Rows go a chunk at a time, so that their entries fit a binding.
-    let at_once = SORTED_AT_ONCE.min(launcher.page_bytes() as usize / entry.bytes()).max(length);
+    let at_once = SORTED_AT_ONCE.min(page_bytes / entry.bytes()).max(length);
     let sort_chunk = |launcher: &mut Launcher, chunk: Layout| {
         let entries = entries(launcher, &source.with_layout(chunk), order, count)?;
         Ok(entries.with_layout(entries.layout().first_along(entries.rank() - 1)))
@@ -133,7 +135,7 @@ struct Rows {
     source: View,
     /// Has each row's first element, in row-major order.
     firsts: Space,
-    count: u32,
+    rows: u32,
     length: u32,
     stride: u32,
     entry: Entry,
@@ -163,7 +165,7 @@ impl Rows {
         };
         let sign = u32::from(dtype.is_signed_integer() || dtype.kind() == Kind::Float) << 31;
         Ok(Self {
-            count: firsts.len() as u32,
+            rows: firsts.len() as u32,
             length: source.shape()[last] as u32,
             stride: source.layout().strides[last] as u32,
             entry: Entry::of(dtype),
@@ -176,18 +178,17 @@ impl Rows {
     }
 
     fn allocate(&self, launcher: &Launcher, each: u32) -> Result<View> {
-        let shape = [self.count as usize, each as usize, self.entry.bytes() / 4];
-        launcher.check_fits_binding("candidates along one axis", shape[0] * shape[1], self.entry.bytes())?;
+        let shape = [self.rows as usize, each as usize, self.entry.bytes() / 4];
         launcher.allocate(&shape, DType::U32)
     }
 
     fn bests(&self, launcher: &mut Launcher, groups: u32) -> Result<View> {
         let &Self { ref source, length, stride, spare_bits, infinity, flipped, entry, .. } = self;
-        let (bests, count) = (self.allocate(launcher, groups)?, self.count * groups);
-        let call = |first_group| SortBests {
+        let (bests, count) = (self.allocate(launcher, groups)?, self.rows * groups);
+        let call = |first_workgroup| SortBests {
             source,
             bests: &bests,
-            first_group,
+            first_workgroup,
             count,
             groups,
             length,
@@ -220,7 +221,7 @@ impl Rows {
     }
 
     fn sort_tiles(&self, launcher: &mut Launcher, given: Option<Given>, count: u32) -> Result<Lists> {
-        let &Self { ref source, count: rows, length, stride, spare_bits, infinity, flipped, entry, .. } = self;
+        let &Self { ref source, rows, length, stride, spare_bits, infinity, flipped, entry, .. } = self;
         let (given_length, groups) =
             given.as_ref().map_or((0, None), |given| (row_length(&given.entries), given.groups));
         let candidates = match groups {
@@ -235,11 +236,11 @@ impl Rows {
         // A kernel must have something in each binding.
         let given = given.map_or_else(|| launcher.allocate(&[entry.bytes()], DType::U8), |given| Ok(given.entries))?;
         let (width_bits, groups) = (width.ilog2(), groups.unwrap_or(0));
-        let call = |first_group| SortTiles {
+        let call = |first_workgroup| SortTiles {
             source,
             given: &given,
             sorted: &sorted,
-            first_group,
+            first_workgroup,
             rows,
             candidates,
             lists,
@@ -270,13 +271,13 @@ impl Rows {
             (length_kept(row_length, 2 * width, merged_width), merged_width.div_ceil(SORT_TILE));
         let tiles_in_row =
             merged_row_length / merged_width * tiles_in_pair + (merged_row_length % merged_width).div_ceil(SORT_TILE);
-        let (tiles, no_operands) = (self.count * tiles_in_row, &Space::default());
+        let (tiles, no_operands) = (self.rows * tiles_in_row, &Space::default());
         let (splits, merged) =
             (&launcher.allocate(&[tiles as usize, 2], DType::U32)?, self.allocate(launcher, merged_row_length)?);
-        let split = |first_group| SortSplit {
+        let split = |first_workgroup| SortSplit {
             lists,
             splits,
-            first_group,
+            first_workgroup,
             tiles,
             tiles_in_row,
             tiles_in_pair,
@@ -287,11 +288,11 @@ impl Rows {
             entry,
         };
         launcher.groups(split, no_operands, (2 * tiles).div_ceil(WORKGROUP_SIZE), SPLIT_WORK)?;
-        let merge = |first_group| SortMerge {
+        let merge = |first_workgroup| SortMerge {
             lists,
             splits,
             merged: &merged,
-            first_group,
+            first_workgroup,
             tiles,
             tiles_in_row,
             tiles_in_pair,

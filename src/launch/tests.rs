@@ -12,7 +12,7 @@ use crate::types::{Comparison, DType, Precision};
 macro_rules! refusal {
     ($gpu:ident, $view:expr, $space:expr, [$($binding:ident),+], [$($argument:ident),+] $(, $variant:ident: $kind:ty)?) => {
         refusal!(@ $gpu, $view, $space, [$($binding),+],
-            [first_group, tiles, tiles_in_row, tiles_in_pair, width, row_length, $($argument),+] $(, $variant: $kind)?)
+            [first_workgroup, tiles, tiles_in_row, tiles_in_pair, width, row_length, $($argument),+] $(, $variant: $kind)?)
     };
     (@ $gpu:ident, $view:expr, $space:expr, [$($binding:ident),+], [$($argument:ident),+] $(, $variant:ident: $kind:ty)?) => {{
         call! { struct SortSplit { bindings: $($binding),+; arguments: $($argument),+; $(variant: $variant: $kind;)? } }
@@ -38,7 +38,10 @@ fn each_kind_of_mismatch_is_named() {
     for (error, cause) in [
         (refusal!(gpu, whole, none, [splits, lists], [merged_width]), r#"it binds ["lists", "splits"]"#),
         (refusal!(gpu, whole, none, [lists], [merged_width]), r#"called with ["lists"]"#),
-        (refusal!(gpu, whole, none, [lists, splits], [merged_row_length, merged_width]), r#"it takes ["first_group""#),
+        (
+            refusal!(gpu, whole, none, [lists, splits], [merged_row_length, merged_width]),
+            r#"it takes ["first_workgroup""#,
+        ),
         (refusal!(gpu, whole, none, [lists, splits], [merged_width, merged_row_length, more]), "more"),
         (with_right_names!(whole, one, entry: Entry), "it has 0 operands"),
         (with_right_names!(whole, none), "a variant for None"),

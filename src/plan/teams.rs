@@ -13,8 +13,9 @@
 //! ```
 //!
 //! A thread loads a few neighbours at once, its lanes. In rows they are terms of one result, and in columns each belongs
-//! to a result of its own. A team has at most a workgroup's threads. Where that is too few, the terms are cut into
-//! parts, each part's team leaves a record, and a second kernel merges those.
+//! to a result of its own. Such a load is a run, and the results that it serves are a slot. A team has at most a
+//! workgroup's threads. Where that is too few, the terms are cut into parts, each part's team leaves a record, and a
+//! second kernel merges those.
 
 use std::cmp::Reverse;
 
@@ -42,9 +43,9 @@ pub(crate) struct Terms {
 pub(crate) struct Allowance {
     /// Terms on one turn of its loop, as each is a copy of the code.
     pub copies: u32,
-    /// Terms in all, and for one result.
-    pub terms: u32,
-    pub terms_each: u32,
+    /// Mesa's cap on loops bounds the first of these, and the size of a tally's words the second.
+    pub terms_in_all: u32,
+    pub terms_for_result: u32,
     /// The terms for one result past which more threads should share them, where a workgroup has those.
     pub preferred_terms: u32,
 }
@@ -125,8 +126,10 @@ impl Teams {
 
         // Long loops repay the merging, but must leave enough threads to keep a GPU busy.
         let (runs, slots, turn) = (teams.runs(space), teams.slots(space), u64::from(runs_at_once));
-        let most_turns =
-            u64::from((allowance.terms / result_lanes).min(allowance.terms_each) / (term_lanes * runs_at_once)).max(1);
+        let most_turns = u64::from(
+            (allowance.terms_in_all / result_lanes).min(allowance.terms_for_result) / (term_lanes * runs_at_once),
+        )
+        .max(1);
         let busy_turns = space.len().min(piece_length) / (REDUCTION_THREADS * u64::from(term_lanes) * turn);
         let turns = busy_turns.clamp(1, most_turns);
         let (wanted, size) = (

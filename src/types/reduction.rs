@@ -111,8 +111,8 @@ pub(crate) struct Reduction {
 }
 
 impl Reduction {
-    /// Without its axes, which a kernel does not depend on.
-    pub fn any_axes(op: ReduceOp) -> Self {
+    /// As a step of a program, whose kernel does not depend on the axes.
+    pub fn without_axes(op: ReduceOp) -> Self {
         Self { op, axes: AxisSet::default(), dropped: AxisSet::default() }
     }
 }

@@ -43,6 +43,9 @@ pub const SOFTWARE_UNROLL_BUDGET: u32 = 320;
 /// The cost at which an expression is split over kernels. Lavapipe compiles 50 `f32` adds, 3,500, in 0.6 s.
 pub const KERNEL_COST: u32 = 4_000;
 
+/// The same where splitting would store the broadcast operand of a reduction: some ten functions of `f64`.
+pub const VAST_KERNEL_COST: u32 = 32_000;
+
 /// The steps that always share a kernel, however dear: enough for `divmod`, and for an operation and its activation.
 /// Lavapipe compiles four `f64` powers in 1.4 s, and four `c64` ones, the worst case, in 6.5 s.
 pub const FEWEST_KERNEL_STEPS: usize = 4;

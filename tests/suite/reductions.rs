@@ -127,7 +127,7 @@ fn rows_that_are_normalised_in_one_kernel_have_the_bits_of_their_steps() {
     let outputs = select(&["new", "moved", "in place", "padded", "flipped"]);
     for limits in [Limits::webgpu(), Limits::webgpu().with_binding_bytes(1 << 14).with_workgroups_per_axis(2)] {
         let case = (
-            0..3usize,
+            0..4usize,
             dtype.clone(),
             (1..5usize, 1..9usize, row.clone()),
             any::<bool>(),
@@ -175,6 +175,41 @@ fn a_chain_of_reductions_takes_work_in_proportion_to_its_length() {
     assert_eq!(values::<i64>(chain(12, |expr| expr)), values::<i64>(chain(12, |expr| expr.eval().unwrap().into())));
     let dispatches = chain(2000, |expr| expr).explain().unwrap().dispatches();
     assert!(dispatches < 2 * 2000, "{dispatches}");
+}
+
+#[test]
+fn reductions_along_a_recurrence_take_few_kernels_and_little_memory() {
+    let gpu = Gpu::builder().memory_budget(1 << 20).build().unwrap();
+    let x = gpu.iota([2, 4096], 1, DType::I32).eval().unwrap();
+    let terms: [fn(Expr) -> Expr; 4] = [
+        |state| state.square().sum(..),
+        |state| state.clone().square().sum(0) + state.square().max(0),
+        |state| (state * 2).top_k(1, 3, stridewise::Order::Descending).values.sum(..),
+        |state| &state - state.clone().min(Axes::kept(0)),
+    ];
+    for term in terms {
+        let total = |rounds: usize, step: fn(Expr) -> Expr| {
+            let advance = |(state, total): (Expr, Expr), _| {
+                let next = step(state * 5 + 1);
+                (next.clone(), step(total + term(next)))
+            };
+            (0..rounds).fold((Expr::from(&x), Expr::from(0)), advance).1
+        };
+        assert_eq!(integers(total(60, |expr| expr)), integers(total(60, |expr| expr.eval().unwrap().into())));
+        let [short, long] = [200, 800].map(|rounds| total(rounds, |expr| expr).explain().unwrap());
+        assert!(long.dispatches() < 5 * short.dispatches() && long.kernels.len() < 30, "{short}\n{long}");
+    }
+}
+
+#[test]
+fn a_dear_formula_of_all_pairs_is_not_stored() {
+    let points = gpu().zeros([2000], DType::F64).unwrap();
+    let kernel = (-(points.unsqueeze(1).unwrap() - &points).abs().pow(1.5)).exp().sin().sum(1);
+    let plan = kernel.explain().unwrap();
+    assert!(
+        plan.kernels.iter().all(|kernel| ["sub,", "sum of", "fill"].iter().any(|it| kernel.label.starts_with(it))),
+        "{plan}"
+    );
 }
 
 #[test]
@@ -242,8 +277,13 @@ fn closeness_follows_numpy() {
     let bytes = vector(&[0u8, 255]);
     assert_eq!(values::<bool>(bytes.is_close(vector(&[1u8, 0]), 0.0, 1.0)), [true, false]);
     assert_eq!(values::<bool>(bytes.allclose(127, 0.0, 128.0)), [true]);
+    assert_eq!(values::<bool>(vector(&[5u64]).is_close(vector(&[-1i64]), 0.0, 6.0)), [true]);
     assert_eq!(a.allclose(&b, 0.0, 0.0).explain().unwrap().dispatches(), 1);
-    assert_fails(a.allclose(&b, -1.0, 0.0).eval(), ErrorKind::Argument, "allclose: a tolerance must be 0 or more");
+    assert_fails(
+        a.allclose(&b, -1.0, 0.0).eval(),
+        ErrorKind::Argument,
+        "allclose: a tolerance must be finite and 0 or more",
+    );
     assert_fails(a.allclose(&bytes, 0.0, 0.0).eval(), ErrorKind::Shape, "allclose: shapes [9] and [2]");
 }
 

@@ -114,6 +114,8 @@ fn what_cannot_be_sorted_is_named() {
     let small = limited(Limits::webgpu().with_binding_bytes(1 << 22));
     let long = random_rows(&small, [1, 1 << 20], DType::F32);
     assert_fails(long.sort(1, Ascending).eval(), ErrorKind::Size, "along one axis are past the limit of 524288");
+    let bytes = small.zeros([1 << 22], DType::U8).unwrap();
+    assert_fails(bytes.top_k(0, 100_000, Ascending).eval(), ErrorKind::Size, "4194304 elements to sort along one axis");
     assert_top_k(&long, 1, 10, Ascending);
     assert_top_k(&long.slice(1, 1 << 19..).unwrap(), 1, 1 << 19, Ascending);
 }

@@ -7,7 +7,7 @@
 const OPERANDS = 1u;
 
 struct Arguments {
-    first_group: u32,
+    first_workgroup: u32,
     // The groups of all rows.
     count: u32,
     groups: u32,
@@ -33,7 +33,7 @@ fn earlier(a: Entry, b: Entry) -> Entry {
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let number = params.args.first_group * WORKGROUP_SIZE + thread_number(group, thread);
+    let number = params.args.first_workgroup * WORKGROUP_SIZE + thread_number(group, thread);
     if number >= params.args.count {
         return;
     }

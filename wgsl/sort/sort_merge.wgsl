@@ -7,7 +7,7 @@
 const OPERANDS = 0u;
 
 struct Arguments {
-    first_group: u32,
+    first_workgroup: u32,
     // Of the result: in all, in a row, and for a pair of lists.
     tiles: u32,
     tiles_in_row: u32,
@@ -33,7 +33,7 @@ fn entry_for(stretches: Stretches, cell: u32) -> Entry {
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let tile = params.args.first_group + group_number(group);
+    let tile = params.args.first_workgroup + group_number(group);
     if tile >= params.args.tiles {
         return;
     }

@@ -8,7 +8,7 @@ const OPERANDS = 0u;
 
 // As for `sort_merge`.
 struct Arguments {
-    first_group: u32,
+    first_workgroup: u32,
     tiles: u32,
     tiles_in_row: u32,
     tiles_in_pair: u32,
@@ -24,7 +24,7 @@ fn is_too_low(pair: ListPair, before: u32, guess: u32) -> bool {
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let number = params.args.first_group * WORKGROUP_SIZE + thread_number(group, thread);
+    let number = params.args.first_workgroup * WORKGROUP_SIZE + thread_number(group, thread);
     if number / 2u >= params.args.tiles {
         return;
     }

@@ -10,7 +10,7 @@
 const OPERANDS = 1u;
 
 struct Arguments {
-    first_group: u32,
+    first_workgroup: u32,
     rows: u32,
     // In each row: the candidates, the lists, and the entries of `given` and of `sorted`.
     candidates: u32,
@@ -103,7 +103,7 @@ fn fill_cells(tile: u32, thread: u32) {
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let tile = params.args.first_group + group_number(group);
+    let tile = params.args.first_workgroup + group_number(group);
     fill_cells(tile, thread);
     for (var width = 4u; width < (1u << params.args.width_bits); width *= 2u) {
         let start = (4u * thread) & ~(2u * width - 1u);

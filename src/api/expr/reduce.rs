@@ -84,7 +84,7 @@ macro_rules! reductions {
 
         /// For each element, whether `|self - other| <= absolute + relative * |other|`, as in NumPy. An infinity is close
         /// only to itself, and a NaN to nothing. 16-bit floats are compared in `f32`, and integers in `f64`. A tolerance
-        /// that is negative or NaN is an error.
+        /// that is negative or not finite is an error.
         pub fn is_close(self: $receiver, other: impl Into<Expr>, relative: f64, absolute: f64) -> Expr {
             Expr::build(|| is_close("is_close", [self.into(), other.into()], relative, absolute))
         }
@@ -161,15 +161,13 @@ fn sum_to(operand: Term, shape: &[usize]) -> Result<Term> {
 }
 
 fn is_close(op: &'static str, [own, other]: [Expr; 2], relative: f64, absolute: f64) -> Result<Term> {
-    if let Some(wrong) = [relative, absolute].into_iter().find(|tolerance| !(0.0..).contains(tolerance)) {
-        return Err(Error::Argument { op, reason: format!("a tolerance must be 0 or more, not {wrong}") });
+    if let Some(wrong) = [relative, absolute].into_iter().find(|tolerance| !(0.0..f64::INFINITY).contains(tolerance)) {
+        return Err(Error::Argument { op, reason: format!("a tolerance must be finite and 0 or more, not {wrong}") });
     }
     layout::broadcast(op, own.shape()?, other.shape()?)?;
-    let dtype = match typing::common_type(&[own.as_term()?, other.as_term()?])? {
-        _ if own.dtype()?.kind().max(other.dtype()?.kind()) < Kind::Float => DType::F64,
-        half if half.is_half() => DType::F32,
-        dtype => dtype,
-    };
+    let has_floats = own.dtype()?.kind().max(other.dtype()?.kind()) >= Kind::Float;
+    let common = if has_floats { typing::common_type(&[own.as_term()?, other.as_term()?])? } else { DType::F64 };
+    let dtype = if common.is_half() { DType::F32 } else { common };
     let (own, other) = (own.cast(dtype), other.cast(dtype));
     let distance = (&own - &other).abs();
     let is_near = distance.clone().le(other.clone().abs() * relative + absolute) & distance.is_finite();

@@ -53,6 +53,13 @@ impl Graph {
         }
     }
 
+    /// Drops what no result needs, and puts the rest in the order in which its operations were built.
+    pub(super) fn arrange_by_age(&mut self) {
+        let mut places = Order::of(self, &self.results).places;
+        places.sort_by_key(|&place| self.vertices[place].serial);
+        self.renumber(&Order::of(self, &places).places);
+    }
+
     pub(super) fn drop_unneeded(&mut self) {
         self.renumber(&Order::of(self, &self.results).places);
     }

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 
 use super::graph::{Formula, Graph, Source, Vertex};
 use super::stage::{Kernel, Places, Stage, Views};
-use crate::kernels::{elementwise, gather, job, reduce, rowwise};
+use crate::kernels::job::Reducible;
+use crate::kernels::{elementwise, gather, reduce, rowwise};
 use crate::launch::{Launcher, View, overlapping_pairs};
 use crate::shader::Tally;
 use crate::types::{AxisSet, Error, Layout, Op, Reduction, Result};
@@ -27,11 +28,11 @@ impl Graph {
             }
             self.run_axiswise_steps(launcher)?;
         }
-        self.run_elementwise(launcher)
+        self.run_kernels(launcher)
     }
 
     /// For a graph with no axis-wise step; or with one reduction, which is its only result.
-    pub(super) fn run_elementwise(&mut self, launcher: &mut Launcher) -> Result<SmallVec<[View; 2]>> {
+    pub(super) fn run_kernels(&mut self, launcher: &mut Launcher) -> Result<SmallVec<[View; 2]>> {
         self.compute_ahead(launcher)?;
         self.run_stages(launcher)
     }
@@ -171,7 +172,7 @@ impl Graph {
         } = self.vertices[outputs[0]]
         {
             let terms = self.operands(outputs[0]).next().map_or(&[][..], |operand| &self.vertices[operand].shape);
-            let source = job::Source { program: program.into(), scalars: &scalars, inputs: &views, shape: terms, axes };
+            let source = Reducible { program: program.into(), scalars: &scalars, inputs: &views, shape: terms, axes };
             self.vertices[outputs[0]].view = Some(reduce::run(launcher, Tally { op, dtype }, &source, shape)?);
             return Ok(());
         }
@@ -203,7 +204,7 @@ impl Graph {
         if let Some(axes) = row_axes {
             rowwise::run(
                 launcher,
-                &job::Source { program: program.into(), scalars: &scalars, inputs: &views, shape, axes },
+                &Reducible { program: program.into(), scalars: &scalars, inputs: &views, shape, axes },
                 &written[0],
             )?;
         } else if !is_done {

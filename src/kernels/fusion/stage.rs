@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::graph::{Graph, Source, Vertex};
 use crate::launch::View;
 use crate::shader::{MOST_OPERANDS, MOST_SCALARS, Program, Step, Value};
-use crate::types::tuning::{FEWEST_KERNEL_STEPS, KERNEL_COST, KERNEL_STEPS};
+use crate::types::tuning::{FEWEST_KERNEL_STEPS, KERNEL_COST, KERNEL_STEPS, VAST_KERNEL_COST};
 use crate::types::{DType, Op, Picking, Reduction};
 
 pub(super) type Places = SmallVec<[usize; 8]>;
@@ -90,8 +90,9 @@ impl Graph {
             results += usize::from(is_result);
             cost += step.op.cost(step.dtype);
             scalars += step.operands.len() - step.values().count() + 2 * takes;
+            let is_dear = cost > KERNEL_COST && (cost > VAST_KERNEL_COST || !self.reduces_a_vast_value());
             // A result's closing cast is free, and would otherwise become a copy.
-            let too_long = (steps > KERNEL_STEPS || (cost > KERNEL_COST && steps > FEWEST_KERNEL_STEPS)) && !is_result;
+            let too_long = (steps > KERNEL_STEPS || (is_dear && steps > FEWEST_KERNEL_STEPS)) && !is_result;
             // The first formula needs room for only one output, as it can be run again for the others. A further
             // formula joins only if one kernel can write all the results.
             let writes = if whole_formulas.is_some() { results } else { 1 };
@@ -113,6 +114,15 @@ impl Graph {
             }
         }
         stage
+    }
+
+    /// Whether its result is a reduction of something far larger than any input, which cutting it would store.
+    fn reduces_a_vast_value(&self) -> bool {
+        let is_vast =
+            |terms: usize| self.inputs().all(|input| input.len().saturating_mul(4) < self.vertices[terms].len());
+        let last = self.vertices.len() - 1;
+        let is_reduction = self.vertices[last].step.as_ref().is_some_and(|step| step.op.is_axiswise());
+        is_reduction && self.operands(last).any(is_vast)
     }
 
     /// The part of a stage that leads to `outputs`.
@@ -151,7 +161,7 @@ impl Graph {
             }
             step_numbers[place - start] = kernel.program.steps.len() as u8;
             let op = if let Op::Reduce(reduction) = step.op {
-                Op::Reduce(Reduction::any_axes(reduction.op))
+                Op::Reduce(Reduction::without_axes(reduction.op))
             } else {
                 step.op
             };

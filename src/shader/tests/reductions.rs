@@ -20,7 +20,7 @@ fn footprint(storage: usize, dtype: DType, (strides, offset): Spacing) -> Footpr
 /// A reduction of 512 × 500 products. The result has these strides.
 fn plan(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32) -> (Arc<Program>, Teams, Space) {
     let mut program = one_step(Op::Binary(BinaryOp::Mul), tally.dtype, &[tally.dtype; 2]);
-    let reduce = Op::Reduce(Reduction::any_axes(tally.op));
+    let reduce = Op::Reduce(Reduction::without_axes(tally.op));
     program.steps.push(Step { op: reduce, dtype: tally.dtype, operands: [Value::Step(0)][..].into() });
     program.outputs[0] = Value::Step(1);
     let operands = [
@@ -34,7 +34,11 @@ fn plan(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u32) ->
         Terms::arrange(Space::new(&[512, 500], operands.into_iter().chain(tally.op.gives_a_place().then_some(places))));
     (
         Arc::new(program),
-        Teams::choose(&terms, Allowance { copies, terms: 1024, terms_each: 1024, preferred_terms: 1024 }, u64::MAX),
+        Teams::choose(
+            &terms,
+            Allowance { copies, terms_in_all: 1024, terms_for_result: 1024, preferred_terms: 1024 },
+            u64::MAX,
+        ),
         terms.space,
     )
 }
@@ -47,7 +51,7 @@ pub fn kernel(tally: Tally, result: [isize; 2], factors: [Spacing; 2], copies: u
 /// Two reductions of each row, and then a step that uses the second.
 fn centring(dtype: DType, output: Spacing) -> Reduce {
     let step = |op, operands: &[Value]| Step { op, dtype, operands: operands.into() };
-    let [max, sum] = [ReduceOp::Max, ReduceOp::Sum].map(|op| Op::Reduce(Reduction::any_axes(op)));
+    let [max, sum] = [ReduceOp::Max, ReduceOp::Sum].map(|op| Op::Reduce(Reduction::without_axes(op)));
     let (x, sub) = (Value::Input(0), Op::Binary(BinaryOp::Sub));
     let steps = [
         step(max, &[x]),
@@ -58,8 +62,11 @@ fn centring(dtype: DType, output: Spacing) -> Reduce {
     let program = Program { steps: steps[..].into(), outputs: [Value::Step(3)][..].into(), ..Program::copy(dtype) };
     let operands = [footprint(0, dtype, output).into_output(), footprint(1, dtype, DENSE)];
     let terms = Terms { space: Space::new(&[512, 500], operands), term_axes: 1 };
-    let teams =
-        Teams::choose(&terms, Allowance { copies: 4, terms: 1024, terms_each: 1024, preferred_terms: 32 }, u64::MAX);
+    let teams = Teams::choose(
+        &terms,
+        Allowance { copies: 4, terms_in_all: 1024, terms_for_result: 1024, preferred_terms: 32 },
+        u64::MAX,
+    );
     Reduce::of_terms(&Arc::new(program), &teams, &terms.space, 1 << 27, false, Delivery::Elements)
 }
 
