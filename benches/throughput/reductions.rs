@@ -27,7 +27,7 @@ struct Terms(&'static str, fn(&Tensor) -> Expr, fn(f64) -> f64);
 const PLAIN: Terms = Terms("plain", |x| x.into(), |x| x);
 const SQUARES: Terms = Terms("squares", |x| x * x, |x| x * x);
 const POSITIVE: Terms = Terms("positive", |x| x.gt(0), |x| (x > 0.0).into());
-const EXPONENTIALS: Terms = Terms("exponentials", |x| x.exp(), f64::exp);
+const EXPONENTIALS: Terms = Terms("exponentials", Tensor::exp, f64::exp);
 
 /// A function of each row that has reductions inside it.
 #[derive(Clone, Copy)]

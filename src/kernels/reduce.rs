@@ -10,7 +10,7 @@ use super::job::{Job, Reducible};
 use crate::launch::{Launcher, View};
 use crate::plan::{Footprint, Role, Space, Teams, Terms};
 use crate::shader::{Delivery, MOST_TERMS, Tally};
-use crate::types::tuning::{MOST_PARTS, MOST_RECORDS};
+use crate::types::tuning::{INPUT_PER_RECORD_BYTE, MOST_PARTS, MOST_RECORDS, SMALL_RECORD_BYTES};
 use crate::types::{DType, Layout, ReduceOp, Result, Shape};
 
 /// For a program whose last step is its one reduction. The result is a new row-major view of `shape`, which is not empty.
@@ -29,7 +29,15 @@ pub fn run(launcher: &mut Launcher, tally: Tally, source: &Reducible<'_>, shape:
     let terms = Terms::arrange(space);
     let job = Job::new(launcher, source, &terms, 1, u32::MAX);
     let terms_in_part = (job.teams.runs_in_part * u64::from(job.teams.formation.term_lanes)).min(source.count() as u64);
-    let blocks = Blocks { tally, term_axes: terms.term_axes, most_shares: job.most_terms / terms_in_part, job };
+    let input_bytes: usize = source
+        .inputs
+        .iter()
+        .map(|it| it.layout().without_broadcast().len() * it.dtype().size())
+        .fold(0, usize::saturating_add);
+    let room = (input_bytes as u64 / INPUT_PER_RECORD_BYTE).max(SMALL_RECORD_BYTES).min(job.page_bytes);
+    let most_records = MOST_RECORDS.min(room / tally.record_bytes() as u64);
+    let blocks =
+        Blocks { tally, term_axes: terms.term_axes, most_shares: job.most_terms / terms_in_part, most_records, job };
     for block in
         terms.space.cut_by(|space| blocks.job.teams.block_cut(space, blocks.job.page_bytes, blocks.most_results(space)))
     {
@@ -59,6 +67,7 @@ struct Blocks<'a> {
     term_axes: usize,
     /// The most parts, of all results together, that a dispatch has time for.
     most_shares: u64,
+    most_records: u64,
 }
 
 impl Blocks<'_> {
@@ -66,19 +75,15 @@ impl Blocks<'_> {
         self.job.teams.parts(block) == 1 && block.page_cut(self.job.page_bytes).is_none()
     }
 
-    fn most_records(&self) -> u64 {
-        MOST_RECORDS.min(self.job.page_bytes / self.tally.record_bytes() as u64)
-    }
-
     /// The most results in a block: as many as a dispatch can do one part of.
     fn most_results(&self, block: &Space) -> u64 {
         let fitting = self.most_shares.min(self.job.most_groups * self.job.teams.in_group()).max(1);
-        if self.is_one_dispatch(block) { fitting } else { fitting.min(self.most_records()) }
+        if self.is_one_dispatch(block) { fitting } else { fitting.min(self.most_records) }
     }
 
     fn through_records(&self, launcher: &mut Launcher, mut block: Space, result: &View) -> Result<()> {
         let Job { ref teams, page_bytes, most_groups, .. } = self.job;
-        let by_results = self.most_records().min(self.most_shares) / teams.results(&block);
+        let by_results = self.most_records.min(self.most_shares) / teams.results(&block);
         let parts =
             teams.parts(&block).min(MOST_PARTS).min(by_results).min(most_groups / teams.groups_in_part(&block)).max(1);
 

@@ -10,7 +10,7 @@ use super::job::{Job, Reducible};
 use crate::launch::{Launcher, View};
 use crate::plan::{Access, Footprint, Piece, Role, Space, Terms, VECTOR_LANES};
 use crate::shader::{Delivery, Tally};
-use crate::types::tuning::{MOST_SWEEPS, TERMS_IN_CACHE};
+use crate::types::tuning::{AHEAD_WORK, MOST_SWEEPS, TERMS_IN_CACHE, WIDE_TABLE_COST};
 use crate::types::{Layout, Result};
 
 /// Whether [`run`] can compute into `target`, or else into a new view, and is likely to be the quicker way.
@@ -22,6 +22,7 @@ pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>)
         || tallies.iter().any(|tally| tally.op.gives_a_place())
         || !Tally::fit_together(&tallies)
         || source.inputs.iter().any(is_clobbered)
+        || gains_from_a_table(source)
     {
         return false;
     }
@@ -41,6 +42,14 @@ pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>)
         && lies_along_rows
         && is_one_teams_work
         && space.pieces(job.page_bytes, u64::MAX).enumerate().all(has_whole_rows)
+}
+
+/// Passes of their own can look a dear function of a narrow value up in a table, which saves more than this kernel does.
+fn gains_from_a_table(Reducible { program, shape, .. }: &Reducible<'_>) -> bool {
+    let (elements, row_steps) = (shape.iter().product::<usize>() as u64, program.row_steps());
+    let for_each_term = program.steps.iter().enumerate().filter(|(number, _)| !row_steps.contains(number));
+    let mut costs = for_each_term.filter(|(_, step)| step.dtype.is_half()).map(|(_, step)| step.op.cost(step.dtype));
+    costs.any(|cost| cost >= WIDE_TABLE_COST && elements.saturating_mul(cost.into()) >= AHEAD_WORK)
 }
 
 /// Looking through more pieces than this would hold up the refusal of a result that is too large.

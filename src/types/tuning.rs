@@ -123,6 +123,10 @@ pub const MOST_PARTS: u64 = 1 << 12;
 /// The most records at once, which is all the working memory that a reduction has: up to 12 MiB.
 pub const MOST_RECORDS: u64 = 1 << 18;
 
+/// Records take at most one byte for so many of the inputs, or else this many bytes in all.
+pub const INPUT_PER_RECORD_BYTE: u64 = 8;
+pub const SMALL_RECORD_BYTES: u64 = 1 << 20;
+
 /// The elements from which `top_k` first finds the best of each group. Below that, dispatches cost more than sorting.
 pub const FILTER_FROM: u64 = 1 << 19;
 

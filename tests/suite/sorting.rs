@@ -81,7 +81,8 @@ fn few_of_many_are_found_through_groups_however_they_lie() {
     for (shape, k) in [([2, 300_007], 300), ([1, 600_001], 2000), ([1, 1 << 19], 1), ([9000, 67], 2)] {
         // Rising and equal elements put all that are wanted at one end; the last puts them in one group.
         let count = gpu().iota(shape, 1, DType::I32);
-        let regular = [count.clone(), &count * 0, count % shape[1].div_ceil((shape[1] / k).isqrt().min(128))];
+        let regular =
+            [count.clone(), count.clone().minimum(0), count % shape[1].div_ceil((shape[1] / k).isqrt().min(128))];
         for x in regular.map(|it| it.eval().unwrap()).into_iter().chain([random_rows(gpu(), shape, DType::F64)]) {
             assert!(x.top_k(1, k, Descending).indices.explain().unwrap().kernels[0].label.contains("sort_bests"));
             assert_top_k(&x, 1, k, Descending);

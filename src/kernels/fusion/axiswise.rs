@@ -187,10 +187,10 @@ impl Progress<'_> {
     fn store(&mut self, launcher: &mut Launcher, mut places: Vec<usize>) -> Result<()> {
         places.retain(|&place| self.graph.vertices[place].step.is_some());
         if !places.is_empty() {
-            self.graph.needed_by(&places).into_iter().for_each(|value| {
-                self.repeats[value] =
-                    self.repeats[value].saturating_add(self.graph.vertices[value].step.is_some().into())
-            });
+            for value in self.graph.needed_by(&places) {
+                let is_step = self.graph.vertices[value].step.is_some();
+                self.repeats[value] = self.repeats[value].saturating_add(is_step.into());
+            }
             let views = self.graph.extract(&places).run_kernels(launcher)?;
             places.into_iter().zip(views).for_each(|(place, view)| self.replace(place, view));
         }
