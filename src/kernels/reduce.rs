@@ -27,20 +27,8 @@ pub fn run(launcher: &mut Launcher, tally: Tally, source: &Reducible<'_>, shape:
         space.operands.push(Footprint { role: Role::Index, ..Footprint::new(&places, rank, DType::U32.size(), 0, 0) });
     }
     let terms = Terms::arrange(space);
-    let job = Job::new(launcher, source, &terms, 1, u32::MAX);
-    let terms_in_part = (job.teams.runs_in_part * u64::from(job.teams.formation.term_lanes)).min(source.count() as u64);
-    let input_bytes: usize = source
-        .inputs
-        .iter()
-        .map(|it| it.layout().without_broadcast().len() * it.dtype().size())
-        .fold(0, usize::saturating_add);
-    let room = (input_bytes as u64 / INPUT_PER_RECORD_BYTE).max(SMALL_RECORD_BYTES).min(job.page_bytes);
-    let most_records = MOST_RECORDS.min(room / tally.record_bytes() as u64);
-    let blocks =
-        Blocks { tally, term_axes: terms.term_axes, most_shares: job.most_terms / terms_in_part, most_records, job };
-    for block in
-        terms.space.cut_by(|space| blocks.job.teams.block_cut(space, blocks.job.page_bytes, blocks.most_results(space)))
-    {
+    let blocks = Blocks::new(launcher, tally, source, &terms);
+    for block in terms.space.cut_by(|space| blocks.cut(space)) {
         if blocks.is_one_dispatch(&block.space) {
             blocks.job.take_terms(launcher, block.space, &result, Delivery::Results, false)?;
         } else {
@@ -70,15 +58,27 @@ struct Blocks<'a> {
     most_records: u64,
 }
 
-impl Blocks<'_> {
+impl<'a> Blocks<'a> {
+    fn new(launcher: &Launcher, tally: Tally, source: &'a Reducible<'a>, terms: &Terms) -> Self {
+        let job = Job::new(launcher, source, terms, 1, u32::MAX);
+        let terms_in_part = job.teams.runs_in_part * u64::from(job.teams.formation.term_lanes);
+        let most_shares = job.most_terms / terms_in_part.min(source.count() as u64);
+        let bytes = |input: &View| (input.layout().without_broadcast().len() * input.dtype().size()) as u64;
+        let input_bytes = source.inputs.iter().map(bytes).fold(0, u64::saturating_add);
+        let room = (input_bytes / INPUT_PER_RECORD_BYTE).max(SMALL_RECORD_BYTES).min(job.page_bytes);
+        let most_records = MOST_RECORDS.min(room / tally.record_bytes() as u64);
+        Self { job, tally, term_axes: terms.term_axes, most_shares, most_records }
+    }
+
     fn is_one_dispatch(&self, block: &Space) -> bool {
         self.job.teams.parts(block) == 1 && block.page_cut(self.job.page_bytes).is_none()
     }
 
-    /// The most results in a block: as many as a dispatch can do one part of.
-    fn most_results(&self, block: &Space) -> u64 {
+    /// A block has as many results as a dispatch can do one part of.
+    fn cut(&self, block: &Space) -> Option<(usize, u64)> {
         let fitting = self.most_shares.min(self.job.most_groups * self.job.teams.in_group()).max(1);
-        if self.is_one_dispatch(block) { fitting } else { fitting.min(self.most_records) }
+        let most_results = if self.is_one_dispatch(block) { fitting } else { fitting.min(self.most_records) };
+        self.job.teams.block_cut(block, self.job.page_bytes, most_results)
     }
 
     fn through_records(&self, launcher: &mut Launcher, mut block: Space, result: &View) -> Result<()> {

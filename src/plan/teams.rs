@@ -104,13 +104,10 @@ fn largest_input(space: &Space) -> usize {
     inputs.min_by_key(|(_, operand)| Reverse(bytes(operand))).map_or(0, |(number, _)| number)
 }
 
-impl Teams {
-    /// For pieces of at most `piece_length` terms in all.
-    pub fn choose(&Terms { ref space, term_axes }: &Terms, allowance: Allowance, piece_length: u64) -> Self {
-        let guide = &space.operands[largest_input(space)];
-        let pace = |axis: usize| guide.strides.get(axis).filter(|&&stride| stride != 0).map_or(i64::MAX, |it| it.abs());
-        let in_rows = pace(0) <= pace(term_axes) || space.extents[0] > 1 && guide.is_output();
-        let copies = 1 << allowance.copies.max(TERMS_AT_ONCE).ilog2();
+impl Formation {
+    /// With as many lanes and runs as `copies` of the code allow, and as yet no sharers.
+    fn widest(&Terms { ref space, term_axes }: &Terms, guide: &Footprint, in_rows: bool, copies: u32) -> Self {
+        let copies = 1 << copies.max(TERMS_AT_ONCE).ilog2();
         let lanes = lanes_along(space, if in_rows { 0 } else { term_axes }, guide).min(copies);
         let (term_lanes, result_lanes) = match lanes {
             _ if in_rows => (lanes, 1),
@@ -118,42 +115,51 @@ impl Teams {
             VECTOR_LANES.. if copies >= VECTOR_LANES * TERMS_AT_ONCE => (1, VECTOR_LANES),
             _ => (1, 1),
         };
-        let fewest_at_once = TERMS_AT_ONCE.div_ceil(term_lanes);
-        let runs_at_once = (copies / term_lanes / result_lanes).min(RUNS_AT_ONCE).max(fewest_at_once);
-        let formation =
-            Formation { term_lanes, result_lanes, runs_at_once, has_sharers: false, is_one_row: term_axes == 1 };
+        let runs_at_once =
+            (copies / term_lanes / result_lanes).min(RUNS_AT_ONCE).max(TERMS_AT_ONCE.div_ceil(term_lanes));
+        Self { term_lanes, result_lanes, runs_at_once, has_sharers: false, is_one_row: term_axes == 1 }
+    }
+
+    /// For a thread with only so many runs: takes fewer at once, until no more than a fifth lie past its last.
+    fn fit_to(&mut self, runs: u64) {
+        while self.runs_at_once > TERMS_AT_ONCE.div_ceil(self.term_lanes)
+            && 4 * runs.next_multiple_of(self.runs_at_once.into()) > 5 * runs
+        {
+            self.runs_at_once /= 2;
+        }
+    }
+}
+
+impl Teams {
+    /// For pieces of at most `piece_length` terms in all.
+    pub fn choose(terms @ &Terms { ref space, term_axes }: &Terms, allowance: Allowance, piece_length: u64) -> Self {
+        let guide = &space.operands[largest_input(space)];
+        let pace = |axis: usize| guide.strides.get(axis).filter(|&&stride| stride != 0).map_or(i64::MAX, |it| it.abs());
+        // If nothing is loaded, rows are the simpler way.
+        let in_rows = pace(0) <= pace(term_axes) || (space.extents[0] > 1 && guide.is_output());
+        let formation = Formation::widest(terms, guide, in_rows, allowance.copies);
         let mut teams = Self { formation, term_axes, sharers: 1, in_group: 1, are_compact: in_rows, runs_in_part: 0 };
 
         // Long loops repay the merging, but must leave enough threads to keep a GPU busy.
-        let (runs, slots, turn) = (teams.runs(space), teams.slots(space), u64::from(runs_at_once));
-        let most_turns = u64::from(
-            (allowance.terms_in_all / result_lanes).min(allowance.terms_for_result) / (term_lanes * runs_at_once),
-        )
-        .max(1);
-        let busy_turns = space.len().min(piece_length) / (REDUCTION_THREADS * u64::from(term_lanes) * turn);
-        let turns = busy_turns.clamp(1, most_turns);
-        let (wanted, size) = (
-            runs.div_ceil((turns * turn).min((allowance.preferred_terms / term_lanes).into())),
-            u64::from(WORKGROUP_SIZE),
-        );
+        let (runs, at_once) = (teams.runs(space), u64::from(formation.runs_at_once));
+        let terms_in_turn = u64::from(formation.term_lanes) * at_once;
+        let most_terms = (allowance.terms_in_all / formation.result_lanes).min(allowance.terms_for_result);
+        let most_turns = (u64::from(most_terms) / terms_in_turn).max(1);
+        let turns = (space.len().min(piece_length) / (REDUCTION_THREADS * terms_in_turn)).clamp(1, most_turns);
+        let runs_each = (turns * at_once).min((allowance.preferred_terms / formation.term_lanes).into());
+        let (wanted, size) = (runs.div_ceil(runs_each), u64::from(WORKGROUP_SIZE));
         teams.sharers = if in_rows {
-            wanted.max(FEWEST_NEIGHBOURS.min(runs.div_ceil(2 * u64::from(RUNS_AT_ONCE)))).next_power_of_two().min(size)
+            let neighbours = FEWEST_NEIGHBOURS.min(runs.div_ceil(2 * u64::from(RUNS_AT_ONCE)));
+            wanted.max(neighbours).next_power_of_two().min(size)
         } else {
-            wanted.min(size / slots.min(FEWEST_TEAMS_IN_COLUMNS))
+            wanted.min(size / teams.slots(space).min(FEWEST_TEAMS_IN_COLUMNS))
         };
-        teams.in_group = size / teams.sharers;
-        teams.formation.has_sharers = teams.sharers > 1;
+        (teams.in_group, teams.formation.has_sharers) = (size / teams.sharers, teams.sharers > 1);
 
-        let needed = runs.div_ceil(teams.sharers * turn);
-        let is_one_part = needed <= LONGEST_LONE_LOOP.max(2 * turns).min(most_turns);
-        teams.runs_in_part = teams.sharers * turn * if is_one_part { needed } else { turns };
-        // In a short row, most of a turn's runs would lie past the end.
-        let each = runs.div_ceil(teams.sharers);
-        while teams.formation.runs_at_once > fewest_at_once
-            && 4 * each.next_multiple_of(teams.formation.runs_at_once.into()) > 5 * each
-        {
-            teams.formation.runs_at_once /= 2;
-        }
+        let turns_alone = runs.div_ceil(teams.sharers * at_once);
+        let is_one_part = turns_alone <= LONGEST_LONE_LOOP.max(2 * turns).min(most_turns);
+        teams.runs_in_part = teams.sharers * at_once * if is_one_part { turns_alone } else { turns };
+        teams.formation.fit_to(runs.div_ceil(teams.sharers));
         teams
     }
 

@@ -1,7 +1,7 @@
 //! The application's device and buffers.
 
 use stridewise::interop::{self, wgpu};
-use stridewise::{DType, ErrorKind, Expr, Gpu, Limits};
+use stridewise::{Axes, DType, ErrorKind, Expr, Gpu, Limits, Order};
 use wgpu::BufferUsages;
 
 use crate::{assert_fails, gpu, limited, values};
@@ -48,6 +48,19 @@ fn a_view_may_end_with_its_buffer_and_start_anywhere() {
             host[start..].iter_mut().for_each(|byte| *byte = byte.wrapping_mul(3));
             assert_eq!(wrap(0).to_vec::<u8>().unwrap(), host);
         }
+    }
+}
+
+#[test]
+fn a_reduction_or_a_sort_may_end_with_its_buffer() {
+    for len in [4, 20, 1500] {
+        let host: Vec<u8> = (0..len).map(|index| (index % 251) as u8).collect();
+        let x = interop::wrap(gpu(), &filled(gpu(), &host), DType::U8, [len], [1], 0).unwrap();
+        assert_eq!(values::<u64>(x.sum(0)), [host.iter().copied().map(u64::from).sum::<u64>()]);
+        let highest = *host.iter().max().unwrap();
+        assert_eq!(values::<u8>(x.top_k(0, 1, Order::Descending).values), [highest]);
+        (x.max(Axes::kept(0)) - &x).eval_into(&x).unwrap();
+        assert!(x.to_vec::<u8>().unwrap().into_iter().eq(host.iter().map(|byte| highest - byte)));
     }
 }
 

@@ -202,6 +202,15 @@ fn reductions_along_a_recurrence_take_few_kernels_and_little_memory() {
 }
 
 #[test]
+fn steps_with_long_loops_stay_within_mesas_cap() {
+    // The powers loop 2,880 times for a term, so the 32 terms that a thread would otherwise get are too many.
+    let count = 1usize << 13;
+    let (bases, exponent) = (gpu().full([], u32::MAX).unwrap().broadcast_to([count]).unwrap(), vector(&[u32::MAX]));
+    let powers = (0..90).fold(Expr::from(&bases), |base, _| base.pow(&exponent));
+    assert_eq!(values::<u64>(powers.sum(0)), [u64::from(u32::MAX) * count as u64]);
+}
+
+#[test]
 fn a_dear_formula_of_all_pairs_is_not_stored() {
     let points = gpu().zeros([2000], DType::F64).unwrap();
     let kernel = (-(points.unsqueeze(1).unwrap() - &points).abs().pow(1.5)).exp().sin().sum(1);
