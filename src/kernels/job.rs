@@ -70,7 +70,8 @@ impl<'a> Job<'a> {
         let loops_in_steps: u32 = source.program.steps.iter().map(|step| step.op.most_loops(step.dtype)).sum();
         let loops_for_term = loops_in_steps + 4 + terms.term_axes as u32;
         let allowance = Allowance {
-            copies: launcher.unroll_budget / term_cost,
+            // Each sweep has only some of the steps.
+            copies: launcher.unroll_budget / term_cost.div_ceil(sweeps),
             terms_in_all: LONGEST_LOOP / (sweeps * loops_for_term),
             terms_for_result: MOST_THREAD_TERMS,
             preferred_terms,

@@ -8,9 +8,9 @@ use std::slice;
 
 use super::job::{Job, Reducible};
 use crate::launch::{Launcher, View};
-use crate::plan::{Access, Footprint, Piece, Role, Space, Terms, VECTOR_LANES};
+use crate::plan::{Access, Footprint, Piece, Role, Terms, VECTOR_LANES};
 use crate::shader::{Delivery, Tally};
-use crate::types::tuning::{AHEAD_WORK, MOST_SWEEPS, TERMS_IN_CACHE, WIDE_TABLE_COST};
+use crate::types::tuning::{AHEAD_WORK, BYTES_IN_CACHE, LONGEST_SWEPT_ROW, MOST_SWEEPS, WIDE_TABLE_COST};
 use crate::types::{Layout, Result};
 
 /// Whether [`run`] can compute into `target`, or else into a new view, and is likely to be the quicker way.
@@ -34,7 +34,7 @@ pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>)
     // Narrow elements that are not stored by whole runs would each take an atomic.
     let stores_well = job.teams.access(&space)[0] == Access::Aligned || (lanes == VECTOR_LANES && size >= 4);
     let lies_along_rows = space.operands[0].strides[0].abs() == 1;
-    let is_one_teams_work = job.teams.parts(&space) == 1 && most > 0;
+    let is_one_teams_work = job.teams.parts(&space) == 1 && most > 0 && source.count() * size <= LONGEST_SWEPT_ROW;
     // A row that the end of a page cuts would be in two dispatches.
     let row = space.extents[..term_axes].to_vec();
     let has_whole_rows = |(number, piece): (usize, Piece)| number < MOST_PAGES && piece.space.extents.starts_with(&row);
@@ -68,11 +68,12 @@ fn plan<'a>(launcher: &Launcher, source: &'a Reducible<'a>, output: Footprint) -
     // The axes are arranged as for a reduction, whose result then gives way to the output.
     let results =
         Footprint::new(&Layout::contiguous(&source.axes.reduced_in(source.shape)), source.shape.len(), 1, 0, 0);
-    let mut space: Space = source.space(output);
+    let preferred_terms = BYTES_IN_CACHE / output.size;
+    let mut space = source.space(output);
     space.operands.insert(0, Footprint { role: Role::Index, ..results });
     let mut terms = Terms::arrange(space);
     terms.space.operands.remove(0);
-    let job = Job::new(launcher, source, &terms, source.program.tallies().count() as u32 + 1, TERMS_IN_CACHE);
+    let job = Job::new(launcher, source, &terms, source.program.tallies().count() as u32 + 1, preferred_terms);
     let rows = (job.most_terms / source.count() as u64).min(job.most_groups * job.teams.in_group());
     (job, terms, rows * source.count() as u64)
 }

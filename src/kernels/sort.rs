@@ -15,7 +15,7 @@ use super::elementwise;
 use crate::launch::{Launcher, View, call};
 use crate::plan::Space;
 use crate::shader::constants::SORT_TILE;
-use crate::shader::{Entry, Program};
+use crate::shader::{Program, SortEntry};
 use crate::types::tuning::{FILTER_FROM, LARGEST_SORT_GROUP, SORTED_AT_ONCE, WORKGROUP_SIZE};
 use crate::types::{DType, Kind, Layout, Order, Result, Sorting};
 
@@ -32,7 +32,7 @@ call! {
     struct SortBests {
         bindings: source, bests;
         arguments: first_workgroup, count, groups, length, stride, spare_bits, infinity, flipped;
-        variant: entry: Entry;
+        variant: entry: SortEntry;
     }
 }
 
@@ -41,7 +41,7 @@ call! {
         bindings: source, given, sorted;
         arguments: first_workgroup, rows, candidates, lists, given_length, sorted_length, width_bits, kept, groups, length,
             stride, spare_bits, infinity, flipped;
-        variant: entry: Entry;
+        variant: entry: SortEntry;
     }
 }
 
@@ -49,7 +49,7 @@ call! {
     struct SortSplit {
         bindings: lists, splits;
         arguments: first_workgroup, tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length;
-        variant: entry: Entry;
+        variant: entry: SortEntry;
     }
 }
 
@@ -57,7 +57,7 @@ call! {
     struct SortMerge {
         bindings: lists, splits, merged;
         arguments: first_workgroup, tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length;
-        variant: entry: Entry;
+        variant: entry: SortEntry;
     }
 }
 
@@ -65,7 +65,7 @@ call! {
 pub fn indices(launcher: &mut Launcher, source: &View, Sorting { axis, order, count }: Sorting) -> Result<View> {
     let last = source.rank() - 1;
     let along_last = source.layout().transpose(axis.into(), last)?;
-    let (length, entry) = (along_last.shape[last], Entry::of(source.dtype()));
+    let (length, entry) = (along_last.shape[last], SortEntry::of(source.dtype()));
     let mut shape = along_last.shape.clone();
     shape[last] = count as usize;
     // With groups, a binding must hold the row, but only the entries of its groups and of their chosen members.
@@ -100,7 +100,7 @@ pub fn indices(launcher: &mut Launcher, source: &View, Sorting { axis, order, co
 
 /// The first `count` entries along the last axis, as `u32` `[rows, count, words]`. An entry's first word is its index.
 pub fn entries(launcher: &mut Launcher, source: &View, order: Order, count: u32) -> Result<View> {
-    let rows = Rows::new(launcher, source, order)?;
+    let rows = Sortable::new(launcher, source, order)?;
     let Some(size) = group_size(rows.length, count, source.len() as u64) else {
         return rows.first_of(launcher, None, count);
     };
@@ -130,7 +130,7 @@ struct Lists {
 }
 
 /// What is sorted, within one page.
-struct Rows {
+struct Sortable {
     /// As unsigned integers, or as bools.
     source: View,
     /// Has each row's first element, in row-major order.
@@ -138,14 +138,14 @@ struct Rows {
     rows: u32,
     length: u32,
     stride: u32,
-    entry: Entry,
+    entry: SortEntry,
     /// The arguments that `common.wgsl` describes.
     spare_bits: u32,
     infinity: u32,
     flipped: u32,
 }
 
-impl Rows {
+impl Sortable {
     fn new(launcher: &mut Launcher, source: &View, order: Order) -> Result<Self> {
         let (dtype, last) = (source.dtype(), source.rank() - 1);
         let source = elementwise::within_one_page(launcher, source)?;
@@ -168,7 +168,7 @@ impl Rows {
             rows: firsts.len() as u32,
             length: source.shape()[last] as u32,
             stride: source.layout().strides[last] as u32,
-            entry: Entry::of(dtype),
+            entry: SortEntry::of(dtype),
             spare_bits: u32::BITS.saturating_sub(8 * dtype.size() as u32),
             infinity,
             flipped: if order == Order::Descending { !sign } else { sign },

@@ -4,7 +4,7 @@ use super::Mode;
 use crate::api::Gpu;
 use crate::launch::call;
 use crate::plan::Space;
-use crate::shader::Entry;
+use crate::shader::SortEntry;
 use crate::types::{Comparison, DType, Precision};
 
 /// Calls `sort_split` through a struct with these bindings and last arguments, and gives the error. Every binding gets
@@ -28,13 +28,13 @@ fn each_kind_of_mismatch_is_named() {
     let (whole, part) = (&tensor.0, &tensor.slice(0, 1..).unwrap().0);
     let wide = &gpu.zeros([4], DType::U64).unwrap().0;
     let (none, one) = (&Space::default(), &Space::new(&[4], [whole.footprint(1)]));
-    let (entry, comparison) = (Entry::Narrow, Comparison::any_in(Precision::F32));
+    let (entry, comparison) = (SortEntry::Narrow, Comparison::any_in(Precision::F32));
     macro_rules! with_right_names {
         ($view:ident, $space:ident $($variant:tt)*) => {
             refusal!(gpu, $view, $space, [lists, splits], [merged_width, merged_row_length] $($variant)*)
         };
     }
-    assert_eq!(with_right_names!(whole, none, entry: Entry), None);
+    assert_eq!(with_right_names!(whole, none, entry: SortEntry), None);
     for (error, cause) in [
         (refusal!(gpu, whole, none, [splits, lists], [merged_width]), r#"it binds ["lists", "splits"]"#),
         (refusal!(gpu, whole, none, [lists], [merged_width]), r#"called with ["lists"]"#),
@@ -43,11 +43,11 @@ fn each_kind_of_mismatch_is_named() {
             r#"it takes ["first_workgroup""#,
         ),
         (refusal!(gpu, whole, none, [lists, splits], [merged_width, merged_row_length, more]), "more"),
-        (with_right_names!(whole, one, entry: Entry), "it has 0 operands"),
+        (with_right_names!(whole, one, entry: SortEntry), "it has 0 operands"),
         (with_right_names!(whole, none), "a variant for None"),
         (with_right_names!(whole, none, comparison: Comparison), r#"it leaves Some("Entry") open"#),
-        (with_right_names!(part, none, entry: Entry), "`lists` must be a whole tensor"),
-        (with_right_names!(wide, none, entry: Entry), "elements of 4 bytes, but was given u64"),
+        (with_right_names!(part, none, entry: SortEntry), "`lists` must be a whole tensor"),
+        (with_right_names!(wide, none, entry: SortEntry), "elements of 4 bytes, but was given u64"),
     ] {
         assert!(error.as_ref().is_some_and(|error| error.contains("sort_split") && error.contains(cause)), "{error:?}");
     }

@@ -10,7 +10,7 @@ use super::backlog::Backlog;
 use super::pipelines::Pipeline;
 use super::pool::Allocation;
 use super::profiler::Profiler;
-use super::progress::Tally;
+use super::progress::Ledger;
 use super::turn::Turn;
 use super::verdict::Verdict;
 use super::{Runtime, Storage, Wait};
@@ -88,7 +88,7 @@ pub(super) struct Batch {
     params_alignment: usize,
 
     pub backlog: Backlog,
-    pub tally: Tally,
+    pub ledger: Ledger,
     pub profiler: Option<Profiler>,
     watched: u64,
 }
@@ -111,7 +111,7 @@ impl Batch {
             }),
             params_alignment: device.limits().min_uniform_buffer_offset_alignment as usize / 4,
             backlog: Backlog::new(pace.backlog_staging),
-            tally: Tally::default(),
+            ledger: Ledger::default(),
             profiler,
             watched: 0,
         }
@@ -146,7 +146,7 @@ impl Batch {
             || self.load.staged >= self.pace.batch_staging
             || self.load.commands.len() + self.load.uploads.len() >= BATCH_COMMANDS
             || self.params.len() as u64 * 4 + PARAMS_BYTES > self.params_buffer.size()
-            || self.tally.is_full()
+            || self.ledger.is_full()
     }
 
     /// The device will be idle after a read, so the next batch should be short.
@@ -167,7 +167,7 @@ impl Batch {
 
     /// What a dispatch writes is in doubt if its kernel is, or anything that it reads.
     fn spread_doubts(&mut self, kernel: Option<Verdict>, pages: &[Page<'_>]) {
-        if kernel.is_some() || self.tally.has_doubts() {
+        if kernel.is_some() || self.ledger.has_doubts() {
             let doubts: Vec<_> = pages.iter().flat_map(|page| page.storage.doubts()).chain(kernel.clone()).collect();
             pages.iter().filter(|page| page.is_written).for_each(|page| page.storage.add_doubts(&doubts));
         }

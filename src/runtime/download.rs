@@ -99,9 +99,9 @@ impl Runtime {
 
     pub async fn synchronize(&self, wait: Wait) -> Result<()> {
         let chunk = self.start_chunk(None, 0..0)?;
-        let tally = chunk.submitted.tally.clone();
+        let ledger = chunk.submitted.ledger.clone();
         self.finish_chunk::<u8>(chunk, &mut [], wait).await?;
-        tally.check_unreported()
+        ledger.check_unreported()
     }
 
     fn start_chunk(&self, storage: Option<&Storage>, range: Range<u64>) -> Result<Chunk<'_>> {
@@ -145,7 +145,7 @@ impl Runtime {
     async fn finish_chunk<T: Element>(&self, chunk: Chunk<'_>, elements: &mut [T], wait: Wait) -> Result<()> {
         let Chunk { staging, share: _share, wanted, mapping, submitted, doubts } = chunk;
         self.finish_mapping(mapping, submitted.ticket, self.pending_reads.allowed_wait(wait)).await?;
-        let expected = submitted.tally.expected().await;
+        let expected = submitted.ledger.expected().await;
         doubts.iter().try_for_each(Verdict::check)?;
         let bytes =
             staging.get_mapped_range(..wanted.end.next_multiple_of(4) as u64).map_err(|error| self.lose(error))?;

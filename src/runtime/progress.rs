@@ -3,7 +3,7 @@
 //! wgpu's Metal backend makes several command buffers of one submission: one for the queue's writes, one for each pass,
 //! and one for the copies after them. Any may be aborted alone, so each leaves a trace of its own. A transfer to the
 //! device leaves a receipt in a slot. A pass ends with a kernel that adds itself and those receipts to a counter. A read
-//! brings the counter along with its data, and fails unless it equals the host's [`Tally`].
+//! brings the counter along with its data, and fails unless it equals the host's [`Ledger`].
 
 use wgpu::BufferUsages;
 
@@ -61,13 +61,13 @@ impl Progress {
         &self,
         device: &Gated<wgpu::Device>,
         queue: &wgpu::Queue,
-        tally: &mut Tally,
+        ledger: &mut Ledger,
     ) -> Option<wgpu::Error> {
-        let offset = 4 * u64::from(tally.slots_used + 1);
+        let offset = 4 * u64::from(ledger.slots_used + 1);
         let ((), error) = scope::capture(device, || queue.write_buffer(&self.slots, offset, &1u32.to_le_bytes()));
         if error.is_none() {
-            tally.slots_used += 1;
-            tally.expect_receipt();
+            ledger.slots_used += 1;
+            ledger.expect_receipt();
         }
         error
     }
@@ -81,7 +81,7 @@ impl Progress {
 
 /// What the counter will read once all the work so far has run.
 #[derive(Clone, Default)]
-pub(super) struct Tally {
+pub(super) struct Ledger {
     expected: u32,
     /// The passes that are counted in `expected`, but only run if their kernel has compiled.
     doubts: Vec<(Verdict, u32)>,
@@ -89,7 +89,7 @@ pub(super) struct Tally {
     slots_used: u32,
 }
 
-impl Tally {
+impl Ledger {
     pub fn expect_receipt(&mut self) {
         self.expected = self.expected.wrapping_add(1);
     }

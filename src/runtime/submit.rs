@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::backlog::Ticket;
 use super::batch::{Batch, Command};
 use super::profiler::Stamps;
-use super::progress::Tally;
+use super::progress::Ledger;
 use super::scope::Catch;
 use super::turn::Turn;
 use super::{Runtime, callbacks, scope};
@@ -20,7 +20,7 @@ use crate::types::{Error, Result};
 pub(super) struct Submitted {
     pub ticket: Ticket,
     /// Of this submission and all before it.
-    pub tally: Tally,
+    pub ledger: Ledger,
 }
 
 impl Runtime {
@@ -34,7 +34,7 @@ impl Runtime {
     ) -> Result<Submitted> {
         let outcome = self.submit_once(turn, copies);
         // A submission that failed, or still may, does not free the slots for receipts. An empty one does.
-        if turn.tally.is_full() {
+        if turn.ledger.is_full() {
             _ = self.submit_once(turn, |_| {});
         }
         outcome
@@ -58,12 +58,12 @@ impl Runtime {
         });
 
         // A callback must find the batch as it is after a submission. None runs after a refusal, which is undone.
-        let (mut load, tally_before) = (batch.unload(), batch.tally.clone());
-        batch.tally.expect_passes(passes, load.doubt.take());
+        let (mut load, tally_before) = (batch.unload(), batch.ledger.clone());
+        batch.ledger.expect_passes(passes, load.doubt.take());
         if copy_receipt.is_some() {
-            batch.tally.expect_receipt();
+            batch.ledger.expect_receipt();
         }
-        let tally = batch.tally.clone();
+        let ledger = batch.ledger.clone();
         let outcome = match params_error.or(encoding_error) {
             Some(error) => Err(Error::Submission { detail: scope::describe(&error) }),
             None => turn.lend(|| self.hand_to_queue(commands, load.is_risky)),
@@ -75,7 +75,7 @@ impl Runtime {
                 turn.backlog.push(ticket.clone(), load.staged);
             }
             Err(error) => {
-                turn.tally = tally_before;
+                turn.ledger = tally_before;
                 turn.params_sent.clear();
                 load.written.iter().filter_map(Weak::upgrade).for_each(|storage| storage.set_fault(error));
             }
@@ -83,7 +83,7 @@ impl Runtime {
         if let Some((profiler, timing)) = turn.profiler.as_mut().zip(timing) {
             profiler.end(timing, outcome.is_ok());
         }
-        outcome.map(|ticket| Submitted { ticket, tally })
+        outcome.map(|ticket| Submitted { ticket, ledger })
     }
 
     /// A scope would also catch the errors of callbacks, so it is no wider than the submission needs.
@@ -107,7 +107,7 @@ impl Runtime {
             return None;
         }
         std::mem::swap(&mut batch.params, &mut batch.params_sent);
-        self.write_through_queue(&mut batch.tally, |queue| {
+        self.write_through_queue(&mut batch.ledger, |queue| {
             queue.write_buffer(&batch.params_buffer, 0, bytemuck::cast_slice(&batch.params_sent));
         })
     }
@@ -115,11 +115,11 @@ impl Runtime {
     /// Makes writes that wait in the queue for its next submission, and leaves a receipt for them.
     pub(super) fn write_through_queue(
         &self,
-        tally: &mut Tally,
+        ledger: &mut Ledger,
         writes: impl FnOnce(&wgpu::Queue),
     ) -> Option<wgpu::Error> {
         let ((), error) = scope::capture(&self.device, || writes(&self.queue));
-        error.or_else(|| self.progress.as_ref()?.leave_write_receipt(&self.device, &self.queue, tally))
+        error.or_else(|| self.progress.as_ref()?.leave_write_receipt(&self.device, &self.queue, ledger))
     }
 
     /// Gives the number of passes: one for each command if they are timed, else one for all.

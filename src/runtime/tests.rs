@@ -24,7 +24,7 @@ fn a_read_notices_a_submission_that_never_ran() {
     gpu.synchronize().unwrap();
     // As after an aborted command buffer on Metal: the queue took it, and nothing ran. What does run is the
     // upload of the parameters, their pass, and the pass of the read.
-    gpu.runtime.take_turn().unwrap().tally.expect_passes(1, None);
+    gpu.runtime.take_turn().unwrap().ledger.expect_passes(1, None);
     assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { detail }) if detail.contains("only 3 of 4")));
 }
 

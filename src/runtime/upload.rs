@@ -48,7 +48,7 @@ impl Runtime {
             self.submit_earlier_work(&mut turn)?;
         }
         self.prepare_transfer(&mut turn, storage)?;
-        let error = self.write_through_queue(&mut turn.tally, |queue| {
+        let error = self.write_through_queue(&mut turn.ledger, |queue| {
             for segment in segments() {
                 let part = &bytes[segment.skipped as usize..][..segment.len as usize];
                 queue.write_buffer(&segment.allocation.buffer, segment.offset, part);

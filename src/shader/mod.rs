@@ -36,7 +36,7 @@ pub(crate) use routine::Routine;
 pub(crate) use script::Script;
 pub(crate) use signature::{Record, Signature};
 pub(crate) use tally::{MOST_TERMS, MOST_THREAD_TERMS, Tally};
-pub(crate) use variant::{Entry, Variant};
+pub(crate) use variant::{SortEntry, Variant};
 
 use crate::types::{Error, Result};
 

@@ -16,7 +16,7 @@ use naga::{AddressSpace, Expression, Literal, Module, Scalar, StorageAccess, Typ
 
 use super::library::library;
 use super::linker::Declarations;
-use super::variant::{Entry, Variant};
+use super::variant::{SortEntry, Variant};
 use crate::types::{Comparison, DType, Error, Precision};
 
 #[derive(Debug)]
@@ -68,7 +68,7 @@ impl Signature {
 
 /// One of each kind will do: none changes what a kernel declares.
 fn any_variants(precision: Precision) -> [Variant; 2] {
-    [Comparison::any_in(precision).into(), Entry::Narrow.into()]
+    [Comparison::any_in(precision).into(), SortEntry::Narrow.into()]
 }
 
 fn parse(source: &str, precision: Precision) -> Result<Module, String> {

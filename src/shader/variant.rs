@@ -7,17 +7,17 @@ pub(crate) enum Variant {
     /// For a script that names `Number`.
     Boxes(Comparison),
     /// For a script that names `Entry`.
-    Sort(Entry),
+    Sort(SortEntry),
 }
 
 /// A file of `wgsl/sort/entries`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Entry {
+pub(crate) enum SortEntry {
     Narrow,
     Wide,
 }
 
-impl Entry {
+impl SortEntry {
     pub fn of(dtype: DType) -> Self {
         if dtype.size() == 8 { Self::Wide } else { Self::Narrow }
     }
@@ -34,8 +34,8 @@ impl From<Comparison> for Variant {
     }
 }
 
-impl From<Entry> for Variant {
-    fn from(entry: Entry) -> Self {
+impl From<SortEntry> for Variant {
+    fn from(entry: SortEntry) -> Self {
         Self::Sort(entry)
     }
 }
@@ -53,8 +53,8 @@ impl Variant {
     pub(super) fn sources(self) -> Vec<&'static str> {
         match self {
             Self::Boxes(comparison) => comparison_sources(comparison).into(),
-            Self::Sort(Entry::Narrow) => vec![include_str!("../../wgsl/sort/entries/narrow.wgsl")],
-            Self::Sort(Entry::Wide) => vec![include_str!("../../wgsl/sort/entries/wide.wgsl")],
+            Self::Sort(SortEntry::Narrow) => vec![include_str!("../../wgsl/sort/entries/narrow.wgsl")],
+            Self::Sort(SortEntry::Wide) => vec![include_str!("../../wgsl/sort/entries/wide.wgsl")],
         }
     }
 }

@@ -95,24 +95,29 @@ pub const MATCH_THREADS: u64 = 1 << 18;
 /// long.
 pub const NMS_THREADS_PER_BOX: u32 = 256;
 
-/// The threads that a reduction keeps when each could take more terms.
+/// The threads that a reduction keeps when each could take more terms: about as many as an H100 holds at
+/// once. With 2^20, `any` took 19% longer.
 pub const REDUCTION_THREADS: u64 = 1 << 18;
 
-/// The most runs that a thread of a reduction loads before it uses any.
+/// The most runs that a thread of a reduction loads before it uses any. With 2, a sum of all took 2% longer.
 pub const RUNS_AT_ONCE: u32 = 4;
 
-/// The fewest threads that share a row, if it is long enough. Their runs fill a cache line.
+/// The fewest threads that share a row, if it is long enough. Their runs fill a cache line. With 4, a sum
+/// of rows of 1,001 took 16% longer.
 pub const FEWEST_NEIGHBOURS: u64 = 8;
 
-/// The fewest teams that lie side by side in columns, if there are enough columns.
+/// The fewest teams that lie side by side in columns, if there are enough columns. From 8 to 256 it matters by 3%.
 pub const FEWEST_TEAMS_IN_COLUMNS: u64 = 32;
 
 /// The turns that a thread takes rather than have its result cut into parts, which needs another dispatch.
 pub const LONGEST_LONE_LOOP: u64 = 8;
 
-/// The terms for each thread of a kernel that goes through its rows several times. The rows of all the threads that a GPU
-/// holds at once should stay in its cache.
-pub const TERMS_IN_CACHE: u32 = 32;
+/// The bytes of its row for each thread of a kernel that sweeps its rows several times. The rows of all the threads that a
+/// GPU holds at once should stay in its cache.
+pub const BYTES_IN_CACHE: u32 = 128;
+
+/// The longest row of such a kernel. A softmax of rows of 200 KB took 40% longer in one kernel than in three.
+pub const LONGEST_SWEPT_ROW: usize = 64 << 10;
 
 /// The most reductions in such a kernel.
 pub const MOST_SWEEPS: usize = 4;

@@ -25,7 +25,7 @@ const MOST_REPEATS: u8 = 2;
 const FEW_WAITING: usize = 6;
 
 /// A graph whose axis-wise steps are being run, in order.
-struct Progress<'a> {
+struct Pending<'a> {
     graph: &'a mut Graph,
     /// For each value, the steps that mention it. Those that have run, or are no longer needed, have lost their formulas.
     users: Vec<Vec<usize>>,
@@ -75,7 +75,7 @@ impl Graph {
         (0..count).for_each(|user| self.operands(user).for_each(|value| users[value].push(user)));
         let mut uses: Vec<_> = users.iter().map(Vec::len).collect();
         self.results.iter().for_each(|&result| uses[result] += 1);
-        let mut progress = Progress {
+        let mut pending = Pending {
             graph: self,
             users,
             uses,
@@ -83,7 +83,7 @@ impl Graph {
             waiting: Vec::new(),
             most_waiting: FEW_WAITING,
         };
-        (0..count).try_for_each(|place| progress.run(launcher, place))?;
+        (0..count).try_for_each(|place| pending.run(launcher, place))?;
         self.drop_unneeded();
         Ok(())
     }
@@ -121,7 +121,7 @@ impl Graph {
     }
 }
 
-impl Progress<'_> {
+impl Pending<'_> {
     /// Runs the step at this place if it is axis-wise. All such steps before it have run.
     fn run(&mut self, launcher: &mut Launcher, place: usize) -> Result<()> {
         let vertex = &self.graph.vertices[place];

@@ -23,7 +23,7 @@ impl Graph {
     /// Drops what no result needs, and puts the rest in an order that keeps few values alive.
     pub(super) fn arrange(&mut self) {
         self.detach_empty_results();
-        let mut best = Order::of(self, &self.results).places;
+        let mut best = Sequence::of(self, &self.results).places;
         best.sort_unstable();
         let largest = best.iter().map(|&place| self.vertices[place].bytes()).max().unwrap_or(0);
         if self.peak_bytes(&best) > FEW_VALUES * largest {
@@ -31,7 +31,7 @@ impl Graph {
             by_age.sort_by_key(|&place| self.vertices[place].serial);
             let detours =
                 std::iter::successors(Some(FIRST_DETOUR), |&detour| (detour < depth_first.len()).then_some(8 * detour));
-            let mut others = std::iter::once(Order::of(self, &by_age).places)
+            let mut others = std::iter::once(Sequence::of(self, &by_age).places)
                 .chain(detours.map_while(|detour| self.using_values_up(&depth_first, detour)));
             while self.peak_bytes(&best) > FEW_VALUES * largest
                 && let Some(order) = others.next()
@@ -55,13 +55,13 @@ impl Graph {
 
     /// Drops what no result needs, and puts the rest in the order in which its operations were built.
     pub(super) fn arrange_by_age(&mut self) {
-        let mut places = Order::of(self, &self.results).places;
+        let mut places = Sequence::of(self, &self.results).places;
         places.sort_by_key(|&place| self.vertices[place].serial);
-        self.renumber(&Order::of(self, &places).places);
+        self.renumber(&Sequence::of(self, &places).places);
     }
 
     pub(super) fn drop_unneeded(&mut self) {
-        self.renumber(&Order::of(self, &self.results).places);
+        self.renumber(&Sequence::of(self, &self.results).places);
     }
 
     pub(super) fn operands(&self, place: usize) -> impl Iterator<Item = usize> + '_ {
@@ -76,7 +76,7 @@ impl Graph {
             let computed = self.operands(place).filter(|&operand| self.vertices[operand].step.is_some());
             computed.for_each(|operand| users[operand].push_back(place));
         }
-        let (mut order, mut fallback) = (Order::of(self, &[]), fallback.iter());
+        let (mut order, mut fallback) = (Sequence::of(self, &[]), fallback.iter());
         let (mut line, mut is_in_line) = (VecDeque::<usize>::new(), vec![false; self.vertices.len()]);
         while order.visits <= VISITS_PER_VERTEX * self.vertices.len() {
             let done = order.places.len();
@@ -149,7 +149,7 @@ impl Vertex {
 }
 
 /// A list of vertices in which each comes after its operands.
-struct Order<'a> {
+struct Sequence<'a> {
     graph: &'a Graph,
     places: Vec<usize>,
     has: Vec<bool>,
@@ -157,7 +157,7 @@ struct Order<'a> {
     visits: usize,
 }
 
-impl<'a> Order<'a> {
+impl<'a> Sequence<'a> {
     fn of(graph: &'a Graph, wanted: &[usize]) -> Self {
         let mut order = Self { graph, places: Vec::new(), has: vec![false; graph.vertices.len()], visits: 0 };
         wanted.iter().for_each(|&place| order.add(place, usize::MAX));

@@ -158,7 +158,7 @@ impl Sweep<'_> {
                 emit!(turn, "    {running} = {name}_take_four({running}, FourTerms({terms}), TRAITS{number});");
             }
         }
-        write_block(body, &loop_over_runs(self.runs()), &turn);
+        self.write_loop(body, &turn, number);
         Ok(())
     }
 
@@ -169,8 +169,20 @@ impl Sweep<'_> {
         let inputs = self.load(&mut turn);
         let values = self.compute(text, &mut turn, &[last], inputs, self.runs() * self.lanes())?;
         self.write_stores(&mut turn, &values[0]);
-        write_block(body, &loop_over_runs(self.runs()), &turn);
+        self.write_loop(body, &turn, self.terms.program.tallies().count());
         Ok(())
+    }
+
+    /// Every other sweep goes backward, so that it starts with what is likeliest to be in the cache.
+    fn write_loop(&self, body: &mut String, turn: &str, sweep: usize) {
+        if sweep.is_multiple_of(2) {
+            return write_block(body, &loop_over_runs(self.runs()), turn);
+        }
+        let step = format!("{}u * params.args.sharers", self.runs());
+        let head = format!(
+            "for (var number = seat.first + params.args.runs_in_part - {step}; number < SIGN; number -= {step})"
+        );
+        write_block(body, &head, &format!("    if number >= seat.end {{ continue; }}\n{turn}"));
     }
 
     /// An output that is not aligned must have four lanes.

@@ -12,7 +12,7 @@ use crate::api::Expr;
 use crate::kernels::fusion::{Node, Term};
 use crate::plan::{Access, Footprint, Grid, Role, Space, Traversal};
 use crate::shader::linker::split;
-use crate::shader::{Elementwise, Entry, KernelKey, Program, Routine, Script, Step, Value};
+use crate::shader::{Elementwise, KernelKey, Program, Routine, Script, SortEntry, Step, Value};
 use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
 use crate::types::{BinaryOp, BoxFormat, Comparison, DType, Layout, Limits, Measure, Op, Picking, Precision, UnaryOp};
 
@@ -66,7 +66,7 @@ fn variants_in(script: Script, precision: Precision) -> Vec<Routine> {
         .collect();
     let variants = match signature.open_type {
         Some("Number") => comparisons,
-        Some(_) => vec![Some(Entry::Narrow.into()), Some(Entry::Wide.into())],
+        Some(_) => vec![Some(SortEntry::Narrow.into()), Some(SortEntry::Wide.into())],
         None => vec![None],
     };
     let as_written = Routine { script, stored: typed.iter().map(|&(value, _)| value).collect(), variant: variants[0] };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::catalogue::{DENSE, ONE_OF_EACH_SIZE, ONE_ROW, Spacing, TRANSPOSED, one_step};
 use super::parse;
 use crate::plan::{Allowance, Footprint, Role, Space, Teams, Terms};
-use crate::shader::{Delivery, Entry, KernelKey, Program, Reduce, Routine, Script, Step, Tally, Value};
+use crate::shader::{Delivery, KernelKey, Program, Reduce, Routine, Script, SortEntry, Step, Tally, Value};
 use crate::types::{BinaryOp, DType, Layout, Op, ReduceOp, Reduction};
 
 const ROWS: [isize; 2] = [1, 0];
@@ -113,7 +113,7 @@ fn records_and_entries_have_the_sizes_that_the_host_allocates() {
         let key = KernelKey::Reduce(kernel(tally, ROWS, [DENSE; 2], 4, Delivery::Records));
         assert_eq!(declared(key, "Tally").1, tally.record_bytes(), "{tally:?}");
     }
-    for entry in [Entry::Narrow, Entry::Wide] {
+    for entry in [SortEntry::Narrow, SortEntry::Wide] {
         let routine = Routine { script: Script::SortMerge, stored: Default::default(), variant: Some(entry.into()) };
         assert_eq!(declared(KernelKey::Routine(routine), "Entry").1, entry.bytes());
     }
