@@ -113,7 +113,8 @@ pub const FEWEST_TEAMS_IN_COLUMNS: u64 = 32;
 pub const LONGEST_LONE_LOOP: u64 = 8;
 
 /// The bytes of its row for each thread of a kernel that sweeps its rows several times. The rows of all the threads that a
-/// GPU holds at once should stay in its cache.
+/// GPU holds at once should stay in its cache. With 256, RMSNorm of rows of 4,096 took 14% longer, and a layer
+/// normalisation of rows of 768 11% less.
 pub const BYTES_IN_CACHE: u32 = 128;
 
 /// The longest row of such a kernel. A softmax of rows of 200 KB took 40% longer in one kernel than in three.
