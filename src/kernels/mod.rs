@@ -16,7 +16,14 @@ mod sort;
 #[cfg(test)]
 mod tests;
 
+use crate::types::tuning::AHEAD_WORK;
+
 /// A 64-bit argument as a kernel takes it, low word first.
 fn words(value: u64) -> [u32; 2] {
     [value as u32, (value >> 32) as u32]
+}
+
+/// Whether sparing `uses` elements this cost is worth a load for each, and one more dispatch.
+fn repays(cost: u32, least_cost: u32, uses: usize) -> bool {
+    cost >= least_cost && u64::from(cost).saturating_mul(uses as u64) >= AHEAD_WORK
 }

@@ -7,10 +7,11 @@
 use std::slice;
 
 use super::job::{Job, Reducible};
+use super::repays;
 use crate::launch::{Launcher, View};
 use crate::plan::{Access, Footprint, Piece, Role, Terms, VECTOR_LANES};
 use crate::shader::{Delivery, Tally};
-use crate::types::tuning::{AHEAD_WORK, BYTES_IN_CACHE, LONGEST_SWEPT_ROW, MOST_SWEEPS, WIDE_TABLE_COST};
+use crate::types::tuning::{BYTES_IN_CACHE, LONGEST_SWEPT_ROW, MOST_SWEEPS, WIDE_TABLE_COST};
 use crate::types::{Layout, Result};
 
 /// Whether [`run`] can compute into `target`, or else into a new view, and is likely to be the quicker way.
@@ -46,10 +47,10 @@ pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>)
 
 /// Passes of their own can look a dear function of a narrow value up in a table, which saves more than this kernel does.
 fn gains_from_a_table(Reducible { program, shape, .. }: &Reducible<'_>) -> bool {
-    let (elements, row_steps) = (shape.iter().product::<usize>() as u64, program.row_steps());
+    let (elements, row_steps) = (shape.iter().product::<usize>(), program.row_steps());
     let for_each_term = program.steps.iter().enumerate().filter(|(number, _)| !row_steps.contains(number));
     let mut costs = for_each_term.filter(|(_, step)| step.dtype.is_half()).map(|(_, step)| step.op.cost(step.dtype));
-    costs.any(|cost| cost >= WIDE_TABLE_COST && elements.saturating_mul(cost.into()) >= AHEAD_WORK)
+    costs.any(|cost| repays(cost, WIDE_TABLE_COST, elements))
 }
 
 /// Looking through more pieces than this would hold up the refusal of a result that is too large.

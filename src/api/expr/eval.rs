@@ -62,6 +62,10 @@ impl Expr {
         Ok(run("eval_all", terms, &[])?.into_iter().map(Tensor).collect())
     }
 
+    pub(super) fn eval_pair(pair: [Self; 2]) -> Result<(Tensor, Tensor)> {
+        <[Tensor; 2]>::try_from(Self::eval_all(pair)?).map(Into::into).map_err(|_| Error::NoTensor)
+    }
+
     /// Evaluates each expression into its view, as [`eval_into`](Self::eval_into) does, but with the effect of reading
     /// every input before writing any output.
     ///

@@ -2,7 +2,7 @@
 
 use super::typing;
 use crate::api::{Expr, Tensor};
-use crate::types::{BinaryOp, DType, Error, Result, UnaryOp, operations};
+use crate::types::{BinaryOp, DType, Result, UnaryOp, operations};
 
 /// The methods that are not one row of the table.
 macro_rules! other_methods {
@@ -34,8 +34,7 @@ macro_rules! other_methods {
         pub fn divmod(self: $receiver, divisor: impl Into<Expr>) -> Result<(Tensor, Tensor)> {
             let both =
                 typing::divmod(Expr::from(self).term()?, divisor.into().term()?)?.map(|term| Expr::build(|| Ok(term)));
-            let [quotient, remainder] = Expr::eval_all(both)?.try_into().map_err(|_| Error::NoTensor)?;
-            Ok((quotient, remainder))
+            Expr::eval_pair(both)
         }
     };
 }

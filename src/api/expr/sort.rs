@@ -26,8 +26,7 @@ impl Sorted {
     /// # Errors
     /// As [`Expr::eval`]; and if the axis is too long for the device.
     pub fn eval(self) -> Result<(Tensor, Tensor)> {
-        let [values, indices] = Expr::eval_all([self.values, self.indices])?.try_into().map_err(|_| Error::NoTensor)?;
-        Ok((values, indices))
+        Expr::eval_pair([self.values, self.indices])
     }
 }
 

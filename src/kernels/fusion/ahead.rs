@@ -12,11 +12,10 @@ use std::collections::BTreeSet;
 use smallvec::smallvec;
 
 use super::graph::{Formula, Graph, Source, Vertex};
+use crate::kernels::repays;
 use crate::launch::{Launcher, View};
 use crate::runtime::Usage;
-use crate::types::tuning::{
-    AHEAD_COST, AHEAD_ELEMENTS, AHEAD_REUSE, AHEAD_WORK, HALF_TABLE_COST, MOST_CHANNELS, WIDE_TABLE_COST,
-};
+use crate::types::tuning::{AHEAD_COST, AHEAD_ELEMENTS, AHEAD_REUSE, HALF_TABLE_COST, MOST_CHANNELS, WIDE_TABLE_COST};
 use crate::types::{DType, MAX_RANK, Op, Result, Shape};
 
 /// What a value varies with.
@@ -196,11 +195,6 @@ impl Graph {
         (launcher.usage, launcher.unroll_budget) = before;
         Ok(results?.remove(0))
     }
-}
-
-/// Whether sparing `uses` elements this cost is worth a load for each, and one more dispatch.
-fn repays(cost: u32, least_cost: u32, uses: usize) -> bool {
-    cost >= least_cost && u64::from(cost).saturating_mul(uses as u64) >= AHEAD_WORK
 }
 
 fn sorted_set(places: impl Iterator<Item = usize>) -> Vec<usize> {

@@ -27,11 +27,10 @@ impl Graph {
         best.sort_unstable();
         let largest = best.iter().map(|&place| self.vertices[place].bytes()).max().unwrap_or(0);
         if self.peak_bytes(&best) > FEW_VALUES * largest {
-            let (depth_first, mut by_age) = (best.clone(), best.clone());
-            by_age.sort_by_key(|&place| self.vertices[place].serial);
+            let depth_first = best.clone();
             let detours =
                 std::iter::successors(Some(FIRST_DETOUR), |&detour| (detour < depth_first.len()).then_some(8 * detour));
-            let mut others = std::iter::once(Sequence::of(self, &by_age).places)
+            let mut others = std::iter::once(self.by_age(best.clone()))
                 .chain(detours.map_while(|detour| self.using_values_up(&depth_first, detour)));
             while self.peak_bytes(&best) > FEW_VALUES * largest
                 && let Some(order) = others.next()
@@ -55,9 +54,12 @@ impl Graph {
 
     /// Drops what no result needs, and puts the rest in the order in which its operations were built.
     pub(super) fn arrange_by_age(&mut self) {
-        let mut places = Sequence::of(self, &self.results).places;
+        self.renumber(&self.by_age(Sequence::of(self, &self.results).places));
+    }
+
+    fn by_age(&self, mut places: Vec<usize>) -> Vec<usize> {
         places.sort_by_key(|&place| self.vertices[place].serial);
-        self.renumber(&Sequence::of(self, &places).places);
+        Sequence::of(self, &places).places
     }
 
     pub(super) fn drop_unneeded(&mut self) {

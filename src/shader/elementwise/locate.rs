@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{BoundOperand, Code, write_block};
+use super::{BoundOperand, Code, array, write_block};
 use crate::plan::{Access, Traversal, Walk};
 
 /// How a thread knows which of its lanes lie inside the tensor.
@@ -174,8 +174,4 @@ fn start(operand: &BoundOperand<'_>) -> String {
 
 fn stride(operand: &BoundOperand<'_>, axis: u32) -> String {
     format!("strides({axis}u, {}u)[{}]", operand.index / 4, operand.index % 4)
-}
-
-fn array(lanes: usize, element: impl Fn(usize) -> String) -> String {
-    format!("array({})", (0..lanes).map(element).collect::<Vec<_>>().join(", "))
 }

@@ -83,6 +83,14 @@ impl Code {
     }
 }
 
+fn listed<T>(things: impl IntoIterator<Item = T>, item: impl Fn(T) -> String) -> String {
+    things.into_iter().map(item).collect::<Vec<_>>().join(", ")
+}
+
+fn array(lanes: usize, element: impl Fn(usize) -> String) -> String {
+    format!("array({})", listed(0..lanes, element))
+}
+
 fn write_block(text: &mut String, head: &str, body: &str) {
     emit!(text, "    {head} {{");
     body.lines().for_each(|line| emit!(text, "    {line}"));

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::sweep::{Sweep, listed, loop_over_runs, step_to_park};
-use super::{Elementwise, scalar_vectors, write_block};
+use super::sweep::{Sweep, loop_over_runs, step_to_park};
+use super::{Elementwise, listed, scalar_vectors, write_block};
 use crate::plan::{Formation, Space, Teams, Traversal, Walk};
 use crate::shader::library::library;
 use crate::shader::linker::Declarations;

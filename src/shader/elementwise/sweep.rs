@@ -3,7 +3,7 @@
 
 use super::compute::Compute;
 use super::locate::Edge;
-use super::{BoundOperand, Code, Elementwise, Lanes, finish, load, write_block};
+use super::{BoundOperand, Code, Elementwise, Lanes, array, finish, listed, load, write_block};
 use crate::plan::{Access, Formation, TERMS_AT_ONCE};
 use crate::shader::numbers::wgsl_type;
 use crate::shader::program::{Step, Value};
@@ -40,9 +40,7 @@ impl Sweep<'_> {
     /// An operand's address, where `offsets` and a number name the vectors of a run's offsets.
     fn address(&self, operand: &BoundOperand<'_>, offsets: &str) -> String {
         match operand.access {
-            Access::Scattered => {
-                format!("array({})", listed(0..self.lanes(), |lane| lane_offset(offsets, operand.index, lane)))
-            }
+            Access::Scattered => array(self.lanes(), |lane| lane_offset(offsets, operand.index, lane)),
             _ => format!("{offsets}{}[{}]", operand.index / 4, operand.index % 4),
         }
     }
@@ -221,8 +219,4 @@ fn lane_offset(offsets: &str, operand: usize, lane: usize) -> String {
 
 pub(super) fn loop_over_runs(at_once: usize) -> String {
     format!("for (var number = seat.first; number < seat.end; number += {at_once}u * params.args.sharers)")
-}
-
-pub(super) fn listed<T>(things: impl IntoIterator<Item = T>, item: impl Fn(T) -> String) -> String {
-    things.into_iter().map(item).collect::<Vec<_>>().join(", ")
 }
