@@ -14,6 +14,7 @@ from typing import Any
 import torch
 import torchvision
 from comparison import write_comparison
+from detectors import detection_row
 from indexing import Work, indexing_row
 from reductions import reduction_function
 from torch import Tensor
@@ -114,7 +115,7 @@ def elementwise(spec: Spec) -> Work:
     return formula, operands
 
 
-def detection(spec: Spec) -> Work:
+def box_overlaps(spec: Spec) -> Work:
     def boxes(count: int) -> Tensor:
         low = torch.rand(count, 2, device=DEVICE) * spec["extent"]
         return torch.cat([low, low + spec["grow"] + 10 + torch.rand(count, 2, device=DEVICE) * 150], 1)
@@ -129,6 +130,10 @@ def detection(spec: Spec) -> Work:
         boxes(count),
         torch.rand(count, device=DEVICE),
     ]
+
+
+def detection(spec: Spec) -> Work:
+    return detection_row(spec, DEVICE)
 
 
 def indexing(spec: Spec) -> Work:
@@ -157,7 +162,13 @@ def runtime(spec: Spec) -> Work:
 
 
 def measure(row: Spec, to_compile: str, warm_up_ms: int) -> None:
-    builders = {"boxes": detection, "runtime": runtime, "indexing": indexing, "reductions": reductions}
+    builders = {
+        "boxes": box_overlaps,
+        "detection": detection,
+        "runtime": runtime,
+        "indexing": indexing,
+        "reductions": reductions,
+    }
     function, operands = builders.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
     main_groups = ("targets", "workloads", "boxes")

@@ -17,7 +17,7 @@ mod plan;
 
 mod types;
 
-pub use api::{Axes, Expr, Gpu, GpuBuilder, Sorted, Tensor, boxes, channels, interop};
+pub use api::{Axes, Expr, Gpu, GpuBuilder, Sorted, Tensor, boxes, channels, interop, masks};
 pub use half::{bf16, f16};
 pub use launch::{Explanation, KernelPlan};
 pub use num_complex::Complex32;
@@ -36,6 +36,8 @@ pub use types::{
 #[doc = include_str!("../docs/indexing.md")]
 #[doc = include_str!("../docs/reductions.md")]
 #[doc = include_str!("../docs/boxes.md")]
+#[doc = include_str!("../docs/nms.md")]
+#[doc = include_str!("../docs/recipes.md")]
 struct Manual;
 
 #[cfg(not(target_family = "wasm"))]

@@ -2,6 +2,7 @@
 //! copy rate: `cargo bench --bench throughput -- [--sweep] [NAME]...`.
 
 mod bare;
+mod boxes;
 mod cases;
 #[path = "../../tests/oracles/boxes.rs"]
 mod cpu_boxes;
@@ -77,6 +78,7 @@ fn run(options: Options) -> Result<()> {
     run_cases(&gpu, &mut report, "functions", functions::without_targets(side))?;
     indexing::run(&gpu, &mut report, side)?;
     reductions::run(&gpu, &mut report, side)?;
+    boxes::run(&gpu, &mut report, side)?;
     detection::run(&gpu, &mut report, side)?;
     runtime::small_operations(&gpu, &mut report)?;
     runtime::transfers(&gpu, &mut report, 4 * side * side)?;

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use cli::Result;
 use npy::Array;
-use stridewise::boxes::{self, Measure, Overlap};
+use stridewise::boxes::{self, BoxFormat, Measure, Overlap};
 use stridewise::{BinaryOp, Expr, Gpu, Scalar, Tensor};
 
 /// Applies a binary operation or a box overlap to two .npy files, or to one and a number.
@@ -29,19 +29,24 @@ struct Options {
     /// The .npy file to write.
     #[arg(short, long)]
     output: PathBuf,
+    /// How both files write their boxes: xyxy, xywh, cxcywh, or cxcywhr for rotated ones, with the angle in radians
+    /// [default: xyxy].
+    #[arg(long)]
+    format: Option<BoxFormat>,
 }
 
 enum Operation {
     Binary(BinaryOp),
     DivMod,
-    Boxes(Measure),
+    Boxes(Measure, BoxFormat),
 }
 
 impl Operation {
-    fn parse(name: &str) -> Result<Self> {
+    fn parse(name: &str, format: Option<BoxFormat>) -> Result<Self> {
         match (name.parse(), name.parse()) {
+            (_, Ok(measure)) => Ok(Self::Boxes(measure, format.unwrap_or(BoxFormat::Xyxy))),
+            _ if format.is_some() => Err(format!("--format is for the overlaps of boxes, not for {name}").into()),
             (Ok(op), _) => Ok(Self::Binary(op)),
-            (_, Ok(measure)) => Ok(Self::Boxes(measure)),
             _ if name == "divmod" => Ok(Self::DivMod),
             (Err(error), _) => {
                 let measures: Vec<_> = Measure::ALL.iter().map(|measure| measure.name()).collect();
@@ -82,7 +87,7 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<()> {
-    let operation = Operation::parse(&options.op)?;
+    let operation = Operation::parse(&options.op, options.format)?;
     let result = apply(operation, &Operand::parse(&options.a)?, &Operand::parse(&options.b)?)?;
     cli::write_whole(&options.output, &npy::encode(&result)?)?;
     let (name, dtype, shape) = (options.output.display(), result.dtype(), result.shape());
@@ -98,6 +103,12 @@ fn apply(operation: Operation, a: &Operand, b: &Operand) -> Result<Tensor> {
             op.result_type(a.dtype, b.dtype)?;
             stridewise::broadcast_shapes(&a.shape, &b.shape)?;
         }
+        // Five columns are just as often an upright box and its score, so they are not taken as rotated unasked.
+        (Operation::Boxes(_, format), Operand::File(a), _)
+            if *format != BoxFormat::Cxcywhr && matches!(a.shape[..], [.., _, 5]) =>
+        {
+            return Err(format!("{format} boxes have 4 numbers, not 5; for rotated boxes, add --format cxcywhr").into());
+        }
         _ => {}
     }
     let gpu = Gpu::new()?;
@@ -110,9 +121,9 @@ fn apply(operation: Operation, a: &Operand, b: &Operand) -> Result<Tensor> {
             Expr::from(remainder).eval_into(&both.index_axis(0, 1)?)?;
             Ok(both)
         }
-        (Operation::Boxes(measure), Operand::File(a), Operand::File(b)) => {
-            Ok(boxes::overlaps(&a.upload(&gpu)?, &b.upload(&gpu)?, Overlap::new(measure))?)
+        (Operation::Boxes(measure, format), Operand::File(a), Operand::File(b)) => {
+            Ok(boxes::overlaps(&a.upload(&gpu)?, &b.upload(&gpu)?, Overlap::new(measure).format(format))?)
         }
-        (Operation::Boxes(measure), ..) => Err(format!("{measure} takes two files of boxes, not a number").into()),
+        (Operation::Boxes(measure, _), ..) => Err(format!("{measure} takes two files of boxes, not a number").into()),
     }
 }

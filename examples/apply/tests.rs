@@ -11,7 +11,7 @@ fn file(version: u8, descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Ve
 /// The result, after it is written and read again.
 fn applied(op: &str, file: Vec<u8>, number: &str) -> Tensor {
     let (a, b) = (Operand::File(Array::parse(file).unwrap()), Operand::parse(Path::new(number)).unwrap());
-    let result = apply(Operation::parse(op).unwrap(), &a, &b).unwrap();
+    let result = apply(Operation::parse(op, None).unwrap(), &a, &b).unwrap();
     Array::parse(npy::encode(&result).unwrap()).unwrap().upload(&result.gpu()).unwrap()
 }
 
@@ -28,6 +28,19 @@ fn every_version_byte_order_and_memory_order() {
     assert_eq!((empty.dtype(), empty.shape()), (DType::Bool, &[0, 3][..]));
     let both = applied("divmod", file(1, "'<f8'", "False", "(1,)", &1.0f64.to_le_bytes()), "0.1");
     assert_eq!((both.shape(), both.to_vec::<f64>().unwrap()), (&[2, 1][..], vec![9.0, 1.0 % 0.1]));
+}
+
+#[test]
+fn boxes_are_rotated_only_when_that_is_asked_for() {
+    let cross = [0.0, 0.0, 4.0, 2.0, 0.0, 0.0, 0.0, 4.0, 2.0, std::f32::consts::FRAC_PI_2];
+    let cross = Operand::File(
+        Array::parse(file(1, "'<f4'", "False", "(2, 5)", &cross.map(f32::to_le_bytes).concat())).unwrap(),
+    );
+    let iof = |format| apply(Operation::parse("iof", format)?, &cross, &cross);
+    let got = iof(Some(BoxFormat::Cxcywhr)).unwrap().to_vec::<f32>().unwrap();
+    approx::assert_abs_diff_eq!(&got[..], &[1.0, 0.5, 0.5, 1.0][..], epsilon = 2e-6);
+    assert!(iof(None).unwrap_err().to_string().contains("--format cxcywhr"));
+    assert!(Operation::parse("add", Some(BoxFormat::Xywh)).is_err());
 }
 
 #[test]

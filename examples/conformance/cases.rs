@@ -33,7 +33,7 @@ pub struct Want {
 #[derive(Deserialize)]
 #[serde(untagged)]
 pub enum Argument {
-    Call(Call),
+    Call(Box<Call>),
     View(View),
     Scalar { scalar: String, kind: String },
 }
@@ -60,6 +60,14 @@ pub struct Call {
     pub keep: bool,
     pub k: Option<usize>,
     pub largest: Option<bool>,
+    pub into: Option<String>,
+    pub most: Option<usize>,
+    pub candidates: Option<usize>,
+    pub above: Option<f64>,
+    #[serde(default)]
+    pub multi_label: bool,
+    #[serde(default)]
+    pub agnostic: bool,
 }
 
 #[derive(Deserialize)]

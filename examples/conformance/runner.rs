@@ -4,12 +4,14 @@
 mod cases;
 #[path = "compare.rs"]
 mod compare;
+#[path = "detection.rs"]
+mod detection;
 
 use std::error::Error;
 
 use cases::{Argument, Call, Case, Span, View, Want};
 use compare::Digest;
-use stridewise::boxes::{self, Nms, Overlap};
+use stridewise::boxes;
 use stridewise::{Axes, DType, ErrorKind, Expr, Gpu, Limits, Order, Scalar, Tensor, UnaryOp};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -87,7 +89,7 @@ pub async fn run_suite(gpu: &Gpu, lines: &str, blob: &[u8], every: usize) -> Rep
 
 /// Matching, NMS and sorting need their inputs in one binding. With a binding that any real device has, a refusal is a failure.
 fn is_past_small_limits(gpu: &Gpu, case: &Case, error: &(dyn Error + 'static)) -> bool {
-    ["best_match", "nms", "top_k"].contains(&case.expr.op.as_str())
+    ["best_match", "nms", "detect", "top_k"].contains(&case.expr.op.as_str())
         && gpu.limits().binding_bytes < Limits::webgpu().binding_bytes
         && matches!(error.downcast_ref(), Some(stridewise::Error::Limit { .. }))
 }
@@ -146,24 +148,11 @@ impl Run<'_> {
                 return Ok(<[Tensor; 2]>::from(x.top_k(call.axis, call.k.ok_or("no k")?, order).eval()?).into());
             }
             ("concat", None) => return Ok(vec![Tensor::concat(call.axis, self.exprs(call)?)?]),
-            ("box_overlaps" | "best_match" | "nms", _) => {
-                let tensors = tensors()?;
-                let [first, second, labels @ ..] = &tensors[..] else { return Err("too few arguments".into()) };
-                let overlap = overlap(call)?;
-                match (call.op.as_str(), &out) {
-                    ("box_overlaps", Some(out)) => boxes::overlaps_into(first, second, overlap, out)?,
-                    ("box_overlaps", None) => return Ok(vec![boxes::overlaps(first, second, overlap)?]),
-                    ("best_match", _) => {
-                        let best = boxes::best_match(first, second, overlap)?;
-                        return Ok(vec![best.overlaps, best.indices]);
-                    }
-                    _ => {
-                        let options = Nms::new(call.threshold.ok_or("no threshold")?).overlap(overlap);
-                        let options = labels.iter().fold(options, Nms::labels);
-                        return Ok(vec![boxes::nms_async(first, second, &options).await?.indices]);
-                    }
-                }
+            ("box_overlaps", Some(out)) => {
+                let [first, second] = &tensors()?[..] else { return Err("box_overlaps takes 2 arguments".into()) };
+                boxes::overlaps_into(first, second, detection::overlap(call)?, out)?;
             }
+            (op, _) if detection::OPERATIONS.contains(&op) => return detection::results(call, &tensors()?).await,
             (_, Some(out)) => self.call(call)?.eval_into(out)?,
             (_, None) => return Ok(vec![self.call(call)?.eval()?]),
         }
@@ -260,9 +249,10 @@ impl Run<'_> {
             Argument::Call(call) => call.op.clone(),
             Argument::View(view) => {
                 let dtype = self.storages[view.storage].dtype();
-                let others = ["box_overlaps", "best_match", "nms", "concat", "take", "take_along_axis", "top_k"];
-                let is_elementwise =
-                    self.case.out.is_none() && self.case.expr.axes.is_none() && !others.contains(&&*self.case.expr.op);
+                let mut others = ["concat", "take", "take_along_axis", "top_k"].iter().chain(&detection::OPERATIONS);
+                let is_elementwise = self.case.out.is_none()
+                    && self.case.expr.axes.is_none()
+                    && others.all(|&op| op != self.case.expr.op);
                 let stored = self.bytes(self.case.storages[view.storage].data).ok().filter(|_| is_elementwise);
                 let element = stored
                     .zip(view.place(shape, index))
@@ -281,12 +271,6 @@ fn scalar(text: &str, kind: &str) -> Result<Scalar> {
         "float" => text.parse::<f64>()?.into(),
         _ => return Err(format!("unknown kind of scalar {kind:?}").into()),
     })
-}
-
-fn overlap(call: &Call) -> Result<Overlap> {
-    let overlap = Overlap::new(call.mode.as_deref().unwrap_or("iou").parse()?);
-    let overlap = overlap.dtype(call.to.as_deref().unwrap_or("f32").parse()?);
-    Ok(overlap.format(call.layout.as_deref().unwrap_or("xyxy").parse()?).offset(call.offset).aligned(call.aligned))
 }
 
 fn kind_name(error: &(dyn Error + 'static)) -> &'static str {

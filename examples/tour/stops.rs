@@ -6,8 +6,9 @@ mod cpu_boxes;
 use std::time::Instant;
 
 use anstream::println;
-use stridewise::boxes::{self, Nms, Overlap};
-use stridewise::{Element, Explanation, Expr, Gpu, Order, Tensor};
+use cpu_boxes::Stage;
+use stridewise::boxes::{self, BoxFormat, Measure, Nms, Overlap};
+use stridewise::{Element, Explanation, Expr, Gpu, Order, Tensor, masks};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -51,7 +52,54 @@ pub fn run(gpu: &Gpu) -> Result<()> {
     let overlaps = cells().map(|(row, column)| cpu_boxes::iou(&corners[row], &corners[column]));
     check("box overlaps: IoU of all pairs", Some(plan), &boxes::overlaps(&found, &found, iou)?, overlaps)?;
     let kept = boxes::nms(&found, &a.index_axis(0, 0)?, &Nms::new(0.5))?;
-    check("boxes: NMS", None, &kept.indices, cpu_boxes::nms(&corners, &x[..SIDE], |_| 0, 0.5))
+    check("boxes: NMS", None, &kept.indices, cpu_boxes::nms(&corners, &x[..SIDE], |_| 0, 0.5))?;
+    batch_of_detections(gpu, &corners, &x)?;
+    rotated_boxes(gpu, &corners)?;
+
+    let pictures = bits.gt(127).eval()?.reshape([16, SIDE / 4, SIDE / 4])?;
+    let each = || bytes.chunks(SIDE * SIDE / 16);
+    let count =
+        |a: &[u8], b: &[u8], both: fn(&u8, &u8) -> u8| a.iter().zip(b).filter(|(a, b)| both(a, b) > 127).count() as f32;
+    let ratios = each().flat_map(|a| each().map(move |b| count(a, b, |a, b| a & b) / count(a, b, |a, b| a | b)));
+    check("masks: IoU of all pairs", None, &masks::overlaps(&pictures, &pictures, Measure::Iou)?, ratios)
+}
+
+/// Every image has the same boxes, and scores of its own.
+fn batch_of_detections(gpu: &Gpu, corners: &[cpu_boxes::Corners], scores: &[f32]) -> Result<()> {
+    let (images, classes, max_kept) = (8, 20, 50);
+    let scores = &scores[..images * SIDE * classes];
+    let found = gpu.tensor(corners.as_flattened(), [SIDE, 4])?.broadcast_to([images, SIDE, 4])?;
+    let options = Nms::new(0.5).score_above(99.5).multi_label(true).max_kept(max_kept);
+    let kept = boxes::nms_batch(&found, &gpu.tensor(scores, [images, SIDE, classes])?, &options)?;
+    let stage = Stage {
+        threshold: 0.5,
+        above: 99.5,
+        multi_label: true,
+        class_agnostic: false,
+        max_candidates: usize::MAX,
+        max_kept,
+    };
+    let on_cpu = scores.chunks(SIDE * classes).flat_map(|image| {
+        let kept = cpu_boxes::detect(corners, classes, |index, class| image[index * classes + class], stage);
+        kept.into_iter().map(|[index, _]| index as i64).chain(std::iter::repeat(-1)).take(max_kept)
+    });
+    check("boxes: multi-label NMS for a batch", None, &kept.indices, on_cpu)
+}
+
+/// Their overlaps are not exact, so they are held to true geometry in `f64`.
+fn rotated_boxes(gpu: &Gpu, corners: &[cpu_boxes::Corners]) -> Result<()> {
+    let (turned, iou) = (cpu_boxes::turned(corners, 3), Overlap::iou().format(BoxFormat::Cxcywhr));
+    let found = gpu.tensor(turned.as_flattened(), [SIDE, 5])?;
+    let (result, exact) = (boxes::overlaps(&found, &found, iou)?, || turned.iter().map(|one| one.map(f64::from)));
+    let on_cpu = exact().flat_map(|a| exact().map(move |b| cpu_boxes::rotated_iou(&a, &b)));
+    let errors: Vec<_> = on_cpu.zip(result.to_vec::<f32>()?).map(|(want, got)| (want - f64::from(got)).abs()).collect();
+    println!("\nrotated boxes: IoU of all pairs\n  {}", boxes::explain_overlaps(&found, &found, iou)?);
+    if !errors.iter().all(|&error| error <= 2e-6) {
+        return Err("rotated boxes: the result differs from the CPU's".into());
+    }
+    let worst = errors.into_iter().fold(0.0, f64::max);
+    println!("  {} {:?} is within {worst:.1e} of the CPU's geometry in f64", result.dtype(), result.shape());
+    Ok(())
 }
 
 fn show<T: Element>(title: &str, expr: Expr, on_cpu: impl Iterator<Item = T>) -> Result<()> {

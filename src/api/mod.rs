@@ -10,6 +10,7 @@ mod expr;
 mod gpu;
 pub mod interop;
 mod launcher;
+pub mod masks;
 mod tensor;
 
 pub use axes::Axes;

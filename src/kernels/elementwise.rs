@@ -94,18 +94,25 @@ pub(super) fn rebase_counts(program: &Program, piece: &mut Space, scalars: &[u64
     scalars
 }
 
+pub fn copy_into(launcher: &mut Launcher, source: &View, output: &View) -> Result<()> {
+    run(launcher, Program::copy(source.dtype()), &[], std::slice::from_ref(output), &mut [source.clone()])
+}
+
 /// A row-major copy.
 pub fn copy(launcher: &mut Launcher, source: &View) -> Result<View> {
     let copy = launcher.allocate(source.shape(), source.dtype())?;
-    run(launcher, Program::copy(source.dtype()), &[], std::slice::from_ref(&copy), &mut [source.clone()])?;
-    Ok(copy)
+    copy_into(launcher, source, &copy).map(|()| copy)
+}
+
+/// Gives every element these bits.
+pub fn fill(launcher: &mut Launcher, output: &View, bits: u64) -> Result<()> {
+    run(launcher, Program::fill(output.dtype()), &[bits], std::slice::from_ref(output), &mut [])
 }
 
 /// A new view in which every element has these bits.
 pub fn filled(launcher: &mut Launcher, shape: &[usize], dtype: DType, bits: u64) -> Result<View> {
     let filled = launcher.allocate(shape, dtype)?;
-    run(launcher, Program::fill(dtype), &[bits], std::slice::from_ref(&filled), &mut [])?;
-    Ok(filled)
+    fill(launcher, &filled, bits).map(|()| filled)
 }
 
 /// A copy in which broadcast axes stay broadcast.

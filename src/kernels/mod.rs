@@ -9,6 +9,7 @@ pub(crate) mod elementwise;
 pub(crate) mod fusion;
 pub(crate) mod gather;
 mod job;
+pub(crate) mod masks;
 pub(crate) mod probe;
 mod reduce;
 mod rowwise;

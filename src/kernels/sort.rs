@@ -7,6 +7,7 @@
 //!
 //! The work depends only on the shape, never on the values.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use half::f16;
@@ -14,8 +15,8 @@ use half::f16;
 use super::elementwise;
 use crate::launch::{Launcher, View, call};
 use crate::plan::Space;
+use crate::shader::SortEntry;
 use crate::shader::constants::SORT_TILE;
-use crate::shader::{Program, SortEntry};
 use crate::types::tuning::{FILTER_FROM, LARGEST_SORT_GROUP, SORTED_AT_ONCE, WORKGROUP_SIZE};
 use crate::types::{DType, Kind, Layout, Order, Result, Sorting};
 
@@ -91,7 +92,7 @@ pub fn indices(launcher: &mut Launcher, source: &View, Sorting { axis, order, co
             let part = sort_chunk(launcher, chunk)?;
             let place = whole.with_layout(Layout { offset: done, ..Layout::contiguous(part.shape()) });
             done += part.len();
-            elementwise::run(launcher, Program::copy(DType::U32), &[], &[place], &mut [part])?;
+            elementwise::copy_into(launcher, &part, &place)?;
         }
         whole
     };
@@ -99,7 +100,7 @@ pub fn indices(launcher: &mut Launcher, source: &View, Sorting { axis, order, co
 }
 
 /// The first `count` entries along the last axis, as `u32` `[rows, count, words]`. An entry's first word is its index.
-pub fn entries(launcher: &mut Launcher, source: &View, order: Order, count: u32) -> Result<View> {
+pub(super) fn entries(launcher: &mut Launcher, source: &View, order: Order, count: u32) -> Result<View> {
     let rows = Sortable::new(launcher, source, order)?;
     let Some(size) = group_size(rows.length, count, source.len() as u64) else {
         return rows.first_of(launcher, None, count);
@@ -185,7 +186,7 @@ impl Sortable {
     fn bests(&self, launcher: &mut Launcher, groups: u32) -> Result<View> {
         let &Self { ref source, length, stride, spare_bits, infinity, flipped, entry, .. } = self;
         let (bests, count) = (self.allocate(launcher, groups)?, self.rows * groups);
-        let call = |first_workgroup| SortBests {
+        let call = |Range { start: first_workgroup, .. }| SortBests {
             source,
             bests: &bests,
             first_workgroup,
@@ -236,7 +237,7 @@ impl Sortable {
         // A kernel must have something in each binding.
         let given = given.map_or_else(|| launcher.allocate(&[entry.bytes()], DType::U8), |given| Ok(given.entries))?;
         let (width_bits, groups) = (width.ilog2(), groups.unwrap_or(0));
-        let call = |first_workgroup| SortTiles {
+        let call = |Range { start: first_workgroup, .. }| SortTiles {
             source,
             given: &given,
             sorted: &sorted,
@@ -274,7 +275,7 @@ impl Sortable {
         let (tiles, no_operands) = (self.rows * tiles_in_row, &Space::default());
         let (splits, merged) =
             (&launcher.allocate(&[tiles as usize, 2], DType::U32)?, self.allocate(launcher, merged_row_length)?);
-        let split = |first_workgroup| SortSplit {
+        let split = |Range { start: first_workgroup, .. }| SortSplit {
             lists,
             splits,
             first_workgroup,
@@ -288,7 +289,7 @@ impl Sortable {
             entry,
         };
         launcher.groups(split, no_operands, (2 * tiles).div_ceil(WORKGROUP_SIZE), SPLIT_WORK)?;
-        let merge = |first_workgroup| SortMerge {
+        let merge = |Range { start: first_workgroup, .. }| SortMerge {
             lists,
             splits,
             merged: &merged,

@@ -1,19 +1,31 @@
 //! What the public API cannot ask of a driver.
 
-use super::boxes::nms::{Rivals, Rules};
+use super::boxes::nms::{Images, Rules, Shapes};
 use super::boxes::{matching, nms, overlaps};
 use super::fusion::Graph;
-use super::{gather, probe, sort};
+use super::{gather, masks, probe, sort};
 use crate::api::{Gpu, Tensor};
-use crate::launch::Mode;
+use crate::launch::{Mode, View};
 use crate::runtime::Counters;
 use crate::shader::Probe;
 use crate::types::tuning::{DISPATCH_WORK, UNROLL_BUDGET};
 use crate::types::{Comparison, DType, Order, Picking, Precision};
 
 const IOU: Comparison = Comparison::any_in(Precision::F32);
-const RULES: Rules<'_> =
-    Rules { comparison: IOU, threshold: 0.5, least_score: None, rivals: Rivals::All, most_kept: usize::MAX };
+const RULES: Rules = Rules {
+    comparison: IOU,
+    threshold: 0.5,
+    least_score: None,
+    score_above: None,
+    multi_label: false,
+    class_agnostic: false,
+    most_candidates: usize::MAX,
+    most_kept: None,
+};
+
+fn image(boxes: &View, scores: &View) -> Images {
+    Images { shapes: Shapes::Boxes(boxes.clone()), scores: scores.clone(), labels: None }
+}
 
 #[test]
 fn explaining_or_compiling_a_driver_neither_dispatches_nor_allocates() {
@@ -24,11 +36,12 @@ fn explaining_or_compiling_a_driver_neither_dispatches_nor_allocates() {
         let (boxes, others, scores) =
             (view(&[5, 4], DType::F32), view(&[count, 4], DType::F32), view(&[count, 1], DType::F32));
         let (indices, matrix) = (view(&[5], DType::U64), view(&[5, count], DType::F32));
-        let source = view(&[count.min(1)], DType::F32);
+        let (source, pixels) = (view(&[count.min(1)], DType::F32), view(&[2, count, 3], DType::U8));
         let (before, launcher) = (gpu.counters(), &mut gpu.launcher("test", mode));
         gather::take(launcher, (&source, Picking { axis: 0, index_axes: 1 }), &indices, &[5], 7).unwrap();
         matching::best_match(launcher, &boxes, &others, IOU, &[5], DType::F32).unwrap();
-        nms::suppress(launcher, &others, &scores, &RULES).unwrap();
+        nms::suppress(launcher, &image(&others, &scores), &RULES).unwrap();
+        masks::counts(launcher, &pixels, &pixels).unwrap();
         overlaps::pairwise(launcher, &boxes, &others, IOU, &matrix).unwrap();
         probe::answers(launcher, Probe::Add, &indices).unwrap();
         let after = gpu.counters();
@@ -65,12 +78,13 @@ fn nms_meets_the_kept_boxes_in_several_dispatches_when_one_would_run_too_long() 
     let dispatches = |dispatch_work| {
         let (mut launcher, before) = (gpu.launcher("test", Mode::RUN), gpu.counters().dispatches);
         launcher.dispatch_work = dispatch_work;
-        let indices = Tensor(nms::suppress(&mut launcher, &boxes.0, &scores.0, &RULES).unwrap().indices);
+        let indices = Tensor(nms::suppress(&mut launcher, &image(&boxes.0, &scores.0), &RULES).unwrap().indices);
         assert!(indices.to_vec::<i64>().unwrap().into_iter().eq((0..2100).chain([-1; 300])));
         gpu.counters().dispatches - before
     };
-    // With room for 300 kept boxes, the second and third blocks take 4 and 7 dispatches.
-    assert_eq!(dispatches(300 << 17) - dispatches(DISPATCH_WORK), 3 + 6);
+    // The ten tiles take three rounds and two sweeps. With time for 1,536 pairs a thread they take four rounds, whose
+    // sweeps have 7, 4 and 1 tiles, two to a dispatch.
+    assert_eq!(dispatches(1536 << 14) - dispatches(DISPATCH_WORK), (4 + 4 + 2 + 1) - (3 + 2));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Calling a hand-written kernel, with the call checked against what the kernel's file declares.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::{Launcher, View};
@@ -58,11 +60,11 @@ impl Launcher {
         self.dispatch(call, space, Traversal::Flat, threads, threads * work_each)
     }
 
-    /// Runs this many workgroups, in as many dispatches as that takes. `call` is given the number of each one's first. A
-    /// dispatch may also run some of the next one's workgroups, or some past the last.
+    /// Runs this many workgroups, in as many dispatches as that takes. `call` is given the range of each one's. Its
+    /// grid may have a few more, which a kernel must skip unless it can do their work twice.
     pub fn groups<C: Call>(
         &mut self,
-        call: impl Fn(u32) -> C,
+        call: impl Fn(Range<u32>) -> C,
         space: &Space,
         groups: u32,
         work_each: u64,
@@ -70,7 +72,8 @@ impl Launcher {
         let size = u64::from(WORKGROUP_SIZE);
         let most = (Grid::most_threads(self.per_axis()).min(self.dispatch_work / work_each) / size).max(1);
         (0..groups).step_by(most as usize).try_for_each(|first| {
-            self.threads(&call(first), space, most.min((groups - first).into()) * size, work_each)
+            let count = most.min((groups - first).into());
+            self.threads(&call(first..first + count as u32), space, count * size, work_each)
         })
     }
 

@@ -11,16 +11,7 @@ pub const MOST_AXES: usize = MAX_RANK + 1;
 pub const SORT_TILE: u32 = VECTOR_LANES * WORKGROUP_SIZE;
 const SORT_TILE_BITS: u32 = SORT_TILE.ilog2();
 
-/// The boxes that NMS settles together: one for each lane of each thread of a workgroup.
-pub const BLOCK: u32 = VECTOR_LANES * WORKGROUP_SIZE;
-
-/// The words that hold a bit for each box of a block.
-pub const BLOCK_WORDS: u32 = BLOCK / u32::BITS;
-
-/// What NMS carries from one dispatch to the next: a bit for each box of a block, and the number kept.
-pub const STATE_WORDS: u32 = BLOCK_WORDS + 1;
-
-/// The candidates whose reach a thread of `best_match` tests together: one for each bit of a word.
+/// The boxes whose reach a thread tests together: one for each bit of a word.
 pub const CANDIDATES_AT_ONCE: u32 = u32::BITS;
 
 /// The receipts that the progress kernel collects, a thread for each.
@@ -63,7 +54,7 @@ pub(super) fn wgsl() -> String {
         ($($name:ident),*) => { $(emit!(text, "const {} = {}u;", stringify!($name), $name);)* };
     }
     declare!(WORKGROUP_SIZE, MOST_AXES, INVERSE_BITS, TILE_SLOTS, RECEIPT_SLOTS);
-    declare!(BLOCK, BLOCK_WORDS, STATE_WORDS, CANDIDATES_AT_ONCE, SORT_TILE, SORT_TILE_BITS);
+    declare!(CANDIDATES_AT_ONCE, SORT_TILE, SORT_TILE_BITS);
     Probe::ALL.iter().for_each(|&probe| emit!(text, "const {probe} = {}u;", probe as u32));
     text
 }

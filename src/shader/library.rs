@@ -48,6 +48,7 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/boxes/wild.wgsl"),
     include_str!("../../wgsl/boxes/reach.wgsl"),
     include_str!("../../wgsl/boxes/nms/common.wgsl"),
+    include_str!("../../wgsl/boxes/nms/rivals.wgsl"),
 ];
 
 /// Fails if a name is declared twice.

@@ -25,15 +25,15 @@ impl Routine {
     }
 
     pub fn label(&self) -> String {
-        match self.comparison() {
-            Some(Comparison { measure, precision: Precision::F64, .. }) => format!("{} ({measure}, f64)", self.script),
-            Some(comparison) => format!("{} ({})", self.script, comparison.measure),
-            None => self.script.to_string(),
-        }
+        let Some(Comparison { measure, format, precision, .. }) = self.comparison() else {
+            return self.script.to_string();
+        };
+        let rotated = if format.is_rotated() { "rotated " } else { "" };
+        format!("{} ({rotated}{measure}{})", self.script, if precision == Precision::F64 { ", f64" } else { "" })
     }
 
     pub(super) fn wgsl(&self, signature: &Signature) -> Result<String, String> {
-        let variant = self.variant.into_iter().flat_map(Variant::sources);
+        let variant = self.variant.into_iter().flat_map(|variant| variant.sources(self.script.has_long_loops()));
         let mut own = Declarations::of([self.script.source()].into_iter().chain(variant))?;
         let mut glue = String::new();
         let typed = signature

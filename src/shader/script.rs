@@ -31,14 +31,20 @@ scripts! {
     SortMerge = "sort_merge" in "sort/",
     Aligned = "aligned" in "boxes/",
     Pairwise = "pairwise" in "boxes/",
+    PairsInReach = "pairs_in_reach" in "boxes/",
     Prepare = "prepare" in "boxes/",
     Match = "match" in "boxes/",
     MatchMerge = "match_merge" in "boxes/",
-    BestClass = "best_class" in "boxes/nms/",
+    NmsSelect = "nms_select" in "boxes/nms/",
+    NmsSort = "nms_sort" in "boxes/nms/",
+    NmsMerge = "nms_merge" in "boxes/nms/",
+    NmsLabel = "nms_label" in "boxes/nms/",
     NmsGather = "nms_gather" in "boxes/nms/",
-    NmsClash = "nms_clash" in "boxes/nms/",
     NmsSettle = "nms_settle" in "boxes/nms/",
+    NmsSweep = "nms_sweep" in "boxes/nms/",
     NmsReport = "nms_report" in "boxes/nms/",
+    Pack = "pack" in "masks/",
+    Count = "count" in "masks/",
 }
 
 impl Script {
@@ -48,6 +54,11 @@ impl Script {
         static SIGNATURES: [OnceLock<Result<Signature, String>>; COUNT] = [const { OnceLock::new() }; COUNT];
         let signature = SIGNATURES[self as usize].get_or_init(|| Signature::read(self.source()));
         signature.as_ref().map_err(|detail| self.fault(detail.clone()))
+    }
+
+    /// Whether its threads compare so many boxes that loops within a comparison would shorten its rounds.
+    pub(super) fn has_long_loops(self) -> bool {
+        matches!(self, Self::NmsSettle | Self::NmsSweep)
     }
 
     /// The error for a mistake in its file, or in a call of it.

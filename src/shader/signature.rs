@@ -53,12 +53,12 @@ impl DeclaredBinding {
 
 impl Signature {
     pub(super) fn read(source: &str) -> Result<Self, String> {
-        let module = parse(source, Precision::F32)?;
+        let module = parse(source, ANY_COMPARISON)?;
         Ok(Self {
             bindings: declared_bindings(&module)?,
             operands: constant(&module, "OPERANDS").ok_or("`OPERANDS` must be a u32")? as usize,
             arguments: arguments(&module).ok_or("`Arguments` must be a struct of u32")?,
-            open_type: any_variants(Precision::F32)
+            open_type: any_variants(ANY_COMPARISON)
                 .map(Variant::open_type)
                 .into_iter()
                 .find(|name| find_type(&module, name).is_some()),
@@ -66,13 +66,15 @@ impl Signature {
     }
 }
 
+const ANY_COMPARISON: Comparison = Comparison::any_in(Precision::F32);
+
 /// One of each kind will do: none changes what a kernel declares.
-fn any_variants(precision: Precision) -> [Variant; 2] {
-    [Comparison::any_in(precision).into(), SortEntry::Narrow.into()]
+fn any_variants(comparison: Comparison) -> [Variant; 2] {
+    [comparison.into(), SortEntry::Narrow.into()]
 }
 
-fn parse(source: &str, precision: Precision) -> Result<Module, String> {
-    let sources = [vec![source], any_variants(precision).map(Variant::sources).concat()].concat();
+fn parse(source: &str, comparison: Comparison) -> Result<Module, String> {
+    let sources = [vec![source], any_variants(comparison).map(|variant| variant.sources(false)).concat()].concat();
     let wgsl = Declarations::of(sources)?.link(library()?)?;
     naga::front::wgsl::parse_str(&wgsl).map_err(|error| error.emit_to_string(&wgsl))
 }
@@ -90,14 +92,16 @@ pub(crate) enum Record {
 
 impl Record {
     /// Its size, which is read once in a process.
-    pub fn bytes(self, precision: Precision) -> crate::types::Result<usize> {
-        static SIZES: [[OnceLock<Result<usize, String>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
+    pub fn bytes(self, comparison: Comparison) -> crate::types::Result<usize> {
+        static SIZES: [[OnceLock<Result<usize, String>>; 3]; 2] = [const { [const { OnceLock::new() }; 3] }; 2];
+        // One for each file of `wgsl/boxes/shapes`.
+        let shape = if comparison.format.is_rotated() { 2 } else { comparison.precision as usize };
         let read = || {
-            let module = parse(&format!("fn main() {{ var one: {self:?}; }}\n"), precision)?;
+            let module = parse(&format!("fn main() {{ var one: {self:?}; }}\n"), comparison)?;
             let found = find_type(&module, &format!("{self:?}")).ok_or("it is not declared")?;
             Ok(found.size(module.to_ctx()) as usize)
         };
-        let size = SIZES[self as usize][precision as usize].get_or_init(read).clone();
+        let size = SIZES[self as usize][shape].get_or_init(read).clone();
         size.map_err(|detail| Error::Compile { kernel: format!("{self:?}"), detail })
     }
 }

@@ -50,32 +50,43 @@ impl Variant {
         if self.comparison().is_some() { "Number" } else { "Entry" }
     }
 
-    pub(super) fn sources(self) -> Vec<&'static str> {
+    pub(super) fn sources(self, has_long_loops: bool) -> Vec<&'static str> {
         match self {
-            Self::Boxes(comparison) => comparison_sources(comparison).into(),
+            Self::Boxes(comparison) => comparison_sources(comparison, has_long_loops).into(),
             Self::Sort(SortEntry::Narrow) => vec![include_str!("../../wgsl/sort/entries/narrow.wgsl")],
             Self::Sort(SortEntry::Wide) => vec![include_str!("../../wgsl/sort/entries/wide.wgsl")],
         }
     }
 }
 
-/// The four things that `wgsl/boxes/box.wgsl` leaves open.
-fn comparison_sources(Comparison { measure, format, offset, precision }: Comparison) -> [&'static str; 4] {
-    let precision = match precision {
-        Precision::F32 => include_str!("../../wgsl/boxes/precisions/f32.wgsl"),
-        Precision::F64 => include_str!("../../wgsl/boxes/precisions/f64.wgsl"),
+macro_rules! box_file {
+    ($name:literal) => {
+        include_str!(concat!("../../wgsl/boxes/", $name, ".wgsl"))
+    };
+}
+
+/// What `wgsl/boxes/box.wgsl` leaves open.
+fn comparison_sources(comparison: Comparison, has_long_loops: bool) -> [&'static str; 6] {
+    let Comparison { measure, format, offset, precision } = comparison;
+    let (number, upright) = match precision {
+        Precision::F32 => (box_file!("precisions/f32"), box_file!("shapes/upright_f32")),
+        Precision::F64 => (box_file!("precisions/f64"), box_file!("shapes/upright_f64")),
     };
     let measure = match measure {
-        Measure::Iou => include_str!("../../wgsl/boxes/measures/iou.wgsl"),
-        Measure::Iof => include_str!("../../wgsl/boxes/measures/iof.wgsl"),
-        Measure::Giou => include_str!("../../wgsl/boxes/measures/giou.wgsl"),
-        Measure::Diou => include_str!("../../wgsl/boxes/measures/diou.wgsl"),
-        Measure::Ciou => include_str!("../../wgsl/boxes/measures/ciou.wgsl"),
+        Measure::Iou => box_file!("measures/iou"),
+        Measure::Iof => box_file!("measures/iof"),
+        Measure::Giou => box_file!("measures/giou"),
+        Measure::Diou => box_file!("measures/diou"),
+        Measure::Ciou => box_file!("measures/ciou"),
     };
-    let format = match format {
-        BoxFormat::Xyxy => include_str!("../../wgsl/boxes/formats/xyxy.wgsl"),
-        BoxFormat::Xywh => include_str!("../../wgsl/boxes/formats/xywh.wgsl"),
-        BoxFormat::Cxcywh => include_str!("../../wgsl/boxes/formats/cxcywh.wgsl"),
+    let (shape, format) = match format {
+        BoxFormat::Xyxy => (upright, box_file!("formats/xyxy")),
+        BoxFormat::Xywh => (upright, box_file!("formats/xywh")),
+        BoxFormat::Cxcywh => (upright, box_file!("formats/cxcywh")),
+        BoxFormat::Cxcywhr => (box_file!("shapes/rotated"), ""),
     };
-    [precision, measure, format, if offset == 0 { "const OFFSET = 0u;\n" } else { "const OFFSET = 1u;\n" }]
+    // The measures with a hull would then be too long to compile in `f64`.
+    let is_unrolled = has_long_loops && (precision == Precision::F32 || comparison.measure.is_a_share());
+    let pairs = if is_unrolled { box_file!("pairs/side_by_side") } else { box_file!("pairs/in_turn") };
+    [number, shape, measure, format, pairs, if offset == 0 { "const OFFSET = 0u;\n" } else { "const OFFSET = 1u;\n" }]
 }

@@ -18,8 +18,15 @@ named_enum! {
     }
 }
 
+impl Measure {
+    /// Whether it is a share of an area. Only those are 0 for shapes that do not meet, and defined for any shape.
+    pub(crate) fn is_a_share(self) -> bool {
+        matches!(self, Self::Iou | Self::Iof)
+    }
+}
+
 named_enum! {
-    /// What a box's four numbers are.
+    /// What a box's numbers are.
     pub enum BoxFormat: "box format" {
         /// Two corners.
         Xyxy = "xyxy",
@@ -27,6 +34,21 @@ named_enum! {
         Xywh = "xywh",
         /// The centre, the width and the height, as in YOLO.
         Cxcywh = "cxcywh",
+    }
+    unlisted {
+        /// A rotated box of five numbers, as in mmcv: the centre, the width, the height, and the angle of the width's
+        /// axis, in radians from x toward y. It is not in [`ALL`](Self::ALL), which has the formats of four numbers.
+        Cxcywhr = "cxcywhr",
+    }
+}
+
+impl BoxFormat {
+    pub(crate) fn is_rotated(self) -> bool {
+        self == Self::Cxcywhr
+    }
+
+    pub(crate) fn numbers(self) -> usize {
+        4 + usize::from(self.is_rotated())
     }
 }
 
@@ -41,7 +63,7 @@ pub(crate) struct Comparison {
 }
 
 impl Comparison {
-    /// For a kernel that handles boxes or overlaps but computes none, so that only their size matters to it.
+    /// For a kernel that computes no overlaps, so that only their size matters to it.
     pub const fn any_in(precision: Precision) -> Self {
         Self { measure: Measure::Iou, format: BoxFormat::Xyxy, offset: 0, precision }
     }

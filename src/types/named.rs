@@ -1,22 +1,28 @@
 //! Enums that can be listed, printed and parsed by name.
 
 macro_rules! named_enum {
-    ($(#[$meta:meta])* pub enum $enum:ident: $what:literal { $($(#[$doc:meta])* $variant:ident = $name:expr,)* }) => {
+    (
+        $(#[$meta:meta])* pub enum $enum:ident: $what:literal { $($(#[$doc:meta])* $variant:ident = $name:expr,)* }
+        // Variants that a released program could not handle if it found them in `ALL`.
+        $(unlisted { $($(#[$other_doc:meta])* $other:ident = $other_name:expr,)* })?
+    ) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum $enum {
             $($(#[$doc])* $variant,)*
+            $($($(#[$other_doc])* $other,)*)?
         }
 
         impl $enum {
-            /// Every variant.
+            /// Every variant, unless one says otherwise.
             pub const ALL: &'static [Self] = &[$(Self::$variant),*];
 
             /// The lower-case name, which [`str::parse`] reads back.
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
+                    $($(Self::$other => $other_name,)*)?
                 }
             }
         }
@@ -31,8 +37,10 @@ macro_rules! named_enum {
             type Err = $crate::types::Error;
 
             fn from_str(name: &str) -> $crate::types::Result<Self> {
-                Self::ALL.iter().copied().find(|known| known.name() == name).ok_or_else(|| {
-                    $crate::types::Error::UnknownName { what: $what, name: name.into(), choices: [$($name),*].join(", ") }
+                let every = [$(Self::$variant,)* $($(Self::$other,)*)?];
+                every.into_iter().find(|known| known.name() == name).ok_or_else(|| {
+                    let choices = every.map(Self::name).join(", ");
+                    $crate::types::Error::UnknownName { what: $what, name: name.into(), choices }
                 })
             }
         }

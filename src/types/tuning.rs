@@ -87,13 +87,44 @@ pub const PAIR_ROWS: u32 = 32;
 /// Threads of that kernel that lie along a row. With 8, it took 19% longer.
 pub const PAIR_COLUMN_THREADS: u32 = 64;
 
+/// Threads that the overlaps of rotated boxes keep when each could take more rows: about as many as an H100 holds. With
+/// 32 rows a thread in place of 128, a sparse matrix took 23% longer.
+pub const IN_REACH_THREADS: u64 = 1 << 18;
+
 /// Threads that `best_match` aims for, by sharing each box among several when boxes are few. For 512 boxes against
 /// 400,000, 2^14 took 4.5 times as long, and 2^21 5% longer.
 pub const MATCH_THREADS: u64 = 1 << 18;
 
-/// Threads that share the kept boxes among them, for each box of a block in NMS. With 16, 16,384 boxes took twice as
-/// long.
-pub const NMS_THREADS_PER_BOX: u32 = 256;
+/// The pairs that a thread may compare in one round of NMS. With the turns of its other loops, that is [`LONGEST_LOOP`].
+pub const PAIRS_IN_A_ROUND: u32 = 20_000;
+
+/// Up to so many places in its result, NMS gives an image one workgroup and long rounds. With 256, a detector that keeps
+/// 300 took 40% longer.
+pub const FEW_KEPT: u32 = 512;
+
+/// Past that, the candidates of a round, which one workgroup settles while the rest of the device may idle. With
+/// 2,048, 16,384 boxes took 24% longer; with 512, 8% less, for twice the dispatches.
+pub const LONE_ROUND: u32 = 1024;
+
+/// The same where they are grouped by label. Most rounds then find every group finished, and only cost their dispatches.
+/// With 1,024, 100,000 boxes with 80 labels took 35% longer, and with 2 labels 10% less.
+pub const GROUPED_ROUND: u32 = 2048;
+
+/// The most sorted stretches that NMS merges in one dispatch. Each entry is searched for in all of them.
+pub const MOST_MERGED_AT_ONCE: u32 = 16;
+
+/// The most pixels of each mask that are packed at once. It bounds the working memory, and a thread's loop.
+pub const MASK_WINDOW: usize = 1 << 20;
+
+/// The most pairs of masks that are counted at once.
+pub const MASK_COUNTS: usize = 1 << 24;
+
+/// Threads that the count aims for, by sharing each pair's pixels among several. With 2^16, 200 masks against
+/// 200 took 9% longer.
+pub const MASK_THREADS: u32 = 1 << 18;
+
+/// The most bytes of masks that are copied at once, where they lie across pages.
+pub const MASK_COPY_BYTES: usize = 4 << 20;
 
 /// The threads that a reduction keeps when each could take more terms: about as many as an H100 holds at
 /// once. With 2^20, `any` took 19% longer.

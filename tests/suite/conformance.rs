@@ -8,18 +8,21 @@ use stridewise::{Gpu, Limits};
 
 use crate::{gpu, limited};
 
-const SUITES: [&str; 14] = [
+const SUITES: [&str; 17] = [
     "boxes",
     "chains",
     "corrections",
+    "detectors",
     "functions",
     "indexing",
     "layouts",
+    "masks",
     "matching",
     "more",
     "promotion",
     "reductions",
     "reported",
+    "rotated",
     "sorting",
     "values",
     "wide",

@@ -3,6 +3,7 @@
 mod ahead;
 #[cfg(feature = "ndarray")]
 mod arrays;
+mod batches;
 mod bools;
 mod boxes;
 mod callbacks;
@@ -20,6 +21,7 @@ mod fusion;
 mod integers;
 mod interop;
 mod layouts;
+mod masks;
 mod operators;
 #[path = "../oracles/mod.rs"]
 mod oracles;
@@ -28,6 +30,7 @@ mod quads;
 mod races;
 mod ranges;
 mod reductions;
+mod rotated;
 mod runtime;
 mod sizes;
 mod sorting;

@@ -2,10 +2,12 @@
 //
 // A kernel that compares boxes is linked with:
 //
-// - One file of `precisions/`. It defines `Number` with its arithmetic, and `Box` with `box_prepare`, `corners_of`,
-//   `box_overlap` and `box_reach`.
-// - One of `formats/`, which defines `box_corners`.
+// - One file of `precisions/`, which defines `Number` with its arithmetic.
+// - One of `shapes/`, which defines `Box` with `box_prepare`, `box_overlap` and `box_reach`, and LAST_NUMBER, the place
+//   of a box's last number.
 // - One of `measures/`, which defines `box_slant`, `wild_measure`, and for f32 `tame_measure`.
+// - For upright boxes, one of `formats/`, which defines `box_corners`.
+// - One of `pairs/`, which defines `pair_add` and `pair_mul`.
 // - The constant OFFSET, which is 1 if a box includes its last pixel, and otherwise 0.
 
 // Two numbers, along x and y.
@@ -19,24 +21,6 @@ struct Corners {
     high: Pair,
 }
 
-// Checked arithmetic is long, and a compiler copies it into each call. So x and y take turns in a loop, whose count
-// hides behind `params.loop_zero`. Each round takes x, and appends its result.
-fn pair_add(a: Pair, b: Pair) -> Pair {
-    var sums = a;
-    for (var turn = 0u; turn < 2u + params.loop_zero; turn++) {
-        sums = Pair(sums.y, number_add(sums.x, number_select(b.y, b.x, turn == 0u)));
-    }
-    return sums;
-}
-
-fn pair_mul(a: Pair, b: Pair) -> Pair {
-    var products = a;
-    for (var turn = 0u; turn < 2u + params.loop_zero; turn++) {
-        products = Pair(products.y, number_mul(products.x, number_select(b.y, b.x, turn == 0u)));
-    }
-    return products;
-}
-
 fn number_select(a: Number, b: Number, takes_b: bool) -> Number { return Number(select(a.bits, b.bits, takes_b)); }
 fn number_zero_unless(is_kept: bool, a: Number) -> Number { return number_select(Number(), a, is_kept); }
 fn number_sub(a: Number, b: Number) -> Number { return number_add(a, number_neg(b)); }
@@ -47,7 +31,7 @@ fn pair_larger(a: Pair, b: Pair) -> Pair { return Pair(number_larger(a.x, b.x), 
 fn pair_smaller(a: Pair, b: Pair) -> Pair { return Pair(number_smaller(a.x, b.x), number_smaller(a.y, b.y)); }
 fn pair_product(a: Pair) -> Number { return number_mul(a.x, a.y); }
 
-// The offsets of a box's four numbers.
+// The offsets of a box's first four numbers.
 fn box_numbers(first: u32, stride: u32) -> vec4u {
     return first + vec4u(0u, 1u, 2u, 3u) * stride;
 }

@@ -29,21 +29,6 @@ fn beats(overlap: Number, best: Number) -> bool {
     return number_below(best, overlap) | (number_is_nan(best) & !number_is_nan(overlap));
 }
 
-// A bit for each of the `count` candidates from `start` that is within reach.
-fn within(reach: vec4i, start: u32, count: u32) -> u32 {
-    var near = 0u;
-    for (var first = 0u; first < count; first += 4u) {
-        let at = start + min(first + vec4u(0u, 1u, 2u, 3u), vec4u(count - 1u));
-        let meets = vec4(
-            reaches_meet(reach, prepared[at.x].reach), reaches_meet(reach, prepared[at.y].reach),
-            reaches_meet(reach, prepared[at.z].reach), reaches_meet(reach, prepared[at.w].reach),
-        );
-        let bits = select(vec4u(), vec4u(1u, 2u, 4u, 8u), meets);
-        near |= (bits.x | bits.y | bits.z | bits.w) << first;
-    }
-    return near;
-}
-
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let index = thread_number(group, thread);
@@ -53,7 +38,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let turn = divide(index, params.args.boxes);
     let at = locate(index - turn * params.args.boxes, 0u, 0u);
     let box = given_box(at.x);
-    let reach = select(EVERYWHERE, box_reach(box), params.args.zero_when_apart != 0u);
+    let reach = select(EVERYWHERE, box_reach(box, 0u), params.args.zero_when_apart != 0u);
     var best = NUMBER_NAN;
     var best_index = NO_MATCH;
     if params.args.window_start != 0u {

@@ -3,7 +3,7 @@
 @group(0) @binding(1) var<storage, read> given: array<u32>;
 @group(0) @binding(2) var<storage, read_write> prepared: array<Prepared>;
 
-const OPERANDS = 1u;
+const OPERANDS = 2u;
 
 struct Arguments {
     count: u32,
@@ -17,7 +17,8 @@ fn load_given_number(at: u32) -> Number { return Number(given[at]); }
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let index = thread_number(group, thread);
     if index < params.args.count {
-        let box = given_box(locate(index, 0u, 0u).x);
-        prepared[index] = Prepared(box_reach(box), box);
+        let at = locate(index, 0u, 0u);
+        let box = given_box(at.x);
+        prepared[at.y] = Prepared(box_reach(box, 0u), box);
     }
 }

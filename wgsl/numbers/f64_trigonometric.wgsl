@@ -107,6 +107,17 @@ fn f64_cos(a: vec2u) -> vec2u {
     return select(F64_NAN, f64_pack(angle64_sine_sign(angle), angle64_sine_size(angle)), f64_is_finite(a));
 }
 
+// Both, from one reduction, with one copy of the series.
+fn f64_cos_and_sin(a: vec2u) -> vec4u {
+    var angle = real64_reduce_angle(f64_unpack(a));
+    var both = vec4u();
+    for (var turn = 0u; turn < 2u + params.loop_zero; turn++) {
+        both = vec4u(f64_pack(angle64_sine_sign(angle), angle64_sine_size(angle)), both.xy);
+        angle = angle64_ahead(angle);
+    }
+    return select(vec4u(F64_NAN, F64_NAN), both ^ vec4u(0u, 0u, 0u, a.y & SIGN), f64_is_finite(a));
+}
+
 // The sine over the cosine. Error: 35 eps from each, and 8 from the quotient. That is 0.54 ULP; measured, 0.506.
 fn f64_tan(a: vec2u) -> vec2u {
     let angle = real64_reduce_angle(f64_unpack(a));

@@ -62,6 +62,35 @@ fn merge_cells(thread: u32, start: u32, middle: u32, end: u32) {
     sort_tile[own + 3u] = d.taken;
 }
 
+struct Two {
+    first: Entry,
+    second: Entry,
+}
+
+fn in_order(a: Entry, b: Entry) -> Two {
+    return Two(entry_select(a, b, precedes(b, a)), entry_select(b, a, precedes(b, a)));
+}
+
+// Puts two sorted pairs into a thread's four cells, in order.
+fn fill_own_cells(thread: u32, left: Two, right: Two) {
+    let firsts = in_order(left.first, right.first);
+    let seconds = in_order(left.second, right.second);
+    let between = in_order(firsts.second, seconds.first);
+    sort_tile[4u * thread] = firsts.first;
+    sort_tile[4u * thread + 1u] = between.first;
+    sort_tile[4u * thread + 2u] = between.second;
+    sort_tile[4u * thread + 3u] = seconds.second;
+}
+
+// Goes on from there until each sorted list has at least `length` cells. Every thread must call it.
+fn sort_cells(thread: u32, length: u32) {
+    for (var width = 4u; width < length; width *= 2u) {
+        let start = (4u * thread) & ~(2u * width - 1u);
+        merge_cells(thread, start, start + width, start + 2u * width);
+    }
+    workgroupBarrier();
+}
+
 // For the kernels that merge a row's lists in pairs: where one tile of the result comes from, and where it goes.
 struct ListPair {
     // Where each of the two lists starts, and its length.

@@ -75,15 +75,6 @@ fn fetch(found: vec2u) -> Entry {
     return entry_select(entry_of(load_source_u64(found.x), found.y), LAST_ENTRY, found.y == ~0u);
 }
 
-struct Two {
-    first: Entry,
-    second: Entry,
-}
-
-fn in_order(a: Entry, b: Entry) -> Two {
-    return Two(entry_select(a, b, precedes(b, a)), entry_select(b, a, precedes(b, a)));
-}
-
 // Fills a thread's four cells, in order. A list's threads take its candidates in turn, so that their loads coalesce.
 fn fill_cells(tile: u32, thread: u32) {
     let threads_in_list = 1u << (params.args.width_bits - 2u);
@@ -91,25 +82,14 @@ fn fill_cells(tile: u32, thread: u32) {
     let cells = 4u * (thread - place) + place + vec4u(0u, 1u, 2u, 3u) * threads_in_list;
     let found = array(find(tile, cells.x), find(tile, cells.y), find(tile, cells.z), find(tile, cells.w));
     let left = in_order(fetch(found[0]), fetch(found[1]));
-    let right = in_order(fetch(found[2]), fetch(found[3]));
-    let firsts = in_order(left.first, right.first);
-    let seconds = in_order(left.second, right.second);
-    let between = in_order(firsts.second, seconds.first);
-    sort_tile[4u * thread] = firsts.first;
-    sort_tile[4u * thread + 1u] = between.first;
-    sort_tile[4u * thread + 2u] = between.second;
-    sort_tile[4u * thread + 3u] = seconds.second;
+    fill_own_cells(thread, left, in_order(fetch(found[2]), fetch(found[3])));
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let tile = params.args.first_workgroup + group_number(group);
     fill_cells(tile, thread);
-    for (var width = 4u; width < (1u << params.args.width_bits); width *= 2u) {
-        let start = (4u * thread) & ~(2u * width - 1u);
-        merge_cells(thread, start, start + width, start + 2u * width);
-    }
-    workgroupBarrier();
+    sort_cells(thread, 1u << params.args.width_bits);
     for (var number = thread; number < SORT_TILE; number += WORKGROUP_SIZE) {
         let cell = cell_at(tile, number);
         let place = cell.list * params.args.kept + cell.place;

@@ -24,7 +24,7 @@ pub struct Matches {
 ///
 /// # Errors
 /// If the shapes do not fit, or `boxes` or the indices pass one binding, or there are 2^31 candidates; or
-/// if a binding cannot hold 48 bytes for each batch of candidates, or 64 in `f64`.
+/// if a binding cannot hold 48 bytes for each batch of candidates, or 64 if they are rotated or `f64`.
 ///
 /// ```
 /// use stridewise::boxes::{self, Overlap};
@@ -38,7 +38,8 @@ pub struct Matches {
 pub fn best_match(boxes: &Tensor, candidates: &Tensor, overlap: Overlap) -> Result<Matches> {
     let mut launcher = launcher_for(OP, [&boxes.0, &candidates.0], Mode::RUN)?;
     let comparison = overlap.comparison_of_all_pairs(OP, [boxes, candidates])?;
-    let ((batch, count), (candidate_batch, _)) = (check_boxes(OP, boxes)?, check_boxes(OP, candidates)?);
+    let ((batch, count), (candidate_batch, _)) =
+        (check_boxes(OP, boxes, overlap)?, check_boxes(OP, candidates, overlap)?);
     let mut shape = layout::broadcast("best_match, in the batch axes", batch, candidate_batch)?;
     shape.push(count);
     layout::check_size(&shape, DType::I64)?;

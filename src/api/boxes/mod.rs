@@ -4,6 +4,8 @@
 //! `f64` if either set is. Each step rounds once, so IoU has the bits of torchvision's on a CPU. Boxes that do not meet
 //! have an IoU of 0, also flat or reversed ones; a coordinate that is not finite gives NaN.
 //!
+//! Rotated boxes are `[..., N, 5]`, in the format [`BoxFormat::Cxcywhr`]. Wherever these pages say 4, they have 5.
+//!
 //! ```
 //! use stridewise::boxes::{self, Overlap};
 //! # let gpu = stridewise::Gpu::new()?;
@@ -15,13 +17,19 @@
 //! # Ok::<(), stridewise::Error>(())
 //! ```
 
+mod batch;
+mod convert;
 mod matching;
 mod nms;
+mod nms_options;
 mod options;
 mod overlaps;
 
+pub use batch::{Detections, nms_batch, nms_from_overlaps};
+pub use convert::convert;
 pub use matching::{Matches, best_match};
-pub use nms::{Kept, Nms, Scored, nms, nms_async, nms_into};
+pub use nms::{Kept, Scored, nms, nms_async, nms_into};
+pub use nms_options::Nms;
 pub use options::Overlap;
 pub use overlaps::{explain_overlaps, overlaps, overlaps_into};
 
@@ -30,12 +38,13 @@ pub use crate::types::{BoxFormat, Measure};
 use crate::types::{DType, Error, Result};
 
 /// Gives the batch axes and the number of boxes.
-fn check_boxes<'a>(op: &'static str, boxes: &'a Tensor) -> Result<(&'a [usize], usize)> {
-    let [batch @ .., count, 4] = boxes.shape() else {
-        return Err(Error::shape(op, boxes.shape(), "boxes as [..., N, 4]"));
-    };
-    check_real(op, boxes)?;
-    Ok((batch, *count))
+fn check_boxes<'a>(op: &'static str, boxes: &'a Tensor, overlap: Overlap) -> Result<(&'a [usize], usize)> {
+    let numbers = overlap.format.numbers();
+    match boxes.shape() {
+        [batch @ .., count, last] if *last == numbers => check_real(op, boxes).map(|()| (batch, *count)),
+        [.., _, 5] => Err(Error::shape(op, boxes.shape(), "boxes as [..., N, 4], or the rotated format cxcywhr")),
+        _ => Err(Error::shape(op, boxes.shape(), format!("boxes as [..., N, {numbers}]"))),
+    }
 }
 
 fn check_real(op: &'static str, tensor: &Tensor) -> Result<()> {

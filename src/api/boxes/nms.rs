@@ -1,68 +1,12 @@
-//! Greedy non-maximum suppression, wholly on the device.
+//! Non-maximum suppression for one image.
 
-use super::{Overlap, check_boxes, check_real};
+use super::{Nms, check_boxes};
 use crate::api::launcher::launcher_for;
 use crate::api::{Expr, Tensor};
-use crate::kernels::boxes::nms::{self, Outcome, Rivals, Rules};
-use crate::launch::{Launcher, Mode, View};
+use crate::kernels::boxes::nms::{self, Shapes};
+use crate::launch::{Launcher, Mode};
 use crate::runtime::{Steps, Wait};
-use crate::types::{DType, Error, Kind, Result};
-
-/// Options for [`nms`].
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Nms {
-    threshold: f64,
-    overlap: Overlap,
-    labels: Option<Tensor>,
-    class_agnostic: bool,
-    min_score: Option<f64>,
-    max_kept: usize,
-}
-
-impl Nms {
-    /// Drops a box whose IoU with a kept one is above `threshold`.
-    pub fn new(threshold: f64) -> Self {
-        Self {
-            threshold,
-            overlap: Overlap::iou(),
-            labels: None,
-            class_agnostic: false,
-            min_score: None,
-            max_kept: usize::MAX,
-        }
-    }
-
-    /// Another measure, format or offset. The kept box is the first of each pair.
-    pub fn overlap(self, overlap: Overlap) -> Self {
-        Self { overlap, ..self }
-    }
-
-    /// Integers `[N]`: only boxes with the same label suppress each other. They replace the best classes.
-    pub fn labels(self, labels: &Tensor) -> Self {
-        Self { labels: Some(labels.clone()), ..self }
-    }
-
-    /// Lets boxes suppress each other whatever their labels or classes.
-    pub fn class_agnostic(self, class_agnostic: bool) -> Self {
-        Self { class_agnostic, ..self }
-    }
-
-    /// Leaves out boxes whose score is below this, or NaN. An equal score stays, which mmcv would drop. Both are
-    /// rounded to `f32` first.
-    pub fn min_score(self, min_score: f64) -> Self {
-        Self { min_score: Some(min_score), ..self }
-    }
-
-    /// Keeps at most this many.
-    pub fn max_kept(self, max_kept: usize) -> Self {
-        Self { max_kept, ..self }
-    }
-
-    fn label_view(&self) -> Option<&View> {
-        self.labels.as_ref().map(|labels| &labels.0)
-    }
-}
+use crate::types::{DType, Error, Result};
 
 /// The score and class that each input box was ranked by, ready for [`Tensor::take`].
 #[derive(Clone, Debug)]
@@ -87,13 +31,13 @@ pub struct Kept {
 /// Goes through `boxes` `[N, 4]` from the best score down, and drops each that overlaps a kept one too much. Ties go to
 /// the lower index, and NaN scores come last. `scores` is `[N]`, or `[N, classes]` for each box to have its best class.
 ///
-/// It waits, to read how many were kept; [`nms_into`] does not. It takes about 100 bytes a box, and time in proportion
-/// to the boxes times those kept.
+/// It waits, to read how many were kept; [`nms_into`] and [`nms_batch`](super::nms_batch) do not. It takes about 100 bytes
+/// a box, and time in proportion to the boxes that pass times those kept of their label.
 ///
 /// # Errors
-/// If shapes or types do not fit, or the threshold is NaN, or past these limits: the boxes at 48 bytes each (56 in
-/// `f64`), and the scores by their number, must each fit one binding of at least 128 KiB, with at most 32,000 classes
-/// and 8,192,000 boxes.
+/// If shapes or types do not fit, a threshold is NaN, or multi-label is asked for; or past these limits: the boxes at 48
+/// bytes each (56 in `f64`, 64 if rotated), and the scores by their number, must each fit one binding, with at most 32,000
+/// classes and 8,192,000 boxes.
 ///
 /// ```
 /// use stridewise::boxes::{self, Nms};
@@ -115,8 +59,7 @@ pub async fn nms_async(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result
 
 async fn suppress_and_count(boxes: &Tensor, scores: &Tensor, options: &Nms, wait: Wait) -> Result<Kept> {
     let op = if wait == Wait::Block { "nms" } else { "nms_async" };
-    let views = [&boxes.0, &scores.0].into_iter().chain(options.label_view());
-    let mut launcher = launcher_for(op, views, Mode::Run(wait))?;
+    let mut launcher = launcher_for(op, options.views([boxes, scores]), Mode::Run(wait))?;
     let (indices, count, scored) = suppress(&mut launcher, boxes, scores, options, usize::MAX)?;
     let mut kept = [0i64];
     count.fetch(&mut kept, wait).await?;
@@ -140,39 +83,13 @@ pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor
     if indices.0.overlaps(&count.0) {
         return Err(Error::Argument { op, reason: "the indices and the count overlap in memory".into() });
     }
-    let views = [boxes, scores, indices, count].map(|tensor| &tensor.0);
-    let mut launcher = launcher_for(op, views.into_iter().chain(options.label_view()), Mode::RUN)?;
+    let mut launcher = launcher_for(op, options.views([boxes, scores, indices, count]), Mode::RUN)?;
     let (found, total, scored) = suppress(&mut launcher, boxes, scores, options, room)?;
     let _claim = indices.0.claim_for_write(Steps::Several);
     Expr::from(-1).eval_into(&indices.slice(0, found.len()..)?)?;
     Expr::from(&found).eval_into(&indices.slice(0, ..found.len())?)?;
     Expr::from(total).eval_into(count)?;
     Ok(scored)
-}
-
-/// Gives the scores as `[N, classes]`.
-fn check(op: &'static str, boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Tensor> {
-    if options.threshold.is_nan() || options.min_score.is_some_and(f64::is_nan) {
-        return Err(Error::Argument { op, reason: "the threshold and the least score cannot be NaN".into() });
-    }
-    let ([], count) = check_boxes(op, boxes)? else { return Err(Error::shape(op, boxes.shape(), "boxes as [N, 4]")) };
-    check_real(op, scores)?;
-    let scores = match *scores.shape() {
-        [rows] if rows == count => scores.unsqueeze(1)?,
-        [rows, classes] if rows == count && classes > 0 => scores.clone(),
-        _ => return Err(Error::shape(op, scores.shape(), format!("scores as [{count}] or [{count}, classes]"))),
-    };
-    match &options.labels {
-        Some(labels) if labels.shape() != [count] => {
-            return Err(Error::shape(op, labels.shape(), format!("labels as [{count}]")));
-        }
-        Some(labels) if labels.dtype().kind() > Kind::Integer => {
-            let advice = " as a label; cast the labels to an integer type";
-            return Err(Error::Unsupported { op, dtype: labels.dtype(), advice });
-        }
-        _ => {}
-    }
-    Ok(scores)
 }
 
 /// Gives at most `room` indices, padded with -1, and their number.
@@ -183,18 +100,22 @@ fn suppress(
     options: &Nms,
     room: usize,
 ) -> Result<(Tensor, Tensor, Scored)> {
-    let rules = Rules {
-        comparison: options.overlap.comparison_of_all_pairs(launcher.op, [boxes; 2])?,
-        threshold: options.threshold,
-        least_score: options.min_score.map(|least| least as f32),
-        rivals: match options.label_view() {
-            _ if options.class_agnostic => Rivals::All,
-            Some(labels) => Rivals::SameLabel(labels),
-            None => Rivals::SameBestClass,
-        },
-        most_kept: options.max_kept.min(room),
+    let op = launcher.op;
+    let mut rules = options.rules(op, options.overlap.comparison_of_all_pairs(op, [boxes; 2])?)?;
+    let ([], count) = check_boxes(op, boxes, options.overlap)? else {
+        let numbers = options.overlap.format.numbers();
+        return Err(Error::shape(op, boxes.shape(), format!("boxes as [N, {numbers}]; `nms_batch` takes a batch")));
     };
-    let scores = check(launcher.op, boxes, scores, options)?;
-    let Outcome { indices, total, scores, classes } = nms::suppress(launcher, &boxes.0, &scores.0, &rules)?;
-    Ok((Tensor(indices), Tensor(total), Scored { scores: Tensor(scores), classes: Tensor(classes) }))
+    if rules.multi_label {
+        let reason = "multi-label can keep a box for several classes, which only `nms_batch` tells apart".into();
+        return Err(Error::Argument { op, reason });
+    }
+    rules.most_kept = Some(rules.most_kept.unwrap_or(count).min(count).min(room));
+    let (kept, best) =
+        nms::suppress_one(launcher, &options.images(op, Shapes::Boxes(boxes.0.clone()), scores)?, &rules)?;
+    Ok((
+        Tensor(kept.indices),
+        Tensor(kept.counts),
+        Scored { scores: Tensor(best.scores), classes: Tensor(best.classes) },
+    ))
 }

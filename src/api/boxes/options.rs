@@ -8,7 +8,7 @@ use crate::types::{BoxFormat, Comparison, DType, Error, Kind, Measure, Precision
 #[must_use]
 pub struct Overlap {
     measure: Measure,
-    format: BoxFormat,
+    pub(super) format: BoxFormat,
     offset: u32,
     pub(super) aligned: bool,
     pub(super) dtype: DType,
@@ -70,6 +70,12 @@ impl Overlap {
         let Self { measure, format, offset, .. } = self;
         if offset > 1 {
             return Err(Error::Argument { op, reason: format!("the offset must be 0 or 1, not {offset}") });
+        }
+        if format.is_rotated() && !measure.is_a_share() {
+            return Err(Error::Argument { op, reason: format!("rotated boxes have iou and iof, but not {measure}") });
+        }
+        if format.is_rotated() && offset != 0 {
+            return Err(Error::Argument { op, reason: "rotated boxes cannot have an offset".into() });
         }
         if self.dtype.kind() != Kind::Float {
             return Err(Error::Unsupported { op, dtype: self.dtype, advice: " as the type of the overlaps" });

@@ -8,10 +8,11 @@ use crate::launch::{Explanation, Launcher, Mode};
 use crate::types::{DType, Error, Result, Shape, layout};
 
 /// The overlaps of boxes `[..., N, 4]` with boxes `[..., M, 4]`, as `[..., N, M]`, or `[..., N]` if aligned. They
-/// are `f32` unless [`Overlap::dtype`] says otherwise. Batch axes broadcast. It is one kernel.
+/// are `f32` unless [`Overlap::dtype`] says otherwise. Batch axes broadcast. For upright boxes it is one kernel.
 ///
 /// # Errors
-/// If the shapes do not fit, the offset is not 0 or 1, or there is no memory for the result.
+/// If the shapes do not fit, the offset is not 0 or 1, or there is no memory for the result. Rotated boxes
+/// have only IoU and IoF, and no offset.
 pub fn overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Tensor> {
     compute(&mut launcher_for("overlaps", [&first.0, &second.0], Mode::RUN)?, first, second, overlap, None)
 }
@@ -31,7 +32,8 @@ pub fn explain_overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Re
 }
 
 fn result_shape(op: &'static str, first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Shape> {
-    let ((first_batch, rows), (second_batch, columns)) = (check_boxes(op, first)?, check_boxes(op, second)?);
+    let ((first_batch, rows), (second_batch, columns)) =
+        (check_boxes(op, first, overlap)?, check_boxes(op, second, overlap)?);
     let label = match op {
         "overlaps_into" => "overlaps_into, in the batch axes",
         "explain_overlaps" => "explain_overlaps, in the batch axes",

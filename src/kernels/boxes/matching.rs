@@ -3,10 +3,10 @@
 //! The candidates are prepared and compared a window at a time. When boxes are few, several threads share each, and
 //! their best matches are merged at the end.
 
-use super::{first_numbers, is_zero_when_apart, number_stride, pair_work};
+use super::{Prepared, first_numbers, number_stride, pair_work};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
-use crate::plan::{Footprint, Grid, Space};
+use crate::plan::{Grid, Space};
 use crate::shader::Record;
 use crate::shader::constants::CANDIDATES_AT_ONCE;
 use crate::types::tuning::MATCH_THREADS;
@@ -20,16 +20,6 @@ const MOST_F64_CANDIDATES_PER_THREAD: u64 = 1024;
 const MERGE_FAN_IN: u64 = 64;
 /// Loading one match and comparing it.
 const MERGE_WORK: u64 = 100;
-/// Preparing one box is mostly the storing of it.
-const PREPARE_WORK: u64 = 512;
-
-call! {
-    struct Prepare {
-        bindings: given, prepared;
-        arguments: count, given_stride;
-        variant: comparison: Comparison;
-    }
-}
 
 call! {
     struct Match {
@@ -68,7 +58,7 @@ pub fn best_match(
         return Ok((overlaps, elementwise::filled(launcher, shape, DType::I64, (-1i64).cast_unsigned())?));
     }
     launcher.check_limit("candidates", candidate_count, i32::MAX as u64)?;
-    let prepared_bytes = Record::Prepared.bytes(comparison.precision)?;
+    let prepared_bytes = Record::Prepared.bytes(comparison)?;
     launcher.check_fits_binding("boxes", box_count, DType::I64.size())?;
     launcher.check_fits_binding("batches", sets, prepared_bytes)?;
     let given = &elementwise::within_one_page(launcher, boxes)?;
@@ -82,10 +72,9 @@ pub fn best_match(
         Precision::F32 => MOST_CANDIDATES_PER_THREAD,
         Precision::F64 => MOST_F64_CANDIDATES_PER_THREAD,
     };
-    // A window must suit a thread's loop, the watchdog, the grid that prepares it, and a binding.
+    // A window must suit a thread's loop, the watchdog and a binding.
     let longest_window = (threads_per_box * per_thread)
         .min((launcher.dispatch_work / pair_work(comparison) / box_count).max(1))
-        .min((grid_threads / sets as u64).max(1))
         .min(launcher.page_bytes() / (sets * prepared_bytes) as u64) as usize;
 
     let bests = allocate_matches(launcher, &[threads as usize], comparison.precision.dtype(), DType::I32)?;
@@ -97,15 +86,16 @@ pub fn best_match(
             start..start + length,
             1,
         )?);
-        let prepared = prepare(launcher, &window, comparison, prepared_bytes)?;
+        let window = elementwise::within_one_page(launcher, &window)?;
+        let prepared = Prepared::new(launcher, &window, comparison)?;
         // Each box is given the start of its own batch's candidates.
         let mut set_starts = Layout::contiguous(&[batch, &[length]].concat());
         set_starts.shape[candidate_axis] = 1;
-        let set_starts = Footprint::new(&set_starts, shape.len(), prepared_bytes, 0, 0);
+        let set_starts = prepared.footprint(&set_starts, shape.len());
         let space = Space::new(shape, [first_numbers(given).footprint(shape.len()), set_starts]);
         let call = Match {
             given,
-            prepared: &prepared,
+            prepared: &prepared.records,
             best_overlaps: &bests.0,
             best_indices: &bests.1,
             count: threads as u32,
@@ -114,7 +104,7 @@ pub fn best_match(
             threads_per_box: threads_per_box as u32,
             window_start: start as u32,
             window_length: length as u32,
-            zero_when_apart: is_zero_when_apart(comparison).into(),
+            zero_when_apart: comparison.measure.is_a_share().into(),
             comparison,
         };
         launcher.threads(&call, &space, threads, pair_work(comparison) * (length as u64).div_ceil(threads_per_box))?;
@@ -132,23 +122,6 @@ pub fn best_match(
 
 fn allocate_matches(launcher: &Launcher, shape: &[usize], overlap: DType, index: DType) -> Result<Matches> {
     Ok((launcher.allocate(shape, overlap)?, launcher.allocate(shape, index)?))
-}
-
-/// An array of the WGSL struct `Prepared`, which has this many bytes.
-fn prepare(launcher: &mut Launcher, boxes: &View, comparison: Comparison, bytes_each: usize) -> Result<View> {
-    let given = &elementwise::within_one_page(launcher, boxes)?;
-    let each = first_numbers(given);
-    let prepared = launcher.allocate(&[each.len(), bytes_each], DType::U8)?;
-    let call = Prepare {
-        given,
-        prepared: &prepared,
-        count: each.len() as u32,
-        given_stride: number_stride(given),
-        comparison,
-    };
-    let space = Space::new(each.shape(), [each.footprint(each.rank())]);
-    launcher.threads(&call, &space, each.len() as u64, PREPARE_WORK)?;
-    Ok(prepared)
 }
 
 /// Fills `winners` with the best of as many `rivals` as there are for each.

@@ -1,11 +1,51 @@
-//! The drivers of the box kernels. Boxes are views of shape `[..., N, 4]`, of any real type.
+//! The drivers of the box kernels. Boxes are views of shape `[..., N, 4]`, or 5 if rotated, of any real type.
 
 pub(crate) mod matching;
 pub(crate) mod nms;
 pub(crate) mod overlaps;
 
-use crate::launch::View;
-use crate::types::{Comparison, Measure, Precision};
+use crate::launch::{Launcher, View, call};
+use crate::plan::{Footprint, Grid, Space};
+use crate::shader::Record;
+use crate::types::{Comparison, DType, Layout, Precision, Result};
+
+/// Preparing one box is mostly the storing of it, or for a rotated one its sine and cosine.
+const PREPARE_WORK: u64 = 2048;
+
+call! {
+    struct Prepare {
+        bindings: given, prepared;
+        arguments: count, given_stride;
+        variant: comparison: Comparison;
+    }
+}
+
+/// An array of the WGSL struct `Prepared`, in row-major order.
+struct Prepared {
+    records: View,
+    bytes_each: usize,
+}
+
+impl Prepared {
+    /// No box may lie across two pages. Nor may a record: unless their size is a power of two, all must fit one.
+    fn new(launcher: &mut Launcher, given: &View, comparison: Comparison) -> Result<Self> {
+        let (each, bytes_each) = (first_numbers(given), Record::Prepared.bytes(comparison)?);
+        let all = Self { records: launcher.allocate(&[each.len(), bytes_each], DType::U8)?, bytes_each };
+        let operands = [each.footprint(each.rank()), all.footprint(&Layout::contiguous(each.shape()), each.rank())];
+        let most = Grid::most_threads(launcher.per_axis()).min(launcher.dispatch_work / PREPARE_WORK);
+        launcher.each_piece(Space::new(each.shape(), operands), most, &[], |launcher, piece| {
+            let (count, given_stride) = (piece.space.len(), number_stride(given));
+            let call = Prepare { given, prepared: &all.records, count: count as u32, given_stride, comparison };
+            launcher.threads(&call, &piece.space, count, PREPARE_WORK)
+        })?;
+        Ok(all)
+    }
+
+    /// For a layout that counts records.
+    fn footprint(&self, layout: &Layout, rank: usize) -> Footprint {
+        Footprint::new(layout, rank, self.bytes_each, 0, 0)
+    }
+}
 
 /// The first number of each box, which stands for the box in a plan.
 fn first_numbers(boxes: &View) -> View {
@@ -17,14 +57,12 @@ fn number_stride(boxes: &View) -> u32 {
     boxes.layout().strides[boxes.rank() - 1] as u32
 }
 
-/// Whether boxes that do not meet have an overlap of 0. Those measures are also the cheap ones.
-fn is_zero_when_apart(comparison: Comparison) -> bool {
-    matches!(comparison.measure, Measure::Iou | Measure::Iof)
-}
-
 /// The work of one overlap: one quick division, or with a hull to measure, several checked ones.
 fn pair_work(comparison: Comparison) -> u64 {
-    let in_f32 = if is_zero_when_apart(comparison) { 64 } else { 256 };
+    if comparison.format.is_rotated() {
+        return 512;
+    }
+    let in_f32 = if comparison.measure.is_a_share() { 64 } else { 256 };
     // No step in `f64` is the hardware's.
     if comparison.precision == Precision::F64 { 16 * in_f32 } else { in_f32 }
 }

@@ -55,13 +55,23 @@ fn every_variant(script: Script) -> Vec<Routine> {
     precisions.iter().flat_map(|&precision| variants_in(script, precision)).collect()
 }
 
+fn is_called_with(script: Script, Comparison { measure, format, offset, .. }: Comparison) -> bool {
+    match script {
+        _ if format.is_rotated() && (!measure.is_a_share() || offset != 0) => false,
+        Script::Pairwise => !format.is_rotated(),
+        Script::PairsInReach => format.is_rotated(),
+        _ => true,
+    }
+}
+
 fn variants_in(script: Script, precision: Precision) -> Vec<Routine> {
     let signature = script.signature().unwrap();
     let typed: Vec<_> =
         signature.bindings.iter().filter_map(|declared| Some((declared.value?, declared.is_written))).collect();
     let comparisons: Vec<_> = (Measure::ALL.iter())
-        .flat_map(|&measure| BoxFormat::ALL.iter().map(move |&format| (measure, format)))
+        .flat_map(|&measure| BoxFormat::ALL.iter().chain(&[BoxFormat::Cxcywhr]).map(move |&format| (measure, format)))
         .flat_map(|(measure, format)| [0, 1].map(|offset| Comparison { measure, format, offset, precision }))
+        .filter(|&comparison| is_called_with(script, comparison))
         .map(|comparison| Some(comparison.into()))
         .collect();
     let variants = match signature.open_type {

@@ -52,10 +52,10 @@ fn the_words_of_params_lie_where_each_traversal_expects_them() {
 
 #[test]
 fn a_declaration_that_the_host_could_not_follow_is_refused() {
-    let source = include_str!("../../../wgsl/boxes/nms/nms_report.wgsl");
-    assert_eq!(Signature::read(source).unwrap().arguments, ["count"]);
+    let source = include_str!("../../../wgsl/boxes/match_merge.wgsl");
+    assert_eq!(Signature::read(source).unwrap().arguments, ["count", "fan_in"]);
     for (right, wrong, cause) in [
-        ("@binding(4)", "@binding(5)", "`total` is binding 5"),
+        ("@binding(4)", "@binding(5)", "`indices` is binding 5"),
         ("count: u32", "count: u32, scale: f32", "a struct of u32"),
         ("count: u32", "count: u32, @align(8) width: u32", "a struct of u32"),
         ("const OPERANDS = 0u;", "", "OPERANDS"),

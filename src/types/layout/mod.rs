@@ -135,24 +135,36 @@ impl Layout {
     /// Consecutive parts in row-major order, each of at most `most` elements.
     pub fn chunks(&self, most: usize) -> impl Iterator<Item = Self> + Send + use<> {
         let whole = self.clone();
+        self.blocks(most).map(move |(origin, shape)| whole.block(&origin, &shape))
+    }
+
+    /// The first index and the shape of each of those parts.
+    pub fn blocks(&self, most: usize) -> impl Iterator<Item = (Shape, Shape)> + Send + use<> {
+        let (whole, len) = (self.shape.clone(), self.len());
         let mut done = 0;
         std::iter::from_fn(move || {
-            if done == whole.len() {
+            if done == len {
                 return None;
             }
-            let mut chunk = whole.clone();
-            let mut inner = whole.len();
-            for axis in 0..whole.shape.len() {
-                inner /= whole.shape[axis];
-                let start = done / inner % whole.shape[axis];
-                chunk.narrow(axis, start, (most / inner).clamp(1, whole.shape[axis] - start));
+            let (mut origin, mut shape, mut inner): (Shape, _, _) = (smallvec![0; whole.len()], whole.clone(), len);
+            for axis in 0..whole.len() {
+                inner /= whole[axis];
+                origin[axis] = done / inner % whole[axis];
+                shape[axis] = (most / inner).clamp(1, whole[axis] - origin[axis]);
                 if inner <= most {
                     break;
                 }
             }
-            done += chunk.len();
-            Some(chunk)
+            done += shape.iter().product::<usize>();
+            Some((origin, shape))
         })
+    }
+
+    /// A part of the leading axes, which the caller has checked. Any further axes stay whole.
+    pub fn block(&self, origin: &[usize], shape: &[usize]) -> Self {
+        let mut block = self.clone();
+        (0..).zip(origin.iter().zip(shape)).for_each(|(axis, (&start, &len))| block.narrow(axis, start, len));
+        block
     }
 
     /// Keeps `len` elements of an axis from `start` on, which the caller has checked.

@@ -89,6 +89,14 @@ impl Layout {
         view
     }
 
+    /// The elements at index 0 of every axis after the first `rank`, without those axes.
+    pub fn leading(&self, rank: usize) -> Self {
+        let mut view = self.clone();
+        view.shape.truncate(rank);
+        view.strides.truncate(rank);
+        view
+    }
+
     pub fn unsqueeze(&self, axis: usize) -> Result<Self> {
         if axis != self.shape.len() {
             self.extent("unsqueeze", axis)?;

@@ -1,5 +1,7 @@
 // Intersection over the first box's area.
 
+const IS_OVER_UNION = false;
+
 fn box_slant(corners: Corners) -> Number { return Number(); }
 
 fn tame_measure(a: Box, b: Box) -> Tame {

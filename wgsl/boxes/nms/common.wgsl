@@ -1,17 +1,86 @@
-// What the NMS kernels share. Boxes are sorted by score, then settled a block at a time: `nms_clash` compares
-// the block with itself and with all that was kept before it, and `nms_settle` makes the greedy choice.
+// What the NMS kernels share. `src/kernels/boxes/nms/mod.rs` says how they follow each other.
 //
-// `masks[word * BLOCK + box]` has a bit for each of 32 earlier boxes of the block that would suppress that box.
-// `state` has a bit for each box of the block that an earlier block suppresses, and then the number kept.
+// Each image has a row in each buffer. The host knows only how many records a row has room for, and launches a
+// workgroup for each tile of that room. Those that find their tile empty end at once.
+//
+// A list is such a row with one more record after its room, whose first word is its length. Lists are sorted as entries
+// of `wgsl/sort`, so the last words of a record decide its order, and the first settles ties.
 
+// No record; and in each word, a record that sorts last.
+const NOTHING = 0xffffffffu;
+
+// A box with one of its scores.
+struct Scored {
+    // (box * classes + class) * 2, plus 1 if the score is -0, which the key does not tell from +0.
+    id: u32,
+    // Lowest for the best score.
+    key: u32,
+}
+
+// A rank is a place in the sorted list of `Scored`.
+struct Labelled {
+    rank: u32,
+    label_low: u32,
+    label_high: u32,
+}
+
+struct Survivor {
+    // Among the candidates.
+    place: u32,
+    rank: u32,
+}
+
+// Candidates are in the order of their ranks, or first of their labels. They are not a list: NOTHING fills the last
+// tile, and starts each tile after it.
 struct Candidate {
     box: Box,
+    // In the order of labels, this is the place of the first candidate that has the same one.
     label: vec2u,
-    // Its place in the caller's boxes, or LEFT_OUT if its score is too low.
+    rank: u32,
+    // Its place in the caller's boxes, or NOTHING once it is dropped.
     index: u32,
 }
 
-const LEFT_OUT = 0xffffffffu;
+// How far a group's survivors reach in its image's list of them.
+struct Progress {
+    start: u32,
+    // Those from here on have not been in a sweep.
+    newest: u32,
+    end: u32,
+}
 
-// Where `state` has the number kept.
-const KEPT = STATE_WORDS - 1u;
+struct ImageTile {
+    image: u32,
+    number: u32,
+    // The grid may have more workgroups than were asked for.
+    is_spare: bool,
+}
+
+fn tile_of(group: vec3u) -> ImageTile {
+    let number = params.args.first_workgroup + group_number(group);
+    let image = divide(number, params.args.tiles);
+    return ImageTile(image, number - image * params.args.tiles, number >= params.args.end_workgroup);
+}
+
+fn list_start(image: u32, room: u32) -> u32 {
+    return image * (room + 1u);
+}
+
+// An unsigned integer that rises with the score. NaN is lowest, and the zeros are equal.
+fn score_order(score: u32) -> u32 {
+    return select(i32_key(u32(f32_rank(score))), 0u, f32_is_nan(score));
+}
+
+fn scored(box: u32, label: u32, score: u32) -> Scored {
+    return Scored((box * params.args.classes + label) * 2u + u32(score == SIGN), ~score_order(score));
+}
+
+fn score_of(entry: Scored) -> u32 {
+    let rank = i32_from_key(~entry.key);
+    return select(i32_abs(rank) | ((rank | (entry.id << 31u)) & SIGN), F32_NAN, entry.key == ~0u);
+}
+
+fn box_and_class(entry: Scored) -> vec2u {
+    let box = divide(entry.id / 2u, params.args.classes);
+    return vec2u(box, entry.id / 2u - box * params.args.classes);
+}

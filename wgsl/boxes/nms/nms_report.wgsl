@@ -1,27 +1,59 @@
-// Writes the kept boxes' indices, padded with -1, and their number, all as i64.
+// Writes what was kept, padded. A thread takes one place of the result, and there is one more for a count that fills it.
 
-@group(0) @binding(1) var<storage, read> candidates: array<Candidate>;
-@group(0) @binding(2) var<storage, read> state: array<u32>;
-@group(0) @binding(3) var<storage, read_write> indices: array<vec2u>;
-@group(0) @binding(4) var<storage, read_write> total: array<vec2u>;
+@group(0) @binding(1) var<storage, read> ranked: array<Scored>;
+// In the order of their ranks, with any gaps at the end.
+@group(0) @binding(2) var<storage, read> survivors: array<Survivor>;
+// All the images' boxes, then their classes and their counts, as i64; then their scores, as f32.
+@group(0) @binding(3) var<storage, read_write> results: array<u32>;
 
 const OPERANDS = 0u;
 
 struct Arguments {
-    // The room in `indices`.
-    count: u32,
+    first_workgroup: u32,
+    end_workgroup: u32,
+    tiles: u32,
+    ranked_room: u32,
+    room: u32,
+    classes: u32,
+    images: u32,
+    // The places in an image's result.
+    width: u32,
+}
+
+fn rank_at(list: u32, place: u32) -> u32 {
+    let length = min(survivors[list + params.args.room].place, min(params.args.room, params.args.width));
+    return select(NOTHING, survivors[list + min(place, params.args.room)].rank, place < length);
+}
+
+fn store_i64(at: u32, value: u32) {
+    results[2u * at] = value;
+    results[2u * at + 1u] = i32_shr(value, 31u);
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let place = thread_number(group, thread);
-    let kept = state[KEPT];
-    if place == 0u {
-        total[0] = vec2u(kept, 0u);
+    let args = params.args;
+    let tile = tile_of(group);
+    let place = tile.number * WORKGROUP_SIZE + thread;
+    if tile.is_spare | (place > args.width) {
+        return;
     }
-    if place < kept {
-        indices[place] = vec2u(candidates[place].index, 0u);
-    } else if place < params.args.count {
-        indices[place] = vec2u(~0u);
+    let places = args.images * args.width;
+    let list = list_start(tile.image, args.room);
+    let rank = rank_at(list, place);
+    var id = vec2u(NOTHING);
+    var score = 0u;
+    if rank != NOTHING {
+        let entry = ranked[list_start(tile.image, args.ranked_room) + rank];
+        id = box_and_class(entry);
+        score = score_of(entry);
+    } else if place == 0u || rank_at(list, place - 1u) != NOTHING {
+        store_i64(2u * places + tile.image, place);
+    }
+    if place < args.width {
+        let at = tile.image * args.width + place;
+        store_i64(at, id.x);
+        store_i64(places + at, id.y);
+        results[4u * places + 2u * args.images + at] = score;
     }
 }

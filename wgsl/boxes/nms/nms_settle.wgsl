@@ -1,95 +1,172 @@
-// One workgroup makes the greedy choice within a block, 32 boxes at a time, and moves the survivors to the
-// end of the kept boxes at the front of `candidates`.
+// One round of the greedy choice. A workgroup takes a group, and goes through its next `steps` tiles in order. Each meets
+// the survivors so far, but for those that `nms_sweep` has dealt with, and then itself.
 
-@group(0) @binding(1) var<storage, read_write> candidates: array<Candidate>;
-@group(0) @binding(2) var<storage, read_write> state: array<atomic<u32>>;
-@group(0) @binding(3) var<storage, read> masks: array<u32>;
+// Whether a box would suppress another, if the caller gave overlaps instead of boxes.
+@group(0) @binding(1) var<storage, read> clashes: array<u32>;
+@group(0) @binding(2) var<storage, read> candidates: array<Candidate>;
+// Lists. A group's survivors start at the place of its first candidate.
+@group(0) @binding(3) var<storage, read_write> survivors: array<Survivor>;
+@group(0) @binding(4) var<storage, read_write> progress: array<Progress>;
 
-const OPERANDS = 0u;
+const OPERANDS = 1u;
 
 struct Arguments {
-    // All the candidates.
-    count: u32,
-    // The first of this block.
-    start: u32,
+    first_workgroup: u32,
+    end_workgroup: u32,
+    // The groups of an image.
+    tiles: u32,
+    room: u32,
+    // The tiles of each group that earlier rounds have settled, and that this one does.
+    settled: u32,
+    steps: u32,
+    // 1 if `nms_sweep` runs between rounds.
+    are_swept: u32,
+    // For each group.
     most_kept: u32,
+    is_grouped: u32,
+    // 1 if boxes cannot suppress each other unless their reaches meet, with this inset, an f32.
+    needs_contact: u32,
+    inset: u32,
+    // In the precision of the boxes.
+    threshold_low: u32,
+    threshold_high: u32,
+    // 1 if `clashes` takes the place of the boxes.
+    from_matrix: u32,
+    row_stride: u32,
+    column_stride: u32,
 }
 
-var<workgroup> dropped: array<atomic<u32>, BLOCK_WORDS>;
-var<workgroup> survivors: array<u32, BLOCK_WORDS>;
-// For each box, the earlier boxes of its own word that would suppress it.
-var<workgroup> near_clashes: array<u32, BLOCK>;
+// Bools are bytes.
+fn load_clashes_bool(at: u32) -> u32 { return bool_wrap(clashes[at / 4u] >> (at % 4u * 8u)); }
 
-fn drop_box(member: u32) {
-    atomicOr(&dropped[member / 32u], 1u << (member % 32u));
+// A bit for each candidate of the tile that survives, as far as is known, and whether any has just changed.
+var<workgroup> standing: array<atomic<u32>, 8>;
+var<workgroup> has_changed: atomic<u32>;
+
+fn four_standing(first: u32) -> vec4u {
+    return vec4u(
+        atomicLoad(&standing[first]), atomicLoad(&standing[first + 1u]),
+        atomicLoad(&standing[first + 2u]), atomicLoad(&standing[first + 3u]),
+    );
 }
 
-fn settle_word(word: u32) -> u32 {
-    let open = ~atomicLoad(&dropped[word]);
-    var chosen = 0u;
-    for (var bit = 0u; bit < 32u; bit++) {
-        chosen |= select(0u, open & (1u << bit), (near_clashes[word * 32u + bit] & chosen) == 0u);
+fn standing_among(votes: Votes) -> Votes {
+    return Votes(votes.low & four_standing(0u), votes.high & four_standing(4u));
+}
+
+fn standing_before(thread: u32) -> u32 {
+    let before = standing_among(Votes(places_below(thread), places_below(max(thread, 128u) - 128u)));
+    let counts = countOneBits(before.low) + countOneBits(before.high);
+    return counts.x + counts.y + counts.z + counts.w;
+}
+
+// The greedy choice within a tile, given the earlier candidates that would suppress each open one.
+//
+// All threads repeat one rule until nothing changes: a candidate stands unless one of those does. The first candidate
+// is right at once, and any other as soon as those before it are, so the only state that can last is the greedy one.
+// That takes a handful of turns, and at worst two for each survivor.
+fn survives(thread: u32, is_open: bool, against: Votes) -> bool {
+    if thread < 8u {
+        // Samsung's Xclipse gets an `atomicStore` to workgroup memory wrong.
+        atomicExchange(&standing[thread], 0u);
+        atomicExchange(&has_changed, 0u);
     }
-    return chosen;
+    workgroupBarrier();
+    var stands = false;
+    loop {
+        if stands != (is_open & !has_votes(standing_among(against))) {
+            stands = !stands;
+            atomicXor(&standing[thread / 32u], 1u << (thread % 32u));
+            atomicOr(&has_changed, 1u);
+        }
+        workgroupBarrier();
+        var changed = 0u;
+        if thread == 0u {
+            changed = atomicExchange(&has_changed, 0u);
+        }
+        if announce(thread, vec4u(changed)).x == 0u {
+            break;
+        }
+    }
+    return stands;
 }
 
-fn survivors_before(member: u32) -> u32 {
-    var total = countOneBits(survivors[member / 32u] & ((1u << (member % 32u)) - 1u));
-    for (var word = 0u; word < member / 32u; word++) {
-        total += countOneBits(survivors[word]);
+// The place of a group's first candidate. The last label of an earlier group may reach into its home.
+fn group_start(row: u32, home: u32) -> u32 {
+    var low = home * WORKGROUP_SIZE;
+    var high = select(low, min(low + WORKGROUP_SIZE, params.args.room), home_at(row + low) < home);
+    while low < high {
+        let guess = (low + high) / 2u;
+        let is_foreign = home_at(row + guess) < home;
+        low = select(low, guess + 1u, is_foreign);
+        high = select(guess, high, is_foreign);
     }
-    return total;
+    return low;
+}
+
+// Whether a tile has any of a group's candidates.
+fn is_in_group(row: u32, tile: u32, home: u32, start: u32) -> bool {
+    let first = max(tile * WORKGROUP_SIZE, start);
+    return first < min((tile + 1u) * WORKGROUP_SIZE, params.args.room) && home_at(row + first) == home;
+}
+
+// Gives the new end of the survivors, which reach from `newest` to `end` before.
+fn settle(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) -> u32 {
+    let room = params.args.room;
+    let list = list_start(image, room);
+    let place = tile * WORKGROUP_SIZE + thread;
+    let own = image * room + min(place, room - 1u);
+    let candidate = candidates[own];
+    let reach = reach_of(candidate);
+    let matrix = locate(image, 0u, 0u).x;
+    var is_open = (place < room) & (candidate.index != NOTHING) & (home_at(own) == home);
+    var against = Votes();
+    // The last turn is for the tile itself, so that one copy of the comparison serves both.
+    for (var first = so_far.newest; first < so_far.end + WORKGROUP_SIZE; first += WORKGROUP_SIZE) {
+        let is_own_turn = first >= so_far.end;
+        var rival = own;
+        if !is_own_turn {
+            rival = image * room + survivors[list + min(first + thread, so_far.end - 1u)].place;
+        }
+        stage_rival(thread, rival, is_open | !is_own_turn);
+        if is_open {
+            let count = select(min(so_far.end - first, WORKGROUP_SIZE), thread, is_own_turn);
+            against = votes_against(candidate, reach, matrix, count, !is_own_turn);
+            is_open = is_own_turn | !has_votes(against);
+        }
+    }
+    let most = so_far.start + params.args.most_kept;
+    let is_kept = survives(thread, is_open, against);
+    let kept_at = so_far.end + standing_before(thread);
+    if is_kept & (kept_at < most) {
+        survivors[list + kept_at] = Survivor(place, candidate.rank);
+    }
+    storageBarrier();
+    return announce(thread, vec4u(min(so_far.end + standing_before(WORKGROUP_SIZE), most))).x;
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let kept = atomicLoad(&state[KEPT]);
-    if thread < BLOCK_WORDS {
-        // Samsung's Xclipse gets an `atomicStore` to workgroup memory wrong.
-        atomicExchange(&dropped[thread], atomicExchange(&state[thread], 0u));
+    let args = params.args;
+    let own = tile_of(group);
+    if own.is_spare {
+        return;
     }
-    workgroupBarrier();
-    for (var member = thread; member < BLOCK; member += WORKGROUP_SIZE) {
-        let place = params.args.start + member;
-        if kept >= params.args.most_kept || place >= params.args.count || candidates[place].index == LEFT_OUT {
-            drop_box(member);
-        }
-        near_clashes[member] = masks[member / 32u * BLOCK + member];
+    let row = own.image * args.room;
+    let home = own.number;
+    let start = group_start(row, home);
+    var tile = home + args.settled;
+    let kept_before = select(start, progress[own.image * args.tiles + home].end, args.settled != 0u);
+    var end = announce(thread, vec4u(kept_before)).x;
+    let newest = select(start, end, args.are_swept != 0u);
+    while tile < home + args.settled + args.steps && end - start < args.most_kept && is_in_group(row, tile, home, start) {
+        end = settle(thread, own.image, tile, home, Progress(start, newest, end));
+        tile++;
     }
-    workgroupBarrier();
-
-    let words = (min(params.args.count - params.args.start, BLOCK) + 31u) / 32u;
-    let members = thread + vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
-    for (var word = 0u; word < words; word++) {
-        // Loaded first, to arrive while one thread settles the word.
-        let at = word * BLOCK + members;
-        let clashes = vec4u(masks[at.x], masks[at.y], masks[at.z], masks[at.w]);
-        if thread == 0u {
-            survivors[word] = settle_word(word);
-        }
-        workgroupBarrier();
-        let hit = (clashes & vec4u(survivors[word])) != vec4u();
-        if hit.x { drop_box(members.x); }
-        if hit.y { drop_box(members.y); }
-        if hit.z { drop_box(members.z); }
-        if hit.w { drop_box(members.w); }
-        workgroupBarrier();
-    }
-
-    // A survivor never moves up, so each round overwrites only boxes that it or an earlier round has read.
-    for (var round_start = 0u; round_start < words * 32u; round_start += WORKGROUP_SIZE) {
-        let member = round_start + thread;
-        let candidate = candidates[min(params.args.start + member, params.args.count - 1u)];
-        storageBarrier();
-        if member < words * 32u {
-            let place = kept + survivors_before(member);
-            let survives = (survivors[member / 32u] >> (member % 32u)) & 1u;
-            if survives != 0u {
-                candidates[place] = candidate;
-            }
-            if member == words * 32u - 1u {
-                atomicStore(&state[KEPT], min(place + survives, params.args.most_kept));
-            }
+    if thread == 0u {
+        progress[own.image * args.tiles + home] = Progress(start, newest, end);
+        if args.is_grouped == 0u {
+            survivors[list_start(own.image, args.room) + args.room] = Survivor(end, 0u);
         }
     }
 }

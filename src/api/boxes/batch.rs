@@ -1,0 +1,97 @@
+//! Non-maximum suppression for a batch, with padded results and no read-back.
+
+use super::{Nms, check_boxes, check_real};
+use crate::api::Tensor;
+use crate::api::launcher::launcher_for;
+use crate::kernels::boxes::nms::{self, Results, Shapes};
+use crate::launch::Mode;
+use crate::types::{Comparison, DType, Error, Precision, Result};
+
+/// What [`nms_batch`] keeps of each image, best score first. K is [`Nms::max_kept`], or without that the most candidates
+/// that an image could have.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Detections {
+    /// The boxes, as `i64` `[..., K]`, padded with -1. [`Tensor::take_along_axis`] gives its fill value for those.
+    pub indices: Tensor,
+    /// Their classes, as `i64` `[..., K]`, padded with -1. They are 0 for scores that have no axis of classes.
+    pub classes: Tensor,
+    /// Their scores, as `f32` `[..., K]`, padded with 0.
+    pub scores: Tensor,
+    /// How many each image kept, as `i64` `[...]`.
+    pub counts: Tensor,
+}
+
+impl Detections {
+    fn new(Results { indices, classes, scores, counts }: Results) -> Self {
+        Self { indices: Tensor(indices), classes: Tensor(classes), scores: Tensor(scores), counts: Tensor(counts) }
+    }
+}
+
+/// A detector's output stage, for `boxes` `[..., N, 4]` and `scores` `[..., N]` or `[..., N, classes]`. For each image:
+///
+/// 1. The candidates are each box with its best class, or with [`Nms::multi_label`] every pair of box and class.
+/// 2. Those whose score fails [`Nms::score_above`] or [`Nms::min_score`] are left out.
+/// 3. The rest are ranked by score, with ties to the lower box and then the lower class, and cut to
+///    [`Nms::max_candidates`].
+/// 4. From the best down, each is dropped if it overlaps a kept one of its class too much, up to [`Nms::max_kept`].
+///
+/// It only queues work. All the images share each dispatch, and after one pass over the scores the work follows the
+/// candidates that pass. Memory is set aside for all that could: about 100 bytes each, or up to 28 for one that would be cut.
+///
+/// # Errors
+/// If shapes or types do not fit, or a threshold is NaN; or if one image passes the limits of [`nms`](super::nms()), which
+/// with multi-label count its candidates, and allow 16,000 classes.
+///
+/// ```
+/// use stridewise::boxes::{self, Nms};
+/// # let gpu = stridewise::Gpu::new()?;
+/// // Two images with the same two boxes.
+/// let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10], [2, 4])?.broadcast_to([2, 2, 4])?;
+/// let scores = gpu.tensor(&[0.8f32, 0.9, 0.1, 0.2], [2, 2])?;
+/// let kept = boxes::nms_batch(&found, &scores, &Nms::new(0.5).score_above(0.25).max_kept(2))?;
+/// assert_eq!(kept.indices.to_vec::<i64>()?, [1, -1, -1, -1]);
+/// assert_eq!(kept.counts.to_vec::<i64>()?, [1, 0]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detections> {
+    let op = "nms_batch";
+    let mut launcher = launcher_for(op, options.views([boxes, scores]), Mode::RUN)?;
+    let rules = options.rules(op, options.overlap.comparison_of_all_pairs(op, [boxes; 2])?)?;
+    check_boxes(op, boxes, options.overlap)?;
+    let images = options.images(op, Shapes::Boxes(boxes.0.clone()), scores)?;
+    nms::suppress(&mut launcher, &images, &rules).map(Detections::new)
+}
+
+/// [`nms_batch`] by a matrix `[..., N, N]` of any real type, such as the overlaps of masks. A kept candidate `i` drops `j`
+/// if `overlaps[i, j]` is above the threshold, which NaN is not. [`Nms::overlap`] has no effect.
+///
+/// # Errors
+/// As [`nms_batch`]; and one binding must hold a byte for each of an image's pairs.
+///
+/// ```
+/// use stridewise::boxes::{self, Nms};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let overlaps = gpu.tensor(&[1.0f32, 0.7, 0.0, 0.7, 1.0, 0.6, 0.0, 0.6, 1.0], [3, 3])?;
+/// let scores = gpu.tensor(&[0.9f32, 0.8, 0.7], [3])?;
+/// let kept = boxes::nms_from_overlaps(&overlaps, &scores, &Nms::new(0.5))?;
+/// assert_eq!(kept.indices.to_vec::<i64>()?, [0, 2, -1]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+pub fn nms_from_overlaps(overlaps: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detections> {
+    let op = "nms_from_overlaps";
+    let mut launcher = launcher_for(op, options.views([overlaps, scores]), Mode::RUN)?;
+    let rules = options.rules(op, Comparison::any_in(Precision::F32))?;
+    let count = match *overlaps.shape() {
+        [.., rows, columns] if rows == columns => rows,
+        _ => return Err(Error::shape(op, overlaps.shape(), "overlaps as [..., N, N]")),
+    };
+    check_real(op, overlaps)?;
+    launcher.check_limit("rows of overlaps", count, launcher.page_bytes().isqrt())?;
+    // So that no work is queued for a call that is refused.
+    let mut images = options.images(op, Shapes::Clashes(overlaps.0.clone()), scores)?;
+    nms::check_limits(&launcher, &images, &rules)?;
+    // In `f64`, so that the threshold is not rounded.
+    images.shapes = Shapes::Clashes(overlaps.cast(DType::F64).gt(rules.threshold).eval()?.0);
+    nms::suppress(&mut launcher, &images, &rules).map(Detections::new)
+}

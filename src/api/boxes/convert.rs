@@ -1,0 +1,45 @@
+//! Conversion between the upright formats.
+
+use super::{BoxFormat, check_real};
+use crate::api::{Expr, Tensor};
+use crate::types::{DType, Error, Result};
+
+const OP: &str = "convert";
+
+/// Boxes `[..., 4]` in another upright format. The result is `f64` for `f64` boxes, and otherwise `f32`. It goes by way of
+/// the corners, and each step rounds once; from a format to itself it only copies.
+///
+/// # Errors
+/// If the last axis is not 4, the boxes are complex, or either format is the rotated one.
+///
+/// ```
+/// use stridewise::boxes::{self, BoxFormat};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let coco = gpu.tensor(&[10, 20, 4, 6], [1, 4])?;
+/// let yolo = boxes::convert(&coco, BoxFormat::Xywh, BoxFormat::Cxcywh)?;
+/// assert_eq!(yolo.to_vec::<f32>()?, [12.0, 23.0, 4.0, 6.0]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+pub fn convert(boxes: &Tensor, from: BoxFormat, into: BoxFormat) -> Result<Tensor> {
+    if from.is_rotated() || into.is_rotated() {
+        return Err(Error::Argument { op: OP, reason: format!("it takes upright formats, not {from} to {into}") });
+    }
+    let [batch @ .., 4] = boxes.shape() else { return Err(Error::shape(OP, boxes.shape(), "boxes as [..., 4]")) };
+    check_real(OP, boxes)?;
+    let (axis, dtype) = (batch.len(), if boxes.dtype() == DType::F64 { DType::F64 } else { DType::F32 });
+    let (head, tail) = (boxes.slice(axis, ..2)?.cast(dtype), boxes.slice(axis, 2..)?.cast(dtype));
+    if from == into {
+        return Tensor::concat(axis, [head, tail]);
+    }
+    let (low, high): (Expr, Expr) = match from {
+        BoxFormat::Xywh => (head.clone(), head + tail),
+        BoxFormat::Cxcywh => (&head - &tail * 0.5, head + tail * 0.5),
+        _ => (head, tail),
+    };
+    let parts = match into {
+        BoxFormat::Xywh => [low.clone(), high - low],
+        BoxFormat::Cxcywh => [(&low + &high) * 0.5, high - low],
+        _ => [low, high],
+    };
+    Tensor::concat(axis, parts)
+}

@@ -1,0 +1,256 @@
+//! The greedy choice among ranked candidates. `wgsl/boxes/nms/rivals.wgsl` says what a group is.
+//!
+//! It goes in rounds. In each, one workgroup settles a group's next few tiles, and then the whole device drops the later
+//! candidates that the new survivors suppress. If few may be kept, there is no such sweep, and a round is so long that
+//! one is usually enough.
+
+use super::lists::{ImageLists, NARROW};
+use super::{Images, Rules, Shapes, Sizes, unused};
+use crate::kernels::boxes::{PREPARE_WORK, number_stride, pair_work};
+use crate::launch::{Launcher, View, call};
+use crate::shader::{Record, SortEntry};
+use crate::types::tuning::{FEW_KEPT, GROUPED_ROUND, LONE_ROUND, PAIRS_IN_A_ROUND, WORKGROUP_SIZE as TILE};
+use crate::types::{Comparison, DType, Precision, Result};
+
+/// Loading a label and storing it.
+const LABEL_WORK: u64 = 512;
+/// A dispatch takes about as long with one workgroup as with this many, even on a small GPU.
+const FEWEST_WORKGROUPS: u32 = 32;
+/// With multi-label, a class has at most one candidate for each box. If all together can have so many times more, groups
+/// spare more rounds than they cost.
+const GROUPED_FROM_CLASSES: u32 = 8;
+
+call! {
+    struct NmsLabel {
+        bindings: labels, ranked, labelled, survivors;
+        arguments: first_workgroup, end_workgroup, tiles, room, classes, label_stride, by_class;
+    }
+}
+
+call! {
+    struct NmsGather {
+        bindings: given, ranked, labelled, candidates;
+        arguments: first_workgroup, end_workgroup, tiles, room, classes, box_stride, given_stride, by_class, is_listed,
+            is_grouped;
+        variant: comparison: Comparison;
+    }
+}
+
+call! {
+    struct NmsSettle {
+        bindings: clashes, candidates, survivors, progress;
+        arguments: first_workgroup, end_workgroup, tiles, room, settled, steps, are_swept, most_kept, is_grouped, needs_contact,
+            inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
+        variant: comparison: Comparison;
+    }
+}
+
+call! {
+    struct NmsSweep {
+        bindings: clashes, candidates, survivors, progress;
+        arguments: first_workgroup, end_workgroup, tiles, room, settled, groups, most_kept, is_grouped, needs_contact,
+            inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
+        variant: comparison: Comparison;
+    }
+}
+
+struct Rounds {
+    /// The tiles that a group settles in each.
+    steps: u32,
+    /// Whether a sweep follows each. If not, a tile meets all the survivors of its group when its turn comes.
+    are_swept: bool,
+}
+
+struct Greedy<'a> {
+    images: &'a Images,
+    rules: &'a Rules,
+    sizes: Sizes,
+    ranked: &'a ImageLists,
+    /// Whether a candidate's label is its class.
+    by_class: bool,
+    /// Whether the candidates are sorted by label.
+    is_grouped: bool,
+    /// In each image.
+    tiles: u32,
+}
+
+/// In the order of their ranks.
+pub(super) fn survivors(
+    launcher: &mut Launcher,
+    images: &Images,
+    rules: &Rules,
+    sizes: Sizes,
+    ranked: &ImageLists,
+) -> Result<ImageLists> {
+    let has_labels = images.labels.is_some();
+    let by_class = !has_labels && !rules.class_agnostic && sizes.classes > 1;
+    // One group can stop as soon as the result is full, and needs no further sorts. But it has only one workgroup, in
+    // which each candidate passes by every survivor.
+    let repays_groups = sizes.candidates > FEW_KEPT
+        && (sizes.kept > FEW_KEPT || sizes.candidates / sizes.boxes >= GROUPED_FROM_CLASSES);
+    let is_grouped = (has_labels || by_class) && repays_groups && sizes.kept > 0;
+    let greedy = Greedy { images, rules, sizes, ranked, by_class, is_grouped, tiles: ranked.room.div_ceil(TILE) };
+
+    let survivors = ImageLists::allocate(launcher, ranked.images, ranked.room, NARROW)?;
+    let labelled = (has_labels || is_grouped).then(|| greedy.labels(launcher, &survivors)).transpose()?;
+    let candidates = greedy.gather(launcher, labelled)?;
+    greedy.settle(launcher, &candidates, &survivors)?;
+    drop(candidates);
+    if is_grouped { survivors.sorted(launcher, sizes.kept) } else { Ok(survivors) }
+}
+
+impl Greedy<'_> {
+    fn labels(&self, launcher: &mut Launcher, survivors: &ImageLists) -> Result<ImageLists> {
+        let &Self { images, ranked, tiles, .. } = self;
+        let labels = &images.labels.clone().map_or_else(|| unused(launcher, DType::I64), Ok)?;
+        let labelled = ImageLists::allocate(launcher, ranked.images, ranked.room, SortEntry::Wide)?;
+        ranked.each_tile(launcher, &images.space_of(labels), (tiles, LABEL_WORK), |range| NmsLabel {
+            labels,
+            ranked: &ranked.records,
+            labelled: &labelled.records,
+            survivors: &survivors.records,
+            first_workgroup: range.start,
+            end_workgroup: range.end,
+            tiles,
+            room: ranked.room,
+            classes: self.sizes.classes,
+            label_stride: images.stride_of(labels, 0),
+            by_class: self.by_class.into(),
+        })?;
+        if self.is_grouped { labelled.sorted(launcher, ranked.room) } else { Ok(labelled) }
+    }
+
+    /// An array of the WGSL struct `Candidate`.
+    fn gather(&self, launcher: &mut Launcher, labelled: Option<ImageLists>) -> Result<View> {
+        let (&Self { images, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
+        let (given, given_stride) = &match &images.shapes {
+            Shapes::Boxes(boxes) => (boxes.clone(), number_stride(boxes)),
+            Shapes::Clashes(_) => (unused(launcher, DType::F32)?, 0),
+        };
+        let shape = [ranked.images as usize, ranked.room as usize, Record::Candidate.bytes(comparison)?];
+        let candidates = launcher.allocate(&shape, DType::U8)?;
+        ranked.each_tile(launcher, &images.space_of(given), (tiles, PREPARE_WORK), |range| NmsGather {
+            given,
+            ranked: &ranked.records,
+            labelled: &labelled.as_ref().unwrap_or(ranked).records,
+            candidates: &candidates,
+            first_workgroup: range.start,
+            end_workgroup: range.end,
+            tiles,
+            room: ranked.room,
+            classes: self.sizes.classes,
+            box_stride: images.stride_of(given, 0),
+            given_stride: *given_stride,
+            by_class: self.by_class.into(),
+            is_listed: labelled.is_some().into(),
+            is_grouped: self.is_grouped.into(),
+            comparison,
+        })?;
+        Ok(candidates)
+    }
+
+    fn settle(&self, launcher: &mut Launcher, candidates: &View, survivors: &ImageLists) -> Result<()> {
+        let (&Self { images, rules, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
+        // A group's last label must be able to fill the result, after the others have kept up to a tile.
+        let (groups, most_kept) = if self.is_grouped { (tiles, self.sizes.kept + TILE) } else { (1, self.sizes.kept) };
+        let longest_label = if self.by_class { self.sizes.boxes } else { ranked.room };
+        let longest_group = if self.is_grouped { tiles.min(longest_label.div_ceil(TILE) + 1) } else { tiles };
+        let Rounds { steps, are_swept } = self.rounds(launcher, most_kept);
+        let steps = steps.min(longest_group);
+        let rivals = if are_swept { (steps * TILE).min(most_kept + TILE) } else { most_kept + TILE };
+        let tile_work = pair_work(comparison) * u64::from(rivals);
+        // Groups share the tiles out among them.
+        let group_work = tile_work * u64::from(if self.is_grouped { 1 } else { steps });
+
+        let (clashes, from_matrix) = &match &images.shapes {
+            Shapes::Boxes(_) => (unused(launcher, DType::Bool)?, false),
+            Shapes::Clashes(clashes) => (clashes.clone(), true),
+        };
+        let (space, [row_stride, column_stride]) =
+            (&images.space_of(clashes), [0, 1].map(|axis| images.stride_of(clashes, axis)));
+        let inset = rules.inset();
+        let [needs_contact, from_matrix, is_grouped] = [inset.is_some(), *from_matrix, self.is_grouped].map(u32::from);
+        let inset = inset.unwrap_or(0.0).to_bits();
+        let ([threshold_low, threshold_high], room) = (rules.threshold_words(), ranked.room);
+        let progress = &launcher.allocate(&[ranked.images as usize, groups as usize, 3], DType::U32)?;
+        for settled in (0..longest_group).step_by(steps as usize) {
+            if settled > 0 && are_swept {
+                ranked.each_tile(launcher, space, (tiles - settled, tile_work), |range| NmsSweep {
+                    clashes,
+                    candidates,
+                    survivors: &survivors.records,
+                    progress,
+                    first_workgroup: range.start,
+                    end_workgroup: range.end,
+                    tiles: tiles - settled,
+                    room,
+                    settled,
+                    groups,
+                    most_kept,
+                    is_grouped,
+                    needs_contact,
+                    inset,
+                    threshold_low,
+                    threshold_high,
+                    from_matrix,
+                    row_stride,
+                    column_stride,
+                    comparison,
+                })?;
+            }
+            // Round after round could outlast a watchdog on a few workgroups, so the idle device counts as work too.
+            let idling = if settled == 0 { 1 } else { FEWEST_WORKGROUPS.div_ceil(ranked.images * groups) };
+            ranked.each_tile(launcher, space, (groups, group_work * u64::from(idling)), |range| NmsSettle {
+                clashes,
+                candidates,
+                survivors: &survivors.records,
+                progress,
+                first_workgroup: range.start,
+                end_workgroup: range.end,
+                tiles: groups,
+                room,
+                settled,
+                steps,
+                are_swept: are_swept.into(),
+                most_kept,
+                is_grouped,
+                needs_contact,
+                inset,
+                threshold_low,
+                threshold_high,
+                from_matrix,
+                row_stride,
+                column_stride,
+                comparison,
+            })?;
+        }
+        Ok(())
+    }
+
+    /// A round must be within one workgroup's time and loops even if every pair is close, and none suppresses.
+    fn rounds(&self, launcher: &Launcher, most_kept: u32) -> Rounds {
+        let comparison = self.rules.comparison;
+        // Upright boxes in `f64` have a loop in each division, and with a hull to measure, in each pair of sums too.
+        let turns_for_a_pair = match comparison.precision {
+            Precision::F64 if !comparison.measure.is_a_share() => 80,
+            Precision::F64 if !comparison.format.is_rotated() => 7,
+            _ => 1,
+        };
+        let in_time = launcher.dispatch_work / pair_work(comparison) / u64::from(TILE);
+        let pairs = in_time.min((PAIRS_IN_A_ROUND / turns_for_a_pair).into()) as u32;
+        let keeps_few = self.sizes.kept <= FEW_KEPT;
+        if keeps_few && !self.is_grouped && pairs >= most_kept + TILE {
+            return Rounds { steps: pairs / (most_kept + TILE), are_swept: false };
+        }
+        let pairs_up_to = |steps: u32| (0..steps).map(|step| (step * TILE).min(most_kept) + TILE).sum::<u32>();
+        let longest = if keeps_few {
+            pairs
+        } else if self.is_grouped {
+            GROUPED_ROUND
+        } else {
+            LONE_ROUND
+        };
+        let steps = (1..=longest / TILE).take_while(|&steps| pairs_up_to(steps) <= pairs).last().unwrap_or(1);
+        Rounds { steps, are_swept: true }
+    }
+}

@@ -1,0 +1,119 @@
+//! A list for each image, whose length only the device knows, and the sorting of such lists.
+
+use std::ops::Range;
+
+use crate::launch::{Call, Launcher, View, call};
+use crate::plan::Space;
+use crate::shader::SortEntry;
+use crate::shader::constants::SORT_TILE;
+use crate::types::tuning::{MOST_MERGED_AT_ONCE, WORKGROUP_SIZE};
+use crate::types::{DType, Result};
+
+pub(super) const NARROW: SortEntry = SortEntry::Narrow;
+
+/// For each thread: of sorting a tile, and of a search through one sorted stretch.
+const TILE_WORK: u64 = 2048;
+const SEARCH_WORK: u64 = 256;
+
+call! {
+    struct NmsSort {
+        bindings: lists, sorted;
+        arguments: first_workgroup, end_workgroup, tiles, room, sorted_room;
+        variant: entry: SortEntry;
+    }
+}
+
+call! {
+    struct NmsMerge {
+        bindings: lists, merged;
+        arguments: first_workgroup, end_workgroup, tiles, room, merged_room, width, wanted, fan_in;
+        variant: entry: SortEntry;
+    }
+}
+
+pub(super) struct ImageLists {
+    /// `u32` `[images, room + 1, words]`. The first word of each last record is the length.
+    pub records: View,
+    pub images: u32,
+    pub room: u32,
+    entry: SortEntry,
+}
+
+impl ImageLists {
+    /// With unknown contents and lengths.
+    pub fn allocate(launcher: &Launcher, images: u32, room: u32, entry: SortEntry) -> Result<Self> {
+        let records = launcher.allocate(&[images as usize, room as usize + 1, entry.bytes() / 4], DType::U32)?;
+        Ok(Self { records, images, room, entry })
+    }
+
+    pub fn lengths(&self) -> Result<View> {
+        Ok(self.records.with_layout(self.records.layout().index_axis(1, self.room as usize)?.first_along(1)))
+    }
+
+    /// Runs a workgroup for each of so many tiles of each image. `call` is given the range of each dispatch's.
+    pub fn each_tile<C: Call>(
+        &self,
+        launcher: &mut Launcher,
+        space: &Space,
+        (tiles, work_each): (u32, u64),
+        call: impl Fn(Range<u32>) -> C,
+    ) -> Result<()> {
+        launcher.groups(call, space, self.images * tiles, work_each)
+    }
+
+    /// The first `wanted` entries of each, in order. That is from 1 to their room.
+    pub fn sorted(self, launcher: &mut Launcher, wanted: u32) -> Result<Self> {
+        let mut lists = self.with_sorted_tiles(launcher, wanted)?;
+        let mut width = SORT_TILE;
+        while width < lists.room {
+            let fan_in = even_fan_in(lists.room.div_ceil(width));
+            lists = lists.merged(launcher, width, fan_in, wanted)?;
+            width *= fan_in;
+        }
+        Ok(lists)
+    }
+
+    /// For stretches of this width. Once one stretch is all that is left, only what is wanted needs room.
+    fn successor(&self, launcher: &Launcher, width: u32, wanted: u32) -> Result<Self> {
+        Self::allocate(launcher, self.images, if width >= self.room { wanted } else { self.room }, self.entry)
+    }
+
+    fn with_sorted_tiles(self, launcher: &mut Launcher, wanted: u32) -> Result<Self> {
+        let (sorted, tiles) = (self.successor(launcher, SORT_TILE, wanted)?, self.room.div_ceil(SORT_TILE));
+        self.each_tile(launcher, &Space::default(), (tiles, TILE_WORK), |range| NmsSort {
+            lists: &self.records,
+            sorted: &sorted.records,
+            first_workgroup: range.start,
+            end_workgroup: range.end,
+            tiles,
+            room: self.room,
+            sorted_room: sorted.room,
+            entry: self.entry,
+        })?;
+        Ok(sorted)
+    }
+
+    fn merged(self, launcher: &mut Launcher, width: u32, fan_in: u32, wanted: u32) -> Result<Self> {
+        let (merged, tiles) = (self.successor(launcher, fan_in * width, wanted)?, self.room.div_ceil(WORKGROUP_SIZE));
+        self.each_tile(launcher, &Space::default(), (tiles, SEARCH_WORK * u64::from(fan_in)), |range| NmsMerge {
+            lists: &self.records,
+            merged: &merged.records,
+            first_workgroup: range.start,
+            end_workgroup: range.end,
+            tiles,
+            room: self.room,
+            merged_room: merged.room,
+            width,
+            wanted,
+            fan_in,
+            entry: self.entry,
+        })?;
+        Ok(merged)
+    }
+}
+
+/// The least that merges so many stretches in as few passes as the greatest does.
+fn even_fan_in(stretches: u32) -> u32 {
+    let passes = (stretches - 1).ilog(MOST_MERGED_AT_ONCE) + 1;
+    (2..MOST_MERGED_AT_ONCE).find(|fan_in| fan_in.pow(passes) >= stretches).unwrap_or(MOST_MERGED_AT_ONCE)
+}

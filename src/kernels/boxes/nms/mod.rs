@@ -1,0 +1,234 @@
+//! Greedy non-maximum suppression for a batch of images, wholly on the device.
+//!
+//! 1. [`select`]: one pass over the scores lists those that pass.
+//! 2. [`lists`] sorts them by score, and keeps the best.
+//! 3. [`greedy`] loads their boxes and settles them. If many may be kept, it first sorts them by label, so that each label
+//!    has a workgroup of its own, and at the end sorts the survivors back.
+//! 4. [`report`] writes the results.
+//!
+//! Nothing is read back, so the dispatches provide for the most candidates that could pass. Each serves all the images,
+//! and a workgroup that finds nothing to do ends at once. `wgsl/boxes/nms/common.wgsl` describes the buffers.
+
+mod greedy;
+mod lists;
+mod report;
+mod select;
+
+pub use report::Results;
+pub use select::Best;
+
+use crate::kernels::{elementwise, words};
+use crate::launch::{Launcher, View};
+use crate::plan::Space;
+use crate::shader::Record;
+use crate::types::tuning::{LONGEST_LOOP, SORTED_AT_ONCE};
+use crate::types::{Comparison, DType, Layout, Measure, Precision, Result};
+
+/// A thread loops over a box's classes, and with multi-label does so twice.
+const MOST_CLASSES: u64 = LONGEST_LOOP as u64;
+/// In one image. The work can grow as their square, and is then tens of seconds on a large GPU.
+const MOST_BOXES: u64 = 8_192_000;
+
+/// What is suppressed. The views have the same batch axes.
+#[derive(Clone)]
+pub struct Images {
+    pub shapes: Shapes,
+    /// `[..., N, classes]`
+    pub scores: View,
+    /// `[..., N]`. They take the place of the classes in deciding which candidates are rivals.
+    pub labels: Option<View>,
+}
+
+/// What says whether one candidate is too close to another.
+#[derive(Clone)]
+pub enum Shapes {
+    /// `[..., N, 4]`, or 5 if rotated
+    Boxes(View),
+    /// Bools `[..., N, N]`: whether the row's box suppresses the column's.
+    Clashes(View),
+}
+
+impl Shapes {
+    pub fn view(&self) -> &View {
+        let (Self::Boxes(view) | Self::Clashes(view)) = self;
+        view
+    }
+}
+
+/// Which candidates are dropped.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    pub comparison: Comparison,
+    /// An overlap above this suppresses.
+    pub threshold: f64,
+    /// A score must be at least the first, and above the second.
+    pub least_score: Option<f32>,
+    pub score_above: Option<f32>,
+    pub multi_label: bool,
+    pub class_agnostic: bool,
+    pub most_candidates: usize,
+    /// Results are padded to this, which is otherwise the most that could be kept.
+    pub most_kept: Option<usize>,
+}
+
+impl Rules {
+    /// The inset of the reaches that two boxes need to meet in, if they are to pass the threshold. `wgsl/boxes/reach.wgsl`
+    /// derives it. Without one, boxes that are far apart may pass.
+    fn inset(&self) -> Option<f32> {
+        // Far more than an overlap, or a moved edge, is ever off by.
+        const MARGIN: f64 = 1.0 / 1024.0;
+        let (measure, threshold) = (self.comparison.measure, self.threshold.clamp(0.0, 1.0));
+        let inset = threshold / (1.0 + threshold) - MARGIN;
+        // Every other measure is at most the IoU, though a GIoU only to within rounding.
+        if inset >= MARGIN && measure != Measure::Iof {
+            return Some(inset as f32);
+        }
+        (self.threshold >= 0.0 && measure != Measure::Giou).then_some(0.0)
+    }
+
+    /// Of the number in the boxes' precision that an overlap exceeds just when it exceeds the threshold.
+    fn threshold_words(&self) -> [u32; 2] {
+        let nearest = self.threshold as f32;
+        words(match self.comparison.precision {
+            Precision::F64 => self.threshold.to_bits(),
+            Precision::F32 if f64::from(nearest) > self.threshold => nearest.next_down().to_bits().into(),
+            Precision::F32 => nearest.to_bits().into(),
+        })
+    }
+}
+
+/// For each image, the most that there can be.
+#[derive(Clone, Copy)]
+struct Sizes {
+    boxes: u32,
+    classes: u32,
+    /// Scores that pass.
+    passing: u32,
+    /// Those that remain after the cut; at least 1.
+    candidates: u32,
+    kept: u32,
+    /// The places in a result.
+    width: u32,
+    /// The images whose buffers each fit a binding.
+    images_at_once: usize,
+}
+
+impl Sizes {
+    fn new(launcher: &Launcher, images: &Images, rules: &Rules) -> Result<Self> {
+        let (boxes, classes) = (images.boxes(), images.scores.shape()[images.batch().len() + 1]);
+        launcher.check_limit("boxes", boxes, MOST_BOXES)?;
+        launcher.check_limit("classes", classes, MOST_CLASSES >> u32::from(rules.multi_label))?;
+        let passing = if rules.multi_label { boxes.saturating_mul(classes) } else { boxes };
+        let candidates = passing.min(rules.most_candidates);
+        let width = rules.most_kept.unwrap_or(candidates);
+        let shape_bytes = match &images.shapes {
+            Shapes::Boxes(view) => rules.comparison.format.numbers() * view.dtype().size(),
+            Shapes::Clashes(_) => boxes.max(1),
+        };
+        let noun = if candidates == boxes { "boxes" } else { "candidates" };
+        // Inputs count by their number: a broadcast view may have far more elements than its storage does.
+        let needs = [
+            ("scores", boxes.saturating_mul(classes), images.scores.dtype().size()),
+            (noun, candidates.max(1), Record::Candidate.bytes(rules.comparison)?),
+            ("boxes", boxes, shape_bytes),
+            ("scores that could pass", passing.saturating_add(1), lists::NARROW.bytes()),
+            ("places for what is kept", width.saturating_add(1), report::BYTES_PER_PLACE),
+        ];
+        let mut images_at_once = (SORTED_AT_ONCE / passing.max(1)).max(1);
+        for (what, count, size) in needs {
+            launcher.check_fits_binding(what, count, size)?;
+            images_at_once = images_at_once.min(launcher.page_bytes() as usize / (count * size).max(1));
+        }
+        launcher.check_limit(noun, candidates, MOST_BOXES)?;
+        Ok(Self {
+            boxes: boxes as u32,
+            classes: classes as u32,
+            passing: passing as u32,
+            candidates: candidates.max(1) as u32,
+            kept: width.min(candidates) as u32,
+            width: width as u32,
+            images_at_once,
+        })
+    }
+}
+
+impl Images {
+    fn batch(&self) -> &[usize] {
+        &self.scores.shape()[..self.scores.rank() - 2]
+    }
+
+    fn boxes(&self) -> usize {
+        self.scores.shape()[self.batch().len()]
+    }
+
+    fn count(&self) -> usize {
+        self.batch().iter().product()
+    }
+
+    /// The same, with each view replaced.
+    fn try_map(&self, mut replace: impl FnMut(&View) -> Result<View>) -> Result<Self> {
+        let shapes = match &self.shapes {
+            Shapes::Boxes(boxes) => Shapes::Boxes(replace(boxes)?),
+            Shapes::Clashes(clashes) => Shapes::Clashes(replace(clashes)?),
+        };
+        Ok(Self { shapes, scores: replace(&self.scores)?, labels: self.labels.as_ref().map(replace).transpose()? })
+    }
+
+    /// The space in which a kernel locates each image's part of a view. A view that is only there to fill a binding has
+    /// no batch axes.
+    fn space_of(&self, view: &View) -> Space {
+        let rank = self.batch().len();
+        let mut space = Space::new(self.batch(), [view.with_layout(view.layout().leading(rank)).footprint(rank)]);
+        space.merge_axes();
+        space.pad_to_rank(1);
+        space
+    }
+
+    /// The stride of one of a view's axes after the batch's. A negative one wraps.
+    fn stride_of(&self, view: &View, axis: usize) -> u32 {
+        view.layout().strides.get(self.batch().len() + axis).map_or(0, |&stride| stride as u32)
+    }
+}
+
+/// A kernel must have something in each binding.
+fn unused(launcher: &Launcher, dtype: DType) -> Result<View> {
+    launcher.allocate(&[], dtype)
+}
+
+/// Refuses what passes a limit, as [`suppress`] would.
+pub fn check_limits(launcher: &Launcher, images: &Images, rules: &Rules) -> Result<()> {
+    Sizes::new(launcher, images, rules).map(drop)
+}
+
+/// For any number of images.
+pub fn suppress(launcher: &mut Launcher, images: &Images, rules: &Rules) -> Result<Results> {
+    let sizes = Sizes::new(launcher, images, rules)?;
+    if images.count() <= sizes.images_at_once || sizes.boxes == 0 {
+        return suppress_together(launcher, images, rules, sizes).map(|(results, _)| results);
+    }
+    let whole = Results::allocate(launcher, images.batch(), sizes.width as usize)?;
+    let mut done = 0;
+    for (origin, shape) in Layout::contiguous(images.batch()).blocks(sizes.images_at_once) {
+        let part = images.try_map(|view| Ok(view.with_layout(view.layout().block(&origin, &shape))))?;
+        suppress_together(launcher, &part, rules, sizes)?.0.copy_into(launcher, &whole, done)?;
+        done += part.count();
+    }
+    Ok(whole)
+}
+
+/// For one image. It also gives each box's best score and class.
+pub fn suppress_one(launcher: &mut Launcher, image: &Images, rules: &Rules) -> Result<(Results, Best)> {
+    let sizes = Sizes::new(launcher, image, rules)?;
+    suppress_together(launcher, image, rules, sizes)
+}
+
+fn suppress_together(launcher: &mut Launcher, images: &Images, rules: &Rules, sizes: Sizes) -> Result<(Results, Best)> {
+    let best = Best::allocate(launcher, &images.scores.shape()[..=images.batch().len()])?;
+    if images.scores.len() == 0 {
+        return Ok((Results::of_nothing(launcher, images.batch(), sizes.width as usize)?, best));
+    }
+    let images = &images.try_map(|view| elementwise::within_one_page(launcher, view))?;
+    let ranked = select::passing(launcher, images, rules, sizes, &best)?.sorted(launcher, sizes.candidates)?;
+    let survivors = greedy::survivors(launcher, images, rules, sizes, &ranked)?;
+    Ok((report::results(launcher, images.batch(), sizes, &ranked, &survivors)?, best))
+}

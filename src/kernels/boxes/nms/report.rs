@@ -1,0 +1,100 @@
+//! The padded results.
+
+use std::sync::Arc;
+
+use super::Sizes;
+use super::lists::ImageLists;
+use crate::kernels::elementwise;
+use crate::launch::{Launcher, View, call};
+use crate::plan::Space;
+use crate::types::tuning::WORKGROUP_SIZE;
+use crate::types::{DType, Layout, Result};
+
+/// An index, a class and a score.
+pub(super) const BYTES_PER_PLACE: usize = 20;
+const PLACE_WORK: u64 = 512;
+
+call! {
+    struct NmsReport {
+        bindings: ranked, survivors, results;
+        arguments: first_workgroup, end_workgroup, tiles, ranked_room, room, classes, images, width;
+    }
+}
+
+pub struct Results {
+    /// `i64` `[..., K]`, padded with -1.
+    pub indices: View,
+    pub classes: View,
+    /// `f32` `[..., K]`, padded with 0.
+    pub scores: View,
+    /// `i64` `[...]`
+    pub counts: View,
+}
+
+impl Results {
+    pub(super) fn allocate(launcher: &Launcher, batch: &[usize], width: usize) -> Result<Self> {
+        let shape = &[batch, &[width]].concat();
+        Ok(Self {
+            indices: launcher.allocate(shape, DType::I64)?,
+            classes: launcher.allocate(shape, DType::I64)?,
+            scores: launcher.allocate(shape, DType::F32)?,
+            counts: launcher.allocate(batch, DType::I64)?,
+        })
+    }
+
+    pub(super) fn of_nothing(launcher: &mut Launcher, batch: &[usize], width: usize) -> Result<Self> {
+        let results = Self::allocate(launcher, batch, width)?;
+        for (view, padding) in results.views().into_iter().zip([-1i64, -1, 0, 0]) {
+            elementwise::fill(launcher, view, padding.cast_unsigned())?;
+        }
+        Ok(results)
+    }
+
+    fn views(&self) -> [&View; 4] {
+        [&self.indices, &self.classes, &self.scores, &self.counts]
+    }
+
+    /// Makes these the images of `whole` from number `first` on.
+    pub(super) fn copy_into(&self, launcher: &mut Launcher, whole: &Self, first: usize) -> Result<()> {
+        for (part, whole) in self.views().into_iter().zip(whole.views()) {
+            let offset = first * (part.len() / self.counts.len());
+            elementwise::copy_into(launcher, part, &whole.with_layout(Layout { offset, ..part.layout().clone() }))?;
+        }
+        Ok(())
+    }
+}
+
+/// They share one storage, as a device may have too few bindings for one kernel to write four.
+pub(super) fn results(
+    launcher: &mut Launcher,
+    batch: &[usize],
+    Sizes { classes, width, .. }: Sizes,
+    ranked: &ImageLists,
+    survivors: &ImageLists,
+) -> Result<Results> {
+    let (images, shape) = (ranked.images as usize, &[batch, &[width as usize]].concat());
+    let (places, tiles) = (images * width as usize, (width + 1).div_ceil(WORKGROUP_SIZE));
+    let results = &launcher.allocate(&[5 * places + 2 * images], DType::U32)?;
+    ranked.each_tile(launcher, &Space::default(), (tiles, PLACE_WORK), |range| NmsReport {
+        ranked: &ranked.records,
+        survivors: &survivors.records,
+        results,
+        first_workgroup: range.start,
+        end_workgroup: range.end,
+        tiles,
+        ranked_room: ranked.room,
+        room: survivors.room,
+        classes,
+        images: ranked.images,
+        width,
+    })?;
+    let part = |shape: &[usize], dtype, offset| {
+        View::new(Arc::clone(results.storage()), dtype, Layout { offset, ..Layout::contiguous(shape) })
+    };
+    Ok(Results {
+        indices: part(shape, DType::I64, 0),
+        classes: part(shape, DType::I64, places),
+        counts: part(batch, DType::I64, 2 * places),
+        scores: part(shape, DType::F32, 4 * places + 2 * images),
+    })
+}

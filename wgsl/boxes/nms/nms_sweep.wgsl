@@ -1,0 +1,68 @@
+// Between two rounds of `nms_settle`: drops each later candidate that a new survivor of its group suppresses. A workgroup
+// takes a tile, so this part of the work has the whole device.
+
+@group(0) @binding(1) var<storage, read> clashes: array<u32>;
+@group(0) @binding(2) var<storage, read_write> candidates: array<Candidate>;
+@group(0) @binding(3) var<storage, read> survivors: array<Survivor>;
+@group(0) @binding(4) var<storage, read> progress: array<Progress>;
+
+const OPERANDS = 1u;
+
+// As for `nms_settle`.
+struct Arguments {
+    first_workgroup: u32,
+    end_workgroup: u32,
+    // An image's, but for the first `settled`.
+    tiles: u32,
+    room: u32,
+    settled: u32,
+    groups: u32,
+    most_kept: u32,
+    is_grouped: u32,
+    needs_contact: u32,
+    inset: u32,
+    threshold_low: u32,
+    threshold_high: u32,
+    from_matrix: u32,
+    row_stride: u32,
+    column_stride: u32,
+}
+
+fn load_clashes_bool(at: u32) -> u32 { return bool_wrap(clashes[at / 4u] >> (at % 4u * 8u)); }
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let args = params.args;
+    let tile = tile_of(group);
+    if tile.is_spare {
+        return;
+    }
+    let row = tile.image * args.room;
+    let place = (args.settled + tile.number) * WORKGROUP_SIZE + thread;
+    // Any other group of this tile has its home here, and so has had this tile settled.
+    let home = announce(thread, vec4u(home_at(row + place - thread))).x;
+    if home > tile.number {
+        return;
+    }
+    let so_far = progress[tile.image * args.groups + home];
+    if so_far.end - so_far.start >= args.most_kept {
+        return;
+    }
+    let own = row + min(place, args.room - 1u);
+    var candidate = Candidate();
+    var is_open = false;
+    if place < args.room {
+        candidate = candidates[own];
+        is_open = (candidate.index != NOTHING) & (home_at(own) == home);
+    }
+    let reach = reach_of(candidate);
+    let matrix = locate(tile.image, 0u, 0u).x;
+    let list = list_start(tile.image, args.room);
+    for (var first = so_far.newest; first < so_far.end; first += WORKGROUP_SIZE) {
+        stage_rival(thread, row + survivors[list + min(first + thread, so_far.end - 1u)].place, true);
+        if is_open && has_votes(votes_against(candidate, reach, matrix, min(so_far.end - first, WORKGROUP_SIZE), true)) {
+            is_open = false;
+            candidates[own].index = NOTHING;
+        }
+    }
+}

@@ -1,0 +1,128 @@
+// How `nms_settle` and `nms_sweep` compare a tile of candidates, one for each thread, with a tile of rivals.
+//
+// A group is the candidates that one workgroup settles. It is all of an image's, unless they are in the order of their
+// labels. Then it is those of every label that starts in one tile, its home, so no label is split between two groups.
+
+// A bit for each thread.
+struct Votes {
+    low: vec4u,
+    high: vec4u,
+}
+
+// What is needed to rule a rival out. The few that remain are read from `candidates`. They lie in rows of 16, so that a
+// thread can go through a row at fixed offsets, with no test of each index.
+var<workgroup> rival_reaches: array<array<vec4i, 16>, WORKGROUP_SIZE / 16u>;
+var<workgroup> rival_tags: array<array<u32, 16>, WORKGROUP_SIZE / 16u>;
+var<workgroup> rival_places: array<u32, WORKGROUP_SIZE>;
+
+var<workgroup> announcement: vec4u;
+
+// Thread 0's value. Unlike any load from writable memory, it may decide whether a barrier is reached.
+fn announce(thread: u32, value: vec4u) -> vec4u {
+    if thread == 0u {
+        announcement = value;
+    }
+    return workgroupUniformLoad(&announcement);
+}
+
+// NOTHING where there is no candidate.
+fn home_at(at: u32) -> u32 {
+    return select(candidates[at].label.x / WORKGROUP_SIZE * params.args.is_grouped, NOTHING, candidates[at].rank == NOTHING);
+}
+
+// Equal for equal labels, seldom for others, and never NOTHING.
+fn tag_of(candidate: Candidate) -> u32 {
+    return (candidate.label.x + candidate.label.y * 0x9e3779b1u) & ~SIGN;
+}
+
+// With a matrix, it is where the candidate's row starts, and its column's place in a row.
+fn reach_of(candidate: Candidate) -> vec4i {
+    let args = params.args;
+    if args.from_matrix != 0u {
+        let index = select(candidate.index, 0u, candidate.index == NOTHING);
+        return vec4i(vec4u(index * args.row_stride, index * args.column_stride, 0u, 0u));
+    }
+    return select(EVERYWHERE, box_reach(candidate.box, args.inset), args.needs_contact != 0u);
+}
+
+// Every thread must call it, with the place of some candidate.
+fn stage_rival(thread: u32, at: u32, is_rival: bool) {
+    let rival = candidates[at];
+    workgroupBarrier();
+    rival_reaches[thread / 16u][thread % 16u] = reach_of(rival);
+    rival_tags[thread / 16u][thread % 16u] = select(NOTHING, tag_of(rival), is_rival);
+    rival_places[thread] = at;
+    workgroupBarrier();
+}
+
+fn have_tag(tag: u32, row: u32, at: vec4u) -> vec4<bool> {
+    return vec4u(rival_tags[row][at.x], rival_tags[row][at.y], rival_tags[row][at.z], rival_tags[row][at.w]) == vec4u(tag);
+}
+
+fn four_meeting(reach: vec4i, tag: u32, row: u32, first: u32) -> u32 {
+    let at = first + vec4u(0u, 1u, 2u, 3u);
+    let meet = vec4(
+        reaches_meet(reach, rival_reaches[row][at.x]), reaches_meet(reach, rival_reaches[row][at.y]),
+        reaches_meet(reach, rival_reaches[row][at.z]), reaches_meet(reach, rival_reaches[row][at.w]),
+    );
+    return bits_of_four(meet & have_tag(tag, row, at)) << first;
+}
+
+// `column` is where the candidate's column of the matrix starts.
+fn four_clashing(column: u32, tag: u32, row: u32, first: u32) -> u32 {
+    let at = first + vec4u(0u, 1u, 2u, 3u);
+    let starts = vec4(rival_reaches[row][at.x].x, rival_reaches[row][at.y].x, rival_reaches[row][at.z].x, rival_reaches[row][at.w].x);
+    let cells = column + vec4u(starts);
+    let clash = vec4(load_clashes_bool(cells.x), load_clashes_bool(cells.y), load_clashes_bool(cells.z), load_clashes_bool(cells.w));
+    return bits_of_four((clash != vec4u()) & have_tag(tag, row, at)) << first;
+}
+
+// A bit for each rival of a row that cannot be ruled out.
+fn near_in_row(reach: vec4i, tag: u32, matrix: u32, row: u32) -> u32 {
+    if params.args.from_matrix != 0u {
+        let column = matrix + u32(reach.y);
+        let eight = four_clashing(column, tag, row, 0u) | four_clashing(column, tag, row, 4u);
+        return eight | four_clashing(column, tag, row, 8u) | four_clashing(column, tag, row, 12u);
+    }
+    let eight = four_meeting(reach, tag, row, 0u) | four_meeting(reach, tag, row, 4u);
+    return eight | four_meeting(reach, tag, row, 8u) | four_meeting(reach, tag, row, 12u);
+}
+
+// For a rival that is near.
+fn suppresses(rival: Candidate, candidate: Candidate) -> bool {
+    let threshold = number_from_words(vec2u(params.args.threshold_low, params.args.threshold_high));
+    let is_close = params.args.from_matrix != 0u || number_below(threshold, box_overlap(rival.box, candidate.box));
+    return is_close & all(rival.label == candidate.label);
+}
+
+// Which of the first `count` staged rivals would suppress a candidate; or just one that would, if `one_is_enough`.
+// `matrix` is where the image's matrix starts.
+fn votes_against(candidate: Candidate, reach: vec4i, matrix: u32, count: u32, one_is_enough: bool) -> Votes {
+    let tag = tag_of(candidate);
+    var votes = Votes();
+    for (var first = 0u; first < count; first += 128u) {
+        var near = vec4u();
+        for (var place = 0u; place < min(count - first, 128u); place += 16u) {
+            near |= word_with(place, near_in_row(reach, tag, matrix, (first + place) / 16u) << (place % 32u));
+        }
+        near &= places_below(count - first);
+        // Threads work through their own rivals side by side, rather than all waiting for each one's.
+        var against = vec4u();
+        while any(near != vec4u()) {
+            let place = lowest_place(near);
+            near ^= only_place(place);
+            if suppresses(candidates[rival_places[first + place]], candidate) {
+                against |= only_place(place);
+                if one_is_enough {
+                    return Votes(against, vec4u());
+                }
+            }
+        }
+        votes = Votes(select(votes.low, against, first == 0u), select(against, vec4u(), first == 0u));
+    }
+    return votes;
+}
+
+fn has_votes(votes: Votes) -> bool {
+    return any((votes.low | votes.high) != vec4u());
+}

@@ -1,0 +1,81 @@
+// Packs masks to a bit for each pixel. A thread makes one word.
+//
+// Only counts matter, so any order of bits will do that is the same in both sets. A run is four neighbouring pixels, and
+// word w has every `words`th run from number w on, so neighbouring threads read neighbouring runs. Each of a run's pixels
+// goes to another byte of the word, which is where it already lies if pixels are bytes.
+
+// As unsigned integers.
+@group(0) @binding(1) var<storage, read> pixels: array<u32>;
+// Groups of four words: the first of every mask, then the second, and so on.
+@group(0) @binding(2) var<storage, read_write> packed: array<u32>;
+
+const OPERANDS = 1u;
+
+struct Arguments {
+    first_workgroup: u32,
+    // The masks of this dispatch, the place of the first among all, and their number.
+    masks: u32,
+    first_mask: u32,
+    all_masks: u32,
+    // For each mask.
+    words: u32,
+    length: u32,
+    // The pixels in a row, or 0 if the rows run on into each other.
+    width: u32,
+    row_stride: u32,
+    pixel_stride: u32,
+    // The bits that make a pixel other than zero.
+    value_low: u32,
+    value_high: u32,
+    // 1 if each element is a whole run of bytes.
+    has_whole_runs: u32,
+    // 1 if neighbouring threads should take neighbouring masks, as those lie closer than pixels do.
+    is_interleaved: u32,
+}
+
+fn load_pixels_u64(at: u32) -> vec2u { return vec2u(pixels[at * 2u], pixels[at * 2u + 1u]); }
+
+fn is_inside(start: u32, wanted: u32) -> u32 {
+    let args = params.args;
+    let pixel = min(wanted, args.length - 1u);
+    var at = start + pixel * args.pixel_stride;
+    if args.width != 0u {
+        at += divide(pixel, args.width) * (args.row_stride - args.width * args.pixel_stride);
+    }
+    let value = load_pixels_u64(at) & vec2u(args.value_low, args.value_high);
+    return u32((wanted < args.length) & !wide_is_zero(value));
+}
+
+fn whole_run(start: u32, word: u32, turn: u32) -> u32 {
+    let run = word + turn * params.args.words;
+    let bytes = load_pixels_u64(start + min(run, params.args.length / 4u - 1u)).x;
+    // Adding 127 to a byte's low seven bits carries into its top bit unless they are all zero.
+    let tops = (((bytes & 0x7f7f7f7fu) + 0x7f7f7f7fu) | bytes) & 0x80808080u;
+    return select(0u, tops >> (7u - turn), 4u * run < params.args.length);
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let args = params.args;
+    let number = args.first_workgroup * WORKGROUP_SIZE + thread_number(group, thread);
+    if number >= args.masks * args.words {
+        return;
+    }
+    let across = select(args.words, args.masks, args.is_interleaved != 0u);
+    let outer = divide(number, across);
+    let mask = select(outer, number - outer * across, args.is_interleaved != 0u);
+    let word = select(number - outer * across, outer, args.is_interleaved != 0u);
+    let start = locate(mask, 0u, 0u).x;
+    var bits = 0u;
+    if args.has_whole_runs != 0u {
+        // Not a loop, so that the loads overlap.
+        bits = whole_run(start, word, 0u) | whole_run(start, word, 1u) | whole_run(start, word, 2u) | whole_run(start, word, 3u);
+        bits |= whole_run(start, word, 4u) | whole_run(start, word, 5u) | whole_run(start, word, 6u) | whole_run(start, word, 7u);
+    } else {
+        for (var turn = 0u; turn < 8u; turn++) {
+            let at = 4u * (word + turn * args.words) + vec4u(0u, 1u, 2u, 3u);
+            bits |= pack_bytes(is_inside(start, at.x), is_inside(start, at.y), is_inside(start, at.z), is_inside(start, at.w)) << turn;
+        }
+    }
+    packed[(word / 4u * args.all_masks + args.first_mask + mask) * 4u + word % 4u] = bits;
+}
