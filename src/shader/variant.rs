@@ -85,8 +85,8 @@ fn comparison_sources(comparison: Comparison, has_long_loops: bool) -> [&'static
         BoxFormat::Cxcywh => (upright, box_file!("formats/cxcywh")),
         BoxFormat::Cxcywhr => (box_file!("shapes/rotated"), ""),
     };
-    // The measures with a hull would then be too long to compile in `f64`.
-    let is_unrolled = has_long_loops && (precision == Precision::F32 || comparison.measure.is_a_share());
+    // In `f64` that made a first use over a second longer, and later ones no faster.
+    let is_unrolled = has_long_loops && precision == Precision::F32;
     let pairs = if is_unrolled { box_file!("pairs/side_by_side") } else { box_file!("pairs/in_turn") };
     [number, shape, measure, format, pairs, if offset == 0 { "const OFFSET = 0u;\n" } else { "const OFFSET = 1u;\n" }]
 }

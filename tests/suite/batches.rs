@@ -142,7 +142,7 @@ fn no_round_is_too_long_when_every_pair_must_be_compared() {
     // In `f64`, a box is within reach of every other if a side is this short.
     let sliver = |index: i32| [0.0, 0.0, 1e-130, 1000.0 + f64::from(index - index % 64 / 63)];
     let slivers = gpu().tensor((0..1100).map(sliver).collect::<Vec<_>>().as_flattened(), [1100, 4]).unwrap();
-    let kept = boxes::nms_batch(&slivers, &falling(1100), &Nms::new(0.9999));
+    let kept = boxes::nms_batch(&slivers, &falling(1100), &Nms::new(0.9999).overlap(Overlap::iou().offset(1)));
     assert!(indices(kept).into_iter().eq((0..1100).filter(|index| index % 64 != 63)));
 
     // Below a threshold of 0, boxes that are apart could pass it. These are far enough apart not to.

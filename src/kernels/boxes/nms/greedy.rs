@@ -230,10 +230,11 @@ impl Greedy<'_> {
     /// A round must be within one workgroup's time and loops even if every pair is close, and none suppresses.
     fn rounds(&self, launcher: &Launcher, most_kept: u32) -> Rounds {
         let comparison = self.rules.comparison;
-        // Upright boxes in `f64` have a loop in each division, and with a hull to measure, in each pair of sums too.
+        // Upright boxes in `f64` have a loop in each division and each pair of sums. An IoU takes 19 turns, or 28 with an
+        // offset, which is within what `PAIRS_IN_A_ROUND` leaves spare.
         let turns_for_a_pair = match comparison.precision {
             Precision::F64 if !comparison.measure.is_a_share() => 80,
-            Precision::F64 if !comparison.format.is_rotated() => 7,
+            Precision::F64 if !comparison.format.is_rotated() => 26,
             _ => 1,
         };
         let in_time = launcher.dispatch_work / pair_work(comparison) / u64::from(TILE);
