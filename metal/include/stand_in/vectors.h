@@ -60,6 +60,8 @@ template <class T> struct alignas(4 * sizeof(T)) vec<T, 4> {
     STAND_IN_INDEXING
     STAND_IN_PAIRS_OF_4(x) STAND_IN_PAIRS_OF_4(y) STAND_IN_PAIRS_OF_4(z) STAND_IN_PAIRS_OF_4(w)
     STAND_IN_SWIZZLE(xyz, 3, x, y, z)
+    STAND_IN_SWIZZLE(xxxx, 4, x, x, x, x) STAND_IN_SWIZZLE(yyyy, 4, y, y, y, y)
+    STAND_IN_SWIZZLE(zzzz, 4, z, z, z, z) STAND_IN_SWIZZLE(wwww, 4, w, w, w, w)
 };
 
 // The operations are plain overloads: a scalar then converts to a vector as it does in MSL, and a precompiled header
