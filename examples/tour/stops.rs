@@ -93,7 +93,8 @@ fn rotated_boxes(gpu: &Gpu, corners: &[cpu_boxes::Corners]) -> Result<()> {
     let (result, exact) = (boxes::overlaps(&found, &found, iou)?, || turned.iter().map(|one| one.map(f64::from)));
     let on_cpu = exact().flat_map(|a| exact().map(move |b| cpu_boxes::rotated_iou(&a, &b)));
     let errors: Vec<_> = on_cpu.zip(result.to_vec::<f32>()?).map(|(want, got)| (want - f64::from(got)).abs()).collect();
-    println!("\nrotated boxes: IoU of all pairs\n  {}", boxes::explain_overlaps(&found, &found, iou)?);
+    println!("\nrotated boxes: IoU of all pairs");
+    boxes::explain_overlaps(&found, &found, iou)?.to_string().lines().for_each(|line| println!("  {line}"));
     if !errors.iter().all(|&error| error <= 2e-6) {
         return Err("rotated boxes: the result differs from the CPU's".into());
     }
