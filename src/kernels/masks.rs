@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{elementwise, words};
+use super::{elementwise, starts_of, words};
 use crate::launch::{Launcher, View, call};
 use crate::plan::Space;
 use crate::types::tuning::{MASK_COPY_BYTES, MASK_COUNTS, MASK_THREADS, MASK_WINDOW, WORKGROUP_SIZE};
@@ -109,7 +109,7 @@ fn pack(launcher: &mut Launcher, all: &View, range: Range<usize>, packed: &View)
         has_whole_runs: has_whole_runs.into(),
         is_interleaved: is_interleaved.into(),
     };
-    let space = Space::new(&[range.len()], [pixels.with_layout(pixels.layout().leading(1)).footprint(1)]);
+    let space = starts_of(pixels, &[range.len()]);
     launcher.groups(call, &space, (count * words).div_ceil(WORKGROUP_SIZE), WORD_WORK)
 }
 

@@ -17,11 +17,23 @@ mod sort;
 #[cfg(test)]
 mod tests;
 
+use crate::launch::View;
+use crate::plan::Space;
 use crate::types::tuning::AHEAD_WORK;
 
 /// A 64-bit argument as a kernel takes it, low word first.
 fn words(value: u64) -> [u32; 2] {
     [value as u32, (value >> 32) as u32]
+}
+
+/// The space in which a kernel finds where each row, image or mask of a view starts, from its number in row-major order.
+/// `leading` is the shape of the axes that count those, to which the view's own first axes broadcast.
+fn starts_of(view: &View, leading: &[usize]) -> Space {
+    let rank = leading.len();
+    let mut space = Space::new(leading, [view.with_layout(view.layout().leading(rank)).footprint(rank)]);
+    space.merge_axes();
+    space.pad_to_rank(1);
+    space
 }
 
 /// Whether sparing `uses` elements this cost is worth a load for each, and one more dispatch.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use half::f16;
 
-use super::elementwise;
+use super::{elementwise, starts_of};
 use crate::launch::{Launcher, View, call};
 use crate::plan::Space;
 use crate::shader::SortEntry;
@@ -152,12 +152,7 @@ impl Sortable {
         let source = elementwise::within_one_page(launcher, source)?;
         let bits_type = if dtype == DType::Bool { dtype } else { dtype.as_unsigned() };
         let source = View::new(Arc::clone(source.storage()), bits_type, source.layout().clone());
-        let mut firsts = Space::new(
-            &source.shape()[..last],
-            [source.with_layout(source.layout().first_along(last)).footprint(last)],
-        );
-        firsts.merge_axes();
-        firsts.pad_to_rank(1);
+        let firsts = starts_of(&source, &source.shape()[..last]);
         let infinity = match dtype {
             DType::F16 => u32::from(f16::INFINITY.to_bits()) << 16,
             DType::BF16 | DType::F32 => f32::INFINITY.to_bits(),

@@ -17,7 +17,7 @@ mod select;
 pub use report::Results;
 pub use select::Best;
 
-use crate::kernels::{elementwise, words};
+use crate::kernels::{elementwise, starts_of, words};
 use crate::launch::{Launcher, View};
 use crate::plan::Space;
 use crate::shader::Record;
@@ -26,11 +26,10 @@ use crate::types::{Comparison, DType, Layout, Measure, Precision, Result};
 
 /// A thread loops over a box's classes, and with multi-label does so twice.
 const MOST_CLASSES: u64 = LONGEST_LOOP as u64;
-/// In one image. The work can grow as their square, and is then tens of seconds on a large GPU.
+/// In one image. The work can grow as their square.
 const MOST_BOXES: u64 = 8_192_000;
 
 /// What is suppressed. The views have the same batch axes.
-#[derive(Clone)]
 pub struct Images {
     pub shapes: Shapes,
     /// `[..., N, classes]`
@@ -40,7 +39,6 @@ pub struct Images {
 }
 
 /// What says whether one candidate is too close to another.
-#[derive(Clone)]
 pub enum Shapes {
     /// `[..., N, 4]`, or 5 if rotated
     Boxes(View),
@@ -177,11 +175,7 @@ impl Images {
     /// The space in which a kernel locates each image's part of a view. A view that is only there to fill a binding has
     /// no batch axes.
     fn space_of(&self, view: &View) -> Space {
-        let rank = self.batch().len();
-        let mut space = Space::new(self.batch(), [view.with_layout(view.layout().leading(rank)).footprint(rank)]);
-        space.merge_axes();
-        space.pad_to_rank(1);
-        space
+        starts_of(view, self.batch())
     }
 
     /// The stride of one of a view's axes after the batch's. A negative one wraps.
