@@ -16,6 +16,7 @@ use clap::Parser;
 use cli::Result;
 use fastrand::Rng;
 use mirror::Mirror;
+use stridewise::interop::{self, wgpu};
 use stridewise::{BinaryOp, Element, Expr, Gpu, Tensor};
 
 const THREADS: u64 = 8;
@@ -25,7 +26,7 @@ const MIB: u64 = 1 << 20;
 const SLACK: u64 = 64 * MIB;
 const BYTES_PER_PIPELINE: u64 = 2 * MIB;
 
-/// Runs random operations, shapes and views on eight threads. Fails on a wrong result, or if memory grows.
+/// Runs random operations, shapes, views and recordings on eight threads. Fails on a wrong result, or if memory grows.
 #[derive(Parser)]
 struct Options {
     /// How long to run.
@@ -38,7 +39,8 @@ struct Options {
 
 /// A result that one thread leaves for another to read, with the bytes that it should have.
 type Handed = Mutex<Option<(Tensor, Vec<u8>)>>;
-type Twins<T> = [(BinaryOp, fn(T, T) -> T); 3];
+type Twin<T> = (BinaryOp, fn(T, T) -> T);
+type Twins<T> = [Twin<T>; 3];
 
 const BYTES: Twins<u8> =
     [(BinaryOp::Add, u8::wrapping_add), (BinaryOp::BitwiseXor, |a, b| a ^ b), (BinaryOp::Minimum, u8::min)];
@@ -92,6 +94,9 @@ fn step<T: Element>(
     let (shape, (op, twin)) = (mirror::random_shape(random, 20_000), ops[random.usize(..ops.len())]);
     let mut a = Mirror::random(gpu, random, &shape, false, draw)?;
     let b = Mirror::random(gpu, random, &shape, true, draw)?;
+    if random.u8(..4) == 0 {
+        return replay(random, &mut a, &b, (op, twin));
+    }
     let want: Vec<T> = a.values().into_iter().zip(b.values()).map(|(a, b)| twin(a, b)).collect();
     let expr = Expr::binary(op, &a.view, &b.view);
     if random.u8(..3) == 0 {
@@ -107,6 +112,20 @@ fn step<T: Element>(
     let Some((theirs, want)) = handed.lock().map_err(|_| "a thread panicked")?.replace(mine) else { return Ok(()) };
     let got = if random.bool() { theirs.to_bytes()? } else { pollster::block_on(theirs.read_bytes())? };
     if got == want { Ok(()) } else { Err(format!("the result {theirs:?} is wrong").into()) }
+}
+
+/// Updates `a` by way of a temporary, in a recording that is run or encoded a few times, and dropped early.
+fn replay<T: Element>(random: &mut Rng, a: &mut Mirror<T>, b: &Mirror<T>, (op, twin): Twin<T>) -> Result<()> {
+    let gpu = a.view.gpu();
+    let recording = gpu.record(|| a.view.assign(Expr::binary(op, &a.view, &b.view).eval()?))?;
+    let mut encoder = interop::device(&gpu).create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
+    for _ in 0..random.u8(1..5) {
+        if random.u8(..3) == 0 { interop::encode(&recording, &mut encoder) } else { recording.run() }?;
+        a.expect(a.values().into_iter().zip(b.values()).map(|(a, b)| twin(a, b)));
+    }
+    drop(recording);
+    interop::queue(&gpu).submit([encoder.finish()]);
+    if a.agrees()? { Ok(()) } else { Err(format!("a recorded {op} of {:?} into {:?} is wrong", b.view, a.view).into()) }
 }
 
 /// Prints memory as time goes by, and fails if the second half of the run needs more than the first.

@@ -37,6 +37,8 @@ const [before, after] = ["before", "after"].map((id) => {
 return before.filter((pixel, index) => pixel !== after[index]).length / before.length;
 """
 
+REPLAYED = 'return import("./web.js").then(async ({ Demo }) => (await Demo.open()).replay());'
+
 # A browser tells of a compile error only after the call has returned. Here every kernel has one, on a device of its own.
 ERRORS_OF_BROKEN_KERNELS = """
 const { createShaderModule } = GPUDevice.prototype;
@@ -47,7 +49,7 @@ return import("./web.js").then(async ({ Demo }) => {
     return createShaderModule.call(this, { ...descriptor, code: `const broken = nonsense; ${descriptor.code}` });
   };
   const attempt = () => demo.keep_warm_colours(Demo.sample(8, 8), 8, 8).then(() => "none", (error) => error.message);
-  return [await attempt(), await attempt()];
+  return [await attempt(), await attempt(), await demo.replay().then(() => "none", (error) => error.message)];
 });
 """
 
@@ -94,6 +96,8 @@ def main() -> None:
         changed = browser.execute_script(CHANGED_SHARE)
         if not 0.1 < changed < 0.99:
             raise SystemExit(f"error: the kernels changed {changed:.0%} of the picture")
+        if (replayed := browser.execute_script(REPLAYED)) != 10:
+            raise SystemExit(f"error: a recording gave {replayed}, not 10")
         for error in browser.execute_script(ERRORS_OF_BROKEN_KERNELS):
             if "failed to compile" not in error or "nonsense" not in error:
                 raise SystemExit(f"error: a kernel that does not compile gave this error: {error}")

@@ -154,6 +154,9 @@ def runtime(spec: Spec) -> Work:
     if kind in ("small", "round_trip"):
         operands = [torch.randn(size, device=DEVICE) for _ in range(2)]
         return (torch.add if kind == "small" else lambda a, b: (a + b).cpu()), operands
+    if kind == "chain":
+        steps, length = size
+        return (lambda addend: sum([addend] * steps, start=addend)), [torch.randn(length, device=DEVICE)]
     host = torch.empty(size // 8, dtype=torch.int64).random_()
     there = host.to(DEVICE)
     return {"upload": lambda: host.to(DEVICE), "download": lambda: host.copy_(there), "download_new": there.cpu}[

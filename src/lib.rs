@@ -17,7 +17,7 @@ mod plan;
 
 mod types;
 
-pub use api::{Axes, Expr, Gpu, GpuBuilder, Sorted, Tensor, boxes, channels, interop, masks};
+pub use api::{Axes, Expr, Gpu, GpuBuilder, Recording, Sorted, Tensor, boxes, channels, interop, masks};
 pub use half::{bf16, f16};
 pub use launch::{Explanation, KernelPlan};
 pub use num_complex::Complex32;
@@ -38,10 +38,11 @@ pub use types::{
 #[doc = include_str!("../docs/boxes.md")]
 #[doc = include_str!("../docs/nms.md")]
 #[doc = include_str!("../docs/recipes.md")]
+#[doc = include_str!("../docs/recording.md")]
 struct Manual;
 
 #[cfg(not(target_family = "wasm"))]
 const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
-    crosses_threads::<(Gpu, Tensor, Expr, Error)>();
+    crosses_threads::<(Gpu, Tensor, Expr, Recording, Error)>();
 };

@@ -52,6 +52,15 @@ jobs:
       - run: scripts/metal --test
       - run: scripts/metal --all-modes
 
+  wgpu-30:
+    name: wgpu 30
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: sudo apt-get update && sudo apt-get install --yes mesa-vulkan-drivers libvulkan1
+      - run: scripts/wgpu30
+
   oldest-rust:
     name: oldest supported Rust
     runs-on: ubuntu-latest

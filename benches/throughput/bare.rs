@@ -48,6 +48,26 @@ impl<'a> Bare<'a> {
         self.buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
     }
 
+    fn pipeline(&self, entry: &str) -> wgpu::ComputePipeline {
+        let source = wgpu::ShaderSource::Wgsl(SHADER.into());
+        let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &module,
+            entry_point: Some(entry),
+            compilation_options: Default::default(),
+            cache: None,
+        })
+    }
+
+    fn bind_group(&self, layout: &wgpu::BindGroupLayout, buffers: &[wgpu::Buffer]) -> wgpu::BindGroup {
+        let entries: Vec<_> = (buffers.iter().zip(0..))
+            .map(|(buffer, binding)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+            .collect();
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+    }
+
     /// Gives a function that records one dispatch, with a bind group of its own.
     fn kernel(
         &self,
@@ -56,43 +76,21 @@ impl<'a> Bare<'a> {
         rows: u32,
         groups: u32,
     ) -> impl Fn(&mut wgpu::ComputePass<'_>) {
-        let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: None,
-            source: wgpu::ShaderSource::Wgsl(SHADER.into()),
-        });
-        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: None,
-            module: &module,
-            entry_point: Some(entry),
-            compilation_options: Default::default(),
-            cache: None,
-        });
+        let pipeline = self.pipeline(entry);
         let layout = pipeline.get_bind_group_layout(0);
         move |pass| {
-            let entries: Vec<_> = buffers
-                .iter()
-                .zip(0..)
-                .map(|(buffer, binding)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
-                .collect();
             pass.set_pipeline(&pipeline);
-            pass.set_bind_group(
-                0,
-                &self.device.create_bind_group(&wgpu::BindGroupDescriptor {
-                    label: None,
-                    layout: &layout,
-                    entries: &entries,
-                }),
-                &[],
-            );
+            pass.set_bind_group(0, &self.bind_group(&layout, &buffers), &[]);
             pass.dispatch_workgroups(groups, rows, 1);
         }
     }
 
-    fn submit(&self, record: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
+    /// Gives what `record` does. A submission that fails is reported by a panic of wgpu's, or by the next wait.
+    pub fn submit<T>(&self, record: impl FnOnce(&mut wgpu::CommandEncoder) -> T) -> Result<T> {
         let mut encoder = self.device.create_command_encoder(&Default::default());
-        record(&mut encoder);
-        Ok(self.queue.submit([encoder.finish()]).map(drop).ok_or("the submission failed")?)
+        let outcome = record(&mut encoder);
+        self.queue.submit([encoder.finish()]);
+        Ok(outcome)
     }
 
     fn wait(&self) -> Result<()> {
@@ -139,6 +137,23 @@ impl<'a> Bare<'a> {
         staging.map_async(wgpu::MapMode::Read, .., drop);
         self.wait()?;
         Ok(staging.get_mapped_range(..)?.to_vec())
+    }
+
+    /// Milliseconds for `steps` additions of `len` floats, each to the result of the one before. They are one
+    /// submission, and their bind groups are kept.
+    pub fn chain(&self, steps: usize, len: usize) -> Result<f64> {
+        let (add, [even, odd, addend]) = (self.pipeline("add"), [(); 3].map(|()| self.storage(4 * len as u64)));
+        let bind_groups = [[odd.clone(), even.clone(), addend.clone()], [even, odd, addend]]
+            .map(|buffers| self.bind_group(&add.get_bind_group_layout(0), &buffers));
+        let encode = |encoder: &mut wgpu::CommandEncoder| {
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            pass.set_pipeline(&add);
+            for bind_group in bind_groups.iter().cycle().take(steps) {
+                pass.set_bind_group(0, bind_group, &[]);
+                pass.dispatch_workgroups(len as u32 / 1024, 1, 1);
+            }
+        };
+        time_batches(|| self.submit(encode), || self.wait())
     }
 
     /// Milliseconds for one more addition of 1,024 floats, and for one with its read-back.

@@ -81,6 +81,7 @@ fn run(options: Options) -> Result<()> {
     boxes::run(&gpu, &mut report, side)?;
     detection::run(&gpu, &mut report, side)?;
     runtime::small_operations(&gpu, &mut report)?;
+    runtime::dependent_operations(&gpu, &mut report)?;
     runtime::transfers(&gpu, &mut report, 4 * side * side)?;
     if options.sweep {
         run_cases(&gpu, &mut report, "sweep", cases::sweep(side))?;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::json;
 use stridewise::boxes::{self, Measure, Overlap};
-use stridewise::{BinaryOp, DType, Expr, Gpu};
+use stridewise::{BinaryOp, DType, Expr, Gpu, Tensor, interop};
 
 use crate::bare::Bare;
 use crate::report::{Report, Result, Row, median, time_batches};
@@ -69,6 +69,45 @@ pub fn small_operations(gpu: &Gpu, report: &mut Report) -> Result<()> {
         let [ms, bare] = [0, 1].map(|side| median(rounds.iter().map(|round| round[row][side]).collect()));
         let (name, peer) = (names[row].into(), json!({peer: 1024}));
         report.add(Row { name, group: GROUP, ms, bare: Some((bare, most)), peer, ..Row::default() });
+    }
+    Ok(())
+}
+
+/// Many small operations, each of which needs the one before: as they come, and in each way that a recording can run.
+pub fn dependent_operations(gpu: &Gpu, report: &mut Report) -> Result<()> {
+    const STEPS: usize = 100;
+    const LEN: usize = 4096;
+    let names =
+        ["", ", recorded", ", recorded, shared", ", encoded"].map(|how| format!("{STEPS} dependent operations{how}"));
+    if !names.iter().any(|name| report.wants(name)) {
+        return Ok(());
+    }
+    let [own, shared] = [gpu.full([LEN], 0.5f32)?, gpu.full([LEN], 0.5f32)?];
+    interop::buffers(&shared)?;
+    let chain = |addend: &Tensor| (0..STEPS).try_fold(addend.clone(), |sum, _| (&sum + addend).eval());
+    let [on_own, on_shared] = [gpu.record(|| chain(&own))?, gpu.record(|| chain(&shared))?];
+    let (bare, to_encode) = (Bare::new(gpu), gpu.record(|| chain(&shared))?);
+    // The host's speed drifts, so bare wgpu and the library take turns.
+    let round = |_| {
+        Ok([
+            report.time(gpu, || Ok(chain(&own).map(drop)?))?,
+            report.time(gpu, || Ok(on_own.run()?))?,
+            report.time(gpu, || Ok(on_shared.run()?))?,
+            report.time(gpu, || Ok(bare.submit(|encoder| interop::encode(&to_encode, encoder))??))?,
+            bare.chain(STEPS, LEN)?,
+        ])
+    };
+    let rounds = (0..5).map(round).collect::<Result<Vec<_>>>()?;
+    for result in [&chain(&own)?, on_own.output(), on_shared.output(), to_encode.output()] {
+        if result.to_vec::<f32>()? != [0.5 * (STEPS + 1) as f32; LEN] {
+            return Err("a chain of additions is wrong".into());
+        }
+    }
+    let time = |way: usize| median(rounds.iter().map(|round| round[way]).collect());
+    for (way, name) in names.into_iter().enumerate() {
+        let (bare, peer) =
+            if way == 0 { (None, json!({"chain": [STEPS, LEN]})) } else { (Some((time(4), 1.1)), json!(null)) };
+        report.add(Row { name, group: GROUP, ms: time(way), bare, peer, ..Row::default() });
     }
     Ok(())
 }

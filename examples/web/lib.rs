@@ -9,6 +9,7 @@ mod runner;
 
 use runner::Report;
 use stridewise::Gpu;
+use stridewise::interop::{self, wgpu};
 use wasm_bindgen::prelude::*;
 
 /// A device, for the page's script.
@@ -42,6 +43,19 @@ impl Demo {
     /// Tries the device's traversals and arithmetic.
     pub async fn check(&self) -> Result<(), JsError> {
         Ok(self.0.check_async().await?)
+    }
+
+    /// Records `x = (x + 1) * 2`, applies it to 1 by a run and then through an encoder, and gives `x`.
+    pub async fn replay(&self) -> Result<i32, JsError> {
+        let (gpu, x) = (&self.0, self.0.tensor(&[1], [])?);
+        let recording = gpu.record(|| x.assign((&x + 1).eval()? * 2))?;
+        recording.run()?;
+        x.read_item::<i32>().await?;
+        let mut encoder = interop::device(gpu).create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
+        interop::encode(&recording, &mut encoder)?;
+        drop(recording);
+        interop::queue(gpu).submit([encoder.finish()]);
+        Ok(x.read_item().await?)
     }
 
     /// Runs one suite of conformance cases, and gives what `conformance` prints for it.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::api::{Expr, Tensor};
 use crate::kernels::elementwise;
 use crate::launch::Mode;
-use crate::runtime::{AdapterInfo, Counters, KernelTime, Runtime, Settings, Wait};
+use crate::runtime::{AdapterInfo, Counters, KernelTime, Runtime, Settings, Wait, refuse_while_recording};
 use crate::types::{DType, Element, Limits, Result, Scalar, layout};
 
 /// A device, with its pipeline cache and buffer pool. Clones are cheap and share them; two are equal if they do.
@@ -62,6 +62,7 @@ impl Gpu {
     /// # Errors
     /// As [`tensor`](Self::tensor).
     pub fn tensor_from_bytes(&self, bytes: &[u8], shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
+        refuse_while_recording("an upload")?;
         let shape = shape.as_ref();
         layout::check_size(shape, dtype)?;
         super::tensor::check_bytes("tensor_from_bytes", shape, dtype, bytes.len())?;

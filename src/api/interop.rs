@@ -1,7 +1,8 @@
 //! Working inside an application that uses wgpu itself. This is the only module whose API has wgpu's types.
 //!
 //! Work on a buffer that is wrapped or handed out is submitted before `eval` returns, so it is in order with the
-//! application's own submissions. Such a buffer is never pooled, and never given to another result.
+//! application's own submissions. Such a buffer is never pooled, and never given to another result. To put work between the
+//! passes of one encoder, [record](Gpu::record) it and [`encode`] it.
 //!
 //! ```
 //! use stridewise::interop::{self, wgpu};
@@ -25,8 +26,8 @@ use std::sync::Arc;
 
 pub use wgpu;
 
-use crate::api::{Expr, Gpu, GpuBuilder, Tensor};
-use crate::runtime::{Runtime, Storage};
+use crate::api::{Expr, Gpu, GpuBuilder, Recording, Tensor};
+use crate::runtime::{Runtime, Storage, refuse_while_recording};
 use crate::types::{DType, Error, Layout, Result};
 
 /// Makes a [`Gpu`] of the application's device, with the limits and features that it has. Its error and device-lost
@@ -75,10 +76,15 @@ pub fn wrap(
 /// storage is empty or larger than [`Limits::buffer_bytes`](crate::Limits::buffer_bytes). [`Tensor::offset`] and
 /// [`Tensor::strides`] say where the elements lie. The last buffer may be longer than the storage; the rest is zero.
 ///
+/// A tensor that a recording makes can be handed out before the first run, and holds zeros until then. A run may leave
+/// anything in the rest of its last buffer.
+///
 /// # Errors
-/// If the work that was to write the tensor failed.
+/// If the work that was to write the tensor failed, or inside [`Gpu::record`].
 pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
+    refuse_while_recording("`interop::buffers`")?;
     let storage = tensor.storage();
+    storage.waive_first_run();
     if !storage.is_shared() && storage.bytes > 0 {
         let slack = Layout {
             offset: storage.bytes as usize,
@@ -90,6 +96,36 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
     storage.runtime.flush()?;
     storage.check()?;
     Ok(buffers)
+}
+
+/// Puts a recording into an encoder of the same device, as compute passes after those that it has so far. The work runs
+/// when the application submits the encoder, and not at all if that is dropped. A recording can be encoded any number
+/// of times, and dropped at once.
+///
+/// Whatever the library is asked to do with the recording's tensors before that submission comes before the encoded
+/// work, even if it is asked after this call. To keep that order, such work is from now on submitted before `eval`
+/// returns. This call submits nothing, unless some that was queued since [`Gpu::record`] is still waiting.
+///
+/// # Errors
+/// If work that was to write one of its tensors failed, a wrapped buffer has been destroyed, or the device is known to
+/// be lost. The encoder is then unchanged. The library does not learn of a fault in the application's submission.
+///
+/// ```
+/// use stridewise::interop::{self, wgpu};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let count = gpu.tensor(&[0], [1])?;
+/// let step = gpu.record(|| count.assign(&count + 1))?;
+///
+/// let mut encoder = interop::device(&gpu).create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
+/// interop::encode(&step, &mut encoder)?;
+/// interop::encode(&step, &mut encoder)?;
+/// assert_eq!(count.item::<i32>()?, 0);
+/// interop::queue(&gpu).submit([encoder.finish()]);
+/// assert_eq!(count.item::<i32>()?, 2);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+pub fn encode<T>(recording: &Recording<T>, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
+    recording.replay.encode(encoder)
 }
 
 /// Declares that the application has made a tensor's storage good again. After a failed write, every view of that

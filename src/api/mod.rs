@@ -11,9 +11,11 @@ mod gpu;
 pub mod interop;
 mod launcher;
 pub mod masks;
+mod recording;
 mod tensor;
 
 pub use axes::Axes;
 pub use expr::{Expr, Sorted};
 pub use gpu::{Gpu, GpuBuilder};
+pub use recording::Recording;
 pub use tensor::Tensor;

@@ -1,4 +1,4 @@
-//! The view that a `Tensor` wraps, and the launcher, which queues, compiles or explains each dispatch that it is given.
+//! The view that a `Tensor` wraps, and the launcher, which queues, records, compiles or explains each dispatch.
 
 mod call;
 mod explanation;
@@ -31,6 +31,7 @@ const LONGEST_REHEARSAL: u64 = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
+    /// Queues the work, or gives it to the recording that this thread is making.
     Run(Wait),
     /// Does all that could fail for want of memory or for a faulty input, but queues nothing.
     Trial,
@@ -119,7 +120,12 @@ impl Launcher {
         let pieces = space.pieces(self.page_bytes(), most.max(1));
         let steps = if pieces.is_single() { Steps::One } else { Steps::Several };
         let mut claims = SmallVec::<[_; 2]>::new();
-        outputs.iter().for_each(|output| claims.push(output.claim_for_write(steps)));
+        for output in outputs {
+            match self.runtime.recorder()? {
+                Some(recorder) => recorder.note_write(output.storage(), output.layout(), output.dtype().size()),
+                None => claims.push(output.claim_for_write(steps)),
+            }
+        }
         for (done, piece) in pieces.enumerate() {
             if let Err(error) = launch(self, piece) {
                 outputs.iter().for_each(|output| output.storage().note_interruption(done, &error));
@@ -132,7 +138,12 @@ impl Launcher {
     pub fn launch(&mut self, key: KernelKey, traversal: Traversal, dispatch: &Dispatch<'_>) -> Result<()> {
         self.dispatches += 1;
         match self.mode {
-            Mode::Run(wait) => self.runtime.enqueue(self.runtime.pipeline(&key)?, dispatch, wait),
+            Mode::Run(wait) => match (self.runtime.recorder()?, self.runtime.pipeline(&key)?) {
+                (Some(recorder), pipeline) => recorder.add(pipeline, dispatch),
+                (None, pipeline) => self.runtime.enqueue(pipeline, dispatch, wait),
+            },
+            // A recording's inputs are checked when it is run.
+            Mode::Trial if self.runtime.recorder()?.is_some() => Ok(()),
             Mode::Trial => dispatch.pages.iter().try_for_each(|page| page.storage.check()),
             _ if self.dispatches > LONGEST_REHEARSAL => {
                 Err(self.past_limit("or more dispatches", self.dispatches, LONGEST_REHEARSAL))

@@ -104,8 +104,10 @@ impl View {
         self.layout().is_contiguous() && self.layout().offset == 0 && bytes == Some(self.storage().bytes)
     }
 
-    /// Whether `handles` clones of this are all that can reach its storage.
+    /// Whether `handles` clones of this are all that can reach its storage, or will need it again.
     pub fn is_held_only_by(&self, handles: usize) -> bool {
-        Arc::strong_count(&self.0) == handles && Arc::strong_count(self.storage()) == 1 && !self.storage().is_shared()
+        Arc::strong_count(&self.0) == handles
+            && Arc::strong_count(self.storage()) == 1
+            && self.storage().can_be_taken_over()
     }
 }

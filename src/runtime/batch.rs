@@ -3,46 +3,43 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
-use smallvec::SmallVec;
 use wgpu::BufferUsages;
 
 use super::backlog::Backlog;
+use super::command::{Command, Dispatch, ParamsList};
 use super::pipelines::Pipeline;
 use super::pool::Allocation;
+use super::prepared::Prepared;
 use super::profiler::Profiler;
 use super::progress::Ledger;
 use super::turn::Turn;
 use super::verdict::Verdict;
 use super::{Runtime, Storage, Wait};
-use crate::shader::{PARAMS_BYTES, Params};
 use crate::types::Result;
 use crate::types::tuning::{BATCH_COMMANDS, FIRST_BATCH_WORK, WORK_PER_FRESH_BYTE};
 
 /// How often the batch is emptied to make way for other work.
 const ROUNDS_OF_CALLBACKS: usize = 8;
 
-/// A binding-sized part of a storage.
-#[derive(Clone, Copy)]
-pub(crate) struct Page<'a> {
-    pub storage: &'a Arc<Storage>,
-    pub index: u64,
-    pub is_written: bool,
+/// One dispatch in a batch.
+#[derive(Clone)]
+pub(super) enum Queued {
+    Once(Command),
+    Recorded { prepared: Arc<Prepared>, starts_pass: bool },
 }
 
-pub(crate) struct Dispatch<'a> {
-    pub params: Params<'a>,
-    /// One for each storage binding.
-    pub pages: &'a [Page<'a>],
-    /// Roughly its instructions; see [`WORK_PER_BYTE`](crate::types::tuning::WORK_PER_BYTE).
-    pub work: u64,
-}
+impl Queued {
+    pub fn label(&self) -> &str {
+        match self {
+            Self::Once(command) => &command.pipeline.label,
+            Self::Recorded { prepared, .. } => &prepared.command.pipeline.label,
+        }
+    }
 
-pub(super) struct Command {
-    pub pipeline: Arc<Pipeline>,
-    /// Each with the first byte that is bound.
-    pub allocations: SmallVec<[(Arc<Allocation>, u64); 4]>,
-    pub params_offset: u32,
-    pub groups: [u32; 3],
+    /// Whether it may not share a pass with the entry before it.
+    pub fn starts_pass(&self) -> bool {
+        matches!(self, Self::Recorded { starts_pass: true, .. })
+    }
 }
 
 /// How far the host may run ahead of the device.
@@ -57,13 +54,13 @@ pub(super) struct Pace {
 }
 
 /// What goes to the queue with the next submission.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Load {
-    pub commands: Vec<Command>,
+    pub commands: Vec<Queued>,
     /// Buffers of uploads that wait in wgpu's queue.
     uploads: Vec<Arc<Allocation>>,
     pub written: Vec<Weak<Storage>>,
-    /// On the kernel of its only command, if that may yet fail to compile.
+    /// On the kernels of its only command or recording, if they may yet fail to compile.
     pub doubt: Option<Verdict>,
     /// Whether it has work that the queue may refuse: on a buffer that the caller has too, or by a kernel in doubt.
     pub is_risky: bool,
@@ -74,18 +71,23 @@ pub(super) struct Load {
     work: u64,
 }
 
+/// A batch as it was before risky work joined it.
+pub(super) struct Checkpoint {
+    load: Load,
+    params: ParamsList,
+}
+
 pub(super) struct Batch {
     /// Counts batches from 1, failed ones too.
     number: u64,
     pub load: Load,
     work_allowed: u64,
-    pace: Pace,
+    pub pace: Pace,
 
-    pub params: Vec<u32>,
+    pub params: ParamsList,
     pub params_buffer: wgpu::Buffer,
     /// What `params_buffer` holds. A loop often needs the same again, which saves an upload.
     pub params_sent: Vec<u32>,
-    params_alignment: usize,
 
     pub backlog: Backlog,
     pub ledger: Ledger,
@@ -101,7 +103,7 @@ impl Batch {
             load: Load::default(),
             work_allowed: FIRST_BATCH_WORK.min(pace.batch_work),
             pace,
-            params: Vec::new(),
+            params: ParamsList::new(device),
             params_sent: Vec::new(),
             params_buffer: device.create_buffer(&wgpu::BufferDescriptor {
                 label: Some("stridewise params"),
@@ -109,7 +111,6 @@ impl Batch {
                 usage: BufferUsages::UNIFORM | BufferUsages::COPY_DST,
                 mapped_at_creation: false,
             }),
-            params_alignment: device.limits().min_uniform_buffer_offset_alignment as usize / 4,
             backlog: Backlog::new(pace.backlog_staging),
             ledger: Ledger::default(),
             profiler,
@@ -137,7 +138,7 @@ impl Batch {
         self.load.work += work;
     }
 
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.load.commands.is_empty() && self.load.uploads.is_empty()
     }
 
@@ -145,7 +146,7 @@ impl Batch {
         self.load.work >= self.work_allowed
             || self.load.staged >= self.pace.batch_staging
             || self.load.commands.len() + self.load.uploads.len() >= BATCH_COMMANDS
-            || self.params.len() as u64 * 4 + PARAMS_BYTES > self.params_buffer.size()
+            || self.params.buffer_bytes() > self.params_buffer.size()
             || self.ledger.is_full()
     }
 
@@ -156,7 +157,7 @@ impl Batch {
 
     /// Starts the next batch, which may be longer, and gives what this one held.
     pub fn unload(&mut self) -> Load {
-        self.params.clear();
+        self.params.words.clear();
         self.number += 1;
         self.work_allowed = (4 * self.work_allowed).min(self.pace.batch_work);
         // The next is likely to be as long, and growing a list shows in the time of a small operation.
@@ -165,32 +166,36 @@ impl Batch {
         std::mem::replace(&mut self.load, Load { commands, written, ..Load::default() })
     }
 
-    /// What a dispatch writes is in doubt if its kernel is, or anything that it reads.
-    fn spread_doubts(&mut self, kernel: Option<Verdict>, pages: &[Page<'_>]) {
+    /// For [`Runtime::submit_or_go_back`]. What the work so far writes moves there, out of the way of a failure.
+    pub fn checkpoint(&mut self) -> Checkpoint {
+        let written = std::mem::take(&mut self.load.written);
+        Checkpoint { load: Load { written, ..self.load.clone() }, params: self.params.clone() }
+    }
+
+    /// What work writes is in doubt if its kernel is, or anything that it reads. Each storage comes with whether it is
+    /// written.
+    pub fn spread_doubts<'a>(
+        &mut self,
+        kernel: Option<Verdict>,
+        storages: impl Iterator<Item = (&'a Arc<Storage>, bool)> + Clone,
+    ) {
         if kernel.is_some() || self.ledger.has_doubts() {
-            let doubts: Vec<_> = pages.iter().flat_map(|page| page.storage.doubts()).chain(kernel.clone()).collect();
-            pages.iter().filter(|page| page.is_written).for_each(|page| page.storage.add_doubts(&doubts));
+            let inherited = storages.clone().flat_map(|(storage, _)| storage.doubts());
+            let doubts: Vec<_> = inherited.chain(kernel.clone()).collect();
+            storages.filter(|&(_, is_written)| is_written).for_each(|(storage, _)| storage.add_doubts(&doubts));
         }
         self.load.doubt = kernel;
     }
 
-    fn push(&mut self, pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>) {
-        let params_offset = self.params.len() as u32 * 4;
-        dispatch.params.encode(&mut self.params);
-        self.params.resize(self.params.len().next_multiple_of(self.params_alignment), 0);
-        let mut allocations = SmallVec::new();
-        for page in dispatch.pages {
-            let (allocation, start) = page.storage.locate(page.index * dispatch.params.page_bytes);
-            if allocation.last_batch.swap(self.number, Ordering::Relaxed) == 0 && !allocation.is_shared() {
-                self.load.work += allocation.size * WORK_PER_FRESH_BYTE;
-            }
-            allocations.push((Arc::clone(allocation), start));
-            if page.is_written {
-                self.will_write(page.storage);
-            }
+    pub fn note_use(&mut self, allocation: &Allocation) {
+        if allocation.last_batch.swap(self.number, Ordering::Relaxed) == 0 && !allocation.is_exposed() {
+            self.load.work += allocation.size * WORK_PER_FRESH_BYTE;
         }
-        self.load.commands.push(Command { pipeline, allocations, params_offset, groups: dispatch.params.groups });
-        self.load.work += dispatch.work;
+    }
+
+    pub fn push(&mut self, entries: impl IntoIterator<Item = Queued>, work: u64) {
+        self.load.commands.extend(entries);
+        self.load.work += work;
     }
 }
 
@@ -207,11 +212,16 @@ impl Runtime {
             self.submit_earlier_work(&mut turn)?;
         }
         dispatch.pages.iter().try_for_each(|page| page.storage.check())?;
-        turn.spread_doubts(doubt, dispatch.pages);
-        turn.push(pipeline, dispatch);
+        turn.spread_doubts(doubt, dispatch.pages.iter().map(|page| (page.storage, page.is_written)));
+        dispatch.pages.iter().filter(|page| page.is_written).for_each(|page| turn.will_write(page.storage));
+        let command = Command::new(pipeline, dispatch, &mut turn.params);
+        command.allocations.iter().for_each(|(allocation, _)| turn.note_use(allocation));
+        // Nor may work wait here for an encoder of the caller's to overtake it.
+        let is_exposed = command.allocations.iter().any(|(allocation, _)| allocation.is_exposed());
+        turn.push([Queued::Once(command)], dispatch.work);
         self.dispatches.fetch_add(1, Ordering::Relaxed);
         turn.load.is_risky |= is_risky;
-        if is_risky || turn.is_full() {
+        if is_risky || is_exposed || turn.is_full() {
             self.submit(&mut turn, |_| {})?;
         }
         self.end_turn(turn, wait)
@@ -240,6 +250,15 @@ impl Runtime {
             }
         }
         self.check_alive()
+    }
+
+    /// Submits the batch. If the queue refuses it, only what came after the checkpoint is lost: the rest is sent again.
+    pub(super) fn submit_or_go_back(&self, turn: &mut Turn<'_>, checkpoint: Checkpoint) -> Result<()> {
+        // No callback runs after a refusal, so the batch is then still empty.
+        self.submit_once(turn, |_| {}).map(drop).inspect_err(|_| {
+            Checkpoint { load: turn.load, params: turn.params } = checkpoint;
+            _ = self.submit(turn, |_| {});
+        })
     }
 
     /// Readies the batch for a transfer, which goes alone if the caller has the storage's buffers too.

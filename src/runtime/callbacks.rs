@@ -4,6 +4,8 @@ use std::any::Any;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::recorder;
+
 /// How wgpu begins the panic by which it reports that a poll found the device lost.
 const LOSS: &str = "Error in Device::poll";
 
@@ -22,7 +24,8 @@ pub(super) fn is_inside() -> bool {
 /// further up, it would leave an operation of several dispatches half done.
 pub(super) fn contain<T>(call: impl FnOnce() -> T) -> Result<Option<T>, String> {
     let was_inside = IS_INSIDE.replace(true);
-    let outcome = catch_unwind(AssertUnwindSafe(call));
+    // A callback's work is no part of a recording that this thread happens to be making.
+    let outcome = catch_unwind(AssertUnwindSafe(|| recorder::with(None, call)));
     IS_INSIDE.set(was_inside);
     match outcome.map_err(Box::<dyn Any + Send>::downcast::<String>) {
         Ok(value) => Ok(Some(value)),

@@ -76,6 +76,14 @@ impl Storage {
         ReadClaim { claim: self.claim(layout, element_bytes, Purpose::Read { met: None }), steps: 0 }
     }
 
+    /// Tells the reads under way of writes that are being queued as one step, each with the size of its elements. This
+    /// must be called in the turn that queues them: a read that begins later then comes after all of them.
+    pub(super) fn note_whole_step<'a>(&self, writes: impl IntoIterator<Item = &'a (Layout, usize)>) {
+        if !lock(&self.claims).entries.is_empty() {
+            writes.into_iter().for_each(|(layout, size)| drop(self.claim_for_write(layout, *size, Steps::One)));
+        }
+    }
+
     fn claim(&self, layout: &Layout, element_bytes: usize, mut purpose: Purpose) -> Claim<'_> {
         let mut claims = lock(&self.claims);
         for other in &mut claims.entries {

@@ -11,7 +11,7 @@ use super::gate::Gated;
 use super::submit::Submitted;
 use super::verdict::Verdict;
 use super::wait::Mapping;
-use super::{ReadClaim, Runtime, Storage, Wait, lock};
+use super::{ReadClaim, Runtime, Storage, Wait, refuse_while_recording};
 use crate::types::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT};
 use crate::types::{Element, Result};
 
@@ -105,6 +105,7 @@ impl Runtime {
     }
 
     fn start_chunk(&self, storage: Option<&Storage>, range: Range<u64>) -> Result<Chunk<'_>> {
+        refuse_while_recording(if storage.is_some() { "a read" } else { "a wait for the device" })?;
         self.check_alive()?;
         let words = range.start / 4 * 4..range.end.next_multiple_of(4);
         let len = HEADER + words.end - words.start;
@@ -180,10 +181,11 @@ impl Runtime {
 }
 
 /// One core copies memory more slowly than the bus does. Parts for which no thread starts are copied here.
+#[cfg(not(target_family = "wasm"))]
 pub(super) fn in_parallel<Part: Send>(parts: impl ExactSizeIterator<Item = Part> + Send, copy: impl Fn(Part) + Sync) {
-    let helpers = if cfg!(target_family = "wasm") { 0 } else { parts.len().saturating_sub(1) };
+    let helpers = parts.len().saturating_sub(1);
     let parts = std::sync::Mutex::new(parts);
-    let work = || std::iter::from_fn(|| lock(&parts).next()).for_each(&copy);
+    let work = || std::iter::from_fn(|| super::lock(&parts).next()).for_each(&copy);
     if helpers == 0 {
         return work();
     }
@@ -191,4 +193,9 @@ pub(super) fn in_parallel<Part: Send>(parts: impl ExactSizeIterator<Item = Part>
         (0..helpers).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, work));
         work();
     });
+}
+
+#[cfg(target_family = "wasm")]
+pub(super) fn in_parallel<Part>(parts: impl Iterator<Item = Part>, copy: impl Fn(Part)) {
+    parts.for_each(copy);
 }

@@ -1,36 +1,44 @@
-//! The only stage that talks to wgpu: the device, memory, pipelines, batches and transfers.
+//! The only stage that talks to wgpu: the device, memory, pipelines, batches, recordings and transfers.
 
+mod arena;
 mod backing;
 mod backlog;
 mod batch;
 mod callbacks;
 mod claims;
+mod command;
 mod download;
 mod gate;
 mod health;
 mod open;
 mod pipelines;
 mod pool;
+mod prepared;
 mod profiler;
 mod progress;
+mod recorder;
+mod replay;
 mod scope;
 mod storage;
 mod submit;
 mod turn;
 mod upload;
 mod verdict;
+mod versions;
 mod wait;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-pub(crate) use batch::{Dispatch, Page};
 pub(crate) use claims::{Claim, ReadClaim, Steps};
+pub(crate) use command::{Dispatch, Page};
 use gate::{Gate, Gated};
 pub use open::AdapterInfo;
 pub(crate) use open::Settings;
 pub(crate) use pool::Usage;
 pub use profiler::KernelTime;
+pub(crate) use recorder::refuse_while_recording;
+pub(crate) use replay::Replay;
 pub(crate) use storage::Storage;
 pub(crate) use wait::Wait;
 
@@ -43,7 +51,7 @@ use crate::types::{Error, Limits, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {
-    /// Bytes of the buffers that tensors use. Wrapped buffers are not counted.
+    /// Bytes of the buffers that tensors and recordings use. Wrapped buffers are not counted.
     pub bytes_live: u64,
     /// Bytes of the buffers that wait in the pool.
     pub bytes_pooled: u64,
@@ -53,7 +61,7 @@ pub struct Counters {
     pub pipelines_cached: u64,
     /// Pipelines compiled.
     pub pipelines_compiled: u64,
-    /// Kernels dispatched.
+    /// Kernels dispatched, except through the application's encoder.
     pub dispatches: u64,
     /// Command buffers submitted.
     pub submissions: u64,
@@ -99,7 +107,10 @@ impl Runtime {
         let adapter = AdapterInfo::of(&device);
         let gate = Gate { is_gl: adapter.backend == "gl" };
         let (device, queue) = (gate.around(device), gate.around(queue));
-        open::check_queue(&device, &queue)?;
+        // wgpu would report each use of another device's queue to that device, whose handler panics by default.
+        if !versions::owns(&device, &queue) {
+            return Err(Error::Argument { op: "adopt", reason: "the queue belongs to another device".into() });
+        }
         let limits = open::usable_limits(&device.limits(), settings)?;
         let budget = settings.memory_budget.or_else(|| adapter.default_budget());
         let dispatch_work = if gate.is_gl && adapter.is_software { SOFTWARE_GL_WORK } else { DISPATCH_WORK };

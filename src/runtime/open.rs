@@ -1,7 +1,6 @@
 //! Finding an adapter, opening its device, and reading its limits.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Runtime;
 use crate::shader::{PARAMS_BYTES, WORKGROUP_BYTES};
@@ -145,16 +144,6 @@ fn requested_limits(offered: wgpu::Limits, settings: &Settings) -> Result<wgpu::
             .max_buffers_and_acceleration_structures_per_shader_stage,
         ..defaults
     })
-}
-
-/// wgpu would report each use of another device's queue to that device, whose handler panics by default.
-pub(super) fn check_queue(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<()> {
-    // Asking panics if the device's own queue has been dropped.
-    if catch_unwind(AssertUnwindSafe(|| device.queue())).is_ok_and(|own| own == *queue) {
-        Ok(())
-    } else {
-        Err(Error::Argument { op: "adopt", reason: "the queue belongs to another device".into() })
-    }
 }
 
 pub(super) fn usable_limits(device: &wgpu::Limits, settings: &Settings) -> Result<Limits> {

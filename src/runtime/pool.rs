@@ -19,16 +19,28 @@ pub(super) struct Allocation {
     pub last_batch: AtomicU64,
     /// Whether the caller has it too.
     shared: AtomicBool,
+    /// Whether the caller's submissions can reach it: it is shared, or a recording that uses it has been encoded.
+    exposed: AtomicBool,
 }
 
 impl Allocation {
     pub fn new(buffer: Gated<wgpu::Buffer>) -> Arc<Self> {
-        Arc::new(Self { size: buffer.size(), buffer, last_batch: AtomicU64::new(0), shared: AtomicBool::new(false) })
+        let (last_batch, shared, exposed) = Default::default();
+        Arc::new(Self { size: buffer.size(), buffer, last_batch, shared, exposed })
     }
 
     /// Notes that the caller has it too.
     pub fn share(&self) {
+        self.expose();
         self.shared.store(true, Ordering::Release);
+    }
+
+    pub fn expose(&self) {
+        self.exposed.store(true, Ordering::Release);
+    }
+
+    pub fn is_exposed(&self) -> bool {
+        self.exposed.load(Ordering::Acquire)
     }
 
     pub fn is_shared(&self) -> bool {
@@ -39,7 +51,7 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         // A browser would otherwise keep the memory until its garbage collector runs.
-        if cfg!(target_family = "wasm") && !self.is_shared() {
+        if cfg!(target_family = "wasm") && !self.is_exposed() {
             self.buffer.destroy();
         }
     }
@@ -56,6 +68,8 @@ pub(crate) enum Usage {
     Tensor,
     /// One chunk of a read, or a small table. It is outside the budget, so that tensors that fill that can still be used.
     Staging,
+    /// Anything in a recording. It counts as a tensor does, but the buffer is always a new one.
+    Recorded,
 }
 
 /// A buffer in the pool, and the time of its return.
@@ -106,12 +120,12 @@ impl Pool {
     /// calls [`Pool::created`], or [`Pool::forget`].
     pub fn reserve(&mut self, size: u64, usage: Usage) -> Result<Option<Arc<Allocation>>> {
         match usage {
-            Usage::Tensor => self.check_budget(size)?,
+            Usage::Tensor | Usage::Recorded => self.check_budget(size)?,
             Usage::Staging => self.staging += size,
         }
         self.live += size;
         self.peak = self.peak.max(self.live);
-        Ok(self.take(size, VecDeque::pop_back))
+        Ok(if usage == Usage::Recorded { None } else { self.take(size, VecDeque::pop_back) })
     }
 
     /// Drops idle buffers until they fit the budget beside the live ones. If dropped buffers might still pass it, gives
@@ -140,7 +154,7 @@ impl Pool {
     /// The pool never holds more than was once in use, so changing shapes cannot make it grow.
     pub fn give_back(&mut self, allocation: Arc<Allocation>, usage: Usage) {
         self.forget(allocation.size, usage);
-        if allocation.is_shared() || allocation.size > self.capacity {
+        if allocation.is_exposed() || allocation.size > self.capacity {
             self.dropped = self.dropped.saturating_add(allocation.size);
             return;
         }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use wgpu::BufferUsages;
 
-use super::batch::Command;
+use super::batch::Queued;
 use super::gate::Gated;
 use super::turn::Turn;
 use super::wait::Mapping;
@@ -24,6 +24,10 @@ const DISPATCHES_PER_SHEET: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
 /// The rest of Metal's query sets are left to the application. While all of these are in use, work runs untimed.
 const MOST_SHEETS: usize = 4;
 
+/// The dispatches in a submission, which only a recording can pass. Each that is timed is a pass, and so two of the
+/// 4,096 command buffers that Metal lets a device have open.
+const LONGEST_TIMED: usize = 1024;
+
 const LABEL: Option<&str> = Some("stridewise timestamps");
 
 /// The time that one kernel has taken on the device. See [`Gpu::take_profile`](crate::Gpu::take_profile).
@@ -35,7 +39,7 @@ pub struct KernelTime {
     /// How often it ran.
     pub dispatches: u64,
     /// How many of those have a time. It is fewer if the device left out a timestamp, or was thousands of dispatches
-    /// behind.
+    /// behind, or if a recording made a submission of more than 1,024.
     pub timed: u64,
     /// The sum over the timed dispatches.
     pub total: Duration,
@@ -131,9 +135,9 @@ impl Profiler {
     }
 
     /// Takes room for the timestamps of a batch that is about to be submitted.
-    pub fn begin(&mut self, commands: &[Command]) -> Timing {
+    pub fn begin(&mut self, commands: &[Queued]) -> Timing {
         self.collect(|_, mapping| mapping.is_over());
-        let labels = commands.iter().map(|command| command.pipeline.label.clone());
+        let labels = commands.iter().map(|entry| entry.label().to_owned());
         let (stamps, untimed) = match self.sheet_with_room(commands.len()) {
             Some(sheet) => {
                 let stamps = Stamps { query_set: sheet.query_set.clone(), first_pair: sheet.labels.len() as u32 };
@@ -163,7 +167,7 @@ impl Profiler {
     }
 
     fn sheet_with_room(&mut self, dispatches: usize) -> Option<&mut Sheet> {
-        if dispatches == 0 {
+        if dispatches == 0 || dispatches > LONGEST_TIMED {
             return None;
         }
         if self.open.as_ref().is_some_and(|sheet| sheet.labels.len() + dispatches > DISPATCHES_PER_SHEET) {

@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use wgpu::BufferUsages;
 
-use super::Runtime;
+use super::arena::Arena;
 use super::claims::Claims;
 use super::health::Health;
 use super::pool::{Allocation, Usage, size_class};
+use super::{Runtime, recorder};
 use crate::types::{Error, Result};
 
 /// The buffers that the caller has too, each with its storage and its first byte there. One buffer thus has one
@@ -26,6 +27,8 @@ pub(crate) struct Storage {
     /// Whether it was the caller's from the start.
     pub is_wrapped: bool,
     usage: Usage,
+    /// Of the recording that made it.
+    arena: Weak<Arena>,
     pub(super) health: Mutex<Health>,
     pub(super) claims: Mutex<Claims>,
 }
@@ -50,6 +53,7 @@ impl Storage {
             bytes,
             is_wrapped: false,
             usage: Usage::Tensor,
+            arena: Weak::new(),
             health: Mutex::default(),
             claims: Mutex::default(),
         }
@@ -60,12 +64,19 @@ impl Storage {
         runtime.check_alive()?;
         let mut storage = Self::placeholder(runtime, bytes);
         storage.usage = usage;
+        let arena = runtime.recorder()?.map(|recorder| Arc::clone(&recorder.arena));
+        if let Some(arena) = &arena {
+            (storage.usage, storage.arena) = (Usage::Recorded, Arc::downgrade(arena));
+            storage.health = Mutex::new(Health::until_first_of(&arena.runs));
+        }
         if bytes > storage.buffer_bytes && usage == Usage::Tensor {
-            runtime.pool.lock().check_budget(bytes)?;
+            let counted = arena.as_ref().map_or(0, |arena| arena.idle_bytes());
+            runtime.pool.lock().check_budget(bytes.saturating_sub(counted))?;
         }
         let mut left = bytes;
         while left > 0 {
-            match runtime.allocate_buffer(size_class(left).min(storage.buffer_bytes), usage) {
+            let size = size_class(left).min(storage.buffer_bytes);
+            match arena.as_ref().map_or_else(|| runtime.allocate_buffer(size, usage), |arena| arena.allocate(size)) {
                 Ok(allocation) => storage.allocations.push(allocation),
                 Err(error) => return Err(storage.abandon(error)),
             }
@@ -115,6 +126,22 @@ impl Storage {
         self.allocations.first().is_some_and(|allocation| allocation.is_shared())
     }
 
+    /// Whether the caller's own submissions can reach it.
+    pub fn is_exposed(&self) -> bool {
+        self.allocations.first().is_some_and(|allocation| allocation.is_exposed())
+    }
+
+    /// Whether a result may take it over once nothing else holds it. A recording may not overwrite what it is given,
+    /// as its next run reads that again.
+    pub fn can_be_taken_over(&self) -> bool {
+        !self.is_exposed() && (recorder::current().is_none() || self.is_of_current_recording())
+    }
+
+    /// Whether it was made in the recording that this thread is making.
+    pub(super) fn is_of_current_recording(&self) -> bool {
+        recorder::current().is_some_and(|recorder| self.arena.as_ptr() == Arc::as_ptr(&recorder.arena))
+    }
+
     /// The bytes that can be bound.
     pub fn capacity(&self) -> u64 {
         match self.allocations.split_last() {
@@ -161,7 +188,9 @@ impl Drop for Storage {
                 }
             }
         }
-        if !self.is_wrapped {
+        if let Some(arena) = self.arena.upgrade() {
+            self.allocations.drain(..).for_each(|allocation| arena.give_back(allocation));
+        } else if !self.is_wrapped {
             let mut pool = self.runtime.pool.lock();
             self.allocations.drain(..).for_each(|allocation| pool.give_back(allocation, self.usage));
         }
@@ -169,7 +198,7 @@ impl Drop for Storage {
 }
 
 impl Runtime {
-    fn allocate_buffer(&self, size: u64, usage: Usage) -> Result<Arc<Allocation>> {
+    pub(super) fn allocate_buffer(&self, size: u64, usage: Usage) -> Result<Arc<Allocation>> {
         let dropped = {
             let mut pool = self.pool.lock();
             if let Some(allocation) = pool.reserve(size, usage)? {

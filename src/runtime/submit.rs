@@ -1,19 +1,17 @@
 //! Turning a batch into a command buffer, and settling what the queue's answer means for it.
 
+use std::sync::Weak;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Weak};
-
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::backlog::Ticket;
-use super::batch::{Batch, Command};
+use super::batch::{Batch, Queued};
+use super::command::{BindGroups, OpenPass};
 use super::profiler::Stamps;
 use super::progress::Ledger;
 use super::scope::Catch;
 use super::turn::Turn;
+use super::versions::Submission;
 use super::{Runtime, callbacks, scope};
-use crate::shader::PARAMS_BYTES;
 use crate::types::{Error, Result};
 
 /// A submission that the queue accepted.
@@ -40,7 +38,11 @@ impl Runtime {
         outcome
     }
 
-    fn submit_once(&self, turn: &mut Turn<'_>, copies: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<Submitted> {
+    pub(super) fn submit_once(
+        &self,
+        turn: &mut Turn<'_>,
+        copies: impl FnOnce(&mut wgpu::CommandEncoder),
+    ) -> Result<Submitted> {
         let batch = &mut **turn;
         let timing = batch.profiler.as_mut().map(|profiler| profiler.begin(&batch.load.commands));
         let params_error = self.send_params(batch);
@@ -89,8 +91,11 @@ impl Runtime {
     /// A scope would also catch the errors of callbacks, so it is no wider than the submission needs.
     fn hand_to_queue(&self, commands: wgpu::CommandBuffer, is_risky: bool) -> Result<Ticket> {
         let catch = if is_risky { Catch::All } else { Catch::DeviceFaults };
-        let answer = callbacks::contain(|| scope::capture_only(&self.device, catch, || self.queue.submit([commands])));
-        match answer.map_err(|detail| self.lose(detail))? {
+        let reply = callbacks::contain(|| {
+            let (submission, error) = scope::capture_only(&self.device, catch, || self.queue.submit([commands]));
+            submission.reply(&self.device, error)
+        });
+        match reply.map_err(|detail| self.lose(detail))? {
             None => Ok(Ticket::default()),
             Some((None, Some(error))) => Err(Error::Submission { detail: scope::describe(&error) }),
             // A browser gives neither an index nor an error.
@@ -103,10 +108,10 @@ impl Runtime {
     }
 
     fn send_params(&self, batch: &mut Batch) -> Option<wgpu::Error> {
-        if batch.params_sent.starts_with(&batch.params) {
+        if batch.params_sent.starts_with(&batch.params.words) {
             return None;
         }
-        std::mem::swap(&mut batch.params, &mut batch.params_sent);
+        std::mem::swap(&mut batch.params.words, &mut batch.params_sent);
         self.write_through_queue(&mut batch.ledger, |queue| {
             queue.write_buffer(&batch.params_buffer, 0, bytemuck::cast_slice(&batch.params_sent));
         })
@@ -122,55 +127,29 @@ impl Runtime {
         error.or_else(|| self.progress.as_ref()?.leave_write_receipt(&self.device, &self.queue, ledger))
     }
 
-    /// Gives the number of passes: one for each command if they are timed, else one for all.
-    fn encode(&self, batch: &Batch, stamps: Option<&Stamps>, encoder: &mut wgpu::CommandEncoder) -> u32 {
-        if batch.load.commands.is_empty() && self.progress.is_none() {
-            return 0;
-        }
-        // Pooled outputs come round again, so most commands of a long batch find their bind group here.
-        let mut bind_groups = FxHashMap::default();
-        let mut encode_pass = |label, timestamp_writes, commands: &[Command]| {
-            let mut pass =
-                encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(label), timestamp_writes });
-            for command in commands {
-                let allocations: SmallVec<[_; 4]> =
-                    command.allocations.iter().map(|(allocation, start)| (Arc::as_ptr(allocation), *start)).collect();
-                let entry = bind_groups.entry((Arc::as_ptr(&command.pipeline), allocations));
-                let bind_group = entry.or_insert_with(|| self.bind_group(batch, command));
-                pass.set_pipeline(&command.pipeline.pipeline);
-                pass.set_bind_group(0, &*bind_group, &[command.params_offset]);
-                let [x, y, z] = command.groups;
-                pass.dispatch_workgroups(x, y, z);
+    /// Gives the number of passes: one for each command if they are timed, else one for all but a long recording.
+    fn encode<'a>(&'a self, batch: &'a Batch, stamps: Option<&Stamps>, encoder: &mut wgpu::CommandEncoder) -> u32 {
+        let (entries, mut passes) = (&batch.load.commands, 0);
+        let mut bind_groups = BindGroups::new(self, &batch.params_buffer);
+        let mut encode_pass = |entries: &'a [Queued]| {
+            let label = if stamps.is_some() { entries[0].label() } else { "stridewise batch" };
+            let mut open = OpenPass::begin(encoder, label, stamps.map(|stamps| stamps.around(passes)));
+            for entry in entries {
+                match entry {
+                    Queued::Once(command) => open.dispatch(command, bind_groups.of(command)),
+                    Queued::Recorded { prepared, .. } => open.dispatch(&prepared.command, &prepared.bind_group),
+                }
             }
             if let Some(progress) = &*self.progress {
-                progress.advance(&mut pass);
+                progress.advance(&mut open.pass);
             }
+            passes += 1;
         };
-        let Some(stamps) = stamps else {
-            encode_pass("stridewise batch", None, &batch.load.commands);
-            return 1;
-        };
-        for (command, index) in batch.load.commands.iter().zip(0..) {
-            encode_pass(&command.pipeline.label, Some(stamps.around(index)), std::slice::from_ref(command));
+        entries.chunk_by(|_, next| stamps.is_none() && !next.starts_pass()).for_each(&mut encode_pass);
+        // Receipts are collected by a pass.
+        if entries.is_empty() && self.progress.is_some() {
+            encode_pass(&[]);
         }
-        batch.load.commands.len() as u32
-    }
-
-    fn bind_group(&self, batch: &Batch, command: &Command) -> wgpu::BindGroup {
-        let pages = command.allocations.iter().map(|(allocation, start)| {
-            (&*allocation.buffer, *start, self.limits.binding_bytes.min((allocation.size - start) / 4 * 4))
-        });
-        let entries: SmallVec<[_; 8]> =
-            (std::iter::once((&batch.params_buffer, 0, PARAMS_BYTES)).chain(pages).zip(0..))
-                .map(|((buffer, offset, size), binding)| {
-                    let range = wgpu::BufferBinding { buffer, offset, size: wgpu::BufferSize::new(size) };
-                    wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
-                })
-                .collect();
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &command.pipeline.layout,
-            entries: &entries,
-        })
+        passes
     }
 }

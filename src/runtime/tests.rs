@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::backlog::Ticket;
 use super::progress::Progress;
-use crate::api::Gpu;
+use crate::api::{Gpu, interop};
 use crate::types::Error;
 
 #[test]
@@ -26,6 +26,25 @@ fn a_read_notices_a_submission_that_never_ran() {
     // upload of the parameters, their pass, and the pass of the read.
     gpu.runtime.take_turn().unwrap().ledger.expect_passes(1, None);
     assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { detail }) if detail.contains("only 3 of 4")));
+}
+
+#[test]
+fn a_long_recording_is_cut_into_passes_but_not_too_many() {
+    let gpu = Gpu::new().unwrap();
+    gpu.runtime.take_turn().unwrap().pace.batch_work = 1;
+    let x = gpu.tensor(&[0], []).unwrap();
+    for (steps, passes) in [(10, 10), (1024, 256)] {
+        let recording = gpu.record(|| (0..steps).try_for_each(|_| x.assign(&x + 1))).unwrap();
+        let expected = || pollster::block_on(gpu.runtime.take_turn().unwrap().ledger.expected());
+        gpu.flush().unwrap();
+        let before = expected();
+        recording.run().and(gpu.flush()).unwrap();
+        assert_eq!(expected() - before, passes);
+        let mut encoder = gpu.runtime.device.create_command_encoder(&Default::default());
+        interop::encode(&recording, &mut encoder).unwrap();
+        gpu.runtime.queue.submit([encoder.finish()]);
+    }
+    assert_eq!(x.item::<i32>().unwrap(), 2 * 1034);
 }
 
 #[test]

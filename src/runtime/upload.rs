@@ -8,6 +8,7 @@ use wgpu::BufferUsages;
 use super::backlog::Ticket;
 use super::download::in_parallel;
 use super::gate::Gated;
+use super::pool::Allocation;
 use super::wait::Mapping;
 use super::{Runtime, Storage, Wait, scope};
 use crate::types::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT, SMALL_UPLOAD, WORK_PER_BYTE};
@@ -38,6 +39,17 @@ impl Runtime {
             uploaded.inspect_err(|error| storage.note_interruption(done, error))?;
         }
         Ok(())
+    }
+
+    /// Fills a recording's new buffer of params. Whichever submission comes next takes the write along.
+    pub(super) fn upload_params(&self, buffer: &Arc<Allocation>, bytes: &[u8]) -> Result<()> {
+        let mut turn = self.take_turn()?;
+        let error = self.write_through_queue(&mut turn.ledger, |queue| queue.write_buffer(&buffer.buffer, 0, bytes));
+        turn.note_upload(buffer, bytes.len() as u64, 0);
+        if turn.is_full() {
+            self.submit_earlier_work(&mut turn)?;
+        }
+        error.map_or(Ok(()), |error| Err(Error::Submission { detail: scope::describe(&error) }))
     }
 
     fn upload_through_queue(&self, storage: &Arc<Storage>, start: u64, bytes: &[u8]) -> Result<()> {
@@ -74,15 +86,16 @@ impl Runtime {
         self.check_alive()?;
         let len = bytes.len().next_multiple_of(4) as u64;
         let buffer = self.upload_buffer(len)?;
-        let mut view = buffer.get_mapped_range_mut(..len).map_err(|error| self.lose(error))?;
-        let mut unfilled = view.slice(..);
-        let parts: Vec<_> = bytes
-            .chunks(BYTES_PER_COPY_THREAD)
-            .filter_map(|part| Some((unfilled.split_off(..part.len())?, part)))
-            .collect();
-        unfilled.fill(0);
-        in_parallel(parts.into_iter(), |(mut target, part)| target.copy_from_slice(part));
-        drop(view);
+        // Each thread has a view of its own, as wgpu 30 cannot send a part of one.
+        let view_for = |(part, start): (_, usize)| {
+            let end = len.min((start + BYTES_PER_COPY_THREAD) as u64);
+            Ok((buffer.get_mapped_range_mut(start as u64..end).map_err(|error| self.lose(error))?, part))
+        };
+        let parts = bytes.chunks(BYTES_PER_COPY_THREAD).zip((0..).step_by(BYTES_PER_COPY_THREAD)).map(view_for);
+        in_parallel(parts.collect::<Result<Vec<(_, &[u8])>>>()?.into_iter(), |(mut view, part)| {
+            view.slice(..part.len()).copy_from_slice(part);
+            view.slice(part.len()..).fill(0);
+        });
         scope::capture(&self.device, || buffer.unmap());
 
         let mut turn = self.take_turn()?;

@@ -29,6 +29,13 @@ impl Verdict {
         Self { outcome: (Box::pin(outcome) as Pin<Box<dyn Outcome>>).shared(), reported: Arc::default() }
     }
 
+    /// One that fails if any of these does, or `None` if there are none.
+    pub fn on_all(verdicts: impl Iterator<Item = Self>) -> Option<Self> {
+        let outcomes: Vec<_> = verdicts.map(|verdict| verdict.outcome).collect();
+        let is_needed = !outcomes.is_empty();
+        is_needed.then(|| Self::new(futures_util::future::try_join_all(outcomes).map(|all| all.map(drop))))
+    }
+
     /// The outcome, if it has arrived.
     pub fn now(&self) -> Option<Result<()>> {
         self.outcome.peek().cloned().or_else(|| scope::now(self.outcome.clone()))

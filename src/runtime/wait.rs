@@ -78,7 +78,7 @@ fn poll(
 }
 
 /// Returns at once in a browser, where wgpu answers a wait with an error that says nothing of the device.
-fn wait_for(device: &Gated<wgpu::Device>, ticket: &Ticket) -> Result<(), String> {
+pub(super) fn wait_for(device: &Gated<wgpu::Device>, ticket: &Ticket) -> Result<(), String> {
     if cfg!(target_family = "wasm") {
         return Ok(());
     }

@@ -68,6 +68,11 @@ pub enum Error {
     #[error("unknown {what} {name:?}; the choices are {choices}")]
     #[non_exhaustive]
     UnknownName { what: &'static str, name: String, choices: String },
+    #[error("{what} cannot be recorded; do it before or after `Gpu::record`")]
+    #[non_exhaustive]
+    NotRecordable { what: &'static str },
+    #[error("the tensor is made by a recording that has not run; run it, or encode it and submit the encoder")]
+    NotRun,
 
     #[error("shape {shape:?} is too large: its size in bytes overflows isize")]
     #[non_exhaustive]
@@ -91,6 +96,9 @@ pub enum Error {
     #[error("the device cannot be used: {detail}")]
     #[non_exhaustive]
     UnusableDevice { detail: String },
+    #[error("{op}: a buffer cannot be used: {detail}")]
+    #[non_exhaustive]
+    UnusableBuffer { op: &'static str, detail: String },
     #[error("the tensors belong to different `Gpu`s")]
     DifferentGpus,
     #[error("the kernel `{kernel}` failed to compile: {detail}")]
@@ -149,9 +157,10 @@ impl Error {
             Axis { .. } | View { .. } => ErrorKind::View,
             SelfOverlap { .. } | OutputsOverlap { .. } | WrittenDuringRead => ErrorKind::Overlap,
             NoTensor | Argument { .. } | UnknownName { .. } | DifferentGpus | WouldBlock => ErrorKind::Argument,
+            NotRecordable { .. } | NotRun => ErrorKind::Argument,
             SizeOverflow { .. } | Limit { .. } => ErrorKind::Size,
             OverBudget { .. } | OutOfMemory { .. } | OutOfHostMemory { .. } => ErrorKind::Memory,
-            NoAdapter { .. } | UnusableDevice { .. } | DeviceLost { .. } => ErrorKind::Device,
+            NoAdapter { .. } | UnusableDevice { .. } | UnusableBuffer { .. } | DeviceLost { .. } => ErrorKind::Device,
             Compile { .. } | Check { .. } | Submission { .. } => ErrorKind::Device,
         }
     }

@@ -8,12 +8,13 @@ use stridewise::boxes::{self, Nms};
 use stridewise::interop::{self, wgpu};
 use stridewise::{Gpu, Result, Tensor};
 
+use crate::encoders::encoded;
 use crate::interop::{buffer, own_device};
 
 type Call = fn(&Tensor) -> Result<()>;
 
 /// Each takes `[1, 2, 3, 4]`, leaves it so, and has another way into the runtime.
-const CALLS: [Call; 10] = [
+const CALLS: [Call; 12] = [
     |x| x.to_vec::<i32>().map(|got| assert_eq!(got, [1, 2, 3, 4])),
     |x| pollster::block_on(x.read::<i32>()).map(|got| assert_eq!(got, [1, 2, 3, 4])),
     |x| (x * 2).eval()?.to_vec::<i32>().map(|got| assert_eq!(got, [2, 4, 6, 8])),
@@ -26,6 +27,12 @@ const CALLS: [Call; 10] = [
         boxes::nms(&x.reshape([1, 4])?, &x.slice(0, ..1)?, &Nms::new(0.5)).map(|kept| assert_eq!(kept.indices.len(), 1))
     },
     |x| pollster::block_on(x.gpu().synchronize_async()),
+    |x| x.gpu().record(|| x.assign((x + 1).eval()? - 1))?.run(),
+    |x| {
+        let copy = x.gpu().record(|| x.to_contiguous())?;
+        drop(encoded(&x.gpu(), &copy));
+        copy.run().and_then(|()| copy.output().to_vec::<i32>()).map(|got| assert_eq!(got, [1, 2, 3, 4]))
+    },
 ];
 
 /// Turns a deadlock into a failure.

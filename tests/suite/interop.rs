@@ -1,7 +1,7 @@
 //! The application's device and buffers.
 
 use stridewise::interop::{self, wgpu};
-use stridewise::{Axes, DType, ErrorKind, Expr, Gpu, Limits, Order};
+use stridewise::{Axes, DType, ErrorKind, Expr, Gpu, Limits, Order, Tensor};
 use wgpu::BufferUsages;
 
 use crate::{assert_fails, gpu, limited, values};
@@ -15,6 +15,13 @@ pub fn own_device(required_limits: wgpu::Limits) -> (wgpu::Device, wgpu::Queue) 
 
 pub fn buffer(gpu: &Gpu, size: u64, usage: BufferUsages) -> wgpu::Buffer {
     interop::device(gpu).create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+}
+
+/// A buffer of the application's, and its zeros as `i32 [len]`.
+pub fn wrapped(gpu: &Gpu, len: usize) -> (wgpu::Buffer, Tensor) {
+    let buffer = buffer(gpu, 4 * len as u64, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+    let tensor = interop::wrap(gpu, &buffer, DType::I32, [len], [1], 0).unwrap();
+    (buffer, tensor)
 }
 
 fn filled(gpu: &Gpu, bytes: &[u8]) -> wgpu::Buffer {

@@ -8,6 +8,7 @@ use stridewise::boxes::{self, Nms};
 use stridewise::interop::{self, wgpu};
 use stridewise::{Error, Expr, Gpu, Result, Tensor};
 
+use crate::encoders::{encoded, submit};
 use crate::interop::buffer;
 
 /// Its transfers have chunks of 256 KiB.
@@ -37,10 +38,11 @@ fn read_around(view: &Tensor, meanwhile: impl FnOnce()) -> Result<Vec<u32>> {
 fn a_write_during_an_async_read_does_not_tear_it() {
     let gpu = frugal();
     let views: [fn(&Tensor) -> Result<Tensor>; 3] = [|x| Ok(x.clone()), |x| x.flip(0), |x| x.slice_step(0, 1.., 2)];
-    let writes: [fn(&Tensor); 3] = [
+    let writes: [fn(&Tensor); 4] = [
         |x| x.write(&vec![2u32; LEN]).unwrap(),
         |x| Expr::from(2).eval_into(x).unwrap(),
         |x| (x + 1).eval_into(x).unwrap(),
+        |x| x.gpu().record(|| x.assign(2)).unwrap().run().unwrap(),
     ];
     for (view, write) in views.into_iter().flat_map(|view| writes.map(|write| (view, write))) {
         let x = gpu.full([LEN], 1u32).unwrap();
@@ -59,10 +61,21 @@ fn nor_does_the_applications_own_write() {
 }
 
 #[test]
+fn nor_does_a_recording_in_the_applications_encoder() {
+    let gpu = frugal();
+    let x = gpu.full([LEN], 1u32).unwrap();
+    let encoder = encoded(&gpu, &gpu.record(|| x.assign(2)).unwrap());
+    assert!(read_around(&x, || submit(&gpu, encoder)).unwrap() == [1; LEN]);
+    assert!(x.to_vec::<u32>().unwrap() == [2; LEN]);
+}
+
+#[test]
 fn a_write_beside_a_read_does_not_disturb_it() {
     let x = frugal().full([2, LEN], 1u32).unwrap();
     let [read, written] = [0, 1].map(|row| x.index_axis(0, row).unwrap());
     assert!(read_around(&read, || Expr::from(2).eval_into(&written).unwrap()).unwrap() == [1; LEN]);
+    let recording = x.gpu().record(|| written.assign(3)).unwrap();
+    assert!(read_around(&read, || recording.run().unwrap()).unwrap() == [1; LEN]);
 }
 
 #[test]

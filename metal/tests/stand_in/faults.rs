@@ -22,6 +22,13 @@ fn job(gpu: &Gpu) -> Result<()> {
     large.write(&vec![8u32; 1 << 21])?;
     assert_eq!((large.slice(0, 5..8)? + &small).eval()?.to_vec::<u32>()?, [12, 13, 14]);
 
+    // A recording's parameters travel once, and its pass each time.
+    let recording = gpu.record(|| (&small + 100).eval())?;
+    for _ in 0..2 {
+        recording.run()?;
+        assert_eq!(recording.output().to_vec::<u32>()?, [104, 105, 106]);
+    }
+
     // More writes than there are slots for their receipts.
     let many = (0..150u32).map(|number| gpu.tensor(&[number + 1], [1])).collect::<Result<Vec<_>>>()?;
     for number in [0, 70, 149] {
@@ -85,6 +92,34 @@ fn the_profiler_times_every_dispatch_with_four_query_sets() {
     assert_eq!(x.to_vec::<u32>().unwrap(), [10_200]);
 }
 
+#[test]
+fn a_recording_is_timed_unless_it_is_too_long_for_that() {
+    let gpu = profiled();
+    let x = gpu.tensor(&[0u32], [1]).unwrap();
+    for (dispatches, timed) in [(1024, 1024), (3000, 0)] {
+        gpu.flush().unwrap();
+        gpu.record(|| (0..dispatches).try_for_each(|_| x.assign(&x + 1))).unwrap().run().unwrap();
+        let [time] = &gpu.take_profile().unwrap()[..] else { panic!("there is not just one kernel") };
+        assert_eq!((time.dispatches, time.timed), (dispatches, timed));
+    }
+    assert_eq!(x.to_vec::<u32>().unwrap(), [4024]);
+}
+
+#[test]
+fn a_recording_in_the_applications_encoder_leaves_the_count_of_passes_right() {
+    let gpu = open(Behaviour::default());
+    let [x, step] = [0u32, 0].map(|value| gpu.tensor(&[value], [1]).unwrap());
+    let recording = gpu.record(|| x.assign(&x + &step)).unwrap();
+    // More frames than there are slots for the receipts of their writes.
+    for frame in 1..=100u32 {
+        step.write(&[frame]).unwrap();
+        let mut encoder = interop::device(&gpu).create_command_encoder(&Default::default());
+        interop::encode(&recording, &mut encoder).unwrap();
+        interop::queue(&gpu).submit([encoder.finish()]);
+    }
+    assert_eq!(x.to_vec::<u32>().unwrap(), [5050]);
+}
+
 /// As in a browser, with a subtraction of integers that does not compile.
 fn with_a_late_compile_error() -> (Gpu, Tensor) {
     let gpu = open(Behaviour {
@@ -117,6 +152,18 @@ fn a_late_compile_error_spoils_what_depends_on_the_kernel_and_nothing_else() {
     gpu.synchronize().unwrap();
     spoiled.write(&[9u32]).unwrap();
     assert_eq!(spoiled.to_vec::<u32>().unwrap(), [9]);
+}
+
+#[test]
+fn a_late_compile_error_in_a_recording_spoils_its_results_and_nothing_else() {
+    let (gpu, x) = with_a_late_compile_error();
+    let recording = gpu.record(|| ((&x + 1).eval()? - 1).eval()).unwrap();
+    let before = (&x + 1).eval().unwrap();
+    assert_names_the_kernel(recording.run().and_then(|()| recording.output().to_vec::<u32>()));
+    assert_eq!(before.to_vec::<u32>().unwrap(), [6]);
+    assert_names_the_kernel(recording.run());
+    let mut encoder = interop::device(&gpu).create_command_encoder(&Default::default());
+    assert_names_the_kernel(interop::encode(&recording, &mut encoder));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::api::{Expr, Tensor};
 use crate::kernels::elementwise;
 use crate::launch::Mode;
-use crate::runtime::{Steps, Usage, Wait};
+use crate::runtime::{Steps, Usage, Wait, refuse_while_recording};
 use crate::types::tuning::CHUNKS_IN_FLIGHT;
 use crate::types::{DType, Element, Error, ErrorKind, Result};
 
@@ -116,6 +116,7 @@ impl Tensor {
 
     /// [`write`](Self::write) from little-endian bytes.
     pub fn write_bytes(&self, bytes: &[u8]) -> Result<()> {
+        refuse_while_recording("an upload")?;
         check_bytes("write_bytes", self.shape(), self.dtype(), bytes.len())?;
         self.layout().check_writable()?;
         if bytes.is_empty() {
@@ -186,6 +187,7 @@ impl Tensor {
     }
 
     pub(crate) async fn fetch<T: Element>(&self, elements: &mut [T], mut wait: Wait) -> Result<()> {
+        refuse_while_recording("a read")?;
         let bytes = size_of_val(elements);
         check_bytes("read", self.shape(), self.dtype(), bytes)?;
         if self.is_empty() {
@@ -196,7 +198,7 @@ impl Tensor {
         let queued_at_once = runtime.chunk_bytes * if is_direct { CHUNKS_IN_FLIGHT as u64 } else { 1 };
         // The application makes no claim for its own writes, and could make one while an async read is pending. So
         // the read takes a copy first. With no room for one, it is never pending, unless it is in a browser.
-        if wait == Wait::Yield && storage.is_shared() && bytes as u64 > queued_at_once {
+        if wait == Wait::Yield && storage.is_exposed() && bytes as u64 > queued_at_once {
             match self.fetch_copies(std::iter::once(self.clone()), Usage::Tensor, elements, wait).await {
                 Err(error) if error.kind() == ErrorKind::Memory && !cfg!(target_family = "wasm") => wait = Wait::Block,
                 outcome => return outcome,

@@ -30,17 +30,7 @@ fn to_hlsl(module: &Module, info: &ModuleInfo, shader_model: hlsl::ShaderModel) 
 }
 
 fn to_spirv(module: &Module, info: &ModuleInfo, lang_version: (u8, u8)) -> Vec<u32> {
-    let target = |place: ResourceBinding| {
-        (
-            place,
-            spv::BindingInfo {
-                descriptor_set: 0,
-                binding: place.binding,
-                binding_array_size: None,
-                external_texture: false,
-            },
-        )
-    };
+    let target = |place: ResourceBinding| (place, spv::BindingInfo { binding: place.binding, ..Default::default() });
     let clamp = BoundsCheckPolicy::Restrict;
     let options = spv::Options {
         lang_version,

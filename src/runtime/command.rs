@@ -1,0 +1,135 @@
+//! One dispatch as plain data, and how a list of them goes into a compute pass.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::gate::Gated;
+use super::pipelines::Pipeline;
+use super::pool::Allocation;
+use super::{Runtime, Storage};
+use crate::shader::{PARAMS_BYTES, Params};
+
+/// A binding-sized part of a storage.
+#[derive(Clone, Copy)]
+pub(crate) struct Page<'a> {
+    pub storage: &'a Arc<Storage>,
+    pub index: u64,
+    pub is_written: bool,
+}
+
+pub(crate) struct Dispatch<'a> {
+    pub params: Params<'a>,
+    /// One for each storage binding.
+    pub pages: &'a [Page<'a>],
+    /// Roughly its instructions; see [`WORK_PER_BYTE`](crate::types::tuning::WORK_PER_BYTE).
+    pub work: u64,
+}
+
+/// A dispatch that no longer needs its tensors. Its params lie in the buffer of its batch or its recording.
+#[derive(Clone)]
+pub(super) struct Command {
+    pub pipeline: Arc<Pipeline>,
+    /// Each with the first byte that is bound.
+    pub allocations: SmallVec<[(Arc<Allocation>, u64); 4]>,
+    params_offset: u32,
+    groups: [u32; 3],
+}
+
+/// The params of several commands, each on the boundary that the device asks of a uniform binding.
+#[derive(Clone)]
+pub(super) struct ParamsList {
+    pub words: Vec<u32>,
+    alignment: usize,
+}
+
+impl ParamsList {
+    pub fn new(device: &wgpu::Device) -> Self {
+        Self { words: Vec::new(), alignment: device.limits().min_uniform_buffer_offset_alignment as usize / 4 }
+    }
+
+    /// The size of a buffer in which these, and those of one more command, can be bound.
+    pub fn buffer_bytes(&self) -> u64 {
+        self.words.len() as u64 * 4 + PARAMS_BYTES
+    }
+}
+
+impl Command {
+    /// Appends the dispatch's params to the list.
+    pub fn new(pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>, params: &mut ParamsList) -> Self {
+        let params_offset = params.words.len() as u32 * 4;
+        dispatch.params.encode(&mut params.words);
+        params.words.resize(params.words.len().next_multiple_of(params.alignment), 0);
+        let mut allocations = SmallVec::new();
+        for page in dispatch.pages {
+            let (allocation, start) = page.storage.locate(page.index * dispatch.params.page_bytes);
+            allocations.push((Arc::clone(allocation), start));
+        }
+        Self { pipeline, allocations, params_offset, groups: dispatch.params.groups }
+    }
+}
+
+/// A compute pass that commands are being put into.
+pub(super) struct OpenPass<'a> {
+    pub pass: wgpu::ComputePass<'a>,
+    /// wgpu takes its time even to find that a pipeline is set already.
+    pipeline: Option<&'a Pipeline>,
+}
+
+impl<'a> OpenPass<'a> {
+    pub fn begin(
+        encoder: &'a mut wgpu::CommandEncoder,
+        label: &str,
+        timestamp_writes: Option<wgpu::ComputePassTimestampWrites<'_>>,
+    ) -> Self {
+        let descriptor = wgpu::ComputePassDescriptor { label: Some(label), timestamp_writes };
+        Self { pass: encoder.begin_compute_pass(&descriptor), pipeline: None }
+    }
+
+    pub fn dispatch(&mut self, command: &'a Command, bind_group: &wgpu::BindGroup) {
+        if !self.pipeline.replace(&command.pipeline).is_some_and(|set| std::ptr::eq(set, &*command.pipeline)) {
+            self.pass.set_pipeline(&command.pipeline.pipeline);
+        }
+        self.pass.set_bind_group(0, bind_group, &[command.params_offset]);
+        let [x, y, z] = command.groups;
+        self.pass.dispatch_workgroups(x, y, z);
+    }
+}
+
+/// A kernel and the buffers that it is given, by their addresses.
+type BindingKey = (*const Pipeline, SmallVec<[(*const Allocation, u64); 4]>);
+
+/// Makes the bind groups of commands that share a buffer of params. Outputs come round again, so most commands of a
+/// long list find theirs made already.
+pub(super) struct BindGroups<'a> {
+    runtime: &'a Runtime,
+    params: &'a wgpu::Buffer,
+    made: FxHashMap<BindingKey, Gated<wgpu::BindGroup>>,
+}
+
+impl<'a> BindGroups<'a> {
+    pub fn new(runtime: &'a Runtime, params: &'a wgpu::Buffer) -> Self {
+        Self { runtime, params, made: FxHashMap::default() }
+    }
+
+    /// The command must outlive `self`, so that no other kernel or buffer can take its addresses.
+    pub fn of(&mut self, command: &'a Command) -> &Gated<wgpu::BindGroup> {
+        let Self { runtime: Runtime { device, limits, .. }, params, made } = self;
+        let addresses = command.allocations.iter().map(|(allocation, start)| (Arc::as_ptr(allocation), *start));
+        made.entry((Arc::as_ptr(&command.pipeline), addresses.collect())).or_insert_with(|| {
+            let pages = command.allocations.iter().map(|(allocation, start)| {
+                (&*allocation.buffer, *start, limits.binding_bytes.min((allocation.size - start) / 4 * 4))
+            });
+            let entries: SmallVec<[_; 8]> = (std::iter::once((*params, 0, PARAMS_BYTES)).chain(pages).zip(0..))
+                .map(|((buffer, offset, size), binding)| {
+                    let range = wgpu::BufferBinding { buffer, offset, size: wgpu::BufferSize::new(size) };
+                    wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
+                })
+                .collect();
+            let descriptor =
+                wgpu::BindGroupDescriptor { label: None, layout: &command.pipeline.layout, entries: &entries };
+            device.gate.around(device.create_bind_group(&descriptor))
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! Catches the dispatches of one thread, which would otherwise be queued, to make a [`Replay`] of them.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+use std::sync::{Arc, Weak};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::arena::Arena;
+use super::command::{Command, Dispatch, ParamsList};
+use super::pipelines::Pipeline;
+use super::prepared::Prepared;
+use super::replay::{Replay, Touched};
+use super::{Runtime, Storage};
+use crate::types::{Error, Layout, Result};
+
+/// Each dispatch keeps its params and may keep a bind group, and one submission takes them all.
+const LONGEST_RECORDING: u64 = 1 << 16;
+
+thread_local! {
+    /// It has no destructor, and so is still there for the destructors of the application's thread-locals.
+    static CURRENT: ManuallyDrop<RefCell<Option<Rc<Recorder>>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+}
+
+/// Makes a call with this thread's recorder replaced, or with none.
+pub(super) fn with<T>(recorder: Option<Rc<Recorder>>, call: impl FnOnce() -> T) -> T {
+    /// Puts the earlier one back, also if the call panics.
+    struct Earlier(Option<Rc<Recorder>>);
+    impl Drop for Earlier {
+        fn drop(&mut self) {
+            CURRENT.with(|current| current.replace(self.0.take()));
+        }
+    }
+    let _earlier = Earlier(CURRENT.with(|current| current.replace(recorder)));
+    call()
+}
+
+pub(super) fn current() -> Option<Rc<Recorder>> {
+    CURRENT.with(|current| current.borrow().clone())
+}
+
+/// Fails if this thread is recording. `what` cannot be replayed, and if it were done now it would be out of order.
+pub(crate) fn refuse_while_recording(what: &'static str) -> Result<()> {
+    current().map_or(Ok(()), |_| Err(Error::NotRecordable { what }))
+}
+
+pub(crate) struct Recorder {
+    runtime: Arc<Runtime>,
+    pub(super) arena: Arc<Arena>,
+    draft: RefCell<Draft>,
+}
+
+/// What has been caught so far. Storages are known by their addresses, which the handles here keep from being reused.
+pub(super) struct Draft {
+    pub commands: Vec<Caught>,
+    pub params: ParamsList,
+    /// The storages that the recording makes. It lets go of them, so that temporaries can be dropped or taken over.
+    pub made: FxHashMap<*const Storage, Weak<Storage>>,
+    /// Those that it uses as it finds them.
+    pub given: FxHashMap<*const Storage, Touched>,
+    /// The recordings that are run inside it.
+    pub included: FxHashMap<*const Replay, Arc<Replay>>,
+    /// Why it is of no use: a write of several dispatches was caught only in part.
+    failure: Option<Error>,
+}
+
+pub(super) enum Caught {
+    New {
+        command: Command,
+        work: u64,
+    },
+    /// Of a recording that is run inside this one.
+    Included(Arc<Prepared>),
+}
+
+impl Runtime {
+    /// Calls `work`, and gives what it would have queued from this thread.
+    pub fn record<T>(self: &Arc<Self>, work: impl FnOnce() -> Result<T>) -> Result<(Arc<Replay>, T)> {
+        self.check_alive()?;
+        let (runtime, arena) = (Arc::clone(self), Arc::new(Arena::new(self)));
+        let recorder = Rc::new(Recorder { runtime, arena, draft: RefCell::new(Draft::new(&self.device)) });
+        let output = with(Some(Rc::clone(&recorder)), work)?;
+        let mut draft = recorder.draft.replace(Draft::new(&self.device));
+        draft.failure.take().map_or(Ok(()), Err)?;
+        Ok((Arc::new(Replay::new(self, draft, Arc::clone(&recorder.arena))?), output))
+    }
+
+    /// The recorder that takes this thread's work, if there is one.
+    pub fn recorder(&self) -> Result<Option<Rc<Recorder>>> {
+        match current() {
+            Some(recorder) if !std::ptr::eq(&*recorder.runtime, self) => {
+                Err(Error::NotRecordable { what: "work on another `Gpu`" })
+            }
+            recorder => Ok(recorder),
+        }
+    }
+}
+
+impl Recorder {
+    pub fn add(&self, pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>) -> Result<()> {
+        let draft = &mut *self.draft.borrow_mut();
+        draft.check_room(1)?;
+        for page in dispatch.pages {
+            if let Some(touched) = draft.touch(page.storage) {
+                touched.is_written |= page.is_written;
+            }
+        }
+        let command = Command::new(pipeline, dispatch, &mut draft.params);
+        draft.commands.push(Caught::New { command, work: dispatch.work });
+        Ok(())
+    }
+
+    /// Notes which elements of a storage the next dispatches write, for the reads that a run may come between.
+    pub fn note_write(&self, storage: &Arc<Storage>, layout: &Layout, element_bytes: usize) {
+        if let Some(touched) = self.draft.borrow_mut().touch(storage) {
+            touched.writes.insert((layout.clone(), element_bytes));
+        }
+    }
+
+    /// Adds a run of another recording.
+    pub(super) fn include(&self, replay: &Arc<Replay>) -> Result<()> {
+        let draft = &mut *self.draft.borrow_mut();
+        draft.check_room(replay.commands.len())?;
+        for inner in &replay.storages {
+            if inner.is_made && !draft.given.contains_key(&Arc::as_ptr(&inner.storage)) {
+                draft.made.insert(Arc::as_ptr(&inner.storage), Arc::downgrade(&inner.storage));
+            } else if let Some(touched) = draft.touch(&inner.storage) {
+                touched.is_written |= inner.is_written;
+                touched.writes.extend(inner.writes.iter().cloned());
+            }
+        }
+        draft.commands.extend(replay.commands.iter().cloned().map(Caught::Included));
+        draft.included.insert(Arc::as_ptr(replay), Arc::clone(replay));
+        Ok(())
+    }
+
+    /// Makes the whole recording fail, even if the caller goes on from the error.
+    pub(super) fn spoil(&self, cause: &Error) {
+        self.draft.borrow_mut().failure.get_or_insert_with(|| cause.clone());
+    }
+}
+
+impl Draft {
+    fn new(device: &wgpu::Device) -> Self {
+        let (made, given, included) = Default::default();
+        Self { commands: Vec::new(), params: ParamsList::new(device), made, given, included, failure: None }
+    }
+
+    fn check_room(&self, more: usize) -> Result<()> {
+        match (self.commands.len() + more) as u64 {
+            ..=LONGEST_RECORDING => Ok(()),
+            given => Err(Error::Limit { op: "record", what: "or more dispatches", given, limit: LONGEST_RECORDING }),
+        }
+    }
+
+    /// Notes that a storage is used, and gives its entry unless the recording makes it.
+    fn touch(&mut self, storage: &Arc<Storage>) -> Option<&mut Touched> {
+        let address = Arc::as_ptr(storage);
+        if storage.is_of_current_recording() {
+            self.made.entry(address).or_insert_with(|| Arc::downgrade(storage));
+        }
+        let untouched = || Touched {
+            storage: Arc::clone(storage),
+            is_made: false,
+            is_written: false,
+            writes: FxHashSet::default(),
+        };
+        (!self.made.contains_key(&address)).then(|| self.given.entry(address).or_insert_with(untouched))
+    }
+}

@@ -1,0 +1,205 @@
+//! Recorded work: what it holds on to, and how it goes into the batch or into the application's encoder.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::arena::Arena;
+use super::batch::Queued;
+use super::command::OpenPass;
+use super::pool::Allocation;
+use super::prepared::Prepared;
+use super::recorder::{Draft, refuse_while_recording};
+use super::turn::Turn;
+use super::verdict::Verdict;
+use super::{Runtime, Storage, Wait};
+use crate::types::{Layout, Result};
+
+/// Metal makes two command buffers of a pass, and loses the device when 4,096 are open.
+const MOST_PASSES: u64 = 256;
+
+pub(crate) struct Replay {
+    runtime: Arc<Runtime>,
+    /// In order.
+    pub(super) commands: Vec<Arc<Prepared>>,
+    /// Where each pass ends. To Metal's watchdog a pass is a job of its own, so none is much longer than a batch.
+    pass_ends: Vec<usize>,
+    /// Those that can be reached from outside. Holding them keeps their buffers from being given to a result.
+    pub(super) storages: Vec<Touched>,
+    /// Every buffer that it uses, each with a command that binds it if there is one.
+    allocations: Vec<(Arc<Allocation>, Option<Arc<Prepared>>)>,
+    /// Its own, and those of the recordings that are run inside it.
+    arenas: Vec<Arc<Arena>>,
+    /// On all its kernels, if a browser had yet to judge some of them.
+    verdict: Option<Verdict>,
+    work: u64,
+}
+
+/// A storage that a recording uses.
+pub(super) struct Touched {
+    pub storage: Arc<Storage>,
+    /// Whether each run makes it anew, so that what it held before does not matter.
+    pub is_made: bool,
+    pub is_written: bool,
+    /// The views that are written, each with the size of its elements.
+    pub writes: FxHashSet<(Layout, usize)>,
+}
+
+impl Replay {
+    pub(super) fn new(runtime: &Arc<Runtime>, draft: Draft, arena: Arc<Arena>) -> Result<Self> {
+        let commands = Prepared::all(runtime, &draft.commands, &draft.params)?;
+        let made = draft.made.values().filter_map(Weak::upgrade).map(|storage| {
+            let writes = FxHashSet::from_iter([(Layout::contiguous(&[storage.bytes as usize]), 1)]);
+            Touched { storage, is_made: true, is_written: true, writes }
+        });
+        let storages: Vec<_> = draft.given.into_values().chain(made).collect();
+        let included = draft.included.values().flat_map(|replay| &replay.arenas);
+        let arenas: FxHashMap<_, _> = included.chain([&arena]).map(|arena| (Arc::as_ptr(arena), arena)).collect();
+        let work = commands.iter().map(|prepared| prepared.work).sum();
+
+        let mut turn = runtime.take_turn()?;
+        let replay = Self {
+            runtime: Arc::clone(runtime),
+            pass_ends: pass_ends(&commands, turn.pace.batch_work.max(work / MOST_PASSES)),
+            allocations: allocations(&commands, &storages),
+            arenas: arenas.into_values().cloned().collect(),
+            verdict: Verdict::on_all(commands.iter().filter_map(|prepared| prepared.command.pipeline.doubt())),
+            commands,
+            storages,
+            work,
+        };
+        // Done now, this is not left for `encode`, which should have nothing to submit.
+        replay.submit_work_before(&mut turn)?;
+        runtime.end_turn(turn, Wait::Block).map(|()| replay)
+    }
+
+    pub fn dispatches(&self) -> u64 {
+        self.commands.len() as u64
+    }
+
+    /// Queues the work, or adds it to the recording that this thread is making.
+    pub fn run(self: &Arc<Self>) -> Result<()> {
+        let runtime = &self.runtime;
+        if let Some(recorder) = runtime.recorder()? {
+            return recorder.include(self);
+        }
+        let doubt = self.verdict.clone().filter(|verdict| !verdict.is_cleared());
+        let mut turn = runtime.take_turn()?;
+        if doubt.is_some() {
+            runtime.submit_earlier_work(&mut turn)?;
+        }
+        self.check()?;
+        // `Runtime::enqueue` tells why risky work goes at once. There it goes alone, but a run has only one submission.
+        // So earlier work goes along, and is sent again by itself if the two are refused.
+        let is_any = |test: fn(&Allocation) -> bool| self.allocations.iter().any(|(allocation, _)| test(allocation));
+        let is_risky = doubt.is_some() || is_any(Allocation::is_shared);
+        let earlier = (is_risky && doubt.is_none() && !turn.is_empty()).then(|| turn.checkpoint());
+
+        self.renew_results();
+        self.arenas.iter().for_each(|arena| arena.runs.add());
+        turn.spread_doubts(doubt, self.storages.iter().map(|touched| (&touched.storage, touched.is_written)));
+        for Touched { storage, writes, .. } in self.storages.iter().filter(|touched| touched.is_written) {
+            storage.note_whole_step(writes);
+            turn.will_write(storage);
+        }
+        self.allocations.iter().for_each(|(allocation, _)| turn.note_use(allocation));
+        turn.push(self.entries(), self.work);
+        runtime.dispatches.fetch_add(self.dispatches(), Ordering::Relaxed);
+        turn.load.is_risky |= is_risky;
+
+        if let Some(earlier) = earlier {
+            runtime.submit_or_go_back(&mut turn, earlier)?;
+        } else if is_risky || is_any(Allocation::is_exposed) || turn.is_full() {
+            runtime.submit(&mut turn, |_| {})?;
+        }
+        runtime.end_turn(turn, Wait::Block)
+    }
+
+    /// Puts the work into the application's encoder.
+    ///
+    /// There is no telling when that will be submitted, if ever. So from now on the buffers are *exposed*: other work
+    /// on them never waits in the batch, where the encoder could overtake it, and they never go back to the pool.
+    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
+        refuse_while_recording("`interop::encode`")?;
+        self.check_buffers()?;
+        let mut turn = self.runtime.take_turn()?;
+        self.allocations.iter().for_each(|(allocation, _)| allocation.expose());
+        self.submit_work_before(&mut turn)?;
+        self.check()?;
+        drop(turn);
+
+        self.renew_results();
+        for arena in &self.arenas {
+            let promise = arena.runs.promise();
+            encoder.on_submitted_work_done(move || promise.keep());
+        }
+        for commands in self.passes() {
+            let mut open = OpenPass::begin(encoder, "stridewise recording", None);
+            commands.iter().for_each(|prepared| open.dispatch(&prepared.command, &prepared.bind_group));
+        }
+        Ok(())
+    }
+
+    fn passes(&self) -> impl Iterator<Item = &[Arc<Prepared>]> {
+        self.pass_ends.iter().scan(0, |start, &end| Some(&self.commands[std::mem::replace(start, end)..end]))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = Queued> {
+        self.passes().enumerate().flat_map(|(pass, commands)| {
+            let entry = move |(index, prepared)| Queued::Recorded {
+                prepared: Arc::clone(prepared),
+                starts_pass: pass > 0 && index == 0,
+            };
+            commands.iter().enumerate().map(entry)
+        })
+    }
+
+    /// Fails if a kernel did not compile, or the contents of a tensor that it starts from are unknown.
+    fn check(&self) -> Result<()> {
+        self.verdict.as_ref().map_or(Ok(()), Verdict::check)?;
+        self.storages.iter().filter(|touched| !touched.is_made).try_for_each(|touched| touched.storage.check())
+    }
+
+    /// Fails if the application has destroyed a buffer. wgpu would tell only when the encoder is finished, by a
+    /// panic unless there is a handler, and the application's own passes would be lost too.
+    fn check_buffers(&self) -> Result<()> {
+        let shared = self.allocations.iter().filter(|(allocation, _)| allocation.is_shared());
+        shared
+            .filter_map(|(_, prepared)| prepared.as_ref())
+            .try_for_each(|prepared| prepared.check_buffers(&self.runtime))
+    }
+
+    /// A run makes good what an earlier one failed to write.
+    fn renew_results(&self) {
+        self.storages.iter().filter(|touched| touched.is_made).for_each(|touched| touched.storage.renew());
+    }
+
+    /// Submits the batch if it has a dispatch on any of these buffers.
+    fn submit_work_before(&self, turn: &mut Turn<'_>) -> Result<()> {
+        let is_due = self.allocations.iter().any(|(allocation, _)| turn.uses(allocation));
+        if is_due { self.runtime.submit_earlier_work(turn) } else { Ok(()) }
+    }
+}
+
+/// Ends a pass as soon as it has `enough` work.
+fn pass_ends(commands: &[Arc<Prepared>], enough: u64) -> Vec<usize> {
+    let (mut ends, mut work) = (Vec::new(), 0);
+    for (prepared, end) in commands.iter().zip(1..) {
+        work += prepared.work;
+        if work >= enough || end == commands.len() {
+            ends.push(end);
+            work = 0;
+        }
+    }
+    ends
+}
+
+/// All buffers of a storage are listed, bound or not, as they must be exposed together.
+fn allocations(commands: &[Arc<Prepared>], storages: &[Touched]) -> Vec<(Arc<Allocation>, Option<Arc<Prepared>>)> {
+    let bound =
+        commands.iter().flat_map(|prepared| prepared.allocations().map(move |allocation| (allocation, Some(prepared))));
+    let held = storages.iter().flat_map(|touched| &touched.storage.allocations).map(|allocation| (allocation, None));
+    let distinct: FxHashMap<_, _> = held.chain(bound).map(|listed| (Arc::as_ptr(listed.0), listed)).collect();
+    distinct.into_values().map(|(allocation, prepared)| (Arc::clone(allocation), prepared.cloned())).collect()
+}

@@ -1,0 +1,88 @@
+//! All that differs between wgpu 30 and 31.
+//!
+//! Cargo does not tell a crate which version of a dependency it was given. So each difference is a trait with an
+//! implementation for either version, and the type that wgpu returns picks one.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use super::backlog::Ticket;
+use super::gate::Gated;
+use super::wait::wait_for;
+
+/// The index of a submission if the queue accepted it, and the error that was raised meanwhile.
+pub(super) type Reply = (Option<wgpu::SubmissionIndex>, Option<wgpu::Error>);
+
+/// What `Queue::submit` returns.
+pub(super) trait Submission {
+    /// It may run callbacks, as a submission does.
+    fn reply(self, device: &wgpu::Device, error: Option<wgpu::Error>) -> Reply;
+}
+
+/// wgpu 31.
+impl Submission for Option<wgpu::SubmissionIndex> {
+    fn reply(self, _: &wgpu::Device, error: Option<wgpu::Error>) -> Reply {
+        (self, error)
+    }
+}
+
+/// wgpu 30 gives an index even when it refuses, and no error when the reason is a lost device. But it will not wait for
+/// an index past the last that it accepted.
+impl Submission for wgpu::SubmissionIndex {
+    fn reply(self, device: &wgpu::Device, error: Option<wgpu::Error>) -> Reply {
+        let glance = wgpu::PollType::Wait { submission_index: Some(self.clone()), timeout: Some(Duration::ZERO) };
+        match device.poll(glance) {
+            Err(wgpu::PollError::WrongSubmissionIndex(..)) => (None, error),
+            // Either ours was refused and another thread's accepted since, or a callback's was refused. With no way to
+            // know what ran, the device counts as lost.
+            _ if error.as_ref().is_some_and(|error| error.to_string().contains("Queue::submit")) => (None, None),
+            _ => (Some(self), error),
+        }
+    }
+}
+
+/// Whether a queue is the device's own.
+pub(super) fn owns(device: &Gated<wgpu::Device>, queue: &wgpu::Queue) -> bool {
+    // In wgpu 31, asking panics if the device's own queue has been dropped.
+    catch_unwind(AssertUnwindSafe(|| device.queue())).is_ok_and(|own| own.is(queue, device))
+}
+
+/// wgpu 30 has no `Device::queue`. Where there is one, it hides this.
+#[allow(dead_code, reason = "it is hidden in wgpu 31")]
+trait WithoutQueue {
+    fn queue(&self) -> Untold {
+        Untold
+    }
+}
+
+impl WithoutQueue for wgpu::Device {}
+
+#[allow(dead_code, reason = "only wgpu 30 gives it")]
+struct Untold;
+
+/// What `Device::queue` returns.
+trait OwnQueue {
+    fn is(&self, queue: &wgpu::Queue, device: &Gated<wgpu::Device>) -> bool;
+}
+
+/// wgpu 31.
+impl OwnQueue for wgpu::Queue {
+    fn is(&self, queue: &wgpu::Queue, _: &Gated<wgpu::Device>) -> bool {
+        self == queue
+    }
+}
+
+/// In wgpu 30, a wait for the device runs the callbacks of its own queue and of no other. A browser cannot wait.
+impl OwnQueue for Untold {
+    fn is(&self, queue: &wgpu::Queue, device: &Gated<wgpu::Device>) -> bool {
+        /// For the case that another thread's poll has taken the callback, and has yet to run it.
+        const PATIENCE: Duration = Duration::from_secs(1);
+        if cfg!(target_family = "wasm") {
+            return true;
+        }
+        let (call, called) = std::sync::mpsc::channel();
+        queue.on_submitted_work_done(move || _ = call.send(()));
+        // A lost device is reported at its first use.
+        wait_for(device, &Ticket::default()).is_err() || called.recv_timeout(PATIENCE).is_ok()
+    }
+}
