@@ -1,35 +1,33 @@
 //! The buffers of one recording's temporaries, which nothing else may be given while it lives.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-
-use rustc_hash::FxHashMap;
 
 use super::Runtime;
 use super::gate::Gated;
-use super::health::Runs;
 use super::pool::{Allocation, Usage};
-use crate::types::Result;
 
 /// Stands between the pool and the storages that are made in a recording. The buffer of one that is dropped comes
 /// here, for a later step of the same recording, and still counts as live. The pool gets them all at the end.
 pub(super) struct Arena {
     runtime: Arc<Runtime>,
     /// By size.
-    idle: Gated<Mutex<FxHashMap<u64, Vec<Arc<Allocation>>>>>,
-    /// Its storages hold nothing until the recording has run.
-    pub runs: Runs,
+    idle: Gated<Mutex<BTreeMap<u64, Vec<Arc<Allocation>>>>>,
 }
 
 impl Arena {
     pub fn new(runtime: &Arc<Runtime>) -> Self {
-        Self { runtime: Arc::clone(runtime), idle: runtime.device.gate.around(Mutex::default()), runs: Runs::default() }
+        Self { runtime: Arc::clone(runtime), idle: runtime.device.gate.around(Mutex::default()) }
     }
 
-    /// It takes nothing from the pool. Such a buffer has old contents, which would show before the first run. And queued
-    /// work may have yet to write it, which the application's encoder could overtake.
-    pub fn allocate(&self, size: u64) -> Result<Arc<Allocation>> {
-        let idle = self.idle.lock().get_mut(&size).and_then(Vec::pop);
-        idle.map_or_else(|| self.runtime.allocate_buffer(size, Usage::Recorded), Ok)
+    /// The smallest idle buffer that is large enough, unless it is over twice that: a small result that lives on must
+    /// not keep a large buffer from the next temporary.
+    pub fn take_fitting(&self, size: u64) -> Option<Arc<Allocation>> {
+        self.idle.lock().range_mut(size..=2 * size).find_map(|(_, allocations)| allocations.pop())
+    }
+
+    pub fn take_largest_below(&self, size: u64) -> Option<Arc<Allocation>> {
+        self.idle.lock().range_mut(..size).rev().find_map(|(_, allocations)| allocations.pop())
     }
 
     pub fn idle_bytes(&self) -> u64 {

@@ -22,7 +22,11 @@ impl Runtime {
         let mut turn = self.take_turn()?;
         self.submit_earlier_work(&mut turn)?;
         scope::capture(&self.device, || self.queue.write_buffer(buffer, 0, &MARK));
-        let submitted = self.submit(&mut turn, |encoder| encoder.copy_buffer_to_buffer(buffer, 0, &echo, 0, 4))?;
+        let submitted = self.submit(&mut turn, |encoder| {
+            encoder.copy_buffer_to_buffer(buffer, 0, &echo, 0, 4);
+            // A recording counts on a new buffer to hold zeros.
+            encoder.clear_buffer(buffer, 0, Some(4));
+        })?;
         drop(turn);
         let mapping = Mapping::start(&self.device, &echo, wgpu::MapMode::Read, 4);
         Wait::block_on(self.finish_mapping(mapping, submitted.ticket, Wait::Block))?;

@@ -32,6 +32,11 @@ impl Backlog {
         }
     }
 
+    /// The last submission, unless it has been waited for or has no index.
+    pub fn latest(&self) -> Option<Ticket> {
+        self.submissions.back().map(|(ticket, _)| ticket.clone()).filter(|ticket| ticket.0.is_some())
+    }
+
     /// The submission to wait for, if there are too many or they hold too much. An async call waits only for memory.
     pub fn overdue(&mut self, wait: Wait) -> Option<Ticket> {
         let mut overdue = None;

@@ -68,32 +68,12 @@ impl Command {
         }
         Self { pipeline, allocations, params_offset, groups: dispatch.params.groups }
     }
-}
 
-/// A compute pass that commands are being put into.
-pub(super) struct OpenPass<'a> {
-    pub pass: wgpu::ComputePass<'a>,
-    /// wgpu takes its time even to find that a pipeline is set already.
-    pipeline: Option<&'a Pipeline>,
-}
-
-impl<'a> OpenPass<'a> {
-    pub fn begin(
-        encoder: &'a mut wgpu::CommandEncoder,
-        label: &str,
-        timestamp_writes: Option<wgpu::ComputePassTimestampWrites<'_>>,
-    ) -> Self {
-        let descriptor = wgpu::ComputePassDescriptor { label: Some(label), timestamp_writes };
-        Self { pass: encoder.begin_compute_pass(&descriptor), pipeline: None }
-    }
-
-    pub fn dispatch(&mut self, command: &'a Command, bind_group: &wgpu::BindGroup) {
-        if !self.pipeline.replace(&command.pipeline).is_some_and(|set| std::ptr::eq(set, &*command.pipeline)) {
-            self.pass.set_pipeline(&command.pipeline.pipeline);
-        }
-        self.pass.set_bind_group(0, bind_group, &[command.params_offset]);
-        let [x, y, z] = command.groups;
-        self.pass.dispatch_workgroups(x, y, z);
+    pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>, bind_group: &wgpu::BindGroup) {
+        pass.set_pipeline(&self.pipeline.pipeline);
+        pass.set_bind_group(0, bind_group, &[self.params_offset]);
+        let [x, y, z] = self.groups;
+        pass.dispatch_workgroups(x, y, z);
     }
 }
 

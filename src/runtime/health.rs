@@ -13,38 +13,20 @@ pub(crate) struct Health {
     fault: Option<Box<Error>>,
     /// On the kernels in doubt that the contents depend on.
     doubts: Vec<Verdict>,
-    /// Of the recording that is to fill it.
-    runs: Option<Runs>,
+    /// Set until a run of the recording that is to fill it has been queued. It counts the encoders that hold such a
+    /// run and have not been thrown away, any of which may have been submitted.
+    encoded_runs: Option<Arc<AtomicU64>>,
 }
 
 impl Health {
-    /// For a storage that holds nothing until a recording has run.
-    pub(super) fn until_first_of(runs: &Runs) -> Self {
-        Self { runs: Some(runs.clone()), ..Self::default() }
+    /// For a storage that holds nothing until its recording has run.
+    pub(super) fn until_run() -> Self {
+        Self { encoded_runs: Some(Arc::default()), ..Self::default() }
     }
 }
 
-/// How often a recording has been queued, or put into an encoder that has not been thrown away. Clones share the count.
-#[derive(Clone, Default)]
-pub(super) struct Runs(Arc<AtomicU64>);
-
-/// A run in the application's encoder, which counts unless this is dropped.
-pub(super) struct Promise(Option<Runs>);
-
-impl Runs {
-    pub fn add(&self) {
-        self.0.fetch_add(1, Ordering::Relaxed);
-    }
-
-    pub fn promise(&self) -> Promise {
-        self.add();
-        Promise(Some(self.clone()))
-    }
-
-    fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) > 0 { Ok(()) } else { Err(Error::NotRun) }
-    }
-}
+/// One of a storage's `encoded_runs`, which is taken back if this is dropped.
+pub(super) struct Promise(Option<Arc<AtomicU64>>);
 
 impl Promise {
     pub fn keep(mut self) {
@@ -56,7 +38,7 @@ impl Drop for Promise {
     fn drop(&mut self) {
         // wgpu also drops the callbacks that are in line behind one that panics, although their work has run.
         if let Some(runs) = self.0.take().filter(|_| !std::thread::panicking()) {
-            runs.0.fetch_sub(1, Ordering::Relaxed);
+            runs.fetch_sub(1, Ordering::Relaxed);
         }
     }
 }
@@ -67,7 +49,9 @@ impl Storage {
         let mut health = lock(&self.health);
         health.doubts.retain(|verdict| !verdict.is_cleared());
         health.doubts.iter().try_for_each(Verdict::check)?;
-        health.runs.as_ref().map_or(Ok(()), Runs::check)?;
+        if health.encoded_runs.as_ref().is_some_and(|runs| runs.load(Ordering::Relaxed) == 0) {
+            return Err(Error::NotRun);
+        }
         health.fault.as_deref().map_or(Ok(()), |error| Err(error.clone()))
     }
 
@@ -86,15 +70,21 @@ impl Storage {
         }
     }
 
-    /// Forgets failed writes, as its recording is about to write all of it again.
-    pub(super) fn renew(&self) {
+    /// Notes that an encoder is to fill it. If its contents are not good already, they count as good while the promise
+    /// stands.
+    pub(super) fn expect_encoded_run(&self) -> Option<Promise> {
         let mut health = lock(&self.health);
-        *health = Health { runs: health.runs.take(), ..Health::default() };
+        if health.fault.is_some() || !health.doubts.iter().all(Verdict::is_cleared) {
+            *health = Health::until_run();
+        }
+        let runs = health.encoded_runs.clone()?;
+        runs.fetch_add(1, Ordering::Relaxed);
+        Some(Promise(Some(runs)))
     }
 
     /// Lets it be used although its recording may not have run. It then holds zeros.
     pub fn waive_first_run(&self) {
-        lock(&self.health).runs = None;
+        lock(&self.health).encoded_runs = None;
     }
 
     /// Marks the contents as known again, and gives what stood against them.
@@ -108,7 +98,7 @@ impl Storage {
             self.set_fault(&error);
         }
         self.add_doubts(&earlier.doubts);
-        lock(&self.health).runs = earlier.runs;
+        lock(&self.health).encoded_runs = earlier.encoded_runs;
     }
 
     pub(super) fn doubts(&self) -> Vec<Verdict> {

@@ -182,9 +182,13 @@ impl Runtime {
             let finished = Arc::clone(&self.finished);
             self.queue.on_submitted_work_done(move || _ = finished.fetch_max(latest, Ordering::Relaxed));
         }
+        let ticket = turn.backlog.latest();
         drop(turn);
+        let is_empty = self.is_queue_empty()?;
+        // wgpu 30 drops a submission to a lost device in silence. A wait shows that, and here returns at once.
+        ticket.filter(|_| is_empty).map_or(Ok(()), |ticket| self.wait_for(&ticket))?;
         // The queue may hold the application's work too, and that callback may be stuck behind one of its own.
-        Ok(self.is_queue_empty()? || self.finished.load(Ordering::Relaxed) >= latest)
+        Ok(is_empty || self.finished.load(Ordering::Relaxed) >= latest)
     }
 
     fn check_alive(&self) -> Result<()> {

@@ -13,7 +13,7 @@ use crate::types::{Error, Result};
 
 pub(super) struct Prepared {
     pub command: Command,
-    pub bind_group: Gated<wgpu::BindGroup>,
+    bind_group: Gated<wgpu::BindGroup>,
     params: Arc<Allocation>,
     pub work: u64,
 }
@@ -35,6 +35,10 @@ impl Prepared {
             });
             prepared.collect()
         })
+    }
+
+    pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>) {
+        self.command.encode(pass, &self.bind_group);
     }
 
     /// The buffers that it binds.

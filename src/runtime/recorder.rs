@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::arena::Arena;
 use super::command::{Command, Dispatch, ParamsList};
 use super::pipelines::Pipeline;
+use super::pool::{Allocation, Usage};
 use super::prepared::Prepared;
 use super::replay::{Replay, Touched};
 use super::{Runtime, Storage};
@@ -98,6 +99,29 @@ impl Runtime {
 }
 
 impl Recorder {
+    /// A buffer of at least `size` bytes, for a storage that the recording makes.
+    ///
+    /// It is never one from the pool. That has old contents, which would show before the first run. And queued work may
+    /// have yet to write it, which the application's encoder could overtake.
+    pub(super) fn allocate(&self, size: u64) -> Result<Arc<Allocation>> {
+        if let Some(idle) = self.arena.take_fitting(size) {
+            return Ok(idle);
+        }
+        let new = self.runtime.allocate_buffer(size, Usage::Recorded)?;
+        // Nothing has run, so the commands that used an idle buffer can as well use the start of the new one. Without
+        // this, temporaries that grow would each keep a buffer.
+        if let Some(outgrown) = self.arena.take_largest_below(size) {
+            for caught in &mut self.draft.borrow_mut().commands {
+                if let Caught::New { command, .. } = caught {
+                    let bound = command.allocations.iter_mut().map(|(allocation, _)| allocation);
+                    bound.filter(|bound| Arc::ptr_eq(bound, &outgrown)).for_each(|bound| *bound = Arc::clone(&new));
+                }
+            }
+            self.runtime.pool.lock().give_back(outgrown, Usage::Recorded);
+        }
+        Ok(new)
+    }
+
     pub fn add(&self, pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>) -> Result<()> {
         let draft = &mut *self.draft.borrow_mut();
         draft.check_room(1)?;

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arena::Arena;
 use super::batch::Queued;
-use super::command::OpenPass;
+use super::health::Promise;
 use super::pool::Allocation;
 use super::prepared::Prepared;
 use super::recorder::{Draft, refuse_while_recording};
@@ -29,8 +29,8 @@ pub(crate) struct Replay {
     pub(super) storages: Vec<Touched>,
     /// Every buffer that it uses, each with a command that binds it if there is one.
     allocations: Vec<(Arc<Allocation>, Option<Arc<Prepared>>)>,
-    /// Its own, and those of the recordings that are run inside it.
-    arenas: Vec<Arc<Arena>>,
+    /// Held for their buffers: its arena, and the recordings that are run inside it.
+    _temporaries: (Arc<Arena>, Vec<Arc<Replay>>),
     /// On all its kernels, if a browser had yet to judge some of them.
     verdict: Option<Verdict>,
     work: u64,
@@ -54,8 +54,6 @@ impl Replay {
             Touched { storage, is_made: true, is_written: true, writes }
         });
         let storages: Vec<_> = draft.given.into_values().chain(made).collect();
-        let included = draft.included.values().flat_map(|replay| &replay.arenas);
-        let arenas: FxHashMap<_, _> = included.chain([&arena]).map(|arena| (Arc::as_ptr(arena), arena)).collect();
         let work = commands.iter().map(|prepared| prepared.work).sum();
 
         let mut turn = runtime.take_turn()?;
@@ -63,7 +61,7 @@ impl Replay {
             runtime: Arc::clone(runtime),
             pass_ends: pass_ends(&commands, turn.pace.batch_work.max(work / MOST_PASSES)),
             allocations: allocations(&commands, &storages),
-            arenas: arenas.into_values().cloned().collect(),
+            _temporaries: (arena, draft.included.into_values().collect()),
             verdict: Verdict::on_all(commands.iter().filter_map(|prepared| prepared.command.pipeline.doubt())),
             commands,
             storages,
@@ -96,10 +94,9 @@ impl Replay {
         let is_risky = doubt.is_some() || is_any(Allocation::is_shared);
         let earlier = (is_risky && doubt.is_none() && !turn.is_empty()).then(|| turn.checkpoint());
 
-        self.renew_results();
-        self.arenas.iter().for_each(|arena| arena.runs.add());
+        self.results().for_each(|storage| _ = storage.clear_fault());
         turn.spread_doubts(doubt, self.storages.iter().map(|touched| (&touched.storage, touched.is_written)));
-        for Touched { storage, writes, .. } in self.storages.iter().filter(|touched| touched.is_written) {
+        for Touched { storage, writes, .. } in self.written() {
             storage.note_whole_step(writes);
             turn.will_write(storage);
         }
@@ -127,16 +124,17 @@ impl Replay {
         self.allocations.iter().for_each(|(allocation, _)| allocation.expose());
         self.submit_work_before(&mut turn)?;
         self.check()?;
+        self.written().for_each(|touched| touched.storage.note_whole_step(&touched.writes));
         drop(turn);
 
-        self.renew_results();
-        for arena in &self.arenas {
-            let promise = arena.runs.promise();
-            encoder.on_submitted_work_done(move || promise.keep());
+        let promises: Vec<_> = self.results().filter_map(Storage::expect_encoded_run).collect();
+        if !promises.is_empty() {
+            encoder.on_submitted_work_done(move || promises.into_iter().for_each(Promise::keep));
         }
+        let descriptor = wgpu::ComputePassDescriptor { label: Some("stridewise recording"), timestamp_writes: None };
         for commands in self.passes() {
-            let mut open = OpenPass::begin(encoder, "stridewise recording", None);
-            commands.iter().for_each(|prepared| open.dispatch(&prepared.command, &prepared.bind_group));
+            let mut pass = encoder.begin_compute_pass(&descriptor);
+            commands.iter().for_each(|prepared| prepared.encode(&mut pass));
         }
         Ok(())
     }
@@ -170,9 +168,13 @@ impl Replay {
             .try_for_each(|prepared| prepared.check_buffers(&self.runtime))
     }
 
-    /// A run makes good what an earlier one failed to write.
-    fn renew_results(&self) {
-        self.storages.iter().filter(|touched| touched.is_made).for_each(|touched| touched.storage.renew());
+    fn written(&self) -> impl Iterator<Item = &Touched> {
+        self.storages.iter().filter(|touched| touched.is_written)
+    }
+
+    /// The storages that each run fills, and so makes good after a failure.
+    fn results(&self) -> impl Iterator<Item = &Storage> {
+        self.storages.iter().filter(|touched| touched.is_made).map(|touched| &*touched.storage)
     }
 
     /// Submits the batch if it has a dispatch on any of these buffers.

@@ -64,19 +64,19 @@ impl Storage {
         runtime.check_alive()?;
         let mut storage = Self::placeholder(runtime, bytes);
         storage.usage = usage;
-        let arena = runtime.recorder()?.map(|recorder| Arc::clone(&recorder.arena));
-        if let Some(arena) = &arena {
-            (storage.usage, storage.arena) = (Usage::Recorded, Arc::downgrade(arena));
-            storage.health = Mutex::new(Health::until_first_of(&arena.runs));
+        let recorder = runtime.recorder()?.filter(|_| bytes > 0);
+        if let Some(recorder) = &recorder {
+            (storage.usage, storage.arena) = (Usage::Recorded, Arc::downgrade(&recorder.arena));
+            storage.health = Mutex::new(Health::until_run());
         }
         if bytes > storage.buffer_bytes && usage == Usage::Tensor {
-            let counted = arena.as_ref().map_or(0, |arena| arena.idle_bytes());
+            let counted = recorder.as_ref().map_or(0, |recorder| recorder.arena.idle_bytes());
             runtime.pool.lock().check_budget(bytes.saturating_sub(counted))?;
         }
         let mut left = bytes;
         while left > 0 {
             let size = size_class(left).min(storage.buffer_bytes);
-            match arena.as_ref().map_or_else(|| runtime.allocate_buffer(size, usage), |arena| arena.allocate(size)) {
+            match recorder.as_ref().map_or_else(|| runtime.allocate_buffer(size, usage), |it| it.allocate(size)) {
                 Ok(allocation) => storage.allocations.push(allocation),
                 Err(error) => return Err(storage.abandon(error)),
             }
@@ -188,7 +188,7 @@ impl Drop for Storage {
                 }
             }
         }
-        if let Some(arena) = self.arena.upgrade() {
+        if let Some(arena) = self.arena.upgrade().filter(|_| !self.is_exposed()) {
             self.allocations.drain(..).for_each(|allocation| arena.give_back(allocation));
         } else if !self.is_wrapped {
             let mut pool = self.runtime.pool.lock();

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::backlog::Ticket;
 use super::batch::{Batch, Queued};
-use super::command::{BindGroups, OpenPass};
+use super::command::BindGroups;
 use super::profiler::Stamps;
 use super::progress::Ledger;
 use super::scope::Catch;
@@ -132,16 +132,17 @@ impl Runtime {
         let (entries, mut passes) = (&batch.load.commands, 0);
         let mut bind_groups = BindGroups::new(self, &batch.params_buffer);
         let mut encode_pass = |entries: &'a [Queued]| {
-            let label = if stamps.is_some() { entries[0].label() } else { "stridewise batch" };
-            let mut open = OpenPass::begin(encoder, label, stamps.map(|stamps| stamps.around(passes)));
+            let label = Some(if stamps.is_some() { entries[0].label() } else { "stridewise batch" });
+            let timestamp_writes = stamps.map(|stamps| stamps.around(passes));
+            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label, timestamp_writes });
             for entry in entries {
                 match entry {
-                    Queued::Once(command) => open.dispatch(command, bind_groups.of(command)),
-                    Queued::Recorded { prepared, .. } => open.dispatch(&prepared.command, &prepared.bind_group),
+                    Queued::Once(command) => command.encode(&mut pass, bind_groups.of(command)),
+                    Queued::Recorded { prepared, .. } => prepared.encode(&mut pass),
                 }
             }
             if let Some(progress) = &*self.progress {
-                progress.advance(&mut open.pass);
+                progress.advance(&mut pass);
             }
             passes += 1;
         };

@@ -26,17 +26,19 @@ impl Submission for Option<wgpu::SubmissionIndex> {
     }
 }
 
-/// wgpu 30 gives an index even when it refuses, and no error when the reason is a lost device. But it will not wait for
-/// an index past the last that it accepted.
+/// wgpu 30 gives an index even when it refuses. If the reason is a lost device there is no error either, and the next
+/// wait finds that out.
 impl Submission for wgpu::SubmissionIndex {
     fn reply(self, device: &wgpu::Device, error: Option<wgpu::Error>) -> Reply {
-        let glance = wgpu::PollType::Wait { submission_index: Some(self.clone()), timeout: Some(Duration::ZERO) };
-        match device.poll(glance) {
-            Err(wgpu::PollError::WrongSubmissionIndex(..)) => (None, error),
+        let Some(error) = error else { return (Some(self), None) };
+        // The error may be a callback's. wgpu will not wait for an index past the last that it accepted. A timeout would
+        // spare the wait, but can fail an assertion of wgpu's if another thread polls.
+        match device.poll(wgpu::PollType::Wait { submission_index: Some(self.clone()), timeout: None }) {
+            Err(wgpu::PollError::WrongSubmissionIndex(..)) => (None, Some(error)),
             // Either ours was refused and another thread's accepted since, or a callback's was refused. With no way to
             // know what ran, the device counts as lost.
-            _ if error.as_ref().is_some_and(|error| error.to_string().contains("Queue::submit")) => (None, None),
-            _ => (Some(self), error),
+            _ if error.to_string().contains("Queue::submit") => (None, None),
+            _ => (Some(self), Some(error)),
         }
     }
 }
@@ -72,7 +74,8 @@ impl OwnQueue for wgpu::Queue {
     }
 }
 
-/// In wgpu 30, a wait for the device runs the callbacks of its own queue and of no other. A browser cannot wait.
+/// In wgpu 30, a wait for the device runs the callbacks of its own queue and of no other. Another queue passes too if
+/// its own device is polled meanwhile, and in a browser, which cannot wait.
 impl OwnQueue for Untold {
     fn is(&self, queue: &wgpu::Queue, device: &Gated<wgpu::Device>) -> bool {
         /// For the case that another thread's poll has taken the callback, and has yet to run it.

@@ -122,7 +122,9 @@ fn another_devices_queue_is_refused() {
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
     let [(device, _queue), (_, siblings)] =
         [(); 2].map(|()| pollster::block_on(adapter.request_device(&Default::default())).unwrap());
-    for queue in [&siblings, interop::queue(gpu())] {
+    // No other test may poll it: wgpu 30 can then not tell whose the queue is.
+    let strangers = Gpu::new().unwrap();
+    for queue in [&siblings, interop::queue(&strangers)] {
         assert_fails(interop::adopt(Gpu::builder(), &device, queue), ErrorKind::Argument, "queue");
     }
 }

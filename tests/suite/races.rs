@@ -67,6 +67,17 @@ fn nor_does_a_recording_in_the_applications_encoder() {
     let encoder = encoded(&gpu, &gpu.record(|| x.assign(2)).unwrap());
     assert!(read_around(&x, || submit(&gpu, encoder)).unwrap() == [1; LEN]);
     assert!(x.to_vec::<u32>().unwrap() == [2; LEN]);
+
+    // The first `encode` may come during the read.
+    let x = gpu.full([LEN / 2], 1u32).unwrap();
+    let count = gpu.record(|| x.assign(&x + 1)).unwrap();
+    assert_one_state(read_around(&x.flip(0).unwrap(), || submit(&gpu, encoded(&gpu, &count))));
+    std::thread::scope(|scope| {
+        let frames = scope.spawn(|| (0..200).for_each(|_| submit(&gpu, encoded(&gpu, &count))));
+        while !frames.is_finished() {
+            assert_one_state(x.to_vec());
+        }
+    });
 }
 
 #[test]

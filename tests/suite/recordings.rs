@@ -7,6 +7,7 @@ use stridewise::channels::{FeatureMap, Format};
 use stridewise::interop::{self, wgpu};
 use stridewise::{Axes, DType, Error, ErrorKind, Expr, Gpu, Limits, Order, Result, Tensor, masks};
 
+use crate::encoders::encoded;
 use crate::interop::wrapped;
 use crate::{assert_fails, gpu, limited, values, vector};
 
@@ -179,6 +180,21 @@ fn its_temporaries_share_buffers_and_count_toward_the_budget() {
 }
 
 #[test]
+fn temporaries_of_many_sizes_take_at_most_twice_the_largest() {
+    let growing: Vec<usize> = (1..=40).map(|step| step << 12).collect();
+    let mut shuffled = growing.clone();
+    fastrand::Rng::with_seed(1).shuffle(&mut shuffled);
+    for lens in [growing.iter().rev().copied().collect(), shuffled, growing] {
+        let gpu = Gpu::new().unwrap();
+        let sum_of_ones = |&len: &usize| gpu.full([len], 1)?.sum(0).eval();
+        let recording = gpu.record(|| lens.iter().map(sum_of_ones).collect::<Result<Vec<_>>>()).unwrap();
+        assert!(gpu.counters().bytes_live <= 2 * 4 * (40 << 12), "{:?}", gpu.counters());
+        recording.run().unwrap();
+        assert!(recording.output().iter().map(|sum| sum.item::<i64>().unwrap() as usize).eq(lens));
+    }
+}
+
+#[test]
 fn a_result_is_an_error_until_its_recording_has_run() {
     let x = vector(&[1, 2]);
     let first = gpu().record(|| (&x + 1).eval()).unwrap();
@@ -193,12 +209,15 @@ fn a_result_is_an_error_until_its_recording_has_run() {
 #[test]
 fn a_result_that_is_handed_out_early_shows_no_old_contents() {
     let gpu = Gpu::new().unwrap();
-    drop(gpu.full([3], -1).unwrap());
-    let recording = gpu.record(|| gpu.full([3], 5)).unwrap();
-    assert_eq!(interop::buffers(recording.output()).unwrap().len(), 1);
-    assert_eq!(recording.output().to_vec::<i32>().unwrap(), [0; 3]);
-    recording.run().unwrap();
-    assert_eq!(recording.output().to_vec::<i32>().unwrap(), [5; 3]);
+    // On GL, a buffer of the second size is written to when it is made.
+    for len in [3, 1 << 18] {
+        drop(gpu.full([len], -1).unwrap());
+        let recording = gpu.record(|| gpu.full([len], 5)).unwrap();
+        assert_eq!(interop::buffers(recording.output()).unwrap().len(), 1);
+        assert!(recording.output().to_vec::<i32>().unwrap() == vec![0; len]);
+        recording.run().unwrap();
+        assert!(recording.output().to_vec::<i32>().unwrap() == vec![5; len]);
+    }
 }
 
 #[test]
@@ -312,6 +331,8 @@ fn after_a_submission_that_the_queue_refused_the_next_run_makes_its_results_good
     assert_fails(recording.run(), ErrorKind::Device, "mapped");
     assert_fails(recording.output().item::<i32>(), ErrorKind::Device, "submission failed");
     mapped.unmap();
+    drop(encoded(&gpu, &recording));
+    assert_fails(recording.output().item::<i32>(), ErrorKind::Argument, "has not run");
     recording.run().unwrap();
     assert_eq!([recording.output(), &bystander].map(|tensor| tensor.item::<i32>().unwrap()), [1, 3]);
 }

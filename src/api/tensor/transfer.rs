@@ -198,7 +198,13 @@ impl Tensor {
         let queued_at_once = runtime.chunk_bytes * if is_direct { CHUNKS_IN_FLIGHT as u64 } else { 1 };
         // The application makes no claim for its own writes, and could make one while an async read is pending. So
         // the read takes a copy first. With no room for one, it is never pending, unless it is in a browser.
-        if wait == Wait::Yield && storage.is_exposed() && bytes as u64 > queued_at_once {
+        // Nor is there a claim when a thread submits an encoder with a recording in it, even during a blocking read.
+        let may_tear = if storage.is_shared() {
+            wait == Wait::Yield && bytes as u64 > queued_at_once
+        } else {
+            storage.is_exposed() && bytes as u64 > runtime.chunk_bytes
+        };
+        if may_tear {
             match self.fetch_copies(std::iter::once(self.clone()), Usage::Tensor, elements, wait).await {
                 Err(error) if error.kind() == ErrorKind::Memory && !cfg!(target_family = "wasm") => wait = Wait::Block,
                 outcome => return outcome,
