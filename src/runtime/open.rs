@@ -1,6 +1,7 @@
 //! Finding an adapter, opening its device, and reading its limits.
 
 use std::fmt;
+use std::sync::Once;
 
 use super::Runtime;
 use crate::shader::{PARAMS_BYTES, WORKGROUP_BYTES};
@@ -80,6 +81,7 @@ impl Runtime {
     /// Finds an adapter and opens its device.
     pub async fn open(settings: &Settings) -> Result<Self> {
         let adapter = find_adapter().await?;
+        keep_driver_loaded(&adapter);
         let profiling = if settings.profile { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() };
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("stridewise"),
@@ -90,6 +92,15 @@ impl Runtime {
         let opened = adapter.request_device(&descriptor).await;
         let (device, queue) = opened.map_err(|error| Error::UnusableDevice { detail: error.to_string() })?;
         Self::new(device, queue, settings)
+    }
+}
+
+/// Vulkan unloads a driver with its last instance. If that is NVIDIA's, a thread that has used it can then crash the
+/// process as it ends. So the first adapter, which holds its instance, is never dropped.
+fn keep_driver_loaded(adapter: &wgpu::Adapter) {
+    static KEPT: Once = Once::new();
+    if adapter.get_info().backend == wgpu::Backend::Vulkan {
+        KEPT.call_once(|| std::mem::forget(adapter.clone()));
     }
 }
 

@@ -126,15 +126,15 @@ fn a_callbacks_work_does_not_fail_with_the_call_that_it_ran_in() {
 #[test]
 fn callbacks_of_two_gpus_may_each_call_the_other() {
     within_minutes(|| {
-        // One is on GL where there is such an adapter, since that has a lock of its own.
+        // One is on GL where such a device can be opened, since that has a lock of its own.
         let gl = wgpu::Instance::new(wgpu::InstanceDescriptor {
             backends: wgpu::Backends::GL,
             ..wgpu::InstanceDescriptor::new_without_display_handle()
         });
-        let other = pollster::block_on(gl.request_adapter(&Default::default())).map_or_else(
-            |_| own_device(wgpu::Limits::default()),
-            |adapter| pollster::block_on(adapter.request_device(&Default::default())).unwrap(),
-        );
+        let on_gl = async {
+            gl.request_adapter(&Default::default()).await.ok()?.request_device(&Default::default()).await.ok()
+        };
+        let other = pollster::block_on(on_gl).unwrap_or_else(|| own_device(wgpu::Limits::default()));
         let gpus = [Gpu::new(), interop::adopt(Gpu::builder(), &other.0, &other.1)];
         let tensors = gpus.map(|gpu| gpu.unwrap().tensor(&[1, 2, 3, 4], [4]).unwrap());
         std::thread::scope(|scope| {
