@@ -9,7 +9,7 @@ use super::backlog::Backlog;
 use super::command::{Command, Dispatch, ParamsList};
 use super::pipelines::Pipeline;
 use super::pool::Allocation;
-use super::prepared::Prepared;
+use super::prepared::PreparedCommand;
 use super::profiler::Profiler;
 use super::progress::Ledger;
 use super::turn::Turn;
@@ -25,7 +25,7 @@ const ROUNDS_OF_CALLBACKS: usize = 8;
 #[derive(Clone)]
 pub(super) enum Queued {
     Once(Command),
-    Recorded { prepared: Arc<Prepared>, starts_pass: bool },
+    Recorded { prepared: Arc<PreparedCommand>, starts_pass: bool },
 }
 
 impl Queued {

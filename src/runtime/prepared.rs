@@ -11,14 +11,14 @@ use super::recorder::Caught;
 use super::{Runtime, scope};
 use crate::types::{Error, Result};
 
-pub(super) struct Prepared {
+pub(super) struct PreparedCommand {
     pub command: Command,
     bind_group: Gated<wgpu::BindGroup>,
     params: Arc<Allocation>,
     pub work: u64,
 }
 
-impl Prepared {
+impl PreparedCommand {
     /// Prepares a recording's commands, whose params are in the list.
     pub fn all(runtime: &Runtime, commands: &[Caught], list: &ParamsList) -> Result<Vec<Arc<Self>>> {
         let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;

@@ -11,7 +11,7 @@ use super::arena::Arena;
 use super::command::{Command, Dispatch, ParamsList};
 use super::pipelines::Pipeline;
 use super::pool::{Allocation, Usage};
-use super::prepared::Prepared;
+use super::prepared::PreparedCommand;
 use super::replay::{Replay, Touched};
 use super::{Runtime, Storage};
 use crate::types::{Error, Layout, Result};
@@ -72,7 +72,7 @@ pub(super) enum Caught {
         work: u64,
     },
     /// Of a recording that is run inside this one.
-    Included(Arc<Prepared>),
+    Included(Arc<PreparedCommand>),
 }
 
 impl Runtime {

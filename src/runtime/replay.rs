@@ -9,7 +9,7 @@ use super::arena::Arena;
 use super::batch::Queued;
 use super::health::Promise;
 use super::pool::Allocation;
-use super::prepared::Prepared;
+use super::prepared::PreparedCommand;
 use super::recorder::{Draft, refuse_while_recording};
 use super::turn::Turn;
 use super::verdict::Verdict;
@@ -22,13 +22,13 @@ const MOST_PASSES: u64 = 256;
 pub(crate) struct Replay {
     runtime: Arc<Runtime>,
     /// In order.
-    pub(super) commands: Vec<Arc<Prepared>>,
+    pub(super) commands: Vec<Arc<PreparedCommand>>,
     /// Where each pass ends. To Metal's watchdog a pass is a job of its own, so none is much longer than a batch.
     pass_ends: Vec<usize>,
     /// Those that can be reached from outside. Holding them keeps their buffers from being given to a result.
     pub(super) storages: Vec<Touched>,
     /// Every buffer that it uses, each with a command that binds it if there is one.
-    allocations: Vec<(Arc<Allocation>, Option<Arc<Prepared>>)>,
+    allocations: Vec<(Arc<Allocation>, Option<Arc<PreparedCommand>>)>,
     /// Held for their buffers: its arena, and the recordings that are run inside it.
     _temporaries: (Arc<Arena>, Vec<Arc<Replay>>),
     /// On all its kernels, if a browser had yet to judge some of them.
@@ -48,7 +48,7 @@ pub(super) struct Touched {
 
 impl Replay {
     pub(super) fn new(runtime: &Arc<Runtime>, draft: Draft, arena: Arc<Arena>) -> Result<Self> {
-        let commands = Prepared::all(runtime, &draft.commands, &draft.params)?;
+        let commands = PreparedCommand::all(runtime, &draft.commands, &draft.params)?;
         let made = draft.made.values().filter_map(Weak::upgrade).map(|storage| {
             let writes = FxHashSet::from_iter([(Layout::contiguous(&[storage.bytes as usize]), 1)]);
             Touched { storage, is_made: true, is_written: true, writes }
@@ -139,7 +139,7 @@ impl Replay {
         Ok(())
     }
 
-    fn passes(&self) -> impl Iterator<Item = &[Arc<Prepared>]> {
+    fn passes(&self) -> impl Iterator<Item = &[Arc<PreparedCommand>]> {
         self.pass_ends.iter().scan(0, |start, &end| Some(&self.commands[std::mem::replace(start, end)..end]))
     }
 
@@ -185,7 +185,7 @@ impl Replay {
 }
 
 /// Ends a pass as soon as it has `enough` work.
-fn pass_ends(commands: &[Arc<Prepared>], enough: u64) -> Vec<usize> {
+fn pass_ends(commands: &[Arc<PreparedCommand>], enough: u64) -> Vec<usize> {
     let (mut ends, mut work) = (Vec::new(), 0);
     for (prepared, end) in commands.iter().zip(1..) {
         work += prepared.work;
@@ -198,7 +198,10 @@ fn pass_ends(commands: &[Arc<Prepared>], enough: u64) -> Vec<usize> {
 }
 
 /// All buffers of a storage are listed, bound or not, as they must be exposed together.
-fn allocations(commands: &[Arc<Prepared>], storages: &[Touched]) -> Vec<(Arc<Allocation>, Option<Arc<Prepared>>)> {
+fn allocations(
+    commands: &[Arc<PreparedCommand>],
+    storages: &[Touched],
+) -> Vec<(Arc<Allocation>, Option<Arc<PreparedCommand>>)> {
     let bound =
         commands.iter().flat_map(|prepared| prepared.allocations().map(move |allocation| (allocation, Some(prepared))));
     let held = storages.iter().flat_map(|touched| &touched.storage.allocations).map(|allocation| (allocation, None));
