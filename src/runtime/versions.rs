@@ -1,4 +1,4 @@
-//! All that differs between wgpu 30 and 31.
+//! What differs between the devices and queues of wgpu 30 and 31.
 //!
 //! Cargo does not tell a crate which version of a dependency it was given. So each difference is a trait with an
 //! implementation for either version, and the type that wgpu returns picks one.

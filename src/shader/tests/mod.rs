@@ -9,11 +9,11 @@ mod snapshots;
 mod translation;
 
 use catalogue::KERNELS;
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::valid::ModuleInfo;
 
 /// Validates with no optional capability.
 fn parse(wgsl: &str) -> (naga::Module, ModuleInfo) {
     let module = naga::front::wgsl::parse_str(wgsl).unwrap_or_else(|error| panic!("{}", error.emit_to_string(wgsl)));
-    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
+    let info = super::msl::validator().validate(&module);
     (module, info.unwrap_or_else(|error| panic!("{}", error.emit_to_string(wgsl))))
 }
