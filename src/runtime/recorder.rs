@@ -56,6 +56,8 @@ pub(crate) struct Recorder {
 pub(super) struct Draft {
     pub commands: Vec<Caught>,
     pub params: ParamsList,
+    /// Where the new commands bind each buffer: the index of a command, and that of the buffer in it.
+    bindings: FxHashMap<*const Allocation, Vec<(usize, usize)>>,
     /// The storages that the recording makes. It lets go of them, so that temporaries can be dropped or taken over.
     pub made: FxHashMap<*const Storage, Weak<Storage>>,
     /// Those that it uses as it finds them.
@@ -111,12 +113,7 @@ impl Recorder {
         // Nothing has run, so the commands that used an idle buffer can as well use the start of the new one. Without
         // this, temporaries that grow would each keep a buffer.
         if let Some(outgrown) = self.arena.take_largest_below(size) {
-            for caught in &mut self.draft.borrow_mut().commands {
-                if let Caught::New { command, .. } = caught {
-                    let bound = command.allocations.iter_mut().map(|(allocation, _)| allocation);
-                    bound.filter(|bound| Arc::ptr_eq(bound, &outgrown)).for_each(|bound| *bound = Arc::clone(&new));
-                }
-            }
+            self.draft.borrow_mut().rebind(&outgrown, &new);
             self.runtime.pool.lock().give_back(outgrown, Usage::Recorded);
         }
         Ok(new)
@@ -131,6 +128,9 @@ impl Recorder {
             }
         }
         let command = Command::new(pipeline, dispatch, &mut draft.params);
+        for (slot, (allocation, _)) in command.allocations.iter().enumerate() {
+            draft.bindings.entry(Arc::as_ptr(allocation)).or_default().push((draft.commands.len(), slot));
+        }
         draft.commands.push(Caught::New { command, work: dispatch.work });
         Ok(())
     }
@@ -167,8 +167,8 @@ impl Recorder {
 
 impl Draft {
     fn new(device: &wgpu::Device) -> Self {
-        let (made, given, included) = Default::default();
-        Self { commands: Vec::new(), params: ParamsList::new(device), made, given, included, failure: None }
+        let (bindings, made, given, included) = Default::default();
+        Self { commands: Vec::new(), params: ParamsList::new(device), bindings, made, given, included, failure: None }
     }
 
     fn check_room(&self, more: usize) -> Result<()> {
@@ -176,6 +176,17 @@ impl Draft {
             ..=LONGEST_RECORDING => Ok(()),
             given => Err(Error::Limit { op: "record", what: "or more dispatches", given, limit: LONGEST_RECORDING }),
         }
+    }
+
+    /// Moves the commands that bind `old` to `new`, which none binds yet.
+    fn rebind(&mut self, old: &Arc<Allocation>, new: &Arc<Allocation>) {
+        let Some(bindings) = self.bindings.remove(&Arc::as_ptr(old)) else { return };
+        for &(index, slot) in &bindings {
+            if let Caught::New { command, .. } = &mut self.commands[index] {
+                command.allocations[slot].0 = Arc::clone(new);
+            }
+        }
+        self.bindings.insert(Arc::as_ptr(new), bindings);
     }
 
     /// Notes that a storage is used, and gives its entry unless the recording makes it.
