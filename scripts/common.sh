@@ -42,12 +42,24 @@ need_clang() {
 # example NAME [ARGUMENT]...: with the tests' features, so that the two share a build.
 example() { cargo run --quiet --locked --all-features --example "$1" -- "${@:2}"; }
 
+# with_adapter COMMAND...: runs it, and if it finds no GPU, runs it again on Mesa's software driver.
+with_adapter() {
+    local errors status=0
+    { errors=$("$@" 2>&1 >&3) || status=$?; } 3>&1
+    if [[ $errors == *"no GPU adapter"* ]]; then
+        install_packages "There is no GPU adapter, so Mesa's software driver will stand in" mesa-vulkan-drivers libvulkan1
+        "$@"
+    else
+        [ -z "$errors" ] || echo "$errors" >&2
+        return "$status"
+    fi
+}
+
 need_adapter() {
     need_compiler
     cargo build --locked --all-features --example tour
-    if [[ $(example tour 2>&1) == *"no GPU adapter"* ]]; then
-        install_packages "There is no GPU adapter, so Mesa's software driver will stand in" mesa-vulkan-drivers libvulkan1
-    fi
+    # If the tour fails, the tests say more about why.
+    with_adapter example tour >/dev/null || true
 }
 
 # need_python PACKAGE==VERSION...: in an environment of the project's own.
