@@ -31,13 +31,17 @@ pub use types::{
 /// Runs the manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/getting-started.md")]
-#[doc = include_str!("../docs/operations.md")]
+#[doc = include_str!("../docs/tensor-recipes.md")]
+#[doc = include_str!("../docs/left-out.md")]
+#[doc = include_str!("../docs/in-place.md")]
+#[doc = include_str!("../docs/sorting.md")]
+#[doc = include_str!("../docs/channels.md")]
 #[doc = include_str!("../docs/names.md")]
 #[doc = include_str!("../docs/indexing.md")]
 #[doc = include_str!("../docs/reductions.md")]
 #[doc = include_str!("../docs/boxes.md")]
 #[doc = include_str!("../docs/nms.md")]
-#[doc = include_str!("../docs/recipes.md")]
+#[doc = include_str!("../docs/detector-recipes.md")]
 #[doc = include_str!("../docs/recording.md")]
 struct Manual;
 
