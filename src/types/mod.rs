@@ -1,6 +1,7 @@
 //! The vocabulary of every other layer: types, operations, layouts, limits and errors. It needs no device.
 
 mod boxes;
+mod describe;
 mod dtype;
 mod element;
 mod error;
@@ -17,6 +18,7 @@ pub(crate) mod tuning;
 
 pub use boxes::{BoxFormat, Measure};
 pub(crate) use boxes::{Comparison, Precision};
+pub(crate) use describe::describe;
 pub use dtype::{DType, Kind};
 pub use element::Element;
 pub use error::{Error, ErrorKind, Result};

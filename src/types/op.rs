@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::types::{DType, Error, Kind, Picking, Reduction, Result, Sorting, named_enum, operations};
+use crate::types::{DType, Error, Kind, Picking, Reduction, Result, Sorting, describe, named_enum, operations};
 
 macro_rules! enums {
     (BinaryOp $binary:tt UnaryOp $unary:tt) => {
@@ -15,13 +15,18 @@ macro_rules! enums {
             UnaryOp: "unary operation" $unary
         }
     };
-    (#[$about:meta] $enum:ident: $what:literal {$(
-        #[$summary:meta] $variant:ident $name:ident $method:tt $operator:tt
+    ($(#[$about:meta])* $enum:ident: $what:literal {$(
+        $(#[$summary:meta])* $variant:ident $name:ident $method:tt $operator:tt
         ($rule:ident, $lowest:ident..=$highest:ident, $integer_cost:literal, $f32_cost:literal, $sign:ident)
+        $accuracy:tt $example:tt
     )*}) => {
         named_enum! {
-            #[$about]
-            pub enum $enum: $what { $(#[$summary] $variant = stringify!($name),)* }
+            $(#[$about])*
+            pub enum $enum: $what {$(
+                $(#[$summary])*
+                #[doc = describe!(promises $enum $name ($rule, $lowest..=$highest,) $accuracy)]
+                $variant = stringify!($name),
+            )*}
         }
 
         impl $enum {

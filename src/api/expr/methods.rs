@@ -2,7 +2,9 @@
 
 use super::typing;
 use crate::api::{Expr, Tensor};
-use crate::types::{BinaryOp, DType, Result, UnaryOp, operations};
+#[cfg(doc)]
+use crate::types::ErrorKind;
+use crate::types::{BinaryOp, DType, Result, UnaryOp, describe, operations};
 
 /// The methods that are not one row of the table.
 macro_rules! other_methods {
@@ -39,19 +41,33 @@ macro_rules! other_methods {
     };
 }
 
-/// The method of one row, if it has one.
+/// The method of one row, if it has one. Both receivers show its example, which is tested where `$shown` is `all()`.
 macro_rules! method {
-    ($receiver:ty, - $($row:tt)*) => {};
-    ($receiver:ty, method #[$summary:meta] BinaryOp::$variant:ident $name:ident) => {
-        #[$summary]
-        #[doc = concat!("\n\nThis is [`BinaryOp::", stringify!($variant), "`], with `self` as `a` and `other` as `b`.")]
+    ($receiver:ty, $shown:meta, - $($row:tt)*) => {};
+    (
+        $receiver:ty, $shown:meta, method $(#[$summary:meta])* $enum:ident::$variant:ident $name:ident
+        $traits:tt $accuracy:tt $example:tt
+    ) => {
+        signature! {
+            $(#[$summary])*
+            #[doc = describe!(operands $enum::$variant)]
+            #[doc = describe!(promises $enum $name $traits $accuracy)]
+            #[cfg_attr($shown, doc = describe!(example $enum $name $example))]
+            #[doc = describe!(errors $enum $traits)]
+            $enum::$variant $name($receiver)
+        }
+    };
+}
+
+macro_rules! signature {
+    ($(#[$doc:meta])* BinaryOp::$variant:ident $name:ident($receiver:ty)) => {
+        $(#[$doc])*
         pub fn $name(self: $receiver, other: impl Into<Expr>) -> Expr {
             Expr::binary(BinaryOp::$variant, self, other)
         }
     };
-    ($receiver:ty, method #[$summary:meta] UnaryOp::$variant:ident $name:ident) => {
-        #[$summary]
-        #[doc = concat!("\n\nThis is [`UnaryOp::", stringify!($variant), "`], with `self` as `a`.")]
+    ($(#[$doc:meta])* UnaryOp::$variant:ident $name:ident($receiver:ty)) => {
+        $(#[$doc])*
         pub fn $name(self: $receiver) -> Expr {
             Expr::unary(UnaryOp::$variant, self)
         }
@@ -59,16 +75,20 @@ macro_rules! method {
 }
 
 macro_rules! methods {
-    ($($enum:ident { $(#[$summary:meta] $variant:ident $name:ident $method:tt $operator:tt $traits:tt)* })*) => {
-        /// Element-wise operations, which build an [`Expr`].
+    ($($enum:ident {$(
+        $(#[$summary:meta])* $variant:ident $name:ident $method:tt $operator:tt $traits:tt $accuracy:tt $example:tt
+    )*})*) => {
+        /// Element-wise operations. Each builds an [`Expr`], and runs nothing until that is evaluated.
         impl Tensor {
-            $($(method!(&Self, $method #[$summary] $enum::$variant $name);)*)*
+            $($(method!(&Self, all(), $method $(#[$summary])* $enum::$variant $name $traits $accuracy $example);)*)*
             other_methods!(&Self);
         }
 
-        /// Element-wise operations.
+        /// Element-wise operations. Each adds a step to the expression, as the same method of a [`Tensor`] starts one.
         impl Expr {
-            $($(method!(Self, $method #[$summary] $enum::$variant $name);)*)*
+            $($(method! {
+                Self, not(doctest), $method $(#[$summary])* $enum::$variant $name $traits $accuracy $example
+            })*)*
             other_methods!(Self);
         }
     };
