@@ -1,5 +1,15 @@
 #![doc = include_str!("../README.md")]
+//!
+//! ## Reference
+//!
+//! - [`Gpu`] opens a device and makes tensors. Start there.
+//! - [`Tensor`] is an array on that device, with its views, its operations, and the ways to read it.
+//! - [`Expr`] is a formula that has not run yet. Its page has the rules of types, broadcasting and errors.
+//! - [`boxes`] and [`masks`] are for object detection, and [`channels`] for the layouts of inference engines.
+//! - [`Recording`] repeats work cheaply, and [`interop`] shares a device and buffers with your own wgpu code.
+//! - [`Error`] tells what can go wrong.
 #![forbid(unsafe_code)]
+#![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 #![cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync, reason = "a browser's handles are not Send"))]
 
 // The layers, from the top. Each imports only from those below it; docs/architecture.md describes them.

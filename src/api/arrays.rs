@@ -3,13 +3,12 @@
 use ndarray::{ArrayBase, ArrayD, Data, Dimension};
 
 use crate::api::{Gpu, Tensor};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{Element, Error, Result};
 
 impl Gpu {
-    /// Uploads an array or a view of any layout, as a row-major tensor. Needs the `ndarray` feature.
-    ///
-    /// # Errors
-    /// If its rank is above 16, or there is no memory for it.
+    /// Uploads an ndarray array or view of any layout, as a new row-major tensor. It needs the `ndarray` feature.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;
@@ -18,6 +17,12 @@ impl Gpu {
     /// assert_eq!(doubled.to_array::<i32>()?, (&array.t() * 2).into_dyn());
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// - [`ErrorKind::Shape`] if the array has more than 16 axes.
+    /// - [`ErrorKind::Size`] if a copy of it would overflow `isize`, as that of a broadcast view can.
+    /// - [`ErrorKind::Argument`] inside [`record`](Self::record), as an upload cannot be recorded.
+    /// - One of the [common errors](crate::Error#common-errors) of work on a device.
     pub fn tensor_from_array<T: Element, S: Data<Elem = T>, D: Dimension>(
         &self,
         array: &ArrayBase<S, D>,
@@ -35,7 +40,15 @@ impl Gpu {
 }
 
 impl Tensor {
-    /// Waits, and reads the tensor into an array. Needs the `ndarray` feature.
+    /// Waits for queued work, and reads the tensor into an ndarray array of the same shape. It needs the `ndarray`
+    /// feature.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 2, 3, 4], [2, 2])?;
+    /// assert_eq!(x.transpose(0, 1)?.to_array::<i32>()?, ndarray::array![[1, 3], [2, 4]].into_dyn());
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`to_vec`](Self::to_vec).
@@ -43,7 +56,11 @@ impl Tensor {
         self.shaped(self.to_vec()?)
     }
 
-    /// [`to_array`](Self::to_array) without blocking.
+    /// Reads the tensor as [`to_array`](Self::to_array) does, but without blocking the thread. It needs the `ndarray`
+    /// feature.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read).
     pub async fn read_array<T: Element>(&self) -> Result<ArrayD<T>> {
         self.shaped(self.read().await?)
     }

@@ -4,8 +4,10 @@ use std::ops::{Range, RangeFrom, RangeFull};
 
 use crate::types::{AxisSet, Error, MAX_RANK, ReduceOp, Reduction, Result, layout};
 
-/// The axes to reduce: one, a list, a range, `..` for all of them, or [`Axes::LAST`]. The result lacks them, unless they
-/// are [`kept`](Self::kept).
+/// The axes that a reduction goes along. You rarely name this type, as a reduction takes anything that converts to it.
+///
+/// That is one axis, an array, slice or `Vec` of them, a range, `..` for all of them, or [`Axes::LAST`]. Axes count
+/// from 0. The result lacks the reduced axes, unless they are [`kept`](Self::kept).
 ///
 /// ```
 /// # use stridewise::{Axes, DType};
@@ -35,7 +37,17 @@ impl Axes {
     /// The last axis, whatever the rank.
     pub const LAST: Self = Self { which: Which::Last, are_kept: false };
 
-    /// The same axes, which the result keeps with length 1, so that it broadcasts against the operand.
+    /// The same axes, which the result keeps with length 1, so that it broadcasts against the operand. It is NumPy's
+    /// `keepdims=True`.
+    ///
+    /// ```
+    /// # use stridewise::Axes;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 5, 7, 4], [2, 2])?;
+    /// let below_row_max = &x - x.max(Axes::kept(1));
+    /// assert_eq!(below_row_max.eval()?.to_vec::<i32>()?, [-4, 0, 0, -3]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn kept(axes: impl Into<Self>) -> Self {
         Self { are_kept: true, ..axes.into() }
     }

@@ -1,5 +1,10 @@
 //! The 4D layouts of inference engines, and element-wise operations on any mix of them.
 //!
+//! A batch of N images with C channels, H rows and W columns can be stored in three [`Format`]s. A [`FeatureMap`] is a
+//! tensor that knows which one it is in. [`map`] applies a formula to feature maps, per-channel values and numbers,
+//! whatever their formats, and writes the format that you ask for. [`binary`] does that for one operation, and
+//! [`FeatureMap::to_format`] only converts.
+//!
 //! ```
 //! use stridewise::channels::{self, FeatureMap, Format, Operand};
 //! # use stridewise::BinaryOp;
@@ -15,21 +20,23 @@
 use std::ops::RangeBounds;
 
 use crate::api::{Expr, Tensor};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{BinaryOp, Error, Result, Scalar, Shape, layout, named_enum};
 
 named_enum! {
-    /// How a batch of images is stored.
+    /// The order in which a batch of N images with C channels, H rows and W columns is stored.
     pub enum Format: "layout" {
-        /// `[N, C, H, W]`
+        /// `[N, C, H, W]`: each channel is a plane of its own.
         Nchw = "nchw",
-        /// `[N, H, W, C]`
+        /// `[N, H, W, C]`: the channels of each pixel lie together.
         Nhwc = "nhwc",
         /// `[N, ceil(C / 4), H, W, 4]`: channels in fours, with the last four padded by zeros.
         Nc4hw4 = "nc4hw4",
     }
 }
 
-/// A tensor together with the [`Format`] that it is stored in.
+/// A batch of images: a tensor together with the [`Format`] that it is stored in. Making one copies nothing.
 #[derive(Clone, Debug)]
 pub struct FeatureMap {
     tensor: Tensor,
@@ -38,19 +45,55 @@ pub struct FeatureMap {
 }
 
 impl FeatureMap {
-    /// Takes a tensor of shape `[N, C, H, W]`, or fails.
+    /// Takes a tensor of shape `[N, C, H, W]` as a feature map, with no copy.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # use stridewise::channels::{FeatureMap, Format};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let map = FeatureMap::nchw(&gpu.zeros([1, 3, 4, 5], DType::F32)?)?;
+    /// assert_eq!((map.format(), map.shape()), (Format::Nchw, [1, 3, 4, 5]));
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`ErrorKind::Shape`] unless the tensor has four axes.
     pub fn nchw(tensor: &Tensor) -> Result<Self> {
         let &[n, c, h, w] = tensor.shape() else { return Err(Error::shape("nchw", tensor.shape(), "[N, C, H, W]")) };
         Ok(Self { tensor: tensor.clone(), format: Format::Nchw, shape: [n, c, h, w] })
     }
 
-    /// Takes a tensor of shape `[N, H, W, C]`, or fails.
+    /// Takes a tensor of shape `[N, H, W, C]` as a feature map, with no copy.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # use stridewise::channels::FeatureMap;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let map = FeatureMap::nhwc(&gpu.zeros([1, 4, 5, 3], DType::F32)?)?;
+    /// assert_eq!(map.shape(), [1, 3, 4, 5]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`ErrorKind::Shape`] unless the tensor has four axes.
     pub fn nhwc(tensor: &Tensor) -> Result<Self> {
         let &[n, h, w, c] = tensor.shape() else { return Err(Error::shape("nhwc", tensor.shape(), "[N, H, W, C]")) };
         Ok(Self { tensor: tensor.clone(), format: Format::Nhwc, shape: [n, c, h, w] })
     }
 
-    /// Takes a tensor of shape `[N, ceil(channels / 4), H, W, 4]`, or fails. Its padding is never read.
+    /// Takes a packed tensor as a feature map with so many channels, with no copy. Its padding is never read.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # use stridewise::channels::FeatureMap;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let map = FeatureMap::nc4hw4(&gpu.zeros([1, 2, 8, 8, 4], DType::F32)?, 6)?;
+    /// assert_eq!(map.shape(), [1, 6, 8, 8]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`ErrorKind::Shape`] unless the tensor's shape is `[N, ceil(channels / 4), H, W, 4]`.
     pub fn nc4hw4(tensor: &Tensor, channels: usize) -> Result<Self> {
         match *tensor.shape() {
             [n, groups, h, w, 4] if groups == channels.div_ceil(4) => {
@@ -60,7 +103,7 @@ impl FeatureMap {
         }
     }
 
-    /// The tensor as it is stored.
+    /// The tensor that holds the elements, in the shape of its format.
     pub fn tensor(&self) -> &Tensor {
         &self.tensor
     }
@@ -70,12 +113,26 @@ impl FeatureMap {
         self.format
     }
 
-    /// `[N, C, H, W]`, whatever the format.
+    /// The sizes `[N, C, H, W]`, in that order whatever the format, and without padding.
     pub fn shape(&self) -> [usize; 4] {
         self.shape
     }
 
-    /// A copy in a format: this packs and unpacks.
+    /// Copies the feature map into a format, which is how to pack and unpack. It has the cost of [`map`].
+    ///
+    /// ```
+    /// # use stridewise::channels::{FeatureMap, Format};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// // Two pixels of two channels.
+    /// let planes = FeatureMap::nchw(&gpu.tensor(&[1, 2, 10, 20], [1, 2, 1, 2])?)?;
+    /// let packed = planes.to_format(Format::Nc4hw4)?;
+    /// assert_eq!(packed.tensor().to_vec::<i32>()?, [1, 10, 0, 0, 2, 20, 0, 0]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// One of the [common errors](crate::Error#common-errors) of work on a device, or [`ErrorKind::Size`] if the
+    /// padding makes the size in bytes overflow `isize`.
     pub fn to_format(&self, format: Format) -> Result<Self> {
         map([self.into()], format, |[values]| values)
     }
@@ -119,8 +176,8 @@ impl Part {
     }
 }
 
-/// An operand of [`map`] or [`binary`]: a [`FeatureMap`], a scalar, or a tensor of rank 4 or less, which broadcasts
-/// against `[N, C, H, W]`.
+/// An operand of [`map`] or [`binary`]. `into` makes one of a `&FeatureMap`, a number, or a `&Tensor` of rank 4 or
+/// less, which broadcasts against `[N, C, H, W]`. [`Operand::per_channel`] makes one of a bias or a scale.
 #[derive(Clone, Debug)]
 pub struct Operand(Content);
 
@@ -132,7 +189,22 @@ enum Content {
 }
 
 impl Operand {
-    /// One value for each channel, from a tensor of shape `[C]`; any other fails.
+    /// Makes an operand with one value for each channel, such as a bias, with no copy. A plain tensor of shape `[C]`
+    /// would broadcast along the width instead.
+    ///
+    /// ```
+    /// # use stridewise::BinaryOp;
+    /// # use stridewise::channels::{self, FeatureMap, Format, Operand};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let planes = FeatureMap::nchw(&gpu.tensor(&[1, 2, 3, 4], [1, 2, 1, 2])?)?;
+    /// let bias = Operand::per_channel(&gpu.tensor(&[10, 20], [2])?)?;
+    /// let sum = channels::binary(BinaryOp::Add, &planes, bias, Format::Nchw)?;
+    /// assert_eq!(sum.tensor().to_vec::<i32>()?, [11, 12, 23, 24]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`ErrorKind::Shape`] unless the tensor has one axis.
     pub fn per_channel(values: &Tensor) -> Result<Self> {
         let &[channels] = values.shape() else { return Err(Error::shape("per_channel", values.shape(), "[C]")) };
         Ok(Self(Content::Tensor(values.reshape([channels, 1, 1])?)))
@@ -173,18 +245,46 @@ impl<T: Into<Scalar>> From<T> for Operand {
     }
 }
 
-/// One binary operation on operands in any formats, written in `format`. See [`map`].
+/// Applies one binary operation to operands in any formats, and gives the result in `format`. It is [`map`] with
+/// [`Expr::binary`] as the formula.
+///
+/// ```
+/// # use stridewise::BinaryOp;
+/// # use stridewise::channels::{self, FeatureMap, Format};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let pixels = FeatureMap::nhwc(&gpu.tensor(&[1, 2, 3, 4], [1, 1, 2, 2])?)?;
+/// let planes = channels::binary(BinaryOp::Mul, &pixels, 10, Format::Nchw)?;
+/// assert_eq!(planes.tensor().to_vec::<i32>()?, [10, 30, 20, 40]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`map`], and those that [`Expr::binary`] lists.
 pub fn binary(op: BinaryOp, left: impl Into<Operand>, right: impl Into<Operand>, format: Format) -> Result<FeatureMap> {
     map([left.into(), right.into()], format, |[left, right]| Expr::binary(op, left, right))
 }
 
-/// A fused formula on operands in any formats, written in `format` with its padding zero.
+/// Applies an element-wise formula to operands in any formats, and gives the result in `format`, with any padding zero.
 ///
-/// It is one dispatch; or up to three, for whole groups, the tail and the padding, if something is packed and `C` is
-/// not a multiple of 4. `formula` is called for each part, so every tensor that it uses must come through `operands`.
+/// It queues one dispatch; or up to three, for whole groups, the tail and the padding, if something is packed and `C`
+/// is not a multiple of 4. `formula` is called for each part, so every tensor that it uses must come through
+/// `operands`.
+///
+/// ```
+/// # use stridewise::channels::{self, FeatureMap, Format, Operand};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let pixels = FeatureMap::nhwc(&gpu.tensor(&[1.0f32, 2.0, 3.0], [1, 1, 1, 3])?)?;
+/// let bias = Operand::per_channel(&gpu.tensor(&[1.0f32, -5.0, 1.0], [3])?)?;
+/// let packed = channels::map([(&pixels).into(), bias], Format::Nc4hw4, |[x, bias]| (x + bias).relu())?;
+/// assert_eq!(packed.tensor().to_vec::<f32>()?, [2.0, 0.0, 4.0, 0.0]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 ///
 /// # Errors
-/// If the operands do not broadcast to one shape of rank 4, and as [`Expr::eval`].
+/// - [`ErrorKind::Argument`] if no operand is more than a number.
+/// - [`ErrorKind::Shape`] if the operands do not broadcast to one shape of rank 4, or the formula's result does not
+///   broadcast to it.
+/// - Those of [`Expr::eval`], for the formula.
 pub fn map<const N: usize>(
     operands: [Operand; N],
     format: Format,

@@ -7,9 +7,30 @@ use crate::api::{Expr, Tensor};
 use crate::kernels::elementwise;
 use crate::launch::Mode;
 use crate::runtime::{AdapterInfo, Counters, KernelTime, Runtime, Settings, Wait, refuse_while_recording};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Element, Limits, Result, Scalar, layout};
 
-/// A device, with its pipeline cache and buffer pool. Clones are cheap and share them; two are equal if they do.
+/// A handle to one GPU, which makes tensors and runs the work on them. Every program starts with one.
+///
+/// [`Gpu::new`] opens the best adapter, and [`Gpu::builder`] sets options first. To share a device that your
+/// application has opened, use [`interop::adopt`](crate::interop::adopt).
+///
+/// | To | Call |
+/// |---|---|
+/// | upload elements | [`tensor`](Self::tensor), [`tensor_from_bytes`](Self::tensor_from_bytes) |
+/// | fill a new tensor | [`zeros`](Self::zeros), [`full`](Self::full), [`full_as`](Self::full_as) |
+/// | count | [`iota`](Self::iota), [`arange`](Self::arange), [`linspace`](Self::linspace) |
+/// | submit work, or wait for it | [`flush`](Self::flush), [`synchronize`](Self::synchronize) |
+/// | plan work once and run it often | [`record`](Self::record) |
+/// | watch memory and time | [`counters`](Self::counters), [`take_profile`](Self::take_profile) |
+///
+/// Work is queued, and runs in the order in which you asked for it. Reading a tensor waits for that work, so you rarely
+/// need to submit or wait yourself.
+///
+/// A `Gpu` keeps its compiled kernels and a pool of idle buffers. Clones are cheap and share them, and two handles are
+/// equal if they do. Tensors of two different `Gpu`s cannot be used together. Outside a browser, a `Gpu` is `Send` and
+/// `Sync`.
 ///
 /// ```
 /// # use stridewise::{DType, Gpu};
@@ -25,42 +46,78 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Opens Metal on macOS, and elsewhere the best adapter, down to a software one, with its own limits.
-    /// `WGPU_BACKEND`, `WGPU_ADAPTER_NAME` and `WGPU_POWER_PREF` steer the choice.
+    /// Opens the best GPU of this machine, with the default options.
+    ///
+    /// That is Metal on macOS, and elsewhere the best adapter, down to a software one. The environment variables
+    /// `WGPU_BACKEND`, `WGPU_ADAPTER_NAME` and `WGPU_POWER_PREF` steer the choice. Each call opens a new device, so
+    /// call it once and clone the handle.
+    ///
+    /// ```
+    /// # use stridewise::Gpu;
+    /// let gpu = Gpu::new()?;
+    /// assert_eq!(gpu, gpu.clone());
+    /// println!("running on {}", gpu.adapter());
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If there is no adapter; the message says what to install. In a browser, use [`GpuBuilder::build_async`].
+    /// - [`ErrorKind::Device`] if there is no adapter, or its device cannot be used. The message says what to install.
+    /// - [`ErrorKind::Argument`] in a browser, which cannot block. Use [`GpuBuilder::build_async`] there.
     pub fn new() -> Result<Self> {
         Self::builder().build()
     }
 
-    /// Options for a new `Gpu`.
+    /// Starts the options for a new `Gpu`, each at its default. [`GpuBuilder`] has an example.
     pub fn builder() -> GpuBuilder {
         GpuBuilder::default()
     }
 
-    /// The adapter in use.
+    /// Tells which adapter this is: its name, its backend and its driver.
     pub fn adapter(&self) -> &AdapterInfo {
         &self.runtime.adapter
     }
 
-    /// The limits that planning obeys.
+    /// The limits that work is cut to fit. They are the lower of the device's and those given to
+    /// [`GpuBuilder::limits`], rounded as [`Limits`] says.
     pub fn limits(&self) -> Limits {
         self.runtime.limits
     }
 
-    /// Uploads row-major elements.
+    /// Uploads a slice as a new tensor of the given shape, with the type of its elements.
+    ///
+    /// The elements are in row-major order, so the last axis changes fastest. An empty shape, `[]`, takes one element.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1u8, 2, 3, 4, 5, 6], [2, 3])?;
+    /// assert_eq!((x.dtype(), x.shape()), (DType::U8, &[2, 3][..]));
+    /// assert_eq!(x.index_axis(0, 1)?.to_vec::<u8>()?, [4, 5, 6]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If the shape has another number of elements, or there is no memory for them.
+    /// - [`ErrorKind::Shape`] if the shape has another number of elements than the slice, or more than 16 axes.
+    /// - [`ErrorKind::Size`] if the shape's size in bytes overflows `isize`.
+    /// - [`ErrorKind::Argument`] inside [`record`](Self::record), as an upload cannot be recorded.
+    /// - One of the [common errors](crate::Error#common-errors) of work on a device.
     pub fn tensor<T: Element>(&self, elements: &[T], shape: impl AsRef<[usize]>) -> Result<Tensor> {
         self.tensor_from_bytes(bytemuck::cast_slice(elements), shape, T::DTYPE)
     }
 
-    /// Uploads row-major, little-endian elements whose type is chosen at run time.
+    /// Uploads bytes as a new tensor whose type is chosen at run time, as when it comes from a file. The elements are
+    /// little-endian, and in row-major order.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor_from_bytes(&[1, 0, 0, 1], [2], DType::U16)?;
+    /// assert_eq!(x.to_vec::<u16>()?, [1, 256]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// As [`tensor`](Self::tensor).
+    /// As [`tensor`](Self::tensor). Bytes that are not a whole number of elements give [`ErrorKind::Shape`] too.
     pub fn tensor_from_bytes(&self, bytes: &[u8], shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
         refuse_while_recording("an upload")?;
         let shape = shape.as_ref();
@@ -71,15 +128,31 @@ impl Gpu {
         Ok(tensor)
     }
 
-    /// A tensor of zeros, written on the device.
+    /// Makes a tensor of zeros. A kernel writes them, so nothing is uploaded.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// assert_eq!(gpu.zeros([2, 2], DType::I32)?.to_vec::<i32>()?, [0; 4]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If the size overflows, or there is no memory for it.
+    /// - [`ErrorKind::Shape`] if the shape has more than 16 axes.
+    /// - [`ErrorKind::Size`] if its size in bytes overflows `isize`.
+    /// - One of the [common errors](crate::Error#common-errors) of work on a device.
     pub fn zeros(&self, shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
         elementwise::filled(&mut self.launcher("zeros", Mode::RUN), shape.as_ref(), dtype, 0).map(Tensor)
     }
 
-    /// A tensor of one value, in that value's type.
+    /// Makes a tensor with one value in every element, and with that value's type. A kernel writes them, so nothing is
+    /// uploaded.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// assert_eq!(gpu.full([3], 0.5f32)?.to_vec::<f32>()?, [0.5; 3]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`zeros`](Self::zeros).
@@ -87,10 +160,20 @@ impl Gpu {
         self.spread(shape.as_ref(), Expr::exactly(value))
     }
 
-    /// A tensor of one value, in a type chosen at run time.
+    /// Makes a tensor with one value in every element, in a type that is chosen at run time. A float type rounds the
+    /// value.
+    ///
+    /// ```
+    /// # use stridewise::{DType, ErrorKind};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// assert_eq!(gpu.full_as([2], 7, DType::F32)?.to_vec::<f32>()?, [7.0; 2]);
+    /// assert_eq!(gpu.full_as([2], 300, DType::U8).unwrap_err().kind(), ErrorKind::Scalar);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// As [`zeros`](Self::zeros), and if the value does not fit the type.
+    /// As [`zeros`](Self::zeros), and [`ErrorKind::Scalar`] if the value does not fit the type by the rule of
+    /// [`Expr::constant`].
     pub fn full_as(&self, shape: impl AsRef<[usize]>, value: impl Into<Scalar>, dtype: DType) -> Result<Tensor> {
         self.spread(shape.as_ref(), Expr::constant(value, dtype))
     }
@@ -105,15 +188,34 @@ impl Gpu {
         self.launcher("tensor", Mode::RUN).allocate(shape, dtype).map(Tensor)
     }
 
-    /// Submits the queued work, without waiting for it. Reads do this themselves.
+    /// Submits the queued work to the device, without waiting for it. Call it to get the device started while the host
+    /// does something else. A read does this by itself.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let y = (gpu.tensor(&[1, 2], [2])? + 1).eval()?;
+    /// gpu.flush()?;
+    /// // The device works while the host goes on here.
+    /// assert_eq!(y.to_vec::<i32>()?, [2, 3]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If the submission fails or the device is lost.
+    /// [`ErrorKind::Device`] if the submission fails or the device is lost.
     pub fn flush(&self) -> Result<()> {
         self.runtime.flush()
     }
 
     /// Submits the queued work, and tells without waiting whether all work has finished.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let _ones = gpu.full([1000], 1.0f32)?;
+    /// while !gpu.is_idle()? {
+    ///     std::thread::yield_now(); // Or do something useful.
+    /// }
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`flush`](Self::flush).
@@ -121,43 +223,103 @@ impl Gpu {
         self.runtime.is_idle()
     }
 
-    /// Waits until all work so far has run.
+    /// Submits the queued work, and blocks until all work so far has run. A read waits by itself, so this is mostly for
+    /// timing.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let _ones = gpu.full([1000], 1.0f32)?;
+    /// gpu.synchronize()?;
+    /// assert!(gpu.is_idle()?);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If some of it did not.
+    /// - [`ErrorKind::Device`] if some of the work did not run, or the device is lost.
+    /// - [`ErrorKind::Argument`] inside [`record`](Self::record), and in a browser, where you must use
+    ///   [`synchronize_async`](Self::synchronize_async).
     pub fn synchronize(&self) -> Result<()> {
         Wait::block_on(self.runtime.synchronize(Wait::Block))
     }
 
-    /// [`synchronize`](Self::synchronize) without blocking, under any executor.
+    /// Waits as [`synchronize`](Self::synchronize) does, but without blocking the thread. It works under any executor.
+    ///
+    /// # Errors
+    /// As [`synchronize`](Self::synchronize), except that it works in a browser.
     pub async fn synchronize_async(&self) -> Result<()> {
         self.runtime.synchronize(Wait::Yield).await
     }
 
-    /// Memory in use, and work done so far.
+    /// Tells how much memory is in use now, and how much work has been done so far. It does not wait for the device.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1.0f32, 2.0], [2])?;
+    /// let before = gpu.counters().dispatches;
+    /// (&x * 2.0 + 1.0).sqrt().eval()?;
+    /// assert_eq!(gpu.counters().dispatches - before, 1);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn counters(&self) -> Counters {
         self.runtime.counters()
     }
 
-    /// Frees the pooled buffers, and those kept for transfers, as soon as queued work is done with them.
+    /// Gives idle memory back to the device: the buffers that dropped tensors left in the pool, and those kept for
+    /// transfers. Each is freed as soon as queued work is done with it. Live tensors stay as they are.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// drop(gpu.zeros([1000], DType::F32)?);
+    /// gpu.synchronize()?;
+    /// gpu.trim_pool();
+    /// assert_eq!(gpu.counters().bytes_pooled, 0);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn trim_pool(&self) {
         self.runtime.trim_pool();
     }
 
-    /// Empties the pipeline cache.
+    /// Empties the cache of compiled kernels. Each is compiled again when it is next needed.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// gpu.zeros([4], DType::F32)?;
+    /// gpu.trim_pipelines();
+    /// assert_eq!(gpu.counters().pipelines_cached, 0);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn trim_pipelines(&self) {
         self.runtime.trim_pipelines();
     }
 
-    /// Waits for all work, and gives each kernel's time on the device since the last call, longest first.
+    /// Waits for all work, and gives the time that each kernel has taken on the device since the last call, longest
+    /// first.
+    ///
+    /// ```
+    /// # use stridewise::Gpu;
+    /// let gpu = Gpu::builder().profile(true).build()?;
+    /// gpu.tensor(&[1.0f32, 2.0], [2])?.exp().eval()?;
+    /// // Not every device has timestamp queries.
+    /// if let Ok(kernels) = gpu.take_profile() {
+    ///     assert!(kernels[0].label.contains("exp"));
+    ///     println!("{} took {:?}", kernels[0].label, kernels[0].total);
+    /// }
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// Unless [`GpuBuilder::profile`] was set and the device has timestamp queries.
+    /// As [`synchronize`](Self::synchronize), and [`ErrorKind::Argument`] unless [`GpuBuilder::profile`] was set and
+    /// the device has timestamp queries.
     pub fn take_profile(&self) -> Result<Vec<KernelTime>> {
         Wait::block_on(self.runtime.take_profile(Wait::Block))
     }
 
-    /// [`take_profile`](Self::take_profile) without blocking.
+    /// Gives the times of [`take_profile`](Self::take_profile) without blocking the thread.
+    ///
+    /// # Errors
+    /// As [`take_profile`](Self::take_profile), except that it works in a browser.
     pub async fn take_profile_async(&self) -> Result<Vec<KernelTime>> {
         self.runtime.take_profile(Wait::Yield).await
     }
@@ -177,7 +339,8 @@ impl fmt::Debug for Gpu {
     }
 }
 
-/// Options for a [`Gpu`], whether it opens its own device or [adopts](crate::interop::adopt) one.
+/// The options for a new [`Gpu`]. Start with [`Gpu::builder`], and end with [`build`](Self::build), or with
+/// [`interop::adopt`](crate::interop::adopt) for a device of your own.
 ///
 /// ```
 /// # use stridewise::{DType, ErrorKind, Gpu};
@@ -192,47 +355,98 @@ pub struct GpuBuilder {
 }
 
 impl GpuBuilder {
-    /// Lowers the limits. A device that the builder opens then has WebGPU's defaults for all others.
+    /// Lowers the limits that work is cut to fit, for example to try on a desktop what a browser allows. A limit above
+    /// the device's own has no effect. A device that the builder opens then has WebGPU's defaults for all its other
+    /// limits.
+    ///
+    /// ```
+    /// # use stridewise::{Gpu, Limits};
+    /// let gpu = Gpu::builder().limits(Limits::tiny()).build()?;
+    /// // This tensor now spans several buffers, and the answer is the same.
+    /// assert_eq!(gpu.full([500], 2i32)?.sum(0).eval()?.item::<i64>()?, 1000);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn limits(mut self, limits: Limits) -> Self {
         self.settings.limits = Some(limits);
         self
     }
 
-    /// The most bytes that tensors and the pool may hold together. The default is two thirds of RAM on software and
-    /// integrated adapters, and otherwise what the device has.
+    /// Sets the most bytes that tensors and the pool may hold together. An allocation that cannot be made to fit gives
+    /// [`ErrorKind::Memory`], as in the example of [`GpuBuilder`].
+    ///
+    /// The default is two thirds of RAM on software and integrated adapters outside a browser. Elsewhere there is no
+    /// budget, and only the device's own memory counts.
     pub fn memory_budget(mut self, bytes: u64) -> Self {
         self.settings.memory_budget = Some(bytes);
         self
     }
 
-    /// The most bytes of idle buffers to keep. The default is a quarter of the memory budget, or 8 GiB without one.
-    /// Beyond 64 MiB, the pool also holds no more than tensors once did.
+    /// Sets the most bytes of idle buffers to keep for later tensors. The default is a quarter of the memory budget, or
+    /// 8 GiB without one. Beyond 64 MiB, the pool also holds no more than tensors once did.
+    ///
+    /// ```
+    /// # use stridewise::{DType, Gpu};
+    /// let gpu = Gpu::builder().pool_capacity(0).build()?;
+    /// drop(gpu.zeros([1000], DType::F32)?);
+    /// gpu.synchronize()?;
+    /// assert_eq!(gpu.counters().bytes_pooled, 0);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn pool_capacity(mut self, bytes: u64) -> Self {
         self.settings.pool_bytes = Some(bytes);
         self
     }
 
-    /// The most compiled kernels to keep. The default is 512.
+    /// Sets the most compiled kernels to keep. Those that were used most recently stay. The default is 512.
+    ///
+    /// ```
+    /// # use stridewise::Gpu;
+    /// let gpu = Gpu::builder().pipeline_capacity(1).build()?;
+    /// (gpu.full([4], 1)? + 1).eval()?;
+    /// assert_eq!(gpu.counters().pipelines_cached, 1);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn pipeline_capacity(mut self, count: usize) -> Self {
         self.settings.pipelines = count;
         self
     }
 
-    /// Times each dispatch, for [`Gpu::take_profile`]. This slows small operations.
+    /// Sets whether each dispatch is timed for [`Gpu::take_profile`], which has an example. Timing slows small
+    /// operations, and is off by default.
     pub fn profile(mut self, profile: bool) -> Self {
         self.settings.profile = profile;
         self
     }
 
-    /// Opens a device as [`Gpu::new`] does.
+    /// Opens a device with these options. It chooses the adapter as [`Gpu::new`] does.
+    ///
+    /// ```
+    /// # use stridewise::{Gpu, Limits};
+    /// let gpu = Gpu::builder().limits(Limits::webgpu()).build()?;
+    /// assert!(gpu.limits().binding_bytes <= 128 << 20);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If there is no adapter, or the limits are too low to work with.
+    /// As [`Gpu::new`], and [`ErrorKind::Device`] if the limits are below the least that [`Limits`] allows.
     pub fn build(self) -> Result<Gpu> {
         Wait::block_on(self.build_async())
     }
 
-    /// [`build`](Self::build) without blocking, as a browser requires.
+    /// Opens a device as [`build`](Self::build) does, but without blocking the thread. This is how to open one in a
+    /// browser.
+    ///
+    /// ```
+    /// # use stridewise::Gpu;
+    /// # pollster::block_on(async {
+    /// let gpu = Gpu::builder().build_async().await?;
+    /// assert_eq!(gpu.full([2], 7u8)?.read::<u8>().await?, [7, 7]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// # }).unwrap();
+    /// ```
+    ///
+    /// # Errors
+    /// As [`build`](Self::build), except that it works in a browser.
     pub async fn build_async(self) -> Result<Gpu> {
         Ok(Gpu { runtime: Arc::new(Runtime::open(&self.settings).await?) })
     }

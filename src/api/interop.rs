@@ -1,8 +1,13 @@
-//! Working inside an application that uses wgpu itself. This is the only module whose API has wgpu's types.
+//! Working inside an application that uses wgpu itself. This is the only module whose API has wgpu's types, and it
+//! re-exports the [`wgpu`] that the library was built with.
+//!
+//! - [`adopt`] runs the library on your device. [`device`] and [`queue`] reach one that the library opened.
+//! - [`wrap`] makes a tensor of your buffer, and [`buffers`] hands out a tensor's own. Neither copies.
+//! - [`encode`] puts [recorded](Gpu::record) work between the passes of your own encoder.
 //!
 //! Work on a buffer that is wrapped or handed out is submitted before `eval` returns, so it is in order with the
-//! application's own submissions. Such a buffer is never pooled, and never given to another result. To put work between the
-//! passes of one encoder, [record](Gpu::record) it and [`encode`] it.
+//! application's own submissions. It therefore runs before any encoder that you have yet to submit. Such a buffer is
+//! never pooled, and never given to another result.
 //!
 //! ```
 //! use stridewise::interop::{self, wgpu};
@@ -28,32 +33,70 @@ pub use wgpu;
 
 use crate::api::{Expr, Gpu, GpuBuilder, Recording, Tensor};
 use crate::runtime::{Runtime, Storage, refuse_while_recording};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Layout, Result};
 
-/// Makes a [`Gpu`] of the application's device, with the limits and features that it has. Its error and device-lost
-/// handlers stay in place.
+/// Makes a [`Gpu`] that runs on the application's device, with the limits and features that it has and the options of
+/// `builder`. The device's error and device-lost handlers stay in place.
+///
+/// ```
+/// # use stridewise::Gpu;
+/// # use stridewise::interop::{self};
+/// # let host = Gpu::new()?;
+/// # let (device, queue) = (interop::device(&host).clone(), interop::queue(&host).clone());
+/// // `device` and `queue` are those of your renderer.
+/// let gpu = interop::adopt(Gpu::builder().memory_budget(1 << 20), &device, &queue)?;
+/// assert_eq!(gpu.full([2], 7u8)?.to_vec::<u8>()?, [7, 7]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 ///
 /// # Errors
-/// If the device allows less than [`wgpu::Limits::downlevel_defaults`] does of something that kernels need, or
-/// the queue is another device's.
+/// - [`ErrorKind::Device`] if the device allows less than [`wgpu::Limits::downlevel_defaults`] does of something that
+///   kernels need, or the builder's limits are too low.
+/// - [`ErrorKind::Argument`] if the queue is another device's.
 pub fn adopt(builder: GpuBuilder, device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Gpu> {
     Ok(Gpu { runtime: Arc::new(Runtime::new(device.clone(), queue.clone(), &builder.settings)?) })
 }
 
-/// The device that a `Gpu` runs on.
+/// The wgpu device that a `Gpu` runs on, for making buffers and encoders that go with its tensors.
 pub fn device(gpu: &Gpu) -> &wgpu::Device {
     &gpu.runtime.device
 }
 
-/// The queue that a `Gpu` submits to.
+/// The wgpu queue that a `Gpu` submits to. Submit your own encoders to it, as the example of [`encode`] does.
 pub fn queue(gpu: &Gpu) -> &wgpu::Queue {
     &gpu.runtime.queue
 }
 
-/// A view of a buffer, with no copy. Strides and the offset count elements. Views of one buffer are known to alias.
+/// Makes a tensor that views one of the application's buffers, with no copy.
+///
+/// The strides and the offset count elements, not bytes. The buffer must be of the `Gpu`'s device. You may wrap it many
+/// times, and the library knows that those views may overlap.
+///
+/// ```
+/// # use stridewise::DType;
+/// # use stridewise::interop::{self, wgpu};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let buffer = interop::device(&gpu).create_buffer(&wgpu::BufferDescriptor {
+///     label: None,
+///     size: 8,
+///     usage: wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST,
+///     mapped_at_creation: false,
+/// });
+/// interop::queue(&gpu).write_buffer(&buffer, 0, &[10, 20, 30, 255, 11, 21, 31, 255]);
+/// // The green of two RGBA pixels.
+/// let green = interop::wrap(&gpu, &buffer, DType::U8, [2], [4], 1)?;
+/// assert_eq!(green.to_vec::<u8>()?, [20, 21]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 ///
 /// # Errors
-/// If the buffer lacks `STORAGE` usage, or the view reaches past its last whole 4-byte word.
+/// - [`ErrorKind::Argument`] if the buffer lacks `STORAGE` usage.
+/// - [`ErrorKind::View`] if there is not one stride for each axis, or the view reaches before the buffer's start or
+///   past its last whole 4-byte word.
+/// - [`ErrorKind::Shape`] if the shape has more than 16 axes, and [`ErrorKind::Size`] if its size in bytes overflows
+///   `isize`.
 pub fn wrap(
     gpu: &Gpu,
     buffer: &wgpu::Buffer,
@@ -72,15 +115,29 @@ pub fn wrap(
     Ok(Tensor::new(storage, dtype, layout))
 }
 
-/// Submits queued work, and hands out the buffers that hold a tensor's storage, end to end. There is one unless the
-/// storage is empty or larger than [`Limits::buffer_bytes`](crate::Limits::buffer_bytes). [`Tensor::offset`] and
-/// [`Tensor::strides`] say where the elements lie. The last buffer may be longer than the storage; the rest is zero.
+/// Submits queued work, and hands out the wgpu buffers that hold a tensor's storage, end to end.
+///
+/// There is one unless the storage is empty or larger than [`Limits::buffer_bytes`](crate::Limits::buffer_bytes).
+/// [`Tensor::offset`] and [`Tensor::strides`] say where the elements lie. The last buffer may be longer than the
+/// storage; the rest is zero.
 ///
 /// A tensor that a recording makes can be handed out before the first run, and holds zeros until then. A run may leave
 /// anything in the rest of its last buffer.
 ///
+/// ```
+/// # use stridewise::interop::{self};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let x = gpu.tensor(&[1u8, 2, 3, 4], [4])?;
+/// let buffers = interop::buffers(&x)?;
+/// interop::queue(&gpu).write_buffer(&buffers[0], 0, &[5, 6, 7, 8]);
+/// assert_eq!(x.to_vec::<u8>()?, [5, 6, 7, 8]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+///
 /// # Errors
-/// If the work that was to write the tensor failed, or inside [`Gpu::record`].
+/// - [`ErrorKind::Device`] if the work that was to write the tensor failed, the submission fails, or the device is
+///   lost.
+/// - [`ErrorKind::Argument`] inside [`Gpu::record`].
 pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
     refuse_while_recording("`interop::buffers`")?;
     let storage = tensor.storage();
@@ -98,17 +155,14 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
     Ok(buffers)
 }
 
-/// Puts a recording into an encoder of the same device, as compute passes after those that it has so far. The work runs
-/// when the application submits the encoder, and not at all if that is dropped. A recording can be encoded any number
-/// of times, and dropped at once.
+/// Puts a recording into an encoder of the same device, as compute passes after the commands that it has so far.
+///
+/// The work runs when the application submits the encoder, and not at all if that is dropped. A recording can be
+/// encoded any number of times, and dropped at once.
 ///
 /// Whatever the library is asked to do with the recording's tensors before that submission comes before the encoded
 /// work, even if it is asked after this call. To keep that order, such work is from now on submitted before `eval`
 /// returns. This call submits nothing, unless some that was queued since [`Gpu::record`] is still waiting.
-///
-/// # Errors
-/// If work that was to write one of its tensors failed, a wrapped buffer has been destroyed, or the device is known to
-/// be lost. The encoder is then unchanged. The library does not learn of a fault in the application's submission.
 ///
 /// ```
 /// use stridewise::interop::{self, wgpu};
@@ -124,12 +178,21 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
 /// assert_eq!(count.item::<i32>()?, 2);
 /// # Ok::<(), stridewise::Error>(())
 /// ```
+///
+/// # Errors
+/// After these the encoder is unchanged. The library does not learn of a fault in the application's submission.
+///
+/// - [`ErrorKind::Device`] if work that was to write one of its tensors failed, a wrapped buffer has been destroyed, or
+///   the device is known to be lost.
+/// - [`ErrorKind::Argument`] if it uses the result of another recording that has not run, or inside [`Gpu::record`].
 pub fn encode<T>(recording: &Recording<T>, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
     recording.replay.encode(encoder)
 }
 
-/// Declares that the application has made a tensor's storage good again. After a failed write, every view of that
-/// storage gives the error until this is called, or until [`Tensor::write`] replaces all of it.
+/// Declares that a tensor's storage holds good values again, because the application has rewritten it through wgpu.
+///
+/// After a failed write, every view of that storage gives the error until this is called, or until [`Tensor::write`]
+/// replaces all of it. This call changes no element.
 pub fn clear_fault(tensor: &Tensor) {
     tensor.storage().clear_fault();
 }

@@ -1,23 +1,41 @@
 //! Overlaps of masks, such as those of instance segmentation.
 //!
-//! Masks are tensors of shape `[N, H, W]`, of any type and layout, in which anything but zero is inside. For NMS of
-//! masks, give their overlaps to [`boxes::nms_from_overlaps`](crate::boxes::nms_from_overlaps).
+//! Masks are tensors of shape `[N, H, W]`, of any type and layout, in which anything but zero is inside. [`overlaps`]
+//! compares every pair of two sets. For non-maximum suppression of masks, give its result to
+//! [`boxes::nms_from_overlaps`](crate::boxes::nms_from_overlaps):
+//!
+//! ```
+//! # let gpu = stridewise::Gpu::new()?;
+//! use stridewise::boxes::{self, Nms};
+//! use stridewise::masks::{self, Measure};
+//!
+//! // The first two masks share two of their three pixels.
+//! let found = gpu.tensor(&[1u8, 1, 1, 0, 1, 1, 0, 0, 0, 0, 0, 1], [3, 2, 2])?;
+//! let scores = gpu.tensor(&[0.8f32, 0.9, 0.3], [3])?;
+//! let iou = masks::overlaps(&found, &found, Measure::Iou)?;
+//! let kept = boxes::nms_from_overlaps(&iou, &scores, &Nms::new(0.5))?;
+//! assert_eq!(kept.indices.to_vec::<i64>()?, [1, 2, -1]);
+//! # Ok::<(), stridewise::Error>(())
+//! ```
 
 use crate::api::Tensor;
 use crate::api::launcher::launcher_for;
 use crate::kernels::masks;
 use crate::launch::Mode;
+#[cfg(doc)]
+use crate::types::ErrorKind;
 pub use crate::types::Measure;
 use crate::types::{DType, Error, Result};
 
 const OP: &str = "masks::overlaps";
 
-/// The IoU or IoF of each of the masks `[N, H, W]` with each of `[M, H, W]`, as `f32` `[N, M]`. It is the ratio of two
-/// exact counts of pixels, and 0 where nothing meets. Working memory is at most a bit for each pixel, and a word for each
-/// pair.
+/// Measures how much each of the `first` masks `[N, H, W]` overlaps each of the `second` `[M, H, W]`, as `f32`
+/// `[N, M]`.
 ///
-/// # Errors
-/// If the shapes do not fit, the measure is another one, or a mask has 2^32 pixels or more.
+/// [`Measure::Iou`] divides the pixels that two masks share by those in either, and [`Measure::Iof`] by those in the
+/// first. The counts are exact; they are divided in `f64` and rounded to `f32`. Masks that do not meet give 0.
+///
+/// It only queues work. Working memory is at most a bit for each pixel, and a word for each pair.
 ///
 /// ```
 /// use stridewise::masks::{self, Measure};
@@ -27,6 +45,12 @@ const OP: &str = "masks::overlaps";
 /// assert_eq!(masks::overlaps(&found, &truth, Measure::Iou)?.to_vec::<f32>()?, [0.5, 0.0]);
 /// # Ok::<(), stridewise::Error>(())
 /// ```
+///
+/// # Errors
+/// - [`ErrorKind::Shape`] unless both sets have three axes, with the same height and width.
+/// - [`ErrorKind::Argument`] if the measure is not IoU or IoF.
+/// - [`ErrorKind::Size`] if a mask has 2^32 pixels or more.
+/// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn overlaps(first: &Tensor, second: &Tensor, measure: Measure) -> Result<Tensor> {
     let mut launcher = launcher_for(OP, [&first.0, &second.0], Mode::RUN)?;
     let &[rows, height, width] = first.shape() else {

@@ -5,13 +5,17 @@ use std::sync::Arc;
 
 use crate::api::Gpu;
 use crate::runtime::Replay;
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::Result;
 
-/// Work that [`Gpu::record`] has planned and compiled, to be [run](Self::run) any number of times, or
-/// [put into your own encoder](crate::interop::encode). `T` is what the recorded closure returned.
+/// Work that has been planned and compiled once, so that it can be run many times at little cost to the host.
 ///
-/// It keeps every tensor that it uses alive, and the buffers of its temporaries to itself. Those count toward the memory
-/// budget until it is dropped, which it may be at any time. Clones are cheap, and share all of that.
+/// [`Gpu::record`] makes one, and has an example. You can [run](Self::run) it, or
+/// [put it into your own encoder](crate::interop::encode). `T` is what the recorded closure returned.
+///
+/// It keeps every tensor that it uses alive, and the buffers of its temporaries to itself. Those count toward the
+/// memory budget until it is dropped, which it may be at any time. Clones are cheap, and share all of that.
 #[derive(Clone)]
 #[must_use = "a recording does nothing until it is run"]
 pub struct Recording<T = ()> {
@@ -20,14 +24,11 @@ pub struct Recording<T = ()> {
 }
 
 impl Gpu {
-    /// Calls `work` once, and keeps the dispatches that it makes on this thread instead of running them.
+    /// Calls `work` once, and keeps the dispatches that it makes on this thread as a [`Recording`] instead of running
+    /// them.
     ///
-    /// Each run reads the tensors as they are then, and writes the same outputs again. Shapes, scalars and the closure's
-    /// own choices are fixed, so put a value that changes from run to run into a tensor.
-    ///
-    /// # Errors
-    /// The closure's error; or if it makes more than 65,536 dispatches. Nothing has then changed. Inside the closure, a
-    /// read, an upload, a wait or work on another `Gpu` gives [`Error::NotRecordable`](crate::Error::NotRecordable).
+    /// Each run reads the tensors as they are then, and writes the same outputs again. Shapes, scalars and the
+    /// closure's own choices are fixed, so put a value that changes from run to run into a tensor.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;
@@ -43,6 +44,14 @@ impl Gpu {
     /// }
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// After any of these, no tensor has changed.
+    ///
+    /// - The error that the closure returns. Inside it, a read, an upload, a wait or work on another `Gpu` gives
+    ///   [`Error::NotRecordable`](crate::Error::NotRecordable), of kind [`ErrorKind::Argument`].
+    /// - [`ErrorKind::Size`] if it makes more than 65,536 dispatches.
+    /// - [`ErrorKind::Device`] if a wrapped buffer has been destroyed, or the device is lost.
     pub fn record<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Recording<T>> {
         let (replay, output) = self.runtime.record(work)?;
         Ok(Recording { replay, output })
@@ -50,22 +59,48 @@ impl Gpu {
 }
 
 impl<T> Recording<T> {
-    /// Queues the work, in order with all other work, as [`Expr::eval`](crate::Expr::eval) does. It plans and allocates
-    /// nothing, and makes at most one submission. Inside [`Gpu::record`], the run becomes part of that recording.
+    /// Queues one run of the work, in order with all other work, as [`Expr::eval`](crate::Expr::eval) does. It plans
+    /// and allocates nothing, and makes at most one submission. Inside [`Gpu::record`], the run becomes part of that
+    /// recording.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 3], [2])?;
+    /// let double = gpu.record(|| x.assign(&x * 2))?;
+    /// double.run()?;
+    /// double.run()?;
+    /// assert_eq!(x.to_vec::<i32>()?, [4, 12]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If work that was to write one of its tensors failed, a wrapped buffer has been destroyed, or the device is lost.
+    /// - [`ErrorKind::Device`] if work that was to write one of its tensors failed, a wrapped buffer has been
+    ///   destroyed, or the device is lost.
+    /// - [`ErrorKind::Argument`] if it uses the result of another recording that has not run, or if this thread is
+    ///   recording for another `Gpu`.
+    /// - [`ErrorKind::Size`] if it takes the recording that it becomes part of past 65,536 dispatches.
     pub fn run(&self) -> Result<()> {
         self.replay.run()
     }
 
-    /// What the closure returned. Each run overwrites a tensor that was made inside the closure, and before the first
-    /// one it gives [`Error::NotRun`](crate::Error::NotRun).
+    /// What the recorded closure returned. Each run overwrites a tensor that was made inside the closure. Before the
+    /// first run, using such a tensor gives [`Error::NotRun`](crate::Error::NotRun).
+    ///
+    /// ```
+    /// # use stridewise::Error;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 3], [2])?;
+    /// let negate = gpu.record(|| (-&x).eval())?;
+    /// assert!(matches!(negate.output().to_vec::<i32>(), Err(Error::NotRun)));
+    /// negate.run()?;
+    /// assert_eq!(negate.output().to_vec::<i32>()?, [-1, -3]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn output(&self) -> &T {
         &self.output
     }
 
-    /// The number of dispatches in one run.
+    /// The number of times that one run starts a kernel.
     pub fn dispatches(&self) -> u64 {
         self.replay.dispatches()
     }

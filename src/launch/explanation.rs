@@ -3,9 +3,22 @@
 use std::fmt;
 
 use crate::plan::Traversal;
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{Error, Result};
 
-/// The kernels that an operation would run. See [`Expr::explain`](crate::Expr::explain).
+/// The kernels that an operation would run, as [`Expr::explain`](crate::Expr::explain) tells them without running any.
+///
+/// `{}` prints a line for each kernel, and `{:#}` adds its WGSL.
+///
+/// ```
+/// # let gpu = stridewise::Gpu::new()?;
+/// let x = gpu.tensor(&[1.0f32, 2.0], [2])?;
+/// let plan = (&x * 2.0 + 1.0).explain()?;
+/// assert_eq!((plan.kernels.len(), plan.dispatches()), (1, 1));
+/// println!("{plan}");
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Explanation {
@@ -13,7 +26,7 @@ pub struct Explanation {
     pub kernels: Vec<KernelPlan>,
 }
 
-/// One kernel of an [`Explanation`].
+/// One kernel of an [`Explanation`]: its name, its source, and how it would be dispatched.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct KernelPlan {
@@ -21,26 +34,35 @@ pub struct KernelPlan {
     pub label: String,
     /// How its threads are laid out.
     pub traversal: Traversal,
-    /// The workgroups along each axis, in its largest dispatch.
+    /// The number of workgroups along each axis, in its largest dispatch.
     pub grid: [u32; 3],
-    /// How often it is dispatched.
+    /// How many times it is dispatched. Work that passes the device's limits takes several.
     pub dispatches: u64,
-    /// Its whole source.
+    /// Its whole source, in WGSL.
     pub wgsl: String,
 }
 
 impl Explanation {
-    /// The number of dispatches of all kernels.
+    /// The number of dispatches of all the kernels together. A dispatch starts one kernel once.
     pub fn dispatches(&self) -> u64 {
         self.kernels.iter().map(|kernel| kernel.dispatches).sum()
     }
 }
 
 impl KernelPlan {
-    /// The kernel in Metal Shading Language, as wgpu translates it. This works on every platform.
+    /// Translates the kernel to Metal Shading Language, as wgpu would. This works on every platform, and needs no Metal
+    /// device.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let plan = gpu.tensor(&[1, -2], [2])?.abs().explain()?;
+    /// assert!(plan.kernels[0].msl()?.contains("#include <metal_stdlib>"));
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If naga rejects the kernel, which is a bug.
+    /// [`ErrorKind::Device`](crate::ErrorKind::Device) if naga, wgpu's translator, rejects the source. Unless you have
+    /// changed [`wgsl`](Self::wgsl), that is a bug.
     pub fn msl(&self) -> Result<String> {
         crate::shader::msl::translate(&self.wgsl)
             .map_err(|detail| Error::Compile { kernel: self.label.clone(), detail })

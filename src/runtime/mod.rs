@@ -47,23 +47,24 @@ use crate::types::tuning::{
 };
 use crate::types::{Error, Limits, Result};
 
-/// What a [`Gpu`](crate::Gpu) holds now, and what it has done since it was made.
+/// The memory that a [`Gpu`](crate::Gpu) holds now, and the work that it has done since it was made.
+/// [`Gpu::counters`](crate::Gpu::counters) gives them, and has an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {
-    /// Bytes of the buffers that tensors and recordings use. Wrapped buffers are not counted.
+    /// The bytes of the buffers that tensors and recordings use. Wrapped buffers are not counted.
     pub bytes_live: u64,
-    /// Bytes of the buffers that wait in the pool.
+    /// The bytes of the idle buffers that wait in the pool for a later tensor.
     pub bytes_pooled: u64,
-    /// Storage buffers created.
+    /// How many storage buffers have been created. One that is reused from the pool does not count again.
     pub buffers_created: u64,
-    /// Pipelines in the cache.
+    /// How many compiled kernels are in the cache now.
     pub pipelines_cached: u64,
-    /// Pipelines compiled.
+    /// How many times a kernel has been compiled.
     pub pipelines_compiled: u64,
-    /// Kernels dispatched, except through the application's encoder.
+    /// How many times a kernel has been dispatched, except through the application's encoder.
     pub dispatches: u64,
-    /// Command buffers submitted.
+    /// How many command buffers have been submitted to the device.
     pub submissions: u64,
 }
 

@@ -23,19 +23,20 @@ impl Default for Settings {
     }
 }
 
-/// Which adapter a [`Gpu`](crate::Gpu) runs on.
+/// Which adapter a [`Gpu`](crate::Gpu) runs on, as [`Gpu::adapter`](crate::Gpu::adapter) tells. `{}` prints its name
+/// and its backend.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AdapterInfo {
     /// The adapter's own name.
     pub name: String,
-    /// `metal`, `vulkan`, `dx12`, `gl` or `webgpu`.
+    /// The graphics API that reaches it: `metal`, `vulkan`, `dx12`, `gl` or `webgpu`.
     pub backend: &'static str,
     /// The driver's name and version.
     pub driver: String,
-    /// Whether it runs on the CPU.
+    /// Whether it is a driver that runs kernels on the CPU.
     pub is_software: bool,
-    /// Whether its memory is the host's.
+    /// Whether its memory is the host's, as that of a software adapter or an integrated GPU is.
     pub shares_host_memory: bool,
 }
 

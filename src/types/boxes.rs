@@ -3,17 +3,22 @@
 use crate::types::{DType, named_enum};
 
 named_enum! {
-    /// A measure of how much two boxes overlap.
+    /// A measure of how much two boxes overlap. Masks and rotated boxes have only the first two.
+    ///
+    /// For upright boxes, each step of IoU and IoF is correctly rounded. The other three are within 2e-6 of their
+    /// formulas computed in `f32`, unless an area overflows.
     pub enum Measure: "overlap measure" {
-        /// Intersection over union.
+        /// Intersection over union (IoU): the area that both cover, over the area that either covers. It is from 0 to
+        /// 1.
         Iou = "iou",
-        /// Intersection over the first box's area.
+        /// Intersection over foreground (IoF): the area that both cover, over the area of the first. It is from 0 to 1.
         Iof = "iof",
-        /// IoU, less the share of the enclosing box that neither covers.
+        /// Generalised IoU (GIoU): the IoU, less the share of the enclosing box that neither covers.
         Giou = "giou",
-        /// IoU, less the squared distance of the centres over the enclosing box's squared diagonal.
+        /// Distance IoU (DIoU): the IoU, less the squared distance of the centres over the enclosing box's squared
+        /// diagonal.
         Diou = "diou",
-        /// DIoU, less a term for differing aspect ratios.
+        /// Complete IoU (CIoU): the DIoU, less a term for differing aspect ratios.
         Ciou = "ciou",
     }
 }
@@ -26,18 +31,21 @@ impl Measure {
 }
 
 named_enum! {
-    /// What a box's numbers are.
+    /// What the numbers of a box mean.
     pub enum BoxFormat: "box format" {
-        /// Two corners.
+        /// `[x1, y1, x2, y2]`: the low corner and the high corner, as in torchvision.
         Xyxy = "xyxy",
-        /// The low corner, the width and the height, as in COCO.
+        /// `[x, y, width, height]`: the low corner and the size, as in COCO.
         Xywh = "xywh",
-        /// The centre, the width and the height, as in YOLO.
+        /// `[x, y, width, height]`: the centre and the size, as in YOLO.
         Cxcywh = "cxcywh",
     }
     unlisted {
         /// A rotated box of five numbers, as in mmcv: the centre, the width, the height, and the angle of the width's
         /// axis, in radians from x toward y. It is not in [`ALL`](Self::ALL), which has the formats of four numbers.
+        ///
+        /// An overlap of two is within 2e-6 times their longest side over their shortest, and within 1e-4 while that
+        /// ratio is below 10^10.
         Cxcywhr = "cxcywhr",
     }
 }

@@ -2,47 +2,60 @@
 
 use std::ops::RangeInclusive;
 
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{Error, Result, named_enum};
 
 named_enum! {
-    /// The type of a tensor's elements. None needs an optional GPU feature.
+    /// The type of a tensor's elements, as a value that is known at run time.
+    ///
+    /// Each is stored at its natural size, and none needs an optional GPU feature. [`Element`](crate::Element) leads
+    /// from a Rust type to its `DType`.
+    ///
+    /// ```
+    /// # use stridewise::{DType, Kind};
+    /// let dtype: DType = "bf16".parse()?;
+    /// assert_eq!((dtype, dtype.size(), dtype.kind()), (DType::BF16, 2, Kind::Float));
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub enum DType: "type" {
-        /// One byte: any non-zero one reads as true, and 0 or 1 is written.
+        /// A [`bool`] in one byte. Any byte but zero reads as true, and 0 or 1 is written.
         Bool = "bool",
-        /// [`u8`]
+        /// An unsigned integer of 8 bits, [`u8`].
         U8 = "u8",
-        /// [`i8`]
+        /// A signed integer of 8 bits, [`i8`].
         I8 = "i8",
-        /// [`u16`]
+        /// An unsigned integer of 16 bits, [`u16`].
         U16 = "u16",
-        /// [`i16`]
+        /// A signed integer of 16 bits, [`i16`].
         I16 = "i16",
-        /// [`u32`]
+        /// An unsigned integer of 32 bits, [`u32`].
         U32 = "u32",
-        /// [`i32`]
+        /// A signed integer of 32 bits, [`i32`].
         I32 = "i32",
-        /// [`u64`]
+        /// An unsigned integer of 64 bits, [`u64`].
         U64 = "u64",
-        /// [`i64`]
+        /// A signed integer of 64 bits, [`i64`].
         I64 = "i64",
-        /// [`half::f16`]
+        /// An IEEE 754 float of 16 bits, [`half::f16`].
         F16 = "f16",
-        /// [`half::bf16`]
+        /// A float of 16 bits with the range of `f32` and fewer digits than `f16`, [`half::bf16`].
         BF16 = "bf16",
-        /// [`f32`]
+        /// An IEEE 754 float of 32 bits, [`f32`].
         F32 = "f32",
-        /// [`f64`]
+        /// An IEEE 754 float of 64 bits, [`f64`].
         F64 = "f64",
-        /// [`num_complex::Complex32`]
+        /// A complex number of two `f32`, the real part first, [`num_complex::Complex32`].
         C64 = "c64",
     }
 }
 
-/// A family of types. In promotion the higher kind wins.
+/// A family of types. The kinds are ordered from `Bool` up to `Complex`, and in [promotion](DType::promote) the higher
+/// one wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Kind {
-    /// `bool`
+    /// The type `bool` alone.
     Bool,
     /// Signed and unsigned integers.
     Integer,
@@ -53,7 +66,7 @@ pub enum Kind {
 }
 
 impl DType {
-    /// Bytes in one element.
+    /// The number of bytes in one element.
     pub const fn size(self) -> usize {
         match self {
             Self::Bool | Self::U8 | Self::I8 => 1,
@@ -73,10 +86,10 @@ impl DType {
         }
     }
 
-    /// The common type of two tensors: the higher kind, then the smallest type that holds both.
+    /// The type that tensors of two types are converted to when they meet in an operation.
     ///
-    /// # Errors
-    /// `u64` with a signed integer, and `f64` with `c64`, have none.
+    /// As in PyTorch, the type of the higher [`Kind`] wins. Within one kind it is the smallest type that holds both, so
+    /// `f16` with `bf16` gives `f32`.
     ///
     /// ```
     /// # use stridewise::DType;
@@ -84,6 +97,9 @@ impl DType {
     /// assert_eq!(DType::I64.promote(DType::F16)?, DType::F16);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`ErrorKind::DType`] for `u64` with a signed integer, and for `f64` with `c64`, as no type holds both.
     pub fn promote(self, other: Self) -> Result<Self> {
         use DType::*;
         let order = |dtype: Self| (dtype.kind(), dtype.size(), dtype as u8);

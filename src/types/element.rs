@@ -6,9 +6,15 @@ use num_complex::Complex32;
 use crate::types::{DType, Scalar};
 
 /// A Rust type that a tensor can hold: `bool`, the integers of 8 to 64 bits, [`f16`](struct@f16), [`bf16`], `f32`,
-/// `f64` and [`Complex32`]. The trait is sealed.
+/// `f64` and [`Complex32`]. The trait is sealed, so no other type can implement it.
+///
+/// ```
+/// # use stridewise::DType;
+/// # use stridewise::Element;
+/// assert_eq!(u16::DTYPE, DType::U16);
+/// ```
 pub trait Element: Sealed + Into<Scalar> + std::fmt::Debug + std::fmt::Display + Send + Sync {
-    /// The run-time name of this type.
+    /// The [`DType`] of a tensor that holds this type.
     const DTYPE: DType;
 }
 

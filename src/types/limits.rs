@@ -4,8 +4,8 @@ use crate::types::{Error, Result};
 
 /// Upper bounds on what the library asks of a device. A [`Gpu`](crate::Gpu) uses the lower of these and the device's.
 ///
-/// Lowering them changes how work is cut, never a result, so small tensors can test what happens to huge ones.
-/// Only sorting, matching and NMS may refuse what they could do otherwise.
+/// Work that passes a limit is cut into parts that fit. So lowering them never changes a result, and small tensors can
+/// test what happens to huge ones. Only sorting, matching and NMS may refuse what they could do otherwise.
 ///
 /// ```
 /// # use stridewise::{Gpu, Limits};
@@ -16,48 +16,52 @@ use crate::types::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// The largest storage binding. A `Gpu` rounds it down to a power of two from 256 bytes to 1 GiB.
+    /// The most bytes in a storage binding, which is the part of a buffer that a kernel can reach at once. A `Gpu`
+    /// needs 256, and rounds it down to a power of two, and to 1 GiB at most.
     pub binding_bytes: u64,
-    /// The largest buffer. A `Gpu` rounds it down to whole bindings, and to 2 GiB at most.
+    /// The most bytes in a buffer; a larger tensor spans several. A `Gpu` needs 256, and rounds it down to whole
+    /// bindings, and to 2 GiB at most.
     pub buffer_bytes: u64,
-    /// The most workgroups along one axis of a grid.
+    /// The most workgroups along one axis of a kernel's grid. A `Gpu` needs 1, and uses up to 65,535.
     pub workgroups_per_axis: u32,
     /// The most storage bindings in one kernel. A `Gpu` needs 4 and uses up to 16.
     pub bindings: u32,
 }
 
 impl Limits {
-    /// WebGPU's defaults, which every browser offers.
+    /// WebGPU's default limits, which every browser offers: 128 MiB in a binding, 256 MiB in a buffer, 65,535
+    /// workgroups along an axis, and 8 bindings.
     pub const fn webgpu() -> Self {
         Self { binding_bytes: 128 << 20, buffer_bytes: 256 << 20, workgroups_per_axis: 65_535, bindings: 8 }
     }
 
-    /// What wgpu reports on Metal.
+    /// The limits that wgpu sets for Metal, so that work on another backend can be cut as it would be there.
     pub const fn metal() -> Self {
         Self { binding_bytes: (1 << 32) - 4, buffer_bytes: (1 << 32) - 1, bindings: 29, ..Self::webgpu() }
     }
 
-    /// Very low limits, for tests: 256-byte bindings, 1 KiB buffers and 3 workgroups an axis.
+    /// Very low limits, for tests: 256 bytes in a binding, 1 KiB in a buffer, 3 workgroups along an axis, and 4
+    /// bindings.
     pub const fn tiny() -> Self {
         Self { binding_bytes: 256, buffer_bytes: 1024, workgroups_per_axis: 3, bindings: 4 }
     }
 
-    /// Sets [`binding_bytes`](Self::binding_bytes).
+    /// The same limits with another [`binding_bytes`](Self::binding_bytes), the size of a storage binding.
     pub const fn with_binding_bytes(self, binding_bytes: u64) -> Self {
         Self { binding_bytes, ..self }
     }
 
-    /// Sets [`buffer_bytes`](Self::buffer_bytes).
+    /// The same limits with another [`buffer_bytes`](Self::buffer_bytes), the size of a buffer.
     pub const fn with_buffer_bytes(self, buffer_bytes: u64) -> Self {
         Self { buffer_bytes, ..self }
     }
 
-    /// Sets [`workgroups_per_axis`](Self::workgroups_per_axis).
+    /// The same limits with another [`workgroups_per_axis`](Self::workgroups_per_axis), the length of a grid.
     pub const fn with_workgroups_per_axis(self, workgroups_per_axis: u32) -> Self {
         Self { workgroups_per_axis, ..self }
     }
 
-    /// Sets [`bindings`](Self::bindings).
+    /// The same limits with another number of [`bindings`](Self::bindings) in one kernel.
     pub const fn with_bindings(self, bindings: u32) -> Self {
         Self { bindings, ..self }
     }

@@ -15,10 +15,10 @@ macro_rules! named_enum {
         }
 
         impl $enum {
-            /// Every variant, unless one says otherwise.
+            /// Every variant in the order of declaration, except any whose own documentation says that it is left out.
             pub const ALL: &'static [Self] = &[$(Self::$variant),*];
 
-            /// The lower-case name, which [`str::parse`] reads back.
+            /// The variant's lower-case name. It is what `{}` prints, and what [`str::parse`] reads back.
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
@@ -36,6 +36,10 @@ macro_rules! named_enum {
         impl std::str::FromStr for $enum {
             type Err = $crate::types::Error;
 
+            /// Finds the variant with this [`name`](Self::name).
+            ///
+            /// # Errors
+            /// [`ErrorKind::Argument`](crate::ErrorKind::Argument) for any other text. The message lists the names.
             fn from_str(name: &str) -> $crate::types::Result<Self> {
                 let every = [$(Self::$variant,)* $($(Self::$other,)*)?];
                 every.into_iter().find(|known| known.name() == name).ok_or_else(|| {

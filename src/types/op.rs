@@ -2,16 +2,38 @@
 
 use std::ops::RangeInclusive;
 
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Kind, Picking, Reduction, Result, Sorting, describe, named_enum, operations};
 
 macro_rules! enums {
     (BinaryOp $binary:tt UnaryOp $unary:tt) => {
         enums! {
-            /// An element-wise operation on two operands, for choosing at run time. See [`Expr::binary`](crate::Expr::binary).
+            /// An element-wise operation on two operands, `a` and `b`, as a value that can be chosen at run time.
+            ///
+            /// [`Expr::binary`](crate::Expr::binary) applies one. Each is also an operator, or a method of `Tensor` and
+            /// `Expr` with the same name, which has an example.
+            ///
+            /// ```
+            /// # use stridewise::BinaryOp;
+            /// assert_eq!("floor_div".parse::<BinaryOp>()?, BinaryOp::FloorDiv);
+            /// assert_eq!(BinaryOp::LogAddExp.name(), "logaddexp");
+            /// # Ok::<(), stridewise::Error>(())
+            /// ```
             BinaryOp: "binary operation" $binary
         }
         enums! {
-            /// An element-wise operation on one operand, for choosing at run time. See [`Expr::unary`](crate::Expr::unary).
+            /// An element-wise operation on one operand, `a`, as a value that can be chosen at run time.
+            ///
+            /// [`Expr::unary`](crate::Expr::unary) applies one. Each is also an operator, or a method of `Tensor` and
+            /// `Expr` with the same name, which has an example.
+            ///
+            /// ```
+            /// # use stridewise::UnaryOp;
+            /// assert_eq!("is_nan".parse::<UnaryOp>()?, UnaryOp::IsNan);
+            /// assert!(UnaryOp::ALL.contains(&UnaryOp::Gelu));
+            /// # Ok::<(), stridewise::Error>(())
+            /// ```
             UnaryOp: "unary operation" $unary
         }
     };
@@ -201,10 +223,7 @@ impl Op {
 }
 
 impl BinaryOp {
-    /// The type of this operation's result for two tensors. It needs no device.
-    ///
-    /// # Errors
-    /// If the types have no common one, or the operation is not defined for it.
+    /// The type that this operation gives for tensors of two types. It needs no device.
     ///
     /// ```
     /// # use stridewise::{BinaryOp, DType};
@@ -212,6 +231,9 @@ impl BinaryOp {
     /// assert_eq!(op.result_type(DType::U8, DType::I32)?, DType::F32);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`ErrorKind::DType`] if the types have no common one, or the operation is not defined for it.
     pub fn result_type(self, left: DType, right: DType) -> Result<DType> {
         let op = Op::Binary(self);
         let common = if op.traits().rule == Rule::Logical { DType::Bool } else { left.promote(right)? };
@@ -220,10 +242,17 @@ impl BinaryOp {
 }
 
 impl UnaryOp {
-    /// The type of this operation's result. It needs no device.
+    /// The type that this operation gives for a tensor of some type. It needs no device.
+    ///
+    /// ```
+    /// # use stridewise::{DType, UnaryOp};
+    /// assert_eq!(UnaryOp::Sqrt.result_type(DType::I32)?, DType::F32);
+    /// assert!(UnaryOp::CountOnes.result_type(DType::F32).is_err());
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If the operation is not defined for the type.
+    /// [`ErrorKind::DType`] if the operation is not defined for the type.
     pub fn result_type(self, operand: DType) -> Result<DType> {
         let op = Op::Unary(self);
         Ok(op.result_type(op.operand_type(operand)?))

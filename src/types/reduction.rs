@@ -1,40 +1,44 @@
 //! The operations that look at whole axes: reductions and sorts.
 
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Kind, Result, Shape, named_enum};
 
 named_enum! {
-    /// A reduction, for choosing at run time. See [`Expr::reduce`](crate::Expr::reduce).
+    /// A reduction, as a value that can be chosen at run time. [`Expr::reduce`](crate::Expr::reduce) applies one. The
+    /// method that each variant names has its full rule.
     pub enum ReduceOp: "reduction" {
-        /// [`Expr::sum`](crate::Expr::sum)
+        /// The total, as [`Expr::sum`](crate::Expr::sum) gives it: exact for integers, and rounded once for floats.
         Sum = "sum",
-        /// [`Expr::mean`](crate::Expr::mean)
+        /// The average, as [`Expr::mean`](crate::Expr::mean) gives it: a float, within 1 ULP of the total over the
+        /// count.
         Mean = "mean",
-        /// [`Expr::max`](crate::Expr::max)
+        /// The highest element, exactly, as [`Expr::max`](crate::Expr::max) gives it. A NaN wins.
         Max = "max",
-        /// [`Expr::min`](crate::Expr::min)
+        /// The lowest element, exactly, as [`Expr::min`](crate::Expr::min) gives it. A NaN wins.
         Min = "min",
-        /// [`Expr::argmax`](crate::Expr::argmax)
+        /// The index of the first highest element, as [`Expr::argmax`](crate::Expr::argmax) gives it. A NaN wins.
         ArgMax = "argmax",
-        /// [`Expr::argmin`](crate::Expr::argmin)
+        /// The index of the first lowest element, as [`Expr::argmin`](crate::Expr::argmin) gives it. A NaN wins.
         ArgMin = "argmin",
-        /// [`Expr::any`](crate::Expr::any)
+        /// Whether any element is not zero, as [`Expr::any`](crate::Expr::any) gives it.
         Any = "any",
-        /// [`Expr::all`](crate::Expr::all)
+        /// Whether no element is zero, as [`Expr::all`](crate::Expr::all) gives it.
         All = "all",
     }
 }
 
 impl ReduceOp {
-    /// The type of this reduction's result. It needs no device.
-    ///
-    /// # Errors
-    /// For the highest or the lowest of complex numbers.
+    /// The type that this reduction gives for a tensor of some type. It needs no device.
     ///
     /// ```
     /// # use stridewise::{DType, ReduceOp};
     /// assert_eq!(ReduceOp::Sum.result_type(DType::U8)?, DType::U64);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`ErrorKind::DType`] for `max`, `min`, `argmax` and `argmin` of `c64`.
     pub fn result_type(self, operand: DType) -> Result<DType> {
         self.term_type(operand).map(|terms| self.result_for(terms))
     }

@@ -7,7 +7,22 @@ use num_complex::Complex32;
 
 use crate::types::{DType, Error, Kind, Result};
 
-/// A Rust number in an expression. It takes the type of the tensor beside it.
+/// A Rust number in an expression, before it has a tensor's type. Every Rust number converts to one, so you rarely name
+/// this type.
+///
+/// It takes the type of the tensor beside it, whatever its own Rust type was. If it is of a higher [`Kind`] than the
+/// tensor, the result has the scalar's own [`dtype`](Self::dtype) instead. Beside `f16` or `bf16`, arithmetic keeps it
+/// in `f32`, while comparisons, `select`, `copysign` and `nextafter` round it.
+///
+/// ```
+/// # use stridewise::{DType, ErrorKind};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let bytes = gpu.tensor(&[1u8, 2], [2])?;
+/// assert_eq!((&bytes + 1i64).dtype()?, DType::U8);
+/// assert_eq!((&bytes + 0.5f64).dtype()?, DType::F32);
+/// assert_eq!((&bytes + 256).dtype().unwrap_err().kind(), ErrorKind::Scalar);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Scalar {
@@ -22,7 +37,13 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    /// The type that this scalar has with no tensor beside it.
+    /// The type that this scalar has with no tensor beside it: `bool`, `i64`, `f32` or `c64`.
+    ///
+    /// ```
+    /// # use stridewise::{DType, Scalar};
+    /// assert_eq!(Scalar::from(1u8).dtype(), DType::I64);
+    /// assert_eq!(Scalar::from(0.5f64).dtype(), DType::F32);
+    /// ```
     pub const fn dtype(self) -> DType {
         match self {
             Self::Bool(_) => DType::Bool,

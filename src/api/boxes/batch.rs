@@ -5,20 +5,25 @@ use crate::api::Tensor;
 use crate::api::launcher::launcher_for;
 use crate::kernels::boxes::nms::{self, Results, Shapes};
 use crate::launch::Mode;
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{Comparison, DType, Error, Precision, Result};
 
-/// What [`nms_batch`] keeps of each image, best score first. K is [`Nms::max_kept`], or without that the most candidates
-/// that an image could have.
+/// The boxes that [`nms_batch`] or [`nms_from_overlaps`] keeps of each image, best score first.
+///
+/// Every image has K places, and those that it does not fill are padded. K is [`Nms::max_kept`], or without that the
+/// most candidates that an image could have.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Detections {
-    /// The boxes, as `i64` `[..., K]`, padded with -1. [`Tensor::take_along_axis`] gives its fill value for those.
+    /// The indices of the kept boxes, as `i64` `[..., K]`, padded with -1. [`Tensor::take_along_axis`] gives its fill
+    /// value for the padding.
     pub indices: Tensor,
     /// Their classes, as `i64` `[..., K]`, padded with -1. They are 0 for scores that have no axis of classes.
     pub classes: Tensor,
     /// Their scores, as `f32` `[..., K]`, padded with 0.
     pub scores: Tensor,
-    /// How many each image kept, as `i64` `[...]`.
+    /// How many boxes each image kept, as `i64` `[...]`.
     pub counts: Tensor,
 }
 
@@ -28,7 +33,10 @@ impl Detections {
     }
 }
 
-/// A detector's output stage, for `boxes` `[..., N, 4]` and `scores` `[..., N]` or `[..., N, classes]`. For each image:
+/// Runs non-maximum suppression on each image of a batch, from raw scores to padded results: a detector's whole output
+/// stage.
+///
+/// `boxes` is `[..., N, 4]`, and `scores` is `[..., N]` or `[..., N, classes]`. For each image:
 ///
 /// 1. The candidates are each box with its best class, or with [`Nms::multi_label`] every pair of box and class.
 /// 2. Those whose score fails [`Nms::score_above`] or [`Nms::min_score`] are left out.
@@ -37,11 +45,8 @@ impl Detections {
 /// 4. From the best down, each is dropped if it overlaps a kept one of its class too much, up to [`Nms::max_kept`].
 ///
 /// It only queues work. All the images share each dispatch, and after one pass over the scores the work follows the
-/// candidates that pass. Memory is set aside for all that could: about 100 bytes each, or up to 28 for one that would be cut.
-///
-/// # Errors
-/// If shapes or types do not fit, or a threshold is NaN; or if one image passes the limits of [`nms`](super::nms()), which
-/// with multi-label count its candidates, and allow 16,000 classes.
+/// candidates that pass. Memory is set aside for all that could: about 100 bytes each, or up to 28 for one that would
+/// be cut.
 ///
 /// ```
 /// use stridewise::boxes::{self, Nms};
@@ -54,6 +59,17 @@ impl Detections {
 /// assert_eq!(kept.counts.to_vec::<i64>()?, [1, 0]);
 /// # Ok::<(), stridewise::Error>(())
 /// ```
+///
+/// # Errors
+/// - [`ErrorKind::Shape`] if the boxes are not `[..., N, 4]`, or the scores or the labels do not have the same leading
+///   axes.
+/// - [`ErrorKind::DType`] as for [`nms`](super::nms()).
+/// - [`ErrorKind::Argument`] if the threshold or a bound on the scores is NaN, multi-label is set along with labels, or
+///   the overlap is aligned or has options that [`overlaps`](super::overlaps()) refuses.
+/// - [`ErrorKind::Size`] if one image passes the limits of [`nms`](super::nms()), or one binding cannot hold 20 bytes
+///   for each of its K places. With multi-label, those limits count its candidates, and 8 bytes for each score, and
+///   allow 16,000 classes.
+/// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detections> {
     let op = "nms_batch";
     let mut launcher = launcher_for(op, options.views([boxes, scores]), Mode::RUN)?;
@@ -63,11 +79,10 @@ pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detec
     nms::suppress(&mut launcher, &images, &rules).map(Detections::new)
 }
 
-/// [`nms_batch`] by a matrix `[..., N, N]` of any real type, such as the overlaps of masks. A kept candidate `i` drops `j`
-/// if `overlaps[i, j]` is above the threshold, which NaN is not. [`Nms::overlap`] has no effect.
+/// Runs non-maximum suppression as [`nms_batch`] does, but on overlaps that you have measured, such as those of masks.
 ///
-/// # Errors
-/// As [`nms_batch`]; and one binding must hold a byte for each of an image's pairs.
+/// `overlaps` is `[..., N, N]`, of any real type. A kept candidate `i` drops `j` if `overlaps[i, j]` is above the
+/// threshold, which NaN is not. [`Nms::overlap`] has no effect. It only queues work.
 ///
 /// ```
 /// use stridewise::boxes::{self, Nms};
@@ -78,6 +93,13 @@ pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detec
 /// assert_eq!(kept.indices.to_vec::<i64>()?, [0, 2, -1]);
 /// # Ok::<(), stridewise::Error>(())
 /// ```
+///
+/// # Errors
+/// Those that [`nms_batch`] gives for the scores and the options, and:
+///
+/// - [`ErrorKind::Shape`] if `overlaps` is not `[..., N, N]`.
+/// - [`ErrorKind::DType`] if it is complex.
+/// - [`ErrorKind::Size`] unless one binding holds a byte for each of an image's pairs.
 pub fn nms_from_overlaps(overlaps: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detections> {
     let op = "nms_from_overlaps";
     let mut launcher = launcher_for(op, options.views([overlaps, scores]), Mode::RUN)?;

@@ -2,15 +2,17 @@
 
 use super::{BoxFormat, check_real};
 use crate::api::{Expr, Tensor};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Result};
 
 const OP: &str = "convert";
 
-/// Boxes `[..., 4]` in another upright format. The result is `f64` for `f64` boxes, and otherwise `f32`. It goes by way of
-/// the corners, and each step rounds once; from a format to itself it only copies.
+/// Converts boxes `[..., 4]` from one upright format to another. The other calls of this module take any format, so
+/// they need no conversion.
 ///
-/// # Errors
-/// If the last axis is not 4, the boxes are complex, or either format is the rotated one.
+/// The result is `f64` for `f64` boxes, and otherwise `f32`. It goes by way of the corners, and each step rounds once;
+/// from a format to itself it only copies. It only queues work.
 ///
 /// ```
 /// use stridewise::boxes::{self, BoxFormat};
@@ -20,6 +22,12 @@ const OP: &str = "convert";
 /// assert_eq!(yolo.to_vec::<f32>()?, [12.0, 23.0, 4.0, 6.0]);
 /// # Ok::<(), stridewise::Error>(())
 /// ```
+///
+/// # Errors
+/// - [`ErrorKind::Argument`] if either format is the rotated one.
+/// - [`ErrorKind::Shape`] if the last axis is not 4.
+/// - [`ErrorKind::DType`] if the boxes are complex.
+/// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn convert(boxes: &Tensor, from: BoxFormat, into: BoxFormat) -> Result<Tensor> {
     if from.is_rotated() || into.is_rotated() {
         return Err(Error::Argument { op: OP, reason: format!("it takes upright formats, not {from} to {into}") });

@@ -5,26 +5,28 @@ use crate::api::Tensor;
 use crate::api::launcher::launcher_for;
 use crate::kernels::boxes::matching;
 use crate::launch::Mode;
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Result, layout};
 
 const OP: &str = "best_match";
 
-/// The result of [`best_match`], with an entry for each of the first boxes.
+/// The best candidate for each box, and how much it overlaps, as [`best_match`] finds them.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Matches {
-    /// The highest overlap, as `[..., N]` of the [`Overlap::dtype`]; 0 where there is no candidate.
+    /// Each box's highest overlap, as `[..., N]` of the [`Overlap::dtype`]. It is 0 where there is no candidate.
     pub overlaps: Tensor,
-    /// The first candidate that has it, as `i64` `[..., N]`; -1 where there is none.
+    /// The index of the first candidate that has that overlap, as `i64` `[..., N]`. It is -1 where there is no
+    /// candidate.
     pub indices: Tensor,
 }
 
-/// For each of `boxes` `[..., N, 4]`, its highest overlap with `candidates` `[..., M, 4]`. Batch axes broadcast. A NaN
-/// overlap never wins, so NaN boxes serve as padding. Memory grows with N + M, and it reads nothing back.
+/// Finds for each box the candidate that overlaps it most, without storing the overlap of every pair.
 ///
-/// # Errors
-/// If the shapes do not fit, or `boxes` or the indices pass one binding, or there are 2^31 candidates; or
-/// if a binding cannot hold 48 bytes for each batch of candidates, or 64 if they are rotated or `f64`.
+/// `boxes` is `[..., N, 4]` and `candidates` is `[..., M, 4]`, and their batch axes broadcast. A tie goes to the first
+/// candidate. A NaN overlap never wins, so NaN boxes serve as padding. It only queues work, and its memory grows with N
+/// + M.
 ///
 /// ```
 /// use stridewise::boxes::{self, Overlap};
@@ -35,6 +37,15 @@ pub struct Matches {
 /// assert_eq!((best.overlaps.to_vec::<f32>()?, best.indices.to_vec::<i64>()?), (vec![0.5], vec![1]));
 /// # Ok::<(), stridewise::Error>(())
 /// ```
+///
+/// # Errors
+/// - [`ErrorKind::Shape`] if either set is not `[..., N, 4]`, or the batch axes do not broadcast together.
+/// - [`ErrorKind::DType`] if the boxes are complex, or [`Overlap::dtype`] is not a real float type.
+/// - [`ErrorKind::Argument`] if the overlap is aligned, or has options that [`overlaps`](super::overlaps()) refuses.
+/// - [`ErrorKind::Size`] if there are 2^31 candidates or more, or the grid was lowered too far to have a thread for
+///   each box. Also unless [one binding](crate::Limits::binding_bytes) can hold each of these: `boxes`, the indices,
+///   and 48 bytes for each batch of candidates, or 64 if they are rotated or `f64`.
+/// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn best_match(boxes: &Tensor, candidates: &Tensor, overlap: Overlap) -> Result<Matches> {
     let mut launcher = launcher_for(OP, [&boxes.0, &candidates.0], Mode::RUN)?;
     let comparison = overlap.comparison_of_all_pairs(OP, [boxes, candidates])?;

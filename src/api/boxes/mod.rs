@@ -1,10 +1,20 @@
-//! Overlaps of boxes, matching and non-maximum suppression.
+//! Bounding boxes for object detection: their overlaps, matching, and non-maximum suppression (NMS).
 //!
-//! Boxes are tensors of shape `[..., N, 4]`, of any real type and layout, and the arithmetic is in `f32`, or in
-//! `f64` if either set is. Each step rounds once, so IoU has the bits of torchvision's on a CPU. Boxes that do not meet
-//! have an IoU of 0, also flat or reversed ones; a coordinate that is not finite gives NaN.
+//! | To | Call |
+//! |---|---|
+//! | measure the overlap of every pair | [`overlaps()`], with the options of [`Overlap`] |
+//! | find each box's best match | [`best_match`] |
+//! | drop duplicates in one image | [`nms()`] or [`nms_into`], with the options of [`Nms`] |
+//! | do that for a batch, or for masks | [`nms_batch`], [`nms_from_overlaps`] |
+//! | change the format | [`convert()`] |
 //!
-//! Rotated boxes are `[..., N, 5]`, in the format [`BoxFormat::Cxcywhr`]. Wherever these pages say 4, they have 5.
+//! Boxes are tensors of shape `[..., N, 4]`, of any real type and layout, where `...` stands for any batch axes. By
+//! default the four numbers are two corners; [`BoxFormat`] has the other formats. Rotated boxes are `[..., N, 5]`, in
+//! the format [`BoxFormat::Cxcywhr`]. Wherever these pages say 4, they have 5.
+//!
+//! The arithmetic is in `f32`, or in `f64` if either set of boxes is. Each step rounds once, so the intersection over
+//! union (IoU) of upright boxes has the bits of torchvision's on a CPU. Boxes that do not meet have an IoU of 0, also
+//! flat or reversed ones. A coordinate that is not finite gives NaN.
 //!
 //! ```
 //! use stridewise::boxes::{self, Overlap};

@@ -6,38 +6,39 @@ use crate::api::{Expr, Tensor};
 use crate::kernels::boxes::nms::{self, Shapes};
 use crate::launch::{Launcher, Mode};
 use crate::runtime::{Steps, Wait};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Result};
 
-/// The score and class that each input box was ranked by, ready for [`Tensor::take`].
+/// The score and the class that NMS ranked each input box by. Pass the kept indices to [`Tensor::take`] to get those of
+/// the kept boxes.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Scored {
-    /// Each box's score, or its highest, as `f32` `[N]`.
+    /// Each box's score, or the highest of its classes' scores, as `f32` `[N]`.
     pub scores: Tensor,
-    /// The first class that has that score, as `i64` `[N]`; 0 for scores of shape `[N]`.
+    /// The first class that has that score, as `i64` `[N]`. It is 0 for scores of shape `[N]`.
     pub classes: Tensor,
 }
 
-/// The result of [`nms`].
+/// The boxes of one image that [`nms`] keeps.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Kept {
-    /// The boxes that were kept, best score first, as `i64` `[K]`.
+    /// The indices of the K boxes that were kept, best score first, as `i64` `[K]`.
     pub indices: Tensor,
     /// The scores and classes of all N boxes.
     pub scored: Scored,
 }
 
-/// Goes through `boxes` `[N, 4]` from the best score down, and drops each that overlaps a kept one too much. Ties go to
-/// the lower index, and NaN scores come last. `scores` is `[N]`, or `[N, classes]` for each box to have its best class.
+/// Drops the duplicates among one image's boxes, by non-maximum suppression, and gives the indices of the rest.
 ///
-/// It waits, to read how many were kept; [`nms_into`] and [`nms_batch`](super::nms_batch) do not. It takes about 100 bytes
-/// a box, and time in proportion to the boxes that pass times those kept of their label.
+/// It goes through `boxes` `[N, 4]` from the best score down, and drops each that overlaps a kept one of its class too
+/// much. Ties go to the lower index, and NaN scores come last. `scores` is `[N]`, or `[N, classes]` for each box to
+/// have its best class. Scores are compared as `f32`.
 ///
-/// # Errors
-/// If shapes or types do not fit, a threshold is NaN, or multi-label is asked for; or past these limits: the boxes at 48
-/// bytes each (56 in `f64`, 64 if rotated), and the scores by their number, must each fit one binding, with at most 32,000
-/// classes and 8,192,000 boxes.
+/// It waits for the device, to read how many were kept; [`nms_into`] and [`nms_batch`](super::nms_batch) do not. It
+/// takes about 100 bytes a box, and time in proportion to the boxes that pass times those kept of their label.
 ///
 /// ```
 /// use stridewise::boxes::{self, Nms};
@@ -48,11 +49,26 @@ pub struct Kept {
 /// assert_eq!(kept.indices.to_vec::<i64>()?, [1, 2]);
 /// # Ok::<(), stridewise::Error>(())
 /// ```
+///
+/// # Errors
+/// - [`ErrorKind::Shape`] if the boxes are not `[N, 4]`, or the scores or the labels do not go with them.
+/// - [`ErrorKind::DType`] if the boxes or the scores are complex, the labels are floats or complex, or
+///   [`Overlap::dtype`](super::Overlap::dtype) is not a real float type.
+/// - [`ErrorKind::Argument`] if the threshold or a bound on the scores is NaN, multi-label is set, or the overlap is
+///   aligned or has options that [`overlaps`](super::overlaps()) refuses. Also inside
+///   [`Gpu::record`](crate::Gpu::record), and in a browser, where you must use [`nms_async`].
+/// - [`ErrorKind::Size`] for more than 8,192,000 boxes or 32,000 classes. Also unless
+///   [one binding](crate::Limits::binding_bytes) can hold each of these: the boxes as given, the scores by their
+///   number, and 48 bytes for each candidate (56 in `f64`, and 64 if rotated).
+/// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn nms(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Kept> {
     Wait::block_on(suppress_and_count(boxes, scores, options, Wait::Block))
 }
 
-/// [`nms`] without blocking.
+/// Suppresses as [`nms`] does, but waits for the count without blocking the thread.
+///
+/// # Errors
+/// As [`nms`], except that it works in a browser.
 pub async fn nms_async(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Kept> {
     suppress_and_count(boxes, scores, options, Wait::Yield).await
 }
@@ -66,9 +82,32 @@ async fn suppress_and_count(boxes: &Tensor, scores: &Tensor, options: &Nms, wait
     Ok(Kept { indices: indices.slice(0, ..kept[0] as usize)?, scored })
 }
 
-/// [`nms`] with no read-back. It keeps at most as many boxes as `indices` `[K]` holds, pads that with -1, and writes
-/// their number to `count`, which has one element. Both are `i32` or `i64`, in any layout, and must not overlap.
-/// Like [`Expr::eval`], it only queues work.
+/// Suppresses as [`nms`] does, but writes to tensors of yours and reads nothing back. It only queues work, so it can be
+/// recorded.
+///
+/// It keeps at most as many boxes as `indices` `[K]` holds, pads that with -1, and writes their number to `count`,
+/// which has one element. Both are `i32` or `i64`, in any layout.
+///
+/// ```
+/// # use stridewise::DType;
+/// # use stridewise::boxes::{self, Nms};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+/// let scores = gpu.tensor(&[0.8f32, 0.9, 0.1], [3])?;
+/// let (indices, count) = (gpu.zeros([4], DType::I32)?, gpu.zeros([], DType::I32)?);
+/// boxes::nms_into(&found, &scores, &Nms::new(0.5), &indices, &count)?;
+/// assert_eq!(indices.to_vec::<i32>()?, [1, 2, -1, -1]);
+/// assert_eq!(count.item::<i32>()?, 2);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`nms`], except that it works in a recording and in a browser; and:
+///
+/// - [`ErrorKind::Shape`] unless `indices` has one axis and `count` has one element.
+/// - [`ErrorKind::DType`] unless each of them is `i32` or `i64`.
+/// - [`ErrorKind::Overlap`] if `indices` may name an element twice.
+/// - [`ErrorKind::Argument`] if `indices` and `count` may overlap each other.
 pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor, count: &Tensor) -> Result<Scored> {
     let op = "nms_into";
     let &[room] = indices.shape() else { return Err(Error::shape(op, indices.shape(), "indices as [K]")) };

@@ -6,7 +6,20 @@ use crate::kernels::boxes::nms::{Images, Rules, Shapes};
 use crate::launch::View;
 use crate::types::{Comparison, Error, Kind, Result};
 
-/// Options for [`nms`](super::nms()) and [`nms_batch`](super::nms_batch).
+/// The options of non-maximum suppression, for [`nms`](super::nms()), [`nms_batch`](super::nms_batch) and their kin.
+///
+/// Start with [`Nms::new`]. The options are checked by the call that takes them. The examples on this page all use
+/// these three boxes, of which the first two have an IoU of 0.9:
+///
+/// ```
+/// # use stridewise::boxes::{self, Nms};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+/// let scores = gpu.tensor(&[0.75f32, 0.5, 0.25], [3])?;
+/// let options = Nms::new(0.5).min_score(0.1).max_kept(100);
+/// assert_eq!(boxes::nms(&found, &scores, &options)?.indices.to_vec::<i64>()?, [0, 2]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Nms {
@@ -22,7 +35,8 @@ pub struct Nms {
 }
 
 impl Nms {
-    /// Drops a box whose IoU with a kept one is above `threshold`.
+    /// Starts the options, so that a box is dropped if its IoU with a kept one is above `threshold`. An equal IoU
+    /// stays. There is no bound yet on the scores, or on how many are kept.
     pub fn new(threshold: f64) -> Self {
         Self {
             threshold,
@@ -37,44 +51,133 @@ impl Nms {
         }
     }
 
-    /// Another measure, format or offset. The kept box is the first of each pair.
+    /// Sets another measure, format or offset than [`Overlap::iou`] has. The kept box is the first of each pair, which
+    /// matters for IoF.
+    ///
+    /// ```
+    /// # use stridewise::boxes::{self, BoxFormat, Nms, Overlap};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// # let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+    /// # let scores = gpu.tensor(&[0.75f32, 0.5, 0.25], [3])?;
+    /// // Read as a corner and a size, the first two boxes have an IoU of 9 / 11, and not 0.9.
+    /// let options = Nms::new(0.85).overlap(Overlap::iou().format(BoxFormat::Xywh));
+    /// assert_eq!(boxes::nms(&found, &scores, &options)?.indices.to_vec::<i64>()?, [0, 1, 2]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn overlap(self, overlap: Overlap) -> Self {
         Self { overlap, ..self }
     }
 
-    /// Integers `[..., N]`: only boxes with the same label suppress each other. They replace the best classes.
+    /// Gives each box a label, as integers `[..., N]`, so that only boxes with the same label suppress each other. For
+    /// that purpose the labels replace the best classes. It is torchvision's `batched_nms`.
+    ///
+    /// ```
+    /// # use stridewise::boxes::{self, Nms};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// # let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+    /// # let scores = gpu.tensor(&[0.75f32, 0.5, 0.25], [3])?;
+    /// let options = Nms::new(0.5).labels(&gpu.tensor(&[7, 8, 7], [3])?);
+    /// assert_eq!(boxes::nms(&found, &scores, &options)?.indices.to_vec::<i64>()?, [0, 1, 2]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn labels(self, labels: &Tensor) -> Self {
         Self { labels: Some(labels.clone()), ..self }
     }
 
-    /// Lets boxes suppress each other whatever their labels or classes.
+    /// Sets whether boxes suppress each other whatever their labels or classes. By default they do not.
+    ///
+    /// ```
+    /// # use stridewise::boxes::{self, Nms};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// # let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+    /// // Of two classes, the second box alone has the second as its best.
+    /// let scores = gpu.tensor(&[0.75f32, 0.0, 0.0, 0.5, 0.25, 0.0], [3, 2])?;
+    /// let kept = |options| boxes::nms(&found, &scores, &options)?.indices.to_vec::<i64>();
+    /// assert_eq!(kept(Nms::new(0.5))?, [0, 1, 2]);
+    /// assert_eq!(kept(Nms::new(0.5).class_agnostic(true))?, [0, 2]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn class_agnostic(self, class_agnostic: bool) -> Self {
         Self { class_agnostic, ..self }
     }
 
     /// Leaves out boxes whose score is below this, or NaN. An equal score stays. Both are rounded to `f32` first.
+    ///
+    /// ```
+    /// # use stridewise::boxes::{self, Nms};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// # let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+    /// let scores = gpu.tensor(&[0.1f32, 0.5, 0.75], [3])?;
+    /// let options = Nms::new(0.95).min_score(0.5);
+    /// assert_eq!(boxes::nms(&found, &scores, &options)?.indices.to_vec::<i64>()?, [2, 1]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn min_score(self, min_score: f64) -> Self {
         Self { min_score: Some(min_score), ..self }
     }
 
-    /// Like [`min_score`](Self::min_score), but an equal score is left out too, as in mmcv and Ultralytics.
+    /// Leaves out boxes unless their score is above this. Unlike [`min_score`](Self::min_score), it leaves out an equal
+    /// score too, as mmcv and Ultralytics do.
+    ///
+    /// ```
+    /// # use stridewise::boxes::{self, Nms};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// # let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+    /// let scores = gpu.tensor(&[0.1f32, 0.5, 0.75], [3])?;
+    /// let options = Nms::new(0.95).score_above(0.5);
+    /// assert_eq!(boxes::nms(&found, &scores, &options)?.indices.to_vec::<i64>()?, [2]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn score_above(self, score: f64) -> Self {
         Self { score_above: Some(score), ..self }
     }
 
-    /// Makes a box a candidate for each of its classes, and not only for its best. It is for
+    /// Sets whether a box is a candidate for each of its classes, and not only for its best. It is for
     /// [`nms_batch`](super::nms_batch), which gives the classes that were kept, and cannot go with
     /// [`labels`](Self::labels).
+    ///
+    /// ```
+    /// # use stridewise::boxes::{self, Nms};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// # let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+    /// let scores = gpu.tensor(&[0.75f32, 0.5, 0.0, 0.0, 0.0, 0.0], [3, 2])?;
+    /// let kept = boxes::nms_batch(&found, &scores, &Nms::new(0.5).multi_label(true).max_kept(2))?;
+    /// assert_eq!(kept.indices.to_vec::<i64>()?, [0, 0]);
+    /// assert_eq!(kept.classes.to_vec::<i64>()?, [0, 1]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn multi_label(self, multi_label: bool) -> Self {
         Self { multi_label, ..self }
     }
 
-    /// Considers only so many of each image's best candidates.
+    /// Considers only so many of each image's candidates, those with the best scores. The cut comes before suppression,
+    /// so it bounds the time and the memory.
+    ///
+    /// ```
+    /// # use stridewise::boxes::{self, Nms};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// # let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+    /// # let scores = gpu.tensor(&[0.75f32, 0.5, 0.25], [3])?;
+    /// let options = Nms::new(0.5).max_candidates(2);
+    /// assert_eq!(boxes::nms(&found, &scores, &options)?.indices.to_vec::<i64>()?, [0]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn max_candidates(self, max_candidates: usize) -> Self {
         Self { max_candidates, ..self }
     }
 
-    /// Keeps at most this many of each image. `usize::MAX` is no limit, as at the start.
+    /// Keeps at most this many boxes of each image, those with the best scores. It is also the width of the results of
+    /// [`nms_batch`](super::nms_batch). `usize::MAX` is no limit, as at the start.
+    ///
+    /// ```
+    /// # use stridewise::boxes::{self, Nms};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// # let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+    /// # let scores = gpu.tensor(&[0.75f32, 0.5, 0.25], [3])?;
+    /// let options = Nms::new(0.5).max_kept(1);
+    /// assert_eq!(boxes::nms(&found, &scores, &options)?.indices.to_vec::<i64>()?, [0]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn max_kept(self, max_kept: usize) -> Self {
         Self { max_kept: (max_kept != usize::MAX).then_some(max_kept), ..self }
     }

@@ -5,26 +5,77 @@ use crate::api::Tensor;
 use crate::api::launcher::launcher_for;
 use crate::kernels::boxes::overlaps::{aligned, pairwise};
 use crate::launch::{Explanation, Launcher, Mode};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Result, Shape, layout};
 
-/// The overlaps of boxes `[..., N, 4]` with boxes `[..., M, 4]`, as `[..., N, M]`, or `[..., N]` if aligned. They
-/// are `f32` unless [`Overlap::dtype`] says otherwise. Batch axes broadcast. For upright boxes it is one kernel.
+/// Measures how much each of the `first` boxes overlaps each of the `second`.
+///
+/// For boxes `[..., N, 4]` and `[..., M, 4]` the result is `[..., N, M]`, or `[..., N]` if they are
+/// [aligned](Overlap::aligned). Batch axes broadcast. The result is `f32` unless [`Overlap::dtype`] says otherwise, and
+/// each [`Measure`](super::Measure) states its accuracy. It only queues work, which for upright boxes is one kernel.
+///
+/// ```
+/// # use stridewise::boxes::{self, Overlap};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let first = gpu.tensor(&[0, 0, 10, 10, 0, 0, 10, 5], [2, 4])?;
+/// let second = gpu.tensor(&[0, 0, 10, 10, 0, 5, 10, 10], [2, 4])?;
+/// let iou = boxes::overlaps(&first, &second, Overlap::iou())?;
+/// assert_eq!(iou.to_vec::<f32>()?, [1.0, 0.5, 0.5, 0.0]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 ///
 /// # Errors
-/// If the shapes do not fit, the offset is not 0 or 1, or there is no memory for the result. Rotated boxes
-/// have only IoU and IoF, and no offset.
+/// - [`ErrorKind::Shape`] if either set is not `[..., N, 4]`, the batch axes do not broadcast together, or aligned sets
+///   differ in number.
+/// - [`ErrorKind::DType`] if the boxes are complex, or [`Overlap::dtype`] is not a real float type.
+/// - [`ErrorKind::Argument`] if the offset is not 0 or 1, or rotated boxes have an offset or a measure other than IoU
+///   and IoF.
+/// - [`ErrorKind::Size`] if the result's size in bytes overflows `isize`.
+/// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Tensor> {
     compute(&mut launcher_for("overlaps", [&first.0, &second.0], Mode::RUN)?, first, second, overlap, None)
 }
 
-/// [`overlaps`] into an existing view of any float type and layout, by the rules of
+/// Measures as [`overlaps`] does, but writes to an existing view of any float type and layout, by the rules of
 /// [`Expr::eval_into`](crate::Expr::eval_into). The view's type takes the place of [`Overlap::dtype`].
+///
+/// ```
+/// # use stridewise::DType;
+/// # use stridewise::boxes::{self, Overlap};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let found = gpu.tensor(&[0, 0, 10, 10, 0, 0, 10, 5], [2, 4])?;
+/// let iou = gpu.zeros([2, 2], DType::F32)?;
+/// boxes::overlaps_into(&found, &found, Overlap::iou(), &iou)?;
+/// assert_eq!(iou.to_vec::<f32>()?, [1.0, 0.5, 0.5, 1.0]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+///
+/// # Errors
+/// Those of [`overlaps`], and:
+///
+/// - [`ErrorKind::Shape`] if the result does not broadcast to the output.
+/// - [`ErrorKind::DType`] if the output holds integers or bools.
+/// - [`ErrorKind::Overlap`] if the output may name an element twice, as a broadcast view does.
 pub fn overlaps_into(first: &Tensor, second: &Tensor, overlap: Overlap, output: &Tensor) -> Result<()> {
     let mut launcher = launcher_for("overlaps_into", [&first.0, &second.0, &output.0], Mode::RUN)?;
     compute(&mut launcher, first, second, overlap, Some(output)).map(drop)
 }
 
-/// Tells what [`overlaps`] would run, without running it.
+/// Tells which kernels [`overlaps`] would run, without compiling, allocating or running anything.
+///
+/// ```
+/// # use stridewise::DType;
+/// # use stridewise::boxes::{self, Overlap};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let found = gpu.zeros([100, 4], DType::F32)?;
+/// assert_eq!(boxes::explain_overlaps(&found, &found, Overlap::iou())?.dispatches(), 1);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+///
+/// # Errors
+/// Those that [`overlaps`] gives for bad arguments, and [`ErrorKind::Size`] for a result of more than 16 TiB, or more
+/// than 524,288 dispatches.
 pub fn explain_overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Explanation> {
     let mut launcher = launcher_for("explain_overlaps", [&first.0, &second.0], Mode::Explain)?;
     compute(&mut launcher, first, second, overlap, None)?;

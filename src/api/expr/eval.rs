@@ -9,31 +9,44 @@ use crate::api::Tensor;
 use crate::api::launcher::launcher_for;
 use crate::kernels::fusion::{Graph, Term, TermState};
 use crate::launch::{Explanation, Launcher, Mode, View, overlapping_pairs};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Result, layout};
 
+/// Running an expression, and asking what that would do.
 impl Expr {
-    /// Queues the work, and returns the result as a row-major tensor. It waits only if the device is far behind.
+    /// Queues the work, and returns the result as a new row-major tensor. It waits only if the device is far behind, or
+    /// to compile a kernel at its first use.
     ///
-    /// Each input is read once and the result written once, unless the expression has more inputs than the device
-    /// can bind or is very long; it then splits by itself. Each reduction reads what it needs once more.
+    /// Each input is read once and the result written once, unless the expression has more inputs than the device can
+    /// bind or is very long; it then splits by itself. Each reduction reads what it needs once more.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 2, 3], [3])?;
+    /// let y = (&x * &x + 1).eval()?;
+    /// assert_eq!(y.to_vec::<i32>()?, [2, 5, 10]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// The first error made in building the expression; or if it has no tensor, or tensors of two `Gpu`s; or if
-    /// there is no memory for the result.
+    /// - The first [error in building](Self#errors-in-building) the expression.
+    /// - [`ErrorKind::Argument`] if it is made of numbers alone, as no tensor then tells which device to run on.
+    /// - [`ErrorKind::Size`] if a reduction has more than 2^40 terms for one result, or an axis is too long to
+    ///   [`sort`](Self::sort).
+    /// - One of the [common errors](crate::Error#common-errors) of work on a device.
     pub fn eval(self) -> Result<Tensor> {
         run("eval", SmallVec::<[_; 1]>::from([self.term()?]), &[])?.pop().map(Tensor).ok_or(Error::NoTensor)
     }
 
-    /// Evaluates into an existing view, which may have any layout and may overlap the inputs in any way. The result
-    /// is broadcast to its shape and cast to its type. A lone scalar fills it.
+    /// Queues the work, and writes the result to an existing view instead of a new tensor.
     ///
-    /// An expression reads its inputs when it is evaluated, so one that is evaluated next sees what this one wrote, even
-    /// if it was built earlier. To update several tensors from their old values, as an optimiser does, use
+    /// The view may have any layout, and may overlap the inputs in any way: the effect is that of reading them all
+    /// first. The result is broadcast to its shape and cast to its type. A lone scalar fills it.
+    ///
+    /// An expression reads its inputs when it is evaluated, so one that is evaluated next sees what this one wrote,
+    /// even if it was built earlier. To update several tensors from their old values, as an optimiser does, use
     /// [`eval_all_into`](Self::eval_all_into).
-    ///
-    /// # Errors
-    /// As [`eval`](Self::eval); and if the result does not broadcast to the output or is of a higher kind, or the
-    /// output may overlap itself. The output is then unchanged.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;
@@ -42,6 +55,15 @@ impl Expr {
     /// assert_eq!(x.to_vec::<i32>()?, [31, 22, 13]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// Those of [`eval`](Self::eval), except that numbers alone are fine; and these, which leave the output unchanged:
+    ///
+    /// - [`ErrorKind::Shape`] if the result does not broadcast to the output.
+    /// - [`ErrorKind::DType`] if the result is of a higher [`Kind`](crate::Kind) than the output, as a float is for
+    ///   integers. [Cast](Self::cast) it first.
+    /// - [`ErrorKind::Scalar`] if a lone integer does not fit the output's type.
+    /// - [`ErrorKind::Overlap`] if the output may name an element twice, as a broadcast view does.
     pub fn eval_into(self, output: &Tensor) -> Result<()> {
         self.write("eval_into", output)
     }
@@ -50,10 +72,22 @@ impl Expr {
         run(op, SmallVec::from([for_output(op, self.term()?, output)?]), slice::from_ref(&output.0)).map(drop)
     }
 
-    /// Evaluates several expressions together. Those of one shape share a dispatch, and what they have in common.
+    /// Evaluates several expressions together, and gives their results in the same order. Those of one shape share a
+    /// dispatch, and what they have in common is computed once.
+    ///
+    /// ```
+    /// # use stridewise::Expr;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 2, 3], [3])?;
+    /// let square = &x * &x;
+    /// let results = Expr::eval_all([&square + 1, &square - 1])?;
+    /// assert_eq!(results[0].to_vec::<i32>()?, [2, 5, 10]);
+    /// assert_eq!(results[1].to_vec::<i32>()?, [0, 3, 8]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// As [`eval`](Self::eval).
+    /// As [`eval`](Self::eval), for all the expressions together.
     pub fn eval_all(exprs: impl IntoIterator<Item = Self>) -> Result<Vec<Tensor>> {
         let terms: SmallVec<_> = exprs.into_iter().map(Self::term).collect::<Result<_>>()?;
         if terms.is_empty() {
@@ -73,9 +107,6 @@ impl Expr {
     /// work takes several kernels, an input that one overwrites and a later one needs is copied first. To another
     /// thread, each output is a write of its own.
     ///
-    /// # Errors
-    /// As [`eval_into`](Self::eval_into); and if two outputs may share an element. No output is then changed.
-    ///
     /// ```
     /// # use stridewise::Expr;
     /// # let gpu = stridewise::Gpu::new()?;
@@ -85,6 +116,10 @@ impl Expr {
     /// assert_eq!(state.to_vec::<f32>()?, [11.0, 22.0, 9.0, 18.0]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// As [`eval_into`](Self::eval_into), and [`ErrorKind::Overlap`] if two outputs may share an element. Bad
+    /// arguments, or a lack of memory, change no output.
     pub fn eval_all_into<'a>(pairs: impl IntoIterator<Item = (Self, &'a Tensor)>) -> Result<()> {
         let op = "eval_all_into";
         let checked = |(expr, output): (Self, &Tensor)| Ok((for_output(op, expr.term()?, output)?, output.0.clone()));
@@ -108,8 +143,7 @@ impl Expr {
         })
     }
 
-    /// Tells what [`eval`](Self::eval) would run, without compiling, allocating or running anything. Like the other
-    /// calls that explain or compile, it refuses a result of more than 16 TiB, or more than 524,288 dispatches.
+    /// Tells which kernels [`eval`](Self::eval) would run, without compiling, allocating or running anything.
     ///
     /// ```
     /// # use stridewise::{DType, Traversal};
@@ -120,24 +154,71 @@ impl Expr {
     /// assert!(plan.kernels[0].wgsl.contains("fn f32_add"));
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// - The first [error in building](Self#errors-in-building) the expression.
+    /// - [`ErrorKind::Argument`] if it has no tensor, or tensors of two `Gpu`s.
+    /// - [`ErrorKind::Size`] past the limits of [`eval`](Self::eval), for a result of more than 16 TiB, or for more
+    ///   than 524,288 dispatches.
     pub fn explain(&self) -> Result<Explanation> {
         rehearse_with_reuse("explain", self.as_term()?, Mode::Explain)
     }
 
-    /// Tells what [`eval_into`](Self::eval_into) would run.
+    /// Tells which kernels [`eval_into`](Self::eval_into) would run for this output, without compiling, allocating or
+    /// running anything.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 2, 3], [3])?;
+    /// assert_eq!((&x + 1).explain_into(&x)?.dispatches(), 1);
+    /// assert_eq!(x.to_vec::<i32>()?, [1, 2, 3]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`explain`](Self::explain), except that numbers alone are fine; and those that [`eval_into`](Self::eval_into)
+    /// lists for an output that does not fit.
     pub fn explain_into(&self, output: &Tensor) -> Result<Explanation> {
         let op = "explain_into";
         rehearse(op, &for_output(op, self.as_term()?.clone(), output)?, slice::from_ref(&output.0), Mode::Explain)
     }
 
-    /// Compiles the kernels that [`eval`](Self::eval) would run, so that their first use is quick.
+    /// Compiles the kernels that [`eval`](Self::eval) would run, and runs nothing. Call it at start-up, so that the
+    /// first real use is quick. Use the sizes that you will have then, as a large expression may take other kernels.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 2, 3], [3])?;
+    /// (&x * 2).compile()?;
+    /// let compiled = gpu.counters().pipelines_compiled;
+    /// (&x * 5).eval()?;
+    /// assert_eq!(gpu.counters().pipelines_compiled, compiled);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`explain`](Self::explain), and [`ErrorKind::Device`] if a kernel fails to compile or the device is lost.
     pub fn compile(&self) -> Result<()> {
         // Whether a moved input gives up its buffer is not certain until then.
         rehearse("compile", self.as_term()?, &[], Mode::Compile)?;
         rehearse_with_reuse("compile", self.as_term()?, Mode::Compile).map(drop)
     }
 
-    /// Compiles the kernels that [`eval_into`](Self::eval_into) would run.
+    /// Compiles the kernels that [`eval_into`](Self::eval_into) would run for this output, and runs nothing.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 2, 3], [3])?;
+    /// (&x * 2).compile_into(&x)?;
+    /// let compiled = gpu.counters().pipelines_compiled;
+    /// (&x * 5).eval_into(&x)?;
+    /// assert_eq!(gpu.counters().pipelines_compiled, compiled);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`explain_into`](Self::explain_into), and [`ErrorKind::Device`] if a kernel fails to compile or the device is
+    /// lost.
     pub fn compile_into(&self, output: &Tensor) -> Result<()> {
         let op = "compile_into";
         rehearse(op, &for_output(op, self.as_term()?.clone(), output)?, slice::from_ref(&output.0), Mode::Compile)
@@ -146,11 +227,8 @@ impl Expr {
 }
 
 impl Tensor {
-    /// Overwrites the elements with a number, a tensor or an expression: NumPy's `view[...] = value`. It is
-    /// [`Expr::eval_into`] with the output first, and has the same rules.
-    ///
-    /// # Errors
-    /// As [`Expr::eval_into`].
+    /// Overwrites the elements with a number, a tensor or an expression, as NumPy's `view[...] = value` does. It is
+    /// [`Expr::eval_into`] with the output first, so it has the same rules, and only queues work.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;
@@ -160,6 +238,9 @@ impl Tensor {
     /// assert_eq!(x.to_vec::<i32>()?, [10, 12, 10, 14]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// As [`Expr::eval_into`].
     pub fn assign(&self, value: impl Into<Expr>) -> Result<()> {
         value.into().write("assign", self)
     }

@@ -8,18 +8,18 @@ use super::{eval, typing};
 use crate::api::{Expr, Tensor};
 use crate::kernels::fusion::{Graph, Term};
 use crate::launch::{Mode, View};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::tuning::BYTES_PER_THREAD;
 use crate::types::{DType, Error, Layout, Result, Shape, layout};
 
 const MOST_PARTS_ALONE: usize = 4;
 
-/// Joining. The parts are tensors of any layout, or expressions, which are computed straight into their place. So each
-/// element of the result is written once. Types promote as in a binary operation, and the result is row-major.
+/// Joining. These queue their work at once, and give a new row-major tensor. The parts are tensors of any layout, or
+/// expressions, which are computed straight into their place. So each element of the result is written once.
 impl Tensor {
-    /// The parts one after another along an axis. Their other axes must be equal.
-    ///
-    /// # Errors
-    /// As [`Expr::eval`]; and if there are no parts, or their shapes or types do not fit together.
+    /// Joins the parts end to end along an axis that they already have. Their types [promote](DType::promote) to one,
+    /// which the result has.
     ///
     /// ```
     /// # use stridewise::{Expr, Tensor};
@@ -29,6 +29,13 @@ impl Tensor {
     /// assert_eq!(joined.to_vec::<i32>()?, [1, 2, 10, 3, 4, 30]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// - [`ErrorKind::Argument`] if there are no parts, or all are plain numbers.
+    /// - [`ErrorKind::View`] if the axis does not exist.
+    /// - [`ErrorKind::Shape`] if the parts differ in rank, or in the length of any other axis.
+    /// - [`ErrorKind::DType`] if they have no common type.
+    /// - Those of [`Expr::eval`], for the parts together.
     pub fn concat(axis: usize, parts: impl IntoIterator<Item = impl Into<Expr>>) -> Result<Self> {
         let op = "concat";
         let (parts, dtype) = promoted(op, parts)?;
@@ -47,10 +54,8 @@ impl Tensor {
         join(op, parts, &shape, dtype, |whole, number| whole.slice(op, axis, starts[number]..starts[number + 1], 1))
     }
 
-    /// Parts of one shape, side by side along a new axis.
-    ///
-    /// # Errors
-    /// As [`concat`](Self::concat).
+    /// Joins parts of one shape side by side along a new axis, which has the number `axis` in the result. Their types
+    /// [promote](DType::promote) to one, which the result has.
     ///
     /// ```
     /// # use stridewise::Tensor;
@@ -59,6 +64,14 @@ impl Tensor {
     /// assert_eq!(Tensor::stack(1, [&x, &y])?.to_vec::<f32>()?, [1.0, 0.5, 2.0, 0.25]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// - [`ErrorKind::Argument`] if there are no parts, or all are plain numbers.
+    /// - [`ErrorKind::View`] if `axis` is greater than the parts' rank.
+    /// - [`ErrorKind::Shape`] if the parts differ in shape, or have 16 axes already.
+    /// - [`ErrorKind::DType`] if they have no common type, and [`ErrorKind::Scalar`] if a number among them does not
+    ///   fit it.
+    /// - Those of [`Expr::eval`], for the parts together.
     pub fn stack(axis: usize, parts: impl IntoIterator<Item = impl Into<Expr>>) -> Result<Self> {
         let op = "stack";
         let (parts, dtype) = promoted(op, parts)?;

@@ -9,30 +9,106 @@ use crate::types::{BinaryOp, DType, Result, UnaryOp, describe, operations};
 /// The methods that are not one row of the table.
 macro_rules! other_methods {
     ($receiver:ty) => {
-        /// Converts as Rust's `as` does: floats saturate and NaN becomes 0, integers wrap.
+        /// Converts each element to another type, as Rust's `as` does.
+        ///
+        /// A float becomes an integer by dropping its fraction; it saturates at the ends of the range, and NaN becomes
+        /// 0. An integer that does not fit another integer type wraps. Anything but zero becomes `true`.
+        ///
+        /// **Accuracy:** A float result is the nearest one, with ties to even. `bf16` is reached through `f32`, so it
+        /// may be rounded twice.
+        ///
+        /// ```
+        /// # use stridewise::DType;
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[2.9f32, -1.0, 300.0, f32::NAN], [4])?;
+        /// assert_eq!(x.cast(DType::U8).eval()?.to_vec::<u8>()?, [2, 0, 255, 0]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Expr::eval`] gives [`ErrorKind::DType`] for a cast from `c64` to any real type but `bool`. Take the `real`
+        /// part or the `abs` first.
         pub fn cast(self: $receiver, dtype: DType) -> Expr {
             Expr::build(|| typing::cast(Expr::from(self).term()?, dtype))
         }
 
-        /// The same bits as another type of the same size. A byte that is not zero becomes `true`.
+        /// Takes the bits of each element as another type of the same size. It is exact, and keeps a NaN's bits. A byte
+        /// that is not zero becomes `true`.
+        ///
+        /// ```
+        /// # use stridewise::DType;
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let one = gpu.tensor(&[1.0f32], [1])?;
+        /// assert_eq!(one.bitcast(DType::U32).eval()?.item::<u32>()?, 1f32.to_bits());
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Expr::eval`] gives [`ErrorKind::DType`] if the types differ in size. [`Tensor::view_as`] can change the
+        /// size.
         pub fn bitcast(self: $receiver, dtype: DType) -> Expr {
             Expr::build(|| typing::bitcast(Expr::from(self).term()?, dtype))
         }
 
-        /// `yes` where this is not zero, and `no` elsewhere.
+        /// Gives `yes` where this is not zero, and `no` elsewhere. It is NumPy's `where`, and all three broadcast
+        /// together.
+        ///
+        /// **Types:** The condition may have any type, and a NaN counts as true. `yes` and `no`
+        /// [promote](DType::promote) to one type, which the result has.
+        ///
+        /// **Accuracy:** Exact, once they have that type.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[3, -4, 5], [3])?;
+        /// assert_eq!(x.gt(0).select(&x, 99).eval()?.to_vec::<i32>()?, [3, 99, 5]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Expr::eval`] gives [`ErrorKind::Shape`] if the shapes do not broadcast together, [`ErrorKind::DType`] if
+        /// `yes` and `no` have no common type, and [`ErrorKind::Scalar`] if an integer scalar does not fit that type.
         pub fn select(self: $receiver, yes: impl Into<Expr>, no: impl Into<Expr>) -> Expr {
             Expr::build(|| typing::select(Expr::from(self).term()?, yes.into().term()?, no.into().term()?))
         }
 
-        /// `minimum(maximum(self, low), high)`. For integers, `low` may lie below the type's range and `high` above it.
+        /// Limits each element to the range from `low` to `high`: `minimum(maximum(self, low), high)`.
+        ///
+        /// So a NaN in any of the three gives NaN, and `high` wins if it is below `low`. For integers, a scalar `low`
+        /// may lie below the type's range, and a scalar `high` above it.
+        ///
+        /// **Types:** Any. They [promote](DType::promote) to one type, which the result has.
+        ///
+        /// **Accuracy:** Exact.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[-5, 3, 12], [3])?;
+        /// assert_eq!(x.clamp(0, 10).eval()?.to_vec::<i32>()?, [0, 3, 10]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Expr::eval`] gives [`ErrorKind::Shape`] if the shapes do not broadcast together, [`ErrorKind::DType`] if
+        /// there is no common type, and [`ErrorKind::Scalar`] if `low` is above an integer type's range or `high` is
+        /// below it.
         pub fn clamp(self: $receiver, low: impl Into<Expr>, high: impl Into<Expr>) -> Expr {
             Expr::build(|| typing::clamp(Expr::from(self).term()?, low.into().term()?, high.into().term()?))
         }
 
-        /// Evaluates `floor_div` and `remainder` in one dispatch.
+        /// Evaluates [`floor_div`](Self::floor_div) and [`remainder`](Self::remainder) together, each with its own rule
+        /// and accuracy. Unlike them it queues the work at once, as one kernel, and gives two tensors.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let (minutes, seconds) = gpu.tensor(&[135, -1], [2])?.divmod(60)?;
+        /// assert_eq!(minutes.to_vec::<i32>()?, [2, -1]);
+        /// assert_eq!(seconds.to_vec::<i32>()?, [15, 59]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
         ///
         /// # Errors
-        /// As [`Expr::eval`].
+        /// Those that [`floor_div`](Self::floor_div) lists, and those of [`Expr::eval`].
         pub fn divmod(self: $receiver, divisor: impl Into<Expr>) -> Result<(Tensor, Tensor)> {
             let both =
                 typing::divmod(Expr::from(self).term()?, divisor.into().term()?)?.map(|term| Expr::build(|| Ok(term)));
@@ -97,12 +173,35 @@ macro_rules! methods {
 operations!(methods);
 
 impl Expr {
-    /// The real parts of a `c64` value, as `f32`. [`Tensor::real`] gives a view of a tensor's.
+    /// The real part of each complex element, exactly, as `f32`. For a tensor, [`Tensor::real`] gives a view instead.
+    ///
+    /// ```
+    /// # use stridewise::Complex32;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let z = gpu.tensor(&[Complex32::new(1.0, 2.0)], [1])?;
+    /// assert_eq!((&z + &z).real().eval()?.item::<f32>()?, 2.0);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`eval`](Self::eval) gives [`ErrorKind::DType`] if the operand is not `c64`.
     pub fn real(self) -> Self {
         Self::build(|| typing::complex_part("real", self.term()?, 0))
     }
 
-    /// The imaginary parts of a `c64` value, as `f32`. [`Tensor::imag`] gives a view of a tensor's.
+    /// The imaginary part of each complex element, exactly, as `f32`. For a tensor, [`Tensor::imag`] gives a view
+    /// instead.
+    ///
+    /// ```
+    /// # use stridewise::Complex32;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let z = gpu.tensor(&[Complex32::new(1.0, 2.0)], [1])?;
+    /// assert_eq!((&z + &z).imag().eval()?.item::<f32>()?, 4.0);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`eval`](Self::eval) gives [`ErrorKind::DType`] if the operand is not `c64`.
     pub fn imag(self) -> Self {
         Self::build(|| typing::complex_part("imag", self.term()?, 1))
     }

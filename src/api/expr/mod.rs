@@ -15,13 +15,19 @@ use std::fmt;
 pub use self::sort::Sorted;
 use crate::api::Tensor;
 use crate::kernels::fusion::Term;
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 
-/// Work that has not run yet. Operators and methods on tensors build one; [`eval`](Self::eval) runs it with the bits
-/// that its operations would give one by one. Element-wise steps share a kernel, with each other or with a reduction.
+/// A formula on tensors that has not run yet.
 ///
-/// Building cannot fail: an expression keeps its first error, and gives it when evaluated. Inputs are read then, not
-/// before. Clones are cheap, and a part that is used twice is computed once.
+/// Operators and methods on a [`Tensor`] build one, and the same operators and methods on an `Expr` lengthen it.
+/// [`eval`](Self::eval) runs it and gives a new tensor, and [`eval_into`](Self::eval_into) writes to an existing one.
+/// The result has the bits that the operations would give one by one. But element-wise steps share a kernel, with each
+/// other or with a reduction, so the values between them are not stored. [`explain`](Self::explain) shows the kernels.
+///
+/// Inputs are read when the expression is evaluated, not when it is built. Methods take it by value; clones are cheap,
+/// and a part that is used twice is computed once.
 ///
 /// ```
 /// # let gpu = stridewise::Gpu::new()?;
@@ -31,12 +37,42 @@ use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 /// assert_eq!(y.to_vec::<f32>()?, [0.0, 2.0, 7.0]);
 /// # Ok::<(), stridewise::Error>(())
 /// ```
+///
+/// # Operands
+///
+/// An operand may be a tensor, an expression, a reference to either, or a Rust number. On the left of an operator, a
+/// number must be `i64`, `f64`, `bool` or [`Complex32`](crate::Complex32).
+///
+/// - Shapes broadcast by [NumPy's rule](crate::broadcast_shapes).
+/// - The types of tensors [promote](DType::promote) as in PyTorch. A number takes the type of the tensor beside it, as
+///   [`Scalar`] describes.
+/// - Integers wrap, and floats follow IEEE 754, with subnormals, signed zeros and infinities. A computed NaN is always
+///   the positive quiet one.
+/// - `f16` and `bf16` compute in `f32`, and round after each operation.
+///
+/// Each operation states its own rule and accuracy. It gives the same bits on every adapter, though the last bits of an
+/// inexact one may change between releases.
+///
+/// # Errors in building
+///
+/// Building an expression cannot fail, so a formula needs no `?` at each step. The expression keeps its first error,
+/// and gives it when it is evaluated, or when you ask for its [`shape`](Self::shape) or [`dtype`](Self::dtype). Each
+/// method lists the errors that it can add. Any of them adds [`ErrorKind::Size`] if the size of its result in bytes
+/// overflows `isize`.
+///
+/// ```
+/// # let gpu = stridewise::Gpu::new()?;
+/// let wrong = (gpu.tensor(&[1, 2, 3], [3])? + gpu.tensor(&[1, 2], [2])?).abs();
+/// assert_eq!(wrong.eval().unwrap_err().to_string(), "add: shapes [3] and [2] do not broadcast together");
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 #[derive(Clone)]
 #[must_use = "an expression does nothing until it is evaluated"]
 pub struct Expr(Result<Term, Box<Error>>);
 
 impl Expr {
-    /// A binary operation chosen at run time.
+    /// Builds an operation on two operands that is chosen at run time. Each variant of [`BinaryOp`] states its rule,
+    /// its types and its accuracy.
     ///
     /// ```
     /// # use stridewise::{BinaryOp, Expr};
@@ -46,33 +82,82 @@ impl Expr {
     /// assert_eq!(y.to_vec::<i32>()?, [3, -4]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`eval`](Self::eval) gives:
+    ///
+    /// - [`ErrorKind::Shape`] if the shapes do not broadcast together.
+    /// - [`ErrorKind::DType`] if the operands have no common type, or the operation is not defined for it.
+    /// - [`ErrorKind::Scalar`] if an integer scalar does not fit that type, except in a comparison or a logical
+    ///   operation.
     pub fn binary(op: BinaryOp, left: impl Into<Self>, right: impl Into<Self>) -> Self {
         Self::build(|| typing::binary(op, left.into().term()?, right.into().term()?))
     }
 
-    /// A unary operation chosen at run time.
+    /// Builds an operation on one operand that is chosen at run time. Each variant of [`UnaryOp`] states its rule, its
+    /// types and its accuracy.
+    ///
+    /// ```
+    /// # use stridewise::{Expr, UnaryOp};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[7, -7], [2])?;
+    /// let y = Expr::unary("abs".parse::<UnaryOp>()?, &x).eval()?;
+    /// assert_eq!(y.to_vec::<i32>()?, [7, 7]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`eval`](Self::eval) gives [`ErrorKind::DType`] if the operation is not defined for the operand's type.
     pub fn unary(op: UnaryOp, operand: impl Into<Self>) -> Self {
         Self::build(|| typing::unary(op, operand.into().term()?))
     }
 
-    /// A number with a type of its own, which promotes as a tensor of rank 0 would. It is an error if the value is of
-    /// a higher kind than the type, or an integer out of its range; 0 and 1 serve as bools.
+    /// Makes a number with a type of its own. A plain number takes the type of the tensor beside it, but this one
+    /// promotes as a tensor of rank 0 would. A float type rounds the value.
+    ///
+    /// ```
+    /// # use stridewise::{DType, Expr};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[200u8], [1])?;
+    /// assert_eq!((&x + 100).eval()?.item::<u8>()?, 44);
+    /// assert_eq!((&x + Expr::constant(100, DType::I32)).eval()?.item::<i32>()?, 300);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`eval`](Self::eval) gives [`ErrorKind::Scalar`] if the value is an integer outside the type's range, or is of a
+    /// higher [`Kind`](crate::Kind) than the type, as 0.5 is for `i32`. The integers 0 and 1 serve as bools.
     pub fn constant(value: impl Into<Scalar>, dtype: DType) -> Self {
         Self::build(|| Term::Scalar(value.into()).typed_as(dtype))
     }
 
-    /// The type of the result. It needs no device.
+    /// The type that the result will have. It runs nothing.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1u8, 2], [2])?;
+    /// assert_eq!((&x / 2).dtype()?, DType::F32);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// The first error made in building the expression.
+    /// The first [error in building](Self#errors-in-building) the expression.
     pub fn dtype(&self) -> Result<DType> {
         self.as_term().map(Term::dtype)
     }
 
-    /// The shape of the result. It needs no device.
+    /// The shape that the result will have. It runs nothing.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let (column, row) = (gpu.tensor(&[1, 2], [2, 1])?, gpu.tensor(&[1, 2, 3], [3])?);
+    /// assert_eq!((column * row).shape()?, [2, 3]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// The first error made in building the expression.
+    /// The first [error in building](Self#errors-in-building) the expression.
     pub fn shape(&self) -> Result<&[usize]> {
         self.as_term().map(Term::shape)
     }

@@ -5,9 +5,9 @@ use std::{iter, mem, ops};
 use num_complex::Complex32;
 
 use crate::api::{Expr, Tensor};
+use crate::types::{BinaryOp, UnaryOp, describe, operations};
 #[cfg(doc)]
 use crate::types::{DType, ErrorKind};
-use crate::types::{BinaryOp, UnaryOp, describe, operations};
 
 /// The operator of one row, if it has one. This names the traits that stand for each symbol.
 macro_rules! operator {
@@ -122,14 +122,32 @@ macro_rules! operators {
 
 operations!(operators);
 
-/// Adds the terms in order, from the first. With none, it is the scalar 0.
+/// Adds the terms element by element, in order from the first, with the rule and accuracy of [`BinaryOp::Add`] at each
+/// step. With no terms, it is the scalar 0.
+///
+/// ```
+/// # use stridewise::Expr;
+/// # let gpu = stridewise::Gpu::new()?;
+/// let terms = [gpu.tensor(&[1, 2], [2])?, gpu.tensor(&[10, 20], [2])?];
+/// assert_eq!(terms.iter().sum::<Expr>().eval()?.to_vec::<i32>()?, [11, 22]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 impl<T: Into<Self>> iter::Sum<T> for Expr {
     fn sum<I: Iterator<Item = T>>(terms: I) -> Self {
         terms.map(Into::into).reduce(ops::Add::add).unwrap_or_else(|| 0.into())
     }
 }
 
-/// Multiplies the factors in order, from the first. With none, it is the scalar 1.
+/// Multiplies the factors element by element, in order from the first, with the rule and accuracy of [`BinaryOp::Mul`]
+/// at each step. With no factors, it is the scalar 1.
+///
+/// ```
+/// # use stridewise::Expr;
+/// # let gpu = stridewise::Gpu::new()?;
+/// let factors = [gpu.tensor(&[1, 2], [2])?, gpu.tensor(&[10, 20], [2])?];
+/// assert_eq!(factors.iter().product::<Expr>().eval()?.to_vec::<i32>()?, [10, 40]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 impl<T: Into<Self>> iter::Product<T> for Expr {
     fn product<I: Iterator<Item = T>>(factors: I) -> Self {
         factors.map(Into::into).reduce(ops::Mul::mul).unwrap_or_else(|| 1.into())

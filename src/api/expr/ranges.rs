@@ -8,12 +8,15 @@ use super::typing;
 use crate::api::{Expr, Gpu};
 use crate::kernels::fusion::{Node, Term};
 use crate::launch::View;
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Kind, Op, Result, Scalar, Shape, layout};
 
 /// Counting expressions. They take no memory until they are evaluated, and none at all inside a larger expression.
 /// Like any expression, one that has a bad argument gives its error when it is evaluated.
 impl Gpu {
-    /// Each element's index along one axis of a shape, cast to `dtype` as an `i64` would be.
+    /// An expression of the given shape, in which each element is its own index along one axis. The index is cast to
+    /// `dtype` as an `i64` would be.
     ///
     /// ```
     /// # use stridewise::DType;
@@ -24,6 +27,10 @@ impl Gpu {
     /// assert_eq!(causal.eval()?.to_vec::<f32>()?, [1.0, f32::NEG_INFINITY, 1.0, 1.0]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Expr::eval`] gives [`ErrorKind::View`] if the axis does not exist, [`ErrorKind::Shape`] if the shape has more
+    /// than 16 axes, and [`ErrorKind::Size`] if its size in bytes overflows `isize`.
     pub fn iota(&self, shape: impl AsRef<[usize]>, axis: usize, dtype: DType) -> Expr {
         Expr::build(|| {
             let shape = shape.as_ref();
@@ -42,11 +49,12 @@ impl Gpu {
         })
     }
 
-    /// The numbers `start + i * step` that lie before `stop`: `ceil((stop - start) / step)` of them, or none.
+    /// An expression that counts from `start` toward `stop` by `step`, and leaves `stop` out. It has the numbers
+    /// `start + i * step`: `ceil((stop - start) / step)` of them, or none.
     ///
-    /// With three integers, each is exact until it is cast to `dtype`, and an integer type must hold them all.
-    /// Otherwise `dtype` must be a float type, and each is computed in `f64` and then rounded, as in PyTorch. Rounding
-    /// can then bring the last number to `stop`, as from 1.0 to 1.3 by 0.1; [`linspace`](Self::linspace) is safer.
+    /// With three integers, each is exact until it is cast to `dtype`. Otherwise each is computed in `f64` and then
+    /// rounded, as in PyTorch. Rounding can then bring the last number to `stop`, as from 1.0 to 1.3 by 0.1;
+    /// [`linspace`](Self::linspace) is safer.
     ///
     /// ```
     /// # use stridewise::DType;
@@ -55,6 +63,15 @@ impl Gpu {
     /// assert_eq!(gpu.arange(0, 1, 0.25, DType::F32).eval()?.to_vec::<f32>()?, [0.0, 0.25, 0.5, 0.75]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Expr::eval`] gives:
+    ///
+    /// - [`ErrorKind::Argument`] if `step` is zero, an argument is not a finite real number, or `stop - start`
+    ///   overflows `f64`.
+    /// - [`ErrorKind::DType`] if `dtype` is `bool`, or is an integer type while an argument is a float.
+    /// - [`ErrorKind::Scalar`] if an integer `dtype` does not hold all the numbers, or no 64-bit integer type does.
+    /// - [`ErrorKind::Size`] if their size in bytes overflows `isize`.
     pub fn arange(
         &self,
         start: impl Into<Scalar>,
@@ -88,7 +105,7 @@ impl Gpu {
         })
     }
 
-    /// `count` evenly spaced numbers from `start` to `stop`, both included, in a float type. As in NumPy, each is
+    /// An expression of `count` evenly spaced numbers from `start` to `stop`, both included. As in NumPy, each is
     /// `i * step + start` in `f64` and then rounded, but the last is `stop` itself. A lone one is `start`.
     ///
     /// ```
@@ -97,6 +114,13 @@ impl Gpu {
     /// assert_eq!(gpu.linspace(1, 0, 3, DType::F32).eval()?.to_vec::<f32>()?, [1.0, 0.5, 0.0]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Expr::eval`] gives:
+    ///
+    /// - [`ErrorKind::Argument`] if an end is not a finite real number, or `stop - start` overflows `f64`.
+    /// - [`ErrorKind::DType`] if `dtype` is `bool` or an integer type.
+    /// - [`ErrorKind::Size`] if `count` numbers of 8 bytes overflow `isize`.
     pub fn linspace(&self, start: impl Into<Scalar>, stop: impl Into<Scalar>, count: usize, dtype: DType) -> Expr {
         Expr::build(|| {
             let op = "linspace";

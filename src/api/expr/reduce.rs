@@ -7,16 +7,19 @@ use smallvec::smallvec;
 use super::typing;
 use crate::api::{Axes, Expr, Tensor};
 use crate::kernels::fusion::{Node, Term};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{AxisSet, DType, Error, Kind, Op, ReduceOp, Reduction, Result, Shape, layout};
 
 macro_rules! reductions {
     ($receiver:ty) => {
-        /// The sum along some axes. Floats keep their type. Bools and signed integers give `i64`, and unsigned ones
-        /// `u64`, which wrap. No terms give 0.
+        /// The sum of the elements along some [`Axes`]. No terms give 0. A NaN, or infinities of both signs, give NaN.
         ///
-        /// A float sum has the same bits in whatever order its terms lie. At least 40 bits below the leading bit of the
-        /// largest term are added exactly, or 80 for `f64`, and the total is rounded once. Nothing overflows early, and
-        /// a zero is +0.
+        /// **Types:** Floats and `c64` keep their type. Bools and signed integers give `i64`, and unsigned ones `u64`.
+        ///
+        /// **Accuracy:** Exact for integers, which wrap. For floats, at least 40 bits below the leading bit of the
+        /// largest term are added exactly, or 80 for `f64`, and the total is rounded once. So the sum has the same bits
+        /// in whatever order its terms lie. Nothing overflows early, and a zero is +0.
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;
@@ -24,51 +27,156 @@ macro_rules! reductions {
         /// assert_eq!(x.sum(1).eval()?.to_vec::<f32>()?, [1.0, 9.0]);
         /// # Ok::<(), stridewise::Error>(())
         /// ```
+        ///
+        /// # Errors
+        /// [`Expr::eval`] gives [`ErrorKind::View`] if an axis does not exist or is named twice, and
+        /// [`ErrorKind::Size`] if one result has more than 2^40 terms.
         pub fn sum(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::Sum, self, axes)
         }
 
-        /// The total that [`sum`](Self::sum) rounds, over the number of terms: within 1 ULP, and exact for equal terms.
-        /// Integers and bools become `f32` first. No terms give NaN.
+        /// The average of the elements along some [`Axes`]. No terms give NaN.
+        ///
+        /// **Types:** Floats and `c64` keep their type. Integers and bools become `f32` first.
+        ///
+        /// **Accuracy:** Within 1 unit in the last place (ULP) of the total that [`sum`](Self::sum) rounds, divided by
+        /// the number of terms. It is exact if the terms are equal.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[1, 2, 3, 5], [2, 2])?;
+        /// assert_eq!(x.mean(1).eval()?.to_vec::<f32>()?, [1.5, 4.0]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As [`sum`](Self::sum).
         pub fn mean(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::Mean, self, axes)
         }
 
-        /// The highest along some axes, as [`maximum`](Self::maximum) has it: a NaN wins, and +0 is above -0. An empty
-        /// axis is an error.
+        /// The highest element along some [`Axes`]. As in [`maximum`](Self::maximum), which compares two operands
+        /// instead, a NaN wins and +0 is above -0.
+        ///
+        /// **Types:** Any but `c64`. The result has the same type.
+        ///
+        /// **Accuracy:** Exact.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[1, 9, 7, 3], [2, 2])?;
+        /// assert_eq!(x.max(0).eval()?.to_vec::<i32>()?, [7, 9]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As [`sum`](Self::sum). [`Expr::eval`] also gives [`ErrorKind::Shape`] if one of the axes is empty, and
+        /// [`ErrorKind::DType`] for `c64`.
         pub fn max(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::Max, self, axes)
         }
 
-        /// The lowest along some axes, as [`minimum`](Self::minimum) has it: a NaN wins, and -0 is below +0. An empty
-        /// axis is an error.
+        /// The lowest element along some [`Axes`]. As in [`minimum`](Self::minimum), which compares two operands
+        /// instead, a NaN wins and -0 is below +0.
+        ///
+        /// **Types:** Any but `c64`. The result has the same type.
+        ///
+        /// **Accuracy:** Exact.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[1, 9, 7, 3], [2, 2])?;
+        /// assert_eq!(x.min(0).eval()?.to_vec::<i32>()?, [1, 3]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As [`max`](Self::max).
         pub fn min(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::Min, self, axes)
         }
 
-        /// The first place of the highest, as an `i64` that counts row-major over the reduced axes. A NaN wins, and the
-        /// two zeros are equal. An empty axis is an error.
+        /// The index of the highest element along some [`Axes`], or of the first if several are equal. Over several
+        /// axes it counts in row-major order. A NaN wins, and the two zeros are equal.
+        ///
+        /// **Types:** Any but `c64`. The result is `i64`.
+        ///
+        /// **Accuracy:** Exact.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[1, 5, 5, 8, 2, 3], [2, 3])?;
+        /// assert_eq!(x.argmax(1).eval()?.to_vec::<i64>()?, [1, 0]);
+        /// assert_eq!(x.argmax(..).eval()?.item::<i64>()?, 3);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As [`max`](Self::max).
         pub fn argmax(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::ArgMax, self, axes)
         }
 
-        /// The first place of the lowest, by the rules of [`argmax`](Self::argmax). A NaN wins here too.
+        /// The index of the lowest element along some [`Axes`], or of the first if several are equal. Over several axes
+        /// it counts in row-major order. A NaN wins here too, and the two zeros are equal.
+        ///
+        /// **Types:** Any but `c64`. The result is `i64`.
+        ///
+        /// **Accuracy:** Exact.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[1, 5, 1, 8, 2, 3], [2, 3])?;
+        /// assert_eq!(x.argmin(1).eval()?.to_vec::<i64>()?, [0, 1]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As [`max`](Self::max).
         pub fn argmin(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::ArgMin, self, axes)
         }
 
-        /// Whether any element along some axes is not zero. No elements give `false`.
+        /// Whether any element along some [`Axes`] is true. No elements give `false`.
+        ///
+        /// **Types:** Any. Zero is false, and all else is true, NaN too. The result is `bool`.
+        ///
+        /// **Accuracy:** Exact.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[0, 3, 0, 0], [2, 2])?;
+        /// assert_eq!(x.any(1).eval()?.to_vec::<bool>()?, [true, false]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As [`sum`](Self::sum).
         pub fn any(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::Any, self, axes)
         }
 
-        /// Whether no element along some axes is zero. No elements give `true`.
+        /// Whether every element along some [`Axes`] is true. No elements give `true`.
+        ///
+        /// **Types:** Any. Zero is false, and all else is true, NaN too. The result is `bool`.
+        ///
+        /// **Accuracy:** Exact.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[1, 3, 0, 2], [2, 2])?;
+        /// assert_eq!(x.all(1).eval()?.to_vec::<bool>()?, [true, false]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As [`sum`](Self::sum).
         pub fn all(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::All, self, axes)
         }
 
-        /// The [`sum`](Self::sum) along each axis that broadcasting `shape` to this one's would add or stretch. That is
-        /// the gradient of the broadcast. It is an error if `shape` does not broadcast to this one's.
+        /// Sums down to a smaller shape: along each axis that broadcasting `shape` to this one's would add or stretch.
+        /// That is the gradient of the broadcast. It has the types and the accuracy of [`sum`](Self::sum).
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;
@@ -78,18 +186,38 @@ macro_rules! reductions {
         /// assert_eq!(of_weights.eval()?.to_vec::<f32>()?, [2.0, 3.0]);
         /// # Ok::<(), stridewise::Error>(())
         /// ```
+        ///
+        /// # Errors
+        /// [`Expr::eval`] gives [`ErrorKind::Shape`] if `shape` does not broadcast to this one's, and
+        /// [`ErrorKind::Size`] if one result has more than 2^40 terms.
         pub fn sum_to(self: $receiver, shape: impl AsRef<[usize]>) -> Expr {
             Expr::build(|| sum_to(Expr::from(self).term()?, shape.as_ref()))
         }
 
-        /// For each element, whether `|self - other| <= absolute + relative * |other|`, as in NumPy. An infinity is close
-        /// only to itself, and a NaN to nothing. 16-bit floats are compared in `f32`, and integers in `f64`. A tolerance
-        /// that is negative or not finite is an error.
+        /// For each element, whether `|self - other| <= absolute + relative * |other|`, as in NumPy. An infinity is
+        /// close only to itself, and a NaN to nothing.
+        ///
+        /// **Types:** Any. The result is `bool`.
+        ///
+        /// **Accuracy:** Each step of the formula rounds in the operands' common type. That is `f32` for 16-bit floats,
+        /// and `f64` if both are integers or bools.
+        ///
+        /// ```
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[100.5f32, 102.0, f32::NAN], [3])?;
+        /// assert_eq!(x.is_close(100.0, 0.01, 0.0).eval()?.to_vec::<bool>()?, [true, false, false]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// [`Expr::eval`] gives [`ErrorKind::Argument`] if a tolerance is negative or not finite, [`ErrorKind::Shape`]
+        /// if the shapes do not broadcast together, and [`ErrorKind::DType`] for `f64` with `c64`.
         pub fn is_close(self: $receiver, other: impl Into<Expr>, relative: f64, absolute: f64) -> Expr {
             Expr::build(|| is_close("is_close", [self.into(), other.into()], relative, absolute))
         }
 
-        /// One `bool`: whether every element [`is_close`](Self::is_close). NumPy's usual tolerances are 1e-5 and 1e-8.
+        /// Whether every element is close to its counterpart, as one `bool`. It has the rule and the accuracy of
+        /// [`is_close`](Self::is_close). NumPy's usual tolerances are 1e-5 and 1e-8.
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;
@@ -97,13 +225,16 @@ macro_rules! reductions {
         /// assert!(x.log().exp().allclose(&x, 1e-5, 1e-8).eval()?.item::<bool>()?);
         /// # Ok::<(), stridewise::Error>(())
         /// ```
+        ///
+        /// # Errors
+        /// As [`is_close`](Self::is_close), and [`ErrorKind::Size`] for more than 2^40 elements.
         pub fn allclose(self: $receiver, other: impl Into<Expr>, relative: f64, absolute: f64) -> Expr {
             Expr::build(|| is_close("allclose", [self.into(), other.into()], relative, absolute)).all(..)
         }
     };
 }
 
-/// Reductions, which build an [`Expr`].
+/// Reductions. Each builds an [`Expr`], and runs nothing until that is evaluated.
 impl Tensor {
     reductions!(&Self);
 }
@@ -112,7 +243,8 @@ impl Tensor {
 impl Expr {
     reductions!(Self);
 
-    /// A reduction chosen at run time.
+    /// Builds a reduction that is chosen at run time. It has the rule, the types and the accuracy of the method that
+    /// the [`ReduceOp`] names.
     ///
     /// ```
     /// # use stridewise::Expr;
@@ -121,6 +253,9 @@ impl Expr {
     /// assert_eq!(Expr::reduce("argmax".parse()?, &x, 0).eval()?.item::<i64>()?, 1);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// As that method: see [`sum`](Self::sum) and [`max`](Self::max).
     pub fn reduce(op: ReduceOp, operand: impl Into<Self>, axes: impl Into<Axes>) -> Self {
         Self::build(|| {
             let operand = operand.into().term()?;

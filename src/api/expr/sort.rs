@@ -6,25 +6,38 @@ use smallvec::smallvec;
 
 use crate::api::{Expr, Tensor};
 use crate::kernels::fusion::{Node, Term};
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Op, Order, Result, Shape, Sorting, layout};
 
-/// The results of [`sort`](Expr::sort) and [`top_k`](Expr::top_k), which have not run yet. Each is an expression like
-/// any other. Evaluated together, they share one sort.
+/// The values and the indices that [`sort`](Expr::sort) or [`top_k`](Expr::top_k) will give. Nothing has run yet.
+///
+/// Each field is an expression like any other, so you can use just one, or compute on with it. [`eval`](Self::eval)
+/// evaluates both with one sort.
 #[derive(Clone, Debug)]
 #[must_use = "an expression does nothing until it is evaluated"]
 #[non_exhaustive]
 pub struct Sorted {
     /// The elements in their new order, with their own bits.
     pub values: Expr,
-    /// Where along the axis each came from, as `i64`.
+    /// The index along the axis that each of them came from, as `i64`.
     pub indices: Expr,
 }
 
 impl Sorted {
-    /// Evaluates the values and the indices.
+    /// Queues the sort, and gives the values and then the indices as tensors.
+    ///
+    /// ```
+    /// # use stridewise::Order;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let (values, indices) = gpu.tensor(&[30, 10, 20], [3])?.sort(0, Order::Ascending).eval()?;
+    /// assert_eq!(values.to_vec::<i32>()?, [10, 20, 30]);
+    /// assert_eq!(indices.to_vec::<i64>()?, [1, 2, 0]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// As [`Expr::eval`]; and if the axis is too long for the device.
+    /// Those that [`Expr::sort`] or [`Expr::top_k`] lists, and those of [`Expr::eval`].
     pub fn eval(self) -> Result<(Tensor, Tensor)> {
         Expr::eval_pair([self.values, self.indices])
     }
@@ -32,11 +45,12 @@ impl Sorted {
 
 macro_rules! sorts {
     ($receiver:ty) => {
-        /// Sorts along an axis, for each index of the others. Equal elements keep their order, a NaN is above
-        /// everything, and the two zeros are equal. Complex numbers are an error.
+        /// Sorts along one axis, separately for each index of the others. Equal elements keep their order, a NaN is
+        /// above everything, and the two zeros are equal.
         ///
-        /// One binding must hold 8 bytes for each element of the axis, or 12 for a 64-bit type. With WebGPU's default
-        /// limits that is 2^24 elements of `f32`.
+        /// **Types:** Any but `c64`. The values keep their type, and the indices are `i64`.
+        ///
+        /// **Accuracy:** Exact: the values keep their bits.
         ///
         /// ```
         /// # use stridewise::Order;
@@ -46,17 +60,40 @@ macro_rules! sorts {
         /// assert_eq!(indices.to_vec::<i64>()?, [0, 2, 3, 1]);
         /// # Ok::<(), stridewise::Error>(())
         /// ```
+        ///
+        /// # Errors
+        /// Evaluating the result gives:
+        ///
+        /// - [`ErrorKind::View`] if the axis does not exist.
+        /// - [`ErrorKind::DType`] for `c64`.
+        /// - [`ErrorKind::Size`] unless [one binding](crate::Limits::binding_bytes) holds 8 bytes for each element of
+        ///   the axis, or 12 for a 64-bit type. With WebGPU's default limits that is 2^24 elements of `f32`.
         pub fn sort(self: $receiver, axis: usize, order: Order) -> Sorted {
             first_along("sort", self.into(), axis, None, order)
         }
 
-        /// The indices of [`sort`](Self::sort).
+        /// The indices that would put one axis in order, as `i64`. They are exactly those of [`sort`](Self::sort), with
+        /// its rules for ties and NaN.
+        ///
+        /// ```
+        /// # use stridewise::Order;
+        /// # let gpu = stridewise::Gpu::new()?;
+        /// let x = gpu.tensor(&[30, 10, 20], [3])?;
+        /// assert_eq!(x.argsort(0, Order::Ascending).eval()?.to_vec::<i64>()?, [1, 2, 0]);
+        /// # Ok::<(), stridewise::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As [`sort`](Self::sort).
         pub fn argsort(self: $receiver, axis: usize, order: Order) -> Expr {
             first_along("argsort", self.into(), axis, None, order).indices
         }
 
-        /// The first `k` elements that [`sort`](Self::sort) would give, which for a small `k` takes far less time.
-        /// [`Order::Descending`] gives the highest. A `k` past the length of the axis is an error.
+        /// The `k` highest elements along one axis, for [`Order::Descending`], or else the `k` lowest, with their
+        /// indices.
+        ///
+        /// They are exactly the first `k` that [`sort`](Self::sort) would give, with its types and its rules for ties
+        /// and NaN. For a small `k` this takes far less time.
         ///
         /// ```
         /// # use stridewise::Order;
@@ -66,6 +103,10 @@ macro_rules! sorts {
         /// assert_eq!(best.indices.eval()?.to_vec::<i64>()?, [1, 2, 0, 2]);
         /// # Ok::<(), stridewise::Error>(())
         /// ```
+        ///
+        /// # Errors
+        /// As [`sort`](Self::sort), though a small `k` allows a longer axis. Evaluating the result also gives
+        /// [`ErrorKind::Shape`] if `k` is past the length of the axis.
         pub fn top_k(self: $receiver, axis: usize, k: usize, order: Order) -> Sorted {
             first_along("top_k", self.into(), axis, Some(k), order)
         }

@@ -10,17 +10,20 @@ use crate::api::{Expr, Tensor};
 use crate::kernels::fusion::{Node, Term};
 use crate::kernels::gather;
 use crate::launch::Mode;
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Kind, Layout, Op, Picking, Result, Scalar, Shape, layout};
 
+/// Picking by index. These queue their work at once, and give a tensor.
 impl Tensor {
-    /// The slices along `axis` that `indices` name; in the result, the axes of `indices` stand in its place. An index
-    /// of -1, or any other outside the axis, gives `fill`; NumPy would count a negative one from the end.
+    /// Picks whole slices along one axis by their indices, such as rows of a table. In the result, the axes of
+    /// `indices` stand in the place of that axis.
+    ///
+    /// An index outside the axis, such as -1, gives `fill`; NumPy would count a negative one from the end. The indices
+    /// may have any integer type. The result has this tensor's type, and each element keeps its exact bits.
     ///
     /// Nothing is read back. It is one pass over the result, or one for each binding's worth of storage that the axis
     /// reaches across. [`Expr::take`] does the same inside an expression.
-    ///
-    /// # Errors
-    /// If the indices are not integers, or `fill` does not fit the tensor's type.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;
@@ -29,12 +32,35 @@ impl Tensor {
     /// assert_eq!(picked.to_vec::<i32>()?, [3, 4, 0, 0, 1, 2]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// - [`ErrorKind::View`] if the axis does not exist.
+    /// - [`ErrorKind::DType`] if the indices are not integers.
+    /// - [`ErrorKind::Scalar`] if `fill` does not fit the tensor's type, by the rule of [`Expr::constant`].
+    /// - [`ErrorKind::Shape`] if the result would have more than 16 axes, and [`ErrorKind::Size`] if its size in bytes
+    ///   overflows `isize`.
+    /// - One of the [common errors](crate::Error#common-errors) of work on a device.
     pub fn take(&self, axis: usize, indices: &Self, fill: impl Into<Scalar>) -> Result<Self> {
         self.gather(Form::Slices, axis, indices, fill.into())
     }
 
-    /// As [`take`](Self::take), but each position has its own index: `indices` has this tensor's rank, and the two
-    /// broadcast along the other axes. This picks, for example, the labels of a batch of matches.
+    /// Picks single elements along one axis, with an index of its own for each position. This picks, for example, the
+    /// labels of a batch of matches.
+    ///
+    /// `indices` has this tensor's rank, and the two broadcast along the other axes. The types, the exact bits, the
+    /// cost and the use of `fill` are those of [`take`](Self::take).
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[10, 11, 12, 20, 21, 22], [2, 3])?;
+    /// let one_of_each_row = gpu.tensor(&[2, 0], [2, 1])?;
+    /// assert_eq!(x.take_along_axis(1, &one_of_each_row, 0)?.to_vec::<i32>()?, [12, 20]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`take`](Self::take), and [`ErrorKind::Shape`] if `indices` has another rank, or the other axes do not
+    /// broadcast together.
     pub fn take_along_axis(&self, axis: usize, indices: &Self, fill: impl Into<Scalar>) -> Result<Self> {
         self.gather(Form::Elements, axis, indices, fill.into())
     }
@@ -49,13 +75,14 @@ impl Tensor {
     }
 }
 
+/// Picking by index, as a step of an expression.
 impl Expr {
-    /// [`Tensor::take`] as a step of an expression. The indices may be computed, and neither they nor the picked
-    /// elements are stored.
+    /// Picks whole slices along one axis by their indices, exactly as [`Tensor::take`] does, but as a step of an
+    /// expression. The indices may be computed, and neither they nor the picked elements are stored.
     ///
     /// If `self` is computed, it is stored first. If it reaches across several bindings, or overlaps an output, the
-    /// `take` runs by itself between the other steps. Unless `axis` is the last, computed indices are worked out anew for
-    /// each `take` that uses them.
+    /// `take` runs by itself between the other steps. Unless `axis` is the last, computed indices are worked out anew
+    /// for each `take` that uses them.
     ///
     /// ```
     /// # use stridewise::Expr;
@@ -68,11 +95,28 @@ impl Expr {
     /// assert_eq!(weights.eval()?.to_vec::<f32>()?, [-8.0, 8.0, 4.0, -4.0]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`eval`](Self::eval) gives those of [`Tensor::take`].
     pub fn take(self, axis: usize, indices: impl Into<Self>, fill: impl Into<Scalar>) -> Self {
         Self::build(|| take(Form::Slices, self.term()?, axis, indices.into().term()?, fill.into()))
     }
 
-    /// [`Tensor::take_along_axis`] as a step of an expression, as [`take`](Self::take) describes.
+    /// Picks single elements along one axis, exactly as [`Tensor::take_along_axis`] does, but as a step of an
+    /// expression. It has the cost that [`take`](Self::take) describes.
+    ///
+    /// ```
+    /// # use stridewise::{Axes, Expr};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let scores = gpu.tensor(&[1, 9, 7, 3], [2, 2])?;
+    /// let labels = gpu.tensor(&[10, 11, 20, 21], [2, 2])?;
+    /// let of_best = Expr::from(&labels).take_along_axis(1, scores.argmax(Axes::kept(1)), -1);
+    /// assert_eq!(of_best.eval()?.to_vec::<i32>()?, [11, 20]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`eval`](Self::eval) gives those of [`Tensor::take_along_axis`].
     pub fn take_along_axis(self, axis: usize, indices: impl Into<Self>, fill: impl Into<Scalar>) -> Self {
         Self::build(|| take(Form::Elements, self.term()?, axis, indices.into().term()?, fill.into()))
     }

@@ -28,16 +28,32 @@ fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
 /// A read gives one state of the tensor. If a write to its elements is queued while the read is, and either takes more
 /// than one chunk or dispatch, the read fails with [`Error::WrittenDuringRead`] and can be tried again.
 impl Tensor {
-    /// Waits for queued work, and reads the elements.
+    /// Waits for queued work, and reads the elements into a `Vec` in row-major order. It converts nothing, so
+    /// [`cast`](Self::cast) first for another type.
+    ///
+    /// ```
+    /// # use stridewise::ErrorKind;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.tensor(&[1, 2, 3, 4], [2, 2])?;
+    /// assert_eq!(x.transpose(0, 1)?.to_vec::<i32>()?, [1, 3, 2, 4]);
+    /// assert_eq!(x.to_vec::<f32>().unwrap_err().kind(), ErrorKind::DType);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// If `T` is not the tensor's type, or the work that was to write it failed.
+    /// - [`ErrorKind::DType`] if `T` is not the tensor's type.
+    /// - [`ErrorKind::Overlap`] if a write came between the parts of the read. You can try again.
+    /// - [`ErrorKind::Memory`] if the host has no room for the elements.
+    /// - [`ErrorKind::Argument`] inside [`Gpu::record`](crate::Gpu::record), and in a browser, where you must use
+    ///   [`read`](Self::read).
+    /// - One of the [common errors](crate::Error#common-errors), as when the work that was to write the tensor failed.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         self.check_type::<T>()?;
         Wait::block_on(self.fetch_all(Wait::Block))
     }
 
-    /// [`to_vec`](Self::to_vec) without blocking, under any executor.
+    /// Reads the elements as [`to_vec`](Self::to_vec) does, but without blocking the thread. It works under any
+    /// executor.
     ///
     /// ```
     /// # pollster::block_on(async {
@@ -47,15 +63,15 @@ impl Tensor {
     /// # Ok::<(), stridewise::Error>(())
     /// # }).unwrap();
     /// ```
+    ///
+    /// # Errors
+    /// As [`to_vec`](Self::to_vec), except that it works in a browser.
     pub async fn read<T: Element>(&self) -> Result<Vec<T>> {
         self.check_type::<T>()?;
         self.fetch_all(Wait::Yield).await
     }
 
-    /// Waits for queued work, and reads the only element, whatever the rank.
-    ///
-    /// # Errors
-    /// As [`to_vec`](Self::to_vec), and unless there is just one element.
+    /// Waits for queued work, and reads the only element of a tensor, whatever its rank.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;
@@ -63,44 +79,74 @@ impl Tensor {
     /// assert_eq!(x.index_axis(0, 1)?.item::<f32>()?, 2.5);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// As [`to_vec`](Self::to_vec), and [`ErrorKind::Shape`] unless there is just one element.
     pub fn item<T: Element>(&self) -> Result<T> {
         Wait::block_on(self.fetch_item(Wait::Block))
     }
 
-    /// [`item`](Self::item) without blocking.
+    /// Reads the only element as [`item`](Self::item) does, but without blocking the thread.
+    ///
+    /// # Errors
+    /// As [`item`](Self::item), except that it works in a browser.
     pub async fn read_item<T: Element>(&self) -> Result<T> {
         self.fetch_item(Wait::Yield).await
     }
 
-    /// Waits for queued work, and reads the elements into the caller's slice.
+    /// Waits for queued work, and reads the elements into a slice of yours, in row-major order. That spares a loop the
+    /// allocation of [`to_vec`](Self::to_vec).
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let mut host = [0u8; 3];
+    /// gpu.tensor(&[1u8, 2, 3], [3])?.copy_to_slice(&mut host)?;
+    /// assert_eq!(host, [1, 2, 3]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
-    /// As [`to_vec`](Self::to_vec), and if the slice has another length.
+    /// As [`to_vec`](Self::to_vec), and [`ErrorKind::Shape`] if the slice has another number of elements.
     pub fn copy_to_slice<T: Element>(&self, elements: &mut [T]) -> Result<()> {
         self.check_type::<T>()?;
         Wait::block_on(self.fetch(elements, Wait::Block))
     }
 
-    /// [`copy_to_slice`](Self::copy_to_slice) without blocking.
+    /// Fills a slice as [`copy_to_slice`](Self::copy_to_slice) does, but without blocking the thread.
+    ///
+    /// # Errors
+    /// As [`copy_to_slice`](Self::copy_to_slice), except that it works in a browser.
     pub async fn read_into<T: Element>(&self, elements: &mut [T]) -> Result<()> {
         self.check_type::<T>()?;
         self.fetch(elements, Wait::Yield).await
     }
 
-    /// Waits for queued work, and reads the elements of any type as little-endian bytes.
+    /// Waits for queued work, and reads the elements of any type as little-endian bytes, in row-major order.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// assert_eq!(gpu.tensor(&[1u16, 256], [2])?.to_bytes()?, [1, 0, 0, 1]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`to_vec`](Self::to_vec), except that no type is wrong.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         Wait::block_on(self.fetch_all(Wait::Block))
     }
 
-    /// [`to_bytes`](Self::to_bytes) without blocking.
+    /// Reads the bytes as [`to_bytes`](Self::to_bytes) does, but without blocking the thread.
+    ///
+    /// # Errors
+    /// As [`to_bytes`](Self::to_bytes), except that it works in a browser.
     pub async fn read_bytes(&self) -> Result<Vec<u8>> {
         self.fetch_all(Wait::Yield).await
     }
 
-    /// Overwrites the elements, after all queued work. Writing all of a storage makes it valid again after a failure.
+    /// Overwrites the elements with those of a slice, in row-major order. The view may have any layout.
     ///
-    /// # Errors
-    /// If the type or the length is wrong, or the view may overlap itself.
+    /// The write comes after all queued work, so that work still sees the old values. Writing all of a storage makes it
+    /// valid again after a failure.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;
@@ -109,12 +155,32 @@ impl Tensor {
     /// assert_eq!(x.to_vec::<u8>()?, [0, 7, 0, 9]);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// - [`ErrorKind::DType`] if `T` is not the tensor's type.
+    /// - [`ErrorKind::Shape`] if the slice has another number of elements.
+    /// - [`ErrorKind::Overlap`] if the view may name an element twice, as a broadcast one does.
+    /// - [`ErrorKind::Argument`] inside [`Gpu::record`](crate::Gpu::record), as an upload cannot be recorded.
+    /// - One of the [common errors](crate::Error#common-errors) of work on a device.
     pub fn write<T: Element>(&self, elements: &[T]) -> Result<()> {
         self.check_type::<T>()?;
         self.write_bytes(bytemuck::cast_slice(elements))
     }
 
-    /// [`write`](Self::write) from little-endian bytes.
+    /// Overwrites the elements as [`write`](Self::write) does, from little-endian bytes.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let x = gpu.zeros([2], DType::U16)?;
+    /// x.write_bytes(&[1, 0, 0, 1])?;
+    /// assert_eq!(x.to_vec::<u16>()?, [1, 256]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`write`](Self::write), except that no type is wrong. Bytes that are not a whole number of elements give
+    /// [`ErrorKind::Shape`] too.
     pub fn write_bytes(&self, bytes: &[u8]) -> Result<()> {
         refuse_while_recording("an upload")?;
         check_bytes("write_bytes", self.shape(), self.dtype(), bytes.len())?;

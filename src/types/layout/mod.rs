@@ -9,6 +9,8 @@ use std::ops::Range;
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) use self::picking::Picking;
+#[cfg(doc)]
+use crate::types::ErrorKind;
 use crate::types::{DType, Error, Result};
 
 /// The most axes that a tensor can have.
@@ -27,13 +29,16 @@ pub(crate) struct Layout {
 
 /// The shape that two shapes broadcast to, by NumPy's rule. It needs no device.
 ///
-/// # Errors
-/// If two aligned axes differ and neither is 1.
+/// The shapes are lined up at their last axes. An axis that is missing, or has length 1, is repeated to match the
+/// other's.
 ///
 /// ```
 /// assert_eq!(stridewise::broadcast_shapes(&[8, 1, 3], &[5, 1])?, [8, 5, 3]);
 /// # Ok::<(), stridewise::Error>(())
 /// ```
+///
+/// # Errors
+/// [`ErrorKind::Shape`] if two axes that line up differ in length, and neither is 1.
 pub fn broadcast_shapes(left: &[usize], right: &[usize]) -> Result<Vec<usize>> {
     broadcast("broadcast_shapes", left, right).map(Shape::into_vec)
 }
