@@ -1,5 +1,5 @@
 //! Working inside an application that uses wgpu itself. This is the only module whose API has wgpu's types, and it
-//! re-exports the [`wgpu`] that the library was built with.
+//! re-exports the `wgpu` that the library was built with.
 //!
 //! - [`adopt`] runs the library on your device. [`device`] and [`queue`] reach one that the library opened.
 //! - [`wrap`] makes a tensor of your buffer, and [`buffers`] hands out a tensor's own. Neither copies.

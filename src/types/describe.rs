@@ -21,7 +21,9 @@ macro_rules! describe {
         )
     };
 
-    (@takes $enum:ident Logical $($kinds:ident)*) => { "Any. Zero is false, and all else is true, NaN too." };
+    (@takes $enum:ident Logical $($kinds:ident)*) => {
+        "An operand may have any type. Zero is false, and all else is true, NaN too."
+    };
     (@takes $enum:ident FloatValued Float $high:ident) => {
         concat!(describe!(@takes $enum Same Bool $high), " If that is an integer type or `bool`, it becomes `f32`.")
     };
@@ -97,7 +99,7 @@ macro_rules! describe {
         concat!("\n# Errors\n", describe!(@errors $enum $rule $low $high))
     };
 
-    (@errors UnaryOp Logical $($kinds:ident)*) => { "This step adds none to the expression." };
+    (@errors UnaryOp Logical $($kinds:ident)*) => { "It takes every type, so it adds no error to the expression." };
     (@errors UnaryOp $rule:ident Bool Complex) => { describe!(@errors UnaryOp Logical) };
     (@errors UnaryOp FloatValued Float Complex) => { describe!(@errors UnaryOp Logical) };
     (@errors UnaryOp $($rest:ident)*) => { "[`Expr::eval`] gives [`ErrorKind::DType`] for any other type." };

@@ -19,8 +19,8 @@
 #[rustfmt::skip]
 macro_rules! operations { ($reader:ident) => { $reader! {
 BinaryOp {
-    /// The sum `a + b`. Integers wrap, and on bools it is or. Floats follow IEEE 754, so infinities of opposite signs
-    /// give NaN.
+    /// The sum `a + b`. Integers wrap, and on bools it is logical or. Floats follow IEEE 754, so infinities of opposite
+    /// signs give NaN.
     Add               add                -      [+]  (Same,        Bool..=Complex,     2,  70, Signless)
     [Rounded] { "[1u8, 2, 3, 250]", "[10u8; 4]" = "[11, 12, 13, 4]" }
 
@@ -28,8 +28,8 @@ BinaryOp {
     Sub               sub                -      [-]  (Same,        Integer..=Complex,  2,  70, Signless)
     [Rounded] { "[5u8, 3, 1, 0]", "[1u8; 4]" = "[4, 2, 0, 255]" }
 
-    /// The product `a * b`. Integers wrap, and on bools it is and. Floats follow IEEE 754, so zero times an infinity is
-    /// NaN.
+    /// The product `a * b`. Integers wrap, and on bools it is logical and. Floats follow IEEE 754, so zero times an
+    /// infinity is NaN.
     Mul               mul                -      [*]  (Same,        Bool..=Complex,     2,  70, Signless)
     [Rounded InNorm] { "[1u8, 2, 3, 100]", "[3u8; 4]" = "[3, 6, 9, 44]" }
 
@@ -38,8 +38,9 @@ BinaryOp {
     Div               div                -      [/]  (FloatValued, Float..=Complex,    0, 110, Signless)
     [Rounded InNorm] { "[7, -1, 1, 0]", "[2, 4, 0, 0]" = "[3.5, -0.25, inf, NaN]" }
 
-    /// The quotient of `a` and `b` rounded down, as Python's `a // b` is. An integer divided by zero gives 0, and a
-    /// float gives what `a / b` does. As in NumPy, 1.0 by 0.1 gives 9, because that float is a little above a tenth.
+    /// The quotient of `a` and `b` rounded down, as Python's `a // b` is. A zero divisor gives 0 for integers, and the
+    /// same as `a / b` for floats. Otherwise an infinite `a` gives NaN. As in NumPy, 1.0 by 0.1 gives 9, because that
+    /// float is a little above a tenth.
     FloorDiv          floor_div          method -    (Same,        Integer..=Float,   30, 350, Signed)
     ["Exact for integers. Floats have NumPy's bits: the true floor, unless the quotient is so large that \
       NumPy's own steps round it."]
@@ -52,12 +53,12 @@ BinaryOp {
     { "[7, -7, 7, 7]", "[2, 2, -2, 0]" = "[3, -3, -3, 0]" }
 
     /// What `floor_div` leaves over, as Python's `a % b` is. It has the sign of `b`, even when it is a float's zero. A
-    /// zero divisor gives 0 for integers, and NaN for floats.
+    /// zero divisor gives 0 for integers. For floats it gives NaN, as does an infinite `a`.
     Remainder         remainder          method -    (Same,        Integer..=Float,   30, 150, Signed)
     [Rounded] { "[7, -7, 7, 7]", "[2, 2, -2, 0]" = "[1, 1, -1, 0]" }
 
     /// What a division toward zero leaves over, as Rust's `a % b` and C's `fmod` are. It has the sign of `a`. A zero
-    /// divisor gives 0 for integers, and NaN for floats.
+    /// divisor gives 0 for integers. For floats it gives NaN, as does an infinite `a`.
     Fmod              fmod               method [%]  (Same,        Integer..=Float,   30, 150, Signed)
     [Exact] { "[7, -7, 7, 7]", "[2, 2, -2, 0]" = "[1, -1, 1, 0]" }
 
@@ -65,8 +66,8 @@ BinaryOp {
     /// special cases: `a` to the power 0 and 1 to the power `b` are 1, even for NaN, and a finite negative base with a
     /// fractional exponent gives NaN. A complex number to the power 1 is itself.
     Pow               pow                method -    (Same,        Integer..=Complex, 60, 250, Signed)
-    [Ulp4 InNorm "That needs `b` and `b log a` to be below 2^21 in size. Integers are exact, and so is a whole \
-      power that a float type can hold. A scalar exponent of 2, -1 or 0.5 is correctly rounded for real floats."]
+    [Ulp4 "Integers are exact, and so is a whole power that a float type can hold. A real float to a scalar power of \
+      2, -1 or 0.5 is correctly rounded." InNorm "That holds while `b` and `b log a` are below 2^21 in size."]
     { "[2.0f32, 9.0, -2.0, -8.0]", "[10.0f32, 0.5, 3.0, 0.5]" ~ "[1024.0000, 3.0000, -8.0000, NaN]" }
 
     /// The angle of the point with x = `b` and y = `a`, in radians from -pi to pi. As in C, the signs of zeros choose
@@ -81,13 +82,13 @@ BinaryOp {
       operand, whichever is greater in size."]
     { "[0, 1, 100, -200]", "[0, 2, 98, 3]" ~ "[0.6931, 2.3133, 100.1269, 3.0000]" }
 
-    /// The larger of `a` and `b`, or NaN if either is NaN. +0 is above -0, and on bools it is or. Complex numbers go by
-    /// the real part, and then the imaginary.
+    /// The larger of `a` and `b`, or NaN if either is NaN. +0 is above -0, and on bools it is logical or. Complex
+    /// numbers go by the real part, and then the imaginary.
     Maximum           maximum            method -    (Same,        Bool..=Complex,     2,  10, Signed)
     [Exact] { "[1.0f32, 5.0, f32::NAN, -0.0]", "[2.0f32, 3.0, 1.0, 0.0]" = "[2.0, 5.0, NaN, 0.0]" }
 
-    /// The smaller of `a` and `b`, or NaN if either is NaN. -0 is below +0, and on bools it is and. Complex numbers go
-    /// by the real part, and then the imaginary.
+    /// The smaller of `a` and `b`, or NaN if either is NaN. -0 is below +0, and on bools it is logical and. Complex
+    /// numbers go by the real part, and then the imaginary.
     Minimum           minimum            method -    (Same,        Bool..=Complex,     2,  10, Signed)
     [Exact] { "[1.0f32, 5.0, f32::NAN, -0.0]", "[2.0f32, 3.0, 1.0, 0.0]" = "[1.0, 3.0, NaN, -0.0]" }
 

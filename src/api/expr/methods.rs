@@ -117,7 +117,7 @@ macro_rules! other_methods {
     };
 }
 
-/// The method of one row, if it has one. Both receivers show its example, which is tested where `$shown` is `all()`.
+/// The method of one row, if it has one. Its example is there under the `cfg` condition `$shown`.
 macro_rules! method {
     ($receiver:ty, $shown:meta, - $($row:tt)*) => {};
     (
@@ -162,6 +162,7 @@ macro_rules! methods {
 
         /// Element-wise operations. Each adds a step to the expression, as the same method of a [`Tensor`] starts one.
         impl Expr {
+            // These show the same examples, which are hidden from the doc tests so that each runs once.
             $($(method! {
                 Self, not(doctest), $method $(#[$summary])* $enum::$variant $name $traits $accuracy $example
             })*)*

@@ -26,8 +26,8 @@ use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 /// The result has the bits that the operations would give one by one. But element-wise steps share a kernel, with each
 /// other or with a reduction, so the values between them are not stored. [`explain`](Self::explain) shows the kernels.
 ///
-/// Inputs are read when the expression is evaluated, not when it is built. Methods take it by value; clones are cheap,
-/// and a part that is used twice is computed once.
+/// Inputs are read when the expression is evaluated, not when it is built. Operations take it by value; clones are
+/// cheap, and a part that is used twice is computed once.
 ///
 /// ```
 /// # let gpu = stridewise::Gpu::new()?;
@@ -50,8 +50,9 @@ use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 ///   the positive quiet one.
 /// - `f16` and `bf16` compute in `f32`, and round after each operation.
 ///
-/// Each operation states its own rule and accuracy. It gives the same bits on every adapter, though the last bits of an
-/// inexact one may change between releases.
+/// Each operation states its own rule and accuracy, which apply once its operands are converted to their common type.
+/// That conversion may round, as from a large `i32` to `f32`. An operation gives the same bits on every adapter, though
+/// the last bits of an inexact one may change between releases.
 ///
 /// # Errors in building
 ///
