@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 import os
 import shutil
 import threading
@@ -15,7 +16,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 FLAGS = [
     "--headless",
-    "--window-size=1100,900",
+    "--window-size=1100,1600",
     "--enable-unsafe-webgpu",
     "--use-webgpu-adapter=swiftshader",
     # SwiftShader compiles on the thread that the watchdog looks at.
@@ -36,6 +37,28 @@ const [before, after] = ["before", "after"].map((id) => {
 });
 return before.filter((pixel, index) => pixel !== after[index]).length / before.length;
 """
+
+# Sums of bytes are exact, so each mean must be the nearest f32 to the true one.
+WRONG_MEANS = """
+return import("./web.js").then(async ({ Demo }) => {
+  const [width, height] = [67, 41];
+  const pixels = Demo.sample(width, height);
+  const sums = new Array(3 * width).fill(0);
+  pixels.forEach((level, at) => at % 4 < 3 && (sums[3 * ((at >> 2) % width) + (at % 4)] += level));
+  const means = await (await Demo.open()).column_means(pixels, width, height);
+  return sums.filter((sum, at) => means[at] !== Math.fround(sum / height)).length;
+});
+"""
+
+PATCHES = """
+const [width, height] = arguments;
+return import("./web.js").then(async ({ Demo }) => [
+  ...(await (await Demo.open()).find_warm_patches(Demo.sample(width, height), width, height)),
+]);
+"""
+# The red, orange and yellow balls of the sample picture, in units of its width.
+WARM_CENTRES = [(0.13, 0.22), (0.426, 0.22), (0.722, 0.22)]
+BALL_WIDTH = 0.2
 
 REPLAYED = 'return import("./web.js").then(async ({ Demo }) => (await Demo.open()).replay());'
 
@@ -76,6 +99,16 @@ def open_browser() -> Chrome:
     return Chrome(options, ChromeService(find("chromedriver")))
 
 
+def check_patches(browser: Chrome, width: int, height: int, centres: list[tuple[float, float]]) -> None:
+    numbers = [number / width for number in browser.execute_script(PATCHES, width, height)]
+    patches = sorted(numbers[start : start + 4] for start in range(0, len(numbers), 5))
+    if len(patches) != len(centres) or any(
+        math.dist((left + across / 2, top + down / 2), centre) > 0.02 or abs(across - BALL_WIDTH) > 0.04
+        for (left, top, across, down), centre in zip(patches, centres, strict=True)
+    ):
+        raise SystemExit(f"error: in a picture of {width} x {height} the detector found {patches}, not {centres}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="what scripts/web built; screenshot.png goes there")
@@ -85,6 +118,7 @@ def main() -> None:
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
     with open_browser() as browser:
+        browser.set_script_timeout(PATIENCE_SECONDS)
         browser.get(f"http://127.0.0.1:{server.server_port}/?every={options.every}")
         body = browser.find_element("tag name", "body")
         WebDriverWait(browser, PATIENCE_SECONDS).until(lambda _: body.get_attribute("data-state") in ("done", "failed"))
@@ -96,6 +130,10 @@ def main() -> None:
         changed = browser.execute_script(CHANGED_SHARE)
         if not 0.1 < changed < 0.99:
             raise SystemExit(f"error: the kernels changed {changed:.0%} of the picture")
+        if wrong := browser.execute_script(WRONG_MEANS):
+            raise SystemExit(f"error: {wrong} means of columns are wrong")
+        check_patches(browser, 640, 400, WARM_CENTRES)
+        check_patches(browser, 1, 1, [])
         if (replayed := browser.execute_script(REPLAYED)) != 10:
             raise SystemExit(f"error: a recording gave {replayed}, not 10")
         for error in browser.execute_script(ERRORS_OF_BROKEN_KERNELS):

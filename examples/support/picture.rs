@@ -6,19 +6,24 @@ use stridewise::{DType, Expr, Result, Tensor};
 const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
 const DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
 
+fn channels(pixels: &Tensor) -> Result<[Tensor; 3]> {
+    Ok([pixels.slice(2, 0..1)?, pixels.slice(2, 1..2)?, pixels.slice(2, 2..3)?])
+}
+
+/// Which of `u8 [H, W, 4]` pixels are red, orange or yellow, as `bool [H, W, 1]`.
+pub fn is_warm(rgba: &Tensor) -> Result<Expr> {
+    let gpu = rgba.gpu();
+    let normalised = ((rgba.slice(2, ..3)? / 255 - gpu.tensor(&MEAN, [3])?) / gpu.tensor(&DEVIATION, [3])?).eval()?;
+    let [red, green, blue] = channels(&normalised)?;
+    Ok(((&red - &blue).gt(1.0) | (&red - &green).gt(1.0)) & !red.lt(-0.5))
+}
+
 /// Keeps the warm colours of `u8 [H, W, 4]` pixels and fades the rest to grey, in place.
 pub fn keep_warm_colours(rgba: &Tensor) -> Result<()> {
-    let gpu = rgba.gpu();
     let rgb = rgba.slice(2, ..3)?;
-    let normalised = ((&rgb / 255 - gpu.tensor(&MEAN, [3])?) / gpu.tensor(&DEVIATION, [3])?).eval()?;
-
-    let channels = |pixels: &Tensor| Ok([pixels.slice(2, 0..1)?, pixels.slice(2, 1..2)?, pixels.slice(2, 2..3)?]);
-    let [red, green, blue] = channels(&normalised)?;
-    let warm = ((&red - &blue).gt(1.0) | (&red - &green).gt(1.0)) & !red.lt(-0.5);
-
     let [red, green, blue] = channels(&rgb)?;
     let grey = 0.299 * red + 0.587 * green + 0.114 * blue;
-    let weight: Expr = warm.select(1.0, 0.05);
+    let weight = is_warm(rgba)?.select(1.0, 0.05);
     (&weight * &rgb + (1.0 - &weight) * 0.6 * grey).round().cast(DType::U8).eval_into(&rgb)
 }
 

@@ -2,6 +2,7 @@
 
 #![cfg(target_family = "wasm")]
 
+mod detector;
 #[path = "../support/picture.rs"]
 mod picture;
 #[path = "../conformance/runner.rs"]
@@ -23,7 +24,7 @@ impl Demo {
         Ok(Self(Gpu::builder().build_async().await?))
     }
 
-    /// Its name.
+    /// The adapter and its backend.
     pub fn adapter(&self) -> String {
         self.0.adapter().to_string()
     }
@@ -38,6 +39,22 @@ impl Demo {
         let rgba = self.0.tensor(&pixels, [height, width, 4])?;
         picture::keep_warm_colours(&rgba)?;
         Ok(rgba.read().await?)
+    }
+
+    /// The adapter's own name, which most browsers keep to themselves.
+    pub fn adapter_name(&self) -> String {
+        self.0.adapter().name.clone()
+    }
+
+    /// The mean red, green and blue of each column of RGBA pixels.
+    pub async fn column_means(&self, pixels: Vec<u8>, width: usize, height: usize) -> Result<Vec<f32>, JsError> {
+        let rgb = self.0.tensor(&pixels, [height, width, 4])?.slice(2, ..3)?;
+        Ok(rgb.mean(0).eval()?.read().await?)
+    }
+
+    /// The left, top, width, height and score of each warm patch in RGBA pixels, best first.
+    pub async fn find_warm_patches(&self, pixels: Vec<u8>, width: usize, height: usize) -> Result<Vec<f32>, JsError> {
+        Ok(detector::find_warm_patches(&self.0.tensor(&pixels, [height, width, 4])?).await?.read().await?)
     }
 
     /// Tries the device's traversals and arithmetic.

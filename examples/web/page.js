@@ -1,4 +1,5 @@
 // `?every=N` runs every Nth conformance case at once. The body's `data-state` ends as "done" or "failed".
+import { drawMeans, drawPatches, drawPicture } from "./drawing.js";
 import init, { Demo, Total } from "./web.js";
 
 const element = (id) => document.getElementById(id);
@@ -18,15 +19,17 @@ async function attempt(task) {
   controls.forEach((control) => (control.disabled = !demo));
 }
 
-function paint(id, pixels, width, height) {
-  const canvas = Object.assign(element(id), { width, height });
-  canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(pixels), width, height), 0, 0);
-}
-
 async function show(pixels, width, height) {
-  paint("before", pixels, width, height);
-  paint("after", await demo.keep_warm_colours(pixels, width, height), width, height);
-  element("status").textContent = `${width} × ${height} pixels, on ${demo.adapter()}`;
+  const picture = { pixels, width, height };
+  element("status").textContent = "Working on the picture…";
+  drawPicture("before", picture);
+  drawPicture("after", { ...picture, pixels: await demo.keep_warm_colours(pixels, width, height) });
+  drawMeans("means", await demo.column_means(pixels, width, height));
+  const patches = await demo.find_warm_patches(pixels, width, height);
+  drawPatches("patches", picture, patches);
+  element("found").textContent = `Patches found: ${patches.length / 5}.`;
+  const adapter = demo.adapter_name() || "your browser's WebGPU device";
+  element("status").textContent = `These results for a ${width} × ${height} picture were computed on ${adapter}.`;
 }
 
 async function showFile(file) {
@@ -46,7 +49,8 @@ async function download(name) {
 async function check(every) {
   const total = new Total();
   const report = element("report");
-  report.textContent = "Running; all the cases take some minutes.\n";
+  const notice = document.createTextNode("Running; all the cases take some minutes.\n");
+  report.replaceChildren(notice);
   await demo.check();
   for (const name of (await (await download("suites.txt")).text()).trim().split("\n")) {
     const lines = await (await download(`${name}.jsonl`)).text();
@@ -54,6 +58,7 @@ async function check(every) {
     report.append(`${await demo.run_suite(total, name, lines, blob, every)}\n`);
   }
   report.append(total.summary());
+  notice.remove();
 }
 
 let demo;
