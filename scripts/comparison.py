@@ -62,6 +62,5 @@ def write_comparison(report: dict[str, Any], folder: Path) -> None:
         row["speedup"] = min(peers) / row["ms"] if peers else None
     print(f"{report['adapter']}; {report['peer']}; copy rate {report['copy_bytes_per_ms'] / 1e6:.0f} GB/s\n")
     print(table(rows))
-    folder.mkdir(parents=True, exist_ok=True)
     (folder / "comparison.json").write_text(json.dumps(report, indent=1) + "\n")
     (folder / "comparison.svg").write_text(chart(f"Speed as a share of the copy rate: {report['adapter']}", rows))

@@ -6,6 +6,7 @@ import argparse
 import json
 import math
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -164,7 +165,8 @@ def runtime(spec: Spec) -> Work:
     ], []
 
 
-def measure(row: Spec, to_compile: str, warm_up_ms: int) -> None:
+def measure(row: Spec, to_compile: str) -> None:
+    warm_up_ms = row["warm_up_ms"]
     builders = {
         "boxes": box_overlaps,
         "detection": detection,
@@ -190,17 +192,24 @@ def main() -> None:
     parser.add_argument(
         "--compile", choices=["all", "targets", "none"], default="all", help="rows to run under torch.compile"
     )
+    parser.add_argument("--resume", action="store_true", help="keeps the rows that an interrupted run finished")
     options = parser.parse_args()
     if not torch.accelerator.is_available():
         raise SystemExit("error: PyTorch finds no CUDA or MPS device")
-    report = json.loads(options.ours.read_text())
+    progress = options.folder / "progress.json"
+    options.folder.mkdir(parents=True, exist_ok=True)
+    report = json.loads((progress if options.resume and progress.exists() else options.ours).read_text())
     report["peer"] = f"PyTorch {torch.__version__} on {DEVICE}"
     for row in report["rows"]:
-        if row["peer"]:
+        if row["peer"] and "eager_ms" not in row and "peer_error" not in row:
+            print(f"PyTorch: {row['name']}", file=sys.stderr)
             try:
-                measure(row, options.compile, report["warm_up_ms"])
+                measure(row, options.compile)
             except (RuntimeError, TypeError) as error:  # MPS has no f64, and a small GPU no room for 15 GiB
                 row["peer_error"] = str(error).splitlines()[0]
+            partial = progress.with_suffix(".partial")
+            partial.write_text(json.dumps(report))
+            partial.replace(progress)
     write_comparison(report, options.folder)
 
 

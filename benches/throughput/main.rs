@@ -34,7 +34,7 @@ struct Options {
     /// The side of the large f32 operands: 1024, 4096 or 16384 [default: 16384, or 1024 on a software adapter].
     #[arg(long, value_parser = ["1024", "4096", "16384"])]
     side: Option<String>,
-    /// Milliseconds of untimed work before each row [default: 700, or 0 on a software adapter].
+    /// Milliseconds of untimed work before each row [default: 700, but 200 in the sweep, and 0 on a software adapter].
     #[arg(long)]
     warm_up: Option<u16>,
     /// Also writes the results here.
@@ -61,7 +61,8 @@ fn run(options: Options) -> Result<()> {
     let side = options.side.map_or(Ok(if is_software { 1024 } else { 16_384 }), |side| side.parse())?;
     let adapter = format!("{}, {}", gpu.adapter(), gpu.adapter().driver);
     println!("{adapter}{}", if is_software { "; a software adapter's times say nothing about a GPU" } else { "" });
-    let warm_up_ms = options.warm_up.unwrap_or(if is_software { 0 } else { 700 });
+    let warm_up_or = |default_ms| options.warm_up.unwrap_or(if is_software { 0 } else { default_ms });
+    let warm_up_ms = warm_up_or(700);
     let mut report = Report { adapter, copy_bytes_per_ms: 0.0, rows: Vec::new(), filters: options.names, warm_up_ms };
 
     runtime::first_use(&gpu, &mut report)?;
@@ -84,6 +85,8 @@ fn run(options: Options) -> Result<()> {
     runtime::dependent_operations(&gpu, &mut report)?;
     runtime::transfers(&gpu, &mut report, 4 * side * side)?;
     if options.sweep {
+        // Its rows are many, and follow each other with little idle time.
+        report.warm_up_ms = warm_up_or(200);
         run_cases(&gpu, &mut report, "sweep", cases::sweep(side))?;
         runtime::against_the_cpu(&gpu, &mut report, side * side / 4)?;
     }

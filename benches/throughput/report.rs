@@ -47,6 +47,8 @@ pub struct Row {
     pub target_ms: Option<f64>,
     /// The same work on bare wgpu, and how many times as long we may take.
     pub bare: Option<(f64, f64)>,
+    /// The untimed work before it, which the peer does too.
+    pub warm_up_ms: u16,
     /// What `scripts/peers.py` needs to run the same case.
     pub peer: serde_json::Value,
 }
@@ -58,6 +60,7 @@ pub struct Report {
     pub rows: Vec<Row>,
     #[serde(skip)]
     pub filters: Vec<String>,
+    #[serde(skip)]
     pub warm_up_ms: u16,
 }
 
@@ -97,6 +100,6 @@ impl Report {
         }
         line.extend(row.compile_ms.filter(|&ms| ms >= 1.0).map(|ms| format!("  (compiled in {ms:.0} ms)")));
         println!("{line}");
-        self.rows.push(row);
+        self.rows.push(Row { warm_up_ms: self.warm_up_ms, ..row });
     }
 }
