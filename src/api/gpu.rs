@@ -1,12 +1,12 @@
-//! The device handle, and how to make one.
+//! The device handle, and the tensors that it makes.
 
 use std::fmt;
 use std::sync::Arc;
 
-use crate::api::{Expr, Tensor};
+use crate::api::{Expr, GpuBuilder, Tensor};
 use crate::kernels::elementwise;
 use crate::launch::Mode;
-use crate::runtime::{AdapterInfo, Counters, KernelTime, Runtime, Settings, Wait, refuse_while_recording};
+use crate::runtime::{AdapterInfo, Counters, KernelTime, Runtime, Wait, refuse_while_recording};
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{DType, Element, Limits, Result, Scalar, layout};
@@ -336,118 +336,5 @@ impl Eq for Gpu {}
 impl fmt::Debug for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Gpu").field("adapter", self.adapter()).field("limits", &self.limits()).finish()
-    }
-}
-
-/// The options for a new [`Gpu`]. Start with [`Gpu::builder`], and end with [`build`](Self::build), or with
-/// [`interop::adopt`](crate::interop::adopt) for a device of your own.
-///
-/// ```
-/// # use stridewise::{DType, ErrorKind, Gpu};
-/// let gpu = Gpu::builder().memory_budget(1 << 20).build()?;
-/// assert_eq!(gpu.zeros([1 << 20], DType::F32).unwrap_err().kind(), ErrorKind::Memory);
-/// # Ok::<(), stridewise::Error>(())
-/// ```
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct GpuBuilder {
-    pub(crate) settings: Settings,
-}
-
-impl GpuBuilder {
-    /// Lowers the limits that work is cut to fit, for example to try on a desktop what a browser allows. A limit above
-    /// the device's own has no effect. A device that the builder opens then has WebGPU's defaults for all its other
-    /// limits.
-    ///
-    /// ```
-    /// # use stridewise::{Gpu, Limits};
-    /// let gpu = Gpu::builder().limits(Limits::tiny()).build()?;
-    /// // This tensor now spans several buffers, and the answer is the same.
-    /// assert_eq!(gpu.full([500], 2i32)?.sum(0).eval()?.item::<i64>()?, 1000);
-    /// # Ok::<(), stridewise::Error>(())
-    /// ```
-    pub fn limits(mut self, limits: Limits) -> Self {
-        self.settings.limits = Some(limits);
-        self
-    }
-
-    /// Sets the most bytes that tensors and the pool may hold together. An allocation that cannot be made to fit gives
-    /// [`ErrorKind::Memory`], as in the example of [`GpuBuilder`].
-    ///
-    /// The default is two thirds of RAM on software and integrated adapters outside a browser. Elsewhere there is no
-    /// budget, and only the device's own memory counts.
-    pub fn memory_budget(mut self, bytes: u64) -> Self {
-        self.settings.memory_budget = Some(bytes);
-        self
-    }
-
-    /// Sets the most bytes of idle buffers to keep for later tensors. The default is a quarter of the memory budget, or
-    /// 8 GiB without one. Beyond 64 MiB, the pool also holds no more than tensors once did.
-    ///
-    /// ```
-    /// # use stridewise::{DType, Gpu};
-    /// let gpu = Gpu::builder().pool_capacity(0).build()?;
-    /// drop(gpu.zeros([1000], DType::F32)?);
-    /// gpu.synchronize()?;
-    /// assert_eq!(gpu.counters().bytes_pooled, 0);
-    /// # Ok::<(), stridewise::Error>(())
-    /// ```
-    pub fn pool_capacity(mut self, bytes: u64) -> Self {
-        self.settings.pool_bytes = Some(bytes);
-        self
-    }
-
-    /// Sets the most compiled kernels to keep. Those that were used most recently stay. The default is 512.
-    ///
-    /// ```
-    /// # use stridewise::Gpu;
-    /// let gpu = Gpu::builder().pipeline_capacity(1).build()?;
-    /// (gpu.full([4], 1)? + 1).eval()?;
-    /// assert_eq!(gpu.counters().pipelines_cached, 1);
-    /// # Ok::<(), stridewise::Error>(())
-    /// ```
-    pub fn pipeline_capacity(mut self, count: usize) -> Self {
-        self.settings.pipelines = count;
-        self
-    }
-
-    /// Sets whether each dispatch is timed for [`Gpu::take_profile`], which has an example. Timing slows small
-    /// operations, and is off by default.
-    pub fn profile(mut self, profile: bool) -> Self {
-        self.settings.profile = profile;
-        self
-    }
-
-    /// Opens a device with these options. It chooses the adapter as [`Gpu::new`] does.
-    ///
-    /// ```
-    /// # use stridewise::{Gpu, Limits};
-    /// let gpu = Gpu::builder().limits(Limits::webgpu()).build()?;
-    /// assert!(gpu.limits().binding_bytes <= 128 << 20);
-    /// # Ok::<(), stridewise::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As [`Gpu::new`], and [`ErrorKind::Device`] if the limits are below the least that [`Limits`] allows.
-    pub fn build(self) -> Result<Gpu> {
-        Wait::block_on(self.build_async())
-    }
-
-    /// Opens a device as [`build`](Self::build) does, but without blocking the thread. This is how to open one in a
-    /// browser.
-    ///
-    /// ```
-    /// # use stridewise::Gpu;
-    /// # pollster::block_on(async {
-    /// let gpu = Gpu::builder().build_async().await?;
-    /// assert_eq!(gpu.full([2], 7u8)?.read::<u8>().await?, [7, 7]);
-    /// # Ok::<(), stridewise::Error>(())
-    /// # }).unwrap();
-    /// ```
-    ///
-    /// # Errors
-    /// As [`build`](Self::build), except that it works in a browser.
-    pub async fn build_async(self) -> Result<Gpu> {
-        Ok(Gpu { runtime: Arc::new(Runtime::open(&self.settings).await?) })
     }
 }

@@ -4,6 +4,7 @@
 mod arrays;
 mod axes;
 pub mod boxes;
+mod builder;
 pub mod channels;
 mod check;
 mod expr;
@@ -15,7 +16,8 @@ mod recording;
 mod tensor;
 
 pub use axes::Axes;
+pub use builder::GpuBuilder;
 pub use expr::{Expr, Sorted};
-pub use gpu::{Gpu, GpuBuilder};
+pub use gpu::Gpu;
 pub use recording::Recording;
 pub use tensor::Tensor;

@@ -65,7 +65,7 @@ pub enum Error {
         expected: String,
     },
     /// A slice of the host's has another number of elements than the tensor.
-    #[error("shape {shape:?} does not have the {len} elements that were given")]
+    #[error("shape {shape:?} does not have the {len} {} given", if *len == 1 { "element that was" } else { "elements that were" })]
     #[non_exhaustive]
     Length {
         /// The tensor's shape.
