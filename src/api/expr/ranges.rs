@@ -1,12 +1,10 @@
 //! Expressions that count: `iota`, and the ranges that are made from it.
 
-use std::sync::Arc;
-
 use smallvec::smallvec;
 
 use super::typing;
 use crate::api::{Expr, Gpu};
-use crate::kernels::fusion::{Node, Term};
+use crate::kernels::fusion::Term;
 use crate::launch::View;
 #[cfg(doc)]
 use crate::types::ErrorKind;
@@ -44,8 +42,8 @@ impl Gpu {
             };
             let offsets = View::counting(&self.runtime, length, shape.len() - axis - 1);
             let operands = smallvec![Term::View(offsets), Term::Constant { bits: 0, dtype: DType::U64 }];
-            let count = Node::new(Op::Iota, counted_as, operands, Shape::from_slice(shape));
-            typing::cast(Term::Node(Arc::new(count)), dtype)
+            let count = Term::step(Op::Iota, counted_as, operands, Shape::from_slice(shape));
+            typing::cast(count, dtype)
         })
     }
 

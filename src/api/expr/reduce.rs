@@ -1,12 +1,10 @@
 //! Reductions, and the comparisons that are built on them.
 
-use std::sync::Arc;
-
 use smallvec::smallvec;
 
 use super::typing;
 use crate::api::{Axes, Expr, Tensor};
-use crate::kernels::fusion::{Node, Term};
+use crate::kernels::fusion::Term;
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{AxisSet, DType, Error, Kind, Op, ReduceOp, Reduction, Result, Shape, layout};
@@ -284,7 +282,7 @@ fn reduce(reduction @ Reduction { op, axes, dropped }: Reduction, operand: Term)
     let kept = axes.reduced_in(operand.shape()).into_iter().enumerate().filter(|&(axis, _)| !dropped.has(axis));
     let shape: Shape = kept.map(|(_, extent)| extent).collect();
     layout::check_size(&shape, op.result_for(dtype))?;
-    Ok(Term::Node(Arc::new(Node::new(Op::Reduce(reduction), dtype, smallvec![operand], shape))))
+    Ok(Term::step(Op::Reduce(reduction), dtype, smallvec![operand], shape))
 }
 
 fn sum_to(operand: Term, shape: &[usize]) -> Result<Term> {

@@ -1,11 +1,9 @@
 //! Sorting along an axis, wholly or in part.
 
-use std::sync::Arc;
-
 use smallvec::smallvec;
 
 use crate::api::{Expr, Tensor};
-use crate::kernels::fusion::{Node, Term};
+use crate::kernels::fusion::Term;
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{DType, Error, Op, Order, Result, Shape, Sorting, layout};
@@ -147,5 +145,5 @@ fn places(op: &'static str, source: Term, axis: usize, count: Option<usize>, ord
     layout::check_size(&shape, DType::U32)?;
     // No binding holds an axis with more, so it is refused when it runs.
     let sorting = Sorting { axis: axis as u8, order, count: u32::try_from(count).unwrap_or(u32::MAX) };
-    Ok(Term::Node(Arc::new(Node::new(Op::Sort(sorting), dtype, smallvec![source], shape))))
+    Ok(Term::step(Op::Sort(sorting), dtype, smallvec![source], shape))
 }

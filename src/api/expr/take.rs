@@ -167,9 +167,9 @@ fn take(form: Form, source: Term, axis: usize, indices: Term, fill: Scalar) -> R
     let (dtype, index_type) = (source.dtype(), indices.dtype());
     let LinedUp { picking, trailing_axes, shape } = form.line_up(source.shape(), axis, indices.shape(), index_type)?;
     layout::check_size(&shape, dtype)?;
-    let indices = with_trailing_axes(indices.typed_as(index_type)?, trailing_axes);
+    let indices = with_trailing_axes(indices.typed_as(index_type)?, trailing_axes)?;
     let operands = smallvec![source, indices, Term::Scalar(fill).typed_as(dtype)?];
-    Ok(Term::Node(Arc::new(Node::new(Op::Take(picking), dtype, operands, shape))))
+    Ok(Term::step(Op::Take(picking), dtype, operands, shape))
 }
 
 fn lengthened(shape: &[usize], trailing_axes: usize) -> Shape {
@@ -178,9 +178,9 @@ fn lengthened(shape: &[usize], trailing_axes: usize) -> Shape {
 
 /// The same values with more axes of length 1 at the end. No step moves an axis, so it is enough to give them to each
 /// tensor, and build the steps again. That is done in a loop, as recursion would overflow the stack on a long chain.
-fn with_trailing_axes(term: Term, count: usize) -> Term {
+fn with_trailing_axes(term: Term, count: usize) -> Result<Term> {
     if count == 0 {
-        return term;
+        return Ok(term);
     }
     let mut rebuilt: FxHashMap<*const Node, Term> = FxHashMap::default();
     let new_form = |term: &Term, rebuilt: &FxHashMap<*const Node, Term>| match term {
@@ -195,10 +195,14 @@ fn with_trailing_axes(term: Term, count: usize) -> Term {
             pending.push(operand);
             continue;
         }
+        // The operand of a reduction can have a higher rank than the result, which is all that the caller has checked.
+        for operand in &node.operands {
+            layout::check_size(&lengthened(operand.shape(), count), DType::U8)?;
+        }
         let operands = node.operands.iter().map(|operand| new_form(operand, &rebuilt)).collect();
-        let new = Node::new(node.op, node.dtype, operands, lengthened(&node.shape, count));
-        rebuilt.insert(node, Term::Node(Arc::new(new)));
+        let new = Term::step(node.op, node.dtype, operands, lengthened(&node.shape, count));
+        rebuilt.insert(node, new);
         pending.pop();
     }
-    new_form(&term, &rebuilt)
+    Ok(new_form(&term, &rebuilt))
 }

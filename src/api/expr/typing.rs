@@ -1,10 +1,8 @@
 //! Checks types and shapes as an expression is built, and rewrites operations that others can stand for.
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
-use crate::kernels::fusion::{Node, Term};
+use crate::kernels::fusion::Term;
 use crate::types::{BinaryOp, DType, Error, Kind, Op, Result, Rule, Scalar, Shape, UnaryOp, layout};
 
 pub(super) fn binary(op: BinaryOp, left: Term, right: Term) -> Result<Term> {
@@ -151,7 +149,7 @@ fn node<const N: usize>(op: Op, dtype: DType, operands: [Term; N], shape: Shape)
     for term in operands {
         typed.push(term.typed_as(scalar_type)?);
     }
-    Ok(Term::Node(Arc::new(Node::new(op, dtype, typed, shape))))
+    Ok(Term::step(op, dtype, typed, shape))
 }
 
 /// Tensors promote each other; a scalar counts only if it is of a higher kind.

@@ -33,15 +33,13 @@ pub(crate) struct Node {
     pub serial: u64,
 }
 
-impl Node {
-    pub fn new(op: Op, dtype: DType, operands: SmallVec<[Term; 2]>, shape: Shape) -> Self {
+impl Term {
+    pub fn step(op: Op, dtype: DType, operands: SmallVec<[Self; 2]>, shape: Shape) -> Self {
         static BUILT: AtomicU64 = AtomicU64::new(0);
         let depth = 1 + operands.iter().filter_map(Term::node).map(|node| node.depth).max().unwrap_or(0);
-        Self { op, dtype, operands, shape, depth, serial: BUILT.fetch_add(1, Ordering::Relaxed) }
+        Self::Node(Arc::new(Node { op, dtype, operands, shape, depth, serial: BUILT.fetch_add(1, Ordering::Relaxed) }))
     }
-}
 
-impl Term {
     pub fn dtype(&self) -> DType {
         match self {
             Self::View(view) => view.dtype(),
