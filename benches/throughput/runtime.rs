@@ -15,10 +15,8 @@ const GROUP: &str = "runtime";
 /// Call this before anything else has compiled these kernels. A driver's disk cache hides most of the cost.
 pub fn first_use(gpu: &Gpu, report: &mut Report) -> Result<()> {
     use {BinaryOp::*, DType::*};
-    for (op, dtype, size) in
-        [(Add, F32, 4), (Div, F32, 4), (Pow, F32, 4), (FloorDiv, F32, 4), (Add, F64, 8), (Mul, F64, 8)]
-    {
-        let [a, b] = [1, 2].map(|byte| gpu.tensor_from_bytes(&vec![byte; 1024 * size], [1024], dtype));
+    for (op, dtype) in [(Add, F32), (Div, F32), (Pow, F32), (FloorDiv, F32), (Add, F64), (Mul, F64)] {
+        let [a, b] = [1, 2].map(|byte| gpu.tensor_from_bytes(&vec![byte; 1024 * dtype.size()], [1024], dtype));
         time_first_use(gpu, report, &format!("{op} {dtype}"), || Expr::binary(op, &a?, &b?).eval().map(drop))?;
     }
     let found = gpu.tensor(&[1.0f32; 4096], [1024, 4])?;

@@ -42,7 +42,7 @@ pub fn run(
     let has_counts = program.steps.iter().any(|step| step.op == Op::Iota);
     let (program, page_bytes) = (Arc::new(program), launcher.page_bytes());
     launcher.each_piece(space, most, outputs, |launcher, mut piece| {
-        let space = &mut piece.space;
+        let space = &mut piece;
         let planned = Elementwise::plan(&program, cost, space, launcher.unroll_budget, launcher.limits());
         let (kernel, grid) = planned.ok_or_else(|| launcher.too_many_threads(space.len()))?;
         let pages = pages(outputs.iter().chain(&*inputs), space, &kernel.placements, page_bytes);

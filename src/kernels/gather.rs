@@ -1,11 +1,9 @@
 //! Picking elements along an axis by a view of indices.
 
-use std::sync::Arc;
-
 use super::{elementwise, words};
 use crate::launch::{Launcher, View, call};
-use crate::plan::{Grid, Piece, Role, Space, windows};
-use crate::types::{DType, Layout, Picking, Result};
+use crate::plan::{Grid, Role, Space, windows};
+use crate::types::{DType, Picking, Result};
 
 /// Finding three addresses, and moving an index and two elements.
 const WORK_EACH: u64 = 256;
@@ -56,15 +54,8 @@ fn in_words(source: &IndexedAxis, indices: &View, result: &View, fill: u64) -> O
     let (dtype, width) = (result.dtype(), *result.shape().last()?);
     let per_word = Some(4 / dtype.size()).filter(|&count| count > 1 && dtype != DType::Bool)?;
     let as_words = |view: &View| {
-        let Layout { mut shape, mut strides, offset } = view.layout().clone();
-        let last = shape.len().checked_sub(1).filter(|&last| shape[last] == width && strides[last] == 1)?;
-        let in_step = |stride: &isize| stride % per_word as isize == 0;
-        if width % per_word != 0 || offset % per_word != 0 || !strides[..last].iter().all(in_step) {
-            return None;
-        }
-        shape[last] /= per_word;
-        strides[..last].iter_mut().for_each(|stride| *stride /= per_word as isize);
-        Some(View::new(Arc::clone(view.storage()), DType::U32, Layout { shape, strides, offset: offset / per_word }))
+        view.shape().last().filter(|&&last| last == width)?;
+        Some(view.retyped(DType::U32, view.layout().reinterpret(dtype, DType::U32).ok()?))
     };
     if indices.shape().last().is_some_and(|&extent| extent != 1) || source.stride % per_word as isize != 0 {
         return None;
@@ -81,7 +72,7 @@ fn in_words(source: &IndexedAxis, indices: &View, result: &View, fill: u64) -> O
 
 fn gather(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, result: &View, fill: u64) -> Result<()> {
     let (dtype, shape, rank) = (result.dtype(), result.shape(), result.rank());
-    let (result_bits, source_bits) = (as_bits(result), as_bits(&source.first));
+    let (result_bits, source_bits) = (result.as_bits(), source.first.as_bits());
 
     // The indexed axis is not cut. A piece is one in which the source lies within a page at each end of that
     // axis, or is no longer than one.
@@ -95,7 +86,7 @@ fn gather(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, result:
     let most = Grid::most_threads(launcher.per_axis()).min(launcher.dispatch_work / WORK_EACH);
     let page_length = launcher.page_bytes() / dtype.size() as u64;
     let ([length_low, length_high], [fill_low, fill_high]) = (words(source.length as u64), words(fill));
-    launcher.each_piece(space, most, &[], |launcher, Piece { mut space, .. }| {
+    launcher.each_piece(space, most, &[], |launcher, mut space| {
         space.operands.truncate(3);
         space.simplify();
         let (first, span) = (space.operands[2].offset, space.operands[2].span(&space.extents));
@@ -129,10 +120,4 @@ fn gather(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, result:
         }
         Ok(())
     })
-}
-
-/// Elements are only moved, so all types of one size share a kernel. A bool is still written as 0 or 1.
-fn as_bits(view: &View) -> View {
-    let dtype = if view.dtype() == DType::Bool { DType::Bool } else { view.dtype().as_unsigned() };
-    View::new(Arc::clone(view.storage()), dtype, view.layout().clone())
 }

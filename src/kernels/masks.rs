@@ -1,7 +1,6 @@
 //! The pixels that masks share. They are packed to bits and counted, a window of pixels at a time.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::{elementwise, starts_of, words};
 use crate::launch::{Launcher, View, call};
@@ -88,7 +87,7 @@ fn pack(launcher: &mut Launcher, all: &View, range: Range<usize>, packed: &View)
     let (row_stride, pixel_stride) = (layout.strides[1], layout.strides[layout.strides.len() - 1]);
     let is_interleaved = layout.strides[0] != 0 && layout.strides[0].unsigned_abs() < pixel_stride.unsigned_abs();
     let stored = if has_whole_runs { DType::U32 } else { dtype.as_unsigned() };
-    let pixels = &View::new(Arc::clone(masks.storage()), stored, layout);
+    let pixels = &masks.retyped(stored, layout);
 
     let [value_low, value_high] = words(!sign_bits(dtype));
     let (count, words) = (range.len() as u32, (packed.len() / packed.shape()[1]) as u32);

@@ -1,7 +1,7 @@
 //! Asking the GPU's own arithmetic for its answers, for `Gpu::check`.
 
 use crate::launch::{Launcher, View, call};
-use crate::plan::{Grid, Piece, Space};
+use crate::plan::{Grid, Space};
 use crate::shader::Probe;
 use crate::types::{DType, Result};
 
@@ -19,7 +19,7 @@ call! {
 pub fn answers(launcher: &mut Launcher, probe: Probe, pairs: &View) -> Result<View> {
     let answers = launcher.allocate(pairs.shape(), DType::U32)?;
     let space = Space::new(pairs.shape(), [&answers, pairs].map(|view| view.footprint(1)));
-    launcher.each_piece(space, Grid::most_threads(launcher.per_axis()), &[], |launcher, Piece { space, .. }| {
+    launcher.each_piece(space, Grid::most_threads(launcher.per_axis()), &[], |launcher, space| {
         let call = TryProbe { answers: &answers, pairs, count: space.len() as u32, probe: probe as u32 };
         launcher.threads(&call, &space, space.len(), WORK_EACH)
     })?;

@@ -29,10 +29,10 @@ pub fn run(launcher: &mut Launcher, tally: Tally, source: &Reducible<'_>, shape:
     let terms = Terms::arrange(space);
     let blocks = Blocks::new(launcher, tally, source, &terms);
     for block in terms.space.cut_by(|space| blocks.cut(space)) {
-        if blocks.is_one_dispatch(&block.space) {
-            blocks.job.take_terms(launcher, block.space, &result, Delivery::Results, false)?;
+        if blocks.is_one_dispatch(&block) {
+            blocks.job.take_terms(launcher, block, &result, Delivery::Results, false)?;
         } else {
-            blocks.through_records(launcher, block.space, &result)?;
+            blocks.through_records(launcher, block, &result)?;
         }
     }
     Ok(result)
@@ -106,7 +106,7 @@ impl<'a> Blocks<'a> {
         firsts.strides.insert_many(0, std::iter::repeat_n(0, self.term_axes));
         let mut output = std::mem::replace(&mut block.operands[0], firsts);
         for piece in block.cut_by(|space| teams.piece_cut(space, page_bytes, parts)) {
-            self.job.take_terms(launcher, piece.space, &records, Delivery::Records, continues)?;
+            self.job.take_terms(launcher, piece, &records, Delivery::Records, continues)?;
         }
 
         output.strides.drain(1..self.term_axes);
@@ -114,8 +114,6 @@ impl<'a> Blocks<'a> {
         // A grid may hold fewer of these teams than of those that took the terms.
         let mergers = Teams::for_records(&space);
         let mut pieces = space.cut_by(|space| mergers.block_cut(space, page_bytes, most_groups * mergers.in_group()));
-        pieces.try_for_each(|piece| {
-            self.job.merge_records(launcher, self.tally, &mergers, &piece.space, &[result, &records])
-        })
+        pieces.try_for_each(|piece| self.job.merge_records(launcher, self.tally, &mergers, &piece, &[result, &records]))
     }
 }

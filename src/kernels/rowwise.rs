@@ -9,7 +9,7 @@ use std::slice;
 use super::job::{Job, Reducible};
 use super::repays;
 use crate::launch::{Launcher, View};
-use crate::plan::{Access, Footprint, Piece, Role, Terms, VECTOR_LANES};
+use crate::plan::{Access, Footprint, Role, Space, Terms, VECTOR_LANES};
 use crate::shader::{Delivery, Tally};
 use crate::types::tuning::{BYTES_IN_CACHE, LONGEST_SWEPT_ROW, MOST_SWEEPS, WIDE_TABLE_COST};
 use crate::types::{Layout, Result};
@@ -38,7 +38,7 @@ pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>)
     let is_one_teams_work = job.teams.parts(&space) == 1 && most > 0 && source.count() * size <= LONGEST_SWEPT_ROW;
     // A row that the end of a page cuts would be in two dispatches.
     let row = space.extents[..term_axes].to_vec();
-    let has_whole_rows = |(number, piece): (usize, Piece)| number < MOST_PAGES && piece.space.extents.starts_with(&row);
+    let has_whole_rows = |(number, piece): (usize, Space)| number < MOST_PAGES && piece.extents.starts_with(&row);
     stores_well
         && lies_along_rows
         && is_one_teams_work
@@ -60,7 +60,7 @@ const MOST_PAGES: usize = 1 << 12;
 pub fn run(launcher: &mut Launcher, source: &Reducible<'_>, output: &View) -> Result<()> {
     let (job, terms, most) = plan(launcher, source, output.footprint(source.shape.len()));
     launcher.each_piece(terms.space, most, slice::from_ref(output), |launcher, piece| {
-        job.take_terms(launcher, piece.space, output, Delivery::Elements, false)
+        job.take_terms(launcher, piece, output, Delivery::Elements, false)
     })
 }
 

@@ -8,7 +8,6 @@
 //! The work depends only on the shape, never on the values.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use half::f16;
 
@@ -149,9 +148,7 @@ struct Sortable {
 impl Sortable {
     fn new(launcher: &mut Launcher, source: &View, order: Order) -> Result<Self> {
         let (dtype, last) = (source.dtype(), source.rank() - 1);
-        let source = elementwise::within_one_page(launcher, source)?;
-        let bits_type = if dtype == DType::Bool { dtype } else { dtype.as_unsigned() };
-        let source = View::new(Arc::clone(source.storage()), bits_type, source.layout().clone());
+        let source = elementwise::within_one_page(launcher, source)?.as_bits();
         let firsts = starts_of(&source, &source.shape()[..last]);
         let infinity = match dtype {
             DType::F16 => u32::from(f16::INFINITY.to_bits()) << 16,

@@ -18,7 +18,7 @@ pub use explanation::{Explanation, KernelPlan};
 pub(crate) use overlaps::overlapping_pairs;
 pub(crate) use view::View;
 
-use crate::plan::{Grid, Piece, Space, Traversal};
+use crate::plan::{Grid, Space, Traversal};
 use crate::runtime::{Dispatch, Runtime, Steps, Storage, Usage, Wait};
 use crate::shader::KernelKey;
 use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
@@ -114,7 +114,7 @@ impl Launcher {
         space: Space,
         most: u64,
         outputs: &[View],
-        mut launch: impl FnMut(&mut Self, Piece) -> Result<()>,
+        mut launch: impl FnMut(&mut Self, Space) -> Result<()>,
     ) -> Result<()> {
         let outputs = if matches!(self.mode, Mode::Run(_)) { outputs } else { &[] };
         let pieces = space.pieces(self.page_bytes(), most.max(1));

@@ -30,7 +30,19 @@ impl View {
     }
 
     pub fn with_layout(&self, layout: Layout) -> Self {
-        Self::new(Arc::clone(self.storage()), self.dtype(), layout)
+        self.retyped(self.dtype(), layout)
+    }
+
+    /// Another view of the same storage.
+    pub fn retyped(&self, dtype: DType, layout: Layout) -> Self {
+        Self::new(Arc::clone(self.storage()), dtype, layout)
+    }
+
+    /// As unsigned integers, so that all types of one size share a kernel that only moves or ranks their bits. Bools stay
+    /// bools, as any byte that is not zero must count as 1.
+    pub fn as_bits(&self) -> Self {
+        let dtype = if self.dtype() == DType::Bool { DType::Bool } else { self.dtype().as_unsigned() };
+        self.retyped(dtype, self.layout().clone())
     }
 
     pub fn storage(&self) -> &Arc<Storage> {

@@ -12,7 +12,6 @@ mod walk;
 mod windows;
 
 pub(crate) use grid::{Grid, INVERSE_BITS, Tiling};
-pub(crate) use pieces::Piece;
 pub(crate) use space::{Footprint, Placement, Role, Space};
 pub(crate) use teams::{Allowance, Formation, TERMS_AT_ONCE, Teams, Terms};
 pub use walk::Traversal;

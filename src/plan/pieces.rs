@@ -6,21 +6,14 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::space::{Extents, Footprint, Role, Space};
-
-#[derive(Clone, Debug)]
-pub(crate) struct Piece {
-    pub space: Space,
-    /// Its first index in the whole.
-    pub origin: Extents,
-}
+use super::space::{Footprint, Role, Space};
 
 /// The pieces of a space, made as they are asked for.
 pub(crate) struct Pieces<Rule> {
     /// The last is the next, and needs no more cuts.
-    stack: SmallVec<[Piece; 1]>,
+    stack: SmallVec<[Space; 1]>,
     rule: Rule,
 }
 
@@ -35,7 +28,7 @@ impl<Rule: Fn(&Space) -> Option<Cut>> Pieces<Rule> {
 
     fn cut_next(&mut self) {
         while let Some(piece) = self.stack.last_mut()
-            && let Some((axis, at)) = (self.rule)(&piece.space)
+            && let Some((axis, at)) = (self.rule)(piece)
         {
             let rest = piece.split_off(axis, at);
             self.stack.insert(self.stack.len() - 1, rest);
@@ -44,9 +37,9 @@ impl<Rule: Fn(&Space) -> Option<Cut>> Pieces<Rule> {
 }
 
 impl<Rule: Fn(&Space) -> Option<Cut>> Iterator for Pieces<Rule> {
-    type Item = Piece;
+    type Item = Space;
 
-    fn next(&mut self) -> Option<Piece> {
+    fn next(&mut self) -> Option<Space> {
         let piece = self.stack.pop()?;
         self.cut_next();
         Some(piece)
@@ -65,7 +58,7 @@ impl Space {
     pub fn cut_by<Rule: Fn(&Self) -> Option<Cut>>(self, rule: Rule) -> Pieces<Rule> {
         let mut pieces = Pieces { stack: SmallVec::new(), rule };
         if self.len() > 0 {
-            pieces.stack.push(Piece { origin: smallvec![0; self.rank()], space: self });
+            pieces.stack.push(self);
             pieces.cut_next();
         }
         pieces
@@ -111,16 +104,13 @@ impl Space {
         // A power of two keeps the later pieces as well aligned as the first.
         Some((axis, 1 << (most / len.div_ceil(self.extents[axis])).max(1).ilog2()))
     }
-}
 
-impl Piece {
     /// Keeps the first `at` indices of an axis and returns the rest.
     fn split_off(&mut self, axis: usize, at: u64) -> Self {
         let mut rest = self.clone();
-        self.space.extents[axis] = at;
-        rest.space.extents[axis] -= at;
-        rest.origin[axis] += at;
-        for operand in &mut rest.space.operands {
+        self.extents[axis] = at;
+        rest.extents[axis] -= at;
+        for operand in &mut rest.operands {
             operand.offset += operand.strides[axis] * at as i64;
         }
         rest

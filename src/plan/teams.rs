@@ -168,8 +168,7 @@ impl Teams {
         let (parts, size) = (records.extents[0], u64::from(WORKGROUP_SIZE));
         let sharers = parts.div_ceil(RUNS_AT_ONCE.into()).next_power_of_two().min(size);
         let formation =
-            Formation { term_lanes: 1, result_lanes: 1, runs_at_once: 1, has_sharers: true, is_one_row: true };
-        let formation = Formation { has_sharers: sharers > 1, ..formation };
+            Formation { term_lanes: 1, result_lanes: 1, runs_at_once: 1, has_sharers: sharers > 1, is_one_row: true };
         Self { formation, term_axes: 1, sharers, in_group: size / sharers, are_compact: true, runs_in_part: parts }
     }
 

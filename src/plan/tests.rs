@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use proptest::{array, bool, collection};
 
 use super::space::Role;
-use super::{Demand, Footprint, Piece, Space, Traversal, Walk};
+use super::{Demand, Footprint, Space, Traversal, Walk};
 use crate::types::tests::check;
 use crate::types::tuning::WORKGROUP_SIZE;
 
@@ -115,8 +115,7 @@ fn offsets(space: &Space, mut number: u64) -> Vec<i64> {
 const AMPLE: Demand = Demand { lanes: 16, cost: 100 };
 
 /// Checks that a piece fits its bindings and that its grid has a lane for each element, and gives it as it is walked.
-fn walked(piece: &Piece, page_bytes: u64, per_axis: u32) -> Result<Space, TestCaseError> {
-    let mut space = piece.space.clone();
+fn walked(mut space: Space, page_bytes: u64, per_axis: u32) -> Result<Space, TestCaseError> {
     let (walk, grid) = Walk::choose(&mut space, AMPLE, per_axis).ok_or(TestCaseError::fail("a piece has no grid"))?;
     let turns = grid.arguments.iter().find(|(name, _)| *name == "turns").map_or(1, |&(_, turns)| turns);
     let runs = grid.groups.iter().map(|&count| u64::from(count)).product::<u64>() * u64::from(WORKGROUP_SIZE * turns);
@@ -136,7 +135,7 @@ fn each_output_element_is_written_exactly_once_from_its_own_inputs() {
         simplified.simplify();
         let mut got = Vec::new();
         for piece in simplified.pieces(page_bytes, Walk::most_elements(per_axis)) {
-            got.extend(all(walked(&piece, page_bytes, per_axis)?));
+            got.extend(all(walked(piece, page_bytes, per_axis)?));
         }
         let mut want: Vec<_> = all(whole).collect();
         got.sort_unstable();
@@ -150,11 +149,14 @@ fn each_output_element_is_written_exactly_once_from_its_own_inputs() {
 fn sampled_pieces_of_vast_spaces_fit_and_lie_where_they_say() {
     check(400, (space(30..=40, true), power_of_two(27..=30), 1..40usize), |(mut whole, page_bytes, every)| {
         whole.simplify();
-        for piece in whole.clone().pieces(page_bytes, 1 << 30).step_by(every).take(30) {
-            walked(&piece, page_bytes, 65_535)?;
-            let number =
-                piece.origin.iter().zip(&whole.extents).rev().fold(0, |number, (at, extent)| number * extent + at);
-            prop_assert_eq!(offsets(&piece.space, 0), offsets(&whole, number));
+        // One more operand counts the indices, so its offset tells where in the whole a piece starts.
+        let strides = (0..whole.rank()).map(|axis| whole.extents[..axis].iter().product::<u64>() as i64).collect();
+        let mut counted = whole.clone();
+        counted.operands.push(Footprint { size: 4, offset: 0, strides, storage: 0, capacity: 0, role: Role::Index });
+        for mut piece in counted.pieces(page_bytes, 1 << 30).step_by(every).take(30) {
+            let number = piece.operands.pop().unwrap().offset as u64;
+            prop_assert_eq!(offsets(&piece, 0), offsets(&whole, number));
+            walked(piece, page_bytes, 65_535)?;
         }
         Ok(())
     });
@@ -164,7 +166,7 @@ fn count_pieces(mut space: Space, page_bytes: u64) -> u64 {
     space.simplify();
     let len = space.len();
     let (count, covered) =
-        space.pieces(page_bytes, u64::MAX).fold((0, 0), |(n, sum), piece| (n + 1, sum + piece.space.len()));
+        space.pieces(page_bytes, u64::MAX).fold((0, 0), |(n, sum), piece| (n + 1, sum + piece.len()));
     assert_eq!(covered, len);
     count
 }

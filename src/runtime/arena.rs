@@ -1,7 +1,9 @@
 //! The buffers of one recording's temporaries, which nothing else may be given while it lives.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::Runtime;
 use super::gate::Gated;

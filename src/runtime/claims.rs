@@ -7,7 +7,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Storage, lock};
+use super::Storage;
 use crate::types::{Error, Layout, Result};
 
 /// Of a write, or of the writes that a read has met.
@@ -44,7 +44,7 @@ pub(crate) struct Claim<'a> {
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        lock(&self.storage.claims).entries.retain(|entry| entry.number != self.number);
+        self.storage.claims.lock().entries.retain(|entry| entry.number != self.number);
     }
 }
 
@@ -57,7 +57,7 @@ impl ReadClaim<'_> {
     /// Counts steps that were just queued. Fails if the read can no longer give one state.
     pub fn note_steps(&mut self, steps: u64) -> Result<()> {
         self.steps += steps;
-        let claims = lock(&self.claim.storage.claims);
+        let claims = self.claim.storage.claims.lock();
         match claims.entries.iter().find(|entry| entry.number == self.claim.number).map(|entry| &entry.purpose) {
             Some(&Purpose::Read { met: Some(write) }) if write == Steps::Several || self.steps > 1 => {
                 Err(Error::WrittenDuringRead)
@@ -79,13 +79,13 @@ impl Storage {
     /// Tells the reads under way of writes that are being queued as one step, each with the size of its elements. This
     /// must be called in the turn that queues them: a read that begins later then comes after all of them.
     pub(super) fn note_whole_step<'a>(&self, writes: impl IntoIterator<Item = &'a (Layout, usize)>) {
-        if !lock(&self.claims).entries.is_empty() {
+        if !self.claims.lock().entries.is_empty() {
             writes.into_iter().for_each(|(layout, size)| drop(self.claim_for_write(layout, *size, Steps::One)));
         }
     }
 
     fn claim(&self, layout: &Layout, element_bytes: usize, mut purpose: Purpose) -> Claim<'_> {
-        let mut claims = lock(&self.claims);
+        let mut claims = self.claims.lock();
         for other in &mut claims.entries {
             if let (Purpose::Read { met }, Purpose::Write(steps)) | (Purpose::Write(steps), Purpose::Read { met }) =
                 (&mut purpose, &mut other.purpose)

@@ -184,8 +184,8 @@ impl Runtime {
 #[cfg(not(target_family = "wasm"))]
 pub(super) fn in_parallel<Part: Send>(parts: impl ExactSizeIterator<Item = Part> + Send, copy: impl Fn(Part) + Sync) {
     let helpers = parts.len().saturating_sub(1);
-    let parts = std::sync::Mutex::new(parts);
-    let work = || std::iter::from_fn(|| super::lock(&parts).next()).for_each(&copy);
+    let parts = parking_lot::Mutex::new(parts);
+    let work = || std::iter::from_fn(|| parts.lock().next()).for_each(&copy);
     if helpers == 0 {
         return work();
     }

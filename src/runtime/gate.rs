@@ -5,9 +5,8 @@
 //! the gate stands open.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Mutex, MutexGuard};
 
-use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
+use parking_lot::{Mutex, MutexGuard, ReentrantMutex, ReentrantMutexGuard};
 
 /// For the whole process, as wgpu does not tell which devices share a context.
 static GL: ReentrantMutex<()> = ReentrantMutex::new(());
@@ -62,7 +61,7 @@ impl<T> Gated<Mutex<T>> {
     /// Enters the gate first. Then its contents can be dropped under the lock, with no wait in the opposite order.
     pub(super) fn lock(&self) -> Locked<'_, T> {
         let pass = self.gate.enter();
-        Locked { contents: super::lock(self), _pass: pass }
+        Locked { contents: Mutex::lock(self), _pass: pass }
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::verdict::Verdict;
-use super::{Storage, lock, recorder};
+use super::{Storage, recorder};
 use crate::types::{Error, Result};
 
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl Drop for Promise {
 impl Storage {
     /// Fails if an earlier write to it did, or the recording that is to fill it has not run.
     pub fn check(&self) -> Result<()> {
-        let mut health = lock(&self.health);
+        let mut health = self.health.lock();
         health.doubts.retain(|verdict| !verdict.is_cleared());
         health.doubts.iter().try_for_each(Verdict::check)?;
         if health.encoded_runs.as_ref().is_some_and(|runs| runs.load(Ordering::Relaxed) == 0) {
@@ -57,7 +57,7 @@ impl Storage {
 
     /// Marks the contents as unknown.
     pub fn set_fault(&self, error: &Error) {
-        lock(&self.health).fault = Some(Box::new(error.clone()));
+        self.health.lock().fault = Some(Box::new(error.clone()));
     }
 
     /// Marks the contents as unknown if a write failed after some of its parts were done. If they were only recorded,
@@ -73,7 +73,7 @@ impl Storage {
     /// Notes that an encoder is to fill it. If its contents are not good already, they count as good while the promise
     /// stands.
     pub(super) fn expect_encoded_run(&self) -> Option<Promise> {
-        let mut health = lock(&self.health);
+        let mut health = self.health.lock();
         if health.fault.is_some() || !health.doubts.iter().all(Verdict::is_cleared) {
             *health = Health::until_run();
         }
@@ -84,12 +84,12 @@ impl Storage {
 
     /// Lets it be used although its recording may not have run. It then holds zeros.
     pub fn waive_first_run(&self) {
-        lock(&self.health).encoded_runs = None;
+        self.health.lock().encoded_runs = None;
     }
 
     /// Marks the contents as known again, and gives what stood against them.
     pub fn clear_fault(&self) -> Health {
-        std::mem::take(&mut lock(&self.health))
+        std::mem::take(&mut self.health.lock())
     }
 
     /// Undoes [`clear_fault`](Self::clear_fault), after the write that was to replace the contents has failed.
@@ -98,15 +98,15 @@ impl Storage {
             self.set_fault(&error);
         }
         self.add_doubts(&earlier.doubts);
-        lock(&self.health).encoded_runs = earlier.encoded_runs;
+        self.health.lock().encoded_runs = earlier.encoded_runs;
     }
 
     pub(super) fn doubts(&self) -> Vec<Verdict> {
-        lock(&self.health).doubts.clone()
+        self.health.lock().doubts.clone()
     }
 
     pub(super) fn add_doubts(&self, doubts: &[Verdict]) {
-        let mut health = lock(&self.health);
+        let mut health = self.health.lock();
         for verdict in doubts {
             if !health.doubts.contains(verdict) {
                 health.doubts.push(verdict.clone());

@@ -1,4 +1,4 @@
-//! The only stage that talks to wgpu: the device, memory, pipelines, batches, recordings and transfers.
+//! The only layer that talks to wgpu: the device, memory, pipelines, batches, recordings and transfers.
 
 mod arena;
 mod backing;
@@ -28,7 +28,9 @@ mod versions;
 mod wait;
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
 
 pub(crate) use claims::{Claim, ReadClaim, Steps};
 pub(crate) use command::{Dispatch, Page};
@@ -80,7 +82,7 @@ pub(crate) struct Runtime {
     /// Bytes in one chunk of a transfer.
     pub chunk_bytes: u64,
     /// Reached through [`Runtime::take_turn`].
-    batch: Gated<Arc<parking_lot::Mutex<batch::Batch>>>,
+    batch: Gated<Arc<Mutex<batch::Batch>>>,
     shared: Gated<Mutex<storage::SharedBuffers>>,
     pool: Gated<Mutex<pool::Pool>>,
     pipelines: Gated<Mutex<pipelines::Cache>>,
@@ -95,11 +97,6 @@ pub(crate) struct Runtime {
     finished: Arc<AtomicU64>,
     /// Why the device is lost, once it is.
     lost: OnceLock<String>,
-}
-
-/// A panic elsewhere cannot leave these structures half changed, so poisoning is ignored.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Runtime {
@@ -125,7 +122,7 @@ impl Runtime {
         };
         let ((batch, progress), error) = scope::capture(&device, || {
             let profiler = settings.profile.then(|| profiler::Profiler::new(&device, &queue)).flatten();
-            let batch = parking_lot::Mutex::new(batch::Batch::new(&device, pace, profiler));
+            let batch = Mutex::new(batch::Batch::new(&device, pace, profiler));
             (gate.around(Arc::new(batch)), gate.around(progress::Progress::if_needed(&device, &adapter)))
         });
         if let Some(error) = error {

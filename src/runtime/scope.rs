@@ -1,11 +1,10 @@
 //! Catching wgpu's errors without touching the host's handlers.
 
-use std::pin::pin;
-use std::task::{Context, Poll, Waker};
-
+use futures_util::FutureExt;
 use wgpu::{ErrorFilter, ErrorScopeGuard};
 
 use super::gate::Gated;
+use crate::types::Error;
 
 /// Runs `work` inside the gate, and gives the first error that it raised, with out-of-memory first.
 ///
@@ -33,7 +32,7 @@ pub fn capture_only<T>(
     }
     let _pass = device.gate.enter();
     let scopes = Scopes::push(device, catch);
-    (work(), now(scopes.pop()).flatten())
+    (work(), scopes.pop().now_or_never().flatten())
 }
 
 /// Error scopes. They must be popped in the order of the fields, also when a panic drops them.
@@ -65,15 +64,12 @@ impl Scopes {
     }
 }
 
-/// A future's value if it is ready. Unlike a blocking executor, this is safe inside another executor.
-pub fn now<T>(future: impl Future<Output = T>) -> Option<T> {
-    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(value) => Some(value),
-        Poll::Pending => None,
-    }
-}
-
 /// wgpu's message on one line.
 pub fn describe(error: &impl ToString) -> String {
     error.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Our error for work that wgpu did not accept.
+pub fn refusal(error: wgpu::Error) -> Error {
+    Error::Submission { detail: describe(&error) }
 }

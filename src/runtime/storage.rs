@@ -1,7 +1,9 @@
 //! A tensor's bytes: a list of buffers, all but the last of one size.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};

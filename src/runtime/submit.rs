@@ -12,7 +12,7 @@ use super::scope::Catch;
 use super::turn::Turn;
 use super::versions::Submission;
 use super::{Runtime, callbacks, scope};
-use crate::types::{Error, Result};
+use crate::types::Result;
 
 /// A submission that the queue accepted.
 pub(super) struct Submitted {
@@ -45,7 +45,7 @@ impl Runtime {
     ) -> Result<Submitted> {
         let batch = &mut **turn;
         let timing = batch.profiler.as_mut().map(|profiler| profiler.begin(&batch.load.commands));
-        let params_error = self.send_params(batch);
+        let params_sent = self.send_params(batch);
         let copy_receipt = self.progress.as_ref().filter(|_| batch.load.ends_with_upload);
         let ((commands, passes), encoding_error) = scope::capture(&self.device, || {
             let mut encoder =
@@ -60,16 +60,15 @@ impl Runtime {
         });
 
         // A callback must find the batch as it is after a submission. None runs after a refusal, which is undone.
-        let (mut load, tally_before) = (batch.unload(), batch.ledger.clone());
+        let (mut load, ledger_before) = (batch.unload(), batch.ledger.clone());
         batch.ledger.expect_passes(passes, load.doubt.take());
         if copy_receipt.is_some() {
             batch.ledger.expect_receipt();
         }
         let ledger = batch.ledger.clone();
-        let outcome = match params_error.or(encoding_error) {
-            Some(error) => Err(Error::Submission { detail: scope::describe(&error) }),
-            None => turn.lend(|| self.hand_to_queue(commands, load.is_risky)),
-        };
+        let outcome = params_sent
+            .and(encoding_error.map(scope::refusal).map_or(Ok(()), Err))
+            .and_then(|()| turn.lend(|| self.hand_to_queue(commands, load.is_risky)));
 
         match &outcome {
             Ok(ticket) => {
@@ -77,7 +76,7 @@ impl Runtime {
                 turn.backlog.push(ticket.clone(), load.staged);
             }
             Err(error) => {
-                turn.ledger = tally_before;
+                turn.ledger = ledger_before;
                 turn.params_sent.clear();
                 load.written.iter().filter_map(Weak::upgrade).for_each(|storage| storage.set_fault(error));
             }
@@ -97,7 +96,7 @@ impl Runtime {
         });
         match reply.map_err(|detail| self.lose(detail))? {
             None => Ok(Ticket::default()),
-            Some((None, Some(error))) => Err(Error::Submission { detail: scope::describe(&error) }),
+            Some((None, Some(error))) => Err(scope::refusal(error)),
             // A browser gives neither an index nor an error.
             Some((None, None)) if !cfg!(target_family = "wasm") => Err(self.lose("the queue refused a submission")),
             Some((index, error)) => {
@@ -107,9 +106,9 @@ impl Runtime {
         }
     }
 
-    fn send_params(&self, batch: &mut Batch) -> Option<wgpu::Error> {
+    fn send_params(&self, batch: &mut Batch) -> Result<()> {
         if batch.params_sent.starts_with(&batch.params.words) {
-            return None;
+            return Ok(());
         }
         std::mem::swap(&mut batch.params.words, &mut batch.params_sent);
         self.write_through_queue(&mut batch.ledger, |queue| {
@@ -118,13 +117,10 @@ impl Runtime {
     }
 
     /// Makes writes that wait in the queue for its next submission, and leaves a receipt for them.
-    pub(super) fn write_through_queue(
-        &self,
-        ledger: &mut Ledger,
-        writes: impl FnOnce(&wgpu::Queue),
-    ) -> Option<wgpu::Error> {
+    pub(super) fn write_through_queue(&self, ledger: &mut Ledger, writes: impl FnOnce(&wgpu::Queue)) -> Result<()> {
         let ((), error) = scope::capture(&self.device, || writes(&self.queue));
-        error.or_else(|| self.progress.as_ref()?.leave_write_receipt(&self.device, &self.queue, ledger))
+        let error = error.or_else(|| self.progress.as_ref()?.leave_write_receipt(&self.device, &self.queue, ledger));
+        error.map(scope::refusal).map_or(Ok(()), Err)
     }
 
     /// Gives the number of passes: one for each command if they are timed, else one for all but a long recording.

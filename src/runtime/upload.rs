@@ -11,8 +11,8 @@ use super::gate::Gated;
 use super::pool::Allocation;
 use super::wait::Mapping;
 use super::{Runtime, Storage, Wait, scope};
+use crate::types::Result;
 use crate::types::tuning::{BYTES_PER_COPY_THREAD, CHUNKS_IN_FLIGHT, SMALL_UPLOAD, WORK_PER_BYTE};
-use crate::types::{Error, Result};
 
 /// The bus is about this many times slower than the device's memory.
 const BUS_SLOWDOWN: u64 = 50;
@@ -44,12 +44,12 @@ impl Runtime {
     /// Fills a recording's new buffer of params. Whichever submission comes next takes the write along.
     pub(super) fn upload_params(&self, buffer: &Arc<Allocation>, bytes: &[u8]) -> Result<()> {
         let mut turn = self.take_turn()?;
-        let error = self.write_through_queue(&mut turn.ledger, |queue| queue.write_buffer(&buffer.buffer, 0, bytes));
+        let written = self.write_through_queue(&mut turn.ledger, |queue| queue.write_buffer(&buffer.buffer, 0, bytes));
         turn.note_upload(buffer, bytes.len() as u64, 0);
         if turn.is_full() {
             self.submit_earlier_work(&mut turn)?;
         }
-        error.map_or(Ok(()), |error| Err(Error::Submission { detail: scope::describe(&error) }))
+        written
     }
 
     fn upload_through_queue(&self, storage: &Arc<Storage>, start: u64, bytes: &[u8]) -> Result<()> {
@@ -60,7 +60,7 @@ impl Runtime {
             self.submit_earlier_work(&mut turn)?;
         }
         self.prepare_transfer(&mut turn, storage)?;
-        let error = self.write_through_queue(&mut turn.ledger, |queue| {
+        let written = self.write_through_queue(&mut turn.ledger, |queue| {
             for segment in segments() {
                 let part = &bytes[segment.skipped as usize..][..segment.len as usize];
                 queue.write_buffer(&segment.allocation.buffer, segment.offset, part);
@@ -69,12 +69,8 @@ impl Runtime {
         for segment in segments() {
             turn.note_upload(segment.allocation, segment.len, segment.len * WORK_PER_BYTE * BUS_SLOWDOWN);
         }
-        if let Some(error) = error {
-            let error = Error::Submission { detail: scope::describe(&error) };
-            // Some of the segments may have been written.
-            storage.note_interruption(segments().count() - 1, &error);
-            return Err(error);
-        }
+        // Some of the segments may have been written.
+        written.inspect_err(|error| storage.note_interruption(segments().count() - 1, error))?;
         turn.will_write(storage);
         if turn.load.is_risky || turn.is_full() {
             self.submit(&mut turn, |_| {})?;

@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::future::{FutureExt, Shared};
 
-use super::scope;
 use crate::types::Result;
 
 pub(super) trait Outcome: Future<Output = Result<()>> + wgpu::WasmNotSend {}
@@ -38,7 +37,7 @@ impl Verdict {
 
     /// The outcome, if it has arrived.
     pub fn now(&self) -> Option<Result<()>> {
-        self.outcome.peek().cloned().or_else(|| scope::now(self.outcome.clone()))
+        self.outcome.peek().cloned().or_else(|| self.outcome.clone().now_or_never())
     }
 
     pub async fn has_failed(&self) -> bool {

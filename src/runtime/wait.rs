@@ -109,12 +109,12 @@ impl Mapping {
 
     /// Whether wgpu has said that it is done, for better or worse.
     pub fn is_over(&self) -> bool {
-        scope::now(self.0.clone()).is_some()
+        self.0.clone().now_or_never().is_some()
     }
 
     /// For after the wait for the buffer's last submission. Tells whether the mapping is known to have failed.
     pub async fn has_failed(self) -> bool {
-        let outcome = if cfg!(target_family = "wasm") { Some(self.0.await) } else { scope::now(self.0) };
+        let outcome = if cfg!(target_family = "wasm") { Some(self.0.await) } else { self.0.now_or_never() };
         matches!(outcome, Some(Ok(Err(_))))
     }
 }

@@ -84,7 +84,7 @@ pub fn quad_form(function: &str) -> Option<QuadForm> {
 }
 
 /// Whether a step has one copy of its long code for four lanes.
-pub fn has_quad_form(op: Op, dtype: DType) -> bool {
+pub fn shares_code_in_quads(op: Op, dtype: DType) -> bool {
     use {BinaryOp::*, UnaryOp::Sqrt};
     // Planning asks this for every dispatch, which leaves no time to look for names. A test holds it to the WGSL.
     matches!(op, Op::Binary(Add | Sub | Mul | Div) | Op::Unary(Sqrt))

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::numbers::has_quad_form;
+use super::numbers::shares_code_in_quads;
 use super::tally::Tally;
 use crate::plan::{Role, Space};
 use crate::types::{DType, Op};
@@ -45,7 +45,7 @@ pub(crate) struct Cost {
     pub whole: u32,
     /// If four lanes share those where they can.
     pub in_quads: u32,
-    /// Of the steps that have no form for quads.
+    /// Of the steps whose code is copied for each lane.
     pub plain: u32,
 }
 
@@ -129,7 +129,8 @@ impl Program {
         let mut total = Cost { whole: 1, in_quads: 1, plain: 1 };
         for step in &self.steps {
             let cost = step.op.cost(step.dtype);
-            let (in_quads, plain) = if has_quad_form(step.op, step.dtype) { (cost / 2, 0) } else { (cost, cost) };
+            let (in_quads, plain) =
+                if shares_code_in_quads(step.op, step.dtype) { (cost / 2, 0) } else { (cost, cost) };
             total = Cost { whole: total.whole + cost, in_quads: total.in_quads + in_quads, plain: total.plain + plain };
         }
         total

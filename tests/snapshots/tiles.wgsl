@@ -158,17 +158,22 @@ fn strides(axis: u32, vector: u32) -> vec4u {
 
 // Four operands' offsets at an index that counts through the axes from `first_axis` up.
 fn locate(index: u32, first_axis: u32, vector: u32) -> vec4u {
-    var offsets = params.starts[vector];
+    return advance(params.starts[vector], index, first_axis, params.rank, vector);
+}
+
+// Moves four operands' offsets by an index that counts through the axes from `first_axis` to just before `end_axis`.
+fn advance(start: vec4u, index: u32, first_axis: u32, end_axis: u32, vector: u32) -> vec4u {
+    var offsets = start;
     var rest = index;
     // The test spares low ranks the guard that wgpu adds to every loop.
-    if first_axis + 1u < params.rank {
-        for (var axis = first_axis; axis + 1u < params.rank; axis++) {
+    if first_axis + 1u < end_axis {
+        for (var axis = first_axis; axis + 1u < end_axis; axis++) {
             let outer = divide(rest, extent(axis));
             offsets += (rest - outer * extent(axis)) * strides(axis, vector);
             rest = outer;
         }
     }
-    return offsets + rest * strides(params.rank - 1u, vector);
+    return offsets + rest * strides(end_axis - 1u, vector);
 }
 
 // A 1D grid is folded over a second axis when it passes the device's limit.

@@ -4,8 +4,9 @@
 //
 // - One file of `precisions/`, which defines `Number` with its arithmetic.
 // - One of `shapes/`, which defines `Box` with `box_prepare`, `box_overlap` and `box_reach`, and LAST_NUMBER, the place
-//   of a box's last number.
-// - One of `measures/`, which defines `box_slant`, `wild_measure`, and for f32 `tame_measure`.
+//   of a box's last number. An upright shape also defines `corners_of`.
+// - One of `measures/`, which defines `box_slant`, `wild_measure`, and for f32 `tame_measure`. One that rotated boxes
+//   can have also defines IS_OVER_UNION.
 // - For upright boxes, one of `formats/`, which defines `box_corners`.
 // - One of `pairs/`, which defines `pair_add` and `pair_mul`.
 // - The constant OFFSET, which is 1 if a box includes its last pixel, and otherwise 0.

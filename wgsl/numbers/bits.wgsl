@@ -86,20 +86,20 @@ fn wide_mul_high(a: vec2u, b: vec2u) -> vec2u {
 }
 
 // For counts below 128.
-fn quad_right(a: vec4u, count: u32) -> vec4u {
+fn u128_right(a: vec4u, count: u32) -> vec4u {
     let high = wide_right(a.zw, count);
     let carried = wide_left(wide_left(a.zw, 1u), 63u - count);
     return select(vec4u(wide_right(a.xy, count) | carried, high), vec4u(high, 0u, 0u), count >= 64u);
 }
 
-fn wide_add_to_quad(a: vec4u, b: vec2u) -> vec4u {
+fn u128_add_wide(a: vec4u, b: vec2u) -> vec4u {
     let low = u64_add(a.xy, b);
     return vec4u(low, wide_increment(a.zw, u32(wide_below(low, b))));
 }
 
 // The top 128 of a product's 192 bits, rounded to nearest.
-fn wide_scale_quad(a: vec4u, b: vec2u) -> vec4u {
-    return wide_add_to_quad(wide_product(a.zw, b), wide_mul_high(a.xy, b));
+fn u128_scale(a: vec4u, b: vec2u) -> vec4u {
+    return u128_add_wide(wide_product(a.zw, b), wide_mul_high(a.xy, b));
 }
 
 struct WideDivision {

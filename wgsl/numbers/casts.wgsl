@@ -71,7 +71,8 @@ fn f64_from_f32(a: u32) -> vec2u {
 // The whole part of the magnitude, saturated; zero for NaN.
 fn f32_whole_magnitude(a: u32) -> u32 {
     let x = f32_unpack_normal(a);
-    return select(select(real_to_fixed(x, 0), ~0u, x.exponent > 31), 0u, f32_is_nan(a));
+    let whole = u32_shr(x.significand, u32(31 - x.exponent));
+    return select(select(whole, ~0u, x.exponent > 31), 0u, f32_is_nan(a));
 }
 
 fn u32_from_f32(a: u32) -> u32 {

@@ -9,11 +9,6 @@ const F32_PI = 0x40490fdbu;
 const F32_HALF_PI = 0x3fc90fdbu;
 const F32_QUARTER_PI = 0x3f490fdbu;
 
-// A number below 2^(32 - fraction_bits) in fixed point.
-fn real_to_fixed(a: Real, fraction_bits: i32) -> u32 {
-    return u32_shr(a.significand, u32(31 - fraction_bits - a.exponent));
-}
-
 // p * x + c, for p below 2^31 and x as Q0.32, of which 30 bits count. It is up to 2 short.
 fn fixed_horner(p: u32, x: u32, c: u32) -> u32 {
     // Each half of p times the other half of x. Multiplying by p whole, and taking back the excess, needs no masks.

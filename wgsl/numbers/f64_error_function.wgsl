@@ -42,7 +42,7 @@ fn real64_scaled_erfc(x: Real64) -> Real64 {
     let four = real64_scale(WIDE_ONE, 2);
     let u = real64_div(four, real64_add(x, four));
     // 2u as Q1.63, which stops just short of 2. Then |t| as Q0.64, where flipping the bits stands for negating.
-    let doubled = select(real64_to_fixed(u, 64), vec2u(~0u), u.exponent >= 0);
+    let doubled = real64_fraction(u);
     let negative = doubled.y < SIGN;
     let t = wide_left(select(doubled, ~doubled, negative), 1u);
     var series = WIDE_ERFC_SERIES;
@@ -56,7 +56,7 @@ fn real64_scaled_erfc(x: Real64) -> Real64 {
 
 // e^-s, for s = x^2 / 2^halvings. The square is exact, so the error is that of real64_exp: 27 + 0.36 s eps.
 fn real64_gaussian(x: Real64, halvings: i32) -> Real64 {
-    let power = wide_scale_quad(wide_product(x.significand, x.significand), WIDE_LOG2_E.significand);
+    let power = u128_scale(wide_product(x.significand, x.significand), WIDE_LOG2_E.significand);
     return real64_exp2(NEGATIVE, power, 61 - 2 * x.exponent + halvings);
 }
 
@@ -102,11 +102,11 @@ fn f64_gelu_tanh(a: vec2u) -> vec2u {
     let x = f64_unpack(a);
     let m = x.significand;
     // The terms of -log2(u) as Q64.64. One that is too large for that stays huge, and leaves room for the carry.
-    let cube = wide_scale_quad(wide_scale_quad(wide_product(m, m), m), WIDE_GELU_CUBIC.significand);
-    let cubic = quad_right(cube, u32(clamp(60 - 3 * x.exponent - WIDE_GELU_CUBIC.exponent, 1, 127)));
+    let cube = u128_scale(u128_scale(wide_product(m, m), m), WIDE_GELU_CUBIC.significand);
+    let cubic = u128_right(cube, u32(clamp(60 - 3 * x.exponent - WIDE_GELU_CUBIC.exponent, 1, 127)));
     let product = wide_product(m, WIDE_GELU_LINEAR.significand);
-    let linear_term = quad_right(product, u32(clamp(62 - x.exponent - WIDE_GELU_LINEAR.exponent, 1, 127)));
-    let power = wide_add_to_quad(vec4u(cubic.xy, u64_add(cubic.zw, linear_term.zw)), linear_term.xy);
+    let linear_term = u128_right(product, u32(clamp(62 - x.exponent - WIDE_GELU_LINEAR.exponent, 1, 127)));
+    let power = u128_add_wide(vec4u(cubic.xy, u64_add(cubic.zw, linear_term.zw)), linear_term.xy);
     let u = real64_exp2(NEGATIVE, power, 0);
     let size = real64_div(real64_select(x, real64_mul(x, u), a.y >= SIGN), real64_plus(1u, u));
     return select(f64_pack(a.y & SIGN, size), F64_NAN, f64_is_nan(a));

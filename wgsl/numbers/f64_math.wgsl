@@ -65,9 +65,14 @@ fn real64_to_fixed(a: Real64, fraction_bits: i32) -> vec2u {
     return u64_shr(a.significand, vec2u(u32(63 - fraction_bits - a.exponent), 0u));
 }
 
-// The square of a number from 0 to 1 as Q0.64, which stops just short of 1.
+// A number from 0 to 1 as Q0.64, which stops just short of 1.
+fn real64_fraction(a: Real64) -> vec2u {
+    return select(real64_to_fixed(a, 64), vec2u(~0u), a.exponent >= 0);
+}
+
+// Its square, in the same form.
 fn real64_square_fraction(a: Real64) -> vec2u {
-    let fraction = select(real64_to_fixed(a, 64), vec2u(~0u), a.exponent >= 0);
+    let fraction = real64_fraction(a);
     return wide_mul_high(fraction, fraction);
 }
 
@@ -121,7 +126,7 @@ fn real64_exp2_slope(f: vec2u) -> vec2u {
 // Error: 0.7 eps from cutting t to 64 places, 0.1 from the fit, and 1 for each of 13 coefficients and 13 products.
 // That is under 27 eps; measured, 4.5. A whole t gives an exact result.
 fn real64_exp2(negative: bool, scaled: vec4u, shift: i32) -> Real64 {
-    let size = quad_right(scaled, u32(clamp(shift, 0, 127)));
+    let size = u128_right(scaled, u32(clamp(shift, 0, 127)));
     let whole = i32(u64_minimum(size.zw, vec2u(WIDE_EXP2_LIMIT, 0u)).x);
     // Below zero, f counts up from the next whole number down: -2.25 is -3 + 0.75.
     let f = wide_negate_if(size.xy, negative);
@@ -201,7 +206,7 @@ fn f64_log_to_base(a: vec2u, log_of_2: Real64) -> vec2u {
     let logarithm = real64_log2(f64_unpack(a));
     // The number of bits in the whole part, which is at most 1074.
     let shift = 32u - countLeadingZeros(logarithm.size.z);
-    let size = wide_mul_high(quad_right(logarithm.size, shift).xy, log_of_2.significand);
+    let size = wide_mul_high(u128_right(logarithm.size, shift).xy, log_of_2.significand);
     return f64_from_fixed(select(0u, SIGN, logarithm.negative), size, i32(shift) + log_of_2.exponent - logarithm.scale);
 }
 
@@ -314,7 +319,7 @@ fn f64_logaddexp(a: vec2u, b: vec2u) -> vec2u {
 // result is about to turn subnormal; measured, 0.620.
 fn f64_sigmoid(a: vec2u) -> vec2u {
     let u = real64_exp(NEGATIVE, f64_unpack(a));
-    let numerator = Real64(select(F64_SIGN, u.significand, a.y >= SIGN), select(0, u.exponent, a.y >= SIGN));
+    let numerator = real64_select(WIDE_ONE, u, a.y >= SIGN);
     return select(f64_pack(0u, real64_div(numerator, real64_plus(1u, u))), F64_NAN, f64_is_nan(a));
 }
 
@@ -343,7 +348,7 @@ fn f64_tanh(a: vec2u) -> vec2u {
         }
         return f64_from_fixed(a.y & SIGN, wide_mul_high(p, x.significand), x.exponent + 1);
     }
-    let u = real64_exp(NEGATIVE, Real64(x.significand, x.exponent + 1));
+    let u = real64_exp(NEGATIVE, real64_scale(x, 1));
     let numerator = real64_normalise(u64_sub(F64_SIGN, real64_to_fixed(u, 63)), 0);
     return select(f64_pack(a.y & SIGN, real64_div(numerator, real64_plus(1u, u))), F64_NAN, f64_is_nan(a));
 }

@@ -43,7 +43,7 @@ fn real64_turns(x: Real64) -> vec4u {
     for (var digit = 3u; digit > 0u; digit--) {
         let last = (skipped >> 6u) + digit;
         let pair = vec4u(digits[last], digits[last - 1u]);
-        let sum = wide_add_to_quad(wide_product(m, quad_right(pair, 64u - (skipped & 63u)).xy), carry);
+        let sum = u128_add_wide(wide_product(m, u128_right(pair, 64u - (skipped & 63u)).xy), carry);
         fraction = vec4u(fraction.zw, sum.xy);
         carry = sum.zw;
     }
@@ -64,7 +64,7 @@ fn real64_reduce_angle(x: Real64) -> Angle64 {
     let falls_short = (turns.w & (QUARTER_TURN >> 1u)) != 0u;
     let offset = select(turns, ~turns, falls_short) & vec4u(~0u, ~0u, ~0u, QUARTER_TURN - 1u);
     let zeros = wide_leading_zeros(offset.zw);
-    let size = Real64(quad_right(offset, 64u - zeros).xy, 1 - i32(zeros));
+    let size = Real64(u128_right(offset, 64u - zeros).xy, 1 - i32(zeros));
     return Angle64((turns.w >> 30u) + u32(falls_short), falls_short, size);
 }
 

@@ -109,21 +109,6 @@ fn slot_spot(slot: u32) -> Spot {
     return Spot(place, row, extent(params.args.term_axes) - place);
 }
 
-// What a row adds to four operands' offsets, where it counts through the axes from `first` up to `end`.
-fn row_offsets(row: u32, first: u32, end: u32, vector: u32) -> vec4u {
-    var offsets = vec4u();
-    var rest = row;
-    // The test spares low ranks the guard that wgpu adds to every loop.
-    if first + 1u < end {
-        for (var axis = first; axis + 1u < end; axis++) {
-            let outer = divide(rest, extent(axis));
-            offsets += (rest - outer * extent(axis)) * strides(axis, vector);
-            rest = outer;
-        }
-    }
-    return offsets + rest * strides(end - 1u, vector);
-}
-
 // Four operands' offsets at a slot's first term.
 fn locate_slot(slot: Spot, vector: u32) -> vec4u {
     let axis = params.args.term_axes;
@@ -131,7 +116,7 @@ fn locate_slot(slot: Spot, vector: u32) -> vec4u {
         return params.starts[vector];
     }
     let in_row = params.starts[vector] + slot.place * strides(axis, vector);
-    return in_row + row_offsets(slot.row, axis + 1u, params.rank, vector);
+    return in_row + advance(vec4u(), slot.row, axis + 1u, params.rank, vector);
 }
 
 // `moves` is 0 for an operand that is the same for all of a result's terms, so that a compiler can load it once.
@@ -140,7 +125,7 @@ fn locate_run(starts: vec4u, run: Spot, vector: u32, moves: vec4u) -> vec4u {
     if IS_ONE_ROW {
         return in_row;
     }
-    return in_row + moves * row_offsets(run.row, 1u, params.args.term_axes, vector);
+    return in_row + moves * advance(vec4u(), run.row, 1u, params.args.term_axes, vector);
 }
 
 // From one lane to the next.

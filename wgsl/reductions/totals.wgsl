@@ -30,7 +30,7 @@ fn total_of_bin(bin: vec2u) -> vec4u {
 }
 
 fn total_plus(total: vec4u, bin: vec2u) -> vec4u {
-    let sum = wide_add_to_quad(total, bin);
+    let sum = u128_add_wide(total, bin);
     return vec4u(sum.xy, u64_sub(sum.zw, vec2u(bin.y >> 31u, 0u)));
 }
 
@@ -45,7 +45,7 @@ fn total_append(total: vec4u, bin: vec2u) -> vec4u {
 // A mean multiplies by an inverse that is right to 2^-64, relative. So it rounds as the true quotient would unless that
 // is within 2^-61 of a tie, and it is exact when the quotient is a float, as that of equal terms is.
 fn total_size(total: vec4u, exponent: i32, traits: Traits) -> Real64 {
-    let size = wide_add_to_quad(total ^ vec4u(i32_shr(total.w, 31u)), vec2u(total.w >> 31u, 0u));
+    let size = u128_add_wide(total ^ vec4u(i32_shr(total.w, 31u)), vec2u(total.w >> 31u, 0u));
     let is_short = wide_is_zero(size.zw);
     let high = select(size.zw, size.xy, is_short);
     let low = select(size.xy, vec2u(), is_short);

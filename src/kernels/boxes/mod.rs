@@ -34,9 +34,9 @@ impl Prepared {
         let operands = [each.footprint(each.rank()), all.footprint(&Layout::contiguous(each.shape()), each.rank())];
         let most = Grid::most_threads(launcher.per_axis()).min(launcher.dispatch_work / PREPARE_WORK);
         launcher.each_piece(Space::new(each.shape(), operands), most, &[], |launcher, piece| {
-            let (count, given_stride) = (piece.space.len(), number_stride(given));
+            let (count, given_stride) = (piece.len(), number_stride(given));
             let call = Prepare { given, prepared: &all.records, count: count as u32, given_stride, comparison };
-            launcher.threads(&call, &piece.space, count, PREPARE_WORK)
+            launcher.threads(&call, &piece, count, PREPARE_WORK)
         })?;
         Ok(all)
     }

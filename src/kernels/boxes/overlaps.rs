@@ -149,12 +149,12 @@ fn each_piece(
     result: &View,
     operands: [Footprint; 3],
     work_each: u64,
-    mut launch: impl FnMut(&mut Launcher, Space) -> Result<()>,
+    launch: impl FnMut(&mut Launcher, Space) -> Result<()>,
 ) -> Result<()> {
     let space = Space::new(result.shape(), operands);
     // At worst, a tile holds a single pair.
     let most = u64::from(launcher.per_axis()).pow(2).min(launcher.dispatch_work / work_each);
-    launcher.each_piece(space, most, std::slice::from_ref(result), |launcher, piece| launch(launcher, piece.space))
+    launcher.each_piece(space, most, std::slice::from_ref(result), launch)
 }
 
 /// The boxes, or a copy if they share the output's storage or one of them could lie across two pages.

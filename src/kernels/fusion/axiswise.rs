@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::graph::{Formula, Graph, Source, Vertex};
-use super::stage::Kernel;
+use super::stage::{Kernel, Stage};
 use crate::kernels::job::Reducible;
 use crate::kernels::{rowwise, sort};
 use crate::launch::{Launcher, View};
@@ -43,9 +43,9 @@ impl Graph {
         self.vertices.iter().any(|vertex| vertex.step.as_ref().is_some_and(|step| step.op.is_axiswise()))
     }
 
-    /// If one kernel of [`rowwise`] should do the whole graph, the axes of its rows. All the reductions must be of values
-    /// with the result's shape, and keep the same axes.
-    pub(super) fn rowwise_axes(&self, launcher: &Launcher) -> Option<AxisSet> {
+    /// If one kernel of [`rowwise`] should do the whole graph, its stage and the axes of its rows. All the reductions
+    /// must be of values with the result's shape, and keep the same axes.
+    pub(super) fn rowwise_stage(&self, launcher: &Launcher) -> Option<(Stage, AxisSet)> {
         let [result] = self.results[..] else { return None };
         let (Vertex { shape, target, .. }, mut shared_axes) = (&self.vertices[result], None);
         for step in self.vertices.iter().filter_map(|vertex| vertex.step.as_ref()).filter(|step| step.op.is_axiswise())
@@ -58,13 +58,10 @@ impl Graph {
                 return None;
             }
         }
-        let (stage, axes) = (self.stage(0, launcher.limits().bindings as usize), shared_axes?);
-        if stage.range.end < self.vertices.len() {
-            return None;
-        }
+        let (axes, stage) = (shared_axes?, self.whole_stage(launcher)?);
         let Kernel { program, views, .. } = self.kernel(&stage, &[result]);
         let source = Reducible { program: program.into(), scalars: &[], inputs: &views, shape, axes };
-        rowwise::suits(launcher, &source, target.as_ref()).then_some(axes)
+        rowwise::suits(launcher, &source, target.as_ref()).then_some((stage, axes))
     }
 
     pub(super) fn run_axiswise_steps(&mut self, launcher: &mut Launcher) -> Result<()> {
@@ -93,12 +90,12 @@ impl Graph {
         reached(wanted, |place| self.operands(place).collect()).into_iter().collect()
     }
 
-    /// A graph of its own for these values, in new storage. Its time follows their steps, and not the whole graph.
-    fn extract(&self, wanted: &[usize]) -> Self {
-        let places = self.needed_by(wanted);
+    /// A graph of its own for the wanted values, in new storage. `places` are those that [`Self::needed_by`] gives for
+    /// them, so the time follows their steps, and not the whole graph.
+    fn extract(&self, wanted: &[usize], places: &[usize]) -> Self {
         let new_places: FxHashMap<_, _> = places.iter().copied().zip(0..).collect();
         let mut part = Self::default();
-        for &place in &places {
+        for &place in places {
             let Vertex { step, view, shape, serial, .. } = self.vertices[place].clone();
             let renumbered = |&operand: &Source| match operand {
                 Source::Vertex(old) => Source::Vertex(new_places[&old]),
@@ -142,7 +139,7 @@ impl Pending<'_> {
     /// Stores a value; and before it, if the first rule says so, those on the way to it that others need.
     fn compute(&mut self, launcher: &mut Launcher, place: usize) -> Result<()> {
         let (vertices, needed) = (&self.graph.vertices, self.graph.needed_by(&[place]));
-        let is_long = !self.graph.extract(&[place]).is_one_stage(launcher);
+        let is_long = self.graph.extract(&[place], &needed).whole_stage(launcher).is_none();
         if is_long || needed.iter().any(|&value| self.repeats[value] >= MOST_REPEATS) {
             // Computing a broadcast value again is better than storing it, while one kernel can.
             let stored = needed.iter().filter_map(|&value| vertices[value].view.as_ref());
@@ -187,11 +184,12 @@ impl Pending<'_> {
     fn store(&mut self, launcher: &mut Launcher, mut places: Vec<usize>) -> Result<()> {
         places.retain(|&place| self.graph.vertices[place].step.is_some());
         if !places.is_empty() {
-            for value in self.graph.needed_by(&places) {
+            let needed = self.graph.needed_by(&places);
+            for &value in &needed {
                 let is_step = self.graph.vertices[value].step.is_some();
                 self.repeats[value] = self.repeats[value].saturating_add(is_step.into());
             }
-            let views = self.graph.extract(&places).run_kernels(launcher)?;
+            let views = self.graph.extract(&places, &needed).run_kernels(launcher)?;
             places.into_iter().zip(views).for_each(|(place, view)| self.replace(place, view));
         }
         Ok(())

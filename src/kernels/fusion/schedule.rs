@@ -1,7 +1,6 @@
 //! Launches a graph's stages in order, and decides where each value is stored.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -21,8 +20,8 @@ impl Graph {
     /// Computes the results, with the effect of reading every input before writing any target.
     pub fn run(&mut self, launcher: &mut Launcher) -> Result<SmallVec<[View; 2]>> {
         if self.has_axiswise_steps() {
-            if let Some(axes) = self.rowwise_axes(launcher) {
-                let (stage, result) = (self.stage(0, launcher.limits().bindings as usize), self.results[0]);
+            if let Some((stage, axes)) = self.rowwise_stage(launcher) {
+                let result = self.results[0];
                 self.launch(launcher, &stage, &[result], self.vertices.len(), Some(axes))?;
                 return Ok(self.vertices[result].view.take().into_iter().collect());
             }
@@ -44,31 +43,31 @@ impl Graph {
 
     /// Whether one kernel writes all the results.
     pub fn is_one_kernel(&self, launcher: &Launcher) -> bool {
-        let bindings = launcher.limits().bindings as usize;
-        !self.has_axiswise_steps() && self.writes_every_result(&self.stage(0, bindings), bindings)
+        !self.has_axiswise_steps()
+            && self.whole_stage(launcher).is_some_and(|whole| self.writes_every_result(&whole, launcher))
     }
 
-    pub(super) fn is_one_stage(&self, launcher: &Launcher) -> bool {
-        self.stage(0, launcher.limits().bindings as usize).range.end == self.vertices.len()
+    /// A stage of all the steps, if one kernel can do that many.
+    pub(super) fn whole_stage(&self, launcher: &Launcher) -> Option<Stage> {
+        Some(self.stage(0, launcher.limits().bindings as usize)).filter(|stage| stage.range.end == self.vertices.len())
     }
 
-    fn writes_every_result(&self, stage: &Stage, bindings: usize) -> bool {
-        stage.range.end == self.vertices.len()
-            && stage.reads() + self.results.len() <= bindings
+    fn writes_every_result(&self, whole: &Stage, launcher: &Launcher) -> bool {
+        whole.reads() + self.results.len() <= launcher.limits().bindings as usize
             && self.results.windows(2).all(|pair| self.vertices[pair[0]].shape == self.vertices[pair[1]].shape)
     }
 
     pub(super) fn run_stages(&mut self, launcher: &mut Launcher) -> Result<SmallVec<[View; 2]>> {
         let bindings = launcher.limits().bindings as usize;
         // Order matters only to a graph that is split.
-        let mut whole = Some(self.stage(0, bindings)).filter(|stage| stage.range.end == self.vertices.len());
+        let mut whole = self.whole_stage(launcher);
         if whole.is_none() {
             self.arrange();
         }
         // An input is at risk only if a kernel follows one that writes a target.
         let is_risky = self.results.len() > 1
             && self.vertices[self.results[0]].target.is_some()
-            && !whole.as_ref().is_some_and(|stage| self.writes_every_result(stage, bindings));
+            && !whole.as_ref().is_some_and(|stage| self.writes_every_result(stage, launcher));
         let overwritten = if is_risky { self.overwritten() } else { Overwritten::default() };
         let mut start = 0;
         while start < self.vertices.len() {
@@ -192,9 +191,7 @@ impl Graph {
                 |spare: &View| spare.dtype().size() == dtype.size() && spare.len() == shape.iter().product::<usize>();
             written.push(match (&self.vertices[place].target, spares.iter().position(fits)) {
                 (Some(target), _) => target.clone(),
-                (None, Some(spare)) => {
-                    View::new(Arc::clone(spares.remove(spare).storage()), dtype, Layout::contiguous(shape))
-                }
+                (None, Some(spare)) => spares.remove(spare).retyped(dtype, Layout::contiguous(shape)),
                 (None, None) => launcher.allocate(shape, dtype)?,
             });
         }

@@ -1,7 +1,7 @@
 //! The third part of an element-wise kernel: the program's arithmetic, which knows nothing of memory.
 
 use super::calls::{Calls, Id, Item};
-use super::{BoundOperand, Lanes};
+use super::{BoundOperand, Lanes, listed};
 use crate::plan::{Access, VECTOR_LANES};
 use crate::shader::library;
 use crate::shader::numbers::{self, QuadForm, Recipe};
@@ -171,7 +171,7 @@ impl<'a> Compute<'a> {
 fn fields(name: &str, types: impl Iterator<Item = DType>, width: usize) -> String {
     let lanes = types.enumerate().flat_map(|(index, dtype)| (0..width).map(move |lane| (index, lane, dtype)));
     let field = |(index, lane, dtype)| format!("{name}{index}_{lane}: {}", numbers::wgsl_type(dtype));
-    lanes.map(field).collect::<Vec<_>>().join(", ")
+    listed(lanes, field)
 }
 
 fn call(text: &mut String, id: Id, function: &str, arguments: &[Id], written: &mut [Written]) -> Written {

@@ -34,6 +34,9 @@ use super::program::{Cost, Program};
 use crate::plan::{Access, Demand, Grid, Placement, Space, VECTOR_LANES, Walk};
 use crate::types::{DType, Limits};
 
+const OPEN_MAIN: &str = "@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {";
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Elementwise {
     pub program: Arc<Program>,
@@ -140,7 +143,7 @@ impl Elementwise {
     }
 
     pub fn label(&self) -> String {
-        let names = |types: Vec<DType>| types.iter().map(|dtype| dtype.name()).collect::<Vec<_>>().join(", ");
+        let names = |types: Vec<DType>| listed(types, |dtype| dtype.name().into());
         let (inputs, outputs) = (names(self.program.inputs.to_vec()), names(self.program.output_types().collect()));
         format!("{} ({inputs}) -> {outputs}, {}", self.program.summary(), self.walk.traversal)
     }
@@ -197,8 +200,7 @@ impl Elementwise {
         compute.declare(text);
         finish::declare(text, outputs);
 
-        emit!(text, "@compute @workgroup_size(WORKGROUP_SIZE)");
-        emit!(text, "fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {{");
+        emit!(text, "{OPEN_MAIN}");
         let mut code = Code::default();
         let edge = locate::write(&mut code, &self.walk, &operands);
         let values = load::write(&mut code, inputs, &self.walk);

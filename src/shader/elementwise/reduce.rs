@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use super::sweep::{Sweep, loop_over_runs, step_to_park};
-use super::{Elementwise, listed, scalar_vectors, write_block};
+use super::{Elementwise, OPEN_MAIN, listed, scalar_vectors, write_block};
 use crate::plan::{Formation, Space, Teams, Traversal, Walk};
 use crate::shader::library::library;
 use crate::shader::linker::Declarations;
@@ -89,8 +89,7 @@ impl Reduce {
             Some(terms) => self.sweep_terms(text, terms)?,
             None => merge_records(text),
         };
-        emit!(text, "@compute @workgroup_size(WORKGROUP_SIZE)");
-        emit!(text, "fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {{");
+        emit!(text, "{OPEN_MAIN}");
         emit!(text, "    if is_spare_group(group) {{ return; }}\n    let seat = seat_of(group, thread);");
         emit!(text, "    let slot = slot_spot(seat.first_slot + seat.team);\n{body}}}");
         Declarations::of([&glue, TEAMS])?.link(library()?)

@@ -7,7 +7,7 @@ use super::{parse, snapshots};
 use crate::plan::{Access, Footprint, Space};
 use crate::shader::constants::MOST_AXES;
 use crate::shader::library::defines;
-use crate::shader::numbers::{has_quad_form, quad_form, recipe};
+use crate::shader::numbers::{quad_form, recipe, shares_code_in_quads};
 use crate::shader::{Elementwise, KernelKey, MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params, Signature};
 use crate::types::{BinaryOp, DType, Layout, Op, Sign, UnaryOp};
 
@@ -86,6 +86,6 @@ fn no_signed_function_is_passed_over_because_its_row_is_signless() {
 #[test]
 fn an_operation_that_is_planned_for_quads_has_their_function() {
     let all = BinaryOp::ALL.iter().map(|&op| Op::Binary(op)).chain(UnaryOp::ALL.iter().map(|&op| Op::Unary(op)));
-    let planned: Vec<_> = all.filter(|&op| has_quad_form(op, DType::F32)).collect();
+    let planned: Vec<_> = all.filter(|&op| shares_code_in_quads(op, DType::F32)).collect();
     assert!(!planned.is_empty() && planned.iter().all(|op| quad_form(&format!("f32_{}", op.name())).is_some()));
 }

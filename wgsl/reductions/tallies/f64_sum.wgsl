@@ -30,7 +30,7 @@ fn f64_sum_take_one(before: F64SumRunning, term: vec2u) -> F64SumRunning {
     let significand = f64_abs(term) - vec2u(0u, (field - 1u) << 20u);
     // In units of the last bin. The significand starts at bit 64, which is 12 too high for a leading bit at 104.
     let below_top = BIN_BITS * (before.top + 1u) - 1u - field;
-    let size = quad_right(vec4u(0u, 0u, significand), min(12u + below_top, 127u));
+    let size = u128_right(vec4u(0u, 0u, significand), min(12u + below_top, 127u));
     let sign = i32_shr(term.y, 31u) | 1u;
     var running = before;
     running.digits[0] += sign * (wide_right(size.zw, 4u * BIN_BITS - 64u).x & BIN_MASK);

@@ -1,7 +1,5 @@
 //! The padded results.
 
-use std::sync::Arc;
-
 use super::Sizes;
 use super::lists::ImageLists;
 use crate::kernels::elementwise;
@@ -88,9 +86,7 @@ pub(super) fn results(
         images: ranked.images,
         width,
     })?;
-    let part = |shape: &[usize], dtype, offset| {
-        View::new(Arc::clone(results.storage()), dtype, Layout { offset, ..Layout::contiguous(shape) })
-    };
+    let part = |shape: &[usize], dtype, offset| results.retyped(dtype, Layout { offset, ..Layout::contiguous(shape) });
     Ok(Results {
         indices: part(shape, DType::I64, 0),
         classes: part(shape, DType::I64, places),
