@@ -29,9 +29,9 @@ def table(rows: list[Row]) -> str:
 
 
 def chart(title: str, rows: list[Row]) -> str:
-    """Speed as a share of the copy rate, for the rows that have a target."""
-    rows = [row for row in rows if row["target"]]
-    left, top, scale, pitch = 240, 64, 520, 27
+    """Speed as a share of the copy rate, for the formulas from applications; or if none was run, for all rows."""
+    rows = [row for row in rows if row["group"] == "workloads"] or [row for row in rows if row["limit_ms"]]
+    left, top, scale, pitch = 270, 64, 520, 27
     bottom = top + pitch * len(rows)
     parts = [f'<rect width="100%" height="100%" fill="white"/><text x="10" y="20">{escape(title)}</text>']
     for place, (_, name, colour) in enumerate(BARS):
