@@ -10,8 +10,10 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import cast
 
 from selenium.webdriver import Chrome, ChromeOptions, ChromeService
+from selenium.webdriver.remote.remote_connection import RemoteConnection
 from selenium.webdriver.support.wait import WebDriverWait
 
 FLAGS = [
@@ -96,7 +98,11 @@ def open_browser() -> Chrome:
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     for flag in FLAGS + ["--no-sandbox"] * is_root:
         options.add_argument(flag)
-    return Chrome(options, ChromeService(find("chromedriver")))
+    browser = Chrome(options, ChromeService(find("chromedriver")))
+    # A script that compiles kernels on a busy machine outlasts the browser's own patience, and Selenium's.
+    browser.set_script_timeout(PATIENCE_SECONDS)
+    cast(RemoteConnection, browser.command_executor).client_config.timeout = PATIENCE_SECONDS
+    return browser
 
 
 def check_patches(browser: Chrome, width: int, height: int, centres: list[tuple[float, float]]) -> None:
@@ -118,7 +124,6 @@ def main() -> None:
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
     with open_browser() as browser:
-        browser.set_script_timeout(PATIENCE_SECONDS)
         browser.get(f"http://127.0.0.1:{server.server_port}/?every={options.every}")
         body = browser.find_element("tag name", "body")
         WebDriverWait(browser, PATIENCE_SECONDS).until(lambda _: body.get_attribute("data-state") in ("done", "failed"))

@@ -6,26 +6,29 @@ use stridewise::{DType, Result, Tensor};
 use crate::picture::is_warm;
 
 /// The picture is sampled on a grid that has at most this many cells along its longer side.
-const MOST_CELLS: usize = 160;
+const MOST_CELLS: usize = 80;
 /// The sides of the windows, in cells.
-const SIDES: [usize; 7] = [8, 12, 16, 20, 28, 40, 56];
+const SIDES: [usize; 7] = [4, 6, 8, 10, 14, 20, 28];
 /// Cells of zeros around the grid, so that a window at its edge has surroundings too.
 const PADDING: usize = margin(SIDES[SIDES.len() - 1]);
-const LOWEST_SCORE: f64 = 0.5;
-const MOST_OVERLAP: f64 = 0.1;
+const LOWEST_SCORE: f64 = 0.6;
+/// A small window in the corner of a large patch scores well too, and has only a small IoU with the patch's own window.
+const MOST_OVERLAP: f64 = 0.0;
 const MOST_PATCHES: usize = 20;
 
 /// The width of the ring of cells that a window is compared with.
 const fn margin(side: usize) -> usize {
-    side / 4
+    side.div_ceil(4)
 }
 
 /// Gives `f32 [patches, 5]` for `u8 [H, W, 4]` pixels: each patch's left, top, width and height, and its score.
 pub async fn find_warm_patches(rgba: &Tensor) -> Result<Tensor> {
     let cell = rgba.shape()[0].max(rgba.shape()[1]).div_ceil(MOST_CELLS);
-    let warm = is_warm(&rgba.slice_step(0, .., cell)?.slice_step(1, .., cell)?)?.eval()?.squeeze(2)?;
+    let middle = |axis: usize| cell.min(rgba.shape()[axis]) / 2;
+    let samples = rgba.slice_step(0, middle(0).., cell)?.slice_step(1, middle(1).., cell)?;
+    let warm = is_warm(&samples)?.eval()?.squeeze(2)?;
     let [rows, columns] = [0, 1].map(|axis| warm.shape()[axis]);
-    let padded = rgba.gpu().zeros([rows + 2 * PADDING, columns + 2 * PADDING], DType::F32)?;
+    let padded = rgba.gpu().zeros([rows + 2 * PADDING, columns + 2 * PADDING], DType::U8)?;
     padded.slice(0, PADDING..PADDING + rows)?.slice(1, PADDING..PADDING + columns)?.assign(&warm)?;
 
     let tables = SIDES.into_iter().map(|side| score_windows(&padded, side, cell)).collect::<Result<Vec<_>>>()?;
