@@ -13,6 +13,8 @@ pub struct Behaviour {
     pub sanitized: bool,
     /// Gives each zero that is computed or converted a sign at random. It implies `sanitized`.
     pub scrambles_zeros: bool,
+    /// Tells the compiler that nothing but a kernel's own thread touches its workgroup variables, as Apple's is told.
+    pub noalias: bool,
     /// Reports an error only at the next poll, as a browser reports it only after the call has returned.
     pub late_errors: bool,
     /// Replaces a text by another in each kernel's WGSL, for tests that need a faulty kernel.
@@ -52,6 +54,8 @@ pub enum Mode {
     Low,
     /// As fast, with division and roots up to 2.5 ULP off at random.
     Random,
+    /// As fast, with workgroup variables marked `noalias`, so that a plain load may move across a barrier.
+    Noalias,
     /// Under the undefined-behaviour sanitizer.
     Sanitized,
     /// As sanitized, with a random sign on every computed zero.
@@ -69,6 +73,7 @@ impl From<Mode> for Behaviour {
             Mode::High => inexact(Side::High),
             Mode::Low => inexact(Side::Low),
             Mode::Random => inexact(Side::Random),
+            Mode::Noalias => Self { noalias: true, ..fast },
             Mode::Sanitized => Self { sanitized: true, ..fast },
             Mode::Zeros => Self { scrambles_zeros: true, ..fast },
         }

@@ -86,7 +86,7 @@ pub fn compile(wgsl: &str, behaviour: &Behaviour) -> Result<Arc<Kernel>> {
     type Loaded = Arc<OnceLock<Result<Arc<Kernel>>>>;
     static LOADED: LazyLock<Mutex<HashMap<PathBuf, Loaded>>> = LazyLock::new(Mutex::default);
 
-    let source = Source::new(wgsl)?;
+    let source = Source::new(wgsl, behaviour.noalias)?;
     let kind = if behaviour.sanitized || behaviour.scrambles_zeros {
         Build::Checked
     } else if behaviour.inexact.is_some() && source.estimates {

@@ -1,6 +1,6 @@
 //! A stand-in for a Mac: a wgpu device that runs each kernel as the MSL that Metal would be given.
 //!
-//! clang compiles naga's output, unedited, against the headers in `include/`, and the CPU runs it. The device takes the
+//! clang compiles naga's output against the headers in `include/`, and the CPU runs it. The device takes the
 //! freedoms that Metal's specification allows, and has the faults that Metal is known for. It shows nothing of Apple's
 //! code generator, of wgpu's Metal backend, of address spaces or of contended atomics.
 

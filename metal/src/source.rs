@@ -1,4 +1,4 @@
-//! From a kernel's WGSL to the C++ that clang compiles: its MSL, unedited, and a function that calls it.
+//! From a kernel's WGSL to the C++ that clang compiles: its MSL, and a function that calls it.
 
 use naga::{BinaryOperator, Expression, MathFunction, ScalarKind};
 
@@ -25,7 +25,7 @@ pub struct Source {
 pub const WORKGROUP_BYTES: usize = 32 << 10;
 
 impl Source {
-    pub fn new(wgsl: &str) -> Result<Self, String> {
+    pub fn new(wgsl: &str, noalias: bool) -> Result<Self, String> {
         let msl = crate::msl::translate(wgsl)?;
         let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| error.to_string())?;
         let [threads, 1, 1] = module.entry_points[0].workgroup_size else {
@@ -40,21 +40,36 @@ impl Source {
             sized_bindings: sized.map(|&(binding, _)| binding).collect(),
             sizes_slot: bindings.iter().map(|(binding, _)| binding + 1).max().unwrap_or(0),
         };
-        let cpp = format!("STAND_IN_BEGIN_KERNEL\n{msl}\nSTAND_IN_END_KERNEL\n{}", caller(&msl)?);
+        let noalias = noalias && interface.has_barriers;
+        let caller = caller(&msl, noalias)?;
+        let msl = if noalias { with_noalias(&msl)? } else { msl };
+        let cpp = format!("STAND_IN_BEGIN_KERNEL\n{msl}\nSTAND_IN_END_KERNEL\n{caller}");
         Ok(Self { cpp, interface, estimates: estimates(&module)? })
     }
 }
 
-/// Defines `stand_in::call_kernel`. naga writes one parameter on each line, as one of these:
+/// The kernel's parameters. naga writes one on each line, as one of these:
 ///
 /// ```text
 /// , metal::uint3 group [[threadgroup_position_in_grid]]
 /// , device type_4& data [[buffer(1)]]
 /// , threadgroup type_7& staged
 /// ```
-fn caller(msl: &str) -> Result<String, String> {
+fn parameters(msl: &str) -> Result<&str, String> {
     let signature = msl.split_once("kernel void main_(").and_then(|(_, rest)| rest.split_once("\n) {"));
-    let (parameters, _) = signature.ok_or("the MSL has no `kernel void main_`")?;
+    Ok(signature.ok_or("the MSL has no `kernel void main_`")?.0)
+}
+
+/// The one edit that is ever made to the MSL: `__restrict` on the kernel's workgroup variables.
+fn with_noalias(msl: &str) -> Result<String, String> {
+    let plain = parameters(msl)?;
+    let mark = |line: &str| if line.contains("[[") { line.into() } else { line.replace("& ", "& __restrict ") };
+    Ok(msl.replace(plain, &plain.split_inclusive('\n').map(mark).collect::<String>()))
+}
+
+/// Defines `stand_in::call_kernel`.
+fn caller(msl: &str, noalias: bool) -> Result<String, String> {
+    let parameters = parameters(msl)?;
     let (mut members, mut arguments) = (String::new(), Vec::new());
     for parameter in parameters.lines().map(|line| line.trim_start_matches([',', ' '])).filter(|it| !it.is_empty()) {
         let attribute = parameter.split_once("[[").map(|(_, rest)| rest.trim_end_matches(']'));
@@ -72,10 +87,12 @@ fn caller(msl: &str) -> Result<String, String> {
             (None, None) => return Err(format!("the stand-in cannot pass `{parameter}`")),
         });
     }
+    // Inlined, the kernel would lose what `__restrict` says of its barriers. A volatile pointer keeps it a function.
+    let qualifier = if noalias { "volatile" } else { "const" };
     Ok(format!(
         "struct WorkgroupMemory {{ {members}}};\n\
          static_assert(sizeof(WorkgroupMemory) <= {WORKGROUP_BYTES}, \"too much threadgroup memory\");\n\
-         void stand_in::call_kernel(const stand_in::Invocation& at) {{ main_({}); }}\n",
+         void stand_in::call_kernel(const stand_in::Invocation& at) {{ auto* {qualifier} run = main_; run({}); }}\n",
         arguments.join(", ")
     ))
 }

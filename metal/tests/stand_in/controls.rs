@@ -2,6 +2,7 @@
 //! the opposite, so these put such a fault into the WGSL, or take more freedom than the library allows.
 
 use metal_stand_in::{Behaviour, Inexact, Mode, Side};
+use stridewise::boxes::{self, Nms};
 use stridewise::{DType, Error, Gpu, f16};
 
 use crate::open;
@@ -62,6 +63,27 @@ fn without_its_barrier_a_tile_is_wrong_in_either_order() {
     for mode in [Mode::Fast, Mode::Reversed] {
         assert_eq!(finding(&sabotaged(mode, "workgroupBarrier();", "")), "the tiles traversal");
     }
+}
+
+#[test]
+fn a_uniform_load_moves_above_its_barrier_unless_it_is_atomic() {
+    // Each box suppresses only the next, so every other one stays.
+    let keeps_every_other = |gpu: Gpu| {
+        let chain =
+            gpu.tensor(&(0..600).flat_map(|x| [x as f32, 0.0, x as f32 + 4.0, 1.0]).collect::<Vec<_>>(), [600, 4]);
+        let kept = boxes::nms(&chain.unwrap(), &gpu.full([600], 1f32).unwrap(), &Nms::new(0.5));
+        kept.and_then(|kept| kept.indices.to_vec::<i64>()).is_ok_and(|kept| kept.into_iter().eq((0..600).step_by(2)))
+    };
+    let atomic = "fn announce(thread: u32, value: u32) -> u32 {";
+    let plain = "var<workgroup> plain: u32;
+        fn announce(thread: u32, value: u32) -> u32 {
+            if thread == 0u { plain = value; }
+            return workgroupUniformLoad(&plain);
+        }
+        fn unused(thread: u32, value: u32) -> u32 {";
+    assert!(keeps_every_other(open(Mode::Noalias)));
+    assert!(keeps_every_other(sabotaged(Mode::Fast, atomic, plain)));
+    assert!(!keeps_every_other(sabotaged(Mode::Noalias, atomic, plain)));
 }
 
 #[test]

@@ -51,14 +51,14 @@ fn states_why_it_is_safe(wgsl: &str, name: &str) -> bool {
     above.lines().rev().take_while(|line| line.starts_with("//")).any(|line| line.starts_with("// Safe: "))
 }
 
-fn stores(block: &Block) -> Vec<naga::Handle<Expression>> {
-    let within = |statement: &Statement| match statement {
-        Statement::Store { pointer, .. } => vec![*pointer],
-        Statement::Block(body) => stores(body),
-        Statement::If { accept, reject, .. } => [stores(accept), stores(reject)].concat(),
-        Statement::Loop { body, continuing, .. } => [stores(body), stores(continuing)].concat(),
-        Statement::Switch { cases, .. } => cases.iter().flat_map(|case| stores(&case.body)).collect(),
-        _ => Vec::new(),
+/// Those of a block, and of the blocks inside it.
+fn statements<'a>(block: &'a Block) -> Vec<&'a Statement> {
+    let within = |statement: &'a Statement| match statement {
+        Statement::Block(body) => statements(body),
+        Statement::If { accept, reject, .. } => [statements(accept), statements(reject)].concat(),
+        Statement::Loop { body, continuing, .. } => [statements(body), statements(continuing)].concat(),
+        Statement::Switch { cases, .. } => cases.iter().flat_map(|case| statements(&case.body)).collect(),
+        _ => vec![statement],
     };
     block.iter().flat_map(within).collect()
 }
@@ -117,10 +117,13 @@ fn hazards(wgsl: &str) -> Vec<String> {
                 _ => {}
             }
         }
-        for pointer in stores(&function.body) {
-            if let TypeInner::Pointer { base, space: naga::AddressSpace::WorkGroup } = *type_of(pointer)
-                && matches!(module.types[base].inner, TypeInner::Atomic(_))
-            {
+        let is_atomic = |pointer| type_of(pointer).is_atomic_pointer(&module.types);
+        for statement in statements(&function.body) {
+            if matches!(*statement, Statement::WorkGroupUniformLoad { pointer, .. } if !is_atomic(pointer)) {
+                found.push(format!("{name} has a `workgroupUniformLoad` that is not atomic"));
+            }
+            let Statement::Store { pointer, .. } = *statement else { continue };
+            if is_atomic(pointer) && type_of(pointer).pointer_space() == Some(naga::AddressSpace::WorkGroup) {
                 found.push(format!("{name} has an `atomicStore` to workgroup memory"));
             }
             let Expression::Access { base, .. } = function.expressions[pointer] else { continue };
@@ -169,6 +172,10 @@ fn each_kind_of_hazard_is_found() {
         (
             "var<workgroup> w: array<atomic<u32>, 2>; fn f() { atomicStore(&w[1], 0u); }",
             "f has an `atomicStore` to workgroup memory",
+        ),
+        (
+            "var<workgroup> w: u32; fn f() -> u32 { return workgroupUniformLoad(&w); }",
+            "f has a `workgroupUniformLoad` that is not atomic",
         ),
         ("alias Four = array<u32, 4>;", "a type has an alias"),
         ("struct S { b: bool } fn f(a: bool) -> S { return S(a | a); }", "f puts `&` or `|` of bools in braces"),

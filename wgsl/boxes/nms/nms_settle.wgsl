@@ -84,7 +84,7 @@ fn survives(thread: u32, is_open: bool, against: Votes) -> bool {
         if thread == 0u {
             changed = atomicExchange(&has_changed, 0u);
         }
-        if announce(thread, vec4u(changed)).x == 0u {
+        if announce(thread, changed) == 0u {
             break;
         }
     }
@@ -142,7 +142,7 @@ fn settle(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) -> u3
         survivors[list + kept_at] = Survivor(place, candidate.rank);
     }
     storageBarrier();
-    return announce(thread, vec4u(min(so_far.end + standing_before(WORKGROUP_SIZE), most))).x;
+    return announce(thread, min(so_far.end + standing_before(WORKGROUP_SIZE), most));
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -157,7 +157,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let start = group_start(row, home);
     var tile = home + args.settled;
     let kept_before = select(start, progress[own.image * args.tiles + home].end, args.settled != 0u);
-    var end = announce(thread, vec4u(kept_before)).x;
+    var end = announce(thread, kept_before);
     let newest = select(start, end, args.are_swept != 0u);
     while tile < home + args.settled + args.steps && end - start < args.most_kept && is_in_group(row, tile, home, start) {
         end = settle(thread, own.image, tile, home, Progress(start, newest, end));

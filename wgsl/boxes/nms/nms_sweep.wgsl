@@ -40,7 +40,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let row = tile.image * args.room;
     let place = (args.settled + tile.number) * WORKGROUP_SIZE + thread;
     // Any other group of this tile has its home here, and so has had this tile settled.
-    let home = announce(thread, vec4u(home_at(row + place - thread))).x;
+    let home = announce(thread, home_at(row + place - thread));
     if home > tile.number {
         return;
     }

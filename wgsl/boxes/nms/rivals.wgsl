@@ -15,12 +15,14 @@ var<workgroup> rival_reaches: array<array<vec4i, 16>, WORKGROUP_SIZE / 16u>;
 var<workgroup> rival_tags: array<array<u32, 16>, WORKGROUP_SIZE / 16u>;
 var<workgroup> rival_places: array<u32, WORKGROUP_SIZE>;
 
-var<workgroup> announcement: vec4u;
+// Apple's compiler assumes that nothing else changes a kernel's workgroup variables, even across a barrier, and so may
+// load a plain one before thread 0 has stored it (wgpu#4500). It leaves an atomic load where it stands.
+var<workgroup> announcement: atomic<u32>;
 
 // Thread 0's value. Unlike any load from writable memory, it may decide whether a barrier is reached.
-fn announce(thread: u32, value: vec4u) -> vec4u {
+fn announce(thread: u32, value: u32) -> u32 {
     if thread == 0u {
-        announcement = value;
+        atomicExchange(&announcement, value);
     }
     return workgroupUniformLoad(&announcement);
 }
