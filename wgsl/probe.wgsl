@@ -30,7 +30,7 @@ fn probe(a: u32, b: u32) -> u32 {
         case PROBE_SIGNED_ADD: { return hardware_signed_add(hardware_signed_add(a, b), f32_neg(a)); }
         case PROBE_UNFUSED: { return hardware_add(hardware_mul(a, a), b); }
         case PROBE_IN_ORDER: { return hardware_sub(hardware_add(a, b), a); }
-        case PROBE_POSITIVE_ADD: { return hardware_sub(hardware_positive_add(f32_abs(a), b), f32_abs(a)); }
+        case PROBE_POSITIVE_ADD: { return hardware_sub(hardware_positive_horner(f32_abs(a), F32_ONE, b), f32_abs(a)); }
         case PROBE_DIGITS: { return hardware_digits(a, b - vec3u(0u, 1u, 2u) * (BIN_BITS << 23u)).z; }
         case PROBE_ADD_PRODUCT: { return hardware_add_product(a, b, b); }
         case PROBE_SUB_PRODUCT: { return hardware_sub_product(a, b, b); }

@@ -59,8 +59,9 @@ const F32_EXPM1_SERIES = array(0x3ab68a82u, 0x3c090609u, 0x3d2aaa8bu, 0x3e2aaa6e
 fn f32_small_expm1(r: u32) -> u32 {
     // Every partial sum of P is positive, and so needs no seal of its own.
     let c = F32_EXPM1_SERIES;
-    let high = float_positive_horner(float_positive_horner(c[0], r, c[1]), r, c[2]);
-    return float_horner(float_positive_horner(float_positive_horner(high, r, c[3]), r, c[4]), hardware_mul(r, r), r);
+    let high = hardware_positive_horner(hardware_positive_horner(c[0], r, c[1]), r, c[2]);
+    let low = hardware_positive_horner(hardware_positive_horner(high, r, c[3]), r, c[4]);
+    return float_horner(low, hardware_mul(r, r), r);
 }
 
 // e^89 overflows, and e^-104 is below half the smallest subnormal.

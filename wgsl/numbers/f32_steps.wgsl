@@ -27,10 +27,6 @@ fn float_horner(p: u32, x: u32, c: u32) -> u32 {
     return hardware_add(hardware_mul(p, x), c);
 }
 
-fn float_positive_horner(p: u32, x: u32, c: u32) -> u32 {
-    return hardware_positive_add(hardware_mul(p, x), c);
-}
-
 fn float_cubic(v: u32, c: vec4u) -> u32 {
     return float_horner(float_horner(float_horner(c.x, v, c.y), v, c.z), v, c.w);
 }

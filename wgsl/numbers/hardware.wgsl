@@ -28,10 +28,11 @@ fn hardware_mul(a: u32, b: u32) -> u32 {
     return hardware_seal(bitcast<f32>(a) * bitcast<f32>(b));
 }
 
-// A sum that is positive. No compiler can know that, so taking its size seals it, and GPUs do that within the next step.
-// Safe: as `hardware_add`; callers pass terms whose sum is positive.
-fn hardware_positive_add(a: u32, b: u32) -> u32 {
-    return bitcast<u32>(abs(bitcast<f32>(a) + bitcast<f32>(b)));
+// p * x + c, where that is positive. Taking its size seals it, and GPUs do that within the next step. Mesa drops an
+// `abs` whose operand it can prove positive, so one term must come straight from `hardware_seal`, which hides its sign.
+// Safe: as `hardware_add`; callers pass numbers that give a positive result.
+fn hardware_positive_horner(p: u32, x: u32, c: u32) -> u32 {
+    return bitcast<u32>(abs(bitcast<f32>(hardware_mul(p, x)) + bitcast<f32>(c)));
 }
 
 // A sum that has the right sign even if it is zero: negative only if both terms are. The choice seals it too, as no
@@ -65,7 +66,7 @@ fn hardware_sub_product(sum: u32, a: u32, b: u32) -> u32 {
 // Cuts a term into three digits, for a binned sum. A rounder is 1.5 * 2^23 of its digit's units, and each unit is 2^-21
 // of the one before. Adding a rounder rounds what is left of the term to whole units, so each result is the bits of a
 // rounder plus a digit. Nothing else rounds. The last rounder is 6 of the middle units, so `last` is that rounder less
-// the middle digit.
+// the middle digit. Each `abs` is a seal, as in `hardware_positive_horner`, so the rounders must have `params.zero` added.
 // Safe: callers pass a term of at most 2^20 units, and units from 2^-125 to 2^100. A term or a rest that is subnormal
 // has no digit then, whether or not it is flushed.
 fn hardware_digits(term: u32, rounders: vec3u) -> vec3u {

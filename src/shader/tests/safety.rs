@@ -1,7 +1,7 @@
 //! Walks naga's IR for what Metal's fast math, or some driver's compiler, may get wrong.
 
 use naga::BinaryOperator::{And, Divide, InclusiveOr, Modulo};
-use naga::{Block, Expression, Function, MathFunction, ScalarKind, Statement, TypeInner};
+use naga::{AddressSpace, Block, Expression, Function, MathFunction, ScalarKind, Statement, StorageAccess, TypeInner};
 
 use super::{KERNELS, parse};
 use crate::shader::linker::identifiers;

@@ -39,7 +39,9 @@ fn f32_sum_bins_moved(top: u32) -> i32 {
 
 // 1.5 * 2^23 units. Its last place is one unit, so adding a term rounds that, and leaves the digit in the low bits.
 fn f32_sum_rounder(bin: u32) -> u32 {
-    return ((BIN_BITS * bin + u32(FIRST_UNIT_EXPONENT + 23 + i32(F32_BIAS))) << 23u) | (F32_HIDDEN >> 1u);
+    let field = BIN_BITS * bin + u32(FIRST_UNIT_EXPONENT + 23 + i32(F32_BIAS));
+    // The zero hides its sign, as `hardware_digits` needs.
+    return ((field << 23u) | (F32_HIDDEN >> 1u)) + params.zero;
 }
 
 // Three bins after the top has risen by so many.
