@@ -26,19 +26,20 @@ jobs:
     timeout-minutes: 120
     env:
       WGPU_BACKEND: ${{ matrix.backend }}
-      # Without it wgpu would fall back to FXC, which takes minutes over one box kernel.
-      WGPU_DX12_COMPILER: dxc
     steps:
       - uses: actions/checkout@v4
-      - name: Put DXC on the PATH
+      - name: Install DXC
         if: matrix.compiler == 'dxc'
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
           cd "$RUNNER_TEMP"
-          gh release download v1.8.2505.1 --repo microsoft/DirectXShaderCompiler --pattern dxc_2025_07_14.zip
-          7z x dxc_2025_07_14.zip -odxc
+          # WARP 1.0.17 and later refuse what DXC 1.8.2505.1 writes (wgpu#9554).
+          gh release download v1.9.2602 --repo microsoft/DirectXShaderCompiler --pattern dxc_2026_02_20.zip
+          7z x dxc_2026_02_20.zip -odxc
           cygpath --windows --absolute dxc/bin/x64 >>"$GITHUB_PATH"
+          # By its whole path, or wgpu might load another DXC, or fall back to FXC, which takes minutes over one box kernel.
+          echo "WGPU_DX12_COMPILER=$(cygpath --windows --absolute dxc/bin/x64/dxcompiler.dll)" >>"$GITHUB_ENV"
       - run: scripts/shaders ${{ matrix.compiler }}
       - run: scripts/test
         if: ${{ !cancelled() }}
