@@ -8,7 +8,7 @@ use wgpu::{Extent3d, TexelCopyBufferInfo, TexelCopyTextureInfo};
 
 use crate::device::{BindGroup, Pipeline};
 use crate::memory::Span;
-use crate::queue::{Command, CommandBuffer};
+use crate::queue::{Command, CommandBuffer, Groups};
 use crate::timestamps::QuerySet;
 use crate::unsupported;
 
@@ -104,6 +104,13 @@ struct Pass {
     last: Option<Command>,
 }
 
+impl Pass {
+    fn dispatch(&self, groups: Groups) {
+        let pipeline = self.pipeline.clone().expect("a dispatch with no pipeline");
+        self.encoder.push(Command::Dispatch { pipeline, bindings: self.bindings.clone(), groups });
+    }
+}
+
 impl Drop for Pass {
     fn drop(&mut self) {
         self.last.take().into_iter().for_each(|timestamp| self.encoder.push(timestamp));
@@ -123,8 +130,11 @@ impl ComputePassInterface for Pass {
     }
 
     fn dispatch_workgroups(&mut self, x: u32, y: u32, z: u32) {
-        let pipeline = self.pipeline.clone().expect("a dispatch with no pipeline");
-        self.encoder.push(Command::Dispatch { pipeline, bindings: self.bindings.clone(), groups: [x, y, z] });
+        self.dispatch(Groups::Direct([x, y, z]));
+    }
+
+    fn dispatch_workgroups_indirect(&mut self, grids: &DispatchBuffer, offset: u64) {
+        self.dispatch(Groups::Indirect(Span::of(grids, offset, Some(size_of::<[u32; 3]>() as u64))));
     }
 
     unsupported! {
@@ -135,7 +145,6 @@ impl ComputePassInterface for Pass {
         fn write_timestamp(&mut self, _: &DispatchQuerySet, _: u32);
         fn begin_pipeline_statistics_query(&mut self, _: &DispatchQuerySet, _: u32);
         fn end_pipeline_statistics_query(&mut self);
-        fn dispatch_workgroups_indirect(&mut self, _: &DispatchBuffer, _: u64);
         fn transition_resources<'a>(
             &mut self,
             _: &mut dyn Iterator<Item = BufferTransition<&'a DispatchBuffer>>,

@@ -19,6 +19,7 @@ mod source;
 mod timestamps;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use stridewise::{Gpu, GpuBuilder, interop};
 
@@ -54,6 +55,11 @@ impl StandIn {
     /// How many of Metal's command buffers the submissions so far have come to.
     pub fn command_buffers(&self) -> u64 {
         self.timeline.command_buffers()
+    }
+
+    /// How many workgroups the indirect dispatches so far have started.
+    pub fn indirect_workgroups(&self) -> u64 {
+        self.timeline.indirect_workgroups.load(Ordering::Relaxed)
     }
 
     /// Makes a command buffer, counted from 0, do nothing and report success, as after Metal's watchdog.

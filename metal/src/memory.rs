@@ -66,6 +66,11 @@ impl Span {
         unsafe { self.address().copy_from(bytes.as_ptr(), bytes.len()) }
     }
 
+    pub fn to_vec(&self) -> Vec<u8> {
+        // SAFETY: nothing writes to it meanwhile.
+        unsafe { self.read_slice() }.to_vec()
+    }
+
     pub fn copy_from(&self, source: &Self) {
         // SAFETY: nothing writes to the source meanwhile.
         self.write(unsafe { source.read_slice() });

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
@@ -17,9 +18,16 @@ use crate::{Behaviour, errors, unsupported};
 pub enum Command {
     Write { target: Span, bytes: Vec<u8> },
     Copy { source: Span, target: Span },
-    Dispatch { pipeline: Pipeline, bindings: Vec<Span>, groups: [u32; 3] },
+    Dispatch { pipeline: Pipeline, bindings: Vec<Span>, groups: Groups },
     Timestamp { set: QuerySet, index: u32 },
     Resolve { set: QuerySet, range: Range<u32>, target: Span },
+}
+
+#[derive(Debug)]
+pub enum Groups {
+    Direct([u32; 3]),
+    /// They are read when the dispatch runs.
+    Indirect(Span),
 }
 
 /// What Metal runs or aborts as one. wgpu makes one of the queue's writes, one of each pass, and one of the copies
@@ -29,6 +37,7 @@ pub type CommandBuffer = Vec<Command>;
 /// All that a device and its queue share.
 pub struct Timeline {
     pub behaviour: Behaviour,
+    pub indirect_workgroups: AtomicU64,
     opened: Instant,
     state: Mutex<State>,
 }
@@ -56,7 +65,7 @@ impl fmt::Debug for Timeline {
 
 impl Timeline {
     pub fn new(behaviour: Behaviour) -> Self {
-        Self { behaviour, opened: Instant::now(), state: Mutex::default() }
+        Self { behaviour, indirect_workgroups: AtomicU64::new(0), opened: Instant::now(), state: Mutex::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -132,7 +141,15 @@ impl Timeline {
             Command::Write { target, bytes } => target.write(bytes),
             Command::Copy { source, target } => target.copy_from(source),
             Command::Dispatch { pipeline: Pipeline { label, kernel }, bindings, groups } => {
-                if let Some(Err(fault)) = kernel.as_ref().map(|it| it.dispatch(bindings, *groups, self.behaviour)) {
+                let groups = match groups {
+                    Groups::Direct(groups) => *groups,
+                    Groups::Indirect(grid) => {
+                        let groups: [u32; 3] = bytemuck::pod_read_unaligned(&grid.to_vec());
+                        self.indirect_workgroups.fetch_add(groups.map(u64::from).iter().product(), Ordering::Relaxed);
+                        groups
+                    }
+                };
+                if let Some(Err(fault)) = kernel.as_ref().map(|it| it.dispatch(bindings, groups, self.behaviour)) {
                     return Err(format!("{label}: {fault}"));
                 }
             }

@@ -162,7 +162,7 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
 ///
 /// Whatever the library is asked to do with the recording's tensors before that submission comes before the encoded
 /// work, even if it is asked after this call. To keep that order, such work is from now on submitted before `eval`
-/// returns. This call submits nothing, unless some that was queued since [`Gpu::record`] is still waiting.
+/// returns. A result that has never been computed gives [`Error::NotRun`] until then. This call submits nothing, unless some that was queued since [`Gpu::record`] is still waiting.
 ///
 /// ```
 /// use stridewise::interop::{self, wgpu};
@@ -185,6 +185,8 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
 /// - [`ErrorKind::Device`] if work that was to write one of its tensors failed, a wrapped buffer has been destroyed, or
 ///   the device is known to be lost.
 /// - [`ErrorKind::Argument`] if it uses the result of another recording that has not run, or inside [`Gpu::record`].
+/// - [`ErrorKind::Size`] on Metal, if encoders that have not been submitted would hold more than 1,024 of the library's
+///   passes.
 pub fn encode<T>(recording: &Recording<T>, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
     recording.replay.encode(encoder)
 }

@@ -51,7 +51,11 @@ pub fn run(
         let params =
             Params { arguments: &Elementwise::arguments(&grid, scalars), groups: grid.groups, space, page_bytes };
         let (traversal, work) = (kernel.walk.traversal, space.len() * work_each);
-        launcher.launch(KernelKey::Elementwise(kernel), traversal, &Dispatch { params, pages: &pages, work })
+        launcher.launch(
+            KernelKey::Elementwise(kernel),
+            traversal,
+            &Dispatch { params, pages: &pages, grid_offset: None, work },
+        )
     })
 }
 

@@ -138,7 +138,11 @@ impl<'a> Job<'a> {
             space: piece,
             page_bytes,
         };
-        launcher.launch(KernelKey::Reduce(kernel), Traversal::Flat, &Dispatch { params, pages: &pages, work })
+        launcher.launch(
+            KernelKey::Reduce(kernel),
+            Traversal::Flat,
+            &Dispatch { params, pages: &pages, grid_offset: None, work },
+        )
     }
 }
 

@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 
 use super::{Launcher, View};
 use crate::plan::{Grid, Space, Tiling, Traversal};
-use crate::runtime::{Dispatch, Page};
+use crate::runtime::{Dispatch, Page, Usage};
 use crate::shader::{KernelKey, Params, Routine, Script, Signature, Variant};
-use crate::types::Result;
 use crate::types::tuning::WORKGROUP_SIZE;
+use crate::types::{DType, Result};
 
 /// The bindings and arguments for one dispatch of a script. [`call!`] declares these.
 pub(crate) trait Call {
@@ -54,10 +54,19 @@ macro_rules! call {
 
 pub(crate) use call;
 
+/// The grids of the indirect dispatches that share out a line of workgroups.
+pub(crate) struct Grids {
+    /// `u32` `[dispatches, 3]`, for a kernel to fill with `(count, 1, 1)`: how many of each one's first workgroups start.
+    pub counts: View,
+    /// The workgroups of each dispatch but the last.
+    pub share: u32,
+    work_each: u64,
+}
+
 impl Launcher {
     /// Dispatches a call with this many threads, each of which runs roughly `work_each` instructions.
     pub fn threads<C: Call>(&mut self, call: &C, space: &Space, threads: u64, work_each: u64) -> Result<()> {
-        self.dispatch(call, space, Traversal::Flat, threads, threads * work_each)
+        self.dispatch(call, space, Traversal::Flat, (threads, threads * work_each), None)
     }
 
     /// Runs this many workgroups, in as many dispatches as that takes. `call` is given the range of each one's. Its
@@ -69,17 +78,39 @@ impl Launcher {
         groups: u32,
         work_each: u64,
     ) -> Result<()> {
-        let size = u64::from(WORKGROUP_SIZE);
-        let most = (Grid::most_threads(self.per_axis()).min(self.dispatch_work / work_each) / size).max(1);
-        (0..groups).step_by(most as usize).try_for_each(|first| {
-            let count = most.min((groups - first).into());
-            self.threads(&call(first..first + count as u32), space, count * size, work_each)
+        ranges(groups, self.most_groups(work_each))
+            .try_for_each(|range| self.threads(&call(range.clone()), space, threads_of(&range), work_each))
+    }
+
+    fn most_groups(&self, work_each: u64) -> u32 {
+        let threads = Grid::most_threads(self.per_axis()).min(self.dispatch_work / work_each);
+        (threads / u64::from(WORKGROUP_SIZE)).clamp(1, u32::MAX.into()) as u32
+    }
+
+    /// For up to this many workgroups, with unknown contents.
+    pub fn allocate_grids(&self, groups: u32, work_each: u64) -> Result<Grids> {
+        let share = self.most_groups(work_each).min(self.per_axis());
+        let counts = self.allocate_for(Usage::Grids, &[groups.div_ceil(share) as usize, 3], DType::U32)?;
+        Ok(Grids { counts, share, work_each })
+    }
+
+    /// As [`groups`](Self::groups), but only the workgroups that an earlier kernel has asked for start.
+    pub fn indirect_groups<C: Call>(
+        &mut self,
+        call: impl Fn(Range<u32>) -> C,
+        space: &Space,
+        groups: u32,
+        grids: &Grids,
+    ) -> Result<()> {
+        ranges(groups, grids.share).zip((0..).step_by(size_of::<[u32; 3]>())).try_for_each(|(range, offset)| {
+            let (threads, grid) = (threads_of(&range), Some((&grids.counts, offset)));
+            self.dispatch(&call(range), space, Traversal::Flat, (threads, threads * grids.work_each), grid)
         })
     }
 
     /// Dispatches a call with a workgroup for each tile. They run roughly `work` instructions in all.
     pub fn tiles<C: Call>(&mut self, call: &C, space: &Space, tiling: Tiling, work: u64) -> Result<()> {
-        self.dispatch(call, space, Traversal::Tiles, tiling.tiles() * u64::from(WORKGROUP_SIZE), work)
+        self.dispatch(call, space, Traversal::Tiles, (tiling.tiles() * u64::from(WORKGROUP_SIZE), work), None)
     }
 
     fn dispatch<C: Call>(
@@ -87,8 +118,8 @@ impl Launcher {
         call: &C,
         space: &Space,
         traversal: Traversal,
-        threads: u64,
-        work: u64,
+        (threads, work): (u64, u64),
+        grid: Option<(&View, u64)>,
     ) -> Result<()> {
         let (signature, views, page_bytes) = (C::SCRIPT.signature()?, call.views(), self.page_bytes());
         check(call, space, signature).map_err(|detail| C::SCRIPT.fault(detail))?;
@@ -102,12 +133,22 @@ impl Launcher {
                 index: space.operands.get(place).map_or(0, |operand| operand.page(page_bytes)),
                 is_written: declared.is_written,
             })
+            .chain(grid.map(|(counts, _)| Page { storage: counts.storage(), index: 0, is_written: false }))
             .collect();
         let stored = bound().filter(|(_, declared)| declared.value.is_some()).map(|(view, _)| view.dtype()).collect();
         let key = KernelKey::Routine(Routine { script: C::SCRIPT, stored, variant: call.variant() });
         let params = Params { arguments: &call.arguments(), groups, space, page_bytes };
-        self.launch(key, traversal, &Dispatch { params, pages: &pages, work })
+        self.launch(key, traversal, &Dispatch { params, pages: &pages, grid_offset: grid.map(|(_, at)| at), work })
     }
+}
+
+/// The workgroups of each dispatch.
+fn ranges(groups: u32, most: u32) -> impl Iterator<Item = Range<u32>> {
+    (0..groups).step_by(most as usize).map(move |first| first..first + most.min(groups - first))
+}
+
+fn threads_of(groups: &Range<u32>) -> u64 {
+    groups.len() as u64 * u64::from(WORKGROUP_SIZE)
 }
 
 /// A call that differs from its kernel's declaration would compute nonsense in silence.

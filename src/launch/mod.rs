@@ -21,7 +21,7 @@ pub(crate) use view::View;
 use crate::plan::{Grid, Space, Traversal};
 use crate::runtime::{Dispatch, Runtime, Steps, Storage, Usage, Wait};
 use crate::shader::KernelKey;
-use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
+use crate::types::tuning::{INDIRECT_FROM, SOFTWARE_INDIRECT_FROM, SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
 use crate::types::{DType, Error, Layout, Limits, Result, layout};
 
 /// Compiling and explaining allocate nothing, so this refuses a result that no device could hold.
@@ -56,6 +56,8 @@ pub(crate) struct Launcher {
     pub dispatch_work: u64,
     /// How long a kernel may grow by having more lanes.
     pub unroll_budget: u32,
+    /// The workgroups from which it pays to have the device find out how many of them are needed.
+    pub indirect_from: u32,
     /// Of what it allocates.
     pub usage: Usage,
     /// How many it has been given.
@@ -72,6 +74,7 @@ impl Launcher {
             mode,
             dispatch_work: runtime.dispatch_work,
             unroll_budget: if runtime.adapter.is_software { SOFTWARE_UNROLL_BUDGET } else { UNROLL_BUDGET },
+            indirect_from: if runtime.adapter.is_software { SOFTWARE_INDIRECT_FROM } else { INDIRECT_FROM },
             usage: Usage::Tensor,
             dispatches: 0,
             explanation: Explanation::default(),
@@ -93,10 +96,14 @@ impl Launcher {
 
     /// A contiguous view with unknown contents.
     pub fn allocate(&self, shape: &[usize], dtype: DType) -> Result<View> {
+        self.allocate_for(self.usage, shape, dtype)
+    }
+
+    fn allocate_for(&self, usage: Usage, shape: &[usize], dtype: DType) -> Result<View> {
         layout::check_size(shape, dtype)?;
         let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
         let storage = match self.mode {
-            Mode::Run(_) | Mode::Trial => Storage::allocate(&self.runtime, bytes, self.usage)?,
+            Mode::Run(_) | Mode::Trial => Storage::allocate(&self.runtime, bytes, usage)?,
             _ if bytes > LARGEST_REHEARSAL => return Err(self.past_limit("bytes", bytes, LARGEST_REHEARSAL)),
             Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime, bytes),
         };

@@ -1,13 +1,29 @@
 //! The submissions that may be unfinished, and which of them a producer that is too far ahead must wait for.
 
 use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
 
 use super::Wait;
 use crate::types::tuning::SUBMISSIONS_IN_FLIGHT;
 
-/// Names a submission to wait for. A browser gives no index, and a callback's panic loses it; the wait is then for all.
+/// Names a submission to wait for.
 #[derive(Clone, Default)]
-pub(super) struct Ticket(pub Option<wgpu::SubmissionIndex>);
+pub(super) struct Ticket {
+    /// A browser gives none, and a callback's panic loses it; the wait is then for all.
+    pub index: Option<wgpu::SubmissionIndex>,
+    /// Only where wgpu must not be asked to wait. It dangles once the queue has finished the submission.
+    pub unfinished: Option<Weak<()>>,
+}
+
+impl Ticket {
+    /// For the queue's latest submission, to be waited for by polling.
+    pub fn polled(queue: &wgpu::Queue, index: Option<wgpu::SubmissionIndex>) -> Self {
+        let held = Arc::new(());
+        let unfinished = Some(Arc::downgrade(&held));
+        queue.on_submitted_work_done(move || drop(held));
+        Self { index, unfinished }
+    }
+}
 
 pub(super) struct Backlog {
     /// Oldest first, each with the bytes of staging memory that it holds.
@@ -34,7 +50,7 @@ impl Backlog {
 
     /// The last submission, unless it has been waited for or has no index.
     pub fn latest(&self) -> Option<Ticket> {
-        self.submissions.back().map(|(ticket, _)| ticket.clone()).filter(|ticket| ticket.0.is_some())
+        self.submissions.back().map(|(ticket, _)| ticket.clone()).filter(|ticket| ticket.index.is_some())
     }
 
     /// The submission to wait for, if there are too many or they hold too much. An async call waits only for memory.

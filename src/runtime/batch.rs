@@ -142,6 +142,12 @@ impl Batch {
         self.load.commands.is_empty() && self.load.uploads.is_empty()
     }
 
+    /// Whether so much more work can join it. Closing a batch only once it is full would let a pass grow to nearly twice
+    /// the work that is meant to keep it clear of a watchdog.
+    pub fn has_room_for(&self, work: u64) -> bool {
+        self.load.commands.is_empty() || self.load.work + work <= self.pace.batch_work
+    }
+
     pub fn is_full(&self) -> bool {
         self.load.work >= self.work_allowed
             || self.load.staged >= self.pace.batch_staging
@@ -208,7 +214,7 @@ impl Runtime {
         // it, and a buffer that the caller destroyed takes no other work with it. Nor does a kernel that is in doubt.
         // This is asked during the turn, as handing a buffer out submits only the work of earlier turns.
         let is_risky = doubt.is_some() || dispatch.pages.iter().any(|page| page.storage.is_shared());
-        if is_risky {
+        if is_risky || !turn.has_room_for(dispatch.work) {
             self.submit_earlier_work(&mut turn)?;
         }
         dispatch.pages.iter().try_for_each(|page| page.storage.check())?;

@@ -23,6 +23,8 @@ pub(crate) struct Dispatch<'a> {
     pub params: Params<'a>,
     /// One for each storage binding.
     pub pages: &'a [Page<'a>],
+    /// For an indirect dispatch, the byte of one more page, which is not bound, at which a kernel has written the grid.
+    pub grid_offset: Option<u64>,
     /// Roughly its instructions; see [`WORK_PER_BYTE`](crate::types::tuning::WORK_PER_BYTE).
     pub work: u64,
 }
@@ -34,7 +36,13 @@ pub(super) struct Command {
     /// Each with the first byte that is bound.
     pub allocations: SmallVec<[(Arc<Allocation>, u64); 4]>,
     params_offset: u32,
-    groups: [u32; 3],
+    groups: Groups,
+}
+
+#[derive(Clone)]
+enum Groups {
+    Direct([u32; 3]),
+    Indirect(Arc<Allocation>, u64),
 }
 
 /// The params of several commands, each on the boundary that the device asks of a uniform binding.
@@ -61,19 +69,27 @@ impl Command {
         let params_offset = params.words.len() as u32 * 4;
         dispatch.params.encode(&mut params.words);
         params.words.resize(params.words.len().next_multiple_of(params.alignment), 0);
-        let mut allocations = SmallVec::new();
+        let mut allocations = SmallVec::<[_; 4]>::new();
         for page in dispatch.pages {
             let (allocation, start) = page.storage.locate(page.index * dispatch.params.page_bytes);
             allocations.push((Arc::clone(allocation), start));
         }
-        Self { pipeline, allocations, params_offset, groups: dispatch.params.groups }
+        let indirect = dispatch.grid_offset.and_then(|offset| Some(Groups::Indirect(allocations.pop()?.0, offset)));
+        Self {
+            pipeline,
+            allocations,
+            params_offset,
+            groups: indirect.unwrap_or(Groups::Direct(dispatch.params.groups)),
+        }
     }
 
     pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>, bind_group: &wgpu::BindGroup) {
         pass.set_pipeline(&self.pipeline.pipeline);
         pass.set_bind_group(0, bind_group, &[self.params_offset]);
-        let [x, y, z] = self.groups;
-        pass.dispatch_workgroups(x, y, z);
+        match self.groups {
+            Groups::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
+            Groups::Indirect(ref grids, offset) => pass.dispatch_workgroups_indirect(&grids.buffer, offset),
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Whether a storage holds what was meant to be written to it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::verdict::Verdict;
 use super::{Storage, recorder};
@@ -13,46 +12,46 @@ pub(crate) struct Health {
     fault: Option<Box<Error>>,
     /// On the kernels in doubt that the contents depend on.
     doubts: Vec<Verdict>,
-    /// Set until a run of the recording that is to fill it has been queued. It counts the encoders that hold such a
-    /// run and have not been thrown away, any of which may have been submitted.
-    encoded_runs: Option<Arc<AtomicU64>>,
+    /// Set until a run of the recording that is to fill it has been queued, or submitted in an encoder. Each encoder that
+    /// holds such a run until then holds a clone.
+    first_run: Option<Arc<()>>,
 }
 
 impl Health {
     /// For a storage that holds nothing until its recording has run.
     pub(super) fn until_run() -> Self {
-        Self { encoded_runs: Some(Arc::default()), ..Self::default() }
+        Self { first_run: Some(Arc::default()), ..Self::default() }
     }
-}
 
-/// One of a storage's `encoded_runs`, which is taken back if this is dropped.
-pub(super) struct Promise(Option<Arc<AtomicU64>>);
-
-impl Promise {
-    pub fn keep(mut self) {
-        self.0 = None;
-    }
-}
-
-impl Drop for Promise {
-    fn drop(&mut self) {
-        // wgpu also drops the callbacks that are in line behind one that panics, although their work has run.
-        if let Some(runs) = self.0.take().filter(|_| !std::thread::panicking()) {
-            runs.fetch_sub(1, Ordering::Relaxed);
-        }
+    fn check_faults(&mut self) -> Result<()> {
+        self.doubts.retain(|verdict| !verdict.is_cleared());
+        self.doubts.iter().try_for_each(Verdict::check)?;
+        self.fault.as_deref().map_or(Ok(()), |error| Err(error.clone()))
     }
 }
 
 impl Storage {
-    /// Fails if an earlier write to it did, or the recording that is to fill it has not run.
+    /// Comes before any use outside a recording. Fails if the contents are unknown, or an unfinished recording writes them.
     pub fn check(&self) -> Result<()> {
+        self.check_contents().and_then(|()| self.note_use())
+    }
+
+    /// Fails if an earlier write to it did, or the recording that is to fill it has not run.
+    pub(super) fn check_contents(&self) -> Result<()> {
         let mut health = self.health.lock();
-        health.doubts.retain(|verdict| !verdict.is_cleared());
-        health.doubts.iter().try_for_each(Verdict::check)?;
-        if health.encoded_runs.as_ref().is_some_and(|runs| runs.load(Ordering::Relaxed) == 0) {
+        health.check_faults()?;
+        health.first_run.as_ref().map_or(Ok(()), |_| Err(Error::NotRun))
+    }
+
+    /// As [`check`](Self::check), for work that goes into an encoder, and so may follow a first run that is in one.
+    pub(super) fn check_for_encoder(&self) -> Result<()> {
+        let mut health = self.health.lock();
+        health.check_faults()?;
+        if health.first_run.as_ref().is_some_and(|run| Arc::strong_count(run) == 1) {
             return Err(Error::NotRun);
         }
-        health.fault.as_deref().map_or(Ok(()), |error| Err(error.clone()))
+        drop(health);
+        self.note_use()
     }
 
     /// Marks the contents as unknown.
@@ -70,21 +69,18 @@ impl Storage {
         }
     }
 
-    /// Notes that an encoder is to fill it. If its contents are not good already, they count as good while the promise
-    /// stands.
-    pub(super) fn expect_encoded_run(&self) -> Option<Promise> {
+    /// Notes that an encoder is to fill it. If its contents are not good already, this gives what the encoder must hold.
+    pub(super) fn expect_encoded_run(&self) -> Option<Arc<()>> {
         let mut health = self.health.lock();
         if health.fault.is_some() || !health.doubts.iter().all(Verdict::is_cleared) {
             *health = Health::until_run();
         }
-        let runs = health.encoded_runs.clone()?;
-        runs.fetch_add(1, Ordering::Relaxed);
-        Some(Promise(Some(runs)))
+        health.first_run.clone()
     }
 
     /// Lets it be used although its recording may not have run. It then holds zeros.
     pub fn waive_first_run(&self) {
-        self.health.lock().encoded_runs = None;
+        self.health.lock().first_run = None;
     }
 
     /// Marks the contents as known again, and gives what stood against them.
@@ -98,7 +94,7 @@ impl Storage {
             self.set_fault(&error);
         }
         self.add_doubts(&earlier.doubts);
-        self.health.lock().encoded_runs = earlier.encoded_runs;
+        self.health.lock().first_run = earlier.first_run;
     }
 
     pub(super) fn doubts(&self) -> Vec<Verdict> {

@@ -7,7 +7,9 @@ mod batch;
 mod callbacks;
 mod claims;
 mod command;
+mod conflicts;
 mod download;
+mod encoders;
 mod gate;
 mod health;
 mod open;
@@ -91,6 +93,11 @@ pub(crate) struct Runtime {
     pending_reads: download::PendingReads,
     progress: Gated<Option<progress::Progress>>,
     poller: wait::Poller,
+    /// See [`versions::must_poll`].
+    must_poll: bool,
+    encoders: encoders::Encoders,
+    /// How many recordings have been begun, which serves as a clock for [`conflicts`].
+    recordings_begun: AtomicU64,
     dispatches: AtomicU64,
     submissions: AtomicU64,
     /// The number of the last submission that is known to have finished.
@@ -141,6 +148,9 @@ impl Runtime {
             pending_reads: download::PendingReads::new(pace.backlog_staging),
             progress,
             poller: wait::Poller::default(),
+            must_poll: versions::must_poll(&adapter),
+            encoders: encoders::Encoders::default(),
+            recordings_begun: AtomicU64::new(0),
             dispatches: AtomicU64::new(0),
             submissions: AtomicU64::new(0),
             finished: Arc::default(),

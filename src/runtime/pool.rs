@@ -70,6 +70,9 @@ pub(crate) enum Usage {
     Staging,
     /// Anything in a recording. It counts as a tensor does, but the buffer is always a new one.
     Recorded,
+    /// The grids of indirect dispatches. Few calls need such a buffer, and a few devices cannot make one, so it is apart
+    /// from the pool's.
+    Grids,
 }
 
 /// A buffer in the pool, and the time of its return.
@@ -120,7 +123,7 @@ impl Pool {
     /// calls [`Pool::created`], or [`Pool::forget`].
     pub fn reserve(&mut self, size: u64, usage: Usage) -> Result<Option<Arc<Allocation>>> {
         match usage {
-            Usage::Tensor | Usage::Recorded => self.check_budget(size)?,
+            Usage::Tensor | Usage::Recorded | Usage::Grids => self.check_budget(size)?,
             Usage::Staging => self.staging += size,
         }
         self.live += size;

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arena::Arena;
 use super::command::{Command, Dispatch, ParamsList};
+use super::conflicts::Unfinished;
 use super::pipelines::Pipeline;
 use super::pool::{Allocation, Usage};
 use super::prepared::PreparedCommand;
@@ -50,6 +51,7 @@ pub(crate) struct Recorder {
     runtime: Arc<Runtime>,
     pub(super) arena: Arc<Arena>,
     draft: RefCell<Draft>,
+    unfinished: Unfinished,
 }
 
 /// What has been caught so far. Storages are known by their addresses, which the handles here keep from being reused.
@@ -82,7 +84,8 @@ impl Runtime {
     pub fn record<T>(self: &Arc<Self>, work: impl FnOnce() -> Result<T>) -> Result<(Arc<Replay>, T)> {
         self.check_alive()?;
         let (runtime, arena) = (Arc::clone(self), Arc::new(Arena::new(self)));
-        let recorder = Rc::new(Recorder { runtime, arena, draft: RefCell::new(Draft::new(&self.device)) });
+        let (draft, unfinished) = (RefCell::new(Draft::new(&self.device)), self.begin_recording());
+        let recorder = Rc::new(Recorder { runtime, arena, draft, unfinished });
         let output = with(Some(Rc::clone(&recorder)), work)?;
         let mut draft = recorder.draft.replace(Draft::new(&self.device));
         draft.failure.take().map_or(Ok(()), Err)?;
@@ -122,6 +125,7 @@ impl Recorder {
     pub fn add(&self, pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>) -> Result<()> {
         let draft = &mut *self.draft.borrow_mut();
         draft.check_room(1)?;
+        dispatch.pages.iter().try_for_each(|page| page.storage.note_recorded_use(&self.unfinished, page.is_written))?;
         for page in dispatch.pages {
             if let Some(touched) = draft.touch(page.storage) {
                 touched.is_written |= page.is_written;
@@ -146,6 +150,8 @@ impl Recorder {
     pub(super) fn include(&self, replay: &Arc<Replay>) -> Result<()> {
         let draft = &mut *self.draft.borrow_mut();
         draft.check_room(replay.commands.len())?;
+        (replay.storages.iter())
+            .try_for_each(|inner| inner.storage.note_recorded_use(&self.unfinished, inner.is_written))?;
         for inner in &replay.storages {
             if inner.is_made && !draft.given.contains_key(&Arc::as_ptr(&inner.storage)) {
                 draft.made.insert(Arc::as_ptr(&inner.storage), Arc::downgrade(&inner.storage));

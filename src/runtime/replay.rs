@@ -7,7 +7,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arena::Arena;
 use super::batch::Queued;
-use super::health::Promise;
 use super::pool::Allocation;
 use super::prepared::PreparedCommand;
 use super::recorder::{Draft, refuse_while_recording};
@@ -16,21 +15,22 @@ use super::verdict::Verdict;
 use super::{Runtime, Storage, Wait};
 use crate::types::{Layout, Result};
 
-/// Metal makes two command buffers of a pass, and loses the device when 4,096 are open.
-const MOST_PASSES: u64 = 256;
+/// Metal makes two command buffers of a pass, and loses the device when 4,096 are open. So a very long recording is cut
+/// into this many equal shares of work, which uneven dispatches turn into at most twice as many passes.
+const MOST_SHARES: u64 = 256;
 
 pub(crate) struct Replay {
     runtime: Arc<Runtime>,
     /// In order.
     pub(super) commands: Vec<Arc<PreparedCommand>>,
-    /// Where each pass ends. To Metal's watchdog a pass is a job of its own, so none is much longer than a batch.
+    /// Where each pass ends. To Metal's watchdog a pass is a job of its own, so none is longer than a batch.
     pass_ends: Vec<usize>,
     /// Those that can be reached from outside. Holding them keeps their buffers from being given to a result.
     pub(super) storages: Vec<Touched>,
     /// Every buffer that it uses, each with a command that binds it if there is one.
     allocations: Vec<(Arc<Allocation>, Option<Arc<PreparedCommand>>)>,
-    /// Held for their buffers: its arena, and the recordings that are run inside it.
-    _temporaries: (Arc<Arena>, Vec<Arc<Replay>>),
+    /// Held for the buffers of its temporaries, and of those of the recordings that are run inside it.
+    pub(super) arenas: Vec<Arc<Arena>>,
     /// On all its kernels, if a browser had yet to judge some of them.
     verdict: Option<Verdict>,
     work: u64,
@@ -55,13 +55,17 @@ impl Replay {
         });
         let storages: Vec<_> = draft.given.into_values().chain(made).collect();
         let work = commands.iter().map(|prepared| prepared.work).sum();
+        // Holding the included recordings themselves would make a chain as long as they are nested.
+        let included = draft.included.values().flat_map(|replay| replay.arenas.iter().cloned());
+        let arenas = included.chain([arena].into_iter().filter(|arena| arena.idle_bytes() > 0));
+        let arenas: FxHashMap<_, _> = arenas.map(|arena| (Arc::as_ptr(&arena), arena)).collect();
 
         let mut turn = runtime.take_turn()?;
         let replay = Self {
             runtime: Arc::clone(runtime),
-            pass_ends: pass_ends(&commands, turn.pace.batch_work.max(work / MOST_PASSES)),
+            pass_ends: pass_ends(&commands, turn.pace.batch_work.max(work / MOST_SHARES)),
             allocations: allocations(&commands, &storages),
-            _temporaries: (arena, draft.included.into_values().collect()),
+            arenas: arenas.into_values().collect(),
             verdict: Verdict::on_all(commands.iter().filter_map(|prepared| prepared.command.pipeline.doubt())),
             commands,
             storages,
@@ -87,7 +91,7 @@ impl Replay {
         if doubt.is_some() {
             runtime.submit_earlier_work(&mut turn)?;
         }
-        self.check()?;
+        self.check(Storage::check)?;
         // `Runtime::enqueue` tells why risky work goes at once. There it goes alone, but a run has only one submission.
         // So earlier work goes along, and is sent again by itself if the two are refused.
         let is_any = |test: fn(&Allocation) -> bool| self.allocations.iter().any(|(allocation, _)| test(allocation));
@@ -101,7 +105,8 @@ impl Replay {
             turn.will_write(storage);
         }
         self.allocations.iter().for_each(|(allocation, _)| turn.note_use(allocation));
-        turn.push(self.entries(), self.work);
+        let starts_pass = !turn.has_room_for(self.work);
+        turn.push(self.entries(starts_pass), self.work);
         runtime.dispatches.fetch_add(self.dispatches(), Ordering::Relaxed);
         turn.load.is_risky |= is_risky;
 
@@ -120,17 +125,22 @@ impl Replay {
     pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
         refuse_while_recording("`interop::encode`")?;
         self.check_buffers()?;
+        let passes = self.runtime.count_unsubmitted(self.pass_ends.len() as u64)?;
         let mut turn = self.runtime.take_turn()?;
         self.allocations.iter().for_each(|(allocation, _)| allocation.expose());
         self.submit_work_before(&mut turn)?;
-        self.check()?;
+        self.check(Storage::check_for_encoder)?;
         self.written().for_each(|touched| touched.storage.note_whole_step(&touched.writes));
         drop(turn);
 
-        let promises: Vec<_> = self.results().filter_map(Storage::expect_encoded_run).collect();
-        if !promises.is_empty() {
-            encoder.on_submitted_work_done(move || promises.into_iter().for_each(Promise::keep));
-        }
+        let first_runs: Vec<_> = self.results().filter_map(Storage::expect_encoded_run).collect();
+        let storages: Vec<_> = (self.storages.iter())
+            .map(|touched| (Arc::downgrade(&touched.storage), touched.is_made, touched.is_written))
+            .collect();
+        self.runtime.on_submit(encoder, move || {
+            note_submission(&storages);
+            drop((passes, first_runs));
+        });
         let descriptor = wgpu::ComputePassDescriptor { label: Some("stridewise recording"), timestamp_writes: None };
         for commands in self.passes() {
             let mut pass = encoder.begin_compute_pass(&descriptor);
@@ -143,20 +153,24 @@ impl Replay {
         self.pass_ends.iter().scan(0, |start, &end| Some(&self.commands[std::mem::replace(start, end)..end]))
     }
 
-    fn entries(&self) -> impl Iterator<Item = Queued> {
-        self.passes().enumerate().flat_map(|(pass, commands)| {
+    /// `starts_pass` says whether the first is kept out of the pass of earlier work.
+    fn entries(&self, starts_pass: bool) -> impl Iterator<Item = Queued> {
+        self.passes().enumerate().flat_map(move |(pass, commands)| {
             let entry = move |(index, prepared)| Queued::Recorded {
                 prepared: Arc::clone(prepared),
-                starts_pass: pass > 0 && index == 0,
+                starts_pass: (starts_pass || pass > 0) && index == 0,
             };
             commands.iter().enumerate().map(entry)
         })
     }
 
-    /// Fails if a kernel did not compile, or the contents of a tensor that it starts from are unknown.
-    fn check(&self) -> Result<()> {
+    /// Fails if a kernel did not compile, a tensor that it starts from fails `check_input`, or an unfinished recording
+    /// writes one of its results.
+    fn check(&self, check_input: fn(&Storage) -> Result<()>) -> Result<()> {
         self.verdict.as_ref().map_or(Ok(()), Verdict::check)?;
-        self.storages.iter().filter(|touched| !touched.is_made).try_for_each(|touched| touched.storage.check())
+        (self.storages.iter()).try_for_each(
+            |Touched { storage, is_made, .. }| if *is_made { storage.note_use() } else { check_input(storage) },
+        )
     }
 
     /// Fails if the application has destroyed a buffer. wgpu would tell only when the encoder is finished, by a
@@ -184,16 +198,28 @@ impl Replay {
     }
 }
 
-/// Ends a pass as soon as it has `enough` work.
-fn pass_ends(commands: &[Arc<PreparedCommand>], enough: u64) -> Vec<usize> {
+/// For a recording whose encoder has just been submitted. Each storage comes with whether it is made, and written.
+///
+/// An input may have been left to an encoder that was not submitted before this one. What is written from it is spoiled.
+fn note_submission(storages: &[(Weak<Storage>, bool, bool)]) {
+    let living = || storages.iter().filter_map(|(storage, made, written)| Some((storage.upgrade()?, *made, *written)));
+    match living().filter(|(_, is_made, _)| !is_made).try_for_each(|(input, ..)| input.check_contents()) {
+        Ok(()) => living().filter(|(_, is_made, _)| *is_made).for_each(|(result, ..)| _ = result.clear_fault()),
+        Err(error) => living().filter(|(.., is_written)| *is_written).for_each(|(output, ..)| output.set_fault(&error)),
+    }
+}
+
+/// Ends a pass before the dispatch that would take it past `most` work.
+fn pass_ends(commands: &[Arc<PreparedCommand>], most: u64) -> Vec<usize> {
     let (mut ends, mut work) = (Vec::new(), 0);
-    for (prepared, end) in commands.iter().zip(1..) {
-        work += prepared.work;
-        if work >= enough || end == commands.len() {
-            ends.push(end);
+    for (index, prepared) in commands.iter().enumerate() {
+        if index > 0 && work + prepared.work > most {
+            ends.push(index);
             work = 0;
         }
+        work += prepared.work;
     }
+    ends.extend((!commands.is_empty()).then_some(commands.len()));
     ends
 }
 

@@ -11,6 +11,7 @@ use wgpu::BufferUsages;
 
 use super::arena::Arena;
 use super::claims::Claims;
+use super::conflicts::Uses;
 use super::health::Health;
 use super::pool::{Allocation, Usage, size_class};
 use super::{Runtime, recorder};
@@ -33,6 +34,7 @@ pub(crate) struct Storage {
     arena: Weak<Arena>,
     pub(super) health: Mutex<Health>,
     pub(super) claims: Mutex<Claims>,
+    pub(super) uses: Mutex<Uses>,
 }
 
 /// The part of a range of bytes that lies in one buffer.
@@ -58,6 +60,7 @@ impl Storage {
             arena: Weak::new(),
             health: Mutex::default(),
             claims: Mutex::default(),
+            uses: Mutex::default(),
         }
     }
 
@@ -66,10 +69,18 @@ impl Storage {
         runtime.check_alive()?;
         let mut storage = Self::placeholder(runtime, bytes);
         storage.usage = usage;
+        if usage == Usage::Grids {
+            let abilities = BufferUsages::STORAGE | BufferUsages::INDIRECT;
+            let buffer = runtime.create_buffer_or_trim("stridewise grids", bytes, abilities)?;
+            storage.allocations.push(Allocation::new(buffer));
+            return Ok(storage);
+        }
         let recorder = runtime.recorder()?.filter(|_| bytes > 0);
         if let Some(recorder) = &recorder {
             (storage.usage, storage.arena) = (Usage::Recorded, Arc::downgrade(&recorder.arena));
             storage.health = Mutex::new(Health::until_run());
+        } else if bytes > 0 {
+            storage.uses = Mutex::new(runtime.new_uses());
         }
         if bytes > storage.buffer_bytes && usage == Usage::Tensor {
             let counted = recorder.as_ref().map_or(0, |recorder| recorder.arena.idle_bytes());
@@ -192,7 +203,7 @@ impl Drop for Storage {
         }
         if let Some(arena) = self.arena.upgrade().filter(|_| !self.is_exposed()) {
             self.allocations.drain(..).for_each(|allocation| arena.give_back(allocation));
-        } else if !self.is_wrapped {
+        } else if !self.is_wrapped && self.usage != Usage::Grids {
             let mut pool = self.runtime.pool.lock();
             self.allocations.drain(..).for_each(|allocation| pool.give_back(allocation, self.usage));
         }

@@ -68,7 +68,8 @@ impl Runtime {
         let ledger = batch.ledger.clone();
         let outcome = params_sent
             .and(encoding_error.map(scope::refusal).map_or(Ok(()), Err))
-            .and_then(|()| turn.lend(|| self.hand_to_queue(commands, load.is_risky)));
+            .and_then(|()| turn.lend(|| self.hand_to_queue(commands, load.is_risky)))
+            .map(|index| self.ticket(turn, index));
 
         match &outcome {
             Ok(ticket) => {
@@ -88,20 +89,20 @@ impl Runtime {
     }
 
     /// A scope would also catch the errors of callbacks, so it is no wider than the submission needs.
-    fn hand_to_queue(&self, commands: wgpu::CommandBuffer, is_risky: bool) -> Result<Ticket> {
+    fn hand_to_queue(&self, commands: wgpu::CommandBuffer, is_risky: bool) -> Result<Option<wgpu::SubmissionIndex>> {
         let catch = if is_risky { Catch::All } else { Catch::DeviceFaults };
         let reply = callbacks::contain(|| {
             let (submission, error) = scope::capture_only(&self.device, catch, || self.queue.submit([commands]));
             submission.reply(&self.device, error)
         });
         match reply.map_err(|detail| self.lose(detail))? {
-            None => Ok(Ticket::default()),
+            None => Ok(None),
             Some((None, Some(error))) => Err(scope::refusal(error)),
             // A browser gives neither an index nor an error.
             Some((None, None)) if !cfg!(target_family = "wasm") => Err(self.lose("the queue refused a submission")),
             Some((index, error)) => {
                 error.inspect(|error| log::error!("in a wgpu callback of the application's: {error}"));
-                Ok(Ticket(index))
+                Ok(index)
             }
         }
     }

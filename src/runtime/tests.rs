@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::backlog::Ticket;
 use super::progress::Progress;
-use crate::api::{Gpu, interop};
-use crate::types::Error;
+use crate::api::{Gpu, Tensor, interop};
+use crate::types::{Error, Result};
 
 #[test]
 fn a_shader_that_does_not_compile_is_an_error_and_harms_nothing() {
@@ -61,4 +61,43 @@ fn the_panic_by_which_wgpu_reports_a_loss_is_an_error() {
     let polled = gpu.runtime.wait_for(&Ticket::default());
     assert!(matches!(polled, Err(Error::DeviceLost { detail }) if detail == message));
     assert!(matches!(x.to_vec::<i32>(), Err(Error::DeviceLost { .. })));
+}
+
+#[test]
+fn no_pass_has_more_work_than_a_batch_may() {
+    let gpu = Gpu::new().unwrap();
+    let [small, large] = [1, 1 << 20].map(|len| gpu.full([len], 0).unwrap());
+    let step = |x: &Tensor| x.assign(x + 1);
+    let [short, long] = [&small, &large].map(|x| gpu.record(|| step(x)).unwrap());
+    let passes = |work: &dyn Fn() -> Result<()>| {
+        let expected = || pollster::block_on(gpu.runtime.take_turn().unwrap().ledger.expected());
+        let before = gpu.flush().map(|()| expected()).unwrap();
+        work().and(gpu.flush()).map(|()| expected() - before).unwrap()
+    };
+    // Outside a recording, the ledger counts the upload of the params too. But there a submission is one pass.
+    let submissions = |first: &Tensor, second: &Tensor| {
+        let before = gpu.flush().map(|()| gpu.counters().submissions).unwrap();
+        step(first).and(step(second)).and(gpu.flush()).map(|()| gpu.counters().submissions - before).unwrap()
+    };
+    assert_eq!((submissions(&small, &large), passes(&|| short.run().and(long.run()))), (1, 1));
+    // The small step leaves the batch open, and the large one overfills it.
+    gpu.runtime.take_turn().unwrap().pace.batch_work = 1 << 22;
+    let both = gpu.record(|| step(&small).and(step(&large))).unwrap();
+    assert_eq!((submissions(&small, &small), submissions(&small, &large)), (1, 2));
+    assert_eq!((passes(&|| short.run().and(long.run())), passes(&|| both.run())), (2, 2));
+}
+
+#[test]
+fn waiting_by_polling_gives_the_same_answers_on_every_thread() {
+    let mut gpu = Gpu::builder().memory_budget(16 << 20).build().unwrap();
+    Arc::get_mut(&mut gpu.runtime).unwrap().must_poll = true;
+    let work = |seed: i64| {
+        for len in (1..20).map(|round| round << 13) {
+            let x = gpu.tensor(&vec![seed; len], [len]).unwrap();
+            assert_eq!(x.sum(0).eval().unwrap().item::<i64>().unwrap(), seed * len as i64);
+            assert!(pollster::block_on(x.read::<i64>()).unwrap() == vec![seed; len]);
+        }
+    };
+    std::thread::scope(|scope| (1..4).for_each(|seed| _ = scope.spawn(move || work(seed))));
+    assert!(gpu.runtime.take_turn().unwrap().backlog.latest().unwrap().unfinished.is_some());
 }

@@ -6,6 +6,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use super::AdapterInfo;
 use super::backlog::Ticket;
 use super::gate::Gated;
 use super::wait::wait_for;
@@ -15,12 +16,16 @@ pub(super) type Reply = (Option<wgpu::SubmissionIndex>, Option<wgpu::Error>);
 
 /// What `Queue::submit` returns.
 pub(super) trait Submission {
+    const IS_OF_WGPU_30: bool;
+
     /// It may run callbacks, as a submission does.
     fn reply(self, device: &wgpu::Device, error: Option<wgpu::Error>) -> Reply;
 }
 
 /// wgpu 31.
 impl Submission for Option<wgpu::SubmissionIndex> {
+    const IS_OF_WGPU_30: bool = false;
+
     fn reply(self, _: &wgpu::Device, error: Option<wgpu::Error>) -> Reply {
         (self, error)
     }
@@ -29,6 +34,8 @@ impl Submission for Option<wgpu::SubmissionIndex> {
 /// wgpu 30 gives an index even when it refuses. If the reason is a lost device there is no error either, and the next
 /// wait finds that out.
 impl Submission for wgpu::SubmissionIndex {
+    const IS_OF_WGPU_30: bool = true;
+
     fn reply(self, device: &wgpu::Device, error: Option<wgpu::Error>) -> Reply {
         let Some(error) = error else { return (Some(self), None) };
         // The error may be a callback's. wgpu will not wait for an index past the last that it accepted. A timeout would
@@ -41,6 +48,17 @@ impl Submission for wgpu::SubmissionIndex {
             _ => (Some(self), Some(error)),
         }
     }
+}
+
+/// Whether waiting must be done by polling.
+///
+/// wgpu 30's Metal backend reports a lost device if a wait begins while another thread's submission has cleared the list
+/// of pending command buffers and has yet to add its own. That thread may be the application's, so no lock would help.
+pub(super) fn must_poll(adapter: &AdapterInfo) -> bool {
+    fn is_of_wgpu_30<S: Submission>(_: fn(&wgpu::Queue) -> S) -> bool {
+        S::IS_OF_WGPU_30
+    }
+    adapter.backend == "metal" && is_of_wgpu_30(|queue| queue.submit([]))
 }
 
 /// Whether a queue is the device's own.
@@ -85,7 +103,8 @@ impl OwnQueue for Untold {
         }
         let (call, called) = std::sync::mpsc::channel();
         queue.on_submitted_work_done(move || _ = call.send(()));
+        let all = if must_poll(&AdapterInfo::of(device)) { Ticket::polled(queue, None) } else { Ticket::default() };
         // A lost device is reported at its first use.
-        wait_for(device, &Ticket::default()).is_err() || called.recv_timeout(PATIENCE).is_ok()
+        wait_for(device, &all).is_err() || called.recv_timeout(PATIENCE).is_ok()
     }
 }

@@ -1,13 +1,15 @@
 //! Waiting for the device, on this thread or without blocking it.
 
-use std::sync::{OnceLock, mpsc};
+use std::sync::{OnceLock, Weak, mpsc};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use futures_channel::oneshot;
 use futures_util::future::{FutureExt, Shared};
 
 use super::backlog::Ticket;
 use super::gate::Gated;
+use super::turn::Turn;
 use super::{Runtime, callbacks, scope};
 use crate::types::{Error, Result};
 
@@ -82,13 +84,28 @@ pub(super) fn wait_for(device: &Gated<wgpu::Device>, ticket: &Ticket) -> Result<
     if cfg!(target_family = "wasm") {
         return Ok(());
     }
+    if let Some(unfinished) = &ticket.unfinished {
+        return poll_until_finished(device, unfinished);
+    }
     loop {
-        match poll(device, wgpu::PollType::Wait { submission_index: ticket.0.clone(), timeout: None })? {
+        match poll(device, wgpu::PollType::Wait { submission_index: ticket.index.clone(), timeout: None })? {
             // GL gives up after about 2 s, whatever it is asked. After a panic, it is not known whether it did.
             Some(Err(wgpu::PollError::Timeout)) | None if device.gate.is_gl => {}
             Some(Err(error)) => return Err(error.to_string()),
             Some(Ok(_)) | None => return Ok(()),
         }
+    }
+}
+
+fn poll_until_finished(device: &Gated<wgpu::Device>, unfinished: &Weak<()>) -> Result<(), String> {
+    loop {
+        // One poll follows the end, for a mapping that was asked for after the submission.
+        let had_finished = unfinished.strong_count() == 0;
+        // The ticket's callback may be in line behind one of the application's, so an empty queue ends the wait too.
+        if matches!(poll(device, wgpu::PollType::Poll)?, Some(Ok(wgpu::PollStatus::QueueEmpty))) || had_finished {
+            return Ok(());
+        }
+        std::thread::sleep(Duration::from_micros(20));
     }
 }
 
@@ -132,8 +149,16 @@ impl Runtime {
 
     /// Dropped buffers are freed only once the work that uses them is done.
     pub(super) fn release_dropped(&self) -> Result<()> {
-        self.submit_earlier_work(&mut self.take_turn()?)?;
-        self.wait_for(&Ticket::default())
+        let mut turn = self.take_turn()?;
+        self.submit_earlier_work(&mut turn)?;
+        let all = self.ticket(&turn, None);
+        drop(turn);
+        self.wait_for(&all)
+    }
+
+    /// For the latest submission. It takes the turn, as watching the queue flushes the writes that wait there.
+    pub(super) fn ticket(&self, _: &Turn<'_>, index: Option<wgpu::SubmissionIndex>) -> Ticket {
+        if self.must_poll { Ticket::polled(&self.queue, index) } else { Ticket { index, unfinished: None } }
     }
 
     /// Waits until a buffer is mapped. The ticket is that of its last submission.

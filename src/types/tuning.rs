@@ -110,8 +110,16 @@ pub const LONE_ROUND: u32 = 1024;
 /// With 1,024, 100,000 boxes with 80 labels took 35% longer, and with 2 labels 10% less.
 pub const GROUPED_ROUND: u32 = 2048;
 
-/// The most sorted stretches that NMS merges in one dispatch. Each entry is searched for in all of them.
-pub const MOST_MERGED_AT_ONCE: u32 = 16;
+/// The workgroups from which a sweep of NMS is an indirect dispatch, which starts only those that have work. That takes two
+/// more dispatches, one of them wgpu's check of the grid, and about as long as starting this many in vain.
+pub const INDIRECT_FROM: u32 = 4096;
+
+/// The same on a software adapter. On lavapipe, a workgroup that ends at once takes 50 to 140 µs.
+pub const SOFTWARE_INDIRECT_FROM: u32 = 16;
+
+/// The most sorted stretches that NMS merges in one dispatch. Each entry is searched for in all of them. This is
+/// enough for a detector's 8,400 boxes in one dispatch, and for all their scores in three.
+pub const MOST_MERGED_AT_ONCE: u32 = 10;
 
 /// The most pixels of each mask that are packed at once. It bounds the working memory, and a thread's loop.
 pub const MASK_WINDOW: usize = 1 << 20;

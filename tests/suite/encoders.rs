@@ -113,6 +113,41 @@ fn an_encoder_that_is_never_submitted_does_nothing_and_holds_nothing_back() {
 }
 
 #[test]
+fn a_result_is_an_error_until_its_encoder_is_submitted() {
+    let gpu = Gpu::new().unwrap();
+    let x = gpu.full([], 1).unwrap();
+    let first = gpu.record(|| (&x + 10).eval()).unwrap();
+    let second = gpu.record(|| (first.output() * 2).eval()).unwrap();
+    let mut encoder = encoded(&gpu, &first);
+    interop::encode(&second, &mut encoder).unwrap();
+    let commands = encoder.finish();
+    for result in [first.output(), second.output()] {
+        assert_fails(result.item::<i32>(), ErrorKind::Argument, "has not run");
+        assert_fails((result + 1).eval(), ErrorKind::Argument, "has not run");
+    }
+    assert_fails(second.run(), ErrorKind::Argument, "has not run");
+
+    // No poll or wait comes between the submission and the use.
+    interop::queue(&gpu).submit([commands]);
+    assert_eq!(item(&(first.output() + second.output()).eval().unwrap()), 33);
+}
+
+#[test]
+fn what_is_computed_from_a_result_that_was_never_submitted_is_an_error_too() {
+    let gpu = Gpu::new().unwrap();
+    let (first, copy) = (gpu.record(|| gpu.full([], 5)).unwrap(), gpu.full([], 1).unwrap());
+    let second = gpu.record(|| copy.assign(first.output()).and_then(|()| (&copy * 2).eval())).unwrap();
+    let (held_back, early) = (encoded(&gpu, &first), encoded(&gpu, &second));
+    submit(&gpu, early);
+    for spoiled in [&copy, second.output()] {
+        assert_fails(spoiled.item::<i32>(), ErrorKind::Argument, "has not run");
+    }
+    submit(&gpu, held_back);
+    copy.write(&[0]).and(second.run()).unwrap();
+    assert_eq!(item(second.output()), 10);
+}
+
+#[test]
 fn a_destroyed_buffer_is_an_error_that_leaves_the_encoder_fit_for_use() {
     let gpu = Gpu::new().unwrap();
     let ((doomed, input), x) = (wrapped(&gpu, 1), gpu.full([1], 1).unwrap());

@@ -288,6 +288,62 @@ fn other_threads_and_callbacks_are_not_caught() {
     assert_eq!([ours, threads, callbacks].map(|count| count.item::<i32>().unwrap()), [200, 1, 1]);
 }
 
+fn on_a_worker<T: Send>(step: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| scope.spawn(step).join().unwrap())
+}
+
+#[test]
+fn a_step_that_the_closure_hands_to_another_thread_is_refused() {
+    let gpu = Gpu::new().unwrap();
+    let [x, other] = [1, 0].map(|value| gpu.full([], value).unwrap());
+    let double = gpu.record(|| x.assign(&x * 2)).unwrap();
+    let steps: [&(dyn Fn() -> Result<()> + Sync); 6] = [
+        &|| x.assign(&x * 10),
+        &|| x.write(&[7]),
+        &|| x.item::<i32>().map(drop),
+        &|| other.assign(&x),
+        &|| double.run(),
+        &|| interop::encode(&double, &mut interop::device(&gpu).create_command_encoder(&Default::default())),
+    ];
+    for step in steps {
+        assert_fails(gpu.record(|| x.assign(&x + 1).and_then(|()| on_a_worker(step))), ErrorKind::Argument, "thread");
+        assert_fails(gpu.record(|| double.run().and_then(|()| on_a_worker(step))), ErrorKind::Argument, "thread");
+        assert_eq!([&x, &other].map(|tensor| tensor.item::<i32>().unwrap()), [1, 0]);
+    }
+    // The worker's step may come first, and need not touch what the closure writes.
+    assert_fails(gpu.record(|| on_a_worker(|| other.assign(&x)).and(x.assign(&other))), ErrorKind::Argument, "thread");
+    assert_fails(gpu.record(|| other.assign(on_a_worker(|| (&x * 3).eval())?)), ErrorKind::Argument, "thread");
+}
+
+#[test]
+fn other_threads_may_read_and_feed_the_inputs_of_a_closure() {
+    let x = gpu().full([], 1).unwrap();
+    let recording = gpu().record(|| {
+        let result = (&x * 2).eval()?;
+        on_a_worker(|| x.write(&[x.item::<i32>()? + 1]).and(x.assign(&x + 1)))?;
+        (result + &x).eval()
+    });
+    let recording = recording.unwrap();
+    recording.run().unwrap();
+    assert_eq!(on_a_worker(|| recording.output().item::<i32>()).unwrap(), 9);
+}
+
+#[test]
+fn recordings_nest_to_any_depth_and_hold_only_what_they_run() {
+    let nest = || {
+        let gpu = Gpu::new().unwrap();
+        let x = gpu.full([1], 0).unwrap();
+        let innermost = gpu.record(|| x.assign((&x + 1).eval()?)).unwrap();
+        let before = gpu.counters().bytes_live;
+        let outermost = (0..5000).fold(innermost, |inner, _| gpu.record(|| inner.run()).unwrap());
+        assert_eq!(gpu.counters().bytes_live, before);
+        outermost.run().unwrap();
+        x.item::<i32>().unwrap()
+    };
+    // A recursive drop would need several times this stack.
+    assert_eq!(std::thread::Builder::new().stack_size(256 << 10).spawn(nest).unwrap().join().unwrap(), 1);
+}
+
 #[test]
 fn a_run_can_be_part_of_another_recording() {
     let x = vector(&[1]);

@@ -120,6 +120,25 @@ fn a_recording_in_the_applications_encoder_leaves_the_count_of_passes_right() {
     assert_eq!(x.to_vec::<u32>().unwrap(), [5050]);
 }
 
+#[test]
+fn encoding_is_refused_before_metal_would_run_out_of_command_buffers() {
+    let gpu = open(Behaviour::default());
+    let x = gpu.tensor(&[0u32], [1]).unwrap();
+    let recording = gpu.record(|| x.assign(&x + 1)).unwrap();
+    let full = || {
+        let mut encoder = interop::device(&gpu).create_command_encoder(&Default::default());
+        (0..1024).try_for_each(|_| interop::encode(&recording, &mut encoder)).unwrap();
+        assert!(matches!(interop::encode(&recording, &mut encoder), Err(Error::Limit { limit: 1024, .. })));
+        encoder
+    };
+    // Dropping an encoder makes room, and so does submitting it.
+    drop(full());
+    for _ in 0..2 {
+        interop::queue(&gpu).submit([full().finish()]);
+    }
+    assert_eq!(x.to_vec::<u32>().unwrap(), [2048]);
+}
+
 /// As in a browser, with a subtraction of integers that does not compile.
 fn with_a_late_compile_error() -> (Gpu, Tensor) {
     let gpu = open(Behaviour {

@@ -190,18 +190,16 @@ impl Tensor {
         }
         let storage = self.storage();
         let earlier = self.0.is_whole_storage().then(|| storage.clear_fault());
-        storage.check()?;
         // Copies move whole words, so they must not end beside live bytes.
         let start = self.first_byte();
         let ends_freely =
             bytes.len().is_multiple_of(4) || (start + bytes.len() as u64 == storage.bytes && !storage.is_shared());
         let steps = if bytes.len() as u64 <= self.runtime().chunk_bytes { Steps::One } else { Steps::Several };
         let _claim = self.0.claim_for_write(steps);
-        let written = if self.is_contiguous() && start.is_multiple_of(4) && ends_freely && storage.is_copy_target() {
-            self.runtime().upload(storage, start, bytes)
-        } else {
-            self.write_through_kernel(bytes)
-        };
+        let is_one_copy = self.is_contiguous() && start.is_multiple_of(4) && ends_freely && storage.is_copy_target();
+        let written = storage.check().and_then(|()| {
+            if is_one_copy { self.runtime().upload(storage, start, bytes) } else { self.write_through_kernel(bytes) }
+        });
         if let Some(earlier) = earlier.filter(|_| written.is_err()) {
             storage.restore_fault(earlier);
         }

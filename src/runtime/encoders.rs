@@ -1,0 +1,62 @@
+//! The application's encoders that hold recorded work: when they are submitted, and how many passes they have until then.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use super::Runtime;
+use super::gate::Gated;
+use crate::types::{Error, Result};
+
+/// Metal loses the device when 4,096 command buffers have been made and not submitted. wgpu makes two for a pass and one
+/// for an encoder, so this leaves a quarter of them for other work.
+const MOST_UNSUBMITTED_PASSES: u64 = 1024;
+
+#[derive(Default)]
+pub(super) struct Encoders {
+    /// Mapped for as long as it lives. See [`Runtime::on_submit`].
+    mapped: OnceLock<Gated<wgpu::Buffer>>,
+    unsubmitted_passes: Arc<AtomicU64>,
+}
+
+/// Passes that count as unsubmitted until this is dropped.
+pub(super) struct UnsubmittedPasses {
+    count: u64,
+    total: Arc<AtomicU64>,
+}
+
+impl Drop for UnsubmittedPasses {
+    fn drop(&mut self) {
+        self.total.fetch_sub(self.count, Ordering::Relaxed);
+    }
+}
+
+impl Runtime {
+    /// Fails if so many more would put a Metal device at risk.
+    pub(super) fn count_unsubmitted(&self, count: u64) -> Result<UnsubmittedPasses> {
+        let passes = UnsubmittedPasses { count, total: Arc::clone(&self.encoders.unsubmitted_passes) };
+        let given = passes.total.fetch_add(count, Ordering::Relaxed) + count;
+        if given > MOST_UNSUBMITTED_PASSES && self.adapter.backend == "metal" {
+            let what = "passes in encoders that have not been submitted";
+            return Err(Error::Limit { op: "encode", what, given, limit: MOST_UNSUBMITTED_PASSES });
+        }
+        Ok(passes)
+    }
+
+    /// Has `callback` called inside the `Queue::submit` that takes the encoder, or dropped with an encoder that none takes.
+    ///
+    /// wgpu has a callback only for the end of the work, which is too late: a result may be used as soon as it is
+    /// submitted. But it can be asked to map a buffer at that moment, and if the buffer is mapped already, it answers at
+    /// once and raises no error.
+    pub(super) fn on_submit(
+        &self,
+        encoder: &wgpu::CommandEncoder,
+        callback: impl FnOnce() + wgpu::WasmNotSend + 'static,
+    ) {
+        let mapped = self.encoders.mapped.get_or_init(|| {
+            let (label, usage) = (Some("stridewise signal"), wgpu::BufferUsages::MAP_WRITE);
+            let descriptor = wgpu::BufferDescriptor { label, size: 4, usage, mapped_at_creation: true };
+            super::scope::capture(&self.device, || self.device.gate.around(self.device.create_buffer(&descriptor))).0
+        });
+        encoder.map_buffer_on_submit(mapped, wgpu::MapMode::Write, .., move |_| callback());
+    }
+}
