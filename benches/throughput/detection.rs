@@ -11,7 +11,7 @@ use crate::report::{Report, Result, Row};
 
 const ANCHORS: usize = 8400;
 const CLASSES: usize = 80;
-const ROTATED: Overlap = Overlap::iou().format(BoxFormat::Cxcywhr);
+const ROTATED: Overlap = Overlap::iou().format(BoxFormat::CxcywhRadians);
 
 const PREDICTION: Stage = Stage {
     threshold: 0.45,
@@ -207,9 +207,11 @@ impl Bench<'_> {
                 };
                 let rows = host[0].chunks(side * side).step_by(67);
                 let want = rows.flat_map(|a| host[1].chunks(side * side).map(move |b| iou(a, b)));
-                check(name, want.eq(masks::overlaps(&a, &b, Measure::Iou)?.slice_step(0, .., 67)?.to_vec::<f32>()?))?;
+                let inside = |set: &Tensor| if dtype == DType::F32 { set.gt(0) } else { set.into() };
+                let overlaps = || masks::overlaps(inside(&a), inside(&b), Measure::Iou);
+                check(name, want.eq(overlaps()?.slice_step(0, .., 67)?.to_vec::<f32>()?))?;
                 let peer = json!({"masks": [count, side, side], "float": dtype == DType::F32});
-                self.add(name, None, peer, || Ok(masks::overlaps(&a, &b, Measure::Iou).map(drop)?))?;
+                self.add(name, None, peer, || Ok(overlaps().map(drop)?))?;
             }
         }
 

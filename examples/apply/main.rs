@@ -29,7 +29,8 @@ struct Options {
     /// The .npy file to write.
     #[arg(short, long)]
     output: PathBuf,
-    /// How both files write their boxes: xyxy, xywh, cxcywh, or cxcywhr for rotated ones, with the angle in radians
+    /// How both files write their boxes: xyxy, xywh, cxcywh, or for rotated ones cxcywh_radians (as in mmcv) or
+    /// cxcywh_degrees (as in torchvision)
     /// [default: xyxy].
     #[arg(long)]
     format: Option<BoxFormat>,
@@ -105,9 +106,12 @@ fn apply(operation: Operation, a: &Operand, b: &Operand) -> Result<Tensor> {
         }
         // Five columns are just as often an upright box and its score, so they are not taken as rotated unasked.
         (Operation::Boxes(_, format), Operand::File(a), _)
-            if *format != BoxFormat::Cxcywhr && matches!(a.shape[..], [.., _, 5]) =>
+            if BoxFormat::ALL.contains(format) && matches!(a.shape[..], [.., _, 5]) =>
         {
-            return Err(format!("{format} boxes have 4 numbers, not 5; for rotated boxes, add --format cxcywhr").into());
+            return Err(format!(
+                "{format} boxes have 4 numbers, not 5; for rotated boxes, add --format cxcywh_radians or cxcywh_degrees"
+            )
+            .into());
         }
         _ => {}
     }

@@ -37,9 +37,9 @@ fn boxes_are_rotated_only_when_that_is_asked_for() {
         Array::parse(file(1, "'<f4'", "False", "(2, 5)", &cross.map(f32::to_le_bytes).concat())).unwrap(),
     );
     let iof = |format| apply(Operation::parse("iof", format)?, &cross, &cross);
-    let got = iof(Some(BoxFormat::Cxcywhr)).unwrap().to_vec::<f32>().unwrap();
+    let got = iof(Some(BoxFormat::CxcywhRadians)).unwrap().to_vec::<f32>().unwrap();
     approx::assert_abs_diff_eq!(&got[..], &[1.0, 0.5, 0.5, 1.0][..], epsilon = 2e-6);
-    assert!(iof(None).unwrap_err().to_string().contains("--format cxcywhr"));
+    assert!(iof(None).unwrap_err().to_string().contains("--format cxcywh_radians"));
     assert!(Operation::parse("add", Some(BoxFormat::Xywh)).is_err());
 }
 

@@ -58,6 +58,11 @@ pub struct Call {
     pub axes: Option<Vec<usize>>,
     #[serde(default)]
     pub keep: bool,
+    #[serde(default)]
+    pub correction: usize,
+    #[serde(default)]
+    pub epsilon: f64,
+    pub least: Option<f64>,
     pub k: Option<usize>,
     pub largest: Option<bool>,
     pub into: Option<String>,

@@ -22,8 +22,8 @@ pub async fn results(call: &Call, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
         ("nms", [found, scores, labels @ ..]) => {
             vec![boxes::nms_async(found, scores, &labels.iter().fold(nms(call)?, Nms::labels)).await?.indices]
         }
-        ("detect", [found, scores]) => {
-            let kept = boxes::nms_batch(found, scores, &nms(call)?)?;
+        ("detect", [found, scores, labels @ ..]) => {
+            let kept = boxes::nms_batch(found, scores, &labels.iter().fold(nms(call)?, Nms::labels))?;
             vec![kept.indices, kept.classes, kept.counts]
         }
         ("mask_overlaps", [first, second]) => {
@@ -42,6 +42,7 @@ pub fn overlap(call: &Call) -> Result<Overlap> {
 fn nms(call: &Call) -> Result<Nms> {
     let options = Nms::new(call.threshold.ok_or("no threshold")?).overlap(overlap(call)?);
     let options = call.above.into_iter().fold(options, Nms::score_above);
+    let options = call.least.into_iter().fold(options, Nms::min_score);
     let options = call.candidates.into_iter().fold(options, Nms::max_candidates);
     Ok(call.most.into_iter().fold(options, Nms::max_kept).multi_label(call.multi_label).class_agnostic(call.agnostic))
 }

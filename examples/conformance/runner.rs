@@ -162,8 +162,7 @@ impl Run<'_> {
     fn call(&self, call: &Call) -> Result<Expr> {
         let dtype = || call.to.as_deref().unwrap_or_default().parse::<DType>();
         if let Some(axes) = call.axes.clone() {
-            let [x] = self.operands(call)?;
-            return Ok(Expr::reduce(call.op.parse()?, x, if call.keep { Axes::kept(axes) } else { axes.into() }));
+            return self.along(call, if call.keep { Axes::kept(axes) } else { axes.into() });
         }
         Ok(match call.op.as_str() {
             "cast" => {
@@ -171,6 +170,14 @@ impl Run<'_> {
                 x.cast(dtype()?)
             }
             "iota" => self.gpu.iota(&call.shape, call.axis, dtype()?),
+            "arange" => {
+                let number = |argument: &Argument| match argument {
+                    Argument::Scalar { scalar: text, kind } => scalar(text, kind),
+                    _ => Err("arange takes scalars".into()),
+                };
+                let [start, stop, step] = &call.args[..] else { return Err("arange takes 3 arguments".into()) };
+                self.gpu.arange(number(start)?, number(stop)?, number(step)?, dtype()?)
+            }
             op @ ("take" | "take_along_axis") => {
                 let [source, indices, Argument::Scalar { scalar: fill, kind }] = &call.args[..] else {
                     return Err(format!("{op} takes a source, indices and a scalar").into());
@@ -188,6 +195,25 @@ impl Run<'_> {
                 let [left, right] = self.operands(call)?;
                 Expr::binary(op.parse()?, left, right)
             }
+        })
+    }
+
+    /// A reduction, or a formula over reductions.
+    fn along(&self, call: &Call, axes: Axes) -> Result<Expr> {
+        if call.op == "vecdot" {
+            return self.operands(call).map(|[x, other]| x.vecdot(other, axes));
+        }
+        let [x] = self.operands(call)?;
+        Ok(match call.op.as_str() {
+            "softmax" => x.softmax(axes),
+            "log_softmax" => x.log_softmax(axes),
+            "logsumexp" => x.logsumexp(axes),
+            "var" => x.var(axes, call.correction),
+            "std" => x.std(axes, call.correction),
+            "norm" => x.norm(axes),
+            "layer_norm" => x.layer_norm(axes, call.epsilon),
+            "rms_norm" => x.rms_norm(axes, call.epsilon),
+            op => Expr::reduce(op.parse()?, x, axes),
         })
     }
 
@@ -280,6 +306,7 @@ fn kind_name(error: &(dyn Error + 'static)) -> &'static str {
         Some(ErrorKind::Scalar) => "scalar",
         Some(ErrorKind::View) => "view",
         Some(ErrorKind::Overlap) => "overlap",
+        Some(ErrorKind::Argument) => "argument",
         _ => "other",
     }
 }

@@ -88,7 +88,7 @@ fn batch_of_detections(gpu: &Gpu, corners: &[cpu_boxes::Corners], scores: &[f32]
 
 /// Their overlaps are not exact, so they are held to true geometry in `f64`.
 fn rotated_boxes(gpu: &Gpu, corners: &[cpu_boxes::Corners]) -> Result<()> {
-    let (turned, iou) = (cpu_boxes::turned(corners, 3), Overlap::iou().format(BoxFormat::Cxcywhr));
+    let (turned, iou) = (cpu_boxes::turned(corners, 3), Overlap::iou().format(BoxFormat::CxcywhRadians));
     let found = gpu.tensor(turned.as_flattened(), [SIDE, 5])?;
     let (result, exact) = (boxes::overlaps(&found, &found, iou)?, || turned.iter().map(|one| one.map(f64::from)));
     let on_cpu = exact().flat_map(|a| exact().map(move |b| cpu_boxes::rotated_iou(&a, &b)));

@@ -56,8 +56,8 @@ impl Axes {
         Self { which, are_kept: false }
     }
 
-    /// The reduction along these axes of an operand with this shape.
-    pub(super) fn resolve(self, op: ReduceOp, shape: &[usize]) -> Result<Reduction> {
+    /// The reduction along these axes of an operand with this shape, for the user's `call`.
+    pub(super) fn resolve(self, call: &'static str, op: ReduceOp, shape: &[usize]) -> Result<Reduction> {
         let listed = match self.which {
             Which::Listed(axes) => axes,
             // A range may be empty, but may not start past the end.
@@ -66,9 +66,9 @@ impl Axes {
             Which::Last => vec![shape.len().saturating_sub(1)],
         };
         for (number, &axis) in listed.iter().enumerate() {
-            layout::extent(op.name(), shape, axis)?;
+            layout::extent(call, shape, axis)?;
             if listed[..number].contains(&axis) {
-                return Err(Error::View { op: op.name(), reason: format!("axis {axis} is named twice") });
+                return Err(Error::View { op: call, reason: format!("axis {axis} is named twice") });
             }
         }
         let axes: AxisSet = listed.into_iter().collect();

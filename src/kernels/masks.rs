@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{elementwise, starts_of, words};
+use super::{elementwise, starts_of};
 use crate::launch::{Launcher, View, call};
 use crate::plan::Space;
 use crate::types::tuning::{MASK_COPY_BYTES, MASK_COUNTS, MASK_THREADS, MASK_WINDOW, WORKGROUP_SIZE};
-use crate::types::{DType, Kind, Layout, Result};
+use crate::types::{DType, Layout, Result};
 
 /// Words go in groups of four.
 const GROUP_BYTES: usize = 16;
@@ -24,106 +24,107 @@ call! {
     struct Pack {
         bindings: pixels, packed;
         arguments: first_workgroup, masks, first_mask, all_masks, words, length, width, row_stride, pixel_stride,
-            value_low, value_high, has_whole_runs, is_interleaved;
+            has_whole_runs, is_interleaved;
     }
 }
 
 call! {
     struct Count {
         bindings: first, second, counts;
-        arguments: first_workgroup, end_workgroup, rows, columns, groups, slices;
+        arguments: first_workgroup, end_workgroup, images, rows, columns, groups, slices;
     }
 }
 
-/// How many masks of each set [`counts`] can take at once.
-pub fn block(launcher: &Launcher, rows: usize, columns: usize) -> [usize; 2] {
+/// How many images, and how many masks of each set, [`counts`] can take at once.
+pub fn block(launcher: &Launcher, rows: usize, columns: usize, pixels: usize) -> [usize; 3] {
     let page_bytes = launcher.page_bytes() as usize;
     let cells = MASK_COUNTS.min(page_bytes / DType::U32.size());
     let beside = |others: usize, all: usize| (cells / (others + 1) - 1).min(page_bytes / GROUP_BYTES).min(all).max(1);
     let columns = beside(rows.min(cells.isqrt() - 1), columns);
-    [beside(columns, rows), columns]
+    let rows = beside(columns, rows);
+    // More images must not make the windows shorter.
+    let window_bytes = pixels.clamp(1, MASK_WINDOW).div_ceil(GROUP_PIXELS) * GROUP_BYTES;
+    let images = (cells / (rows + 1) / (columns + 1)).min(page_bytes / window_bytes / rows.max(columns));
+    [images.max(1), rows, columns]
 }
 
-/// For masks `[N, H, W]` and `[M, H, W]`, the pixels that each pair shares, as `u32` `[N + 1, M + 1]`. The last row and
-/// column are the masks' own areas.
+/// For masks `[..., N, H, W]` and `[..., M, H, W]` with the same batch axes, the pixels that each pair shares, as `u32`
+/// `[..., N + 1, M + 1]`. The last row and column are the masks' own areas.
 pub fn counts(launcher: &mut Launcher, first: &View, second: &View) -> Result<View> {
-    let [rows, columns] = [first, second].map(|masks| masks.shape()[0]);
-    let counts = &elementwise::filled(launcher, &[rows + 1, columns + 1], DType::U32, 0)?;
+    let (batch, pixels) = (&first.shape()[..first.rank() - 3], &first.shape()[first.rank() - 2..]);
+    let (images, [rows, columns]) =
+        (batch.iter().product::<usize>(), [first, second].map(|it| it.shape()[batch.len()]));
+    let counts = &elementwise::filled(launcher, &[batch, &[rows + 1, columns + 1]].concat(), DType::U32, 0)?;
     // A binding must hold a window of one mask as it is, and of all of them packed.
     let page_bytes = launcher.page_bytes() as usize;
     let longest_window = MASK_WINDOW
         .min(page_bytes / first.dtype().size().max(second.dtype().size()))
-        .min((page_bytes / GROUP_BYTES / rows.max(columns)).saturating_mul(GROUP_PIXELS));
-    for (origin, shape) in Layout::contiguous(&first.shape()[1..]).blocks(longest_window) {
-        let mut packed = |masks: &View| {
-            let window = masks.layout().block(&[0, origin[0], origin[1]], &[masks.shape()[0], shape[0], shape[1]]);
+        .min((page_bytes / GROUP_BYTES / images / rows.max(columns)).saturating_mul(GROUP_PIXELS));
+    for (origin, shape) in Layout::contiguous(pixels).blocks(longest_window) {
+        let mut packed = |masks: &View, each: usize| {
+            let (axis, layout) = (batch.len() + 1, masks.layout());
+            let window = layout.slice(launcher.op, axis, origin[0]..origin[0] + shape[0], 1)?;
+            let window = window.slice(launcher.op, axis + 1, origin[1]..origin[1] + shape[1], 1)?;
             let groups = (shape[0] * shape[1]).div_ceil(GROUP_PIXELS);
-            let packed = launcher.allocate(&[groups, masks.shape()[0], GROUP_BYTES / 4], DType::U32)?;
-            pack(launcher, &masks.with_layout(window), 0..masks.shape()[0], &packed).map(|()| packed)
+            let packed = launcher.allocate(&[groups, images, each, GROUP_BYTES / 4], DType::U32)?;
+            pack(launcher, &masks.with_layout(window), 0, &packed).map(|()| packed)
         };
-        let (first, second) = (packed(first)?, packed(second)?);
+        let (first, second) = (packed(first, rows)?, packed(second, columns)?);
         count(launcher, &first, &second, counts)?;
     }
     Ok(counts.clone())
 }
 
-/// Packs a range of the masks. One that lies across pages is halved, until it is small enough to copy.
-fn pack(launcher: &mut Launcher, all: &View, range: Range<usize>, packed: &View) -> Result<()> {
-    let masks = all.with_layout(all.layout().slice(launcher.op, 0, range.clone(), 1)?);
+/// Packs masks that follow each other from number `first_mask` on. If they lie across pages they are halved, until they are
+/// few enough to copy.
+fn pack(launcher: &mut Launcher, masks: &View, first_mask: usize, packed: &View) -> Result<()> {
+    let (leading, pixels) = masks.shape().split_at(masks.rank() - 2);
+    let (count, length) = (leading.iter().product::<usize>(), pixels[0] * pixels[1]);
     let is_small = masks.len() * masks.dtype().size() <= MASK_COPY_BYTES.min(launcher.page_bytes() as usize);
-    if !(masks.lies_in_one_page() || is_small || range.len() == 1) {
-        let middle = range.start + range.len() / 2;
-        return [range.start..middle, middle..range.end]
-            .into_iter()
-            .try_for_each(|half| pack(launcher, all, half, packed));
+    if !(masks.lies_in_one_page() || is_small || count == 1) {
+        let mut done = first_mask;
+        return Layout::contiguous(leading).blocks(count.div_ceil(2)).try_for_each(|(origin, shape)| {
+            let part = masks.with_layout(masks.layout().block(&origin, &shape));
+            pack(launcher, &part, done, packed).map(|()| done += part.len() / length)
+        });
     }
-    let masks = elementwise::within_one_page(launcher, &masks)?;
-    let (dtype, length) = (masks.dtype(), masks.shape()[1] * masks.shape()[2]);
-    let flat = masks.layout().reshape(&[range.len(), length]).ok();
+    let (masks, dtype) = (elementwise::within_one_page(launcher, masks)?, masks.dtype());
+    let flat = masks.layout().reshape(&[leading, &[length]].concat()).ok();
     let whole_runs =
         flat.as_ref().filter(|_| dtype.size() == 1).and_then(|flat| flat.reinterpret(dtype, DType::U32).ok());
-    let (has_whole_runs, width) = (whole_runs.is_some(), if flat.is_some() { 0 } else { masks.shape()[2] });
+    let (has_whole_runs, width) = (whole_runs.is_some(), if flat.is_some() { 0 } else { pixels[1] });
     let layout = whole_runs.or(flat).unwrap_or_else(|| masks.layout().clone());
-    let (row_stride, pixel_stride) = (layout.strides[1], layout.strides[layout.strides.len() - 1]);
-    let is_interleaved = layout.strides[0] != 0 && layout.strides[0].unsigned_abs() < pixel_stride.unsigned_abs();
+    let [mask_stride, row_stride, pixel_stride] =
+        [leading.len() - 1, leading.len(), layout.strides.len() - 1].map(|axis| layout.strides[axis]);
+    let is_interleaved = mask_stride != 0 && mask_stride.unsigned_abs() < pixel_stride.unsigned_abs();
     let stored = if has_whole_runs { DType::U32 } else { dtype.as_unsigned() };
     let pixels = &masks.retyped(stored, layout);
 
-    let [value_low, value_high] = words(!sign_bits(dtype));
-    let (count, words) = (range.len() as u32, (packed.len() / packed.shape()[1]) as u32);
+    let all_masks = packed.shape()[1] * packed.shape()[2];
+    let (count, words) = (count as u32, (packed.len() / all_masks) as u32);
     let call = |workgroups: Range<u32>| Pack {
         pixels,
         packed,
         first_workgroup: workgroups.start,
         masks: count,
-        first_mask: range.start as u32,
-        all_masks: packed.shape()[1] as u32,
+        first_mask: first_mask as u32,
+        all_masks: all_masks as u32,
         words,
         length: length as u32,
         width: width as u32,
         row_stride: row_stride as u32,
         pixel_stride: pixel_stride as u32,
-        value_low,
-        value_high,
         has_whole_runs: has_whole_runs.into(),
         is_interleaved: is_interleaved.into(),
     };
-    let space = starts_of(pixels, &[range.len()]);
+    let space = starts_of(pixels, leading);
     launcher.groups(call, &space, (count * words).div_ceil(WORKGROUP_SIZE), WORD_WORK)
 }
 
-/// The bits that a zero may have set.
-fn sign_bits(dtype: DType) -> u64 {
-    match dtype.kind() {
-        Kind::Float => 1 << (8 * dtype.size() - 1),
-        Kind::Complex => 1 << 63 | 1 << 31,
-        _ => 0,
-    }
-}
-
 fn count(launcher: &mut Launcher, first: &View, second: &View, counts: &View) -> Result<()> {
-    let [groups, rows, columns] = [first.shape()[0], first.shape()[1], second.shape()[1]].map(|extent| extent as u32);
-    let threads_per_slice = (rows / MASKS_PER_THREAD + 1) * (columns / MASKS_PER_THREAD + 1);
+    let [groups, images, rows] = [0, 1, 2].map(|axis| first.shape()[axis] as u32);
+    let columns = second.shape()[2] as u32;
+    let threads_per_slice = images * (rows / MASKS_PER_THREAD + 1) * (columns / MASKS_PER_THREAD + 1);
     let slices = (MASK_THREADS / threads_per_slice).min(groups / FEWEST_GROUPS_PER_THREAD).max(1);
     let call = |workgroups: Range<u32>| Count {
         first,
@@ -131,6 +132,7 @@ fn count(launcher: &mut Launcher, first: &View, second: &View, counts: &View) ->
         counts,
         first_workgroup: workgroups.start,
         end_workgroup: workgroups.end,
+        images,
         rows,
         columns,
         groups,

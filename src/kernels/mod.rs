@@ -29,8 +29,13 @@ fn words(value: u64) -> [u32; 2] {
 /// The space in which a kernel finds where each row, image or mask of a view starts, from its number in row-major order.
 /// `leading` is the shape of the axes that count those, to which the view's own first axes broadcast.
 fn starts_of(view: &View, leading: &[usize]) -> Space {
+    starts_of_each([view], leading)
+}
+
+fn starts_of_each<const N: usize>(views: [&View; N], leading: &[usize]) -> Space {
     let rank = leading.len();
-    let mut space = Space::new(leading, [view.with_layout(view.layout().leading(rank)).footprint(rank)]);
+    let mut space =
+        Space::new(leading, views.map(|view| view.with_layout(view.layout().leading(rank)).footprint(rank)));
     space.merge_axes();
     space.pad_to_rank(1);
     space

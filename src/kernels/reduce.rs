@@ -39,7 +39,7 @@ pub fn run(launcher: &mut Launcher, tally: Tally, source: &Reducible<'_>, shape:
 }
 
 fn result_of_nothing(tally: Tally) -> u64 {
-    match (tally.op, tally.dtype) {
+    match (tally.op, tally.result_type()) {
         (ReduceOp::All, _) => 1,
         (ReduceOp::Mean, DType::F16) => f16::NAN.to_bits().into(),
         (ReduceOp::Mean, DType::BF16) => bf16::NAN.to_bits().into(),

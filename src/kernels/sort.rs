@@ -138,18 +138,20 @@ struct Sortable {
     rows: u32,
     length: u32,
     stride: u32,
-    entry: SortEntry,
-    /// The arguments that `common.wgsl` describes.
-    spare_bits: u32,
-    infinity: u32,
-    flipped: u32,
+    keys: Keys,
 }
 
-impl Sortable {
-    fn new(launcher: &mut Launcher, source: &View, order: Order) -> Result<Self> {
-        let (dtype, last) = (source.dtype(), source.rank() - 1);
-        let source = elementwise::within_one_page(launcher, source)?.as_bits();
-        let firsts = starts_of(&source, &source.shape()[..last]);
+/// How a kernel makes entries of the elements of one type: the variant, and the arguments that `common.wgsl` describes.
+#[derive(Clone, Copy)]
+pub(super) struct Keys {
+    pub entry: SortEntry,
+    pub spare_bits: u32,
+    pub infinity: u32,
+    pub flipped: u32,
+}
+
+impl Keys {
+    pub fn new(dtype: DType, order: Order) -> Self {
         let infinity = match dtype {
             DType::F16 => u32::from(f16::INFINITY.to_bits()) << 16,
             DType::BF16 | DType::F32 => f32::INFINITY.to_bits(),
@@ -157,26 +159,37 @@ impl Sortable {
             _ => 0,
         };
         let sign = u32::from(dtype.is_signed_integer() || dtype.kind() == Kind::Float) << 31;
-        Ok(Self {
-            rows: firsts.len() as u32,
-            length: source.shape()[last] as u32,
-            stride: source.layout().strides[last] as u32,
+        Self {
             entry: SortEntry::of(dtype),
             spare_bits: u32::BITS.saturating_sub(8 * dtype.size() as u32),
             infinity,
             flipped: if order == Order::Descending { !sign } else { sign },
+        }
+    }
+}
+
+impl Sortable {
+    fn new(launcher: &mut Launcher, source: &View, order: Order) -> Result<Self> {
+        let (keys, last) = (Keys::new(source.dtype(), order), source.rank() - 1);
+        let source = elementwise::within_one_page(launcher, source)?.as_bits();
+        let firsts = starts_of(&source, &source.shape()[..last]);
+        Ok(Self {
+            rows: firsts.len() as u32,
+            length: source.shape()[last] as u32,
+            stride: source.layout().strides[last] as u32,
+            keys,
             source,
             firsts,
         })
     }
 
     fn allocate(&self, launcher: &Launcher, each: u32) -> Result<View> {
-        let shape = [self.rows as usize, each as usize, self.entry.bytes() / 4];
+        let shape = [self.rows as usize, each as usize, self.keys.entry.bytes() / 4];
         launcher.allocate(&shape, DType::U32)
     }
 
     fn bests(&self, launcher: &mut Launcher, groups: u32) -> Result<View> {
-        let &Self { ref source, length, stride, spare_bits, infinity, flipped, entry, .. } = self;
+        let &Self { ref source, length, stride, keys: Keys { entry, spare_bits, infinity, flipped }, .. } = self;
         let (bests, count) = (self.allocate(launcher, groups)?, self.rows * groups);
         let call = |Range { start: first_workgroup, .. }| SortBests {
             source,
@@ -214,7 +227,7 @@ impl Sortable {
     }
 
     fn sort_tiles(&self, launcher: &mut Launcher, given: Option<Given>, count: u32) -> Result<Lists> {
-        let &Self { ref source, rows, length, stride, spare_bits, infinity, flipped, entry, .. } = self;
+        let &Self { ref source, rows, length, stride, keys: Keys { entry, spare_bits, infinity, flipped }, .. } = self;
         let (given_length, groups) =
             given.as_ref().map_or((0, None), |given| (row_length(&given.entries), given.groups));
         let candidates = match groups {
@@ -259,7 +272,7 @@ impl Sortable {
         &Lists { entries: ref lists, width }: &Lists,
         count: u32,
     ) -> Result<Lists> {
-        let (row_length, merged_width, entry) = (row_length(lists), count.min(2 * width), self.entry);
+        let (row_length, merged_width, entry) = (row_length(lists), count.min(2 * width), self.keys.entry);
         let (merged_row_length, tiles_in_pair) =
             (length_kept(row_length, 2 * width, merged_width), merged_width.div_ceil(SORT_TILE));
         let tiles_in_row =

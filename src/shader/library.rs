@@ -38,6 +38,7 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/reductions/tallies/common.wgsl"),
     include_str!("../../wgsl/reductions/tallies/highest.wgsl"),
     include_str!("../../wgsl/reductions/tallies/first_highest.wgsl"),
+    include_str!("../../wgsl/reductions/tallies/integer_mean.wgsl"),
     include_str!("../../wgsl/reductions/tallies/integer_sum.wgsl"),
     include_str!("../../wgsl/reductions/tallies/f32_sum.wgsl"),
     include_str!("../../wgsl/reductions/tallies/f64_sum.wgsl"),

@@ -41,6 +41,7 @@ scripts! {
     NmsLabel = "nms_label" in "boxes/nms/",
     NmsGather = "nms_gather" in "boxes/nms/",
     NmsSettle = "nms_settle" in "boxes/nms/",
+    NmsGrids = "nms_grids" in "boxes/nms/",
     NmsSweep = "nms_sweep" in "boxes/nms/",
     NmsReport = "nms_report" in "boxes/nms/",
     Pack = "pack" in "masks/",

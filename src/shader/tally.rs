@@ -37,6 +37,7 @@ impl Tally {
             _ if !self.op.adds() => ("highest", "Highest", 8, 10),
             DType::F64 => ("f64_sum", "F64Sum", 48, 100),
             DType::F32 | DType::F16 | DType::BF16 => ("f32_sum", "F32Sum", 32, 70),
+            _ if self.op == ReduceOp::Mean => ("integer_mean", "IntegerMean", 16, 20),
             _ => ("integer_sum", "IntegerSum", 8, 10),
         };
         Method { name, type_name, bytes, cost }
@@ -70,13 +71,15 @@ impl Tally {
     }
 
     /// The last of the `Arguments` of `teams.wgsl` before the scalars, for results of `count` terms.
-    pub fn arguments(place_high: u32, continues: bool, count: u64) -> [(&'static str, u32); 5] {
+    pub fn arguments(place_high: u32, continues: bool, count: u64) -> [(&'static str, u32); 7] {
         // 1 / count lies in [2^-places, 2^(1 - places)), and is rounded to 64 bits.
         let places = count.next_power_of_two().ilog2();
         let inverse = ((1u128 << (63 + places)) + u128::from(count / 2)) / u128::from(count);
         [
             ("place_high", place_high),
             ("continues", continues.into()),
+            ("count_low", count as u32),
+            ("count_high", (count >> 32) as u32),
             ("inverse_low", inverse as u32),
             ("inverse_high", (inverse >> 32) as u32),
             ("inverse_exponent", places.wrapping_neg()),
@@ -87,14 +90,15 @@ impl Tally {
     pub(super) fn value_type(self) -> DType {
         match self.dtype {
             DType::F16 | DType::BF16 => DType::F32,
-            DType::U32 | DType::I32 if self.op.adds() => self.result_type(),
+            DType::U32 | DType::I32 if self.op.adds() => ReduceOp::Sum.result_for(self.dtype),
             dtype => register(dtype),
         }
     }
 
     /// The WGSL of its `Traits`.
     pub(super) fn traits(self) -> String {
-        format!("Traits({}, {}, {})", self.value_type().size() == 8, self.dtype.is_half(), self.op == ReduceOp::Mean)
+        let (is_wide, is_mean) = (self.value_type().size() == 8, self.op == ReduceOp::Mean);
+        format!("Traits({is_wide}, {}, {is_mean}, {})", self.dtype.is_half(), self.dtype.is_signed_integer())
     }
 
     /// From an operand of any type to a term's value.

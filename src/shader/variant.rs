@@ -83,7 +83,8 @@ fn comparison_sources(comparison: Comparison, has_long_loops: bool) -> [&'static
         BoxFormat::Xyxy => (upright, box_file!("formats/xyxy")),
         BoxFormat::Xywh => (upright, box_file!("formats/xywh")),
         BoxFormat::Cxcywh => (upright, box_file!("formats/cxcywh")),
-        BoxFormat::Cxcywhr => (box_file!("shapes/rotated"), ""),
+        BoxFormat::CxcywhRadians => (box_file!("shapes/rotated"), box_file!("formats/cxcywh_radians")),
+        BoxFormat::CxcywhDegrees => (box_file!("shapes/rotated"), box_file!("formats/cxcywh_degrees")),
     };
     // In `f64`, unrolling the pairs made a first use over a second longer, and later ones no faster.
     let is_unrolled = has_long_loops && precision == Precision::F32;

@@ -42,17 +42,21 @@ named_enum! {
     }
     unlisted {
         /// A rotated box of five numbers, as in mmcv: the centre, the width, the height, and the angle of the width's
-        /// axis, in radians from x toward y. It is not in [`ALL`](Self::ALL), which has the formats of four numbers.
+        /// axis, in radians from x toward y, which is clockwise on a screen. It is not in [`ALL`](Self::ALL), which has
+        /// the formats of four numbers.
         ///
         /// An overlap of two is within 2e-6 times their longest side over their shortest, and within 1e-4 while that
         /// ratio is below 10^10.
-        Cxcywhr = "cxcywhr",
+        CxcywhRadians = "cxcywh_radians",
+        /// A rotated box as in torchvision, whose angle is in degrees and turns the other way: anticlockwise on a screen.
+        /// It is as accurate as [`CxcywhRadians`](Self::CxcywhRadians), and not in [`ALL`](Self::ALL) either.
+        CxcywhDegrees = "cxcywh_degrees",
     }
 }
 
 impl BoxFormat {
     pub(crate) fn is_rotated(self) -> bool {
-        self == Self::Cxcywhr
+        matches!(self, Self::CxcywhRadians | Self::CxcywhDegrees)
     }
 
     pub(crate) fn numbers(self) -> usize {
@@ -78,13 +82,18 @@ impl Comparison {
 }
 
 /// The type that boxes are computed in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Precision {
     F32,
     F64,
 }
 
 impl Precision {
+    /// For boxes of a type. An `f32` cannot hold every integer of 32 bits.
+    pub fn of(dtype: DType) -> Self {
+        if dtype.size() < 4 || dtype == DType::F32 { Self::F32 } else { Self::F64 }
+    }
+
     pub fn dtype(self) -> DType {
         match self {
             Self::F32 => DType::F32,

@@ -64,7 +64,8 @@ BinaryOp {
 
     /// `a` to the power `b`. Integers wrap, and a negative exponent gives 0 unless the base is 1 or -1. Floats have C's
     /// special cases: `a` to the power 0 and 1 to the power `b` are 1, even for NaN, and a finite negative base with a
-    /// fractional exponent gives NaN. A complex number to the power 1 is itself.
+    /// fractional exponent gives NaN. A complex number to the power 1 is itself. A complex power is NaN where it cannot
+    /// be accurate: once a part of `b` or of `b * log(a)` reaches 2^21, unless the result is plainly 0.
     Pow               pow                method -    (Same,        Integer..=Complex, 60, 250, Signed)
     [Ulp4 "Integers are exact, and so is a whole power that a float type can hold. A real float to a scalar power of \
       2, -1 or 0.5 is correctly rounded." InNorm "That holds while `b` and `b log a` are below 2^21 in size."]

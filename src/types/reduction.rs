@@ -47,7 +47,6 @@ impl ReduceOp {
     pub(crate) fn term_type(self, operand: DType) -> Result<DType> {
         match self {
             Self::Any | Self::All => Ok(DType::Bool),
-            Self::Mean if operand.kind() < Kind::Float => Ok(DType::F32),
             _ if self.picks_a_term() && operand == DType::C64 => Err(Error::unsupported(self.name(), operand)),
             _ => Ok(operand),
         }
@@ -56,6 +55,7 @@ impl ReduceOp {
     pub(crate) fn result_for(self, terms: DType) -> DType {
         match self {
             Self::ArgMax | Self::ArgMin => DType::I64,
+            Self::Mean if terms.kind() < Kind::Float => DType::F32,
             Self::Sum if terms == DType::Bool || terms.is_signed_integer() => DType::I64,
             Self::Sum if terms.kind() == Kind::Integer => DType::U64,
             _ => terms,

@@ -12,7 +12,7 @@ struct Tally { integer_sum: IntegerSumTally }
 
 fn merge(a: Tally, b: Tally) -> Tally { return Tally(integer_sum_merge(a.integer_sum, b.integer_sum)); }
 
-const TRAITS0 = Traits(true, false, false);
+const TRAITS0 = Traits(true, false, false, false);
 
 fn settle0(running: IntegerSumRunning) -> Tally {
     var tally = Tally();
@@ -129,7 +129,9 @@ struct Arguments {
     place_high: u32,
     // 1 if the records hold the tallies of earlier dispatches.
     continues: u32,
-    // For a mean: 1 over the number of terms, as a `Real64`.
+    // For a mean: the number of terms, and 1 over it as a `Real64`.
+    count_low: u32,
+    count_high: u32,
     inverse_low: u32,
     inverse_high: u32,
     inverse_exponent: u32,
@@ -375,6 +377,8 @@ struct Traits {
     // Whether the result is a float of 16 bits.
     is_half: bool,
     is_mean: bool,
+    // Whether the terms are integers that can be negative.
+    is_signed: bool,
 }
 
 struct IntegerSumRunning {

@@ -89,6 +89,18 @@ fn long_lists_take_several_merges_and_rounds() {
 }
 
 #[test]
+fn a_recording_finds_anew_which_rounds_have_work() {
+    let host = cpu_boxes::random(6000, 600.0, 0.0, 7);
+    let host_scores: Vec<f32> = host.iter().map(|one| one[0].fract()).collect();
+    let (found, scores) = (gpu().full([6000, 4], f32::NAN).unwrap(), vector(&host_scores));
+    let recording = gpu().record(|| boxes::nms_batch(&found, &scores, &Nms::new(0.3))).unwrap();
+    let run = || indices(recording.run().map(|()| recording.output().clone()));
+    assert_eq!(run(), [0; 0]);
+    found.assign(upload(gpu(), &host)).unwrap();
+    assert_eq!(run(), cpu_boxes::nms(&host, &host_scores, |_| 0, 0.3));
+}
+
+#[test]
 fn labels_of_any_size_and_number_stay_apart() {
     let (host, mut random) = (cpu_boxes::random(5000, 900.0, 0.0, 4), Rng::with_seed(4));
     let scores: Vec<f32> = host.iter().map(|_| random.f32()).collect();
@@ -175,7 +187,7 @@ fn ruling_pairs_out_changes_nothing() {
         (&single, Overlap::iof()),
         (&single, Overlap::giou().offset(1)),
         (&double, Overlap::ciou().offset(1)),
-        (&turned.unwrap(), Overlap::iou().format(BoxFormat::Cxcywhr)),
+        (&turned.unwrap(), Overlap::iou().format(BoxFormat::CxcywhRadians)),
     ] {
         let matrix = boxes::overlaps(found, found, overlap.dtype(DType::F64)).unwrap();
         for threshold in [-0.2, 0.0, 0.003, 0.2, 0.333_333, 0.499_999, 0.5, 0.714_285, 0.999, 1.0] {
@@ -212,7 +224,8 @@ fn scores_come_back_as_they_were_given() {
     let apart: Vec<Corners> = (0..7u8).map(f32::from).map(|x| [x, 0.0, x + 1.0, 1.0]).collect();
     let kept = |options: Nms| boxes::nms_batch(&upload(gpu(), &apart), &vector(&odd), &options);
     let all = kept(Nms::new(0.5)).unwrap().scores.to_vec::<f32>().unwrap();
-    assert!(all.into_iter().map(f32::to_bits).eq([4, 6, 0, 2, 5, 3, 1].map(|index| odd[index].to_bits())));
+    let want = [4, 6, 0, 2, 5, 3].map(|index| odd[index]).into_iter().chain([0.0]);
+    assert!(all.into_iter().map(f32::to_bits).eq(want.map(f32::to_bits)));
     assert_eq!(indices(kept(Nms::new(0.5).score_above(-0.0))), [4, 6]);
     assert_eq!(indices(kept(Nms::new(0.5).score_above(f64::NEG_INFINITY))), [4, 6, 0, 2, 5]);
     assert_eq!(indices(kept(Nms::new(0.5).score_above(0.25).min_score(0.0))), [4]);
@@ -243,5 +256,5 @@ fn bad_arguments_are_refused() {
     let vast = boxes::nms_from_overlaps(&everywhere(&[1 << 20; 2]), &everywhere(&[1 << 20]), &rule);
     assert_fails(vast, ErrorKind::Size, "rows of overlaps");
     assert_fails(boxes::convert(&scores, BoxFormat::Xyxy, BoxFormat::Xywh), ErrorKind::Shape, "[..., 4]");
-    assert_fails(boxes::convert(&found, BoxFormat::Xyxy, BoxFormat::Cxcywhr), ErrorKind::Argument, "upright");
+    assert_fails(boxes::convert(&found, BoxFormat::Xyxy, BoxFormat::CxcywhRadians), ErrorKind::Argument, "upright");
 }

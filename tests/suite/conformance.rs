@@ -8,11 +8,13 @@ use stridewise::{Gpu, Limits};
 
 use crate::{gpu, limited};
 
-const SUITES: [&str; 17] = [
+const SUITES: [&str; 19] = [
     "boxes",
     "chains",
     "corrections",
+    "defaults",
     "detectors",
+    "formulas",
     "functions",
     "indexing",
     "layouts",

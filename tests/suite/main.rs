@@ -17,6 +17,7 @@ mod encoders;
 mod errors;
 mod faults;
 mod floats;
+mod formulas;
 mod functions;
 mod fusion;
 mod integers;
@@ -27,6 +28,7 @@ mod operators;
 #[path = "../oracles/mod.rs"]
 mod oracles;
 mod outputs;
+mod padding;
 mod quads;
 mod races;
 mod ranges;

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::masks::{self, Measure};
-use stridewise::{Complex32, DType, ErrorKind, Gpu, Limits, Tensor};
+use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
 
 use crate::support::device::Device;
 use crate::support::property::check_on;
@@ -53,15 +53,45 @@ fn any_layouts_agree_with_the_cpu_under_any_limits() {
 }
 
 #[test]
-fn a_negative_zero_is_outside_and_a_nan_inside() {
-    let full = gpu().full([1, 1, 4], true).unwrap();
-    let floats = gpu().tensor(&[-0.0, 0.0, f32::NAN, -6e-8], [1, 1, 4]).unwrap();
-    let complex = [(-0.0, -0.0), (0.0, -0.0), (-0.0, 1e-45), (1e-45, 0.0)].map(|(re, im)| Complex32::new(re, im));
-    let sets = [DType::F16, DType::BF16, DType::F32, DType::F64].map(|dtype| floats.cast(dtype).eval().unwrap());
-    for masks in sets.into_iter().chain([gpu().tensor(&complex, [1, 1, 4]).unwrap()]) {
-        let got = masks::overlaps(&masks, &full, Measure::Iou).unwrap();
-        assert_eq!(got.to_vec::<f32>().unwrap(), [0.5], "{}", masks.dtype());
+fn each_image_of_a_batch_has_its_own_overlaps() {
+    for (device, most) in [(Device::unlimited(), 30usize), (Device::limited(Limits::tiny()), 7)] {
+        let cases = ([1..4usize, 1..9], [1..most, 1..most], [1..most, 1..most], any::<u64>());
+        check_on(device, 20, cases, |gpu, ([outer, inner], [rows, columns], [height, width], seed)| {
+            let mut random = Rng::with_seed(seed);
+            let [a, b] =
+                [outer * rows, inner * columns].map(|count| random_masks(gpu, [count, height, width], &mut random));
+            let batched = |set: &Tensor, shape: &[usize]| set.reshape([shape, &[height, width]].concat()).unwrap();
+            let got =
+                masks::overlaps(batched(&a, &[outer, 1, rows]), batched(&b, &[inner, columns]), Measure::Iof).unwrap();
+            let part =
+                |set: &Tensor, index: usize, each: usize| set.slice(0, index * each..(index + 1) * each).unwrap();
+            let images = (0..outer * inner).map(|at| (part(&a, at / inner, rows), part(&b, at % inner, columns)));
+            let want: Vec<f32> = images.flat_map(|(a, b)| on_cpu(&a, &b, Measure::Iof)).collect();
+            prop_assert_eq!((got.shape(), got.to_vec::<f32>().unwrap()), (&[outer, inner, rows, columns][..], want));
+            Ok(())
+        });
     }
+}
+
+#[test]
+fn the_images_of_a_batch_share_their_dispatches() {
+    let gpu = Gpu::new().unwrap();
+    let [one, many] = [1, 500].map(|images| {
+        let set = gpu.zeros([images, 3, 8, 8], DType::U8).unwrap();
+        let before = gpu.counters().dispatches;
+        masks::overlaps(&set, &set, Measure::Iou).map(|_| gpu.counters().dispatches - before).unwrap()
+    });
+    assert_eq!(one, many);
+}
+
+#[test]
+fn floats_need_a_threshold() {
+    let logits = gpu().tensor(&[9f32, -9.0, 9.0, 9.0], [2, 1, 2]).unwrap();
+    for dtype in [DType::F16, DType::BF16, DType::F32, DType::F64, DType::C64] {
+        assert_fails(masks::overlaps(logits.gt(0), logits.cast(dtype), Measure::Iou), ErrorKind::DType, "threshold");
+    }
+    let got = masks::overlaps(logits.gt(0), logits.cast(DType::I32) + 9, Measure::Iou).unwrap();
+    assert_eq!(got.to_vec::<f32>().unwrap(), [1.0, 0.5, 0.5, 1.0]);
 }
 
 #[test]
@@ -88,7 +118,7 @@ fn large_masks_are_counted_exactly_in_little_memory() {
 #[test]
 fn the_stride_of_a_lone_mask_means_nothing() {
     let mask = vector(&[1u8, 0, 9, 1, 1]).as_strided([1, 2, 2], [isize::MIN, 3, 1], 0).unwrap();
-    let got = masks::overlaps(&mask, &gpu().full([1, 2, 2], true).unwrap(), Measure::Iou).unwrap();
+    let got = masks::overlaps(&mask, gpu().full([1, 2, 2], true).unwrap(), Measure::Iou).unwrap();
     assert_eq!(got.to_vec::<f32>().unwrap(), [0.75]);
 }
 
@@ -96,8 +126,8 @@ fn the_stride_of_a_lone_mask_means_nothing() {
 fn bad_arguments_are_refused() {
     let everywhere = |shape: &[usize]| vector(&[true]).broadcast_to(shape).unwrap();
     let (masks, vast) = (everywhere(&[2, 3, 4]), everywhere(&[1, 1 << 16, 1 << 16]));
-    assert_fails(masks::overlaps(&everywhere(&[3, 4]), &masks, Measure::Iou), ErrorKind::Shape, "[N, H, W]");
-    assert_fails(masks::overlaps(&masks, &everywhere(&[2, 4, 3]), Measure::Iou), ErrorKind::Shape, "[M, 3, 4]");
+    assert_fails(masks::overlaps(everywhere(&[3, 4]), &masks, Measure::Iou), ErrorKind::Shape, "[..., N, H, W]");
+    assert_fails(masks::overlaps(&masks, everywhere(&[2, 4, 3]), Measure::Iou), ErrorKind::Shape, "[..., M, 3, 4]");
     assert_fails(masks::overlaps(&masks, &masks, Measure::Giou), ErrorKind::Argument, "giou");
     assert_fails(masks::overlaps(&vast, &vast, Measure::Iou), ErrorKind::Size, "pixels");
 }

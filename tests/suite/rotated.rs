@@ -9,8 +9,8 @@ use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
 use crate::oracles::boxes::{self as cpu_boxes, Rotated};
 use crate::{assert_fails, gpu, limited, vector};
 
-const IOU: Overlap = Overlap::iou().format(BoxFormat::Cxcywhr);
-const IOF: Overlap = Overlap::iof().format(BoxFormat::Cxcywhr);
+const IOU: Overlap = Overlap::iou().format(BoxFormat::CxcywhRadians);
+const IOF: Overlap = Overlap::iof().format(BoxFormat::CxcywhRadians);
 const PAIRS: usize = 20_000;
 
 fn upload(gpu: &Gpu, boxes: &[Rotated], dtype: DType) -> Tensor {
@@ -189,10 +189,19 @@ fn every_call_gives_the_same_bits_under_any_limits() {
 #[test]
 fn other_measures_and_offsets_are_refused() {
     let (five, four) = (gpu().zeros([1, 5], DType::F32).unwrap(), gpu().zeros([1, 4], DType::F32).unwrap());
-    let giou = Overlap::giou().format(BoxFormat::Cxcywhr);
+    let giou = Overlap::giou().format(BoxFormat::CxcywhRadians);
     assert_fails(boxes::overlaps(&five, &five, giou), ErrorKind::Argument, "not giou");
     assert_fails(boxes::best_match(&five, &five, IOU.offset(1)), ErrorKind::Argument, "offset");
     assert_fails(boxes::nms(&five, &vector(&[1]), &Nms::new(0.5).overlap(giou)), ErrorKind::Argument, "not giou");
     assert_fails(boxes::overlaps(&five, &four, IOU), ErrorKind::Shape, "[..., N, 5]");
-    assert_fails(boxes::overlaps(&five, &five, Overlap::iou()), ErrorKind::Shape, "cxcywhr");
+    assert_fails(boxes::overlaps(&five, &five, Overlap::iou()), ErrorKind::Shape, "cxcywh_radians");
+}
+
+#[test]
+fn degrees_turn_the_other_way_and_the_ambiguous_name_is_refused() {
+    // A bar that rises to the right on a screen, and a speck near its upper end.
+    let pair = gpu().tensor(&[70, 30, 2, 2, 0, 50, 50, 80, 10, 45], [2, 5]).unwrap();
+    let iof = boxes::overlaps(&pair, &pair, Overlap::iof().format("cxcywh_degrees".parse().unwrap())).unwrap();
+    assert_eq!(iof.to_vec::<f32>().unwrap()[1], 1.0);
+    assert_fails("cxcywhr".parse::<BoxFormat>(), ErrorKind::Argument, "cxcywh_radians, cxcywh_degrees");
 }

@@ -166,3 +166,24 @@ fn complex_numbers_are_summed_part_by_part() {
     assert_eq!(values::<Complex32>(x.mean(0)), [Complex32::new(1.0, f32::INFINITY)]);
     assert_eq!(values::<Complex32>(x.sum([])), x.to_vec::<Complex32>().unwrap());
 }
+
+/// With many terms, the side of a tie is decided by bits of the total that lie below its top 64.
+#[test]
+fn the_mean_of_integers_is_rounded_once_even_beside_a_tie() {
+    let mut random = Rng::with_seed(3);
+    for count in [1, 3, 1000, 70_001] {
+        let ties: Vec<i64> = (0..30).map(|_| (random.i64(1 << 24..1 << 25) | 1) << random.u32(..38)).collect();
+        let rows = ties.iter().zip([-1, 0, 1].into_iter().cycle());
+        let (firsts, want): (Vec<i64>, Vec<f32>) = rows
+            .map(|(&tie, nudge)| {
+                // Only with one term can the nudge carry the mean past the next float.
+                let scale = if count == 1 { 1 } else { 4 };
+                (tie + nudge, (i128::from(tie) * scale + i128::from(nudge)) as f32 / scale as f32)
+            })
+            .unzip();
+        let [ties, firsts] = [ties, firsts].map(|column| gpu().tensor(&column, [30, 1]).unwrap());
+        let terms = gpu().iota([count], 0, DType::I32).select(ties, firsts);
+        assert_eq!(values::<f32>(terms.clone().mean(1)), want);
+        assert!(values::<f32>((-terms).mean(1)).into_iter().eq(want.iter().map(|mean| -mean)));
+    }
+}

@@ -7,7 +7,7 @@
 //   of a box's last number. An upright shape also defines `corners_of`.
 // - One of `measures/`, which defines `box_slant`, `wild_measure`, and for f32 `tame_measure`. One that rotated boxes
 //   can have also defines IS_OVER_UNION.
-// - For upright boxes, one of `formats/`, which defines `box_corners`.
+// - One of `formats/`, which defines `box_corners` for upright boxes, and `box_radians` for rotated ones.
 // - One of `pairs/`, which defines `pair_add` and `pair_mul`.
 // - The constant OFFSET, which is 1 if a box includes its last pixel, and otherwise 0.
 

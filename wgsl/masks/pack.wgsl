@@ -24,9 +24,6 @@ struct Arguments {
     width: u32,
     row_stride: u32,
     pixel_stride: u32,
-    // The bits that make a pixel other than zero.
-    value_low: u32,
-    value_high: u32,
     // 1 if each element is a whole run of bytes.
     has_whole_runs: u32,
     // 1 if neighbouring threads should take neighbouring masks, as those lie closer than pixels do.
@@ -42,8 +39,7 @@ fn is_inside(start: u32, wanted: u32) -> u32 {
     if args.width != 0u {
         at += divide(pixel, args.width) * (args.row_stride - args.width * args.pixel_stride);
     }
-    let value = load_pixels_u64(at) & vec2u(args.value_low, args.value_high);
-    return u32((wanted < args.length) & !wide_is_zero(value));
+    return u32((wanted < args.length) & !wide_is_zero(load_pixels_u64(at)));
 }
 
 fn whole_run(start: u32, word: u32, turn: u32) -> u32 {

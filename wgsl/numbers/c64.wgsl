@@ -40,6 +40,9 @@ struct Complex128 {
 fn c64_widen(a: vec2u) -> Complex128 { return Complex128(f64_from_f32(a.x), f64_from_f32(a.y)); }
 fn c64_narrow(re: vec2u, im: vec2u) -> vec2u { return vec2u(f32_from_f64(re), f32_from_f64(im)); }
 
+// The exponent field of its larger part.
+fn c128_field(a: Complex128) -> u32 { return max(f64_field(a.re), f64_field(a.im)); }
+
 fn c128_mul(a: Complex128, b: Complex128) -> Complex128 {
     let re = f64_sub(f64_mul(a.re, b.re), f64_mul(a.im, b.im));
     return Complex128(re, f64_add(f64_mul(a.re, b.im), f64_mul(a.im, b.re)));
@@ -114,8 +117,8 @@ fn sine_of_turns(turns: u32) -> vec2u {
 //
 // Error: 2^-24 from rounding to f32, and 0.162 * 2^-24 from rounding the angle and from its sine and cosine. To that
 // add the absolute error of w, which is computed in f64: up to 2^-53 * (1.01 |b| + 6 |w|), where the first term comes
-// from rounding |a|. While |b| and |w| are below 2^21, that makes 1.19 * 2^-24; measured there on 2^18 pairs,
-// 1.01 * 2^-24. From |im(w)| = 2^31 turns up, the angle saturates and only the size of the result means anything.
+// from rounding |a|, which is exact on the axes. While the parts of b and w are below 2^21, that makes 1.21 * 2^-24;
+// measured there on 2^18 pairs, 1.01 * 2^-24. Past that the result is NaN, unless it vanishes whatever the error.
 fn c64_pow(a: vec2u, b: vec2u) -> vec2u {
     if c64_is_zero(b) {
         return vec2u(F32_ONE, 0u);
@@ -128,9 +131,17 @@ fn c64_pow(a: vec2u, b: vec2u) -> vec2u {
     }
     let base = c64_widen(a);
     let logarithm = Complex128(f64_log(f64_hypot(base.re, base.im)), f64_atan2(base.im, base.re));
-    let power = c128_mul(logarithm, c64_widen(b));
+    let exponent = c64_widen(b);
+    let power = c128_mul(logarithm, exponent);
+    let radius = f64_exp(power.re);
+    let is_on_an_axis = min(f32_abs(a.x), f32_abs(a.y)) == 0u;
+    // The error of w is below 2^-48 of the power of two that has this exponent field.
+    let field = max(c128_field(power), select(c128_field(exponent), 0u, is_on_an_axis));
+    if field >= F64_BIAS + 21u {
+        let vanishes = f64_is_zero(radius) & f64_is_finite(power.im) & (f64_field(power.re) + 44u > field);
+        return vec2u(select(F32_NAN, 0u, vanishes));
+    }
     let turns = i64_from_f64(f64_round(f64_mul(power.im, F64_RADIAN))).x;
-    let radius = select(F64_NAN, f64_exp(power.re), f64_is_finite(power.im));
     let cosine = sine_of_turns(turns + QUARTER_TURN);
     return c64_narrow(f64_mul(radius, cosine), f64_mul(radius, sine_of_turns(turns)));
 }

@@ -26,7 +26,9 @@ struct Arguments {
     place_high: u32,
     // 1 if the records hold the tallies of earlier dispatches.
     continues: u32,
-    // For a mean: 1 over the number of terms, as a `Real64`.
+    // For a mean: the number of terms, and 1 over it as a `Real64`.
+    count_low: u32,
+    count_high: u32,
     inverse_low: u32,
     inverse_high: u32,
     inverse_exponent: u32,

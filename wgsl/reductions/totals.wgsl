@@ -40,19 +40,29 @@ fn total_append(total: vec4u, bin: vec2u) -> vec4u {
     return total_plus((total << vec4u(BIN_BITS)) | carried, bin);
 }
 
-// The top 64 bits of the size of total * 2^exponent, and a sticky bit; over the number of terms, for a mean.
-//
-// A mean multiplies by an inverse that is right to 2^-64, relative. So it rounds as the true quotient would unless that
-// is within 2^-61 of a tie, and it is exact when the quotient is a float, as that of equal terms is.
-fn total_size(total: vec4u, exponent: i32, traits: Traits) -> Real64 {
+// The size of a total, moved up until its top bit is set, and the exponent of that bit.
+struct NormalisedTotal {
+    bits: vec4u,
+    exponent: i32,
+}
+
+fn total_normalised(total: vec4u) -> NormalisedTotal {
     let size = u128_add_wide(total ^ vec4u(i32_shr(total.w, 31u)), vec2u(total.w >> 31u, 0u));
     let is_short = wide_is_zero(size.zw);
     let high = select(size.zw, size.xy, is_short);
     let low = select(size.xy, vec2u(), is_short);
     let shift = wide_leading_zeros(high);
-    let bits = wide_left(high, shift) | wide_right(wide_right(low, 1u), 63u - shift);
-    let sticky = vec2u(u32(!wide_is_zero(wide_left(low, shift))), 0u);
-    let sum = Real64(bits | sticky, exponent + select(127, 63, is_short) - i32(shift));
+    let bits = vec4u(wide_left(low, shift), wide_left(high, shift) | wide_right(wide_right(low, 1u), 63u - shift));
+    return NormalisedTotal(bits, select(127, 63, is_short) - i32(shift));
+}
+
+// The top 64 bits of the size of total * 2^exponent, and a sticky bit; over the number of terms, for a mean.
+//
+// A mean multiplies by an inverse that is right to 2^-64, relative. So it rounds as the true quotient would unless that
+// is within 2^-61 of a tie, and it is exact when the quotient is a float, as that of equal terms is.
+fn total_size(total: vec4u, exponent: i32, traits: Traits) -> Real64 {
+    let size = total_normalised(total);
+    let sum = Real64(size.bits.zw | vec2u(u32(!wide_is_zero(size.bits.xy)), 0u), exponent + size.exponent);
     if traits.is_mean {
         let inverse = vec2u(params.args.inverse_low, params.args.inverse_high);
         return real64_mul(sum, Real64(inverse, i32(params.args.inverse_exponent)));

@@ -1,8 +1,8 @@
 //! Non-maximum suppression for a batch, with padded results and no read-back.
 
 use super::{Nms, check_boxes, check_real};
-use crate::api::Tensor;
 use crate::api::launcher::launcher_for;
+use crate::api::{Expr, Tensor};
 use crate::kernels::boxes::nms::{self, Results, Shapes};
 use crate::launch::Mode;
 #[cfg(doc)]
@@ -19,7 +19,8 @@ pub struct Detections {
     /// The indices of the kept boxes, as `i64` `[..., K]`, padded with -1. [`Tensor::take_along_axis`] gives its fill
     /// value for the padding.
     pub indices: Tensor,
-    /// Their classes, as `i64` `[..., K]`, padded with -1. They are 0 for scores that have no axis of classes.
+    /// Their [labels](Nms::labels), or else their classes, as `i64` `[..., K]`, padded with -1. Without labels, they are 0
+    /// for scores that have no axis of classes.
     pub classes: Tensor,
     /// Their scores, as `f32` `[..., K]`, padded with 0.
     pub scores: Tensor,
@@ -28,8 +29,11 @@ pub struct Detections {
 }
 
 impl Detections {
-    fn new(Results { indices, classes, scores, counts }: Results) -> Self {
-        Self { indices: Tensor(indices), classes: Tensor(classes), scores: Tensor(scores), counts: Tensor(counts) }
+    fn new(Results { indices, classes, scores, counts }: Results, options: &Nms) -> Result<Self> {
+        let indices = Tensor(indices);
+        let labelled = |labels: Expr| labels.take_along_axis(indices.rank() - 1, &indices, -1).eval();
+        let classes = options.classes().map_or(Ok(Tensor(classes)), labelled)?;
+        Ok(Self { indices, classes, scores: Tensor(scores), counts: Tensor(counts) })
     }
 }
 
@@ -39,7 +43,8 @@ impl Detections {
 /// `boxes` is `[..., N, 4]`, and `scores` is `[..., N]` or `[..., N, classes]`. For each image:
 ///
 /// 1. The candidates are each box with its best class, or with [`Nms::multi_label`] every pair of box and class.
-/// 2. Those whose score fails [`Nms::score_above`] or [`Nms::min_score`] are left out.
+/// 2. Those whose score fails [`Nms::score_above`] or [`Nms::min_score`] are left out. So is padding: a NaN score, or
+///    a box with a number that is not finite.
 /// 3. The rest are ranked by score, with ties to the lower box and then the lower class, and cut to
 ///    [`Nms::max_candidates`].
 /// 4. From the best down, each is dropped if it overlaps a kept one of its class too much, up to [`Nms::max_kept`].
@@ -64,19 +69,19 @@ impl Detections {
 /// - [`ErrorKind::Shape`] if the boxes are not `[..., N, 4]`, or the scores or the labels do not have the same leading
 ///   axes.
 /// - [`ErrorKind::DType`] as for [`nms`](super::nms()).
-/// - [`ErrorKind::Argument`] if the threshold or a bound on the scores is NaN, multi-label is set along with labels, or
+/// - [`ErrorKind::Argument`] if the threshold is above 1, it or a bound on the scores is NaN, multi-label is set along with labels, or
 ///   the overlap is aligned or has options that [`overlaps`](super::overlaps()) refuses.
 /// - [`ErrorKind::Size`] if one image passes the limits of [`nms`](super::nms()), or one binding cannot hold 20 bytes
-///   for each of its K places. With multi-label, those limits count its candidates, and 8 bytes for each score, and
+///   for each of its K places. With multi-label, those limits count its candidates, and 8 bytes for each score (12 if of 64 bits), and
 ///   allow 16,000 classes.
 /// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detections> {
     let op = "nms_batch";
     let mut launcher = launcher_for(op, options.views([boxes, scores]), Mode::RUN)?;
-    let rules = options.rules(op, options.overlap.comparison_of_all_pairs(op, [boxes; 2])?)?;
+    let rules = options.rules_for(op, boxes)?;
     check_boxes(op, boxes, options.overlap)?;
     let images = options.images(op, Shapes::Boxes(boxes.0.clone()), scores)?;
-    nms::suppress(&mut launcher, &images, &rules).map(Detections::new)
+    Detections::new(nms::suppress(&mut launcher, &images, &rules)?, options)
 }
 
 /// Runs non-maximum suppression as [`nms_batch`] does, but on overlaps that you have measured, such as those of masks.
@@ -95,7 +100,7 @@ pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detec
 /// ```
 ///
 /// # Errors
-/// Those that [`nms_batch`] gives for the scores and the options, and:
+/// Those that [`nms_batch`] gives for the scores and the options, except that the threshold may be above 1; and:
 ///
 /// - [`ErrorKind::Shape`] if `overlaps` is not `[..., N, N]`.
 /// - [`ErrorKind::DType`] if it is complex.
@@ -115,5 +120,5 @@ pub fn nms_from_overlaps(overlaps: &Tensor, scores: &Tensor, options: &Nms) -> R
     nms::check_limits(&launcher, &images, &rules)?;
     // In `f64`, so that the threshold is not rounded.
     images.shapes = Shapes::Clashes(overlaps.cast(DType::F64).gt(rules.threshold).eval()?.0);
-    nms::suppress(&mut launcher, &images, &rules).map(Detections::new)
+    Detections::new(nms::suppress(&mut launcher, &images, &rules)?, options)
 }

@@ -4,7 +4,7 @@ use super::{BoxFormat, check_real};
 use crate::api::{Expr, Tensor};
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{DType, Error, Result};
+use crate::types::{DType, Error, Precision, Result};
 
 const OP: &str = "convert";
 
@@ -24,7 +24,7 @@ const OP: &str = "convert";
 /// ```
 ///
 /// # Errors
-/// - [`ErrorKind::Argument`] if either format is the rotated one.
+/// - [`ErrorKind::Argument`] if either format is a rotated one.
 /// - [`ErrorKind::Shape`] if the last axis is not 4.
 /// - [`ErrorKind::DType`] if the boxes are complex.
 /// - One of the [common errors](crate::Error#common-errors) of work on a device.
@@ -35,9 +35,11 @@ pub fn convert(boxes: &Tensor, from: BoxFormat, into: BoxFormat) -> Result<Tenso
     let [batch @ .., 4] = boxes.shape() else { return Err(Error::shape(OP, boxes.shape(), "boxes as [..., 4]")) };
     check_real(OP, boxes)?;
     let (axis, dtype) = (batch.len(), if boxes.dtype() == DType::F64 { DType::F64 } else { DType::F32 });
-    let (head, tail) = (boxes.slice(axis, ..2)?.cast(dtype), boxes.slice(axis, 2..)?.cast(dtype));
+    let precision = Precision::of(boxes.dtype()).dtype();
+    let (head, tail) = (boxes.slice(axis, ..2)?.cast(precision), boxes.slice(axis, 2..)?.cast(precision));
+    let joined = |parts: [Expr; 2]| Tensor::concat(axis, parts.map(|part| part.cast(dtype)));
     if from == into {
-        return Tensor::concat(axis, [head, tail]);
+        return joined([head, tail]);
     }
     let (low, high): (Expr, Expr) = match from {
         BoxFormat::Xywh => (head.clone(), head + tail),
@@ -49,5 +51,5 @@ pub fn convert(boxes: &Tensor, from: BoxFormat, into: BoxFormat) -> Result<Tenso
         BoxFormat::Cxcywh => [(&low + &high) * 0.5, high - low],
         _ => [low, high],
     };
-    Tensor::concat(axis, parts)
+    joined(parts)
 }

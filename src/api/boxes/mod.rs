@@ -10,9 +10,9 @@
 //!
 //! Boxes are tensors of shape `[..., N, 4]`, of any real type and layout, where `...` stands for any batch axes. By
 //! default the four numbers are two corners; [`BoxFormat`] has the other formats. Rotated boxes are `[..., N, 5]`, in
-//! the format [`BoxFormat::Cxcywhr`]. Wherever these pages say 4, they have 5.
+//! the format [`BoxFormat::CxcywhRadians`] or [`BoxFormat::CxcywhDegrees`]. Wherever these pages say 4, they have 5.
 //!
-//! The arithmetic is in `f32`, or in `f64` if either set of boxes is. Each step rounds once, so the intersection over
+//! The arithmetic is in `f32`, or in `f64` if either set of boxes is `f64` or has integers of 32 or 64 bits. Each step rounds once, so the intersection over
 //! union (IoU) of upright boxes has the bits of torchvision's on a CPU. Boxes that do not meet have an IoU of 0, also
 //! flat or reversed ones. A coordinate that is not finite gives NaN.
 //!
@@ -52,7 +52,11 @@ fn check_boxes<'a>(op: &'static str, boxes: &'a Tensor, overlap: Overlap) -> Res
     let numbers = overlap.format.numbers();
     match boxes.shape() {
         [batch @ .., count, last] if *last == numbers => check_real(op, boxes).map(|()| (batch, *count)),
-        [.., _, 5] => Err(Error::shape(op, boxes.shape(), "boxes as [..., N, 4], or the rotated format cxcywhr")),
+        [.., _, 5] => Err(Error::shape(
+            op,
+            boxes.shape(),
+            "boxes as [..., N, 4], or the rotated format cxcywh_radians or cxcywh_degrees",
+        )),
         _ => Err(Error::shape(op, boxes.shape(), format!("boxes as [..., N, {numbers}]"))),
     }
 }

@@ -17,7 +17,8 @@ use crate::types::{DType, Error, Result};
 pub struct Scored {
     /// Each box's score, or the highest of its classes' scores, as `f32` `[N]`.
     pub scores: Tensor,
-    /// The first class that has that score, as `i64` `[N]`. It is 0 for scores of shape `[N]`.
+    /// Each box's [label](Nms::labels), or else the first class that has that score, as `i64` `[N]`. Without labels, it is
+    /// 0 for scores of shape `[N]`.
     pub classes: Tensor,
 }
 
@@ -34,8 +35,9 @@ pub struct Kept {
 /// Drops the duplicates among one image's boxes, by non-maximum suppression, and gives the indices of the rest.
 ///
 /// It goes through `boxes` `[N, 4]` from the best score down, and drops each that overlaps a kept one of its class too
-/// much. Ties go to the lower index, and NaN scores come last. `scores` is `[N]`, or `[N, classes]` for each box to
-/// have its best class. Scores are compared as `f32`.
+/// much. `scores` is `[N]`, or `[N, classes]` for each box to have its best class. They are ranked in their own type, and
+/// ties go to the lower index. A box whose score is NaN, or that has a number that is not finite, is padding: it is never
+/// kept, and drops nothing.
 ///
 /// It waits for the device, to read how many were kept; [`nms_into`] and [`nms_batch`](super::nms_batch) do not. It
 /// takes about 100 bytes a box, and time in proportion to the boxes that pass times those kept of their label.
@@ -54,12 +56,13 @@ pub struct Kept {
 /// - [`ErrorKind::Shape`] if the boxes are not `[N, 4]`, or the scores or the labels do not go with them.
 /// - [`ErrorKind::DType`] if the boxes or the scores are complex, the labels are floats or complex, or
 ///   [`Overlap::dtype`](super::Overlap::dtype) is not a real float type.
-/// - [`ErrorKind::Argument`] if the threshold or a bound on the scores is NaN, multi-label is set, or the overlap is
+/// - [`ErrorKind::Argument`] if the threshold is above 1, it or a bound on the scores is NaN, multi-label is set, or the overlap is
 ///   aligned or has options that [`overlaps`](super::overlaps()) refuses. Also inside
 ///   [`Gpu::record`](crate::Gpu::record), and in a browser, where you must use [`nms_async`].
 /// - [`ErrorKind::Size`] for more than 8,192,000 boxes or 32,000 classes. Also unless
 ///   [one binding](crate::Limits::binding_bytes) can hold each of these: the boxes as given, the scores by their
-///   number, and 48 bytes for each candidate (56 in `f64`, and 64 if rotated).
+///   number, 12 bytes for each box (16 with 64-bit scores), and 48 bytes for each candidate (56 in `f64`, and 64 if
+///   rotated).
 /// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn nms(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Kept> {
     Wait::block_on(suppress_and_count(boxes, scores, options, Wait::Block))
@@ -140,7 +143,7 @@ fn suppress(
     room: usize,
 ) -> Result<(Tensor, Tensor, Scored)> {
     let op = launcher.op;
-    let mut rules = options.rules(op, options.overlap.comparison_of_all_pairs(op, [boxes; 2])?)?;
+    let mut rules = options.rules_for(op, boxes)?;
     let ([], count) = check_boxes(op, boxes, options.overlap)? else {
         let numbers = options.overlap.format.numbers();
         return Err(Error::shape(op, boxes.shape(), format!("boxes as [N, {numbers}]; `nms_batch` takes a batch")));
@@ -152,9 +155,8 @@ fn suppress(
     rules.most_kept = Some(rules.most_kept.unwrap_or(count).min(count).min(room));
     let (kept, best) =
         nms::suppress_one(launcher, &options.images(op, Shapes::Boxes(boxes.0.clone()), scores)?, &rules)?;
-    Ok((
-        Tensor(kept.indices),
-        Tensor(kept.counts),
-        Scored { scores: Tensor(best.scores), classes: Tensor(best.classes) },
-    ))
+    let scores = Tensor(best.scores);
+    let scores = if scores.dtype() == DType::F32 { scores } else { scores.cast(DType::F32).eval()? };
+    let classes = options.classes().map_or(Ok(Tensor(best.classes)), Expr::eval)?;
+    Ok((Tensor(kept.indices), Tensor(kept.counts), Scored { scores, classes }))
 }

@@ -1,10 +1,10 @@
 //! What non-maximum suppression keeps.
 
 use super::{Overlap, check_real};
-use crate::api::Tensor;
+use crate::api::{Expr, Tensor};
 use crate::kernels::boxes::nms::{Images, Rules, Shapes};
 use crate::launch::View;
-use crate::types::{Comparison, Error, Kind, Result};
+use crate::types::{Comparison, DType, Error, Kind, Result};
 
 /// The options of non-maximum suppression, for [`nms`](super::nms()), [`nms_batch`](super::nms_batch) and their kin.
 ///
@@ -36,7 +36,7 @@ pub struct Nms {
 
 impl Nms {
     /// Starts the options, so that a box is dropped if its IoU with a kept one is above `threshold`. An equal IoU
-    /// stays. There is no bound yet on the scores, or on how many are kept.
+    /// stays. It is at most 1, except for [`nms_from_overlaps`](super::nms_from_overlaps). There is no bound yet on the scores, or on how many are kept.
     pub fn new(threshold: f64) -> Self {
         Self {
             threshold,
@@ -68,8 +68,8 @@ impl Nms {
         Self { overlap, ..self }
     }
 
-    /// Gives each box a label, as integers `[..., N]`, so that only boxes with the same label suppress each other. For
-    /// that purpose the labels replace the best classes. It is torchvision's `batched_nms`.
+    /// Gives each box a label, as integers `[..., N]`, so that only boxes with the same label suppress each other. The
+    /// labels replace the best classes, in the results too. It is torchvision's `batched_nms`.
     ///
     /// ```
     /// # use stridewise::boxes::{self, Nms};
@@ -101,7 +101,8 @@ impl Nms {
         Self { class_agnostic, ..self }
     }
 
-    /// Leaves out boxes whose score is below this, or NaN. An equal score stays. Both are rounded to `f32` first.
+    /// Leaves out boxes whose score is below this. An equal score stays. For float scores it is first rounded to their
+    /// type, as in [`Expr::ge`]; integer scores are compared with it exactly.
     ///
     /// ```
     /// # use stridewise::boxes::{self, Nms};
@@ -187,6 +188,20 @@ impl Nms {
         tensors.into_iter().chain(&self.labels).map(|tensor| &tensor.0)
     }
 
+    /// For boxes, whose overlaps are at most 1.
+    pub(super) fn rules_for(&self, op: &'static str, boxes: &Tensor) -> Result<Rules> {
+        if self.threshold > 1.0 {
+            let reason = format!("no overlap is above the threshold {}; it is a share, such as 0.45", self.threshold);
+            return Err(Error::Argument { op, reason });
+        }
+        self.rules(op, self.overlap.comparison_of_all_pairs(op, [boxes; 2])?)
+    }
+
+    /// The labels as the classes that they stand for.
+    pub(super) fn classes(&self) -> Option<Expr> {
+        self.labels.as_ref().map(|labels| labels.cast(DType::I64))
+    }
+
     pub(super) fn rules(&self, op: &'static str, comparison: Comparison) -> Result<Rules> {
         if [Some(self.threshold), self.min_score, self.score_above].into_iter().flatten().any(f64::is_nan) {
             return Err(Error::Argument { op, reason: "the threshold and the least score cannot be NaN".into() });
@@ -198,8 +213,8 @@ impl Nms {
         Ok(Rules {
             comparison,
             threshold: self.threshold,
-            least_score: self.min_score.map(|score| score as f32),
-            score_above: self.score_above.map(|score| score as f32),
+            least_score: self.min_score,
+            score_above: self.score_above,
             multi_label: self.multi_label,
             class_agnostic: self.class_agnostic,
             most_candidates: self.max_candidates,

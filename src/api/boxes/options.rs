@@ -117,7 +117,7 @@ impl Overlap {
     /// # let gpu = stridewise::Gpu::new()?;
     /// // Two bars with one centre, and a quarter turn between them.
     /// let bars = gpu.tensor(&[0.0f32, 0.0, 3.0, 1.0, 0.0, 0.0, 0.0, 3.0, 1.0, 90f32.to_radians()], [2, 5])?;
-    /// let iou = boxes::overlaps(&bars, &bars, Overlap::iou().format(BoxFormat::Cxcywhr))?;
+    /// let iou = boxes::overlaps(&bars, &bars, Overlap::iou().format(BoxFormat::CxcywhRadians))?;
     /// assert!((iou.to_vec::<f32>()?[1] - 1.0 / 5.0).abs() < 1e-5);
     /// # Ok::<(), stridewise::Error>(())
     /// ```
@@ -156,7 +156,7 @@ impl Overlap {
 
     /// Sets the float type of the overlaps that [`overlaps`](super::overlaps()) and [`best_match`](super::best_match)
     /// give. The default is `f32`. It does not change how they are computed, so `f64` has more digits only if the boxes
-    /// are `f64`.
+    /// are `f64`, or integers of 32 or 64 bits.
     ///
     /// ```
     /// # use stridewise::DType;
@@ -185,7 +185,7 @@ impl Overlap {
         if self.dtype.kind() != Kind::Float {
             return Err(Error::Unsupported { op, dtype: self.dtype, advice: " as the type of the overlaps" });
         }
-        let precision = if sets.iter().any(|set| set.dtype() == DType::F64) { Precision::F64 } else { Precision::F32 };
+        let precision = Precision::of(sets[0].dtype()).max(Precision::of(sets[1].dtype()));
         Ok(Comparison { measure, format, offset, precision })
     }
 

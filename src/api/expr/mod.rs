@@ -1,6 +1,7 @@
 //! Expressions: built without a device, and evaluated in as few kernels as the device allows.
 
 mod eval;
+mod formulas;
 mod join;
 mod methods;
 mod operators;

@@ -1,5 +1,6 @@
 //! Expressions that count: `iota`, and the ranges that are made from it.
 
+use half::{bf16, f16};
 use smallvec::smallvec;
 
 use super::typing;
@@ -68,7 +69,8 @@ impl Gpu {
     /// - [`ErrorKind::Argument`] if `step` is zero, an argument is not a finite real number, or `stop - start`
     ///   overflows `f64`.
     /// - [`ErrorKind::DType`] if `dtype` is `bool`, or is an integer type while an argument is a float.
-    /// - [`ErrorKind::Scalar`] if an integer `dtype` does not hold all the numbers, or no 64-bit integer type does.
+    /// - [`ErrorKind::Scalar`] if the arguments are integers, and `dtype` is an integer type or a 16-bit float that
+    ///   does not hold all the numbers, or no 64-bit integer type does.
     /// - [`ErrorKind::Size`] if their size in bytes overflows `isize`.
     pub fn arange(
         &self,
@@ -149,10 +151,21 @@ impl Gpu {
             let outside = if counted_as.range().contains(&start) { last } else { start };
             return Err(Error::ScalarRange { value: Scalar::Int(outside), dtype: counted_as });
         }
+        // The numbers all differ, so this ends within the 2^16 that such a type has.
+        let numbers = (0..length).map(|index| start + step * index as i128);
+        if let Some(rounded) = numbers.take_while(|_| dtype.is_half()).find(|&number| !half_holds(dtype, number)) {
+            return Err(Error::ScalarRange { value: Scalar::Int(rounded), dtype });
+        }
         // The results fit, so it does not matter that the step and the products wrap.
         let wrapped = |number: i128| Expr::constant(number as u64, DType::U64).cast(counted_as);
         (self.iota([length], 0, counted_as) * wrapped(step) + wrapped(start)).cast(dtype).term()
     }
+}
+
+fn half_holds(dtype: DType, number: i128) -> bool {
+    let single = number as f32;
+    let nearest = if dtype == DType::F16 { f16::from_f32(single).to_f32() } else { bf16::from_f32(single).to_f32() };
+    nearest as i128 == number
 }
 
 fn finite(op: &'static str, number: Scalar) -> Result<f64> {

@@ -35,10 +35,11 @@ macro_rules! reductions {
 
         /// The average of the elements along some [`Axes`]. No terms give NaN.
         ///
-        /// **Types:** Floats and `c64` keep their type. Integers and bools become `f32` first.
+        /// **Types:** Floats and `c64` keep their type. Integers and bools give `f32`.
         ///
-        /// **Accuracy:** Within 1 unit in the last place (ULP) of the total that [`sum`](Self::sum) rounds, divided by
-        /// the number of terms. It is exact if the terms are equal.
+        /// **Accuracy:** For integers it is the true mean, rounded once; their total never wraps. For floats it is
+        /// within 1 unit in the last place (ULP) of the total that [`sum`](Self::sum) rounds, divided by the number of
+        /// terms, and exact if the terms are equal.
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;
@@ -257,7 +258,7 @@ impl Expr {
     pub fn reduce(op: ReduceOp, operand: impl Into<Self>, axes: impl Into<Axes>) -> Self {
         Self::build(|| {
             let operand = operand.into().term()?;
-            reduce(axes.into().resolve(op, operand.shape())?, operand)
+            reduce(axes.into().resolve(op.name(), op, operand.shape())?, operand)
         })
     }
 }
@@ -269,8 +270,8 @@ fn reduce(reduction @ Reduction { op, axes, dropped }: Reduction, operand: Term)
     }
     let operand = operand.typed_as(own_type)?;
     // A gradient often needs no summing. Adding zero does to one term what a sum would, and stays in its kernel.
-    if axes.is_empty() && op.adds() && dtype.kind() >= Kind::Float {
-        return (Expr::build(|| Ok(operand)).cast(dtype) + 0).term();
+    if axes.is_empty() && op.adds() && op.result_for(dtype).kind() >= Kind::Float {
+        return (Expr::build(|| Ok(operand)).cast(op.result_for(dtype)) + 0).term();
     }
     if dtype == DType::C64 {
         let placed = |part: u8| {

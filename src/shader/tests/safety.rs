@@ -12,7 +12,7 @@ const MAY_USE_FLOATS: [&str; 19] = [
     "hardware_add",
     "hardware_sub",
     "hardware_mul",
-    "hardware_positive_add",
+    "hardware_positive_horner",
     "hardware_digits",
     "hardware_signed_add",
     "hardware_signed_mul",
@@ -73,6 +73,7 @@ fn hazards(wgsl: &str) -> Vec<String> {
     if identifiers(wgsl).any(|word| word == "alias") {
         found.push("a type has an alias".into());
     }
+    let shares_buffers = identifiers(wgsl).any(|word| word == "storageBarrier");
     let mut inspect = |function: &Function, info: &naga::valid::FunctionInfo| {
         let name = function.name.as_deref().unwrap();
         let type_of = |expression: naga::Handle<Expression>| info[expression].ty.inner_with(&module.types);
@@ -83,6 +84,8 @@ fn hazards(wgsl: &str) -> Vec<String> {
                 // naga declares a `let` as a `bool`, which is safe.
                 && !function.named_expressions.contains_key(&part)
         };
+        let is_writable_buffer = |pointer| matches!(type_of(pointer).pointer_space(), Some(AddressSpace::Storage { access }) if access.contains(StorageAccess::STORE));
+        let is_atomic = |pointer| type_of(pointer).is_atomic_pointer(&module.types);
         for (handle, expression) in function.expressions.iter() {
             if is_float(handle) && !(MAY_USE_FLOATS.contains(&name) && states_why_it_is_safe(wgsl, name)) {
                 found.push(format!("{name} holds a float"));
@@ -104,6 +107,12 @@ fn hazards(wgsl: &str) -> Vec<String> {
                 {
                     found.push(format!("{name} divides integers without `divide`"));
                 }
+                // naga marks no buffer as coherent, so only an atomic is sure to see another thread's store.
+                Expression::Load { pointer }
+                    if shares_buffers && is_writable_buffer(pointer) && !is_atomic(pointer) =>
+                {
+                    found.push(format!("{name} has a plain load that `storageBarrier` does not order"));
+                }
                 // naga's MSL for it has a `% 33`; `countTrailingZeros` has none.
                 Expression::Math { fun: MathFunction::FirstTrailingBit, .. } => {
                     found.push(format!("{name} calls FirstTrailingBit"));
@@ -117,13 +126,12 @@ fn hazards(wgsl: &str) -> Vec<String> {
                 _ => {}
             }
         }
-        let is_atomic = |pointer| type_of(pointer).is_atomic_pointer(&module.types);
         for statement in statements(&function.body) {
             if matches!(*statement, Statement::WorkGroupUniformLoad { pointer, .. } if !is_atomic(pointer)) {
                 found.push(format!("{name} has a `workgroupUniformLoad` that is not atomic"));
             }
             let Statement::Store { pointer, .. } = *statement else { continue };
-            if is_atomic(pointer) && type_of(pointer).pointer_space() == Some(naga::AddressSpace::WorkGroup) {
+            if is_atomic(pointer) && type_of(pointer).pointer_space() == Some(AddressSpace::WorkGroup) {
                 found.push(format!("{name} has an `atomicStore` to workgroup memory"));
             }
             let Expression::Access { base, .. } = function.expressions[pointer] else { continue };
@@ -150,8 +158,7 @@ fn no_kernel_has_a_hazard() {
 fn every_kernel_fits_the_workgroup_memory_that_a_device_must_have() {
     for kernel in KERNELS.iter().filter(|kernel| kernel.wgsl.contains("var<workgroup>")) {
         let (module, _) = parse(&kernel.wgsl);
-        let shared =
-            module.global_variables.iter().filter(|(_, variable)| variable.space == naga::AddressSpace::WorkGroup);
+        let shared = module.global_variables.iter().filter(|(_, variable)| variable.space == AddressSpace::WorkGroup);
         let bytes: u32 = shared.map(|(_, variable)| module.types[variable.ty].inner.size(module.to_ctx())).sum();
         assert!(u64::from(bytes) <= crate::shader::WORKGROUP_BYTES, "{} has {bytes}", kernel.label);
     }
@@ -176,6 +183,10 @@ fn each_kind_of_hazard_is_found() {
         (
             "var<workgroup> w: u32; fn f() -> u32 { return workgroupUniformLoad(&w); }",
             "f has a `workgroupUniformLoad` that is not atomic",
+        ),
+        (
+            "@group(0) @binding(0) var<storage, read_write> b: u32; fn f() -> u32 { storageBarrier(); return b; }",
+            "f has a plain load that `storageBarrier` does not order",
         ),
         ("alias Four = array<u32, 4>;", "a type has an alias"),
         ("struct S { b: bool } fn f(a: bool) -> S { return S(a | a); }", "f puts `&` or `|` of bools in braces"),

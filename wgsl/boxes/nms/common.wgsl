@@ -4,20 +4,13 @@
 // workgroup for each tile of that room. Those that find their tile empty end at once.
 //
 // A list is such a row with one more record after its room, whose first word is its length. Lists are sorted as entries
-// of `wgsl/sort`, so the last words of a record decide its order, and the first settles ties.
+// of `wgsl/sort`, so the last words of a record decide its order, and the first settles ties. In a list of scores, the
+// first is `box * classes + class`.
 
 // No record; and in each word, a record that sorts last.
 const NOTHING = 0xffffffffu;
 
-// A box with one of its scores.
-struct Scored {
-    // (box * classes + class) * 2, plus 1 if the score is -0, which the key does not tell from +0.
-    id: u32,
-    // Lowest for the best score.
-    key: u32,
-}
-
-// A rank is a place in the sorted list of `Scored`.
+// A rank is a place in the sorted list of scores.
 struct Labelled {
     rank: u32,
     label_low: u32,
@@ -66,21 +59,12 @@ fn list_start(image: u32, room: u32) -> u32 {
     return image * (room + 1u);
 }
 
-// An unsigned integer that rises with the score. NaN is lowest, and the zeros are equal.
-fn score_order(score: u32) -> u32 {
-    return select(i32_key(u32(f32_rank(score))), 0u, f32_is_nan(score));
+// The first word of a record of the kernel's `ranked`, whose records have `ranked_words` words.
+fn ranked_word(at: u32) -> u32 {
+    return ranked[at * params.args.ranked_words];
 }
 
-fn scored(box: u32, label: u32, score: u32) -> Scored {
-    return Scored((box * params.args.classes + label) * 2u + u32(score == SIGN), ~score_order(score));
-}
-
-fn score_of(entry: Scored) -> u32 {
-    let rank = i32_from_key(~entry.key);
-    return select(i32_abs(rank) | ((rank | (entry.id << 31u)) & SIGN), F32_NAN, entry.key == ~0u);
-}
-
-fn box_and_class(entry: Scored) -> vec2u {
-    let box = divide(entry.id / 2u, params.args.classes);
-    return vec2u(box, entry.id / 2u - box * params.args.classes);
+fn box_and_class(id: u32) -> vec2u {
+    let box = divide(id, params.args.classes);
+    return vec2u(box, id - box * params.args.classes);
 }

@@ -1,7 +1,7 @@
 // Loads and prepares the candidates' boxes, in the order in which they are settled.
 
 @group(0) @binding(1) var<storage, read> given: array<u32>;
-@group(0) @binding(2) var<storage, read> ranked: array<Scored>;
+@group(0) @binding(2) var<storage, read> ranked: array<u32>;
 @group(0) @binding(3) var<storage, read> labelled: array<Labelled>;
 @group(0) @binding(4) var<storage, read_write> candidates: array<Candidate>;
 
@@ -12,6 +12,7 @@ struct Arguments {
     end_workgroup: u32,
     tiles: u32,
     room: u32,
+    ranked_words: u32,
     classes: u32,
     box_stride: u32,
     // From one number of a box to the next.
@@ -50,7 +51,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         return;
     }
     let list = list_start(tile.image, args.room);
-    let length = ranked[list + args.room].id;
+    let length = ranked_word(list + args.room);
     if place >= length {
         if (thread == 0u) | (place - thread < length) {
             candidates[tile.image * args.room + place] = Candidate(Box(), vec2u(), NOTHING, NOTHING);
@@ -61,7 +62,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if args.is_grouped != 0u {
         rank = labelled[list + place].rank;
     }
-    let id = box_and_class(ranked[list + rank]);
+    let id = box_and_class(ranked_word(list + rank));
     var label = vec2u(id.y * args.by_class, 0u);
     if args.is_grouped != 0u {
         label = vec2u(first_with_label_of(list, place), 0u);

@@ -1,24 +1,30 @@
 // Writes what was kept, padded. A thread takes one place of the result, and there is one more for a count that fills it.
 
-@group(0) @binding(1) var<storage, read> ranked: array<Scored>;
+@group(0) @binding(1) var<storage, read> scores: array<u32>;
+@group(0) @binding(2) var<storage, read> ranked: array<u32>;
 // In the order of their ranks, with any gaps at the end.
-@group(0) @binding(2) var<storage, read> survivors: array<Survivor>;
+@group(0) @binding(3) var<storage, read> survivors: array<Survivor>;
 // All the images' boxes, then their classes and their counts, as i64; then their scores, as f32.
-@group(0) @binding(3) var<storage, read_write> results: array<u32>;
+@group(0) @binding(4) var<storage, read_write> results: array<u32>;
 
-const OPERANDS = 0u;
+const OPERANDS = 1u;
 
 struct Arguments {
     first_workgroup: u32,
     end_workgroup: u32,
     tiles: u32,
     ranked_room: u32,
+    ranked_words: u32,
     room: u32,
     classes: u32,
+    box_stride: u32,
+    class_stride: u32,
     images: u32,
     // The places in an image's result.
     width: u32,
 }
+
+fn load_scores_f32(at: u32) -> u32 { return scores[at]; }
 
 fn rank_at(list: u32, place: u32) -> u32 {
     let length = min(survivors[list + params.args.room].place, min(params.args.room, params.args.width));
@@ -44,9 +50,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     var id = vec2u(NOTHING);
     var score = 0u;
     if rank != NOTHING {
-        let entry = ranked[list_start(tile.image, args.ranked_room) + rank];
-        id = box_and_class(entry);
-        score = score_of(entry);
+        id = box_and_class(ranked_word(list_start(tile.image, args.ranked_room) + rank));
+        score = load_scores_f32(locate(tile.image, 0u, 0u).x + id.x * args.box_stride + id.y * args.class_stride);
     } else if place == 0u || rank_at(list, place - 1u) != NOTHING {
         store_i64(2u * places + tile.image, place);
     }

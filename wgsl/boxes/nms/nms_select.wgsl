@@ -1,14 +1,15 @@
 // The one pass over the scores. A thread takes a box, and adds those of its scores that pass to its image's list. The
 // order in which threads get there does not matter, as no two entries tie when the list is sorted.
 
+// As unsigned integers.
 @group(0) @binding(1) var<storage, read> scores: array<u32>;
-// Lists of `Scored`, whose lengths start at 0.
-@group(0) @binding(2) var<storage, read_write> passing: array<atomic<u32>>;
-// Each box's highest score, and the first class that has it.
-@group(0) @binding(3) var<storage, read_write> best_scores: array<u32>;
-@group(0) @binding(4) var<storage, read_write> best_classes: array<vec2u>;
+@group(0) @binding(2) var<storage, read> given: array<u32>;
+// Lists of entries, whose lengths start at 0.
+@group(0) @binding(3) var<storage, read_write> passing: array<atomic<u32>>;
+// For one image: the first class that has each box's highest score, as i64; then those scores, each in whole words.
+@group(0) @binding(4) var<storage, read_write> best: array<u32>;
 
-const OPERANDS = 1u;
+const OPERANDS = 2u;
 
 struct Arguments {
     first_workgroup: u32,
@@ -19,83 +20,127 @@ struct Arguments {
     classes: u32,
     box_stride: u32,
     class_stride: u32,
-    // A score passes if it is at least `least` and above `above`. NaN is no bound.
-    least: u32,
-    above: u32,
-    // 1 if every score of a box is a candidate, and 0 if only its best is.
+    // The numbers that a box has in `given`, which may be none; and the strides of its boxes and of their numbers.
+    numbers: u32,
+    given_box_stride: u32,
+    given_stride: u32,
+    // As `wgsl/sort/common.wgsl` describes, for a descending order.
+    spare_bits: u32,
+    infinity: u32,
+    flipped: u32,
+    // The bits of the highest score that is not NaN, and of the least that passes.
+    highest_low: u32,
+    highest_high: u32,
+    least_low: u32,
+    least_high: u32,
+    // Each is 0 or 1: whether any can pass, whether every score of a box is a candidate and not only its best, and
+    // whether `best` is to be filled.
+    can_pass: u32,
     multi_label: u32,
+    wants_best: u32,
 }
 
-fn load_scores_f32(at: u32) -> u32 { return scores[at]; }
+fn load_scores_u64(at: u32) -> vec2u { return vec2u(scores[at * 2u], scores[at * 2u + 1u]); }
+fn load_given_f64(at: u32) -> vec2u { return vec2u(given[at * 2u], given[at * 2u + 1u]); }
 
 // What a thread has seen of its box's scores.
 struct Seen {
-    best: u32,
-    best_class: u32,
+    best: Entry,
     // Of the classes whose scores pass.
     count: u32,
     first: u32,
 }
 
-fn passes(score: u32) -> bool {
-    let above = score_order(params.args.above);
-    return score_order(score) >= max(score_order(params.args.least), above + min(above, 1u));
+// An entry whose index is the class. It is LAST_ENTRY for NaN, which would otherwise sort first, and past the last class.
+fn score_at(start: u32, label: u32) -> Entry {
+    let args = params.args;
+    let entry = entry_of(load_scores_u64(start + min(label, args.classes - 1u) * args.class_stride), label);
+    let is_nan = precedes(entry, entry_of(vec2u(args.highest_low, args.highest_high), 0u));
+    return entry_select(entry, LAST_ENTRY, is_nan | (label >= args.classes));
 }
 
-// Past the last class it is NaN.
-fn score_at(start: u32, label: u32) -> u32 {
-    let score = load_scores_f32(start + min(label, params.args.classes - 1u) * params.args.class_stride);
-    return select(F32_NAN, score, label < params.args.classes);
+// An equal score passes by its lower index.
+fn passes(score: Entry) -> bool {
+    return precedes(score, entry_of(vec2u(params.args.least_low, params.args.least_high), NOTHING));
 }
 
-fn see(seen: Seen, score: u32, label: u32) -> Seen {
-    let is_best = score_order(score) > score_order(seen.best);
-    let count = seen.count + u32(passes(score) & (label < params.args.classes));
-    let first = select(seen.first, label, seen.count == 0u);
-    return Seen(select(seen.best, score, is_best), select(seen.best_class, label, is_best), count, first);
+fn see(seen: Seen, score: Entry) -> Seen {
+    let best = entry_select(seen.best, score, precedes(score, seen.best));
+    return Seen(best, seen.count + u32(passes(score)), select(seen.first, entry_index(score), seen.count == 0u));
 }
 
 // Their loads overlap.
 fn see_four(seen: Seen, start: u32, labels: vec4u) -> Seen {
-    let two = see(see(seen, score_at(start, labels.x), labels.x), score_at(start, labels.y), labels.y);
-    return see(see(two, score_at(start, labels.z), labels.z), score_at(start, labels.w), labels.w);
+    let two = see(see(seen, score_at(start, labels.x)), score_at(start, labels.y));
+    return see(see(two, score_at(start, labels.z)), score_at(start, labels.w));
 }
 
-fn put(at: u32, entry: Scored) {
-    atomicStore(&passing[2u * at], entry.id);
-    atomicStore(&passing[2u * at + 1u], entry.key);
+fn is_finite_at(start: u32, number: u32) -> bool {
+    return f64_is_finite(load_given_f64(start + number * params.args.given_stride));
+}
+
+// A box that is not finite is padding.
+fn is_finite_box(start: u32) -> bool {
+    if params.args.numbers == 0u {
+        return true;
+    }
+    let four = vec4(is_finite_at(start, 0u), is_finite_at(start, 1u), is_finite_at(start, 2u), is_finite_at(start, 3u));
+    return all(four) & is_finite_at(start, params.args.numbers - 1u);
+}
+
+fn store_best(start: u32, box: u32, score: Entry) {
+    let label = select(entry_index(score), 0u, entry_index(score) == NOTHING);
+    let bits = load_scores_u64(start + label * params.args.class_stride);
+    best[2u * box] = label;
+    best[2u * box + 1u] = 0u;
+    let at = 2u * params.args.boxes + box * KEY_WORDS;
+    // A narrow score's only word is written twice.
+    best[at + KEY_WORDS - 1u] = bits.y;
+    best[at] = bits.x;
+}
+
+fn put(at: u32, box: u32, score: Entry) {
+    let key = entry_key(score);
+    let first = at * (KEY_WORDS + 1u);
+    atomicStore(&passing[first], box * params.args.classes + entry_index(score));
+    atomicStore(&passing[first + 1u], key.x);
+    if KEY_WORDS == 2u {
+        atomicStore(&passing[first + 2u], key.y);
+    }
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+    let args = params.args;
     let tile = tile_of(group);
     let box = tile.number * WORKGROUP_SIZE + thread;
-    if tile.is_spare | (box >= params.args.boxes) {
+    if tile.is_spare | (box >= args.boxes) {
         return;
     }
-    let start = locate(tile.image, 0u, 0u).x + box * params.args.box_stride;
-    var seen = Seen(F32_NAN, 0u, 0u, 0u);
-    for (var label = 0u; label < params.args.classes; label += 4u) {
-        seen = see_four(seen, start, label + vec4u(0u, 1u, 2u, 3u));
+    let starts = locate(tile.image, 0u, 0u).xy + box * vec2u(args.box_stride, args.given_box_stride);
+    var seen = Seen(LAST_ENTRY, 0u, 0u);
+    for (var label = 0u; label < args.classes; label += 4u) {
+        seen = see_four(seen, starts.x, label + vec4u(0u, 1u, 2u, 3u));
     }
-    best_scores[tile.image * params.args.boxes + box] = seen.best;
-    best_classes[tile.image * params.args.boxes + box] = vec2u(seen.best_class, 0u);
-    if seen.count == 0u {
+    if args.wants_best != 0u {
+        store_best(starts.x, box, seen.best);
+    }
+    if seen.count * args.can_pass == 0u || !is_finite_box(starts.y) {
         return;
     }
 
-    let list = list_start(tile.image, params.args.room);
-    let count = select(1u, seen.count, params.args.multi_label != 0u);
-    var at = list + atomicAdd(&passing[2u * (list + params.args.room)], count);
+    let list = list_start(tile.image, args.room);
+    let count = select(1u, seen.count, args.multi_label != 0u);
+    var at = list + atomicAdd(&passing[(list + args.room) * (KEY_WORDS + 1u)], count);
     if count == 1u {
-        put(at, scored(box, seen.best_class, seen.best));
+        put(at, box, seen.best);
         return;
     }
     let end = at + count;
-    for (var label = seen.first; at < end && label < params.args.classes; label++) {
-        let score = score_at(start, label);
+    for (var label = seen.first; at < end && label < args.classes; label++) {
+        let score = score_at(starts.x, label);
         if passes(score) {
-            put(at, scored(box, label, score));
+            put(at, box, score);
             at++;
         }
     }

@@ -4,17 +4,21 @@
 // Whether a box would suppress another, if the caller gave overlaps instead of boxes.
 @group(0) @binding(1) var<storage, read> clashes: array<u32>;
 @group(0) @binding(2) var<storage, read> candidates: array<Candidate>;
-// Lists. A group's survivors start at the place of its first candidate.
-@group(0) @binding(3) var<storage, read_write> survivors: array<Survivor>;
-@group(0) @binding(4) var<storage, read_write> progress: array<Progress>;
+// The words of lists of `Survivor`, and of `Progress`. A group's survivors start at the place of its first candidate.
+//
+// Threads read back what others have written. naga does not mark such a buffer as coherent (wgpu#9221), so a plain load
+// could come from a stale cache, even after `storageBarrier`.
+@group(0) @binding(3) var<storage, read_write> survivors: array<atomic<u32>>;
+@group(0) @binding(4) var<storage, read_write> progress: array<atomic<u32>>;
 
 const OPERANDS = 1u;
 
 struct Arguments {
     first_workgroup: u32,
     end_workgroup: u32,
-    // The groups of an image.
+    // For each image: the workgroups, and the groups that it can have.
     tiles: u32,
+    groups: u32,
     room: u32,
     // The tiles of each group that earlier rounds have settled, and that this one does.
     settled: u32,
@@ -110,6 +114,23 @@ fn is_in_group(row: u32, tile: u32, home: u32, start: u32) -> bool {
     return first < min((tile + 1u) * WORKGROUP_SIZE, params.args.room) && home_at(row + first) == home;
 }
 
+// The home of a workgroup's group, or NOTHING. Only groups with more than `settled` tiles have work left. Each of those
+// starts some tile whose number is a multiple of `settled`, so it is enough to look there, and later rounds need ever
+// fewer workgroups.
+fn unfinished_home(row: u32, number: u32) -> u32 {
+    let settled = params.args.settled;
+    if settled == 0u {
+        return number;
+    }
+    let home = home_at(row + (number + 1u) * settled * WORKGROUP_SIZE);
+    return select(NOTHING, home, home >= number * settled && home < (number + 1u) * settled);
+}
+
+fn store_survivor(at: u32, survivor: Survivor) {
+    atomicStore(&survivors[2u * at], survivor.place);
+    atomicStore(&survivors[2u * at + 1u], survivor.rank);
+}
+
 // Gives the new end of the survivors, which reach from `newest` to `end` before.
 fn settle(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) -> u32 {
     let room = params.args.room;
@@ -126,7 +147,7 @@ fn settle(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) -> u3
         let is_own_turn = first >= so_far.end;
         var rival = own;
         if !is_own_turn {
-            rival = image * room + survivors[list + min(first + thread, so_far.end - 1u)].place;
+            rival = image * room + atomicLoad(&survivors[2u * (list + min(first + thread, so_far.end - 1u))]);
         }
         stage_rival(thread, rival, is_open | !is_own_turn);
         if is_open {
@@ -139,7 +160,7 @@ fn settle(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) -> u3
     let is_kept = survives(thread, is_open, against);
     let kept_at = so_far.end + standing_before(thread);
     if is_kept & (kept_at < most) {
-        survivors[list + kept_at] = Survivor(place, candidate.rank);
+        store_survivor(list + kept_at, Survivor(place, candidate.rank));
     }
     storageBarrier();
     return announce(thread, min(so_far.end + standing_before(WORKGROUP_SIZE), most));
@@ -153,10 +174,14 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         return;
     }
     let row = own.image * args.room;
-    let home = own.number;
+    let home = unfinished_home(row, own.number);
+    if home == NOTHING {
+        return;
+    }
+    let record = 3u * (own.image * args.groups + home);
     let start = group_start(row, home);
     var tile = home + args.settled;
-    let kept_before = select(start, progress[own.image * args.tiles + home].end, args.settled != 0u);
+    let kept_before = select(start, atomicLoad(&progress[record + 2u]), args.settled != 0u);
     var end = announce(thread, kept_before);
     let newest = select(start, end, args.are_swept != 0u);
     while tile < home + args.settled + args.steps && end - start < args.most_kept && is_in_group(row, tile, home, start) {
@@ -164,9 +189,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         tile++;
     }
     if thread == 0u {
-        progress[own.image * args.tiles + home] = Progress(start, newest, end);
+        atomicStore(&progress[record], start);
+        atomicStore(&progress[record + 1u], newest);
+        atomicStore(&progress[record + 2u], end);
         if args.is_grouped == 0u {
-            survivors[list_start(own.image, args.room) + args.room] = Survivor(end, 0u);
+            store_survivor(list_start(own.image, args.room) + args.room, Survivor(end, 0u));
         }
     }
 }

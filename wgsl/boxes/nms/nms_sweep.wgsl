@@ -12,8 +12,7 @@ const OPERANDS = 1u;
 struct Arguments {
     first_workgroup: u32,
     end_workgroup: u32,
-    // An image's, but for the first `settled`.
-    tiles: u32,
+    images: u32,
     room: u32,
     settled: u32,
     groups: u32,
@@ -33,21 +32,18 @@ fn load_clashes_bool(at: u32) -> u32 { return bool_wrap(clashes[at / 4u] >> (at 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let args = params.args;
-    let tile = tile_of(group);
-    if tile.is_spare {
+    let number = args.first_workgroup + group_number(group);
+    if number >= args.end_workgroup {
         return;
     }
-    let row = tile.image * args.room;
-    let place = (args.settled + tile.number) * WORKGROUP_SIZE + thread;
-    // Any other group of this tile has its home here, and so has had this tile settled.
-    let home = announce(thread, home_at(row + place - thread));
-    if home > tile.number {
+    let tile = swept_tile(number);
+    let home = announce(thread, group_to_sweep(tile));
+    if home == NOTHING {
         return;
     }
-    let so_far = progress[tile.image * args.groups + home];
-    if so_far.end - so_far.start >= args.most_kept {
-        return;
-    }
+    let so_far = progress[tile.x * args.groups + home];
+    let row = tile.x * args.room;
+    let place = tile.y * WORKGROUP_SIZE + thread;
     let own = row + min(place, args.room - 1u);
     var candidate = Candidate();
     var is_open = false;
@@ -56,8 +52,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         is_open = (candidate.index != NOTHING) & (home_at(own) == home);
     }
     let reach = reach_of(candidate);
-    let matrix = locate(tile.image, 0u, 0u).x;
-    let list = list_start(tile.image, args.room);
+    let matrix = locate(tile.x, 0u, 0u).x;
+    let list = list_start(tile.x, args.room);
     for (var first = so_far.newest; first < so_far.end; first += WORKGROUP_SIZE) {
         stage_rival(thread, row + survivors[list + min(first + thread, so_far.end - 1u)].place, true);
         if is_open && has_votes(votes_against(candidate, reach, matrix, min(so_far.end - first, WORKGROUP_SIZE), true)) {

@@ -31,7 +31,7 @@ fn box_prepare(centre: Pair, sides: Pair, angle: Number) -> Box {
     let halves = vec4u(f64_mul(width, F64_HALF), f64_mul(height, F64_HALF));
     let has_area = number_below(Number(), sides.x) & number_below(Number(), sides.y);
     let is_finite = f64_is_finite(x) & f64_is_finite(y) & f64_is_finite(width) & f64_is_finite(height);
-    let heading = f64_cos_and_sin(select(F64_NAN, f64_from_number(angle), is_finite));
+    let heading = f64_cos_and_sin(select(F64_NAN, box_radians(f64_from_number(angle)), is_finite));
     return Box(vec4u(x, y), select(vec4u(), halves, has_area), heading);
 }
 

@@ -21,4 +21,6 @@ struct Traits {
     // Whether the result is a float of 16 bits.
     is_half: bool,
     is_mean: bool,
+    // Whether the terms are integers that can be negative.
+    is_signed: bool,
 }

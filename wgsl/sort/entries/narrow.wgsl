@@ -5,10 +5,15 @@ struct Entry {
     words: vec2u,
 }
 
+const KEY_WORDS = 1u;
 const LAST_ENTRY = Entry(vec2u(0xffffffffu));
 
 fn entry_index(entry: Entry) -> u32 {
     return entry.words.x;
+}
+
+fn entry_key(entry: Entry) -> vec2u {
+    return vec2u(entry.words.y, 0u);
 }
 
 fn precedes(a: Entry, b: Entry) -> bool {

@@ -6,10 +6,15 @@ struct Entry {
     key_high: u32,
 }
 
+const KEY_WORDS = 2u;
 const LAST_ENTRY = Entry(0xffffffffu, 0xffffffffu, 0xffffffffu);
 
 fn entry_index(entry: Entry) -> u32 {
     return entry.index;
+}
+
+fn entry_key(entry: Entry) -> vec2u {
+    return vec2u(entry.key_low, entry.key_high);
 }
 
 fn precedes(a: Entry, b: Entry) -> bool {
@@ -18,7 +23,7 @@ fn precedes(a: Entry, b: Entry) -> bool {
 }
 
 fn entry_select(no: Entry, yes: Entry, condition: bool) -> Entry {
-    let key = select(vec2u(no.key_low, no.key_high), vec2u(yes.key_low, yes.key_high), condition);
+    let key = select(entry_key(no), entry_key(yes), condition);
     return Entry(select(no.index, yes.index, condition), key.x, key.y);
 }
 

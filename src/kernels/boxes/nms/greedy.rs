@@ -3,17 +3,25 @@
 //! It goes in rounds. In each, one workgroup settles a group's next few tiles, and then the whole device drops the later
 //! candidates that the new survivors suppress. If few may be kept, there is no such sweep, and a round is so long that
 //! one is usually enough.
+//!
+//! The rounds are queued for the worst case, in which every candidate survives. So that they cost little otherwise, a
+//! large sweep is an indirect dispatch, which starts no workgroup unless there are new survivors.
+
+use std::ops::Range;
 
 use super::lists::{ImageLists, NARROW};
 use super::{Images, Rules, Shapes, Sizes, unused};
-use crate::kernels::boxes::{PREPARE_WORK, number_stride, pair_work};
+use crate::kernels::boxes::{PREPARE_WORK, pair_work};
 use crate::launch::{Launcher, View, call};
+use crate::plan::Space;
 use crate::shader::{Record, SortEntry};
 use crate::types::tuning::{FEW_KEPT, GROUPED_ROUND, LONE_ROUND, PAIRS_IN_A_ROUND, WORKGROUP_SIZE as TILE};
 use crate::types::{Comparison, DType, Precision, Result};
 
 /// Loading a label and storing it.
 const LABEL_WORK: u64 = 512;
+/// Looking whether a tile has new survivors to meet.
+const LOOK_WORK: u64 = 256;
 /// A dispatch takes about as long with one workgroup as with this many, even on a small GPU.
 const FEWEST_WORKGROUPS: u32 = 32;
 /// With multi-label, a class has at most one candidate for each box. If all together can have so many times more, groups
@@ -23,15 +31,15 @@ const GROUPED_FROM_CLASSES: u32 = 8;
 call! {
     struct NmsLabel {
         bindings: labels, ranked, labelled, survivors;
-        arguments: first_workgroup, end_workgroup, tiles, room, classes, label_stride, by_class;
+        arguments: first_workgroup, end_workgroup, tiles, room, ranked_words, classes, label_stride, by_class;
     }
 }
 
 call! {
     struct NmsGather {
         bindings: given, ranked, labelled, candidates;
-        arguments: first_workgroup, end_workgroup, tiles, room, classes, box_stride, given_stride, by_class, is_listed,
-            is_grouped;
+        arguments: first_workgroup, end_workgroup, tiles, room, ranked_words, classes, box_stride, given_stride,
+            by_class, is_listed, is_grouped;
         variant: comparison: Comparison;
     }
 }
@@ -39,8 +47,16 @@ call! {
 call! {
     struct NmsSettle {
         bindings: clashes, candidates, survivors, progress;
-        arguments: first_workgroup, end_workgroup, tiles, room, settled, steps, are_swept, most_kept, is_grouped, needs_contact,
-            inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
+        arguments: first_workgroup, end_workgroup, tiles, groups, room, settled, steps, are_swept, most_kept, is_grouped,
+            needs_contact, inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
+        variant: comparison: Comparison;
+    }
+}
+
+call! {
+    struct NmsGrids {
+        bindings: candidates, progress, grids;
+        arguments: first_workgroup, end_workgroup, swept, share, images, room, settled, groups, most_kept, is_grouped;
         variant: comparison: Comparison;
     }
 }
@@ -48,7 +64,7 @@ call! {
 call! {
     struct NmsSweep {
         bindings: clashes, candidates, survivors, progress;
-        arguments: first_workgroup, end_workgroup, tiles, room, settled, groups, most_kept, is_grouped, needs_contact,
+        arguments: first_workgroup, end_workgroup, images, room, settled, groups, most_kept, is_grouped, needs_contact,
             inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
         variant: comparison: Comparison;
     }
@@ -113,6 +129,7 @@ impl Greedy<'_> {
             end_workgroup: range.end,
             tiles,
             room: ranked.room,
+            ranked_words: ranked.words(),
             classes: self.sizes.classes,
             label_stride: images.stride_of(labels, 0),
             by_class: self.by_class.into(),
@@ -123,10 +140,7 @@ impl Greedy<'_> {
     /// An array of the WGSL struct `Candidate`.
     fn gather(&self, launcher: &mut Launcher, labelled: Option<ImageLists>) -> Result<View> {
         let (&Self { images, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
-        let (given, given_stride) = &match &images.shapes {
-            Shapes::Boxes(boxes) => (boxes.clone(), number_stride(boxes)),
-            Shapes::Clashes(_) => (unused(launcher, DType::F32)?, 0),
-        };
+        let given = &images.given(launcher)?;
         let shape = [ranked.images as usize, ranked.room as usize, Record::Candidate.bytes(comparison)?];
         let candidates = launcher.allocate(&shape, DType::U8)?;
         ranked.each_tile(launcher, &images.space_of(given), (tiles, PREPARE_WORK), |range| NmsGather {
@@ -138,9 +152,10 @@ impl Greedy<'_> {
             end_workgroup: range.end,
             tiles,
             room: ranked.room,
+            ranked_words: ranked.words(),
             classes: self.sizes.classes,
             box_stride: images.stride_of(given, 0),
-            given_stride: *given_stride,
+            given_stride: images.stride_of(given, 1),
             by_class: self.by_class.into(),
             is_listed: labelled.is_some().into(),
             is_grouped: self.is_grouped.into(),
@@ -159,8 +174,6 @@ impl Greedy<'_> {
         let steps = steps.min(longest_group);
         let rivals = if are_swept { (steps * TILE).min(most_kept + TILE) } else { most_kept + TILE };
         let tile_work = pair_work(comparison) * u64::from(rivals);
-        // Groups share the tiles out among them.
-        let group_work = tile_work * u64::from(if self.is_grouped { 1 } else { steps });
 
         let (clashes, from_matrix) = &match &images.shapes {
             Shapes::Boxes(_) => (unused(launcher, DType::Bool)?, false),
@@ -173,41 +186,75 @@ impl Greedy<'_> {
         let inset = inset.unwrap_or(0.0).to_bits();
         let ([threshold_low, threshold_high], room) = (rules.threshold_words(), ranked.room);
         let progress = &launcher.allocate(&[ranked.images as usize, groups as usize, 3], DType::U32)?;
+        let swept_after =
+            |settled: u32| if are_swept && settled < longest_group { tiles - settled } else { 0 } * ranked.images;
+        let is_indirect = swept_after(steps) >= launcher.indirect_from;
+        let grids = is_indirect.then(|| launcher.allocate_grids(swept_after(steps), tile_work)).transpose()?;
         for settled in (0..longest_group).step_by(steps as usize) {
-            if settled > 0 && are_swept {
-                ranked.each_tile(launcher, space, (tiles - settled, tile_work), |range| NmsSweep {
-                    clashes,
-                    candidates,
-                    survivors: &survivors.records,
-                    progress,
-                    first_workgroup: range.start,
-                    end_workgroup: range.end,
-                    tiles: tiles - settled,
-                    room,
-                    settled,
-                    groups,
-                    most_kept,
-                    is_grouped,
-                    needs_contact,
-                    inset,
-                    threshold_low,
-                    threshold_high,
-                    from_matrix,
-                    row_stride,
-                    column_stride,
-                    comparison,
-                })?;
-            }
-            // Round after round could outlast a watchdog on a few workgroups, so the idle device counts as work too.
-            let idling = if settled == 0 { 1 } else { FEWEST_WORKGROUPS.div_ceil(ranked.images * groups) };
-            ranked.each_tile(launcher, space, (groups, group_work * u64::from(idling)), |range| NmsSettle {
+            let swept = if settled > 0 { swept_after(settled) } else { 0 };
+            let sweep = |range: Range<u32>| NmsSweep {
                 clashes,
                 candidates,
                 survivors: &survivors.records,
                 progress,
                 first_workgroup: range.start,
                 end_workgroup: range.end,
-                tiles: groups,
+                images: ranked.images,
+                room,
+                settled,
+                groups,
+                most_kept,
+                is_grouped,
+                needs_contact,
+                inset,
+                threshold_low,
+                threshold_high,
+                from_matrix,
+                row_stride,
+                column_stride,
+                comparison,
+            };
+            if let Some(grids) = grids.as_ref().filter(|_| swept >= launcher.indirect_from) {
+                let look = |range: Range<u32>| NmsGrids {
+                    candidates,
+                    progress,
+                    grids: &grids.counts,
+                    first_workgroup: range.start,
+                    end_workgroup: range.end,
+                    swept,
+                    share: grids.share,
+                    images: ranked.images,
+                    room,
+                    settled,
+                    groups,
+                    most_kept,
+                    is_grouped,
+                    comparison,
+                };
+                let work = LOOK_WORK * u64::from(grids.share.div_ceil(TILE));
+                launcher.groups(look, &Space::default(), swept.div_ceil(grids.share), work)?;
+                launcher.indirect_groups(sweep, space, swept, grids)?;
+            } else {
+                launcher.groups(sweep, space, swept, tile_work)?;
+            }
+
+            // At first, groups share the tiles out among them. Later, round after round could outlast a watchdog on a few
+            // workgroups, so the idle device counts as work too.
+            let workgroups = (tiles - 1).checked_div(settled).map_or(groups, |unfinished| unfinished.min(groups));
+            let tiles_each = match settled {
+                0 if self.is_grouped => 1,
+                0 => steps,
+                _ => steps * FEWEST_WORKGROUPS.div_ceil(ranked.images * workgroups),
+            };
+            ranked.each_tile(launcher, space, (workgroups, tile_work * u64::from(tiles_each)), |range| NmsSettle {
+                clashes,
+                candidates,
+                survivors: &survivors.records,
+                progress,
+                first_workgroup: range.start,
+                end_workgroup: range.end,
+                tiles: workgroups,
+                groups,
                 room,
                 settled,
                 steps,

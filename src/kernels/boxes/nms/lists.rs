@@ -46,6 +46,11 @@ impl ImageLists {
         Ok(Self { records, images, room, entry })
     }
 
+    /// In each record.
+    pub fn words(&self) -> u32 {
+        self.entry.bytes() as u32 / 4
+    }
+
     pub fn lengths(&self) -> Result<View> {
         Ok(self.records.with_layout(self.records.layout().index_axis(1, self.room as usize)?.first_along(1)))
     }

@@ -20,7 +20,7 @@ pub use select::Best;
 use crate::kernels::{elementwise, starts_of, words};
 use crate::launch::{Launcher, View};
 use crate::plan::Space;
-use crate::shader::Record;
+use crate::shader::{Record, SortEntry};
 use crate::types::tuning::{LONGEST_LOOP, SORTED_AT_ONCE};
 use crate::types::{Comparison, DType, Layout, Measure, Precision, Result};
 
@@ -60,8 +60,8 @@ pub struct Rules {
     /// An overlap above this suppresses.
     pub threshold: f64,
     /// A score must be at least the first, and above the second.
-    pub least_score: Option<f32>,
-    pub score_above: Option<f32>,
+    pub least_score: Option<f64>,
+    pub score_above: Option<f64>,
     pub multi_label: bool,
     pub class_agnostic: bool,
     pub most_candidates: usize,
@@ -129,7 +129,7 @@ impl Sizes {
             ("scores", boxes.saturating_mul(classes), images.scores.dtype().size()),
             (noun, candidates.max(1), Record::Candidate.bytes(rules.comparison)?),
             ("boxes", boxes, shape_bytes),
-            ("scores that could pass", passing.saturating_add(1), lists::NARROW.bytes()),
+            ("scores that could pass", passing.saturating_add(1), SortEntry::of(images.scores.dtype()).bytes()),
             ("places for what is kept", width.saturating_add(1), report::BYTES_PER_PLACE),
         ];
         let mut images_at_once = (SORTED_AT_ONCE / passing.max(1)).max(1);
@@ -161,6 +161,11 @@ impl Images {
 
     fn count(&self) -> usize {
         self.batch().iter().product()
+    }
+
+    /// The boxes, or something of no axes to fill their binding.
+    fn given(&self, launcher: &Launcher) -> Result<View> {
+        if let Shapes::Boxes(boxes) = &self.shapes { Ok(boxes.clone()) } else { unused(launcher, DType::F32) }
     }
 
     /// The same, with each view replaced.
@@ -198,13 +203,13 @@ pub fn check_limits(launcher: &Launcher, images: &Images, rules: &Rules) -> Resu
 pub fn suppress(launcher: &mut Launcher, images: &Images, rules: &Rules) -> Result<Results> {
     let sizes = Sizes::new(launcher, images, rules)?;
     if images.count() <= sizes.images_at_once || sizes.boxes == 0 {
-        return suppress_together(launcher, images, rules, sizes).map(|(results, _)| results);
+        return suppress_together(launcher, images, rules, sizes, None);
     }
     let whole = Results::allocate(launcher, images.batch(), sizes.width as usize)?;
     let mut done = 0;
     for (origin, shape) in Layout::contiguous(images.batch()).blocks(sizes.images_at_once) {
         let part = images.try_map(|view| Ok(view.with_layout(view.layout().block(&origin, &shape))))?;
-        suppress_together(launcher, &part, rules, sizes)?.0.copy_into(launcher, &whole, done)?;
+        suppress_together(launcher, &part, rules, sizes, None)?.copy_into(launcher, &whole, done)?;
         done += part.count();
     }
     Ok(whole)
@@ -213,16 +218,22 @@ pub fn suppress(launcher: &mut Launcher, images: &Images, rules: &Rules) -> Resu
 /// For one image. It also gives each box's best score and class.
 pub fn suppress_one(launcher: &mut Launcher, image: &Images, rules: &Rules) -> Result<(Results, Best)> {
     let sizes = Sizes::new(launcher, image, rules)?;
-    suppress_together(launcher, image, rules, sizes)
+    let best = Best::allocate(launcher, image.boxes(), image.scores.dtype())?;
+    Ok((suppress_together(launcher, image, rules, sizes, Some(&best))?, best))
 }
 
-fn suppress_together(launcher: &mut Launcher, images: &Images, rules: &Rules, sizes: Sizes) -> Result<(Results, Best)> {
-    let best = Best::allocate(launcher, &images.scores.shape()[..=images.batch().len()])?;
+fn suppress_together(
+    launcher: &mut Launcher,
+    images: &Images,
+    rules: &Rules,
+    sizes: Sizes,
+    best: Option<&Best>,
+) -> Result<Results> {
     if images.scores.len() == 0 {
-        return Ok((Results::of_nothing(launcher, images.batch(), sizes.width as usize)?, best));
+        return Results::of_nothing(launcher, images.batch(), sizes.width as usize);
     }
     let images = &images.try_map(|view| elementwise::within_one_page(launcher, view))?;
-    let ranked = select::passing(launcher, images, rules, sizes, &best)?.sorted(launcher, sizes.candidates)?;
+    let ranked = select::passing(launcher, images, rules, sizes, best)?.sorted(launcher, sizes.candidates)?;
     let survivors = greedy::survivors(launcher, images, rules, sizes, &ranked)?;
-    Ok((report::results(launcher, images.batch(), sizes, &ranked, &survivors)?, best))
+    report::results(launcher, images, sizes, &ranked, &survivors)
 }

@@ -1,10 +1,9 @@
 //! The padded results.
 
-use super::Sizes;
 use super::lists::ImageLists;
+use super::{Images, Sizes};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
-use crate::plan::Space;
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Layout, Result};
 
@@ -14,8 +13,9 @@ const PLACE_WORK: u64 = 512;
 
 call! {
     struct NmsReport {
-        bindings: ranked, survivors, results;
-        arguments: first_workgroup, end_workgroup, tiles, ranked_room, room, classes, images, width;
+        bindings: scores, ranked, survivors, results;
+        arguments: first_workgroup, end_workgroup, tiles, ranked_room, ranked_words, room, classes, box_stride,
+            class_stride, images, width;
     }
 }
 
@@ -65,15 +65,17 @@ impl Results {
 /// They share one storage, as a device may have too few bindings for one kernel to write four.
 pub(super) fn results(
     launcher: &mut Launcher,
-    batch: &[usize],
+    given: &Images,
     Sizes { classes, width, .. }: Sizes,
     ranked: &ImageLists,
     survivors: &ImageLists,
 ) -> Result<Results> {
+    let (batch, scores) = (given.batch(), &given.scores);
     let (images, shape) = (ranked.images as usize, &[batch, &[width as usize]].concat());
     let (places, tiles) = (images * width as usize, (width + 1).div_ceil(WORKGROUP_SIZE));
     let results = &launcher.allocate(&[5 * places + 2 * images], DType::U32)?;
-    ranked.each_tile(launcher, &Space::default(), (tiles, PLACE_WORK), |range| NmsReport {
+    ranked.each_tile(launcher, &given.space_of(scores), (tiles, PLACE_WORK), |range| NmsReport {
+        scores,
         ranked: &ranked.records,
         survivors: &survivors.records,
         results,
@@ -81,8 +83,11 @@ pub(super) fn results(
         end_workgroup: range.end,
         tiles,
         ranked_room: ranked.room,
+        ranked_words: ranked.words(),
         room: survivors.room,
         classes,
+        box_stride: given.stride_of(scores, 0),
+        class_stride: given.stride_of(scores, 1),
         images: ranked.images,
         width,
     })?;

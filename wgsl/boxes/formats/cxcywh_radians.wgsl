@@ -1,0 +1,5 @@
+// The centre, the size, and an angle in radians from x toward y.
+
+fn box_radians(angle: vec2u) -> vec2u {
+    return angle;
+}
