@@ -29,8 +29,8 @@ struct Options {
     /// The .npy file to write.
     #[arg(short, long)]
     output: PathBuf,
-    /// How both files write their boxes: xyxy, xywh, cxcywh, or for rotated ones cxcywh_radians (as in mmcv) or
-    /// cxcywh_degrees (as in torchvision)
+    /// How both files write their boxes: xyxy, xywh, cxcywh, or for rotated ones `cxcywh_radians` (as in mmcv) or
+    /// `cxcywh_degrees` (as in torchvision)
     /// [default: xyxy].
     #[arg(long)]
     format: Option<BoxFormat>,

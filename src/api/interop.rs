@@ -162,7 +162,8 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
 ///
 /// Whatever the library is asked to do with the recording's tensors before that submission comes before the encoded
 /// work, even if it is asked after this call. To keep that order, such work is from now on submitted before `eval`
-/// returns. A result that has never been computed gives [`Error::NotRun`] until then. This call submits nothing, unless some that was queued since [`Gpu::record`] is still waiting.
+/// returns. A result that has never been computed gives [`Error::NotRun`] until then. This call submits nothing, unless
+/// some that was queued since [`Gpu::record`] is still waiting.
 ///
 /// ```
 /// use stridewise::interop::{self, wgpu};

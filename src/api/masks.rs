@@ -1,9 +1,8 @@
 //! Overlaps of masks, such as those of instance segmentation.
 //!
-//! Masks are bools or integers of shape `[..., N, H, W]`, in which anything but zero is inside. They may be tensors of any
-//! layout, or expressions such as `logits.gt(0)`. [`overlaps`] compares every pair of two sets.
-//! For non-maximum suppression of masks, give its result to
-//! [`boxes::nms_from_overlaps`](crate::boxes::nms_from_overlaps):
+//! Masks are bools or integers of shape `[..., N, H, W]`, in which anything but zero is inside. They may be tensors of
+//! any layout, or expressions such as `logits.gt(0)`. [`overlaps`] compares every pair of two sets. For non-maximum
+//! suppression of masks, give its result to [`boxes::nms_from_overlaps`](crate::boxes::nms_from_overlaps):
 //!
 //! ```
 //! # let gpu = stridewise::Gpu::new()?;

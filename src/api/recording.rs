@@ -49,9 +49,9 @@ impl Gpu {
     /// After any of these, no tensor has changed.
     ///
     /// - The error that the closure returns. Inside it, a read, an upload, a wait or work on another `Gpu` gives
-    ///   [`Error::NotRecordable`](crate::Error::NotRecordable), of kind [`ErrorKind::Argument`]. So does sharing its
-    ///   work with another thread, which would not be recorded: that thread may not use a tensor that the closure writes,
-    ///   nor the closure one that the thread makes meanwhile.
+    ///   [`Error::NotRecordable`](crate::Error::NotRecordable), of kind [`ErrorKind::Argument`]. Another thread's
+    ///   work is not recorded. So it is the same error for that thread to use a tensor that the closure writes, or for
+    ///   the closure to use one that the thread makes meanwhile.
     /// - [`ErrorKind::Size`] if it makes more than 65,536 dispatches.
     /// - [`ErrorKind::Device`] if a wrapped buffer has been destroyed, or the device is lost.
     pub fn record<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Recording<T>> {

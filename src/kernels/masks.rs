@@ -75,8 +75,8 @@ pub fn counts(launcher: &mut Launcher, first: &View, second: &View) -> Result<Vi
     Ok(counts.clone())
 }
 
-/// Packs masks that follow each other from number `first_mask` on. If they lie across pages they are halved, until they are
-/// few enough to copy.
+/// Packs masks that follow each other from number `first_mask` on. If they lie across pages they are halved, until they
+/// are few enough to copy.
 fn pack(launcher: &mut Launcher, masks: &View, first_mask: usize, packed: &View) -> Result<()> {
     let (leading, pixels) = masks.shape().split_at(masks.rank() - 2);
     let (count, length) = (leading.iter().product::<usize>(), pixels[0] * pixels[1]);

@@ -56,7 +56,8 @@ pub(crate) use call;
 
 /// The grids of the indirect dispatches that share out a line of workgroups.
 pub(crate) struct Grids {
-    /// `u32` `[dispatches, 3]`, for a kernel to fill with `(count, 1, 1)`: how many of each one's first workgroups start.
+    /// `u32` `[dispatches, 3]`, for a kernel to fill with `(count, 1, 1)`: how many of each one's first workgroups
+    /// start.
     pub counts: View,
     /// The workgroups of each dispatch but the last.
     pub share: u32,

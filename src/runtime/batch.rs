@@ -142,8 +142,8 @@ impl Batch {
         self.load.commands.is_empty() && self.load.uploads.is_empty()
     }
 
-    /// Whether so much more work can join it. Closing a batch only once it is full would let a pass grow to nearly twice
-    /// the work that is meant to keep it clear of a watchdog.
+    /// Whether so much more work can join it. Closing a batch only once it is full would let a pass grow to nearly
+    /// twice the work that is meant to keep it clear of a watchdog.
     pub fn has_room_for(&self, work: u64) -> bool {
         self.load.commands.is_empty() || self.load.work + work <= self.pace.batch_work
     }

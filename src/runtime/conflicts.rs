@@ -1,8 +1,8 @@
 //! Notices when a recording's closure shares its work with another thread.
 //!
-//! Only the closure's own thread is recorded. A step on another would run once, at once, and never with the recording. So
-//! while the closure runs, a storage that it writes is used by nothing else, and it uses none that is made elsewhere. Any
-//! thread may still read or write the inputs that were there before.
+//! Only the closure's own thread is recorded. A step on another would run once, at once, and never with the recording.
+//! So while the closure runs, a storage that it writes is used by nothing else, and it uses none that is made
+//! elsewhere. Any thread may still read or write the inputs that were there before.
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
@@ -48,8 +48,8 @@ impl Storage {
         Ok(())
     }
 
-    /// Notes a use by a recording. Fails if this storage has been made since that began, or is to be written and has been
-    /// used since.
+    /// Notes a use by a recording. Fails if this storage has been made since that began, or is to be written and has
+    /// been used since.
     pub(super) fn note_recorded_use(&self, Unfinished(recording): &Unfinished, is_written: bool) -> Result<()> {
         let mut uses = self.uses.lock();
         if uses.made_at >= **recording || (is_written && uses.last_used_at >= **recording) {

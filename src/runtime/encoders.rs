@@ -1,4 +1,5 @@
-//! The application's encoders that hold recorded work: when they are submitted, and how many passes they have until then.
+//! The application's encoders that hold recorded work: when they are submitted, and how many passes they have until
+//! then.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -7,8 +8,8 @@ use super::Runtime;
 use super::gate::Gated;
 use crate::types::{Error, Result};
 
-/// Metal loses the device when 4,096 command buffers have been made and not submitted. wgpu makes two for a pass and one
-/// for an encoder, so this leaves a quarter of them for other work.
+/// Metal loses the device when 4,096 command buffers have been made and not submitted. wgpu makes two for a pass and
+/// one for an encoder, so this leaves a quarter of them for other work.
 const MOST_UNSUBMITTED_PASSES: u64 = 1024;
 
 #[derive(Default)]
@@ -42,11 +43,12 @@ impl Runtime {
         Ok(passes)
     }
 
-    /// Has `callback` called inside the `Queue::submit` that takes the encoder, or dropped with an encoder that none takes.
+    /// Has `callback` called inside the `Queue::submit` that takes the encoder, or dropped with an encoder that none
+    /// takes.
     ///
     /// wgpu has a callback only for the end of the work, which is too late: a result may be used as soon as it is
-    /// submitted. But it can be asked to map a buffer at that moment, and if the buffer is mapped already, it answers at
-    /// once and raises no error.
+    /// submitted. But it can be asked to map a buffer at that moment, and if the buffer is mapped already, it answers
+    /// at once and raises no error.
     pub(super) fn on_submit(
         &self,
         encoder: &wgpu::CommandEncoder,

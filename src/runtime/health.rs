@@ -12,8 +12,8 @@ pub(crate) struct Health {
     fault: Option<Box<Error>>,
     /// On the kernels in doubt that the contents depend on.
     doubts: Vec<Verdict>,
-    /// Set until a run of the recording that is to fill it has been queued, or submitted in an encoder. Each encoder that
-    /// holds such a run until then holds a clone.
+    /// Set until a run of the recording that is to fill it has been queued, or submitted in an encoder. Each encoder
+    /// that holds such a run until then holds a clone.
     first_run: Option<Arc<()>>,
 }
 
@@ -31,7 +31,8 @@ impl Health {
 }
 
 impl Storage {
-    /// Comes before any use outside a recording. Fails if the contents are unknown, or an unfinished recording writes them.
+    /// Comes before any use outside a recording. Fails if the contents are unknown, or an unfinished recording writes
+    /// them.
     pub fn check(&self) -> Result<()> {
         self.check_contents().and_then(|()| self.note_use())
     }
@@ -69,7 +70,8 @@ impl Storage {
         }
     }
 
-    /// Notes that an encoder is to fill it. If its contents are not good already, this gives what the encoder must hold.
+    /// Notes that an encoder is to fill it. If its contents are not good already, this gives what the encoder must
+    /// hold.
     pub(super) fn expect_encoded_run(&self) -> Option<Arc<()>> {
         let mut health = self.health.lock();
         if health.fault.is_some() || !health.doubts.iter().all(Verdict::is_cleared) {

@@ -70,8 +70,8 @@ pub(crate) enum Usage {
     Staging,
     /// Anything in a recording. It counts as a tensor does, but the buffer is always a new one.
     Recorded,
-    /// The grids of indirect dispatches. Few calls need such a buffer, and a few devices cannot make one, so it is apart
-    /// from the pool's.
+    /// The grids of indirect dispatches. Few calls need such a buffer, and a few devices cannot make one, so it is
+    /// apart from the pool's.
     Grids,
 }
 

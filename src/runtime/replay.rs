@@ -200,7 +200,8 @@ impl Replay {
 
 /// For a recording whose encoder has just been submitted. Each storage comes with whether it is made, and written.
 ///
-/// An input may have been left to an encoder that was not submitted before this one. What is written from it is spoiled.
+/// An input may have been left to an encoder that was not submitted before this one. What is written from it is
+/// spoiled.
 fn note_submission(storages: &[(Weak<Storage>, bool, bool)]) {
     let living = || storages.iter().filter_map(|(storage, made, written)| Some((storage.upgrade()?, *made, *written)));
     match living().filter(|(_, is_made, _)| !is_made).try_for_each(|(input, ..)| input.check_contents()) {

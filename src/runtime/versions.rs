@@ -52,8 +52,9 @@ impl Submission for wgpu::SubmissionIndex {
 
 /// Whether waiting must be done by polling.
 ///
-/// wgpu 30's Metal backend reports a lost device if a wait begins while another thread's submission has cleared the list
-/// of pending command buffers and has yet to add its own. That thread may be the application's, so no lock would help.
+/// wgpu 30's Metal backend reports a lost device if a wait begins while another thread's submission has cleared the
+/// list of pending command buffers and has yet to add its own. That thread may be the application's, so no lock would
+/// help.
 pub(super) fn must_poll(adapter: &AdapterInfo) -> bool {
     fn is_of_wgpu_30<S: Submission>(_: fn(&wgpu::Queue) -> S) -> bool {
         S::IS_OF_WGPU_30

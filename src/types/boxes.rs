@@ -48,8 +48,8 @@ named_enum! {
         /// An overlap of two is within 2e-6 times their longest side over their shortest, and within 1e-4 while that
         /// ratio is below 10^10.
         CxcywhRadians = "cxcywh_radians",
-        /// A rotated box as in torchvision, whose angle is in degrees and turns the other way: anticlockwise on a screen.
-        /// It is as accurate as [`CxcywhRadians`](Self::CxcywhRadians), and not in [`ALL`](Self::ALL) either.
+        /// A rotated box as in torchvision, whose angle is in degrees and turns the other way: anticlockwise on a
+        /// screen. It is as accurate as [`CxcywhRadians`](Self::CxcywhRadians), and not in [`ALL`](Self::ALL) either.
         CxcywhDegrees = "cxcywh_degrees",
     }
 }

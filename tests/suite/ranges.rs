@@ -116,6 +116,8 @@ fn bad_arguments_are_refused() {
     refused(gpu().arange(0, 1, 1e-300, DType::F32), ErrorKind::Size, "arange");
     refused(gpu().arange(i128::MIN, i128::MAX, 1, DType::F32), ErrorKind::Size, "arange");
     refused(gpu().arange(0, 300, 1, DType::U8), ErrorKind::Scalar, "299 does not fit in u8");
+    refused(gpu().arange(0, 300, 1, DType::BF16), ErrorKind::Scalar, "257 does not fit in bf16");
+    refused(gpu().arange(0.0, 3000.0, 1.0, DType::F16), ErrorKind::Scalar, "2049 does not fit in f16");
     refused(gpu().arange(-1, 3, 1, DType::U32), ErrorKind::Scalar, "-1 does not fit in u32");
     refused(gpu().arange(0, 3, 0.5, DType::I32), ErrorKind::DType, "unless its arguments are integers");
     refused(gpu().arange(0, 2, 1, DType::Bool), ErrorKind::DType, "bool");

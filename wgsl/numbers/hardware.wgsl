@@ -66,7 +66,8 @@ fn hardware_sub_product(sum: u32, a: u32, b: u32) -> u32 {
 // Cuts a term into three digits, for a binned sum. A rounder is 1.5 * 2^23 of its digit's units, and each unit is 2^-21
 // of the one before. Adding a rounder rounds what is left of the term to whole units, so each result is the bits of a
 // rounder plus a digit. Nothing else rounds. The last rounder is 6 of the middle units, so `last` is that rounder less
-// the middle digit. Each `abs` is a seal, as in `hardware_positive_horner`, so the rounders must have `params.zero` added.
+// the middle digit. Each `abs` is a seal, as in `hardware_positive_horner`, so the rounders must have `params.zero`
+// added.
 // Safe: callers pass a term of at most 2^20 units, and units from 2^-125 to 2^100. A term or a rest that is subnormal
 // has no digit then, whether or not it is flushed.
 fn hardware_digits(term: u32, rounders: vec3u) -> vec3u {

@@ -19,8 +19,8 @@ pub struct Detections {
     /// The indices of the kept boxes, as `i64` `[..., K]`, padded with -1. [`Tensor::take_along_axis`] gives its fill
     /// value for the padding.
     pub indices: Tensor,
-    /// Their [labels](Nms::labels), or else their classes, as `i64` `[..., K]`, padded with -1. Without labels, they are 0
-    /// for scores that have no axis of classes.
+    /// Their [labels](Nms::labels), or else their classes, as `i64` `[..., K]`, padded with -1. Without labels, they
+    /// are 0 for scores that have no axis of classes.
     pub classes: Tensor,
     /// Their scores, as `f32` `[..., K]`, padded with 0.
     pub scores: Tensor,
@@ -69,11 +69,11 @@ impl Detections {
 /// - [`ErrorKind::Shape`] if the boxes are not `[..., N, 4]`, or the scores or the labels do not have the same leading
 ///   axes.
 /// - [`ErrorKind::DType`] as for [`nms`](super::nms()).
-/// - [`ErrorKind::Argument`] if the threshold is above 1, it or a bound on the scores is NaN, multi-label is set along with labels, or
-///   the overlap is aligned or has options that [`overlaps`](super::overlaps()) refuses.
+/// - [`ErrorKind::Argument`] if the threshold is above 1, it or a bound on the scores is NaN, multi-label is set along
+///   with labels, or the overlap is aligned or has options that [`overlaps`](super::overlaps()) refuses.
 /// - [`ErrorKind::Size`] if one image passes the limits of [`nms`](super::nms()), or one binding cannot hold 20 bytes
-///   for each of its K places. With multi-label, those limits count its candidates, and 8 bytes for each score (12 if of 64 bits), and
-///   allow 16,000 classes.
+///   for each of its K places. With multi-label, those limits count its candidates, and 8 bytes for each score (12 if
+///   of 64 bits), and allow 16,000 classes.
 /// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detections> {
     let op = "nms_batch";

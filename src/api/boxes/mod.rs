@@ -12,9 +12,9 @@
 //! default the four numbers are two corners; [`BoxFormat`] has the other formats. Rotated boxes are `[..., N, 5]`, in
 //! the format [`BoxFormat::CxcywhRadians`] or [`BoxFormat::CxcywhDegrees`]. Wherever these pages say 4, they have 5.
 //!
-//! The arithmetic is in `f32`, or in `f64` if either set of boxes is `f64` or has integers of 32 or 64 bits. Each step rounds once, so the intersection over
-//! union (IoU) of upright boxes has the bits of torchvision's on a CPU. Boxes that do not meet have an IoU of 0, also
-//! flat or reversed ones. A coordinate that is not finite gives NaN.
+//! The arithmetic is in `f32`, or in `f64` if either set of boxes is `f64` or has integers of 32 or 64 bits. Each step
+//! rounds once, so the intersection over union (IoU) of upright boxes has the bits of torchvision's on a CPU. Boxes
+//! that do not meet have an IoU of 0, also flat or reversed ones. A coordinate that is not finite gives NaN.
 //!
 //! ```
 //! use stridewise::boxes::{self, Overlap};

@@ -17,8 +17,8 @@ use crate::types::{DType, Error, Result};
 pub struct Scored {
     /// Each box's score, or the highest of its classes' scores, as `f32` `[N]`.
     pub scores: Tensor,
-    /// Each box's [label](Nms::labels), or else the first class that has that score, as `i64` `[N]`. Without labels, it is
-    /// 0 for scores of shape `[N]`.
+    /// Each box's [label](Nms::labels), or else the first class that has that score, as `i64` `[N]`. Without labels, it
+    /// is 0 for scores of shape `[N]`.
     pub classes: Tensor,
 }
 
@@ -35,9 +35,9 @@ pub struct Kept {
 /// Drops the duplicates among one image's boxes, by non-maximum suppression, and gives the indices of the rest.
 ///
 /// It goes through `boxes` `[N, 4]` from the best score down, and drops each that overlaps a kept one of its class too
-/// much. `scores` is `[N]`, or `[N, classes]` for each box to have its best class. They are ranked in their own type, and
-/// ties go to the lower index. A box whose score is NaN, or that has a number that is not finite, is padding: it is never
-/// kept, and drops nothing.
+/// much. `scores` is `[N]`, or `[N, classes]` for each box to have its best class. They are ranked in their own type,
+/// and ties go to the lower index. A box whose score is NaN, or that has a number that is not finite, is padding: it is
+/// never kept, and drops nothing.
 ///
 /// It waits for the device, to read how many were kept; [`nms_into`] and [`nms_batch`](super::nms_batch) do not. It
 /// takes about 100 bytes a box, and time in proportion to the boxes that pass times those kept of their label.
@@ -56,8 +56,8 @@ pub struct Kept {
 /// - [`ErrorKind::Shape`] if the boxes are not `[N, 4]`, or the scores or the labels do not go with them.
 /// - [`ErrorKind::DType`] if the boxes or the scores are complex, the labels are floats or complex, or
 ///   [`Overlap::dtype`](super::Overlap::dtype) is not a real float type.
-/// - [`ErrorKind::Argument`] if the threshold is above 1, it or a bound on the scores is NaN, multi-label is set, or the overlap is
-///   aligned or has options that [`overlaps`](super::overlaps()) refuses. Also inside
+/// - [`ErrorKind::Argument`] if the threshold is above 1, it or a bound on the scores is NaN, multi-label is set, or
+///   the overlap is aligned or has options that [`overlaps`](super::overlaps()) refuses. Also inside
 ///   [`Gpu::record`](crate::Gpu::record), and in a browser, where you must use [`nms_async`].
 /// - [`ErrorKind::Size`] for more than 8,192,000 boxes or 32,000 classes. Also unless
 ///   [one binding](crate::Limits::binding_bytes) can hold each of these: the boxes as given, the scores by their

@@ -36,7 +36,8 @@ pub struct Nms {
 
 impl Nms {
     /// Starts the options, so that a box is dropped if its IoU with a kept one is above `threshold`. An equal IoU
-    /// stays. It is at most 1, except for [`nms_from_overlaps`](super::nms_from_overlaps). There is no bound yet on the scores, or on how many are kept.
+    /// stays. It is at most 1, except for [`nms_from_overlaps`](super::nms_from_overlaps). There is no bound yet on the
+    /// scores, or on how many are kept.
     pub fn new(threshold: f64) -> Self {
         Self {
             threshold,

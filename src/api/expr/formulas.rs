@@ -13,7 +13,8 @@ macro_rules! formulas {
         ///
         /// **Types:** Real floats keep their type, and integers and bools become `f32`.
         ///
-        /// **Accuracy:** Each step rounds in `f32`, or in `f64` for `f64`. A result of 16 bits is rounded once, at the end.
+        /// **Accuracy:** Each step rounds in `f32`, or in `f64` for `f64`. A result of 16 bits is rounded once, at the
+        /// end.
         ///
         /// ```
         /// # use stridewise::Axes;
@@ -27,11 +28,11 @@ macro_rules! formulas {
         /// # Errors
         /// As [`sum`](Self::sum). [`Expr::eval`] also gives [`ErrorKind::DType`] for `c64`.
         pub fn softmax(self: $receiver, axis: impl Into<Axes>) -> Expr {
-            along("softmax", self.into(), axis.into(), Rows::softmax)
+            along("softmax", self.into(), axis.into(), WideRows::softmax)
         }
 
-        /// The logarithm of the [`softmax`](Self::softmax), which stays accurate where that vanishes. A row that is wholly
-        /// masked gives minus infinity. It has the same types and rounding.
+        /// The logarithm of the [`softmax`](Self::softmax), which stays accurate where that vanishes. A row that is
+        /// wholly masked gives minus infinity. It has the same types and rounding.
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;
@@ -43,11 +44,11 @@ macro_rules! formulas {
         /// # Errors
         /// As [`softmax`](Self::softmax).
         pub fn log_softmax(self: $receiver, axis: impl Into<Axes>) -> Expr {
-            along("log_softmax", self.into(), axis.into(), Rows::log_softmax)
+            along("log_softmax", self.into(), axis.into(), WideRows::log_softmax)
         }
 
-        /// The logarithm of the sum of `exp(x)` along some [`Axes`], without overflow. A plus infinity gives infinity. No
-        /// terms, or only minus infinities, give minus infinity. It has the types and the rounding of
+        /// The logarithm of the sum of `exp(x)` along some [`Axes`], without overflow. A plus infinity gives infinity.
+        /// No terms, or only minus infinities, give minus infinity. It has the types and the rounding of
         /// [`softmax`](Self::softmax).
         ///
         /// ```
@@ -60,17 +61,17 @@ macro_rules! formulas {
         /// # Errors
         /// As [`softmax`](Self::softmax).
         pub fn logsumexp(self: $receiver, axes: impl Into<Axes>) -> Expr {
-            along("logsumexp", self.into(), axes.into(), Rows::logsumexp)
+            along("logsumexp", self.into(), axes.into(), WideRows::logsumexp)
         }
 
-        /// The variance along some [`Axes`]: the sum of the squared distances from the mean, over the number of terms less
-        /// `correction`. That is 0 for a whole population, as NumPy assumes, or 1 for a sample, as PyTorch does. The
-        /// result is NaN unless there are more terms than `correction`.
+        /// The variance along some [`Axes`]: the sum of the squared distances from the mean, over the number of terms
+        /// less `correction`. That is 0 for a whole population, as NumPy assumes, or 1 for a sample, as PyTorch does.
+        /// The result is NaN unless there are more terms than `correction`.
         ///
         /// **Types:** Real floats keep their type. Integers, bools and `c64` give `f32`.
         ///
-        /// **Accuracy:** It rounds as [`softmax`](Self::softmax) does. The mean comes off before anything is squared, so a
-        /// large one does not swamp the spread. The result is infinite if the sum of the squares overflows.
+        /// **Accuracy:** It rounds as [`softmax`](Self::softmax) does. The mean comes off before anything is squared,
+        /// so only its rounding adds to the spread. The squares have the range of those of [`norm`](Self::norm).
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;
@@ -86,8 +87,8 @@ macro_rules! formulas {
             along("var", self.into(), axes.into(), |rows| Ok(rows.variance(correction)))
         }
 
-        /// The standard deviation along some [`Axes`]: the square root of the variance, taken before that is rounded to 16
-        /// bits. It has the `correction`, the types and the accuracy of [`var`](Self::var).
+        /// The standard deviation along some [`Axes`]: the square root of the variance, taken before that is rounded to
+        /// 16 bits. It has the `correction`, the types and the accuracy of [`var`](Self::var).
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;
@@ -106,8 +107,9 @@ macro_rules! formulas {
         ///
         /// **Types:** Real floats keep their type. Integers, bools and `c64` give `f32`.
         ///
-        /// **Accuracy:** It rounds as [`softmax`](Self::softmax) does. So the squares have the range of `f32` or `f64`, as in
-        /// NumPy and PyTorch, and the result is infinite if their sum overflows.
+        /// **Accuracy:** It rounds as [`softmax`](Self::softmax) does. So the squares have the range of `f32` or `f64`,
+        /// as in NumPy and PyTorch, and the result is infinite if their sum overflows. In `f32`, elements below 1e-19
+        /// lose digits.
         ///
         /// ```
         /// # use stridewise::f16;
@@ -126,8 +128,8 @@ macro_rules! formulas {
         /// The dot product with `other` along some [`Axes`] of the shape that the two broadcast to. A complex `self` is
         /// conjugated first, as in NumPy.
         ///
-        /// **Types:** The operands [promote](DType::promote) to one type. Floats and `c64` keep it, and integers and bools
-        /// become `f32`.
+        /// **Types:** The operands [promote](DType::promote) to one type. Floats and `c64` keep it, and integers and
+        /// bools become `f32`.
         ///
         /// **Accuracy:** Each product is rounded to `f32`, or to `f64` for `f64`, and they are added as in
         /// [`sum`](Self::sum). A result of 16 bits is rounded from that total.
@@ -140,8 +142,8 @@ macro_rules! formulas {
         /// ```
         ///
         /// # Errors
-        /// As [`sum`](Self::sum). [`Expr::eval`] also gives [`ErrorKind::Shape`] if the shapes do not broadcast together,
-        /// and [`ErrorKind::DType`] for `f64` with `c64`.
+        /// As [`sum`](Self::sum). [`Expr::eval`] also gives [`ErrorKind::Shape`] if the shapes do not broadcast
+        /// together, and [`ErrorKind::DType`] for `f64` with `c64`.
         pub fn vecdot(self: $receiver, other: impl Into<Expr>, axes: impl Into<Axes>) -> Expr {
             Expr::build(|| {
                 vecdot([self.into(), other.into()], axes.into()).map_err(|error| error.during("vecdot"))?.term()
@@ -149,8 +151,8 @@ macro_rules! formulas {
         }
 
         /// Layer normalisation along some [`Axes`]: `(x - mean) / sqrt(variance + epsilon)`, with no correction of the
-        /// variance. It has no weights or bias; multiply and add afterwards. If a square overflows, its row is NaN. It has
-        /// the types and the rounding of [`softmax`](Self::softmax).
+        /// variance. It has no weights or bias; multiply and add afterwards. If a square overflows, its row is NaN. It
+        /// has the types and the rounding of [`softmax`](Self::softmax).
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;
@@ -160,8 +162,8 @@ macro_rules! formulas {
         /// ```
         ///
         /// # Errors
-        /// As [`softmax`](Self::softmax). [`Expr::eval`] also gives [`ErrorKind::Argument`] if `epsilon` is negative or not
-        /// finite.
+        /// As [`softmax`](Self::softmax). [`Expr::eval`] also gives [`ErrorKind::Argument`] if `epsilon` is negative or
+        /// not finite.
         pub fn layer_norm(self: $receiver, axes: impl Into<Axes>, epsilon: f64) -> Expr {
             along("layer_norm", self.into(), axes.into(), |rows| rows.normalised(rows.centred(), epsilon))
         }
@@ -195,7 +197,7 @@ impl Expr {
 }
 
 /// A formula's operand. A row is the terms of one result, however many axes they lie along.
-struct Rows {
+struct WideRows {
     op: &'static str,
     /// In the type that the formula is computed in.
     wide: Expr,
@@ -207,13 +209,13 @@ struct Rows {
 }
 
 /// Computes a formula in 32 bits or more, and rounds it once.
-fn along(op: &'static str, operand: Expr, axes: Axes, formula: impl FnOnce(Rows) -> Result<Expr>) -> Expr {
+fn along(op: &'static str, operand: Expr, axes: Axes, formula: impl FnOnce(WideRows) -> Result<Expr>) -> Expr {
     Expr::build(|| {
         let (dtype, shape) = (operand.dtype()?, operand.shape()?);
         let reduction = axes.clone().resolve(op, ReduceOp::Sum, shape)?;
         let (length, drops_axes) = (reduction.axes.only_in(shape).iter().product(), !reduction.dropped.is_empty());
         let (wide, kept) = (operand.cast(widened(dtype)), Axes::kept(axes.clone()));
-        narrowed(formula(Rows { op, wide, axes, kept, drops_axes, length })?, dtype).term()
+        narrowed(formula(WideRows { op, wide, axes, kept, drops_axes, length })?, dtype).term()
     })
 }
 
@@ -236,7 +238,7 @@ fn vecdot([own, other]: [Expr; 2], axes: Axes) -> Result<Expr> {
     Ok(narrowed(products.sum(axes), common))
 }
 
-impl Rows {
+impl WideRows {
     fn real_type(&self) -> Result<DType> {
         let dtype = self.wide.dtype()?;
         if dtype.kind() == Kind::Complex { Err(Error::unsupported(self.op, dtype)) } else { Ok(dtype) }
@@ -249,8 +251,8 @@ impl Rows {
         Ok(if self.length == 0 { 0.into() } else { self.wide.clone().max(self.kept.clone()).clamp(-most, most) })
     }
 
-    /// The shifted rows, their powers, and each row's total of those. The highest element's power is 1, so only a row that
-    /// is wholly masked has less. It gets 1 too, and so stays as it is.
+    /// The shifted rows, their powers, and each row's total of those. The highest element's power is 1, so only a row
+    /// that is wholly masked has less. It gets 1 too, and so stays as it is.
     fn powers(&self) -> Result<[Expr; 3]> {
         let shifted = &self.wide - self.shift()?;
         let powers = shifted.clone().exp();

@@ -69,8 +69,8 @@ impl Gpu {
     /// - [`ErrorKind::Argument`] if `step` is zero, an argument is not a finite real number, or `stop - start`
     ///   overflows `f64`.
     /// - [`ErrorKind::DType`] if `dtype` is `bool`, or is an integer type while an argument is a float.
-    /// - [`ErrorKind::Scalar`] if the arguments are integers, and `dtype` is an integer type or a 16-bit float that
-    ///   does not hold all the numbers, or no 64-bit integer type does.
+    /// - [`ErrorKind::Scalar`] if the arguments are whole numbers, and `dtype` is an integer type or a 16-bit float
+    ///   that does not hold all the numbers, or no 64-bit integer type does.
     /// - [`ErrorKind::Size`] if their size in bytes overflows `isize`.
     pub fn arange(
         &self,
@@ -93,6 +93,9 @@ impl Gpu {
                 }
                 _ if dtype.kind() == Kind::Integer => {
                     Err(Error::Unsupported { op: "arange", dtype, advice: " unless its arguments are integers" })
+                }
+                _ if dtype.is_half() && [start, stop, step].iter().all(|number| number.fract() == 0.0) => {
+                    self.whole_range(start as i128, stop as i128, step as i128, dtype)
                 }
                 _ => {
                     let steps = distance("arange", start, stop)? / step;

@@ -51,7 +51,8 @@ struct Seen {
     first: u32,
 }
 
-// An entry whose index is the class. It is LAST_ENTRY for NaN, which would otherwise sort first, and past the last class.
+// An entry whose index is the class. It is LAST_ENTRY for NaN, which would otherwise sort first, and past the last
+// class.
 fn score_at(start: u32, label: u32) -> Entry {
     let args = params.args;
     let entry = entry_of(load_scores_u64(start + min(label, args.classes - 1u) * args.class_stride), label);

@@ -32,14 +32,15 @@ fn home_at(at: u32) -> u32 {
     return select(candidates[at].label.x / WORKGROUP_SIZE * params.args.is_grouped, NOTHING, candidates[at].rank == NOTHING);
 }
 
-// For a sweep's workgroup: the image, and the tile. All the images' first tiles come first, so that those in use do too.
+// For a sweep's workgroup: the image, and the tile. All the images' first tiles come first, so that those in use do
+// too.
 fn swept_tile(number: u32) -> vec2u {
     let later = divide(number, params.args.images);
     return vec2u(number - later * params.args.images, params.args.settled + later);
 }
 
-// The home of the group whose newest survivors a tile must meet, or NOTHING. It is that of the tile's first candidate: any
-// other group has its home here, and so has had this tile settled.
+// The home of the group whose newest survivors a tile must meet, or NOTHING. It is that of the tile's first candidate:
+// any other group has its home here, and so has had this tile settled.
 fn group_to_sweep(tile: vec2u) -> u32 {
     let args = params.args;
     let home = home_at(tile.x * args.room + tile.y * WORKGROUP_SIZE);

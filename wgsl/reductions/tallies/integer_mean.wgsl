@@ -40,8 +40,8 @@ fn integer_mean_conclude(tally: IntegerMeanTally, traits: Traits) -> vec2u {
     let size = total_normalised(tally.total);
     let count = real64_normalise(vec2u(params.args.count_low, params.args.count_high), 63);
     let divisor = wide_right(count.significand, 2u);
-    // The division takes the total's top 62 bits, and brings down zeros in place of the next 30. Those are far below the
-    // divisor, so putting them back adds at most 1 to the quotient.
+    // The division takes the total's top 62 bits, and brings down zeros in place of the next 30. Those are far below
+    // the divisor, so putting them back adds at most 1 to the quotient.
     let division = wide_long_divide(wide_right(size.bits.zw, 2u), divisor, 30u);
     let remainder = wide_increment(division.remainder, ((size.bits.z & 3u) << 28u) | (size.bits.y >> 4u));
     let quotient = division.quotient.x + u32(!wide_below(remainder, divisor));

@@ -1,29 +1,16 @@
-//! The greedy choice among ranked candidates. `wgsl/boxes/nms/rivals.wgsl` says what a group is.
-//!
-//! It goes in rounds. In each, one workgroup settles a group's next few tiles, and then the whole device drops the later
-//! candidates that the new survivors suppress. If few may be kept, there is no such sweep, and a round is so long that
-//! one is usually enough.
-//!
-//! The rounds are queued for the worst case, in which every candidate survives. So that they cost little otherwise, a
-//! large sweep is an indirect dispatch, which starts no workgroup unless there are new survivors.
-
-use std::ops::Range;
+//! The greedy choice among ranked candidates: it groups and loads them, and [`super::rounds`] settles them.
+//! `wgsl/boxes/nms/rivals.wgsl` says what a group is.
 
 use super::lists::{ImageLists, NARROW};
-use super::{Images, Rules, Shapes, Sizes, unused};
-use crate::kernels::boxes::{PREPARE_WORK, pair_work};
+use super::{Images, Rules, Sizes, unused};
+use crate::kernels::boxes::PREPARE_WORK;
 use crate::launch::{Launcher, View, call};
-use crate::plan::Space;
 use crate::shader::{Record, SortEntry};
-use crate::types::tuning::{FEW_KEPT, GROUPED_ROUND, LONE_ROUND, PAIRS_IN_A_ROUND, WORKGROUP_SIZE as TILE};
-use crate::types::{Comparison, DType, Precision, Result};
+use crate::types::tuning::{FEW_KEPT, WORKGROUP_SIZE as TILE};
+use crate::types::{Comparison, DType, Result};
 
 /// Loading a label and storing it.
 const LABEL_WORK: u64 = 512;
-/// Looking whether a tile has new survivors to meet.
-const LOOK_WORK: u64 = 256;
-/// A dispatch takes about as long with one workgroup as with this many, even on a small GPU.
-const FEWEST_WORKGROUPS: u32 = 32;
 /// With multi-label, a class has at most one candidate for each box. If all together can have so many times more, groups
 /// spare more rounds than they cost.
 const GROUPED_FROM_CLASSES: u32 = 8;
@@ -44,50 +31,17 @@ call! {
     }
 }
 
-call! {
-    struct NmsSettle {
-        bindings: clashes, candidates, survivors, progress;
-        arguments: first_workgroup, end_workgroup, tiles, groups, room, settled, steps, are_swept, most_kept, is_grouped,
-            needs_contact, inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
-        variant: comparison: Comparison;
-    }
-}
-
-call! {
-    struct NmsGrids {
-        bindings: candidates, progress, grids;
-        arguments: first_workgroup, end_workgroup, swept, share, images, room, settled, groups, most_kept, is_grouped;
-        variant: comparison: Comparison;
-    }
-}
-
-call! {
-    struct NmsSweep {
-        bindings: clashes, candidates, survivors, progress;
-        arguments: first_workgroup, end_workgroup, images, room, settled, groups, most_kept, is_grouped, needs_contact,
-            inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
-        variant: comparison: Comparison;
-    }
-}
-
-struct Rounds {
-    /// The tiles that a group settles in each.
-    steps: u32,
-    /// Whether a sweep follows each. If not, a tile meets all the survivors of its group when its turn comes.
-    are_swept: bool,
-}
-
-struct Greedy<'a> {
-    images: &'a Images,
-    rules: &'a Rules,
-    sizes: Sizes,
-    ranked: &'a ImageLists,
+pub(super) struct Greedy<'a> {
+    pub images: &'a Images,
+    pub rules: &'a Rules,
+    pub sizes: Sizes,
+    pub ranked: &'a ImageLists,
     /// Whether a candidate's label is its class.
-    by_class: bool,
+    pub by_class: bool,
     /// Whether the candidates are sorted by label.
-    is_grouped: bool,
+    pub is_grouped: bool,
     /// In each image.
-    tiles: u32,
+    pub tiles: u32,
 }
 
 /// In the order of their ranks.
@@ -162,143 +116,5 @@ impl Greedy<'_> {
             comparison,
         })?;
         Ok(candidates)
-    }
-
-    fn settle(&self, launcher: &mut Launcher, candidates: &View, survivors: &ImageLists) -> Result<()> {
-        let (&Self { images, rules, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
-        // A group's last label must be able to fill the result, after the others have kept up to a tile.
-        let (groups, most_kept) = if self.is_grouped { (tiles, self.sizes.kept + TILE) } else { (1, self.sizes.kept) };
-        let longest_label = if self.by_class { self.sizes.boxes } else { ranked.room };
-        let longest_group = if self.is_grouped { tiles.min(longest_label.div_ceil(TILE) + 1) } else { tiles };
-        let Rounds { steps, are_swept } = self.rounds(launcher, most_kept);
-        let steps = steps.min(longest_group);
-        let rivals = if are_swept { (steps * TILE).min(most_kept + TILE) } else { most_kept + TILE };
-        let tile_work = pair_work(comparison) * u64::from(rivals);
-
-        let (clashes, from_matrix) = &match &images.shapes {
-            Shapes::Boxes(_) => (unused(launcher, DType::Bool)?, false),
-            Shapes::Clashes(clashes) => (clashes.clone(), true),
-        };
-        let (space, [row_stride, column_stride]) =
-            (&images.space_of(clashes), [0, 1].map(|axis| images.stride_of(clashes, axis)));
-        let inset = rules.inset();
-        let [needs_contact, from_matrix, is_grouped] = [inset.is_some(), *from_matrix, self.is_grouped].map(u32::from);
-        let inset = inset.unwrap_or(0.0).to_bits();
-        let ([threshold_low, threshold_high], room) = (rules.threshold_words(), ranked.room);
-        let progress = &launcher.allocate(&[ranked.images as usize, groups as usize, 3], DType::U32)?;
-        let swept_after =
-            |settled: u32| if are_swept && settled < longest_group { tiles - settled } else { 0 } * ranked.images;
-        let is_indirect = swept_after(steps) >= launcher.indirect_from;
-        let grids = is_indirect.then(|| launcher.allocate_grids(swept_after(steps), tile_work)).transpose()?;
-        for settled in (0..longest_group).step_by(steps as usize) {
-            let swept = if settled > 0 { swept_after(settled) } else { 0 };
-            let sweep = |range: Range<u32>| NmsSweep {
-                clashes,
-                candidates,
-                survivors: &survivors.records,
-                progress,
-                first_workgroup: range.start,
-                end_workgroup: range.end,
-                images: ranked.images,
-                room,
-                settled,
-                groups,
-                most_kept,
-                is_grouped,
-                needs_contact,
-                inset,
-                threshold_low,
-                threshold_high,
-                from_matrix,
-                row_stride,
-                column_stride,
-                comparison,
-            };
-            if let Some(grids) = grids.as_ref().filter(|_| swept >= launcher.indirect_from) {
-                let look = |range: Range<u32>| NmsGrids {
-                    candidates,
-                    progress,
-                    grids: &grids.counts,
-                    first_workgroup: range.start,
-                    end_workgroup: range.end,
-                    swept,
-                    share: grids.share,
-                    images: ranked.images,
-                    room,
-                    settled,
-                    groups,
-                    most_kept,
-                    is_grouped,
-                    comparison,
-                };
-                let work = LOOK_WORK * u64::from(grids.share.div_ceil(TILE));
-                launcher.groups(look, &Space::default(), swept.div_ceil(grids.share), work)?;
-                launcher.indirect_groups(sweep, space, swept, grids)?;
-            } else {
-                launcher.groups(sweep, space, swept, tile_work)?;
-            }
-
-            // At first, groups share the tiles out among them. Later, round after round could outlast a watchdog on a few
-            // workgroups, so the idle device counts as work too.
-            let workgroups = (tiles - 1).checked_div(settled).map_or(groups, |unfinished| unfinished.min(groups));
-            let tiles_each = match settled {
-                0 if self.is_grouped => 1,
-                0 => steps,
-                _ => steps * FEWEST_WORKGROUPS.div_ceil(ranked.images * workgroups),
-            };
-            ranked.each_tile(launcher, space, (workgroups, tile_work * u64::from(tiles_each)), |range| NmsSettle {
-                clashes,
-                candidates,
-                survivors: &survivors.records,
-                progress,
-                first_workgroup: range.start,
-                end_workgroup: range.end,
-                tiles: workgroups,
-                groups,
-                room,
-                settled,
-                steps,
-                are_swept: are_swept.into(),
-                most_kept,
-                is_grouped,
-                needs_contact,
-                inset,
-                threshold_low,
-                threshold_high,
-                from_matrix,
-                row_stride,
-                column_stride,
-                comparison,
-            })?;
-        }
-        Ok(())
-    }
-
-    /// A round must be within one workgroup's time and loops even if every pair is close, and none suppresses.
-    fn rounds(&self, launcher: &Launcher, most_kept: u32) -> Rounds {
-        let comparison = self.rules.comparison;
-        // Upright boxes in `f64` have a loop in each division and each pair of sums. An IoU takes 19 turns, or 28 with an
-        // offset, which is within what `PAIRS_IN_A_ROUND` leaves spare.
-        let turns_for_a_pair = match comparison.precision {
-            Precision::F64 if !comparison.measure.is_a_share() => 80,
-            Precision::F64 if !comparison.format.is_rotated() => 26,
-            _ => 1,
-        };
-        let in_time = launcher.dispatch_work / pair_work(comparison) / u64::from(TILE);
-        let pairs = in_time.min((PAIRS_IN_A_ROUND / turns_for_a_pair).into()) as u32;
-        let keeps_few = self.sizes.kept <= FEW_KEPT;
-        if keeps_few && !self.is_grouped && pairs >= most_kept + TILE {
-            return Rounds { steps: pairs / (most_kept + TILE), are_swept: false };
-        }
-        let pairs_up_to = |steps: u32| (0..steps).map(|step| (step * TILE).min(most_kept) + TILE).sum::<u32>();
-        let longest = if keeps_few {
-            pairs
-        } else if self.is_grouped {
-            GROUPED_ROUND
-        } else {
-            LONE_ROUND
-        };
-        let steps = (1..=longest / TILE).take_while(|&steps| pairs_up_to(steps) <= pairs).last().unwrap_or(1);
-        Rounds { steps, are_swept: true }
     }
 }

@@ -12,6 +12,7 @@
 mod greedy;
 mod lists;
 mod report;
+mod rounds;
 mod select;
 
 pub use report::Results;

@@ -22,8 +22,8 @@ call! {
     }
 }
 
-/// For one image, each box's highest score and the first class that has it. They share one storage, as a device may have
-/// no binding to spare.
+/// For one image, each box's highest score and the first class that has it. They share one storage, as a device may
+/// have no binding to spare.
 pub struct Best {
     words: View,
     /// In their own type.
@@ -106,8 +106,8 @@ fn passing_range(rules: &Rules, dtype: DType) -> Result<(i128, i128)> {
     Ok((least.max(lowest).max(above.map_or(lowest, |above| above.saturating_add(1))), highest))
 }
 
-/// A bound's place among the numbers of a type, which have consecutive ones. It is rounded to a float type as an operand of
-/// a comparison is. For integers it is made `whole` on the side that changes no comparison.
+/// A bound's place among the numbers of a type, which have consecutive ones. It is rounded to a float type as an
+/// operand of a comparison is. For integers it is made `whole` on the side that changes no comparison.
 fn ordinal(bound: f64, dtype: DType, whole: fn(f64) -> f64) -> Result<i128> {
     if dtype.kind() != Kind::Float {
         return Ok(whole(bound) as i128);
