@@ -156,6 +156,9 @@ impl Kernel {
             let stops: Vec<_> = unfinished.map(|fibre| fibre.resume(()).as_yield()).collect();
             if stops.iter().any(|&stop| stop != stops[0]) {
                 FAULT.set(Some("the threads of a workgroup did not meet at one barrier".into()));
+                // Those that went on could wait for the others for ever, as they may on a GPU.
+                // SAFETY: a fibre's stack has only plain data, so nothing needs dropping.
+                fibres.iter_mut().for_each(|fibre| unsafe { fibre.force_reset() });
             }
         }
         STACKS.with_borrow_mut(|stacks| stacks.extend(fibres.into_iter().map(Coroutine::into_stack)));
