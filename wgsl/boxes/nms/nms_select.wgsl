@@ -45,35 +45,42 @@ fn load_given_f64(at: u32) -> vec2u { return vec2u(given[at * 2u], given[at * 2u
 
 // What a thread has seen of its box's scores.
 struct Seen {
-    best: Entry,
+    best: vec2u,
+    best_class: u32,
     // Of the classes whose scores pass.
     count: u32,
     first: u32,
 }
 
-// An entry whose index is the class. It is LAST_ENTRY for NaN, which would otherwise sort first, and past the last
-// class.
-fn score_at(start: u32, label: u32) -> Entry {
-    let args = params.args;
-    let entry = entry_of(load_scores_u64(start + min(label, args.classes - 1u) * args.class_stride), label);
-    let is_nan = precedes(entry, entry_of(vec2u(args.highest_low, args.highest_high), 0u));
-    return entry_select(entry, LAST_ENTRY, is_nan | (label >= args.classes));
+// The bits that a key has.
+const KEY_MASK = vec2u(~0u, ~0u * (KEY_WORDS - 1u));
+
+// How far a score sorts after the highest that there is. NaN sorts before that, so it wraps to past the lowest.
+fn key_of(bits: vec2u) -> vec2u {
+    let highest = entry_of(vec2u(params.args.highest_low, params.args.highest_high), 0u);
+    return u64_sub(entry_key(entry_of(bits, 0u)), entry_key(highest)) & KEY_MASK;
 }
 
-// An equal score passes by its lower index.
-fn passes(score: Entry) -> bool {
-    return precedes(score, entry_of(vec2u(params.args.least_low, params.args.least_high), NOTHING));
+// Past the last class, it is that one's again.
+fn key_at(start: u32, label: u32) -> vec2u {
+    return key_of(load_scores_u64(start + min(label, params.args.classes - 1u) * params.args.class_stride));
 }
 
-fn see(seen: Seen, score: Entry) -> Seen {
-    let best = entry_select(seen.best, score, precedes(score, seen.best));
-    return Seen(best, seen.count + u32(passes(score)), select(seen.first, entry_index(score), seen.count == 0u));
+fn passes(key: vec2u) -> bool {
+    return !wide_below(key_of(vec2u(params.args.least_low, params.args.least_high)), key);
+}
+
+fn see(seen: Seen, key: vec2u, label: u32) -> Seen {
+    let is_best = wide_below(key, seen.best);
+    let count = seen.count + u32(passes(key) & (label < params.args.classes));
+    let first = select(seen.first, label, seen.count == 0u);
+    return Seen(select(seen.best, key, is_best), select(seen.best_class, label, is_best), count, first);
 }
 
 // Their loads overlap.
 fn see_four(seen: Seen, start: u32, labels: vec4u) -> Seen {
-    let two = see(see(seen, score_at(start, labels.x)), score_at(start, labels.y));
-    return see(see(two, score_at(start, labels.z)), score_at(start, labels.w));
+    let two = see(see(seen, key_at(start, labels.x), labels.x), key_at(start, labels.y), labels.y);
+    return see(see(two, key_at(start, labels.z), labels.z), key_at(start, labels.w), labels.w);
 }
 
 fn is_finite_at(start: u32, number: u32) -> bool {
@@ -89,8 +96,7 @@ fn is_finite_box(start: u32) -> bool {
     return all(four) & is_finite_at(start, params.args.numbers - 1u);
 }
 
-fn store_best(start: u32, box: u32, score: Entry) {
-    let label = select(entry_index(score), 0u, entry_index(score) == NOTHING);
+fn store_best(start: u32, box: u32, label: u32) {
     let bits = load_scores_u64(start + label * params.args.class_stride);
     best[2u * box] = label;
     best[2u * box + 1u] = 0u;
@@ -100,10 +106,9 @@ fn store_best(start: u32, box: u32, score: Entry) {
     best[at] = bits.x;
 }
 
-fn put(at: u32, box: u32, score: Entry) {
-    let key = entry_key(score);
+fn put(at: u32, box: u32, label: u32, key: vec2u) {
     let first = at * (KEY_WORDS + 1u);
-    atomicStore(&passing[first], box * params.args.classes + entry_index(score));
+    atomicStore(&passing[first], box * params.args.classes + label);
     atomicStore(&passing[first + 1u], key.x);
     if KEY_WORDS == 2u {
         atomicStore(&passing[first + 2u], key.y);
@@ -119,12 +124,12 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         return;
     }
     let starts = locate(tile.image, 0u, 0u).xy + box * vec2u(args.box_stride, args.given_box_stride);
-    var seen = Seen(LAST_ENTRY, 0u, 0u);
+    var seen = Seen(KEY_MASK, 0u, 0u, 0u);
     for (var label = 0u; label < args.classes; label += 4u) {
         seen = see_four(seen, starts.x, label + vec4u(0u, 1u, 2u, 3u));
     }
     if args.wants_best != 0u {
-        store_best(starts.x, box, seen.best);
+        store_best(starts.x, box, seen.best_class);
     }
     if seen.count * args.can_pass == 0u || !is_finite_box(starts.y) {
         return;
@@ -134,14 +139,14 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let count = select(1u, seen.count, args.multi_label != 0u);
     var at = list + atomicAdd(&passing[(list + args.room) * (KEY_WORDS + 1u)], count);
     if count == 1u {
-        put(at, box, seen.best);
+        put(at, box, seen.best_class, seen.best);
         return;
     }
     let end = at + count;
     for (var label = seen.first; at < end && label < args.classes; label++) {
-        let score = score_at(starts.x, label);
-        if passes(score) {
-            put(at, box, score);
+        let key = key_at(starts.x, label);
+        if passes(key) {
+            put(at, box, label, key);
             at++;
         }
     }

@@ -131,14 +131,11 @@ impl Greedy<'_> {
                 launcher.groups(sweep, space, swept, tile_work)?;
             }
 
-            // At first, groups share the tiles out among them. Later, round after round could outlast a watchdog on a
-            // few workgroups, so the idle device counts as work too.
             let workgroups = (tiles - 1).checked_div(settled).map_or(groups, |unfinished| unfinished.min(groups));
-            let tiles_each = match settled {
-                0 if self.is_grouped => 1,
-                0 => steps,
-                _ => steps * FEWEST_WORKGROUPS.div_ceil(ranked.images * workgroups),
-            };
+            // Groups share the tiles out among them. Round after round could outlast a watchdog on a few workgroups, so
+            // the idle device counts as work too.
+            let idling = if settled == 0 { 1 } else { FEWEST_WORKGROUPS.div_ceil(ranked.images * groups) };
+            let tiles_each = idling * if self.is_grouped { tiles.div_ceil(workgroups) } else { steps };
             ranked.each_tile(launcher, space, (workgroups, tile_work * u64::from(tiles_each)), |range| NmsSettle {
                 clashes,
                 candidates,
