@@ -111,7 +111,8 @@ pub const LONE_ROUND: u32 = 1024;
 pub const GROUPED_ROUND: u32 = 2048;
 
 /// The workgroups from which a sweep of NMS is an indirect dispatch, which starts only those that have work. That takes
-/// two more dispatches, one of them wgpu's check of the grid, and about as long as starting this many in vain.
+/// two more dispatches, one of them wgpu's check of the grid. It is an estimate of how many could start in vain in that
+/// time; no other value has been compared.
 pub const INDIRECT_FROM: u32 = 4096;
 
 /// The same on a software adapter. On lavapipe, a workgroup that ends at once takes 50 to 140 µs.

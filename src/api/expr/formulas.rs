@@ -201,9 +201,7 @@ struct WideRows {
     op: &'static str,
     /// In the type that the formula is computed in.
     wide: Expr,
-    /// As the caller gave them, and as a reduction needs them if it is to broadcast against the rows.
     axes: Axes,
-    kept: Axes,
     drops_axes: bool,
     length: usize,
 }
@@ -214,13 +212,9 @@ fn along(op: &'static str, operand: Expr, axes: Axes, formula: impl FnOnce(WideR
         let (dtype, shape) = (operand.dtype()?, operand.shape()?);
         let reduction = axes.clone().resolve(op, ReduceOp::Sum, shape)?;
         let (length, drops_axes) = (reduction.axes.only_in(shape).iter().product(), !reduction.dropped.is_empty());
-        let (wide, kept) = (operand.cast(widened(dtype)), Axes::kept(axes.clone()));
-        narrowed(formula(WideRows { op, wide, axes, kept, drops_axes, length })?, dtype).term()
+        let wide = operand.cast(dtype.promote(DType::F32)?);
+        narrowed(formula(WideRows { op, wide, axes, drops_axes, length })?, dtype).term()
     })
-}
-
-fn widened(dtype: DType) -> DType {
-    if matches!(dtype, DType::F64 | DType::C64) { dtype } else { DType::F32 }
 }
 
 fn narrowed(result: Expr, operands: DType) -> Expr {
@@ -233,12 +227,18 @@ fn squared_size(x: Expr) -> Expr {
 
 fn vecdot([own, other]: [Expr; 2], axes: Axes) -> Result<Expr> {
     let common = typing::common_type(&[own.as_term()?, other.as_term()?])?;
-    let products = own.cast(widened(common)).conj() * other.cast(widened(common));
+    let wide = common.promote(DType::F32)?;
+    let products = own.cast(wide).conj() * other.cast(wide);
     axes.clone().resolve("vecdot", ReduceOp::Sum, products.shape()?)?;
     Ok(narrowed(products.sum(axes), common))
 }
 
 impl WideRows {
+    /// For a reduction that is to broadcast against the rows.
+    fn kept(&self) -> Axes {
+        Axes::kept(self.axes.clone())
+    }
+
     fn real_type(&self) -> Result<DType> {
         let dtype = self.wide.dtype()?;
         if dtype.kind() == Kind::Complex { Err(Error::unsupported(self.op, dtype)) } else { Ok(dtype) }
@@ -248,7 +248,7 @@ impl WideRows {
     /// An infinite one would turn itself into NaN.
     fn shift(&self) -> Result<Expr> {
         let most = if self.real_type()? == DType::F64 { f64::MAX } else { f32::MAX.into() };
-        Ok(if self.length == 0 { 0.into() } else { self.wide.clone().max(self.kept.clone()).clamp(-most, most) })
+        Ok(if self.length == 0 { 0.into() } else { self.wide.clone().max(self.kept()).clamp(-most, most) })
     }
 
     /// The shifted rows, their powers, and each row's total of those. The highest element's power is 1, so only a row
@@ -256,7 +256,7 @@ impl WideRows {
     fn powers(&self) -> Result<[Expr; 3]> {
         let shifted = &self.wide - self.shift()?;
         let powers = shifted.clone().exp();
-        let total = powers.clone().sum(self.kept.clone()).maximum(1);
+        let total = powers.clone().sum(self.kept()).maximum(1);
         Ok([shifted, powers, nan_if_infinite(total)])
     }
 
@@ -270,13 +270,13 @@ impl WideRows {
 
     fn logsumexp(self) -> Result<Expr> {
         let shift = self.shift()?;
-        let each = (&self.wide - &shift).exp().sum(self.kept).log() + shift;
+        let each = (&self.wide - &shift).exp().sum(self.kept()).log() + shift;
         // Each of the axes now has one element, so this only drops them.
         Ok(if self.drops_axes { each.max(self.axes) } else { each })
     }
 
     fn centred(&self) -> Expr {
-        &self.wide - self.wide.clone().mean(self.kept.clone())
+        &self.wide - self.wide.clone().mean(self.kept())
     }
 
     fn variance(&self, correction: usize) -> Expr {
@@ -291,7 +291,7 @@ impl WideRows {
             let reason = format!("epsilon must be finite and 0 or more, not {epsilon}");
             return Err(Error::Argument { op: self.op, reason });
         }
-        let mean_square = rows.clone().square().mean(self.kept.clone()) + epsilon;
+        let mean_square = rows.clone().square().mean(self.kept()) + epsilon;
         Ok(rows * nan_if_infinite(mean_square).rsqrt())
     }
 }

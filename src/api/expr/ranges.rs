@@ -155,8 +155,10 @@ impl Gpu {
             return Err(Error::ScalarRange { value: Scalar::Int(outside), dtype: counted_as });
         }
         // The numbers all differ, so this ends within the 2^16 that such a type has.
-        let numbers = (0..length).map(|index| start + step * index as i128);
-        if let Some(rounded) = numbers.take_while(|_| dtype.is_half()).find(|&number| !half_holds(dtype, number)) {
+        let mut numbers = (0..length).map(|index| start + step * index as i128);
+        if dtype.is_half()
+            && let Some(rounded) = numbers.find(|&number| !half_holds(dtype, number))
+        {
             return Err(Error::ScalarRange { value: Scalar::Int(rounded), dtype });
         }
         // The results fit, so it does not matter that the step and the products wrap.
