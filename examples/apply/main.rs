@@ -106,7 +106,7 @@ fn apply(operation: Operation, a: &Operand, b: &Operand) -> Result<Tensor> {
         }
         // Five columns are just as often an upright box and its score, so they are not taken as rotated unasked.
         (Operation::Boxes(_, format), Operand::File(a), _)
-            if BoxFormat::ALL.contains(format) && matches!(a.shape[..], [.., _, 5]) =>
+            if !format.is_rotated() && matches!(a.shape[..], [.., _, 5]) =>
         {
             return Err(format!(
                 "{format} boxes have 4 numbers, not 5; for rotated boxes, add --format cxcywh_radians or cxcywh_degrees"

@@ -39,23 +39,21 @@ named_enum! {
         Xywh = "xywh",
         /// `[x, y, width, height]`: the centre and the size, as in YOLO.
         Cxcywh = "cxcywh",
-    }
-    unlisted {
         /// A rotated box of five numbers, as in mmcv: the centre, the width, the height, and the angle of the width's
-        /// axis, in radians from x toward y, which is clockwise on a screen. It is not in [`ALL`](Self::ALL), which has
-        /// the formats of four numbers.
+        /// axis, in radians from x toward y, which is clockwise on a screen.
         ///
         /// An overlap of two is within 2e-6 times their longest side over their shortest, and within 1e-4 while that
         /// ratio is below 10^10.
         CxcywhRadians = "cxcywh_radians",
         /// A rotated box as in torchvision, whose angle is in degrees and turns the other way: anticlockwise on a
-        /// screen. It is as accurate as [`CxcywhRadians`](Self::CxcywhRadians), and not in [`ALL`](Self::ALL) either.
+        /// screen. It is as accurate as [`CxcywhRadians`](Self::CxcywhRadians).
         CxcywhDegrees = "cxcywh_degrees",
     }
 }
 
 impl BoxFormat {
-    pub(crate) fn is_rotated(self) -> bool {
+    /// Whether a box has an angle, and so five numbers in place of four.
+    pub fn is_rotated(self) -> bool {
         matches!(self, Self::CxcywhRadians | Self::CxcywhDegrees)
     }
 

@@ -1,28 +1,22 @@
 //! Enums that can be listed, printed and parsed by name.
 
 macro_rules! named_enum {
-    (
-        $(#[$meta:meta])* pub enum $enum:ident: $what:literal { $($(#[$doc:meta])* $variant:ident = $name:expr,)* }
-        // Variants that a released program could not handle if it found them in `ALL`.
-        $(unlisted { $($(#[$other_doc:meta])* $other:ident = $other_name:expr,)* })?
-    ) => {
+    ($(#[$meta:meta])* pub enum $enum:ident: $what:literal { $($(#[$doc:meta])* $variant:ident = $name:expr,)* }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum $enum {
             $($(#[$doc])* $variant,)*
-            $($($(#[$other_doc])* $other,)*)?
         }
 
         impl $enum {
-            /// Every variant in the order of declaration, except any whose own documentation says that it is left out.
+            /// Every variant, in the order of declaration.
             pub const ALL: &'static [Self] = &[$(Self::$variant),*];
 
             /// The variant's lower-case name. It is what `{}` prints, and what [`str::parse`] reads back.
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
-                    $($(Self::$other => $other_name,)*)?
                 }
             }
         }
@@ -41,9 +35,8 @@ macro_rules! named_enum {
             /// # Errors
             /// [`ErrorKind::Argument`](crate::ErrorKind::Argument) for any other text. The message lists the names.
             fn from_str(name: &str) -> $crate::types::Result<Self> {
-                let every = [$(Self::$variant,)* $($(Self::$other,)*)?];
-                every.into_iter().find(|known| known.name() == name).ok_or_else(|| {
-                    let choices = every.map(Self::name).join(", ");
+                Self::ALL.iter().copied().find(|known| known.name() == name).ok_or_else(|| {
+                    let choices = [$($name),*].join(", ");
                     $crate::types::Error::UnknownName { what: $what, name: name.into(), choices }
                 })
             }

@@ -69,12 +69,7 @@ fn variants_in(script: Script, precision: Precision) -> Vec<Routine> {
     let typed: Vec<_> =
         signature.bindings.iter().filter_map(|declared| Some((declared.value?, declared.is_written))).collect();
     let comparisons: Vec<_> = (Measure::ALL.iter())
-        .flat_map(|&measure| {
-            BoxFormat::ALL
-                .iter()
-                .chain(&[BoxFormat::CxcywhRadians, BoxFormat::CxcywhDegrees])
-                .map(move |&format| (measure, format))
-        })
+        .flat_map(|&measure| BoxFormat::ALL.iter().map(move |&format| (measure, format)))
         .flat_map(|(measure, format)| [0, 1].map(|offset| Comparison { measure, format, offset, precision }))
         .filter(|&comparison| is_called_with(script, comparison))
         .map(|comparison| Some(comparison.into()))
