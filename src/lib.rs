@@ -32,7 +32,7 @@ pub use half::{bf16, f16};
 pub use launch::{Explanation, KernelPlan};
 pub use num_complex::Complex32;
 pub use plan::Traversal;
-pub use runtime::{AdapterInfo, Counters, KernelTime};
+pub use runtime::{AdapterInfo, AdapterKind, Counters, KernelTime};
 pub use types::{
     BinaryOp, DType, Element, Error, ErrorKind, Kind, Limits, MAX_RANK, Order, ReduceOp, Result, Scalar, UnaryOp,
     broadcast_shapes,

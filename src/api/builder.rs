@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::api::Gpu;
-use crate::runtime::{Runtime, Settings, Wait};
+use crate::runtime::{AdapterKind, Runtime, Settings, Wait};
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{Limits, Result};
@@ -37,6 +37,20 @@ impl GpuBuilder {
     /// ```
     pub fn limits(mut self, limits: Limits) -> Self {
         self.settings.limits = Some(limits);
+        self
+    }
+
+    /// Chooses kernels and submits work as for this kind of adapter, in place of the adapter's own kind. That changes
+    /// speed and never a result. It lets tests on a software adapter run the very kernels that a GPU gets.
+    ///
+    /// ```
+    /// # use stridewise::{AdapterKind, Gpu};
+    /// let gpu = Gpu::builder().tune_for(AdapterKind::Discrete).build()?;
+    /// assert_eq!((gpu.full([2], 3)? * 2).eval()?.to_vec::<i32>()?, [6, 6]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn tune_for(mut self, kind: AdapterKind) -> Self {
+        self.settings.tune_for = Some(kind);
         self
     }
 

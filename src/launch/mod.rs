@@ -21,7 +21,6 @@ pub(crate) use view::View;
 use crate::plan::{Grid, Space, Traversal};
 use crate::runtime::{Dispatch, Runtime, Steps, Storage, Usage, Wait};
 use crate::shader::KernelKey;
-use crate::types::tuning::{INDIRECT_FROM, SOFTWARE_INDIRECT_FROM, SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
 use crate::types::{DType, Error, Layout, Limits, Result, layout};
 
 /// Compiling and explaining allocate nothing, so this refuses a result that no device could hold.
@@ -72,9 +71,9 @@ impl Launcher {
             runtime: Arc::clone(runtime),
             op,
             mode,
-            dispatch_work: runtime.dispatch_work,
-            unroll_budget: if runtime.adapter.is_software { SOFTWARE_UNROLL_BUDGET } else { UNROLL_BUDGET },
-            indirect_from: if runtime.adapter.is_software { SOFTWARE_INDIRECT_FROM } else { INDIRECT_FROM },
+            dispatch_work: runtime.tuning.dispatch_work,
+            unroll_budget: runtime.tuning.unroll_budget,
+            indirect_from: runtime.tuning.indirect_from,
             usage: Usage::Tensor,
             dispatches: 0,
             explanation: Explanation::default(),

@@ -23,6 +23,7 @@ mod replay;
 mod scope;
 mod storage;
 mod submit;
+mod tuning;
 mod turn;
 mod upload;
 mod verdict;
@@ -44,11 +45,11 @@ pub use profiler::KernelTime;
 pub(crate) use recorder::refuse_while_recording;
 pub(crate) use replay::Replay;
 pub(crate) use storage::Storage;
+pub use tuning::AdapterKind;
+use tuning::Tuning;
 pub(crate) use wait::Wait;
 
-use crate::types::tuning::{
-    BATCH_WORK, CHUNKS_IN_FLIGHT, CHUNKS_PER_BUDGET, DISPATCH_WORK, SMALLEST_CHUNK, SOFTWARE_GL_WORK, TRANSFER_CHUNK,
-};
+use crate::types::tuning::{CHUNKS_IN_FLIGHT, CHUNKS_PER_BUDGET, SMALLEST_CHUNK, TRANSFER_CHUNK};
 use crate::types::{Error, Limits, Result};
 
 /// The memory that a [`Gpu`](crate::Gpu) holds now, and the work that it has done since it was made.
@@ -79,8 +80,7 @@ pub(crate) struct Runtime {
     pub queue: Gated<wgpu::Queue>,
     pub adapter: AdapterInfo,
     pub limits: Limits,
-    /// The most work in one dispatch.
-    pub dispatch_work: u64,
+    pub tuning: Tuning,
     /// Bytes in one chunk of a transfer.
     pub chunk_bytes: u64,
     /// Reached through [`Runtime::take_turn`].
@@ -118,10 +118,10 @@ impl Runtime {
         }
         let limits = open::usable_limits(&device.limits(), settings)?;
         let budget = settings.memory_budget.or_else(|| adapter.default_budget());
-        let dispatch_work = if gate.is_gl && adapter.is_software { SOFTWARE_GL_WORK } else { DISPATCH_WORK };
+        let tuning = Tuning::new(settings.tune_for.unwrap_or(adapter.kind()), adapter.backend);
         let chunk_bytes = chunk_bytes(&device, &limits, budget);
         let pace = batch::Pace {
-            batch_work: if adapter.shares_host_memory { dispatch_work } else { BATCH_WORK },
+            batch_work: tuning.batch_work,
             batch_staging: chunk_bytes,
             // A single transfer must not have to wait for itself.
             backlog_staging: budget
@@ -130,14 +130,17 @@ impl Runtime {
         let ((batch, progress), error) = scope::capture(&device, || {
             let profiler = settings.profile.then(|| profiler::Profiler::new(&device, &queue)).flatten();
             let batch = Mutex::new(batch::Batch::new(&device, pace, profiler));
-            (gate.around(Arc::new(batch)), gate.around(progress::Progress::if_needed(&device, &adapter)))
+            (
+                gate.around(Arc::new(batch)),
+                gate.around(tuning.checks_progress.then(|| progress::Progress::new(&device))),
+            )
         });
         if let Some(error) = error {
             return Err(Error::UnusableDevice { detail: scope::describe(&error) });
         }
         Ok(Self {
             limits,
-            dispatch_work,
+            tuning,
             chunk_bytes,
             batch,
             shared: gate.around(Mutex::default()),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Once;
 
-use super::Runtime;
+use super::{AdapterKind, Runtime};
 use crate::shader::{PARAMS_BYTES, WORKGROUP_BYTES};
 use crate::types::tuning::{PIPELINES, WORKGROUP_SIZE};
 use crate::types::{Error, Limits, Result};
@@ -11,6 +11,7 @@ use crate::types::{Error, Limits, Result};
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub limits: Option<Limits>,
+    pub tune_for: Option<AdapterKind>,
     pub memory_budget: Option<u64>,
     pub pool_bytes: Option<u64>,
     pub pipelines: usize,
@@ -19,7 +20,14 @@ pub(crate) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { limits: None, memory_budget: None, pool_bytes: None, pipelines: PIPELINES, profile: false }
+        Self {
+            limits: None,
+            tune_for: None,
+            memory_budget: None,
+            pool_bytes: None,
+            pipelines: PIPELINES,
+            profile: false,
+        }
     }
 }
 
@@ -49,6 +57,14 @@ impl AdapterInfo {
             driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
             is_software: info.device_type == wgpu::DeviceType::Cpu,
             shares_host_memory: matches!(info.device_type, wgpu::DeviceType::Cpu | wgpu::DeviceType::IntegratedGpu),
+        }
+    }
+
+    pub(super) fn kind(&self) -> AdapterKind {
+        match self {
+            Self { is_software: true, .. } => AdapterKind::Software,
+            Self { shares_host_memory: true, .. } => AdapterKind::Integrated,
+            _ => AdapterKind::Discrete,
         }
     }
 

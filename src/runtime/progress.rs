@@ -9,8 +9,8 @@ use wgpu::BufferUsages;
 
 use super::gate::Gated;
 use super::pipelines::create_pipeline;
+use super::scope;
 use super::verdict::Verdict;
-use super::{AdapterInfo, scope};
 use crate::shader::constants::RECEIPT_SLOTS;
 use crate::types::Result;
 
@@ -23,12 +23,6 @@ pub(super) struct Progress {
 }
 
 impl Progress {
-    /// Vulkan and DX12 report aborted work as a lost device, and are spared the cost. Their software adapters are
-    /// not, so that tests take the path that Metal does.
-    pub fn if_needed(device: &wgpu::Device, adapter: &AdapterInfo) -> Option<Self> {
-        (adapter.is_software || !["vulkan", "dx12"].contains(&adapter.backend)).then(|| Self::new(device))
-    }
-
     pub fn new(device: &wgpu::Device) -> Self {
         let name = "stridewise progress";
         let (label, usage) = (Some(name), BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);

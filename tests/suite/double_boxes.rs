@@ -50,7 +50,9 @@ fn measured(measure: Measure, a: &Corners, b: &Corners) -> f64 {
 #[test]
 fn every_measure_in_every_format() {
     let (a, b) = (far_boxes(37, 1), far_boxes(70, 2));
-    for (&measure, &format) in Measure::ALL.iter().zip(BoxFormat::ALL.iter().filter(|format| !format.is_rotated()).cycle()) {
+    for (&measure, &format) in
+        Measure::ALL.iter().zip(BoxFormat::ALL.iter().filter(|format| !format.is_rotated()).cycle())
+    {
         let (first, second, overlap) = (upload(&a, format), upload(&b, format), Overlap::new(measure).format(format));
         let wide = boxes::overlaps(&first, &second, overlap.dtype(DType::F64)).unwrap().to_vec::<f64>().unwrap();
         let most_error = if matches!(measure, Measure::Iou | Measure::Iof) { 0.0 } else { 1e-14 };
