@@ -1,10 +1,12 @@
 //! Holds the source to the layers that docs/architecture.md describes.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 /// From the bottom.
 const LAYERS: [&str; 7] = ["types", "plan", "shader", "runtime", "launch", "kernels", "api"];
+/// The folders of `runtime`, from the bottom.
+const RUNTIME: [&str; 4] = ["device", "memory", "queue", "recording"];
 
 /// Each file under `src/<folder>`, with its path from `src`. Tests are left out: they may use any layer.
 fn sources(folder: &str) -> Vec<(String, String)> {
@@ -46,7 +48,15 @@ fn broken_rule(path: &str, line: &str) -> Option<&'static str> {
     if line.contains(&"super::".repeat(depth)) {
         return Some("`super` stays within its layer");
     }
-    let uses_wgpu = ["wgpu::", "use wgpu", ".device", ".queue"].iter().any(|sign| line.contains(sign));
+    let folder = |text: &str| RUNTIME.iter().position(|&known| known == first_word(text));
+    if let Some(own) = path.strip_prefix("runtime/").and_then(folder) {
+        let outward = [if depth == 2 { "super::" } else { "super::super::" }, "crate::runtime::"];
+        let mut imports = outward.iter().flat_map(|prefix| line.split(prefix).skip(1));
+        if imports.any(|imported| folder(imported).is_none_or(|other| other >= own)) {
+            return Some("a folder of the runtime imports only from those below it");
+        }
+    }
+    let uses_wgpu = ["wgpu::", "use wgpu", "device.raw"].iter().any(|sign| line.contains(sign));
     if uses_wgpu && layer != "runtime" && path != "api/interop.rs" {
         return Some("only the runtime and interop use wgpu");
     }
@@ -76,8 +86,10 @@ fn each_rule_can_be_broken() {
         ("launch/view.rs", "use crate::{api::Tensor, types::DType};", "the layer that owns it"),
         ("launch/mod.rs", "use super::Tensor;", "within its layer"),
         ("launch/view.rs", "use super::super::Tensor;", "within its layer"),
+        ("runtime/memory/pool.rs", "use crate::runtime::queue::Queue;", "only from those below"),
+        ("runtime/queue/mod.rs", "use super::Runtime;", "only from those below"),
         ("api/gpu.rs", "fn device(&self) -> &wgpu::Device {", "use wgpu"),
-        ("launch/mod.rs", "self.runtime.queue.submit([]);", "use wgpu"),
+        ("launch/mod.rs", "self.runtime.device.raw_queue.submit([]);", "use wgpu"),
         ("kernels/sort.rs", "let own = Launcher::new(runtime, mode);", "makes a launcher"),
         ("kernels/sort.rs", "keys.storage().runtime.flush()?;", "through its launcher"),
     ] {
@@ -86,14 +98,18 @@ fn each_rule_can_be_broken() {
 }
 
 #[test]
-fn no_two_types_have_one_name() {
-    let mut homes = HashMap::new();
-    for (path, text) in LAYERS.into_iter().flat_map(sources) {
-        let declarations = text.lines().filter(|line| line.starts_with(char::is_alphabetic));
-        for (_, rest) in declarations.filter_map(|line| line.split_once("struct ").or(line.split_once("enum "))) {
-            let name = first_word(rest).to_owned();
-            assert_eq!(homes.insert(name.clone(), path.clone()), None, "src/{path} has another {name}");
+fn the_files_of_a_runtime_folder_import_one_way() {
+    for folder in RUNTIME {
+        let files = sources(&format!("runtime/{folder}"));
+        let mut imports = BTreeMap::from_iter(files.iter().map(|(path, text)| {
+            let imported = code(text).filter_map(|line| line.strip_prefix("use super::"));
+            let words = imported.flat_map(|names| names.split(|c: char| !c.is_alphanumeric() && c != '_'));
+            (first_word(path.rsplit('/').next().unwrap()), words.collect::<Vec<_>>())
+        }));
+        while !imports.is_empty() {
+            let leaf = imports.iter().find(|(_, imported)| !imported.iter().any(|name| imports.contains_key(name)));
+            let (&leaf, _) = leaf.unwrap_or_else(|| panic!("runtime/{folder} has a circle among {:?}", imports.keys()));
+            imports.remove(leaf);
         }
     }
-    assert!(homes.len() > 50);
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::api::Gpu;
-use crate::runtime::{AdapterKind, Runtime, Settings, Wait};
+use crate::runtime::{self, AdapterKind, Runtime, Settings, Wait};
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{Limits, Result};
@@ -131,6 +131,6 @@ impl GpuBuilder {
     /// # Errors
     /// As [`build`](Self::build), except that it works in a browser.
     pub async fn build_async(self) -> Result<Gpu> {
-        Ok(Gpu { runtime: Arc::new(Runtime::open(&self.settings).await?) })
+        Ok(Gpu { runtime: Arc::new(Runtime::new(runtime::open(&self.settings).await?, &self.settings)?) })
     }
 }

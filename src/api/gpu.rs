@@ -74,13 +74,13 @@ impl Gpu {
 
     /// Tells which adapter this is: its name, its backend and its driver.
     pub fn adapter(&self) -> &AdapterInfo {
-        &self.runtime.adapter
+        &self.runtime.device.adapter
     }
 
     /// The limits that work is cut to fit. They are the lower of the device's and those given to
     /// [`GpuBuilder::limits`], rounded as [`Limits`] says.
     pub fn limits(&self) -> Limits {
-        self.runtime.limits
+        self.runtime.device.limits
     }
 
     /// Uploads a slice as a new tensor of the given shape, with the type of its elements.
@@ -124,7 +124,7 @@ impl Gpu {
         layout::check_size(shape, dtype)?;
         super::tensor::check_bytes("tensor_from_bytes", shape, dtype, bytes.len())?;
         let tensor = self.allocate(shape, dtype)?;
-        self.runtime.upload(tensor.storage(), 0, bytes)?;
+        self.runtime.queue.upload(tensor.storage(), 0, bytes)?;
         Ok(tensor)
     }
 
@@ -203,7 +203,7 @@ impl Gpu {
     /// # Errors
     /// [`ErrorKind::Device`] if the submission fails or the device is lost.
     pub fn flush(&self) -> Result<()> {
-        self.runtime.flush()
+        self.runtime.queue.flush()
     }
 
     /// Submits the queued work, and tells without waiting whether all work has finished.
@@ -220,7 +220,7 @@ impl Gpu {
     /// # Errors
     /// As [`flush`](Self::flush).
     pub fn is_idle(&self) -> Result<bool> {
-        self.runtime.is_idle()
+        self.runtime.queue.is_idle()
     }
 
     /// Submits the queued work, and blocks until all work so far has run. A read waits by itself, so this is mostly for
@@ -277,7 +277,7 @@ impl Gpu {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn trim_pool(&self) {
-        self.runtime.trim_pool();
+        self.runtime.memory.trim();
     }
 
     /// Empties the cache of compiled kernels. Each is compiled again when it is next needed.
@@ -291,7 +291,7 @@ impl Gpu {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn trim_pipelines(&self) {
-        self.runtime.trim_pipelines();
+        self.runtime.device.trim_pipelines();
     }
 
     /// Waits for all work, and gives the time that each kernel has taken on the device since the last call, longest

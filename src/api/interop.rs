@@ -32,6 +32,7 @@ use std::sync::Arc;
 pub use wgpu;
 
 use crate::api::{Expr, Gpu, GpuBuilder, Recording, Tensor};
+use crate::launch::View;
 use crate::runtime::{Runtime, Storage, refuse_while_recording};
 #[cfg(doc)]
 use crate::types::ErrorKind;
@@ -56,17 +57,17 @@ use crate::types::{DType, Error, Layout, Result};
 ///   kernels need, or the builder's limits are too low.
 /// - [`ErrorKind::Argument`] if the queue is another device's.
 pub fn adopt(builder: GpuBuilder, device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Gpu> {
-    Ok(Gpu { runtime: Arc::new(Runtime::new(device.clone(), queue.clone(), &builder.settings)?) })
+    Ok(Gpu { runtime: Arc::new(Runtime::new((device.clone(), queue.clone()), &builder.settings)?) })
 }
 
 /// The wgpu device that a `Gpu` runs on, for making buffers and encoders that go with its tensors.
 pub fn device(gpu: &Gpu) -> &wgpu::Device {
-    &gpu.runtime.device
+    &gpu.runtime.device.raw
 }
 
 /// The wgpu queue that a `Gpu` submits to. Submit your own encoders to it, as the example of [`encode`] does.
 pub fn queue(gpu: &Gpu) -> &wgpu::Queue {
-    &gpu.runtime.queue
+    &gpu.runtime.device.raw_queue
 }
 
 /// Makes a tensor that views one of the application's buffers, with no copy.
@@ -110,9 +111,9 @@ pub fn wrap(
         return Err(Error::Argument { op: "wrap", reason });
     }
     let mut layout = Layout::checked("wrap", dtype, (shape.as_ref(), strides.as_ref(), offset), buffer.size() / 4 * 4)?;
-    let (storage, start) = Storage::wrap(&gpu.runtime, buffer);
+    let (storage, start) = Storage::wrap(&gpu.runtime.memory, buffer);
     layout.offset = layout.offset.wrapping_add(start as usize / dtype.size());
-    Ok(Tensor::new(storage, dtype, layout))
+    Ok(Tensor(View::new(&gpu.runtime, storage, dtype, layout)))
 }
 
 /// Submits queued work, and hands out the wgpu buffers that hold a tensor's storage, end to end.
@@ -141,16 +142,16 @@ pub fn wrap(
 pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
     refuse_while_recording("`interop::buffers`")?;
     let storage = tensor.storage();
-    storage.waive_first_run();
+    storage.health.waive_first_run();
     if !storage.is_shared() && storage.bytes > 0 {
         let slack = Layout {
             offset: storage.bytes as usize,
             ..Layout::contiguous(&[(storage.capacity() - storage.bytes) as usize])
         };
-        Expr::from(0).eval_into(&Tensor::new(Arc::clone(storage), DType::U8, slack))?;
+        Expr::from(0).eval_into(&Tensor(tensor.0.retyped(DType::U8, slack)))?;
     }
     let buffers = storage.share();
-    storage.runtime.flush()?;
+    tensor.runtime().queue.flush()?;
     storage.check()?;
     Ok(buffers)
 }
@@ -189,6 +190,7 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
 /// - [`ErrorKind::Size`] on Metal, if encoders that have not been submitted would hold more than 1,024 of the library's
 ///   passes.
 pub fn encode<T>(recording: &Recording<T>, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
+    refuse_while_recording("`interop::encode`")?;
     recording.replay.encode(encoder)
 }
 
@@ -197,5 +199,5 @@ pub fn encode<T>(recording: &Recording<T>, encoder: &mut wgpu::CommandEncoder) -
 /// After a failed write, every view of that storage gives the error until this is called, or until [`Tensor::write`]
 /// replaces all of it. This call changes no element.
 pub fn clear_fault(tensor: &Tensor) {
-    tensor.storage().clear_fault();
+    tensor.storage().health.clear();
 }

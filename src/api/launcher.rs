@@ -18,7 +18,7 @@ pub(super) fn launcher_for<'a>(
     views: impl IntoIterator<Item = &'a View>,
     mode: Mode,
 ) -> Result<Launcher> {
-    let mut runtimes = views.into_iter().map(|view| &view.storage().runtime);
+    let mut runtimes = views.into_iter().map(View::runtime);
     let first = runtimes.next().ok_or(Error::NoTensor)?;
     if runtimes.all(|other| Arc::ptr_eq(first, other)) {
         Ok(Launcher::new(first, op, mode))

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::api::Gpu;
-use crate::runtime::Replay;
+use crate::runtime::{Recorder, Replay};
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::Result;
@@ -55,8 +55,8 @@ impl Gpu {
     /// - [`ErrorKind::Size`] if it makes more than 65,536 dispatches.
     /// - [`ErrorKind::Device`] if a wrapped buffer has been destroyed, or the device is lost.
     pub fn record<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Recording<T>> {
-        let (replay, output) = self.runtime.record(work)?;
-        Ok(Recording { replay, output })
+        let (replay, output) = Recorder::record(&self.runtime.queue, work)?;
+        Ok(Recording { replay: Arc::new(replay), output })
     }
 }
 
@@ -82,7 +82,10 @@ impl<T> Recording<T> {
     ///   recording for another `Gpu`.
     /// - [`ErrorKind::Size`] if it takes the recording that it becomes part of past 65,536 dispatches.
     pub fn run(&self) -> Result<()> {
-        self.replay.run()
+        match Recorder::of(&self.replay.queue)? {
+            Some(outer) => outer.include(&self.replay),
+            None => self.replay.run(),
+        }
     }
 
     /// What the recorded closure returned. Each run overwrites a tensor that was made inside the closure. Before the

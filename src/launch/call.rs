@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Launcher, View};
 use crate::plan::{Grid, Space, Tiling, Traversal};
-use crate::runtime::{Dispatch, Page, Usage};
+use crate::runtime::{Dispatch, Page, Runtime};
 use crate::shader::{KernelKey, Params, Routine, Script, Signature, Variant};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Result};
@@ -91,7 +91,7 @@ impl Launcher {
     /// For up to this many workgroups, with unknown contents.
     pub fn allocate_grids(&self, groups: u32, work_each: u64) -> Result<Grids> {
         let share = self.most_groups(work_each).min(self.per_axis());
-        let counts = self.allocate_for(Usage::Grids, &[groups.div_ceil(share) as usize, 3], DType::U32)?;
+        let counts = self.allocate_with(&[groups.div_ceil(share) as usize, 3], DType::U32, Runtime::allocate_grids)?;
         Ok(Grids { counts, share, work_each })
     }
 

@@ -19,7 +19,7 @@ pub(crate) use overlaps::overlapping_pairs;
 pub(crate) use view::View;
 
 use crate::plan::{Grid, Space, Traversal};
-use crate::runtime::{Dispatch, Runtime, Steps, Storage, Usage, Wait};
+use crate::runtime::{Dispatch, Recorder, Runtime, Steps, Storage, Usage, Wait};
 use crate::shader::KernelKey;
 use crate::types::{DType, Error, Layout, Limits, Result, layout};
 
@@ -71,9 +71,9 @@ impl Launcher {
             runtime: Arc::clone(runtime),
             op,
             mode,
-            dispatch_work: runtime.tuning.dispatch_work,
-            unroll_budget: runtime.tuning.unroll_budget,
-            indirect_from: runtime.tuning.indirect_from,
+            dispatch_work: runtime.device.tuning.dispatch_work,
+            unroll_budget: runtime.device.tuning.unroll_budget,
+            indirect_from: runtime.device.tuning.indirect_from,
             usage: Usage::Tensor,
             dispatches: 0,
             explanation: Explanation::default(),
@@ -82,31 +82,36 @@ impl Launcher {
     }
 
     pub fn limits(&self) -> &Limits {
-        &self.runtime.limits
+        &self.runtime.device.limits
     }
 
     pub fn page_bytes(&self) -> u64 {
-        self.runtime.limits.binding_bytes
+        self.runtime.device.limits.binding_bytes
     }
 
     pub fn per_axis(&self) -> u32 {
-        self.runtime.limits.workgroups_per_axis
+        self.runtime.device.limits.workgroups_per_axis
     }
 
     /// A contiguous view with unknown contents.
     pub fn allocate(&self, shape: &[usize], dtype: DType) -> Result<View> {
-        self.allocate_for(self.usage, shape, dtype)
+        self.allocate_with(shape, dtype, |runtime, bytes| runtime.allocate(bytes, self.usage))
     }
 
-    fn allocate_for(&self, usage: Usage, shape: &[usize], dtype: DType) -> Result<View> {
+    fn allocate_with(
+        &self,
+        shape: &[usize],
+        dtype: DType,
+        allocate: impl FnOnce(&Runtime, u64) -> Result<Storage>,
+    ) -> Result<View> {
         layout::check_size(shape, dtype)?;
         let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
         let storage = match self.mode {
-            Mode::Run(_) | Mode::Trial => Storage::allocate(&self.runtime, bytes, usage)?,
+            Mode::Run(_) | Mode::Trial => allocate(&self.runtime, bytes)?,
             _ if bytes > LARGEST_REHEARSAL => return Err(self.past_limit("bytes", bytes, LARGEST_REHEARSAL)),
-            Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime, bytes),
+            Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime.memory, bytes),
         };
-        Ok(View::new(Arc::new(storage), dtype, Layout::contiguous(shape)))
+        Ok(View::new(&self.runtime, Arc::new(storage), dtype, Layout::contiguous(shape)))
     }
 
     /// The operand of an `iota`. See [`View::counting`].
@@ -127,14 +132,14 @@ impl Launcher {
         let steps = if pieces.is_single() { Steps::One } else { Steps::Several };
         let mut claims = SmallVec::<[_; 2]>::new();
         for output in outputs {
-            match self.runtime.recorder()? {
+            match Recorder::of(&self.runtime.queue)? {
                 Some(recorder) => recorder.note_write(output.storage(), output.layout(), output.dtype().size()),
                 None => claims.push(output.claim_for_write(steps)),
             }
         }
         for (done, piece) in pieces.enumerate() {
             if let Err(error) = launch(self, piece) {
-                outputs.iter().for_each(|output| output.storage().note_interruption(done, &error));
+                outputs.iter().for_each(|output| output.note_interruption(done, &error));
                 return Err(error);
             }
         }
@@ -144,17 +149,17 @@ impl Launcher {
     pub fn launch(&mut self, key: KernelKey, traversal: Traversal, dispatch: &Dispatch<'_>) -> Result<()> {
         self.dispatches += 1;
         match self.mode {
-            Mode::Run(wait) => match (self.runtime.recorder()?, self.runtime.pipeline(&key)?) {
+            Mode::Run(wait) => match (Recorder::of(&self.runtime.queue)?, self.runtime.device.pipeline(&key)?) {
                 (Some(recorder), pipeline) => recorder.add(pipeline, dispatch),
-                (None, pipeline) => self.runtime.enqueue(pipeline, dispatch, wait),
+                (None, pipeline) => self.runtime.queue.enqueue(pipeline, dispatch, wait),
             },
             // A recording's inputs are checked when it is run.
-            Mode::Trial if self.runtime.recorder()?.is_some() => Ok(()),
+            Mode::Trial if Recorder::of(&self.runtime.queue)?.is_some() => Ok(()),
             Mode::Trial => dispatch.pages.iter().try_for_each(|page| page.storage.check()),
             _ if self.dispatches > LONGEST_REHEARSAL => {
                 Err(self.past_limit("or more dispatches", self.dispatches, LONGEST_REHEARSAL))
             }
-            Mode::Compile => self.runtime.pipeline(&key).map(drop),
+            Mode::Compile => self.runtime.device.pipeline(&key).map(drop),
             Mode::Explain => {
                 let kernels = &mut self.explanation.kernels;
                 let index = match self.explained.entry(key) {

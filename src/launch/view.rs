@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::plan::Footprint;
-use crate::runtime::{Claim, ReadClaim, Runtime, Steps, Storage};
-use crate::types::{DType, Layout};
+use crate::runtime::{self, Claim, ReadClaim, Runtime, Steps, Storage};
+use crate::types::{DType, Error, Layout};
 
 /// Its shape has passed `layout::check_size`. Every element of a view that a kernel loads lies within its storage.
 ///
@@ -16,17 +16,18 @@ struct Inner {
     storage: Arc<Storage>,
     dtype: DType,
     layout: Layout,
+    runtime: Arc<Runtime>,
 }
 
 impl View {
-    pub fn new(storage: Arc<Storage>, dtype: DType, layout: Layout) -> Self {
-        Self(Arc::new(Inner { storage, dtype, layout }))
+    pub fn new(runtime: &Arc<Runtime>, storage: Arc<Storage>, dtype: DType, layout: Layout) -> Self {
+        Self(Arc::new(Inner { storage, dtype, layout, runtime: Arc::clone(runtime) }))
     }
 
     /// The operand of an `iota`. It has no memory, and its offsets count along an axis that has `axes_after` more after it.
     pub fn counting(runtime: &Arc<Runtime>, length: usize, axes_after: usize) -> Self {
         let layout = Layout::contiguous(&[length]).with_trailing_axes(axes_after);
-        Self::new(Arc::new(Storage::placeholder(runtime, 0)), DType::U32, layout)
+        Self::new(runtime, Arc::new(Storage::placeholder(&runtime.memory, 0)), DType::U32, layout)
     }
 
     pub fn with_layout(&self, layout: Layout) -> Self {
@@ -35,7 +36,7 @@ impl View {
 
     /// Another view of the same storage.
     pub fn retyped(&self, dtype: DType, layout: Layout) -> Self {
-        Self::new(Arc::clone(self.storage()), dtype, layout)
+        Self::new(self.runtime(), Arc::clone(self.storage()), dtype, layout)
     }
 
     /// As unsigned integers, so that all types of one size share a kernel that only moves or ranks their bits. Bools stay
@@ -43,6 +44,10 @@ impl View {
     pub fn as_bits(&self) -> Self {
         let dtype = if self.dtype() == DType::Bool { DType::Bool } else { self.dtype().as_unsigned() };
         self.retyped(dtype, self.layout().clone())
+    }
+
+    pub fn runtime(&self) -> &Arc<Runtime> {
+        &self.0.runtime
     }
 
     pub fn storage(&self) -> &Arc<Storage> {
@@ -75,11 +80,16 @@ impl View {
 
     /// To be held while a write to it is being queued, so that a read can tell whether it saw part of that.
     pub fn claim_for_write(&self, steps: Steps) -> Claim<'_> {
-        self.storage().claim_for_write(self.layout(), self.dtype().size(), steps)
+        self.storage().claims.for_write(self.layout(), self.dtype().size(), steps)
+    }
+
+    /// Notes that a write to this view failed after some of its parts were done.
+    pub fn note_interruption(&self, parts_done: usize, cause: &Error) {
+        runtime::note_interruption(self.storage(), parts_done, cause);
     }
 
     pub fn claim_for_read(&self) -> ReadClaim<'_> {
-        self.storage().claim_for_read(self.layout(), self.dtype().size())
+        self.storage().claims.for_read(self.layout(), self.dtype().size())
     }
 
     /// Its part as an input in a space of `rank` axes.
@@ -105,7 +115,7 @@ impl View {
     pub fn lies_in_one_page(&self) -> bool {
         let (span, page) = (
             self.layout().span(),
-            i128::from(self.storage().runtime.limits.binding_bytes) / self.dtype().size() as i128,
+            i128::from(self.runtime().device.limits.binding_bytes) / self.dtype().size() as i128,
         );
         self.len() == 0 || span.start / page == (span.end - 1) / page
     }
@@ -120,6 +130,6 @@ impl View {
     pub fn is_held_only_by(&self, handles: usize) -> bool {
         Arc::strong_count(&self.0) == handles
             && Arc::strong_count(self.storage()) == 1
-            && self.storage().can_be_taken_over()
+            && runtime::can_take_over(self.storage())
     }
 }

@@ -1,56 +1,33 @@
-//! The only layer that talks to wgpu: the device, memory, pipelines, batches, recordings and transfers.
+//! The only layer that talks to wgpu.
 
-mod arena;
-mod backing;
-mod backlog;
-mod batch;
-mod callbacks;
-mod claims;
-mod command;
-mod conflicts;
-mod download;
-mod encoders;
-mod gate;
-mod health;
-mod open;
-mod pipelines;
-mod pool;
-mod prepared;
-mod profiler;
-mod progress;
-mod recorder;
-mod replay;
-mod scope;
-mod storage;
-mod submit;
-mod tuning;
-mod turn;
-mod upload;
-mod verdict;
-mod versions;
-mod wait;
+// The folders, from the top. Each imports only from those below it.
+mod recording;
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+mod queue;
 
-use parking_lot::Mutex;
+mod memory;
 
-pub(crate) use claims::{Claim, ReadClaim, Steps};
-pub(crate) use command::{Dispatch, Page};
-use gate::{Gate, Gated};
-pub use open::AdapterInfo;
-pub(crate) use open::Settings;
-pub(crate) use pool::Usage;
-pub use profiler::KernelTime;
-pub(crate) use recorder::refuse_while_recording;
-pub(crate) use replay::Replay;
-pub(crate) use storage::Storage;
-pub use tuning::AdapterKind;
-use tuning::Tuning;
-pub(crate) use wait::Wait;
+mod device;
 
-use crate::types::tuning::{CHUNKS_IN_FLIGHT, CHUNKS_PER_BUDGET, SMALLEST_CHUNK, TRANSFER_CHUNK};
-use crate::types::{Error, Limits, Result};
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use wgpu::BufferUsages;
+
+use device::Device;
+pub use device::{AdapterInfo, AdapterKind};
+pub(crate) use device::{Settings, Wait, open};
+use memory::{Allocation, Memory, Owner};
+pub(crate) use memory::{Claim, ReadClaim, Steps, Storage, Usage};
+pub use queue::KernelTime;
+use queue::Queue;
+pub(crate) use queue::{Dispatch, Page};
+pub(crate) use recording::{Recorder, Replay, refuse_while_recording};
+
+use crate::types::{Error, Result};
 
 /// The memory that a [`Gpu`](crate::Gpu) holds now, and the work that it has done since it was made.
 /// [`Gpu::counters`](crate::Gpu::counters) gives them, and has an example.
@@ -73,173 +50,86 @@ pub struct Counters {
     pub submissions: u64,
 }
 
-/// Locks nest only in this order: the gate, the batch, then the others as they stand here. None but the gate is held
-/// across a compilation or a wait.
+/// All that a `Gpu` holds. Its methods are those that need more than one of the parts, mostly to ask whether this
+/// thread is recording.
 pub(crate) struct Runtime {
-    pub device: Gated<wgpu::Device>,
-    pub queue: Gated<wgpu::Queue>,
-    pub adapter: AdapterInfo,
-    pub limits: Limits,
-    pub tuning: Tuning,
-    /// Bytes in one chunk of a transfer.
-    pub chunk_bytes: u64,
-    /// Reached through [`Runtime::take_turn`].
-    batch: Gated<Arc<Mutex<batch::Batch>>>,
-    shared: Gated<Mutex<storage::SharedBuffers>>,
-    pool: Gated<Mutex<pool::Pool>>,
-    pipelines: Gated<Mutex<pipelines::Cache>>,
-    download_staging: Gated<Mutex<Vec<Gated<wgpu::Buffer>>>>,
-    upload_staging: Gated<Mutex<Vec<upload::Staging>>>,
-    pending_reads: download::PendingReads,
-    progress: Gated<Option<progress::Progress>>,
-    poller: wait::Poller,
-    /// See [`versions::must_poll`].
-    must_poll: bool,
-    encoders: encoders::Encoders,
-    /// How many recordings have been begun, which serves as a clock for [`conflicts`].
-    recordings_begun: AtomicU64,
-    dispatches: AtomicU64,
-    submissions: AtomicU64,
-    /// The number of the last submission that is known to have finished.
-    finished: Arc<AtomicU64>,
-    /// Why the device is lost, once it is.
-    lost: OnceLock<String>,
+    pub queue: Arc<Queue>,
+    pub memory: Arc<Memory>,
+    pub device: Arc<Device>,
 }
 
 impl Runtime {
-    /// Takes over a device, whose own handlers stay in place.
-    pub fn new(device: wgpu::Device, queue: wgpu::Queue, settings: &Settings) -> Result<Self> {
-        let adapter = AdapterInfo::of(&device);
-        let gate = Gate { is_gl: adapter.backend == "gl" };
-        let (device, queue) = (gate.around(device), gate.around(queue));
-        // wgpu would report each use of another device's queue to that device, whose handler panics by default.
-        if !versions::owns(&device, &queue) {
-            return Err(Error::Argument { op: "adopt", reason: "the queue belongs to another device".into() });
-        }
-        let limits = open::usable_limits(&device.limits(), settings)?;
-        let budget = settings.memory_budget.or_else(|| adapter.default_budget());
-        let tuning = Tuning::new(settings.tune_for.unwrap_or(adapter.kind()), adapter.backend);
-        let chunk_bytes = chunk_bytes(&device, &limits, budget);
-        let pace = batch::Pace {
-            batch_work: tuning.batch_work,
-            batch_staging: chunk_bytes,
-            // A single transfer must not have to wait for itself.
-            backlog_staging: budget
-                .map_or(u64::MAX, |budget| (budget / 2).max((CHUNKS_IN_FLIGHT as u64 + 1) * chunk_bytes)),
-        };
-        let ((batch, progress), error) = scope::capture(&device, || {
-            let profiler = settings.profile.then(|| profiler::Profiler::new(&device, &queue)).flatten();
-            let batch = Mutex::new(batch::Batch::new(&device, pace, profiler));
-            (
-                gate.around(Arc::new(batch)),
-                gate.around(tuning.checks_progress.then(|| progress::Progress::new(&device))),
-            )
-        });
-        if let Some(error) = error {
-            return Err(Error::UnusableDevice { detail: scope::describe(&error) });
-        }
-        Ok(Self {
-            limits,
-            tuning,
-            chunk_bytes,
-            batch,
-            shared: gate.around(Mutex::default()),
-            pool: gate.around(Mutex::new(pool::Pool::new(budget, settings.pool_bytes))),
-            pipelines: gate.around(Mutex::new(pipelines::Cache::new(settings.pipelines))),
-            download_staging: gate.around(Mutex::default()),
-            upload_staging: gate.around(Mutex::default()),
-            pending_reads: download::PendingReads::new(pace.backlog_staging),
-            progress,
-            poller: wait::Poller::default(),
-            must_poll: versions::must_poll(&adapter),
-            encoders: encoders::Encoders::default(),
-            recordings_begun: AtomicU64::new(0),
-            dispatches: AtomicU64::new(0),
-            submissions: AtomicU64::new(0),
-            finished: Arc::default(),
-            lost: OnceLock::new(),
-            adapter,
-            device,
-            queue,
-        })
+    pub fn new((device, queue): (wgpu::Device, wgpu::Queue), settings: &Settings) -> Result<Self> {
+        Self::on(Device::new(device, queue, settings)?, settings)
+    }
+
+    fn on(device: Device, settings: &Settings) -> Result<Self> {
+        let device = Arc::new(device);
+        let memory = Arc::new(Memory::new(&device, settings));
+        Ok(Self { queue: Arc::new(Queue::new(&device, &memory, settings)?), memory, device })
     }
 
     pub fn counters(&self) -> Counters {
-        let [dispatches, submissions] =
-            [&self.dispatches, &self.submissions].map(|count| count.load(Ordering::Relaxed));
-        let mut counters = Counters { dispatches, submissions, ..Counters::default() };
-        self.pool.lock().count(&mut counters);
-        self.pipelines.lock().count(&mut counters);
-        counters
-    }
-
-    pub fn trim_pool(&self) {
-        self.pool.lock().clear();
-        self.download_staging.lock().clear();
-        self.upload_staging.lock().clear();
-    }
-
-    pub fn trim_pipelines(&self) {
-        self.pipelines.lock().clear();
-    }
-
-    /// Submits what is queued, and tells without waiting whether all of it has finished.
-    pub fn is_idle(&self) -> Result<bool> {
-        self.flush()?;
-        // Watching flushes the queue's writes, which must not come between a write and its receipt.
-        let mut turn = self.take_turn()?;
-        let (latest, unwatched) = turn.watch_latest();
-        if unwatched {
-            let finished = Arc::clone(&self.finished);
-            self.queue.on_submitted_work_done(move || _ = finished.fetch_max(latest, Ordering::Relaxed));
-        }
-        let ticket = turn.backlog.latest();
-        drop(turn);
-        let is_empty = self.is_queue_empty()?;
-        // wgpu 30 drops a submission to a lost device in silence. A wait shows that, and here returns at once.
-        ticket.filter(|_| is_empty).map_or(Ok(()), |ticket| self.wait_for(&ticket))?;
-        // The queue may hold the application's work too, and that callback may be stuck behind one of its own.
-        Ok(is_empty || self.finished.load(Ordering::Relaxed) >= latest)
-    }
-
-    fn check_alive(&self) -> Result<()> {
-        self.lost.get().map_or(Ok(()), |detail| Err(Error::DeviceLost { detail: detail.clone() }))
-    }
-
-    /// Makes this and every later call fail.
-    fn lose(&self, detail: impl ToString) -> Error {
-        Error::DeviceLost { detail: self.lost.get_or_init(|| detail.to_string()).clone() }
-    }
-
-    /// Creates a buffer, or gives `None` if the device has no room.
-    fn create_buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> Result<Option<Gated<wgpu::Buffer>>> {
-        let mapped_at_creation = usage.contains(wgpu::BufferUsages::MAP_WRITE);
-        let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation };
-        match scope::capture(&self.device, || self.device.gate.around(self.device.create_buffer(&descriptor))) {
-            (buffer, None) => Ok(self.has_memory(&buffer)?.then_some(buffer)),
-            (_, Some(wgpu::Error::OutOfMemory { .. })) => Ok(None),
-            (_, Some(error)) => Err(Error::UnusableDevice { detail: scope::describe(&error) }),
+        let (pool, pipelines) = (self.memory.pool.lock(), self.device.pipelines.lock());
+        Counters {
+            bytes_live: pool.live(),
+            bytes_pooled: pool.idle_bytes,
+            buffers_created: pool.created,
+            pipelines_cached: pipelines.cached(),
+            pipelines_compiled: pipelines.compiled,
+            dispatches: self.queue.dispatches.load(Ordering::Relaxed),
+            submissions: self.queue.submissions.load(Ordering::Relaxed),
         }
     }
 
-    /// Tries again, with the pool emptied, if the device has no room.
-    fn create_buffer_or_trim(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> Result<Gated<wgpu::Buffer>> {
-        if let Some(buffer) = self.create_buffer(label, size, usage)? {
-            return Ok(buffer);
+    /// Storage with unknown contents, which the caller must write in full.
+    pub fn allocate(&self, bytes: u64, usage: Usage) -> Result<Storage> {
+        self.device.check_alive()?;
+        let recorder = Recorder::of(&self.queue)?;
+        // A tensor of several buffers is refused before any of them is made.
+        if bytes > self.device.limits.buffer_bytes && usage == Usage::Tensor {
+            let counted = recorder.as_ref().map_or(0, |recorder| recorder.arena.idle_bytes());
+            self.memory.pool.lock().check_budget(bytes.saturating_sub(counted))?;
         }
-        self.trim_pool();
-        self.release_dropped()?;
-        let no_room = || Error::OutOfMemory { requested: size, live: self.pool.lock().live() };
-        self.create_buffer(label, size, usage)?.ok_or_else(no_room)
+        let Some(recorder) = recorder else {
+            return Storage::new(&self.memory, bytes, Owner::Pool(usage), |size| {
+                self.queue.allocate_buffer(size, usage)
+            });
+        };
+        Storage::new(&self.memory, bytes, Owner::Arena(Arc::downgrade(&recorder.arena)), |size| recorder.allocate(size))
+    }
+
+    /// Storage for the grids of indirect dispatches. Few calls need such a buffer, and a few devices cannot make one,
+    /// so the pool's buffers are not of this kind.
+    pub fn allocate_grids(&self, bytes: u64) -> Result<Storage> {
+        self.device.check_alive()?;
+        let usage = BufferUsages::STORAGE | BufferUsages::INDIRECT;
+        let buffer = self.queue.create_buffer_or_trim("stridewise grids", bytes, usage)?;
+        Ok(Storage::unpooled(&self.memory, Allocation::new(buffer)))
+    }
+
+    pub async fn synchronize(&self, wait: Wait) -> Result<()> {
+        refuse_while_recording("a wait for the device")?;
+        self.queue.synchronize(wait).await
+    }
+
+    pub async fn take_profile(&self, wait: Wait) -> Result<Vec<KernelTime>> {
+        refuse_while_recording("a wait for the device")?;
+        self.queue.take_profile(wait).await
     }
 }
 
-/// A power of two. With very small buffers, a full chunk would take too many copies.
-fn chunk_bytes(device: &wgpu::Device, limits: &Limits, budget: Option<u64>) -> u64 {
-    let share_of_budget = budget.map_or(u64::MAX, |budget| (budget / CHUNKS_PER_BUDGET).max(SMALLEST_CHUNK));
-    let caps = [limits.buffer_bytes.saturating_mul(1024), device.limits().max_buffer_size / 2, share_of_budget];
-    1 << caps.into_iter().fold(TRANSFER_CHUNK, u64::min).ilog2()
+/// Whether a result may take a storage over once nothing else holds it. A recording may not overwrite what it is given,
+/// as its next run reads that again.
+pub(crate) fn can_take_over(storage: &Storage) -> bool {
+    !storage.is_exposed() && Recorder::current().is_none_or(|recorder| storage.is_from(&recorder.arena))
 }
 
-#[cfg(test)]
-mod tests;
+/// Marks a storage's contents as unknown if a write failed after some of its parts were done. If they were only
+/// recorded, the contents are sound and the recording is not.
+pub(crate) fn note_interruption(storage: &Storage, parts_done: usize, cause: &Error) {
+    match Recorder::current() {
+        Some(recorder) if parts_done > 0 => recorder.fail(cause),
+        _ => storage.health.note_interruption(parts_done, cause),
+    }
+}

@@ -14,8 +14,8 @@ const SORT_TILE_BITS: u32 = SORT_TILE.ilog2();
 /// The boxes whose reach a thread tests together: one for each bit of a word.
 pub const CANDIDATES_AT_ONCE: u32 = u32::BITS;
 
-/// The receipts that the progress kernel collects, a thread for each.
-pub const RECEIPT_SLOTS: u32 = 64;
+/// The markers that the progress kernel collects, a thread for each.
+pub const MARKER_SLOTS: u32 = 64;
 
 named_enum! {
     /// A case of `wgsl/probe.wgsl`, with the name of its constant there.
@@ -53,7 +53,7 @@ pub(super) fn wgsl() -> String {
     macro_rules! declare {
         ($($name:ident),*) => { $(emit!(text, "const {} = {}u;", stringify!($name), $name);)* };
     }
-    declare!(WORKGROUP_SIZE, MOST_AXES, INVERSE_BITS, TILE_SLOTS, RECEIPT_SLOTS);
+    declare!(WORKGROUP_SIZE, MOST_AXES, INVERSE_BITS, TILE_SLOTS, MARKER_SLOTS);
     declare!(CANDIDATES_AT_ONCE, SORT_TILE, SORT_TILE_BITS);
     Probe::ALL.iter().for_each(|&probe| emit!(text, "const {probe} = {}u;", probe as u32));
     text

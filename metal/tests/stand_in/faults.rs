@@ -29,7 +29,7 @@ fn job(gpu: &Gpu) -> Result<()> {
         assert_eq!(recording.output().to_vec::<u32>()?, [104, 105, 106]);
     }
 
-    // More writes than there are slots for their receipts.
+    // More writes than there are slots for their markers.
     let many = (0..150u32).map(|number| gpu.tensor(&[number + 1], [1])).collect::<Result<Vec<_>>>()?;
     for number in [0, 70, 149] {
         assert_eq!(many[number].to_vec::<u32>()?, [number as u32 + 1]);
@@ -110,7 +110,7 @@ fn a_recording_in_the_applications_encoder_leaves_the_count_of_passes_right() {
     let gpu = open(Behaviour::default());
     let [x, step] = [0u32, 0].map(|value| gpu.tensor(&[value], [1]).unwrap());
     let recording = gpu.record(|| x.assign(&x + &step)).unwrap();
-    // More frames than there are slots for the receipts of their writes.
+    // More frames than there are slots for the markers of their writes.
     for frame in 1..=100u32 {
         step.write(&[frame]).unwrap();
         let mut encoder = interop::device(&gpu).create_command_encoder(&Default::default());
@@ -197,7 +197,7 @@ fn a_late_compile_error_that_no_read_meets_is_given_once_by_synchronize() {
 #[test]
 fn many_dispatches_of_a_kernel_in_doubt_do_not_lose_the_device() {
     let (_gpu, x) = with_a_late_compile_error();
-    // More than there are slots for the receipts of their parameters. The verdict arrives on the way.
+    // More than there are slots for the markers of their parameters. The outcome arrives on the way.
     let outcomes: Vec<_> = (0..200).map(|number| (&x - number).eval()).collect();
     outcomes.into_iter().for_each(|outcome| assert_names_the_kernel(outcome.and_then(|it| it.to_vec::<u32>())));
     assert_eq!((&x + 1).eval().unwrap().to_vec::<u32>().unwrap(), [6]);

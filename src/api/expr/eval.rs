@@ -139,7 +139,7 @@ impl Expr {
         // Half an update is worse than none, so a trial meets any failure before the first output is written.
         graph.clone().run(&mut launcher_for(op, &outputs, Mode::Trial)?)?;
         graph.run(&mut launcher).map(drop).inspect_err(|error| {
-            outputs.iter().for_each(|output| output.storage().note_interruption(graph.results_written(), error));
+            outputs.iter().for_each(|output| output.note_interruption(graph.results_written(), error));
         })
     }
 

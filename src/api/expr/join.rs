@@ -1,7 +1,5 @@
 //! Joining tensors and expressions along an axis.
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
 use super::{eval, typing};
@@ -86,7 +84,7 @@ impl Tensor {
         if let Some(word) = word_for(dtype, parts.len()).filter(|_| axis + 1 == shape.len()) {
             layout::check_size(&shape, dtype)?;
             let packed = eval::run(op, SmallVec::from([pack(parts, dtype, word)?]), &[])?.remove(0);
-            return Ok(Self::new(Arc::clone(packed.storage()), dtype, Layout::contiguous(&shape)));
+            return Ok(Self(packed.retyped(dtype, Layout::contiguous(&shape))));
         }
         join(op, parts, &shape, dtype, |whole, number| whole.index_axis(axis, number))
     }

@@ -133,10 +133,6 @@ impl Tensor {
         Gpu { runtime: Arc::clone(self.runtime()) }
     }
 
-    pub(super) fn new(storage: Arc<Storage>, dtype: DType, layout: Layout) -> Self {
-        Self(View::new(storage, dtype, layout))
-    }
-
     pub(super) fn with_layout(&self, layout: Layout) -> Self {
         Self(self.0.with_layout(layout))
     }
@@ -150,6 +146,6 @@ impl Tensor {
     }
 
     pub(super) fn runtime(&self) -> &Arc<Runtime> {
-        &self.storage().runtime
+        self.0.runtime()
     }
 }

@@ -189,19 +189,23 @@ impl Tensor {
             return Ok(());
         }
         let storage = self.storage();
-        let earlier = self.0.is_whole_storage().then(|| storage.clear_fault());
+        let earlier = self.0.is_whole_storage().then(|| storage.health.clear());
         // Copies move whole words, so they must not end beside live bytes.
         let start = self.first_byte();
         let ends_freely =
             bytes.len().is_multiple_of(4) || (start + bytes.len() as u64 == storage.bytes && !storage.is_shared());
-        let steps = if bytes.len() as u64 <= self.runtime().chunk_bytes { Steps::One } else { Steps::Several };
+        let steps = if bytes.len() as u64 <= self.runtime().queue.chunk_bytes { Steps::One } else { Steps::Several };
         let _claim = self.0.claim_for_write(steps);
         let is_one_copy = self.is_contiguous() && start.is_multiple_of(4) && ends_freely && storage.is_copy_target();
         let written = storage.check().and_then(|()| {
-            if is_one_copy { self.runtime().upload(storage, start, bytes) } else { self.write_through_kernel(bytes) }
+            if is_one_copy {
+                self.runtime().queue.upload(storage, start, bytes)
+            } else {
+                self.write_through_kernel(bytes)
+            }
         });
         if let Some(earlier) = earlier.filter(|_| written.is_err()) {
-            storage.restore_fault(earlier);
+            storage.health.restore(earlier);
         }
         written
     }
@@ -212,7 +216,7 @@ impl Tensor {
             (part, bytes) = bytes.split_at(chunk.len() * self.dtype().size());
             let uploaded = self.gpu().tensor_from_bytes(part, chunk.shape(), self.dtype());
             let written = uploaded.and_then(|uploaded| Expr::from(uploaded).eval_into(&chunk));
-            written.inspect_err(|error| self.storage().note_interruption(done, error))
+            written.inspect_err(|error| self.0.note_interruption(done, error))
         })
     }
 
@@ -231,7 +235,7 @@ impl Tensor {
     /// Consecutive views that each fit one chunk of a transfer.
     pub(crate) fn chunks(&self) -> impl Iterator<Item = Self> {
         self.layout()
-            .chunks(self.runtime().chunk_bytes as usize / self.dtype().size())
+            .chunks(self.runtime().queue.chunk_bytes as usize / self.dtype().size())
             .map(|layout| self.with_layout(layout))
     }
 
@@ -259,14 +263,14 @@ impl Tensor {
         }
         let (runtime, storage) = (self.runtime(), self.storage());
         let is_direct = self.is_contiguous() && storage.is_copy_source();
-        let queued_at_once = runtime.chunk_bytes * if is_direct { CHUNKS_IN_FLIGHT as u64 } else { 1 };
+        let queued_at_once = runtime.queue.chunk_bytes * if is_direct { CHUNKS_IN_FLIGHT as u64 } else { 1 };
         // The application makes no claim for its own writes, and could make one while an async read is pending. So
         // the read takes a copy first. With no room for one, it is never pending, unless it is in a browser.
         // Nor is there a claim when a thread submits an encoder with a recording in it, even during a blocking read.
         let may_tear = if storage.is_shared() {
             wait == Wait::Yield && bytes as u64 > queued_at_once
         } else {
-            storage.is_exposed() && bytes as u64 > runtime.chunk_bytes
+            storage.is_exposed() && bytes as u64 > runtime.queue.chunk_bytes
         };
         if may_tear {
             match self.fetch_copies(std::iter::once(self.clone()), Usage::Tensor, elements, wait).await {
@@ -276,7 +280,7 @@ impl Tensor {
         }
         if is_direct {
             let claim = self.0.claim_for_read();
-            runtime.download(Arc::clone(storage), self.first_byte(), elements, Some(claim), wait).await
+            runtime.queue.download(Arc::clone(storage), self.first_byte(), elements, Some(claim), wait).await
         } else {
             self.fetch_copies(self.chunks(), Usage::Staging, elements, wait).await
         }
@@ -300,7 +304,7 @@ impl Tensor {
             (filled, elements) = elements.split_at_mut(part.len() * self.dtype().size() / size_of::<T>());
             // Once the last copy is queued, a write can do no harm.
             claim.take_if(|_| elements.is_empty());
-            self.runtime().download(copy, 0, filled, None, wait).await?;
+            self.runtime().queue.download(copy, 0, filled, None, wait).await?;
         }
         Ok(())
     }

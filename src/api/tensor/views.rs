@@ -1,7 +1,6 @@
 //! Views: new tensors over the same storage. None moves any data.
 
 use std::ops::RangeBounds;
-use std::sync::Arc;
 
 use crate::api::Tensor;
 use crate::kernels::elementwise;
@@ -270,7 +269,7 @@ impl Tensor {
 
     fn retyped(&self, dtype: DType, layout: Layout) -> Result<Self> {
         layout::check_size(&layout.shape, dtype)?;
-        Ok(Self::new(Arc::clone(self.storage()), dtype, layout))
+        Ok(Self(self.0.retyped(dtype, layout)))
     }
 }
 

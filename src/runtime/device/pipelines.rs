@@ -1,0 +1,142 @@
+//! Compiling kernels, and the cache that keeps the most recently used.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::compilation::Compilation;
+use super::gate::Gated;
+use super::scope;
+use crate::shader::{KernelKey, PARAMS_BYTES};
+use crate::types::{Error, Result};
+
+pub(crate) struct Pipeline {
+    pub label: String,
+    pub pipeline: Gated<wgpu::ComputePipeline>,
+    pub layout: wgpu::BindGroupLayout,
+    /// `None` if the backend said at once that the kernel compiled.
+    compilation: Option<Compilation>,
+}
+
+impl Pipeline {
+    pub fn compile(device: &Gated<wgpu::Device>, label: String, wgsl: &str, writable: &[bool]) -> Result<Self> {
+        log::debug!("compiling {label}");
+        let gate = device.gate;
+        let _gate = gate.enter();
+        let scopes = scope::Scopes::push(device, scope::Catch::All);
+        let layout = bind_group_layout(device, writable);
+        let (module, pipeline) = create_pipeline(device, &format!("stridewise {label}"), wgsl, Some(&layout));
+        let error = scopes.pop();
+        let kernel = label.clone();
+        let compilation = Compilation::new(async move {
+            let Some(error) = error.await.as_ref().map(scope::describe) else { return Ok(()) };
+            // The error leaves out what the WGSL compiler said.
+            let messages = module.get_compilation_info().await.messages;
+            let cause = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error);
+            Err(Error::Compile { kernel, detail: cause.map_or(error, |cause| scope::describe(&cause.message)) })
+        });
+        let is_pending = compilation.now().transpose()?.is_none();
+        Ok(Self { label, pipeline: gate.around(pipeline), layout, compilation: is_pending.then_some(compilation) })
+    }
+
+    /// Fails if the kernel is known by now not to have compiled.
+    pub fn check(&self) -> Result<()> {
+        self.compilation.as_ref().map_or(Ok(()), Compilation::check)
+    }
+
+    /// The kernel's compilation, unless that is known to have succeeded.
+    pub fn pending(&self) -> Option<Compilation> {
+        self.compilation.as_ref().filter(|compilation| !compilation.has_succeeded()).cloned()
+    }
+}
+
+pub(crate) struct Cache {
+    /// The pipelines, each with the time of its last use.
+    entries: FxHashMap<KernelKey, (u64, Arc<Pipeline>)>,
+    capacity: usize,
+    clock: u64,
+    pub compiled: u64,
+}
+
+impl Cache {
+    pub fn new(capacity: usize) -> Self {
+        Self { entries: FxHashMap::default(), capacity, clock: 0, compiled: 0 }
+    }
+
+    pub fn cached(&self) -> u64 {
+        self.entries.len() as u64
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+    }
+
+    pub fn get(&mut self, key: &KernelKey) -> Option<Arc<Pipeline>> {
+        self.clock += 1;
+        let (used, pipeline) = self.entries.get_mut(key)?;
+        *used = self.clock;
+        Some(Arc::clone(pipeline))
+    }
+
+    pub fn insert(&mut self, key: KernelKey, pipeline: Arc<Pipeline>) {
+        self.compiled += 1;
+        self.clock += 1;
+        self.entries.insert(key, (self.clock, pipeline));
+        if self.entries.len() > self.capacity {
+            let oldest = self.entries.values().map(|&(used, _)| used).min();
+            self.entries.retain(|_, (used, _)| Some(*used) != oldest);
+        }
+    }
+}
+
+fn bind_group_layout(device: &wgpu::Device, writable: &[bool]) -> wgpu::BindGroupLayout {
+    let params = wgpu::BindingType::Buffer {
+        ty: wgpu::BufferBindingType::Uniform,
+        has_dynamic_offset: true,
+        min_binding_size: wgpu::BufferSize::new(PARAMS_BYTES),
+    };
+    let storage = writable.iter().map(|&writable| wgpu::BindingType::Buffer {
+        ty: wgpu::BufferBindingType::Storage { read_only: !writable },
+        has_dynamic_offset: false,
+        min_binding_size: None,
+    });
+    let entries: Vec<_> = (std::iter::once(params).chain(storage).zip(0..))
+        .map(|(ty, binding)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty,
+            count: None,
+        })
+        .collect();
+    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: Some("stridewise"), entries: &entries })
+}
+
+pub fn create_pipeline(
+    device: &wgpu::Device,
+    label: &str,
+    wgsl: &str,
+    layout: Option<&wgpu::BindGroupLayout>,
+) -> (wgpu::ShaderModule, wgpu::ComputePipeline) {
+    let label = Some(label);
+    let module = device
+        .create_shader_module(wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.into()) });
+    let layout = layout.map(|layout| {
+        device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label,
+            bind_group_layouts: &[Some(layout)],
+            immediate_size: 0,
+        })
+    });
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label,
+        layout: layout.as_ref(),
+        module: &module,
+        entry_point: Some("main"),
+        compilation_options: wgpu::PipelineCompilationOptions {
+            zero_initialize_workgroup_memory: false,
+            ..Default::default()
+        },
+        cache: None,
+    });
+    (module, pipeline)
+}
