@@ -1,8 +1,5 @@
 //! Every `f32` through each function of one operand, against the CPU: `cargo run --release --example exhaustive`.
 
-#[path = "support/cli.rs"]
-mod cli;
-
 use std::f32::consts::FRAC_PI_2 as RIGHT_ANGLE;
 use std::f64::consts::{PI, SQRT_2};
 use std::process::ExitCode;
@@ -12,7 +9,7 @@ use std::time::Instant;
 use anstream::println;
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
-use cli::Result;
+use programs::cli::{self, Result};
 use stridewise::{DType, Expr, Gpu, Tensor, bf16, f16};
 
 /// The operands of one upload.

@@ -2,18 +2,14 @@
 //!
 //! Every element is checked, and with that both sides of 2^31, of 2^32 and of each cut.
 
-#[path = "support/cli.rs"]
-mod cli;
-#[path = "../tests/oracles/boxes.rs"]
-mod cpu_boxes;
-
 use std::fmt::Display;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use anstream::println;
-use cli::Result;
 use indicatif::ProgressBar;
+use oracles::boxes as cpu_boxes;
+use programs::cli::{self, Result};
 use stridewise::boxes::{self, Overlap};
 use stridewise::{DType, Element, Expr, Gpu, Tensor};
 

@@ -1,11 +1,6 @@
 //! Random work on eight threads, checked against the CPU, with an eye on memory:
 //! `cargo run --release --example soak -- --seconds 600`.
 
-#[path = "support/cli.rs"]
-mod cli;
-#[path = "../tests/oracles/mirror.rs"]
-mod mirror;
-
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -13,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use anstream::println;
 use clap::Parser;
-use cli::Result;
 use fastrand::Rng;
-use mirror::Mirror;
+use oracles::mirror::{self, Mirror};
+use programs::cli::{self, Result};
 use stridewise::interop::{self, wgpu};
 use stridewise::{BinaryOp, Element, Expr, Gpu, Tensor};
 

@@ -1,10 +1,11 @@
 //! The same device through bare wgpu: the copy rate, and the least that a small operation can cost.
 
+use programs::cli::Result;
 use stridewise::Gpu;
 use stridewise::interop::{self, wgpu};
 use wgpu::BufferUsages;
 
-use crate::report::{Result, time_batches};
+use crate::report::time_batches;
 
 const SHADER: &str = "
 @group(0) @binding(0) var<storage, read_write> result: array<vec4f>;

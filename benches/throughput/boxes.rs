@@ -1,11 +1,12 @@
 //! Overlaps, matching and NMS of upright boxes.
 
+use oracles::boxes::{self as cpu_boxes, Corners};
+use programs::cli::Result;
 use serde_json::json;
 use stridewise::boxes::{self, Measure, Nms, Overlap};
 use stridewise::{DType, Gpu, Tensor};
 
-use crate::cpu_boxes::{self, Corners};
-use crate::report::{Report, Result, Row};
+use crate::report::{Report, Row};
 
 const GROUP: &str = "boxes";
 

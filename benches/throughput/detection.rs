@@ -1,13 +1,14 @@
 //! A detector's output stage, NMS with labels, rotated boxes and masks. `scripts/detectors.py` has the same in PyTorch.
 
 use fastrand::Rng;
+use oracles::boxes::{self as cpu_boxes, Corners, Stage};
+use programs::cli::Result;
 use serde_json::{Value, json};
 use stridewise::boxes::{self, BoxFormat, Measure, Nms, Overlap};
 use stridewise::{DType, Gpu, Tensor, masks};
 
 use crate::boxes::{check, upload};
-use crate::cpu_boxes::{self, Corners, Stage};
-use crate::report::{Report, Result, Row};
+use crate::report::{Report, Row};
 
 const ANCHORS: usize = 8400;
 const CLASSES: usize = 80;

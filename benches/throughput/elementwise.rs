@@ -3,11 +3,12 @@
 use std::time::Instant;
 
 use approx::abs_diff_eq;
+use programs::cli::Result;
 use stridewise::{DType, Expr, Gpu, Tensor};
 
 use crate::cases::{Case, Output};
 use crate::data::{Operand, Uploaded};
-use crate::report::{Report, Result, Row};
+use crate::report::{Report, Row};
 
 const CHECKED_RUN: usize = 4099;
 

@@ -1,11 +1,12 @@
 //! Counting, picking, joining, and several outputs in place. `scripts/indexing.py` has each row under the same name.
 
+use programs::cli::Result;
 use stridewise::DType::{self, F16, F32, F64, I32, U8};
 use stridewise::{Expr, Gpu, Tensor};
 
 use crate::data::Values::{Activations, Nibbles, Positive, Shares};
 use crate::data::{Operand, stored_as};
-use crate::report::{Report, Result, Row};
+use crate::report::{Report, Row};
 use crate::workloads;
 
 struct Bench<'a> {

@@ -4,8 +4,6 @@
 mod bare;
 mod boxes;
 mod cases;
-#[path = "../../tests/oracles/boxes.rs"]
-mod cpu_boxes;
 mod data;
 mod detection;
 mod elementwise;
@@ -21,7 +19,8 @@ use std::process::ExitCode;
 
 use anstream::println;
 use clap::Parser;
-use report::{Report, Result};
+use programs::cli::{self, Result};
+use report::Report;
 use stridewise::{DType, ErrorKind, Gpu, interop};
 
 #[derive(Parser)]
@@ -46,13 +45,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    run(Options::parse()).map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    cli::finish(run(Options::parse()))
 }
 
 fn run(options: Options) -> Result<()> {

@@ -1,12 +1,13 @@
 //! Reductions and sorts. `scripts/reductions.py` runs each row from its description.
 
+use programs::cli::Result;
 use serde_json::json;
 use stridewise::DType::{self, BF16, Bool, F16, F32, F64, I32, I64, U8};
 use stridewise::ReduceOp::{self, Any, ArgMax, Max, Mean, Sum};
 use stridewise::{Axes, Expr, Gpu, Order, Tensor};
 
 use crate::data::{Operand, Uploaded, Values};
-use crate::report::{Report, Result, Row};
+use crate::report::{Report, Row};
 
 /// The results that each row checks against the CPU.
 const SAMPLES: usize = 5;

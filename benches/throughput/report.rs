@@ -6,8 +6,6 @@ use anstream::println;
 use serde::Serialize;
 use stridewise::Gpu;
 
-pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
 const BATCHES: usize = 5;
 const BATCH_TIME: Duration = Duration::from_millis(25);
 

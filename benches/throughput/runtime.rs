@@ -3,12 +3,13 @@
 use std::hint::black_box;
 use std::time::Instant;
 
+use programs::cli::Result;
 use serde_json::json;
 use stridewise::boxes::{self, Measure, Overlap};
 use stridewise::{BinaryOp, DType, Expr, Gpu, Tensor, interop};
 
 use crate::bare::Bare;
-use crate::report::{Report, Result, Row, median, time_batches};
+use crate::report::{Report, Row, median, time_batches};
 
 const GROUP: &str = "runtime";
 

@@ -1,7 +1,5 @@
 //! One operation on `.npy` files: `cargo run --release --example apply -- add a.npy b.npy -o sum.npy`.
 
-#[path = "../support/cli.rs"]
-mod cli;
 mod npy;
 #[cfg(test)]
 mod tests;
@@ -10,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use cli::Result;
 use npy::Array;
+use programs::cli::{self, Result};
+use programs::output;
 use stridewise::boxes::{self, BoxFormat, Measure, Overlap};
 use stridewise::{BinaryOp, Expr, Gpu, Scalar, Tensor};
 
@@ -90,9 +89,9 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Result<()> {
     let operation = Operation::parse(&options.op, options.format)?;
     let result = apply(operation, &Operand::parse(&options.a)?, &Operand::parse(&options.b)?)?;
-    cli::write_whole(&options.output, &npy::encode(&result)?)?;
+    output::write_whole(&options.output, &npy::encode(&result)?)?;
     let (name, dtype, shape) = (options.output.display(), result.dtype(), result.shape());
-    cli::report(&[&options.output], format_args!("wrote {name}: {dtype} {shape:?}"));
+    output::report(&[&options.output], format_args!("wrote {name}: {dtype} {shape:?}"));
     Ok(())
 }
 

@@ -1,9 +1,10 @@
 //! `.npy` files to and from tensors. The elements stay bytes, so no type needs code of its own.
 
-use npyz::{Endianness, NpyHeader, Order};
-use stridewise::{DType, Gpu, Tensor};
+use std::io::{self, Write};
 
-use crate::cli::Result;
+use npyz::{DTypeError, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
+use programs::cli::Result;
+use stridewise::{DType, Gpu, Tensor};
 
 const CODES: [(&str, DType); 13] = [
     ("b1", DType::Bool),
@@ -21,8 +22,6 @@ const CODES: [(&str, DType); 13] = [
     ("c8", DType::C64),
 ];
 const SUPPORTED: &str = "bool, the integers, float16, float32, float64 and complex64 are";
-/// The data starts on a multiple of this.
-const ALIGNMENT: usize = 64;
 
 pub struct Array {
     pub dtype: DType,
@@ -80,14 +79,34 @@ fn check_header(file: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// The bytes of a file of version 1.0.
+/// The bytes of a file that holds a tensor.
 pub fn encode(tensor: &Tensor) -> Result<Vec<u8>> {
     let dtype = tensor.dtype();
     let (code, _) = CODES.iter().find(|(_, known)| *known == dtype).ok_or_else(|| format!(".npy has no {dtype}"))?;
-    let byte_order = if dtype.size() == 1 { '|' } else { '<' };
-    let shape: String = tensor.shape().iter().map(|extent| format!("{extent}, ")).collect();
-    let header = format!("{{'descr': '{byte_order}{code}', 'fortran_order': False, 'shape': ({shape}), }}");
-    let width = (header.len() + 11).next_multiple_of(ALIGNMENT) - 11;
-    let (length, header) = (u16::try_from(width + 1)?.to_le_bytes(), format!("{header:width$}\n"));
-    Ok([&b"\x93NUMPY\x01\x00"[..], &length[..], header.as_bytes(), &tensor.to_bytes()?].concat())
+    let descr = npyz::DType::Plain(format!("{}{code}", if dtype.size() == 1 { '|' } else { '<' }).parse()?);
+    let shape: Vec<_> = tensor.shape().iter().map(|&extent| extent as u64).collect();
+    let (data, mut file) = (tensor.to_bytes()?, Vec::new());
+    let mut writer = WriteOptions::new().dtype(descr).shape(&shape).writer(&mut file).begin_nd()?;
+    writer.extend(data.chunks(dtype.size()).map(Element))?;
+    writer.finish()?;
+    Ok(file)
+}
+
+/// An element of any type, as its little-endian bytes.
+struct Element<'a>(&'a [u8]);
+
+impl npyz::Serialize for Element<'_> {
+    type TypeWriter = Self;
+
+    fn writer(_: &npyz::DType) -> std::result::Result<Self, DTypeError> {
+        Ok(Self(&[]))
+    }
+}
+
+impl npyz::TypeWrite for Element<'_> {
+    type Value = Self;
+
+    fn write_one<W: Write>(&self, mut file: W, element: &Self) -> io::Result<()> {
+        file.write_all(element.0)
+    }
 }

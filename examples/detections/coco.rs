@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use programs::cli::{self, Result};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-
-use crate::cli::{self, Result};
 
 pub struct Record {
     /// An id as text, so that 42, 42.0 and "42" are one image.
@@ -46,38 +45,17 @@ pub fn read(path: &Path, needs_scores: bool) -> Result<File> {
 }
 
 pub fn parse(text: &str, needs_scores: bool) -> Result<File> {
-    let error = match split(text) {
-        Ok(parts) => return interpret(parts, needs_scores),
-        Err(error) => error,
-    };
-    // Python writes these words, which are not JSON. With null in their place, the error can name the record.
-    let with_nulls =
-        ["-Infinity", "Infinity", "NaN"].iter().fold(text.to_owned(), |text, word| text.replace(word, "null"));
-    Err(match split(&with_nulls).map(|parts| interpret(parts, needs_scores)) {
-        Ok(Err(named)) => format!("{named} (NaN and Infinity are shown as null)").into(),
-        _ if is_json_lines(&with_nulls) => {
-            "it is JSON Lines, or a lone record; put the records in one list, as `jq --slurp .` does".into()
-        }
-        _ => format!("not a list of COCO results, nor COCO annotations: {error}").into(),
-    })
-}
-
-/// Whether it starts with a record, or with a list or an object that another follows.
-fn is_json_lines(text: &str) -> bool {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>().map_while(serde_json::Result::ok);
-    let is_compound = |value: &Value| value.is_array() || value.is_object();
-    values.next().filter(is_compound).is_some_and(|first| first.get("bbox").or(values.next().as_ref()).is_some())
-}
-
-fn split(text: &str) -> serde_json::Result<Annotations> {
-    if text.trim_start().starts_with('{') {
+    let parsed = if text.trim_start().starts_with('{') {
         serde_json::from_str(text)
     } else {
         serde_json::from_str(text).map(|annotations| Annotations { annotations, categories: Vec::new() })
-    }
-}
-
-fn interpret(Annotations { annotations, categories }: Annotations, needs_scores: bool) -> Result<File> {
+    };
+    let Annotations { annotations, categories } = parsed.map_err(|error| {
+        format!(
+            "not a list of COCO results, nor COCO annotations: {error}. NaN and Infinity are not JSON, and JSON Lines \
+             must first be put in one list, as `jq --slurp .` does"
+        )
+    })?;
     let count = annotations.len();
     let records = annotations.into_iter().enumerate().map(|(index, text)| {
         record(text, needs_scores).map_err(|error| format!("record {} of {count} (index {index}): {error}", index + 1))

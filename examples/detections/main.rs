@@ -1,11 +1,7 @@
 //! NMS and recall on a COCO results file: `cargo run --release --example detections -- results.json`.
 
-#[path = "../support/cli.rs"]
-mod cli;
 mod coco;
 mod drawing;
-#[path = "../support/picture_file.rs"]
-mod picture_file;
 #[cfg(test)]
 mod tests;
 
@@ -14,8 +10,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use cli::Result;
 use coco::Record;
+use programs::cli::{self, Result};
+use programs::{output, picture_file};
 use stridewise::boxes::{self, BoxFormat, Nms, Overlap};
 use stridewise::{DType, Gpu, Tensor};
 
@@ -57,7 +54,7 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Result<()> {
     options.picture.as_deref().map(picture_file::format_for).transpose()?;
     if let Some((output, picture)) = options.output.as_ref().zip(options.picture.as_ref())
-        && cli::is_same_file(output, picture)
+        && output::would_replace(output, picture)?
     {
         return Err(
             format!("{}: the picture would replace the records; give it another name", picture.display()).into()
@@ -72,19 +69,19 @@ fn run(options: &Options) -> Result<()> {
     let kept = suppress(&gpu, &found, options)?;
     let survivors: Vec<_> = found.iter().zip(&kept).filter_map(|(record, kept)| kept.then_some(record)).collect();
     let outputs: Vec<_> = options.output.iter().chain(&options.picture).map(PathBuf::as_path).collect();
-    cli::report(&outputs, format_args!("kept {} of {}", survivors.len(), found.len()));
+    output::report(&outputs, format_args!("kept {} of {}", survivors.len(), found.len()));
 
     if let Some(path) = &options.output {
         let texts: Vec<_> = survivors.iter().map(|record| record.text.get()).collect();
-        cli::write_whole(path, format!("[{}]\n", texts.join(",\n")).as_bytes())?;
+        output::write_whole(path, format!("[{}]\n", texts.join(",\n")).as_bytes())?;
     }
     if let Some(truth) = truth {
         mismatch(&found, &truth.records).into_iter().for_each(cli::warn);
         let lines = recall_lines(&gpu, &truth, &survivors)?.join("\n  ");
-        cli::report(&outputs, format_args!("recall at IoU {RECALL_IOU}:\n  {lines}"));
+        output::report(&outputs, format_args!("recall at IoU {RECALL_IOU}:\n  {lines}"));
     }
     if let Some(path) = &options.picture {
-        cli::report(&outputs, write_picture(path, &found, &kept)?);
+        output::report(&outputs, write_picture(path, &found, &kept)?);
     }
     Ok(())
 }

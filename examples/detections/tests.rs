@@ -50,8 +50,6 @@ fn a_bad_record_is_named_by_position_and_field() {
     for (old, new, cause) in [
         ("[1, 0, 10, 10]", "[1, 0, 10]", "`bbox` must be four finite numbers, [x, y, width, height], not [1, 0, 10]"),
         ("0.4", "\"high\"", "`score` must be a finite number"),
-        ("0.4", "NaN", "`score` must be a finite number"),
-        ("[1, 0,", "[-Infinity, 0,", "`bbox` must be four finite numbers"),
         ("0.4", "1e999", "`score` must be a finite number"),
         ("\"image_id\"", "\"image\"", "`image_id` is missing"),
         (RECORDS[1], "null", "it is not an object"),
@@ -62,11 +60,16 @@ fn a_bad_record_is_named_by_position_and_field() {
 }
 
 #[test]
-fn json_lines_are_called_that() {
-    let with_nan = RECORDS[1].replace("0.4", "NaN");
-    let lists = format!("[{}]\n[{}]", RECORDS[0], RECORDS[1]);
-    for text in [RECORDS[..2].join("\n"), RECORDS[..2].join("\r\n") + "\r\n", RECORDS[0].into(), with_nan, lists] {
-        assert!(coco::parse(&text, true).err().unwrap().to_string().contains("JSON Lines"), "{text}");
+fn text_that_is_not_one_json_list_is_refused_by_line_and_column() {
+    let list = |second: String| format!("[{},\n{second}]", RECORDS[0]);
+    for (text, place, hint) in [
+        (list(RECORDS[1].replace("0.4", "NaN")), "line 2 column 72", "NaN"),
+        (list(RECORDS[1].replace("[1,", "[-Infinity,")), "line 2 column 49", "Infinity"),
+        (RECORDS[..2].join("\r\n"), "line 1", "JSON Lines"),
+        (format!("[{}]\n[{}]", RECORDS[0], RECORDS[1]), "line 2 column 1", "JSON Lines"),
+    ] {
+        let error = coco::parse(&text, true).err().unwrap().to_string();
+        assert!(error.contains(place) && error.contains(hint), "{error}");
     }
     for text in ["", "{}", "[] x", "1 2", &format!("[{},\n", RECORDS[0])] {
         assert!(coco::parse(text, true).err().unwrap().to_string().starts_with("not a list"), "{text}");
@@ -109,22 +112,22 @@ fn a_descriptor_is_added_to_and_a_file_keeps_its_links_and_permissions() {
     let folder = tempfile::tempdir().unwrap();
     let [log, stream, link] = ["log", "stream", "link"].map(|name| folder.path().join(name));
     symlink("log", &link).unwrap();
-    cli::write_whole(&link, b"old ").unwrap();
+    output::write_whole(&link, b"old ").unwrap();
     let open = fs::File::options().append(true).open(&log).unwrap();
     symlink(format!("/dev/fd/{}", open.as_raw_fd()), &stream).unwrap();
-    cli::write_whole(&stream, b"new").unwrap();
+    output::write_whole(&stream, b"new").unwrap();
     assert_eq!(fs::read_to_string(&log).unwrap(), "old new");
     if cfg!(target_os = "linux") {
         let mut other =
             std::process::Command::new("sleep").arg("60").stdout(open.try_clone().unwrap()).spawn().unwrap();
         let names = [format!("/proc/thread-self/fd/{}", open.as_raw_fd()), format!("/proc/{}/fd/1", other.id())];
-        names.iter().for_each(|name| cli::write_whole(Path::new(name), b"er").unwrap());
+        names.iter().for_each(|name| output::write_whole(Path::new(name), b"er").unwrap());
         other.kill().and_then(|()| other.wait()).unwrap();
         assert_eq!(fs::read_to_string(&log).unwrap(), "old newerer");
     }
 
     fs::set_permissions(&log, fs::Permissions::from_mode(0o600)).unwrap();
-    cli::write_whole(&link, b"other").unwrap();
+    output::write_whole(&link, b"other").unwrap();
     assert_eq!(fs::read_to_string(&log).unwrap(), "other");
     assert_eq!(fs::metadata(&log).unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);

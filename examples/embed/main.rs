@@ -4,14 +4,12 @@
 //! A recording finds what has moved and brightens it. The application then draws the result. Nothing waits until the last
 //! frame is submitted; then the picture of every frame is checked against the CPU's.
 
-#[path = "../support/cli.rs"]
-mod cli;
 mod renderer;
 
 use std::process::ExitCode;
 
 use anstream::println;
-use cli::Result;
+use programs::cli::{self, Result};
 use renderer::{HEIGHT, PITCH, Renderer, WIDTH, scene_colour};
 use stridewise::interop::{self, wgpu};
 use stridewise::{Axes, DType, Gpu};

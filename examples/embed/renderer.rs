@@ -1,8 +1,7 @@
 //! The application of the `embed` example: a small renderer that knows nothing of the library.
 
+use programs::cli::Result;
 use stridewise::interop::wgpu::{self, BufferUsages, TextureUsages};
-
-use crate::cli::Result;
 
 pub const WIDTH: usize = 200;
 pub const HEIGHT: usize = 120;

@@ -1,11 +1,5 @@
 //! A small vision pipeline: `cargo run --release --example image -- IN OUT`.
 
-#[path = "../support/cli.rs"]
-mod cli;
-#[path = "../support/picture.rs"]
-mod picture;
-#[path = "../support/picture_file.rs"]
-mod picture_file;
 #[cfg(test)]
 mod tests;
 
@@ -13,8 +7,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use cli::Result;
 use image::RgbaImage;
+use programs::cli::{self, Result};
+use programs::{output, picture, picture_file};
 use stridewise::Gpu;
 
 /// Normalises a picture by channel, masks its warm colours, and blends the rest toward grey.
@@ -46,6 +41,9 @@ fn run(options: Options) -> Result<()> {
 
     picture_file::write(&output, pixels)?;
     let (name, dispatches, adapter) = (output.display(), gpu.counters().dispatches, gpu.adapter());
-    cli::report(&[&output], format_args!("wrote {name}: {width} x {height}, in {dispatches} dispatches on {adapter}"));
+    output::report(
+        &[&output],
+        format_args!("wrote {name}: {width} x {height}, in {dispatches} dispatches on {adapter}"),
+    );
     Ok(())
 }

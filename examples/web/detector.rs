@@ -1,9 +1,8 @@
 //! A small detector of warm patches. Reductions score square windows of several sizes, and NMS keeps the best.
 
+use programs::picture::is_warm;
 use stridewise::boxes::{self, BoxFormat, Nms, Overlap};
 use stridewise::{DType, Result, Tensor};
-
-use crate::picture::is_warm;
 
 /// The picture is sampled on a grid that has at most this many cells along its longer side.
 const MOST_CELLS: usize = 80;

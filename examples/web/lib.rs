@@ -3,12 +3,9 @@
 #![cfg(target_family = "wasm")]
 
 mod detector;
-#[path = "../support/picture.rs"]
-mod picture;
-#[path = "../conformance/runner.rs"]
-mod runner;
 
-use runner::Report;
+use conformance::Report;
+use programs::picture;
 use stridewise::Gpu;
 use stridewise::interop::{self, wgpu};
 use wasm_bindgen::prelude::*;
@@ -84,7 +81,7 @@ impl Demo {
         blob: Vec<u8>,
         every: usize,
     ) -> String {
-        total.0.add_suite(&name, runner::run_suite(&self.0, &lines, &blob, every.max(1)).await)
+        total.0.add_suite(&name, conformance::run_suite(&self.0, &lines, &blob, every.max(1)).await)
     }
 }
 

@@ -12,8 +12,6 @@ mod errors;
 mod floats;
 mod grid;
 mod memory;
-#[path = "../../src/shader/msl.rs"]
-mod msl;
 mod queue;
 mod source;
 mod timestamps;

@@ -1,20 +1,12 @@
 //! The conformance cases on the stand-in: `scripts/metal`.
 
-#[path = "../../examples/conformance/runner.rs"]
-mod runner;
-#[path = "../../examples/conformance/selection.rs"]
-mod selection;
-
-use std::path::Path;
 use std::process::ExitCode;
 
 use anstream::println;
 use clap::{Parser, ValueEnum};
+use conformance::{Report, Selection, Suite};
 use metal_stand_in::{Mode, StandIn};
-use runner::Report;
-use selection::{Selection, Suite};
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+use programs::cli::{self, Result};
 
 /// Runs conformance cases as MSL, compiled by clang for the CPU, and prints a digest that is the same on every GPU.
 #[derive(Parser)]
@@ -31,17 +23,17 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    selection::exit_code(run(&Options::parse()))
+    cli::finish(run(&Options::parse()))
 }
 
-fn run(options: &Options) -> Result<bool> {
-    let suites = options.selection.suites(&Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
+fn run(options: &Options) -> Result<()> {
+    let suites = options.selection.suites()?;
     let modes = if options.all_modes { Mode::value_variants() } else { &options.modes };
     let totals = modes.iter().map(|&mode| run_mode(mode, &suites, &options.selection)).collect::<Result<Vec<_>>>()?;
     if totals.iter().any(|total| total.digest != totals[0].digest) {
         return Err("the modes give different digests".into());
     }
-    Ok(totals.iter().all(Report::is_success))
+    totals.iter().try_for_each(Report::check)
 }
 
 fn run_mode(mode: Mode, suites: &[Suite], selection: &Selection) -> Result<Report> {

@@ -26,7 +26,7 @@ pub const WORKGROUP_BYTES: usize = 32 << 10;
 
 impl Source {
     pub fn new(wgsl: &str, noalias: bool) -> Result<Self, String> {
-        let msl = crate::msl::translate(wgsl)?;
+        let msl = stridewise::interop::msl(wgsl).map_err(|error| error.to_string())?;
         let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| error.to_string())?;
         let [threads, 1, 1] = module.entry_points[0].workgroup_size else {
             return Err("the stand-in runs only workgroups with one axis".into());

@@ -201,3 +201,18 @@ pub fn encode<T>(recording: &Recording<T>, encoder: &mut wgpu::CommandEncoder) -
 pub fn clear_fault(tensor: &Tensor) {
     tensor.storage().health.clear();
 }
+
+/// Translates a compute shader to Metal Shading Language, with the options that wgpu's Metal backend uses. It needs no
+/// device, so you can look at what a Mac would compile from any machine. The entry point must be called `main`.
+///
+/// ```
+/// let msl = stridewise::interop::msl("@compute @workgroup_size(1) fn main() {}")?;
+/// assert!(msl.contains("kernel void main_"));
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+///
+/// # Errors
+/// [`ErrorKind::Device`] if naga, wgpu's translator, rejects the source. It accepts no extension of WGSL.
+pub fn msl(wgsl: &str) -> Result<String> {
+    crate::shader::msl::translate(wgsl).map_err(|detail| Error::Compile { kernel: "main".into(), detail })
+}

@@ -8,8 +8,8 @@ use proptest::{array, bool, collection};
 
 use super::space::Role;
 use super::{Demand, Footprint, Space, Traversal, Walk};
-use crate::types::tests::check;
 use crate::types::tuning::WORKGROUP_SIZE;
+use properties::check;
 
 const MOST_AXES: usize = 5;
 

@@ -12,8 +12,6 @@ mod op;
 mod operations;
 mod reduction;
 mod scalar;
-#[cfg(test)]
-pub(crate) mod tests;
 pub(crate) mod tuning;
 
 pub use boxes::{BoxFormat, Measure};

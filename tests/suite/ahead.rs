@@ -1,13 +1,13 @@
 //! A large expression computes its tables and its broadcast parts ahead, and keeps the bits of its steps.
 
 use fastrand::Rng;
+use properties::Device;
+use properties::check_on;
+use properties::strategies::data_seed;
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::{BinaryOp, DType, Expr, Gpu, Limits, Tensor, UnaryOp};
 
-use crate::support::device::Device;
-use crate::support::property::check_on;
-use crate::support::strategies::data_seed;
 use crate::{gpu, limited};
 
 /// Enough elements for three dear steps to be computed ahead. A quarter of them are too few for anything to be.

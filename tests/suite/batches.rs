@@ -1,15 +1,15 @@
 //! NMS for a batch, and from a matrix of overlaps.
 
 use fastrand::Rng;
+use oracles::boxes::{self as cpu_boxes, Corners, Stage};
+use properties::Device;
+use properties::check_on;
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::boxes::{self, BoxFormat, Detections, Nms, Overlap};
 use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
 
 use crate::boxes::upload;
-use crate::oracles::boxes::{self as cpu_boxes, Corners, Stage};
-use crate::support::device::Device;
-use crate::support::property::check_on;
 use crate::{assert_fails, gpu, limited, vector};
 
 fn options(stage: Stage) -> Nms {

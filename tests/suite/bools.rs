@@ -1,6 +1,6 @@
 //! Every operation on `bool` against plain Rust.
 
-use crate::support::operation::Operands;
+use crate::operation::Operands;
 
 #[test]
 fn all_pairs_in_every_byte_of_a_word() {

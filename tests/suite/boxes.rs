@@ -1,11 +1,11 @@
 //! Overlaps and matching against plain Rust.
 
 use fastrand::Rng;
+use oracles::boxes::{self as cpu_boxes, Corners};
+use oracles::mirror::Mirror;
 use stridewise::boxes::{self, Measure, Overlap};
 use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
 
-use crate::oracles::boxes::{self as cpu_boxes, Corners};
-use crate::oracles::mirror::Mirror;
 use crate::{assert_fails, gpu, limited};
 
 pub fn upload(gpu: &Gpu, boxes: &[Corners]) -> Tensor {

@@ -3,12 +3,12 @@
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
 use fastrand::Rng;
+use oracles::answer::Value;
 use stridewise::UnaryOp::{Abs, Exp, Log, Sqrt};
 use stridewise::{BinaryOp, Complex32, Expr};
 
 use crate::floats::hard_pair;
-use crate::oracles::answer::Value;
-use crate::support::operation::{Operands, Operation};
+use crate::operation::{Operands, Operation};
 use crate::{values, vector};
 
 const PAIRS: usize = 40_000;

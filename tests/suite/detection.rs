@@ -1,11 +1,11 @@
 //! NMS, alone and with `take` as a detector's output stage.
 
 use fastrand::Rng;
+use oracles::boxes::{self as cpu_boxes, Corners};
 use stridewise::boxes::{self, BoxFormat, Nms, Overlap};
 use stridewise::{DType, ErrorKind, Expr, Gpu, Limits};
 
 use crate::boxes::upload;
-use crate::oracles::boxes::{self as cpu_boxes, Corners};
 use crate::{assert_fails, gpu, vector};
 
 fn kept(boxes: &[Corners], scores: &[f32], options: &Nms) -> Vec<i64> {

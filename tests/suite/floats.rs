@@ -2,14 +2,14 @@
 //! overflow. `functions.rs` has the further functions of one operand.
 
 use fastrand::Rng;
+use oracles::answer::Value;
+use oracles::floats::Float;
 use stridewise::BinaryOp::{LogAddExp, Pow};
 use stridewise::UnaryOp::{Log, Silu};
 use stridewise::{DType, bf16, f16};
 
-use crate::oracles::answer::Value;
-use crate::oracles::floats::Float;
-use crate::support::operation::Operation::{Binary, Unary};
-use crate::support::operation::{Operands, Operation};
+use crate::operation::Operation::{Binary, Unary};
+use crate::operation::{Operands, Operation};
 use crate::{values, vector};
 
 const PAIRS: usize = 1_000_000;

@@ -3,14 +3,14 @@
 use std::f64::consts::FRAC_PI_2;
 
 use fastrand::Rng;
+use oracles::answer::Value;
+use oracles::floats::Float;
 use stridewise::UnaryOp::{self, *};
 use stridewise::{Expr, bf16, f16};
 
 use crate::floats::hard_pair;
-use crate::oracles::answer::Value;
-use crate::oracles::floats::Float;
-use crate::support::operation::Operation::Unary;
-use crate::support::operation::{FURTHER_FUNCTIONS, Operands};
+use crate::operation::Operation::Unary;
+use crate::operation::{FURTHER_FUNCTIONS, Operands};
 use crate::{values, vector};
 
 const OPERANDS: usize = 20_000;

@@ -3,14 +3,14 @@
 use std::cell::Cell;
 
 use fastrand::Rng;
+use oracles::answer::Value;
+use properties::Device;
+use properties::check;
+use properties::strategies::data_seed;
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::{BinaryOp, Complex32, DType, ErrorKind, Expr, Gpu, Limits, Tensor, UnaryOp, interop};
 
-use crate::oracles::answer::Value;
-use crate::support::device::Device;
-use crate::support::property::check;
-use crate::support::strategies::data_seed;
 use crate::{limited, values, vector};
 
 const INPUTS: usize = 4;

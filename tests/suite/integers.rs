@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::support::operation::Operands;
+use crate::operation::Operands;
 
 #[test]
 fn all_pairs_of_8_bit_operands() {

@@ -4,14 +4,14 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 
 use fastrand::Rng;
+use oracles::mirror::{Mirror, Placement, places};
+use properties::Device;
+use properties::check_on;
+use properties::strategies::{data_seed, input_arrangement, output_arrangement, shape};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::{DType, Element, Expr, Gpu, Limits, Traversal};
 
-use crate::oracles::mirror::{Mirror, Placement, places};
-use crate::support::device::Device;
-use crate::support::property::check_on;
-use crate::support::strategies::{data_seed, input_arrangement, output_arrangement, shape};
 use crate::{gpu, limited};
 
 /// The types of `a` and `b`, which between them give elements of every size.

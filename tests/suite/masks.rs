@@ -1,13 +1,13 @@
 //! Overlaps of masks against counting on the CPU.
 
 use fastrand::Rng;
+use properties::Device;
+use properties::check_on;
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::masks::{self, Measure};
 use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
 
-use crate::support::device::Device;
-use crate::support::property::check_on;
 use crate::{assert_fails, gpu, vector};
 
 fn on_cpu(first: &Tensor, second: &Tensor, measure: Measure) -> Vec<f32> {

@@ -2,15 +2,15 @@
 
 use fastrand::Rng;
 use ndarray::{ArrayD, Axis};
+use oracles::mirror::{Mirror, places};
+use properties::Device;
+use properties::check_on;
+use properties::strategies::{data_seed, input_arrangement, output_arrangement, shape};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::{array, collection};
 use stridewise::{DType, Element, ErrorKind, Expr, Gpu, Limits, Tensor};
 
-use crate::oracles::mirror::{Mirror, places};
-use crate::support::device::Device;
-use crate::support::property::check_on;
-use crate::support::strategies::{data_seed, input_arrangement, output_arrangement, shape};
 use crate::{assert_fails, gpu, limited, vector};
 
 fn dispatches(gpu: &Gpu, work: impl FnOnce()) -> u64 {

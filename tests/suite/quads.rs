@@ -1,14 +1,14 @@
 //! Four neighbours share one test of whether the hardware is safe. Whichever way they go, each has the CPU's bits.
 
 use fastrand::Rng;
+use properties::Device;
+use properties::check_on;
+use properties::strategies::data_seed;
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::{BinaryOp, DType, Expr, Gpu, Tensor, UnaryOp, bf16, f16};
 
 use crate::gpu;
-use crate::support::device::Device;
-use crate::support::property::check_on;
-use crate::support::strategies::data_seed;
 
 const QUADS: usize = 1 << 13;
 const FLOATS: [DType; 3] = [DType::F32, DType::F16, DType::BF16];

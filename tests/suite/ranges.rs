@@ -1,13 +1,13 @@
 //! `iota`, `arange` and `linspace` against plain Rust.
 
+use oracles::mirror::Mirror;
+use properties::Device;
+use properties::check_on;
+use properties::strategies::{output_arrangement, shape};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use stridewise::{DType, ErrorKind, Expr, Limits, f16};
 
-use crate::oracles::mirror::Mirror;
-use crate::support::device::Device;
-use crate::support::property::check_on;
-use crate::support::strategies::{output_arrangement, shape};
 use crate::{assert_fails, gpu, limited, values};
 
 #[test]

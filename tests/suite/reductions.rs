@@ -1,15 +1,15 @@
 //! Reductions over any layout, and as steps of an expression. `sums.rs` has the arithmetic of floats.
 
 use fastrand::Rng;
+use oracles::mirror::{Mirror, places};
+use properties::Device;
+use properties::check_on;
+use properties::strategies::{data_seed, input_arrangement, shape};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::ReduceOp::{All, Any, ArgMax, ArgMin, Max, Min, Sum};
 use stridewise::{Axes, DType, ErrorKind, Expr, Gpu, Limits, MAX_RANK, ReduceOp, Tensor, bf16};
 
-use crate::oracles::mirror::{Mirror, places};
-use crate::support::device::Device;
-use crate::support::property::check_on;
-use crate::support::strategies::{data_seed, input_arrangement, shape};
 use crate::{assert_fails, gpu, limited, values, vector};
 
 fn on_cpu(op: ReduceOp, terms: &[i64]) -> i64 {

@@ -3,10 +3,10 @@
 use std::f64::consts::FRAC_PI_2;
 
 use fastrand::Rng;
+use oracles::boxes::{self as cpu_boxes, Rotated};
 use stridewise::boxes::{self, BoxFormat, Nms, Overlap};
 use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
 
-use crate::oracles::boxes::{self as cpu_boxes, Rotated};
 use crate::{assert_fails, gpu, limited, vector};
 
 const IOU: Overlap = Overlap::iou().format(BoxFormat::CxcywhRadians);

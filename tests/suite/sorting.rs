@@ -1,15 +1,15 @@
 //! `sort`, `argsort` and `top_k` against the standard library's stable sort.
 
 use fastrand::Rng;
+use oracles::mirror::Mirror;
+use properties::Device;
+use properties::check_on;
+use properties::strategies::{data_seed, input_arrangement, shape};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use stridewise::Order::{self, Ascending, Descending};
 use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
 
-use crate::oracles::mirror::Mirror;
-use crate::support::device::Device;
-use crate::support::property::check_on;
-use crate::support::strategies::{data_seed, input_arrangement, shape};
 use crate::{assert_fails, gpu, limited, values, vector};
 
 /// For a tensor whose elements are exact in `f64`.

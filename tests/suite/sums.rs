@@ -2,17 +2,17 @@
 
 use fastrand::Rng;
 use num_bigint::BigInt;
+use oracles::answer::Value;
+use oracles::mirror::{Arrangement, places};
+use oracles::sums::{allowed_loss, exact, overflow, unit};
+use properties::Device;
+use properties::strategies::data_seed;
+use properties::{check, check_on};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::DType::{self, BF16, F16, F32, F64};
 use stridewise::{Complex32, Expr, Gpu, Limits, ReduceOp, Tensor, bf16, f16};
 
-use crate::oracles::answer::Value;
-use crate::oracles::mirror::{Arrangement, places};
-use crate::oracles::sums::{allowed_loss, exact, overflow, unit};
-use crate::support::device::Device;
-use crate::support::property::{check, check_on};
-use crate::support::strategies::data_seed;
 use crate::{gpu, limited, values, vector};
 
 const FLOATS: [DType; 4] = [F32, F64, F16, BF16];

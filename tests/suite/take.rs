@@ -2,15 +2,15 @@
 
 use fastrand::Rng;
 use ndarray::ArrayD;
+use oracles::mirror::{MOST_AXES, Mirror, Placement};
+use oracles::take::{take, take_along_axis};
+use properties::Device;
+use properties::check_on;
+use properties::strategies::{data_seed, input_arrangement, shape};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use stridewise::{DType, ErrorKind, Expr, Gpu, Limits, Tensor, f16};
 
-use crate::oracles::mirror::{MOST_AXES, Mirror, Placement};
-use crate::oracles::take::{take, take_along_axis};
-use crate::support::device::Device;
-use crate::support::property::check_on;
-use crate::support::strategies::{data_seed, input_arrangement, shape};
 use crate::{assert_fails, gpu, limited, values, vector};
 
 #[derive(Debug)]

@@ -1,13 +1,12 @@
 //! In a large tensor a thread does several runs in turn. With few workgroups to an axis, a small tensor is large.
 
 use fastrand::Rng;
+use properties::Device;
+use properties::check_on;
+use properties::strategies::data_seed;
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::{DType, Gpu, Limits, Tensor};
-
-use crate::support::device::Device;
-use crate::support::property::check_on;
-use crate::support::strategies::data_seed;
 
 const WORKGROUPS: u32 = 16;
 /// Eight runs of sixteen lanes for each thread of one axis.

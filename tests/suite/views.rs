@@ -1,12 +1,12 @@
 //! Views against ndarray's, and printing.
 
 use ndarray::{ArrayD, Axis, IxDyn, Slice};
+use oracles::mirror::places;
+use properties::check;
+use properties::strategies::shape;
 use proptest::prelude::*;
 use stridewise::{Complex32, DType, Tensor};
 
-use crate::oracles::mirror::places;
-use crate::support::property::check;
-use crate::support::strategies::shape;
 use crate::{gpu, vector};
 
 const MOST_ELEMENTS: usize = 500;

@@ -2,7 +2,7 @@
 
 mod controls;
 mod faults;
-mod programs;
+mod first_programs;
 
 use metal_stand_in::{Behaviour, StandIn};
 use stridewise::Gpu;

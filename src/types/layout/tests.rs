@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use proptest::prelude::*;
 
 use super::Layout;
-use crate::types::tests::check;
+use properties::check;
 
 /// The offset leaves room for three reversed axes.
 fn small_layout() -> impl Strategy<Value = Layout> {

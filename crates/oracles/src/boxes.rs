@@ -1,7 +1,5 @@
 //! Box operations in plain Rust, to check the GPU against.
 
-#![allow(dead_code, reason = "each program uses a part of this")]
-
 use std::collections::HashMap;
 
 pub type Corners = [f32; 4];

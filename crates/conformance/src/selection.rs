@@ -1,13 +1,11 @@
 //! The command-line options that say which cases to run, and reading their files.
 
-use std::fmt::Display;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use stridewise::{Gpu, GpuBuilder, Limits};
+use stridewise::{AdapterKind, Gpu, GpuBuilder, Limits};
 
 use crate::runner::{self, Report};
 
@@ -21,6 +19,9 @@ pub struct Selection {
     /// Lowers the device's limits.
     #[arg(long, value_enum, default_value = "adapter")]
     limits: LimitSet,
+    /// Runs the kernels that this kind of adapter gets: software, integrated or discrete [default: its own kind].
+    #[arg(long, value_name = "KIND")]
+    tune_for: Option<AdapterKind>,
     /// Runs only every Nth case of each suite.
     #[arg(long, value_name = "N", default_value = "1")]
     every: NonZeroUsize,
@@ -42,17 +43,19 @@ pub struct Suite {
 
 impl Selection {
     pub fn builder(&self) -> GpuBuilder {
-        match self.limits {
+        let builder = match self.limits {
             LimitSet::Adapter => Gpu::builder(),
             LimitSet::Webgpu => Gpu::builder().limits(Limits::webgpu()),
             LimitSet::Metal => Gpu::builder().limits(Limits::metal()),
             LimitSet::Tiny => Gpu::builder().limits(Limits::tiny()),
-        }
+        };
+        self.tune_for.into_iter().fold(builder, GpuBuilder::tune_for)
     }
 
-    /// Reads the chosen suites. `project` is the folder that holds `tests`.
-    pub fn suites(&self, project: &Path) -> Result<Vec<Suite>, String> {
-        let folder = self.folder.clone().unwrap_or_else(|| project.join("tests/conformance/cases"));
+    /// Reads the chosen suites.
+    pub fn suites(&self) -> Result<Vec<Suite>, String> {
+        let own = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/conformance/cases");
+        let folder = self.folder.clone().unwrap_or_else(own);
         let read_suite = |name: String| {
             let read = |extension: &str| {
                 let path = folder.join(format!("{name}.{extension}"));
@@ -67,7 +70,7 @@ impl Selection {
         pollster::block_on(runner::run_suite(gpu, &suite.lines, &suite.blob, self.every.get()))
     }
 
-    /// In alphabetical order, so that the digest does not depend on the order of the flags.
+    /// The chosen suites in alphabetical order, so that the digest does not depend on the order of the flags.
     fn names(&self, folder: &Path) -> Result<Vec<String>, String> {
         let mut names = self.suites.clone();
         if names.is_empty() {
@@ -79,17 +82,5 @@ impl Selection {
         names.sort();
         names.dedup();
         if names.is_empty() { Err(format!("{} has no .jsonl files", folder.display())) } else { Ok(names) }
-    }
-}
-
-/// Success only if the cases ran and passed.
-pub fn exit_code(passed: Result<bool, impl Display>) -> ExitCode {
-    match passed {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
     }
 }

@@ -6,27 +6,31 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 
-use stridewise::{Gpu, Limits};
-
-use crate::limited;
+use stridewise::{AdapterKind, Gpu, GpuBuilder, Limits};
 
 pub struct Device {
-    limits: Option<Limits>,
+    builder: GpuBuilder,
     /// Empty while a case runs, and so after one that panicked.
     idle: Cell<Option<Gpu>>,
 }
 
 impl Device {
-    pub fn unlimited() -> Self {
-        Self { limits: None, idle: Cell::new(None) }
+    pub fn new(builder: GpuBuilder) -> Self {
+        Self { builder, idle: Cell::new(None) }
     }
 
+    /// A device with the adapter's own limits, and the kernels that a GPU gets.
+    pub fn unlimited() -> Self {
+        Self::new(Gpu::builder().tune_for(AdapterKind::Discrete))
+    }
+
+    /// A device with lower limits, and the adapter's own kind of kernels.
     pub fn limited(limits: Limits) -> Self {
-        Self { limits: Some(limits), idle: Cell::new(None) }
+        Self::new(Gpu::builder().limits(limits))
     }
 
     pub fn run<R>(&self, case: impl FnOnce(&Gpu) -> R) -> R {
-        let open = || self.limits.map_or_else(|| Gpu::new().unwrap(), limited);
+        let open = || self.builder.clone().build().unwrap();
         // To drop a broken one while unwinding could panic again, and abort every test.
         let gpu = ManuallyDrop::new(self.idle.take().unwrap_or_else(open));
         let outcome = case(&gpu);

@@ -1,9 +1,17 @@
-//! Runs the property tests of every layer, and those of `tests/suite`, which includes this file.
+//! Runs property tests, and generates their cases.
+
+#![allow(missing_docs, reason = "only this workspace uses the crate")]
+
+mod device;
+pub mod strategies;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestError, TestRunner, basic_result_cache};
+use stridewise::Gpu;
 
-/// The same cases on every run, and a bounded search for the smallest that fails.
+pub use device::Device;
+
+/// Checks a property. The cases are the same on every run, and a failure starts a bounded search for the smallest that fails.
 #[track_caller]
 pub fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> TestCaseResult) {
     let config = Config {
@@ -23,4 +31,15 @@ pub fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -
         Err(TestError::Fail(reason, case)) => panic!("{reason}\nThe smallest case found: {case:?}"),
         outcome => outcome.unwrap(),
     }
+}
+
+/// As [`check`], for a property that needs a `Gpu`.
+#[track_caller]
+pub fn check_on<S: Strategy>(
+    device: Device,
+    cases: u32,
+    strategy: S,
+    property: impl Fn(&Gpu, S::Value) -> TestCaseResult,
+) {
+    check(cases, strategy, |case| device.run(|gpu| property(gpu, case)));
 }

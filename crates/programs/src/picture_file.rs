@@ -1,21 +1,20 @@
 //! Reading and writing PNG and JPEG files.
 
-#![allow(dead_code, reason = "each program uses a part of this")]
-
 use std::io::Cursor;
 use std::path::Path;
 
 use image::codecs::jpeg::JpegEncoder;
-use image::{DynamicImage, GenericImageView, ImageDecoder, ImageFormat, ImageReader, RgbaImage};
+use image::{DynamicImage, GenericImageView, ImageDecoder, ImageFormat, ImageReader, RgbImage, RgbaImage};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
 use crate::cli::{self, Result};
+use crate::output;
 
 const JPEG_QUALITY: u8 = 92;
 
-/// Goes by the contents, not the name, and turns a camera's picture upright.
+/// Reads a picture by its contents, not its name, and turns a camera's picture upright.
 pub fn read(path: &Path) -> Result<RgbaImage> {
     cli::about(path, || {
         let bytes = std::fs::read(path)?;
@@ -23,32 +22,24 @@ pub fn read(path: &Path) -> Result<RgbaImage> {
         let mut decoder = ImageReader::with_format(Cursor::new(&bytes), format).into_decoder()?;
         let orientation = decoder.orientation()?;
         image::Limits::default().reserve(decoder.total_bytes())?;
-        if format == ImageFormat::Jpeg
-            && let Some(flaw) = jpeg_flaw(&bytes)?
-        {
-            cli::warn(format_args!("{}: the JPEG has a flaw, and may look wrong: {flaw}", path.display()));
-        }
-        let mut picture = DynamicImage::from_decoder(decoder)?;
+        let mut picture = match format {
+            ImageFormat::Jpeg => decode_jpeg(&bytes, decoder.dimensions())?.into(),
+            _ => DynamicImage::from_decoder(decoder)?,
+        };
         picture.apply_orientation(orientation);
         Ok(picture.into_rgba8())
     })
 }
 
-/// `image` fills in what a JPEG lacks, and does not say so; its decoder can be asked.
-///
-/// A file that is cut short is an error. Other flaws may be harmless, such as the stray bytes that some cameras write.
-fn jpeg_flaw(bytes: &[u8]) -> Result<Option<String>> {
-    let decode = |is_strict| {
-        let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
-        let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options.set_strict_mode(is_strict));
-        // In this mode even a lenient decoder tells when its input runs out.
-        decoder.set_incremental_mode(true);
-        decoder.decode().err()
-    };
-    match decode(true) {
-        Some(_) if decode(false).is_some_and(|error| error.is_recoverable_eof()) => Err("the JPEG is cut short".into()),
-        flaw => Ok(flaw.map(|flaw| flaw.to_string())),
-    }
+/// Decodes a JPEG with the decoder of `image`, which itself would fill in what the file lacks, and not say so.
+fn decode_jpeg(bytes: &[u8], (width, height): (u32, u32)) -> Result<RgbImage> {
+    let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
+    // Some cameras leave stray bytes between the headers, so only the pixels are read strictly.
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options.set_strict_mode(false));
+    decoder.decode_headers()?;
+    decoder.set_options(options.set_strict_mode(true));
+    let pixels = decoder.decode().map_err(|error| format!("the JPEG is cut short or damaged: {error}"))?;
+    Ok(RgbImage::from_raw(width, height, pixels).ok_or("the JPEG's colours are not supported")?)
 }
 
 /// The format that a name asks for. A name that asks for none gets PNG.
@@ -76,5 +67,5 @@ pub fn write(path: &Path, picture: impl Into<DynamicImage>) -> Result<()> {
     if path.extension().is_some() && named_format(path).is_none() {
         cli::warn(format_args!("{}: it is written as a PNG, which its name does not say", path.display()));
     }
-    cli::write_whole(path, bytes.get_ref())
+    output::write_whole(path, bytes.get_ref())
 }

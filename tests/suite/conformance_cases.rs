@@ -1,9 +1,6 @@
 //! Every case, under each set of limits, with the digest that the manual tells users to expect.
 
-#[path = "../../examples/conformance/runner.rs"]
-mod runner;
-
-use runner::Report;
+use conformance::{Report, run_suite};
 use stridewise::{Gpu, Limits};
 
 use crate::{gpu, limited};
@@ -40,7 +37,7 @@ fn passes(gpu: &Gpu, suites: impl IntoIterator<Item = &'static str>) -> Report {
     let mut total = Report::default();
     for suite in suites {
         let (lines, blob) = files(suite);
-        let report = pollster::block_on(runner::run_suite(gpu, &lines, &blob, 1));
+        let report = pollster::block_on(run_suite(gpu, &lines, &blob, 1));
         let (is_whole, line) = (report.left_out == 0, total.add_suite(suite, report));
         assert!(total.failures.is_empty(), "{line}");
         assert!(!is_whole || MANUAL.lines().any(|known| known == line), "docs/backends.md does not have: {line}");
@@ -91,7 +88,7 @@ fn with_metal_limits_where_they_change_the_plan() {
 fn a_wrong_or_unknown_case_fails() {
     let (lines, mut blob) = files("reported");
     let first = lines.lines().next().unwrap();
-    let run = |lines: &str, blob: &[u8]| pollster::block_on(runner::run_suite(gpu(), lines, blob, 1));
+    let run = |lines: &str, blob: &[u8]| pollster::block_on(run_suite(gpu(), lines, blob, 1));
     let right = run(first, &blob);
     assert_eq!(right.passed, 1);
     assert_eq!(run(&format!("{}\nnonsense", first.replace(r#""op":"#, r#""ops":"#)), &blob).failures.len(), 2);
@@ -108,8 +105,8 @@ fn the_digest_tells_one_nan_from_another() {
     let case = r#"{"name":"nan","expr":{"op":"abs","args":[{"storage":0,"shape":[1],"strides":[1],"offset":0}]},
         "storages":[{"dtype":"f32","data":[0,4]}],"want":[{"dtype":"f32","shape":[1],"data":[0,4]}]}"#
         .replace('\n', "");
-    let [one, other] = [0x7fc0_0001u32, 0x7fc0_0002]
-        .map(|nan| pollster::block_on(runner::run_suite(gpu(), &case, &nan.to_le_bytes(), 1)));
+    let [one, other] =
+        [0x7fc0_0001u32, 0x7fc0_0002].map(|nan| pollster::block_on(run_suite(gpu(), &case, &nan.to_le_bytes(), 1)));
     assert_eq!((one.passed, other.passed), (1, 1));
     assert_ne!(one.digest.0, other.digest.0);
 }

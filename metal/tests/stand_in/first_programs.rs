@@ -1,10 +1,8 @@
 //! What a newcomer runs first.
 
-#[path = "../../../examples/tour/stops.rs"]
-mod tour;
-
 use clap::ValueEnum;
 use metal_stand_in::{Mode, StandIn};
+use programs::tour;
 use stridewise::boxes::{self, Nms};
 use stridewise::{DType, Gpu};
 

@@ -2,11 +2,10 @@
 //!
 //! No strategy depends on another's value, because `prop_flat_map` draws afresh as it shrinks and loses the failure.
 
+use oracles::mirror::{Arrangement, AxisArrangement, LONGEST_AXES, MOST_AXES};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::{array, bool, collection, option};
-
-use crate::oracles::mirror::{Arrangement, AxisArrangement, LONGEST_AXES, MOST_AXES};
 
 pub fn shape(most_elements: usize) -> impl Strategy<Value = Vec<usize>> {
     let fit = move |axes: Vec<(usize, Index)>| {

@@ -1,20 +1,13 @@
 //! Runs case files through the public API. It is async and reads no files, so that the browser demo can use it too.
 
-#[path = "cases.rs"]
-mod cases;
-#[path = "compare.rs"]
-mod compare;
-#[path = "detection.rs"]
-mod detection;
-
 use std::error::Error;
 
-use cases::{Argument, Call, Case, Span, View, Want};
-use compare::Digest;
 use stridewise::boxes;
 use stridewise::{Axes, DType, ErrorKind, Expr, Gpu, Limits, Order, Scalar, Tensor, UnaryOp};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use crate::cases::{Argument, Call, Case, Span, View, Want};
+use crate::compare::{self, Digest};
+use crate::{Result, detection};
 
 #[derive(Default)]
 pub struct Report {
@@ -26,10 +19,13 @@ pub struct Report {
 }
 
 impl Report {
-    /// Whether cases ran, and all passed.
-    #[allow(dead_code, reason = "the browser's page reads the summary instead")]
-    pub fn is_success(&self) -> bool {
-        self.failures.is_empty() && self.passed > 0
+    /// Fails unless cases ran, and all passed.
+    pub fn check(&self) -> Result<()> {
+        match (self.failures.len(), self.passed) {
+            (0, 0) => Err("no case ran".into()),
+            (0, _) => Ok(()),
+            (failed, _) => Err(format!("{failed} of the cases failed").into()),
+        }
     }
 
     /// Counts a suite in this total, and gives its lines of output.

@@ -3,9 +3,9 @@
 
 use std::fmt;
 
+use oracles::answer::{Answer, Oracle, Value};
 use stridewise::{BinaryOp, DType, Expr, Tensor, UnaryOp};
 
-use crate::oracles::answer::{Answer, Oracle, Value};
 use crate::vector;
 
 /// The functions that `functions.rs` tests on every float type. Other tests of all operations pass over most of them,
@@ -32,7 +32,7 @@ impl Operation {
         let is_accepted = |op: &Self| {
             let (dtype, has_oracle) = (T::DTYPE, op.answer(T::zeroed(), T::zeroed()).is_some());
             match op.result_type(dtype) {
-                Ok(_) => assert!(has_oracle, "{op} takes {dtype}, but has no value test: add it to tests/oracles"),
+                Ok(_) => assert!(has_oracle, "{op} takes {dtype}, but has no value test: add it to crates/oracles"),
                 Err(error) => assert!(!has_oracle, "{op} has an oracle for {dtype}, but is refused: {error}"),
             }
             has_oracle

@@ -1,16 +1,11 @@
 //! Checks a GPU against the case files: `cargo run --release --example conformance`.
 
-mod runner;
-mod selection;
-
-use std::error::Error;
-use std::path::Path;
 use std::process::ExitCode;
 
 use anstream::println;
 use clap::Parser;
-use runner::Report;
-use selection::Selection;
+use conformance::{Report, Selection};
+use programs::cli::{self, Result};
 
 /// Runs conformance cases on the default adapter, and prints a digest that is the same on every GPU.
 #[derive(Parser)]
@@ -20,11 +15,11 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    selection::exit_code(run(&Options::parse().selection))
+    cli::finish(run(&Options::parse().selection))
 }
 
-fn run(selection: &Selection) -> Result<bool, Box<dyn Error>> {
-    let suites = selection.suites(Path::new(env!("CARGO_MANIFEST_DIR")))?;
+fn run(selection: &Selection) -> Result<()> {
+    let suites = selection.suites()?;
     let gpu = selection.builder().build()?;
     println!("{}, {:?}", gpu.adapter(), gpu.limits());
 
@@ -33,5 +28,5 @@ fn run(selection: &Selection) -> Result<bool, Box<dyn Error>> {
         println!("{}", total.add_suite(&suite.name, selection.run(&gpu, &suite)));
     }
     println!("{total}");
-    Ok(total.is_success())
+    total.check()
 }

@@ -1,16 +1,13 @@
-//! The tour itself, on any device.
-
-#[path = "../../tests/oracles/boxes.rs"]
-mod cpu_boxes;
+//! Each family of kernels on any device, checked against the CPU.
 
 use std::time::Instant;
 
 use anstream::println;
-use cpu_boxes::Stage;
+use oracles::boxes::{self as cpu_boxes, Stage};
 use stridewise::boxes::{self, BoxFormat, Measure, Nms, Overlap};
 use stridewise::{Element, Explanation, Expr, Gpu, Order, Tensor, masks};
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+use crate::cli::Result;
 
 const SIDE: usize = 512;
 

@@ -1,7 +1,6 @@
 //! What the GPU's results are compared with, in plain Rust. `docs/operations.md` defines the results.
-//!
-//! The test suite includes all of this folder. Examples and benches include `boxes.rs` and `mirror.rs` alone, so those
-//! two use no other file here.
+
+#![allow(missing_docs, reason = "only this workspace uses the crate")]
 
 pub mod answer;
 mod bools;

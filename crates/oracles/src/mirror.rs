@@ -1,7 +1,5 @@
 //! Views of any layout whose storage the host has too, to check the GPU against.
 
-#![allow(dead_code, reason = "each program uses a part of this")]
-
 use fastrand::Rng;
 use stridewise::{Element, Gpu, Result, Tensor};
 
