@@ -2,7 +2,7 @@
 // `src/shader/params.rs` writes the words.
 
 // Each row of the tables below has a word for each operand, and then one more, in this many vec4u.
-const OPERAND_VECTORS = OPERANDS / 4u + 1u;
+const OPERAND_VEC4S = OPERANDS / 4u + 1u;
 
 struct Params {
     args: Arguments,
@@ -16,9 +16,9 @@ struct Params {
     // a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
     // Where each operand's first element lies in its binding.
-    starts: array<vec4u, OPERAND_VECTORS>,
+    starts: array<vec4u, OPERAND_VEC4S>,
     // For each axis, each operand's stride, and then the extent.
-    axes: array<vec4u, MOST_AXES * OPERAND_VECTORS>,
+    axes: array<vec4u, MOST_AXES * OPERAND_VEC4S>,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

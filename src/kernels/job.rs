@@ -6,14 +6,14 @@ use smallvec::SmallVec;
 
 use super::elementwise;
 use crate::launch::{Launcher, View};
-use crate::plan::{Allowance, Footprint, Space, Teams, Terms, Traversal, VECTOR_LANES};
+use crate::plan::{Footprint, RowGroups, Space, Terms, ThreadBudget, Traversal, VEC4_WIDTH};
 use crate::runtime::Dispatch;
-use crate::shader::{Delivery, Elementwise, KernelKey, MOST_THREAD_TERMS, Params, Program, Reduce, Tally};
+use crate::shader::{Accumulator, Elementwise, KernelKey, MOST_THREAD_TERMS, OutputKind, Params, Program, Reduce};
 use crate::types::tuning::{LONGEST_LOOP, WORK_PER_BYTE};
 use crate::types::{AxisSet, Result};
 
 /// Merging a tally within a workgroup, or concluding it.
-const TALLY_WORK: u64 = 500;
+const ACCUMULATOR_WORK: u64 = 500;
 /// The most terms in a dispatch, which counts them in 32 bits.
 const MOST_AT_ONCE: u64 = 1 << 31;
 
@@ -43,7 +43,7 @@ impl Reducible<'_> {
 
 pub(super) struct Job<'a> {
     source: &'a Reducible<'a>,
-    pub teams: Teams,
+    pub row_groups: RowGroups,
     /// The most terms and workgroups in one dispatch.
     pub most_terms: u64,
     pub most_groups: u64,
@@ -58,32 +58,33 @@ impl<'a> Job<'a> {
         launcher: &Launcher,
         source: &'a Reducible<'a>,
         terms: &Terms,
-        sweeps: u32,
+        passes: u32,
         preferred_terms: u32,
     ) -> Self {
         let (cost, sizes) = (source.program.cost(), || source.inputs.iter().map(|input| input.dtype().size() as u64));
-        let term_cost = cost.in_quads + source.program.tallies().map(|(_, tally)| tally.cost()).sum::<u32>();
-        let finishing = TALLY_WORK * u64::from(VECTOR_LANES) / source.count().max(VECTOR_LANES as usize) as u64;
-        let work_each = u64::from(sweeps) * (u64::from(term_cost) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
+        let term_cost =
+            cost.in_quads + source.program.accumulators().map(|(_, accumulator)| accumulator.cost()).sum::<u32>();
+        let finishing = ACCUMULATOR_WORK * u64::from(VEC4_WIDTH) / source.count().max(VEC4_WIDTH as usize) as u64;
+        let work_each = u64::from(passes) * (u64::from(term_cost) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
         let most_terms = (launcher.dispatch_work / work_each).clamp(1, MOST_AT_ONCE);
         // Beside the steps' loops there are the sweep's, the tally's and one over the reduced axes.
         let loops_in_steps: u32 = source.program.steps.iter().map(|step| step.op.most_loops(step.dtype)).sum();
         let loops_for_term = loops_in_steps + 4 + terms.term_axes as u32;
-        let allowance = Allowance {
+        let budget = ThreadBudget {
             // Each sweep has only some of the steps.
-            copies: launcher.unroll_budget / term_cost.div_ceil(sweeps),
-            terms_in_all: LONGEST_LOOP / (sweeps * loops_for_term),
+            copies: launcher.unroll_budget / term_cost.div_ceil(passes),
+            terms_in_all: LONGEST_LOOP / (passes * loops_for_term),
             terms_for_result: MOST_THREAD_TERMS,
             preferred_terms,
         };
         let in_page = sizes().max().map_or(most_terms, |size| launcher.page_bytes() / size);
         Self {
             source,
-            teams: Teams::choose(terms, allowance, most_terms.min(in_page)),
+            row_groups: RowGroups::choose(terms, budget, most_terms.min(in_page)),
             most_terms,
             most_groups: u64::from(launcher.per_axis()).pow(2),
             page_bytes: launcher.page_bytes(),
-            is_rolled: cost.plain * VECTOR_LANES > 2 * launcher.unroll_budget,
+            is_rolled: cost.plain * VEC4_WIDTH > 2 * launcher.unroll_budget,
             work_each,
         }
     }
@@ -94,44 +95,53 @@ impl<'a> Job<'a> {
         launcher: &mut Launcher,
         mut piece: Space,
         output: &View,
-        delivery: Delivery,
+        output_kind: OutputKind,
         continues: bool,
     ) -> Result<()> {
         let Reducible { program, scalars, inputs, .. } = self.source;
-        let kernel = Reduce::of_terms(program, &self.teams, &piece, self.page_bytes, self.is_rolled, delivery);
+        let kernel = Reduce::of_terms(program, &self.row_groups, &piece, self.page_bytes, self.is_rolled, output_kind);
         let views: SmallVec<[_; 8]> = [output].into_iter().chain(*inputs).collect();
         let scalars = elementwise::rebase_counts(program, &mut piece, scalars);
         let work = piece.len() * self.work_each;
         self.dispatch(
             launcher,
-            Launch { kernel, teams: &self.teams, piece: &piece, views: &views, scalars: &scalars, continues, work },
+            Launch {
+                kernel,
+                row_groups: &self.row_groups,
+                piece: &piece,
+                views: &views,
+                scalars: &scalars,
+                continues,
+                work,
+            },
         )
     }
 
     /// Concludes each result of a piece from its records.
-    pub fn merge_records(
+    pub fn merge_partials(
         &self,
         launcher: &mut Launcher,
-        tally: Tally,
-        teams: &Teams,
+        accumulator: Accumulator,
+        row_groups: &RowGroups,
         piece: &Space,
         views: &[&View],
     ) -> Result<()> {
-        let (kernel, work) = (Reduce::of_records(tally, teams), piece.len() * TALLY_WORK);
-        self.dispatch(launcher, Launch { kernel, teams, piece, views, scalars: &[], continues: false, work })
+        let (kernel, work) = (Reduce::of_partials(accumulator, row_groups), piece.len() * ACCUMULATOR_WORK);
+        self.dispatch(launcher, Launch { kernel, row_groups, piece, views, scalars: &[], continues: false, work })
     }
 
     fn dispatch(
         &self,
         launcher: &mut Launcher,
-        Launch { kernel, teams, piece, views, scalars, continues, work }: Launch<'_>,
+        Launch { kernel, row_groups, piece, views, scalars, continues, work }: Launch<'_>,
     ) -> Result<()> {
         let page_bytes = self.page_bytes;
         let pages = elementwise::pages(views.iter().copied(), piece, &piece.placements(page_bytes), page_bytes);
         // The terms' places are the one operand that has no view.
         let place_high = piece.operands.get(views.len()).map_or(0, |places| places.offset >> 32);
-        let mut grid = teams.grid(piece, launcher.per_axis()).ok_or_else(|| launcher.too_many_threads(piece.len()))?;
-        grid.arguments.extend(Tally::arguments(place_high as u32, continues, self.source.count() as u64));
+        let mut grid =
+            row_groups.grid(piece, launcher.per_axis()).ok_or_else(|| launcher.too_many_threads(piece.len()))?;
+        grid.arguments.extend(Accumulator::arguments(place_high as u32, continues, self.source.count() as u64));
         let params = Params {
             arguments: &Elementwise::arguments(&grid, scalars),
             groups: grid.groups,
@@ -148,7 +158,7 @@ impl<'a> Job<'a> {
 
 struct Launch<'a> {
     kernel: Reduce,
-    teams: &'a Teams,
+    row_groups: &'a RowGroups,
     piece: &'a Space,
     views: &'a [&'a View],
     scalars: &'a [u64],

@@ -19,7 +19,7 @@ mod tests;
 
 use crate::launch::View;
 use crate::plan::Space;
-use crate::types::tuning::AHEAD_WORK;
+use crate::types::tuning::HOIST_WORK;
 
 /// A 64-bit argument as a kernel takes it, low word first.
 fn words(value: u64) -> [u32; 2] {
@@ -43,5 +43,5 @@ fn starts_of_each<const N: usize>(views: [&View; N], leading: &[usize]) -> Space
 
 /// Whether sparing `uses` elements this cost is worth a load for each, and one more dispatch.
 fn repays(cost: u32, least_cost: u32, uses: usize) -> bool {
-    cost >= least_cost && u64::from(cost).saturating_mul(uses as u64) >= AHEAD_WORK
+    cost >= least_cost && u64::from(cost).saturating_mul(uses as u64) >= HOIST_WORK
 }

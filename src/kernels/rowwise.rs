@@ -9,19 +9,19 @@ use std::slice;
 use super::job::{Job, Reducible};
 use super::repays;
 use crate::launch::{Launcher, View};
-use crate::plan::{Access, Footprint, Role, Space, Terms, VECTOR_LANES};
-use crate::shader::{Delivery, Tally};
-use crate::types::tuning::{BYTES_IN_CACHE, LONGEST_SWEPT_ROW, MOST_SWEEPS, WIDE_TABLE_COST};
+use crate::plan::{Access, Footprint, Role, Space, Terms, VEC4_WIDTH};
+use crate::shader::{Accumulator, OutputKind};
+use crate::types::tuning::{BYTES_IN_CACHE, LONGEST_FUSED_ROW, MOST_FUSED_REDUCTIONS, WIDE_TABLE_COST};
 use crate::types::{Layout, Result};
 
 /// Whether [`run`] can compute into `target`, or else into a new view, and is likely to be the quicker way.
 pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>) -> bool {
-    let tallies: Vec<_> = source.program.tallies().map(|(_, tally)| tally).collect();
+    let accumulators: Vec<_> = source.program.accumulators().map(|(_, accumulator)| accumulator).collect();
     let is_clobbered = |input: &View| target.is_some_and(|target| input.is_clobbered_by(target));
     if source.shape.contains(&0)
-        || tallies.len() > MOST_SWEEPS
-        || tallies.iter().any(|tally| tally.op.gives_a_place())
-        || !Tally::fit_together(&tallies)
+        || accumulators.len() > MOST_FUSED_REDUCTIONS
+        || accumulators.iter().any(|accumulator| accumulator.op.gives_a_place())
+        || !Accumulator::fit_together(&accumulators)
         || source.inputs.iter().any(is_clobbered)
         || gains_from_a_table(source)
     {
@@ -31,17 +31,18 @@ pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>)
     let of_new_view = || Footprint::new(&Layout::contiguous(source.shape), rank, size, 0, u64::MAX);
     let (job, Terms { space, term_axes }, most) =
         plan(launcher, source, target.map_or_else(of_new_view, |it| it.footprint(rank)));
-    let lanes = job.teams.formation.term_lanes;
+    let vector_width = job.row_groups.config.term_width;
     // Narrow elements that are not stored by whole runs would each take an atomic.
-    let stores_well = job.teams.access(&space)[0] == Access::Aligned || (lanes == VECTOR_LANES && size >= 4);
+    let stores_well = job.row_groups.access(&space)[0] == Access::Aligned || (vector_width == VEC4_WIDTH && size >= 4);
     let lies_along_rows = space.operands[0].strides[0].abs() == 1;
-    let is_one_teams_work = job.teams.parts(&space) == 1 && most > 0 && source.count() * size <= LONGEST_SWEPT_ROW;
+    let fits_one_row_group =
+        job.row_groups.parts(&space) == 1 && most > 0 && source.count() * size <= LONGEST_FUSED_ROW;
     // A row that the end of a page cuts would be in two dispatches.
     let row = space.extents[..term_axes].to_vec();
     let has_whole_rows = |(number, piece): (usize, Space)| number < MOST_PAGES && piece.extents.starts_with(&row);
     stores_well
         && lies_along_rows
-        && is_one_teams_work
+        && fits_one_row_group
         && space.pieces(job.page_bytes, u64::MAX).enumerate().all(has_whole_rows)
 }
 
@@ -60,7 +61,7 @@ const MOST_PAGES: usize = 1 << 12;
 pub fn run(launcher: &mut Launcher, source: &Reducible<'_>, output: &View) -> Result<()> {
     let (job, terms, most) = plan(launcher, source, output.footprint(source.shape.len()));
     launcher.each_piece(terms.space, most, slice::from_ref(output), |launcher, piece| {
-        job.take_terms(launcher, piece, output, Delivery::Elements, false)
+        job.take_terms(launcher, piece, output, OutputKind::Elements, false)
     })
 }
 
@@ -74,7 +75,7 @@ fn plan<'a>(launcher: &Launcher, source: &'a Reducible<'a>, output: Footprint) -
     space.operands.insert(0, Footprint { role: Role::Index, ..results });
     let mut terms = Terms::arrange(space);
     terms.space.operands.remove(0);
-    let job = Job::new(launcher, source, &terms, source.program.tallies().count() as u32 + 1, preferred_terms);
-    let rows = (job.most_terms / source.count() as u64).min(job.most_groups * job.teams.in_group());
+    let job = Job::new(launcher, source, &terms, source.program.accumulators().count() as u32 + 1, preferred_terms);
+    let rows = (job.most_terms / source.count() as u64).min(job.most_groups * job.row_groups.per_workgroup());
     (job, terms, rows * source.count() as u64)
 }

@@ -24,9 +24,9 @@ use crate::shader::KernelKey;
 use crate::types::{DType, Error, Layout, Limits, Result, layout};
 
 /// Compiling and explaining allocate nothing, so this refuses a result that no device could hold.
-const LARGEST_REHEARSAL: u64 = 1 << 44;
+const LARGEST_DRY_RUN: u64 = 1 << 44;
 /// They plan each dispatch, and this many take under a second. Low limits can ask for any number, at any size.
-const LONGEST_REHEARSAL: u64 = 1 << 19;
+const LONGEST_DRY_RUN: u64 = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -103,7 +103,7 @@ impl Launcher {
         let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
         let storage = match self.mode {
             Mode::Run(_) | Mode::Trial => Storage::allocate(&self.runtime, bytes, usage)?,
-            _ if bytes > LARGEST_REHEARSAL => return Err(self.past_limit("bytes", bytes, LARGEST_REHEARSAL)),
+            _ if bytes > LARGEST_DRY_RUN => return Err(self.past_limit("bytes", bytes, LARGEST_DRY_RUN)),
             Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime, bytes),
         };
         Ok(View::new(Arc::new(storage), dtype, Layout::contiguous(shape)))
@@ -151,8 +151,8 @@ impl Launcher {
             // A recording's inputs are checked when it is run.
             Mode::Trial if self.runtime.recorder()?.is_some() => Ok(()),
             Mode::Trial => dispatch.pages.iter().try_for_each(|page| page.storage.check()),
-            _ if self.dispatches > LONGEST_REHEARSAL => {
-                Err(self.past_limit("or more dispatches", self.dispatches, LONGEST_REHEARSAL))
+            _ if self.dispatches > LONGEST_DRY_RUN => {
+                Err(self.past_limit("or more dispatches", self.dispatches, LONGEST_DRY_RUN))
             }
             Mode::Compile => self.runtime.pipeline(&key).map(drop),
             Mode::Explain => {

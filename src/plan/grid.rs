@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::types::tuning::{FEWEST_ACROSS_WITH_TURNS, WORKGROUP_SIZE};
+use crate::types::tuning::{FEWEST_ACROSS_TO_ITERATE, WORKGROUP_SIZE};
 
 /// The fraction bits of the reciprocal by which a thread finds its row: exact for every thread of a workgroup.
 pub(crate) const INVERSE_BITS: u32 = 2 * WORKGROUP_SIZE.ilog2();
@@ -21,7 +21,7 @@ pub(crate) struct Grid {
 #[derive(Clone, Copy)]
 pub(super) struct Rows {
     /// In each.
-    pub runs: u64,
+    pub vectors: u64,
     pub count: u64,
     /// So many make one plane.
     pub height: u64,
@@ -58,9 +58,9 @@ impl Grid {
     }
 
     /// A 1D grid for `count` elements in so many runs, of which a thread does `turns`.
-    pub fn flat(runs: u64, turns: u64, count: u64, per_axis: u32) -> Option<Self> {
-        let groups = Self::line(runs.div_ceil(turns * u64::from(WORKGROUP_SIZE)), per_axis)?;
-        Some(Self { groups, arguments: smallvec![("count", count as u32), ("turns", turns as u32)] })
+    pub fn flat(vectors: u64, iterations: u64, count: u64, per_axis: u32) -> Option<Self> {
+        let groups = Self::line(vectors.div_ceil(iterations * u64::from(WORKGROUP_SIZE)), per_axis)?;
+        Some(Self { groups, arguments: smallvec![("count", count as u32), ("iterations", iterations as u32)] })
     }
 
     /// The most threads that a 1D grid can have.
@@ -70,12 +70,12 @@ impl Grid {
 
     /// A 3D grid in which a thread does at most `most_turns` runs of one row.
     pub(super) fn rows(
-        Rows { runs, count: rows, height, interleave }: Rows,
-        most_turns: u64,
+        Rows { vectors, count: rows, height, interleave }: Rows,
+        most_iterations: u64,
         per_axis: u32,
     ) -> Option<Self> {
-        let turns = most_turns.min(runs / u64::from(FEWEST_ACROSS_WITH_TURNS)).max(1);
-        let (threads, per_axis) = (runs.div_ceil(turns), u64::from(per_axis));
+        let iterations = most_iterations.min(vectors / u64::from(FEWEST_ACROSS_TO_ITERATE)).max(1);
+        let (threads, per_axis) = (vectors.div_ceil(iterations), u64::from(per_axis));
         let each_row = u64::from(WORKGROUP_SIZE) / height / FEWEST_ACROSS * FEWEST_ACROSS;
         let across = if interleave && (1..=threads).contains(&each_row) { each_row } else { threads_across(threads) };
         let down = u64::from(WORKGROUP_SIZE) / across;
@@ -94,7 +94,7 @@ impl Grid {
             ("across_inverse", (1u64 << INVERSE_BITS).div_ceil(across)),
             ("down", down),
             ("rows", rows),
-            ("turns", turns),
+            ("iterations", iterations),
             ("z_across", z_across),
             ("z_down", z_down),
         ];
@@ -118,10 +118,10 @@ impl Grid {
 }
 
 /// How many of a workgroup's threads lie along a row: the most that leave no more than an eighth idle.
-fn threads_across(runs: u64) -> u64 {
+fn threads_across(vectors: u64) -> u64 {
     let size = u64::from(WORKGROUP_SIZE);
-    let busy_enough = |&across: &u64| 8 * runs * (size / across) >= 7 * runs.div_ceil(across) * size;
+    let busy_enough = |&across: &u64| 8 * vectors * (size / across) >= 7 * vectors.div_ceil(across) * size;
     let halves =
         std::iter::successors(Some(size), |across| Some(across / 2)).take_while(|&across| across >= FEWEST_ACROSS);
-    std::iter::once(runs.min(size)).chain(halves).find(busy_enough).unwrap_or(runs.min(size))
+    std::iter::once(vectors.min(size)).chain(halves).find(busy_enough).unwrap_or(vectors.min(size))
 }

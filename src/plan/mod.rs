@@ -6,16 +6,16 @@
 mod grid;
 mod pieces;
 mod planner;
+mod row_groups;
 mod space;
-mod teams;
 mod walk;
 mod windows;
 
 pub(crate) use grid::{Grid, INVERSE_BITS, Tiling};
+pub(crate) use row_groups::{ReduceConfig, RowGroups, TERMS_AT_ONCE, Terms, ThreadBudget};
 pub(crate) use space::{Footprint, Placement, Role, Space};
-pub(crate) use teams::{Allowance, Formation, TERMS_AT_ONCE, Teams, Terms};
 pub use walk::Traversal;
-pub(crate) use walk::{Access, Demand, TILE_SLOTS, VECTOR_LANES, Walk};
+pub(crate) use walk::{Access, Demand, TILE_SLOTS, VEC4_WIDTH, Walk};
 pub(crate) use windows::windows;
 
 #[cfg(test)]

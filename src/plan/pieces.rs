@@ -80,8 +80,8 @@ impl Space {
             .filter(|&axis| self.extents[axis] > 1)
             .max_by_key(|&axis| (operand.strides[axis].abs(), Reverse(self.extents[axis])))?;
         let stride = operand.strides[axis];
-        let reach = stride * (self.extents[axis] as i64 - 1);
-        let (lowest, highest) = (span.start - reach.min(0), span.end - 1 - reach.max(0));
+        let distance = stride * (self.extents[axis] as i64 - 1);
+        let (lowest, highest) = (span.start - distance.min(0), span.end - 1 - distance.max(0));
         if lowest / page != highest / page {
             if operand.role != Role::Paged || highest - lowest >= page {
                 return Some((axis, 1));

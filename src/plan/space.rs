@@ -9,7 +9,7 @@ use crate::types::Layout;
 pub(crate) type Extents = SmallVec<[u64; 4]>;
 
 /// The longest run: four lanes of eight bytes.
-pub(super) const RUN_BYTES: u64 = 32;
+pub(super) const VECTOR_BYTES: u64 = 32;
 
 /// One tensor's part in a [`Space`]. The offset and strides count elements.
 #[derive(Clone, Debug)]
@@ -77,8 +77,8 @@ impl Footprint {
     /// From the lowest element that it reaches to one past the highest.
     pub fn span(&self, extents: &[u64]) -> Range<i64> {
         self.strides.iter().zip(extents).fold(self.offset..self.offset + 1, |span, (&stride, &extent)| {
-            let reach = stride * (extent as i64 - 1);
-            span.start + reach.min(0)..span.end + reach.max(0)
+            let distance = stride * (extent as i64 - 1);
+            span.start + distance.min(0)..span.end + distance.max(0)
         })
     }
 
@@ -125,11 +125,11 @@ impl Space {
 
     /// Removes the axes of length 1, and reverses those along which this operand's offsets fall.
     #[inline]
-    pub fn drop_still_axes_and_rise_with(&mut self, guide: usize) {
+    pub fn drop_still_axes_and_rise_with(&mut self, reference: usize) {
         for axis in (0..self.rank()).rev() {
             if self.extents[axis] == 1 {
                 self.remove_axis(axis);
-            } else if self.operands[guide].strides[axis] < 0 {
+            } else if self.operands[reference].strides[axis] < 0 {
                 for operand in &mut self.operands {
                     operand.offset += operand.strides[axis] * (self.extents[axis] as i64 - 1);
                     operand.strides[axis] *= -1;
@@ -166,12 +166,12 @@ impl Space {
     }
 
     /// Whether every run that holds an element of an operand can be bound. A caller's buffer may end in the middle of one.
-    pub fn has_whole_runs(&self, operand: &Footprint) -> bool {
+    pub fn has_whole_vectors(&self, operand: &Footprint) -> bool {
         let end = match operand.role {
             Role::Table => operand.capacity,
             _ => operand.span(&self.extents).end as u64 * u64::from(operand.size),
         };
-        end <= operand.capacity / RUN_BYTES * RUN_BYTES
+        end <= operand.capacity / VECTOR_BYTES * VECTOR_BYTES
     }
 
     /// Gives each operand of a piece that has memory its binding, numbered in the order of first use.

@@ -112,14 +112,18 @@ fn offsets(space: &Space, mut number: u64) -> Vec<i64> {
     offsets
 }
 
-const AMPLE: Demand = Demand { lanes: 16, cost: 100 };
+const AMPLE: Demand = Demand { vector_width: 16, cost: 100 };
 
 /// Checks that a piece fits its bindings and that its grid has a lane for each element, and gives it as it is walked.
 fn walked(mut space: Space, page_bytes: u64, per_axis: u32) -> Result<Space, TestCaseError> {
     let (walk, grid) = Walk::choose(&mut space, AMPLE, per_axis).ok_or(TestCaseError::fail("a piece has no grid"))?;
-    let turns = grid.arguments.iter().find(|(name, _)| *name == "turns").map_or(1, |&(_, turns)| turns);
-    let runs = grid.groups.iter().map(|&count| u64::from(count)).product::<u64>() * u64::from(WORKGROUP_SIZE * turns);
-    prop_assert!(grid.groups.iter().all(|&count| count <= per_axis) && runs * u64::from(walk.lanes) >= space.len());
+    let iterations =
+        grid.arguments.iter().find(|(name, _)| *name == "iterations").map_or(1, |&(_, iterations)| iterations);
+    let vectors =
+        grid.groups.iter().map(|&count| u64::from(count)).product::<u64>() * u64::from(WORKGROUP_SIZE * iterations);
+    prop_assert!(
+        grid.groups.iter().all(|&count| count <= per_axis) && vectors * u64::from(walk.vector_width) >= space.len()
+    );
     for operand in &space.operands {
         let (span, page) = (operand.span(&space.extents), (page_bytes / u64::from(operand.size)) as i64);
         prop_assert!(span.start >= 0 && span.start / page == (span.end - 1) / page, "{operand:?} leaves its page");

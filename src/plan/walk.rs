@@ -44,7 +44,7 @@ pub(crate) enum Access {
     /// Through a tile in workgroup memory.
     Staged,
     /// In the flat walk, neighbours within each row. A run that passes the end of one has the rest from the next.
-    RunPerRow,
+    VectorPerRow,
     /// In the flat walk, one element for each row, of which a run meets one or two.
     OnePerRow,
     /// In folded rows, neighbours that each serve all the lanes of one short row: `a a b b c c d d`.
@@ -56,7 +56,7 @@ pub(crate) enum Access {
 impl Access {
     /// Whether a run takes the operand from one row or two.
     pub fn goes_by_rows(self) -> bool {
-        matches!(self, Self::RunPerRow | Self::OnePerRow)
+        matches!(self, Self::VectorPerRow | Self::OnePerRow)
     }
 }
 
@@ -64,7 +64,7 @@ impl Access {
 #[derive(Clone, Copy)]
 pub(crate) struct Demand {
     /// The most that it can afford, as each is a copy of its code.
-    pub lanes: u32,
+    pub vector_width: u32,
     /// Of one element; at least 1.
     pub cost: u32,
 }
@@ -74,18 +74,18 @@ pub(crate) struct Demand {
 pub(crate) struct Walk {
     pub traversal: Traversal,
     /// Elements for each thread.
-    pub lanes: u32,
+    pub vector_width: u32,
     pub access: SmallVec<[Access; 8]>,
     /// In a 3D grid whose runs each hold several short rows, their length. Axes 0 and 1 are then walked as one.
     pub fold: Option<u32>,
     /// Whether a thread may do several runs in a loop. That pays where instructions are the limit. Where memory is, the
     /// loop would make a run's loads wait for those that come before it.
-    pub takes_turns: bool,
+    pub iterates: bool,
 }
 
 /// Lanes whose addresses are worked out together: as many as a vector holds.
-pub(crate) const VECTOR_LANES: u32 = 4;
-pub(super) const TILE_CELLS: u32 = WORKGROUP_SIZE * VECTOR_LANES;
+pub(crate) const VEC4_WIDTH: u32 = 4;
+pub(super) const TILE_CELLS: u32 = WORKGROUP_SIZE * VEC4_WIDTH;
 pub(super) const NARROWEST_TILE: u32 = 8;
 /// A tile's cells, and one of padding for each row.
 pub(crate) const TILE_SLOTS: u32 = TILE_CELLS + TILE_CELLS / NARROWEST_TILE;

@@ -1,6 +1,6 @@
 //! The constants that Rust and WGSL share. Each is defined in Rust, and joins the WGSL library under the same name.
 
-use crate::plan::{INVERSE_BITS, TILE_SLOTS, VECTOR_LANES};
+use crate::plan::{INVERSE_BITS, TILE_SLOTS, VEC4_WIDTH};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{MAX_RANK, named_enum};
 
@@ -8,7 +8,7 @@ use crate::types::{MAX_RANK, named_enum};
 pub const MOST_AXES: usize = MAX_RANK + 1;
 
 /// The entries that a workgroup sorts together, four for each thread.
-pub const SORT_TILE: u32 = VECTOR_LANES * WORKGROUP_SIZE;
+pub const SORT_TILE: u32 = VEC4_WIDTH * WORKGROUP_SIZE;
 const SORT_TILE_BITS: u32 = SORT_TILE.ilog2();
 
 /// The boxes whose reach a thread tests together: one for each bit of a word.

@@ -21,8 +21,8 @@ impl Unit {
     }
 
     /// For moving aligned runs of this many lanes.
-    pub fn for_runs_of(dtype: DType, lanes: u32) -> Self {
-        Self::Words((lanes * dtype.size() as u32 / 4).min(4))
+    pub fn for_vectors_of(dtype: DType, vector_width: u32) -> Self {
+        Self::Words((vector_width * dtype.size() as u32 / 4).min(4))
     }
 
     pub fn wgsl_type(self) -> String {
@@ -103,8 +103,8 @@ impl Binding {
 }
 
 /// Lane `lane` of a run that is held in `words`.
-pub(super) fn unpack(dtype: DType, words: &[String], lane: usize) -> String {
-    let byte = lane * dtype.size();
+pub(super) fn unpack(dtype: DType, words: &[String], element: usize) -> String {
+    let byte = element * dtype.size();
     match (dtype.size(), byte % 4) {
         (8, _) => format!("vec2u({}, {})", words[byte / 4], words[byte / 4 + 1]),
         (_, 0) => apply(&wrap(dtype), &words[byte / 4]),
@@ -113,12 +113,12 @@ pub(super) fn unpack(dtype: DType, words: &[String], lane: usize) -> String {
 }
 
 /// The words of a run.
-pub(super) fn pack(dtype: DType, lanes: &[String]) -> Vec<String> {
+pub(super) fn pack(dtype: DType, elements: &[String]) -> Vec<String> {
     match dtype.size() {
-        8 => lanes.iter().flat_map(|lane| [format!("{lane}.x"), format!("{lane}.y")]).collect(),
-        4 => lanes.to_vec(),
-        2 => lanes.chunks(2).map(|pair| format!("pack_halves({})", pair.join(", "))).collect(),
-        _ => lanes.chunks(4).map(|four| format!("pack_bytes({})", four.join(", "))).collect(),
+        8 => elements.iter().flat_map(|element| [format!("{element}.x"), format!("{element}.y")]).collect(),
+        4 => elements.to_vec(),
+        2 => elements.chunks(2).map(|pair| format!("pack_halves({})", pair.join(", "))).collect(),
+        _ => elements.chunks(4).map(|four| format!("pack_bytes({})", four.join(", "))).collect(),
     }
 }
 

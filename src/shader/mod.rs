@@ -9,6 +9,7 @@ macro_rules! emit {
     }};
 }
 
+mod accumulator;
 pub(crate) mod constants;
 mod elementwise;
 mod library;
@@ -21,21 +22,20 @@ mod program;
 mod routine;
 mod script;
 mod signature;
-mod tally;
 #[cfg(test)]
 mod tests;
 mod variant;
 
 use smallvec::SmallVec;
 
+pub(crate) use accumulator::{Accumulator, MOST_TERMS, MOST_THREAD_TERMS};
 pub(crate) use constants::Probe;
-pub(crate) use elementwise::{Delivery, Elementwise, Reduce};
+pub(crate) use elementwise::{Elementwise, OutputKind, Reduce};
 pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params};
 pub(crate) use program::{Program, Step, Value};
 pub(crate) use routine::Routine;
 pub(crate) use script::Script;
 pub(crate) use signature::{Record, Signature};
-pub(crate) use tally::{MOST_TERMS, MOST_THREAD_TERMS, Tally};
 pub(crate) use variant::{SortEntry, Variant};
 
 use crate::types::{Error, Result};

@@ -1,7 +1,7 @@
 //! Which functions of `wgsl/numbers` do an operation or a cast. One is found by the name `<type>_<operation>`.
 
+use super::accumulator::Accumulator;
 use super::library;
-use super::tally::Tally;
 use crate::types::{BinaryOp, DType, Kind, Op, Sign, UnaryOp};
 
 /// Functions of one argument, applied in order.
@@ -108,7 +108,7 @@ pub fn recipe(op: Op, dtype: DType, operands: &[DType]) -> Result<Recipe, String
         Op::Cast => return Ok(Recipe { before: vec![cast(operands[0], dtype)], function: None, after: Chain::new() }),
         Op::BitCast => return Ok(Recipe { before: vec![wrap(dtype)], function: None, after: Chain::new() }),
         Op::Reduce(reduction) => {
-            let before = vec![Tally { op: reduction.op, dtype }.entering(operands[0])];
+            let before = vec![Accumulator { op: reduction.op, dtype }.entering(operands[0])];
             return Ok(Recipe { before, function: None, after: Chain::new() });
         }
         Op::Select => {

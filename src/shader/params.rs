@@ -20,16 +20,16 @@ impl Params<'_> {
     /// Appends the words of `struct Params`, up to the last axis in use. Each of its parts fills whole vectors.
     pub fn encode(&self, words: &mut Vec<u32>) {
         let operands = || self.space.operands.iter();
-        append_vectors(words, self.arguments.iter().copied());
-        append_vectors(words, [0, self.space.rank() as u32, self.groups[0], 0]);
-        append_vectors(words, operands().map(|operand| operand.start(self.page_bytes)).chain([0]));
+        append_vec4s(words, self.arguments.iter().copied());
+        append_vec4s(words, [0, self.space.rank() as u32, self.groups[0], 0]);
+        append_vec4s(words, operands().map(|operand| operand.start(self.page_bytes)).chain([0]));
         for (axis, &extent) in self.space.extents.iter().enumerate() {
-            append_vectors(words, operands().map(|operand| operand.strides[axis] as u32).chain([extent as u32]));
+            append_vec4s(words, operands().map(|operand| operand.strides[axis] as u32).chain([extent as u32]));
         }
     }
 }
 
-fn append_vectors(words: &mut Vec<u32>, more: impl IntoIterator<Item = u32>) {
+fn append_vec4s(words: &mut Vec<u32>, more: impl IntoIterator<Item = u32>) {
     words.extend(more);
     words.resize(words.len().next_multiple_of(4), 0);
 }

@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::accumulator::Accumulator;
 use super::numbers::shares_code_in_quads;
-use super::tally::Tally;
 use crate::plan::{Role, Space};
 use crate::types::{DType, Op};
 
@@ -25,8 +25,12 @@ pub(crate) struct Step {
 
 impl Step {
     /// If it is a reduction, what becomes of its terms.
-    pub fn tally(&self) -> Option<Tally> {
-        if let Op::Reduce(reduction) = self.op { Some(Tally { op: reduction.op, dtype: self.dtype }) } else { None }
+    pub fn accumulator(&self) -> Option<Accumulator> {
+        if let Op::Reduce(reduction) = self.op {
+            Some(Accumulator { op: reduction.op, dtype: self.dtype })
+        } else {
+            None
+        }
     }
 }
 
@@ -75,8 +79,8 @@ impl Program {
     }
 
     /// Its reductions, each with the number of its step.
-    pub fn tallies(&self) -> impl Iterator<Item = (usize, Tally)> {
-        self.steps.iter().enumerate().filter_map(|(number, step)| Some((number, step.tally()?)))
+    pub fn accumulators(&self) -> impl Iterator<Item = (usize, Accumulator)> {
+        self.steps.iter().enumerate().filter_map(|(number, step)| Some((number, step.accumulator()?)))
     }
 
     /// The program that gives these steps, in which the `known` ones are further inputs.
@@ -100,7 +104,7 @@ impl Program {
                 Value::Step(earlier) => found.contains(&earlier.into()),
                 other => matches!(other, Value::Scalar(_)),
             };
-            if step.tally().is_some() || step.operands.iter().all(is_of_row) {
+            if step.accumulator().is_some() || step.operands.iter().all(is_of_row) {
                 found.push(number);
             }
         }

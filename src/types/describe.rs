@@ -14,7 +14,7 @@ macro_rules! describe {
     };
 
     // The types and the accuracy.
-    (promises $enum:ident $name:ident ($rule:ident, $low:ident..=$high:ident, $($rest:tt)*) [$($claim:tt)+]) => {
+    (guarantees $enum:ident $name:ident ($rule:ident, $low:ident..=$high:ident, $($rest:tt)*) [$($claim:tt)+]) => {
         concat!(
             "\n**Types:** ", describe!(@takes $enum $rule $low $high), " ", describe!(@gives $name $rule),
             "\n\n**Accuracy:**", $(" ", describe!(@accuracy $claim $rule),)+

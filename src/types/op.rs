@@ -46,7 +46,7 @@ macro_rules! enums {
             $(#[$about])*
             pub enum $enum: $what {$(
                 $(#[$summary])*
-                #[doc = describe!(promises $enum $name ($rule, $lowest..=$highest,) $accuracy)]
+                #[doc = describe!(guarantees $enum $name ($rule, $lowest..=$highest,) $accuracy)]
                 $variant = stringify!($name),
             )*}
         }

@@ -14,13 +14,13 @@ pub const LIGHT_BYTES: u32 = 5;
 
 /// The most runs that a thread does in turn, which share its setting out. With 1, `sigmoid` took 13% longer. Kernels
 /// that wait for memory take no turns, as 8 made them 2% to 3% slower.
-pub const MOST_TURNS: u32 = 8;
+pub const MOST_ITERATIONS: u32 = 8;
 
 /// The threads that a dispatch keeps when each could do more runs: fifteen times as many as an H100 holds at once.
 pub const BUSY_THREADS: u64 = 1 << 22;
 
 /// The fewest threads along a short row that take turns. With 8, short rows took 4% longer.
-pub const FEWEST_ACROSS_WITH_TURNS: u32 = 4;
+pub const FEWEST_ACROSS_TO_ITERATE: u32 = 4;
 
 /// The most that all of a thread's turns may cost. It is that of four lanes of the dearest kernel, so that turns bring no
 /// thread nearer to Mesa's cap on loops.
@@ -55,7 +55,7 @@ pub const KERNEL_STEPS: usize = 96;
 
 /// The cost from which a broadcast part of an expression, or a function of one byte, is computed ahead: a division.
 /// With a table for each of its three products, turning RGB into grey took 15% longer.
-pub const AHEAD_COST: u32 = 100;
+pub const HOIST_COST: u32 = 100;
 
 /// The same for a function from a byte to a 16-bit float, whose steps also round: a sum. With 100, 4-bit weights took
 /// 36% longer to become `f16`.
@@ -65,13 +65,13 @@ pub const HALF_TABLE_COST: u32 = 70;
 pub const WIDE_TABLE_COST: u32 = 150;
 
 /// The work that computing a part ahead must save: about that of the 5 µs which its own dispatch takes.
-pub const AHEAD_WORK: u64 = 1 << 29;
+pub const HOIST_WORK: u64 = 1 << 29;
 
 /// How many times each of such a part's elements must be used.
-pub const AHEAD_REUSE: usize = 16;
+pub const HOIST_REUSE: usize = 16;
 
 /// The most elements of such a part, which keeps it in the GPU's cache.
-pub const AHEAD_ELEMENTS: usize = 1 << 18;
+pub const HOIST_ELEMENTS: usize = 1 << 18;
 
 /// Elements along the axes below an input's fastest one, from which tiles beat reading it in place. Without tiles, `a +
 /// b.T` took 5.8 ms against 1.1; with tiles for three channels, HWC + CHW took 1.5 ms against 0.8.
@@ -140,14 +140,14 @@ pub const MASK_COPY_BYTES: usize = 4 << 20;
 pub const REDUCTION_THREADS: u64 = 1 << 18;
 
 /// The most runs that a thread of a reduction loads before it uses any. With 2, a sum of all took 2% longer.
-pub const RUNS_AT_ONCE: u32 = 4;
+pub const VECTORS_AT_ONCE: u32 = 4;
 
 /// The fewest threads that share a row, if it is long enough. Their runs fill a cache line. With 4, a sum
 /// of rows of 1,001 took 16% longer.
 pub const FEWEST_NEIGHBOURS: u64 = 8;
 
 /// The fewest teams that lie side by side in columns, if there are enough columns. From 8 to 256 it matters by 3%.
-pub const FEWEST_TEAMS_IN_COLUMNS: u64 = 32;
+pub const FEWEST_ROW_GROUPS_IN_COLUMNS: u64 = 32;
 
 /// The turns that a thread takes rather than have its result cut into parts, which needs another dispatch.
 pub const LONGEST_LONE_LOOP: u64 = 8;
@@ -158,20 +158,20 @@ pub const LONGEST_LONE_LOOP: u64 = 8;
 pub const BYTES_IN_CACHE: u32 = 128;
 
 /// The longest row of such a kernel. A softmax of rows of 200 KB took 40% longer in one kernel than in three.
-pub const LONGEST_SWEPT_ROW: usize = 64 << 10;
+pub const LONGEST_FUSED_ROW: usize = 64 << 10;
 
 /// The most reductions in such a kernel.
-pub const MOST_SWEEPS: usize = 4;
+pub const MOST_FUSED_REDUCTIONS: usize = 4;
 
 /// The most parts of one result in a dispatch. One workgroup merges their records.
 pub const MOST_PARTS: u64 = 1 << 12;
 
 /// The most records at once, which is all the working memory that a reduction has: up to 12 MiB.
-pub const MOST_RECORDS: u64 = 1 << 18;
+pub const MOST_PARTIALS: u64 = 1 << 18;
 
 /// Records take at most one byte for so many of the inputs, or else this many bytes in all.
-pub const INPUT_PER_RECORD_BYTE: u64 = 8;
-pub const SMALL_RECORD_BYTES: u64 = 1 << 20;
+pub const INPUT_PER_PARTIAL_BYTE: u64 = 8;
+pub const SMALL_PARTIAL_BYTES: u64 = 1 << 20;
 
 /// The elements from which `top_k` first finds the best of each group. Below that, dispatches cost more than sorting.
 pub const FILTER_FROM: u64 = 1 << 19;

@@ -2,9 +2,9 @@
 
 const OPERANDS = 3u;
 
-const LANES = 4u;
+const VECTOR_WIDTH = 4u;
 
-const SCALAR_VECTORS = 1u;
+const SCALAR_VEC4S = 1u;
 
 @group(0) @binding(1) var<storage, read_write> buffer0: array<vec4u>;
 
@@ -26,13 +26,13 @@ fn compute(input0_0: u32, input1_0: u32) -> Results {
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let starts0 = params.starts[0];
-    let turns = turns_in_row(group_number(group), WORKGROUP_SIZE, thread, starts0.x, params.args.count);
-    let number = turns.first;
-    if number >= turns.end { return; }
-    let run = run_in_row(number, starts0.x, params.args.count);
-    let at0 = starts0[0] + run.first;
-    let at1 = starts0[1] + run.first;
-    let at2 = starts0[2] + run.first;
+    let iterations = iterations_in_row(group_number(group), WORKGROUP_SIZE, thread, starts0.x, params.args.count);
+    let number = iterations.first;
+    if number >= iterations.end { return; }
+    let vector = vector_in_row(number, starts0.x, params.args.count);
+    let at0 = starts0[0] + vector.first;
+    let at1 = starts0[1] + vector.first;
+    let at2 = starts0[2] + vector.first;
     // Load.
     let part1_0 = buffer1_unit(at1 / 4u + 0u);
     let part2_0 = buffer2_unit(at2 / 4u + 0u);
@@ -43,13 +43,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let results3 = compute(part1_0.w, part2_0.w);
     // Finish.
     var result0_0 = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0);
-    if !run.is_whole {
+    if !vector.is_whole {
         let old = buffer0[at0 / 4u + 0u];
         result0_0 = vec4u(
-            keep_outside(run, 4u, 0u, old.x, result0_0.x),
-            keep_outside(run, 4u, 1u, old.y, result0_0.y),
-            keep_outside(run, 4u, 2u, old.z, result0_0.z),
-            keep_outside(run, 4u, 3u, old.w, result0_0.w),
+            keep_outside(vector, 4u, 0u, old.x, result0_0.x),
+            keep_outside(vector, 4u, 1u, old.y, result0_0.y),
+            keep_outside(vector, 4u, 2u, old.z, result0_0.z),
+            keep_outside(vector, 4u, 3u, old.w, result0_0.w),
         );
     }
     buffer0[at0 / 4u + 0u] = result0_0;
@@ -59,9 +59,9 @@ struct Arguments {
     // The elements.
     count: u32,
     // The most runs that a thread does.
-    turns: u32,
+    iterations: u32,
     // Two words for each.
-    scalars: array<vec4u, SCALAR_VECTORS>,
+    scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
 const WORKGROUP_SIZE = 256u;
@@ -69,7 +69,7 @@ const WORKGROUP_SIZE = 256u;
 const MOST_AXES = 17u;
 
 // Each row of the tables below has a word for each operand, and then one more, in this many vec4u.
-const OPERAND_VECTORS = OPERANDS / 4u + 1u;
+const OPERAND_VEC4S = OPERANDS / 4u + 1u;
 
 struct Params {
     args: Arguments,
@@ -83,9 +83,9 @@ struct Params {
     // a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
     // Where each operand's first element lies in its binding.
-    starts: array<vec4u, OPERAND_VECTORS>,
+    starts: array<vec4u, OPERAND_VEC4S>,
     // For each axis, each operand's stride, and then the extent.
-    axes: array<vec4u, MOST_AXES * OPERAND_VECTORS>,
+    axes: array<vec4u, MOST_AXES * OPERAND_VEC4S>,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -102,20 +102,20 @@ fn group_number(group: vec3u) -> u32 {
 
 // The numbers of the runs that a thread does, one on each turn of its loop. In a large tensor there are several, which
 // share the work of finding their row and of measuring the scalars.
-struct Turns {
+struct Iterations {
     first: u32,
     step: u32,
     end: u32,
 }
 
 // For the thread at `place` in stretch number `stretch` of a row, where `across` threads share a stretch.
-fn turns_in_row(stretch: u32, across: u32, place: u32, output_start: u32, row_length: u32) -> Turns {
-    let runs = (output_start % LANES + row_length + (LANES - 1u)) / LANES;
-    let each = across * params.args.turns;
-    return Turns(stretch * each + place, across, min((stretch + 1u) * each, runs));
+fn iterations_in_row(stretch: u32, across: u32, place: u32, output_start: u32, row_length: u32) -> Iterations {
+    let vectors = (output_start % VECTOR_WIDTH + row_length + (VECTOR_WIDTH - 1u)) / VECTOR_WIDTH;
+    let each = across * params.args.iterations;
+    return Iterations(stretch * each + place, across, min((stretch + 1u) * each, vectors));
 }
 
-struct Run {
+struct Vector {
     // Where lane 0 lies in the row. It wraps below zero when the row starts inside the run.
     first: u32,
     // The lanes from `begin` up to `end` lie inside the row.
@@ -124,11 +124,11 @@ struct Run {
     is_whole: bool,
 }
 
-fn run_in_row(number: u32, output_start: u32, row_length: u32) -> Run {
-    let phase = output_start % LANES;
-    let first = number * LANES - phase;
-    let is_whole = first < max(row_length, LANES - 1u) - (LANES - 1u);
-    return Run(first, select(0u, phase, number == 0u), min(row_length - first, LANES), is_whole);
+fn vector_in_row(number: u32, output_start: u32, row_length: u32) -> Vector {
+    let phase = output_start % VECTOR_WIDTH;
+    let first = number * VECTOR_WIDTH - phase;
+    let is_whole = first < max(row_length, VECTOR_WIDTH - 1u) - (VECTOR_WIDTH - 1u);
+    return Vector(first, select(0u, phase, number == 0u), min(row_length - first, VECTOR_WIDTH), is_whole);
 }
 
 fn lowest_bytes(count: u32) -> u32 {
@@ -136,7 +136,7 @@ fn lowest_bytes(count: u32) -> u32 {
 }
 
 // Word `word` of a run of `size`-byte elements, with the old bytes kept where the run is outside its row.
-fn keep_outside(run: Run, size: u32, word: u32, old: u32, fresh: u32) -> u32 {
-    let inside = lowest_bytes(run.end * size - word * 4u) & ~lowest_bytes(run.begin * size - word * 4u);
+fn keep_outside(vector: Vector, size: u32, word: u32, old: u32, fresh: u32) -> u32 {
+    let inside = lowest_bytes(vector.end * size - word * 4u) & ~lowest_bytes(vector.begin * size - word * 4u);
     return (fresh & inside) | (old & ~inside);
 }

@@ -2,9 +2,9 @@
 
 const OPERANDS = 3u;
 
-const LANES = 4u;
+const VECTOR_WIDTH = 4u;
 
-const SCALAR_VECTORS = 1u;
+const SCALAR_VEC4S = 1u;
 
 @group(0) @binding(1) var<storage, read_write> buffer0: array<vec4u>;
 
@@ -28,13 +28,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let place = grid_place(group, thread);
     if place.idle { return; }
     let starts0 = locate(place.row, 1u, 0u);
-    let turns = turns_in_row(place.stretch, params.args.across, place.across, starts0.x, extent(0u));
-    let number = turns.first;
-    if number >= turns.end { return; }
-    let run = run_in_row(number, starts0.x, extent(0u));
-    let at0 = starts0[0] + run.first;
-    let at1 = starts0[1] + run.first;
-    let at2 = starts0[2] + run.first;
+    let iterations = iterations_in_row(place.stretch, params.args.across, place.across, starts0.x, extent(0u));
+    let number = iterations.first;
+    if number >= iterations.end { return; }
+    let vector = vector_in_row(number, starts0.x, extent(0u));
+    let at0 = starts0[0] + vector.first;
+    let at1 = starts0[1] + vector.first;
+    let at2 = starts0[2] + vector.first;
     // Load.
     let part1_0 = buffer1_unit(at1 / 4u + 0u);
     let part2_0 = buffer2_unit(at2 / 4u + 0u);
@@ -45,13 +45,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let results3 = compute(part1_0.w, part2_0.w);
     // Finish.
     var result0_0 = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0);
-    if !run.is_whole {
+    if !vector.is_whole {
         let old = buffer0[at0 / 4u + 0u];
         result0_0 = vec4u(
-            keep_outside(run, 4u, 0u, old.x, result0_0.x),
-            keep_outside(run, 4u, 1u, old.y, result0_0.y),
-            keep_outside(run, 4u, 2u, old.z, result0_0.z),
-            keep_outside(run, 4u, 3u, old.w, result0_0.w),
+            keep_outside(vector, 4u, 0u, old.x, result0_0.x),
+            keep_outside(vector, 4u, 1u, old.y, result0_0.y),
+            keep_outside(vector, 4u, 2u, old.z, result0_0.z),
+            keep_outside(vector, 4u, 3u, old.w, result0_0.w),
         );
     }
     buffer0[at0 / 4u + 0u] = result0_0;
@@ -64,12 +64,12 @@ struct Arguments {
     across_inverse: u32,
     down: u32,
     rows: u32,
-    turns: u32,
+    iterations: u32,
     // The workgroups that a step along z moves by, along a row and down the rows. One of them is 0.
     z_across: u32,
     z_down: u32,
     // Two words for each.
-    scalars: array<vec4u, SCALAR_VECTORS>,
+    scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
 struct GridPlace {
@@ -96,7 +96,7 @@ const MOST_AXES = 17u;
 const INVERSE_BITS = 16u;
 
 // Each row of the tables below has a word for each operand, and then one more, in this many vec4u.
-const OPERAND_VECTORS = OPERANDS / 4u + 1u;
+const OPERAND_VEC4S = OPERANDS / 4u + 1u;
 
 struct Params {
     args: Arguments,
@@ -110,9 +110,9 @@ struct Params {
     // a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
     // Where each operand's first element lies in its binding.
-    starts: array<vec4u, OPERAND_VECTORS>,
+    starts: array<vec4u, OPERAND_VEC4S>,
     // For each axis, each operand's stride, and then the extent.
-    axes: array<vec4u, MOST_AXES * OPERAND_VECTORS>,
+    axes: array<vec4u, MOST_AXES * OPERAND_VEC4S>,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -127,49 +127,49 @@ fn u32_add(a: u32, b: u32) -> u32 { return a + b; }
 fn u32_shl(a: u32, count: u32) -> u32 { return select(0u, a << (count & 31u), count < 32u); }
 
 fn extent(axis: u32) -> u32 {
-    return params.axes[axis * OPERAND_VECTORS + OPERANDS / 4u][OPERANDS % 4u];
+    return params.axes[axis * OPERAND_VEC4S + OPERANDS / 4u][OPERANDS % 4u];
 }
 
-fn strides(axis: u32, vector: u32) -> vec4u {
-    return params.axes[axis * OPERAND_VECTORS + vector];
+fn strides(axis: u32, vec4_index: u32) -> vec4u {
+    return params.axes[axis * OPERAND_VEC4S + vec4_index];
 }
 
 // Four operands' offsets at an index that counts through the axes from `first_axis` up.
-fn locate(index: u32, first_axis: u32, vector: u32) -> vec4u {
-    return advance(params.starts[vector], index, first_axis, params.rank, vector);
+fn locate(index: u32, first_axis: u32, vec4_index: u32) -> vec4u {
+    return advance(params.starts[vec4_index], index, first_axis, params.rank, vec4_index);
 }
 
 // Moves four operands' offsets by an index that counts through the axes from `first_axis` to just before `end_axis`.
-fn advance(start: vec4u, index: u32, first_axis: u32, end_axis: u32, vector: u32) -> vec4u {
+fn advance(start: vec4u, index: u32, first_axis: u32, end_axis: u32, vec4_index: u32) -> vec4u {
     var offsets = start;
     var rest = index;
     // The test spares low ranks the guard that wgpu adds to every loop.
     if first_axis + 1u < end_axis {
         for (var axis = first_axis; axis + 1u < end_axis; axis++) {
             let outer = divide(rest, extent(axis));
-            offsets += (rest - outer * extent(axis)) * strides(axis, vector);
+            offsets += (rest - outer * extent(axis)) * strides(axis, vec4_index);
             rest = outer;
         }
     }
-    return offsets + rest * strides(end_axis - 1u, vector);
+    return offsets + rest * strides(end_axis - 1u, vec4_index);
 }
 
 // The numbers of the runs that a thread does, one on each turn of its loop. In a large tensor there are several, which
 // share the work of finding their row and of measuring the scalars.
-struct Turns {
+struct Iterations {
     first: u32,
     step: u32,
     end: u32,
 }
 
 // For the thread at `place` in stretch number `stretch` of a row, where `across` threads share a stretch.
-fn turns_in_row(stretch: u32, across: u32, place: u32, output_start: u32, row_length: u32) -> Turns {
-    let runs = (output_start % LANES + row_length + (LANES - 1u)) / LANES;
-    let each = across * params.args.turns;
-    return Turns(stretch * each + place, across, min((stretch + 1u) * each, runs));
+fn iterations_in_row(stretch: u32, across: u32, place: u32, output_start: u32, row_length: u32) -> Iterations {
+    let vectors = (output_start % VECTOR_WIDTH + row_length + (VECTOR_WIDTH - 1u)) / VECTOR_WIDTH;
+    let each = across * params.args.iterations;
+    return Iterations(stretch * each + place, across, min((stretch + 1u) * each, vectors));
 }
 
-struct Run {
+struct Vector {
     // Where lane 0 lies in the row. It wraps below zero when the row starts inside the run.
     first: u32,
     // The lanes from `begin` up to `end` lie inside the row.
@@ -178,11 +178,11 @@ struct Run {
     is_whole: bool,
 }
 
-fn run_in_row(number: u32, output_start: u32, row_length: u32) -> Run {
-    let phase = output_start % LANES;
-    let first = number * LANES - phase;
-    let is_whole = first < max(row_length, LANES - 1u) - (LANES - 1u);
-    return Run(first, select(0u, phase, number == 0u), min(row_length - first, LANES), is_whole);
+fn vector_in_row(number: u32, output_start: u32, row_length: u32) -> Vector {
+    let phase = output_start % VECTOR_WIDTH;
+    let first = number * VECTOR_WIDTH - phase;
+    let is_whole = first < max(row_length, VECTOR_WIDTH - 1u) - (VECTOR_WIDTH - 1u);
+    return Vector(first, select(0u, phase, number == 0u), min(row_length - first, VECTOR_WIDTH), is_whole);
 }
 
 fn lowest_bytes(count: u32) -> u32 {
@@ -190,7 +190,7 @@ fn lowest_bytes(count: u32) -> u32 {
 }
 
 // Word `word` of a run of `size`-byte elements, with the old bytes kept where the run is outside its row.
-fn keep_outside(run: Run, size: u32, word: u32, old: u32, fresh: u32) -> u32 {
-    let inside = lowest_bytes(run.end * size - word * 4u) & ~lowest_bytes(run.begin * size - word * 4u);
+fn keep_outside(vector: Vector, size: u32, word: u32, old: u32, fresh: u32) -> u32 {
+    let inside = lowest_bytes(vector.end * size - word * 4u) & ~lowest_bytes(vector.begin * size - word * 4u);
     return (fresh & inside) | (old & ~inside);
 }

@@ -1,36 +1,36 @@
 // Generated: mul, sum (u32, u32) -> u64, flat 1D grid
 
-const TERM_LANES = 4u;
+const TERM_WIDTH = 4u;
 
-const RESULT_LANES = 1u;
+const RESULT_WIDTH = 1u;
 
-const HAS_SHARERS = true;
+const IS_COOPERATIVE = true;
 
 const IS_ONE_ROW = true;
 
-struct Tally { integer_sum: IntegerSumTally }
+struct Accumulator { integer_sum: IntegerSumAccumulator }
 
-fn merge(a: Tally, b: Tally) -> Tally { return Tally(integer_sum_merge(a.integer_sum, b.integer_sum)); }
+fn merge(a: Accumulator, b: Accumulator) -> Accumulator { return Accumulator(integer_sum_merge(a.integer_sum, b.integer_sum)); }
 
 const TRAITS0 = Traits(true, false, false, false);
 
-fn settle0(running: IntegerSumRunning) -> Tally {
-    var tally = Tally();
-    tally.integer_sum = integer_sum_settle(running, TRAITS0);
-    return tally;
+fn flush0(running: IntegerSumRunning) -> Accumulator {
+    var accumulator = Accumulator();
+    accumulator.integer_sum = integer_sum_flush(running, TRAITS0);
+    return accumulator;
 }
 
-fn conclude0(tally: Tally) -> vec2u { return integer_sum_conclude(tally.integer_sum, TRAITS0); }
+fn finalise0(accumulator: Accumulator) -> vec2u { return integer_sum_finalise(accumulator.integer_sum, TRAITS0); }
 
 @group(0) @binding(1) var<storage, read_write> results: array<u32>;
 
 fn store(at: u32, value: vec2u) { results[at * 2u] = value.x; results[at * 2u + 1u] = value.y; }
 
-fn deliver(at: u32, tally: Tally) { store(at, conclude0(tally)); }
+fn write_output(at: u32, accumulator: Accumulator) { store(at, finalise0(accumulator)); }
 
 const OPERANDS = 3u;
 
-const SCALAR_VECTORS = 1u;
+const SCALAR_VEC4S = 1u;
 
 @group(0) @binding(2) var<storage, read> buffer1: array<vec4u>;
 
@@ -42,7 +42,7 @@ fn buffer2_unit(index: u32) -> vec4u { return buffer2[min(index, arrayLength(&bu
 
 struct Loaded { input1_0: u32, input1_1: u32, input1_2: u32, input1_3: u32, input2_0: u32, input2_1: u32, input2_2: u32, input2_3: u32 }
 
-fn load_run(offsets0: vec4u) -> Loaded {
+fn load_vector(offsets0: vec4u) -> Loaded {
     let at1 = offsets0[1];
     let at2 = offsets0[2];
     // Load.
@@ -62,17 +62,17 @@ fn compute1(input0_0: u32, input1_0: u32) -> Results1 {
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     if is_spare_group(group) { return; }
-    let seat = seat_of(group, thread);
-    let slot = slot_spot(seat.first_slot + seat.team);
+    let assignment = assignment_of(group, thread);
+    let slot = slot_position(assignment.first_slot + assignment.row_group);
     let starts0 = locate_slot(slot, 0u);
     var running0_0 = integer_sum_start();
-    for (var number = seat.first; number < seat.end; number += 2u * params.args.sharers) {
-        let run0 = run_spot(seat, number + 0u * params.args.sharers);
-        let offsets0_0 = locate_run(starts0, run0, 0u, vec4u(0u, 1u, 1u, 0u));
-        let run1 = run_spot(seat, number + 1u * params.args.sharers);
-        let offsets1_0 = locate_run(starts0, run1, 0u, vec4u(0u, 1u, 1u, 0u));
-        let loaded0 = load_run(offsets0_0);
-        let loaded1 = load_run(offsets1_0);
+    for (var number = assignment.first; number < assignment.end; number += 2u * params.args.row_group_size) {
+        let vector0 = vector_position(assignment, number + 0u * params.args.row_group_size);
+        let offsets0_0 = locate_vector(starts0, vector0, 0u, vec4u(0u, 1u, 1u, 0u));
+        let vector1 = vector_position(assignment, number + 1u * params.args.row_group_size);
+        let offsets1_0 = locate_vector(starts0, vector1, 0u, vec4u(0u, 1u, 1u, 0u));
+        let loaded0 = load_vector(offsets0_0);
+        let loaded1 = load_vector(offsets1_0);
         // Compute.
         let results0 = compute1(loaded0.input1_0, loaded0.input2_0);
         let results1 = compute1(loaded0.input1_1, loaded0.input2_1);
@@ -91,40 +91,40 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         var term5 = vec3u(results5.output0_0, 0u);
         var term6 = vec3u(results6.output0_0, 0u);
         var term7 = vec3u(results7.output0_0, 0u);
-        if (run0.lanes < TERM_LANES) | (run1.lanes < TERM_LANES) {
-            term0 = term_inside(term0, 0u, run0);
-            term1 = term_inside(term1, 1u, run0);
-            term2 = term_inside(term2, 2u, run0);
-            term3 = term_inside(term3, 3u, run0);
-            term4 = term_inside(term4, 0u, run1);
-            term5 = term_inside(term5, 1u, run1);
-            term6 = term_inside(term6, 2u, run1);
-            term7 = term_inside(term7, 3u, run1);
+        if (vector0.elements_left < TERM_WIDTH) | (vector1.elements_left < TERM_WIDTH) {
+            term0 = term_inside(term0, 0u, vector0);
+            term1 = term_inside(term1, 1u, vector0);
+            term2 = term_inside(term2, 2u, vector0);
+            term3 = term_inside(term3, 3u, vector0);
+            term4 = term_inside(term4, 0u, vector1);
+            term5 = term_inside(term5, 1u, vector1);
+            term6 = term_inside(term6, 2u, vector1);
+            term7 = term_inside(term7, 3u, vector1);
         }
         running0_0 = integer_sum_take_four(running0_0, FourTerms(term0, term1, term2, term3), TRAITS0);
         running0_0 = integer_sum_take_four(running0_0, FourTerms(term4, term5, term6, term7), TRAITS0);
     }
-    let outlet = outlet_of(seat, thread);
-    for (var lane = 0u; lane < RESULT_LANES; lane++) {
-        finish(seat, thread, outlet, lane, settle0(running0_0));
+    let destination = destination_of(assignment, thread);
+    for (var element = 0u; element < RESULT_WIDTH; element++) {
+        finish(assignment, thread, destination, element, flush0(running0_0));
     }
 }
 
 struct Arguments {
     term_axes: u32,
     // For one slot: in all, along the first reduced axis, and in each part.
-    runs: u32,
-    runs_in_row: u32,
-    runs_in_part: u32,
+    vectors: u32,
+    vectors_in_row: u32,
+    vectors_in_part: u32,
     parts: u32,
     // In all, and along the first kept axis.
     slots: u32,
     slots_in_row: u32,
-    sharers: u32,
-    teams_in_group: u32,
-    groups_in_part: u32,
+    row_group_size: u32,
+    row_groups_per_workgroup: u32,
+    workgroups_in_part: u32,
     // 1 if a team's threads are neighbours, and 0 if the same thread of each team are.
-    teams_are_compact: u32,
+    row_groups_are_compact: u32,
     // The high word of every term's place among its result's terms.
     place_high: u32,
     // 1 if the records hold the tallies of earlier dispatches.
@@ -136,16 +136,16 @@ struct Arguments {
     inverse_high: u32,
     inverse_exponent: u32,
     // Two words for each.
-    scalars: array<vec4u, SCALAR_VECTORS>,
+    scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
 // A thread's place in the work.
-struct Seat {
+struct Assignment {
     part: u32,
     // Of its workgroup's first team.
     first_slot: u32,
-    team: u32,
-    sharer: u32,
+    row_group: u32,
+    thread_in_row_group: u32,
     // It takes every `sharers`th run from `first` up to `end`.
     first: u32,
     end: u32,
@@ -153,141 +153,143 @@ struct Seat {
 
 // A folded grid may have workgroups to spare.
 fn is_spare_group(group: vec3u) -> bool {
-    return group_number(group) >= params.args.parts * params.args.groups_in_part;
+    return group_number(group) >= params.args.parts * params.args.workgroups_in_part;
 }
 
-fn seat_of(group: vec3u, thread: u32) -> Seat {
-    var seat = Seat(0u, group_number(group), thread, 0u, 0u, 0u);
+fn assignment_of(group: vec3u, thread: u32) -> Assignment {
+    var assignment = Assignment(0u, group_number(group), thread, 0u, 0u, 0u);
     if params.args.parts > 1u {
-        seat.part = divide(group_number(group), params.args.groups_in_part);
+        assignment.part = divide(group_number(group), params.args.workgroups_in_part);
     }
-    seat.first_slot = (group_number(group) - seat.part * params.args.groups_in_part) * params.args.teams_in_group;
-    if HAS_SHARERS {
-        let is_compact = params.args.teams_are_compact != 0u;
-        let width = select(params.args.teams_in_group, params.args.sharers, is_compact);
+    assignment.first_slot =
+        (group_number(group) - assignment.part * params.args.workgroups_in_part) * params.args.row_groups_per_workgroup;
+    if IS_COOPERATIVE {
+        let is_compact = params.args.row_groups_are_compact != 0u;
+        let width = select(params.args.row_groups_per_workgroup, params.args.row_group_size, is_compact);
         let line = divide(thread, width);
-        seat.team = select(thread - line * width, line, is_compact);
-        seat.sharer = select(line, thread - line * width, is_compact);
+        assignment.row_group = select(thread - line * width, line, is_compact);
+        assignment.thread_in_row_group = select(line, thread - line * width, is_compact);
     }
-    seat.first = seat.part * params.args.runs_in_part + seat.sharer;
-    if is_in_team(seat) && seat.first_slot + seat.team < params.args.slots {
-        seat.end = min((seat.part + 1u) * params.args.runs_in_part, params.args.runs);
+    assignment.first = assignment.part * params.args.vectors_in_part + assignment.thread_in_row_group;
+    if is_in_row_group(assignment) && assignment.first_slot + assignment.row_group < params.args.slots {
+        assignment.end = min((assignment.part + 1u) * params.args.vectors_in_part, params.args.vectors);
     }
-    return seat;
+    return assignment;
 }
 
 // Teams need not fill a workgroup.
-fn is_in_team(seat: Seat) -> bool {
-    return seat.team < params.args.teams_in_group && seat.sharer < params.args.sharers;
+fn is_in_row_group(assignment: Assignment) -> bool {
+    return assignment.row_group < params.args.row_groups_per_workgroup &&
+        assignment.thread_in_row_group < params.args.row_group_size;
 }
 
 // Where a run or a slot lies among the reduced or the kept axes.
-struct Spot {
+struct Position {
     // Of lane 0, along the first of those axes.
     place: u32,
     // Counts through the others.
     row: u32,
     // The lanes below this lie inside the tensor.
-    lanes: u32,
+    elements_left: u32,
 }
 
 // A run past a thread's last has no lanes. It lies on the part's last run, so that loading it costs nothing more.
-fn run_spot(seat: Seat, number: u32) -> Spot {
-    let loaded = min(number, seat.end - 1u);
+fn vector_position(assignment: Assignment, number: u32) -> Position {
+    let loaded = min(number, assignment.end - 1u);
     var row = 0u;
     if !IS_ONE_ROW {
-        row = divide(loaded, params.args.runs_in_row);
+        row = divide(loaded, params.args.vectors_in_row);
     }
-    let place = (loaded - row * params.args.runs_in_row) * TERM_LANES;
-    return Spot(place, row, select(0u, extent(0u) - place, number < seat.end));
+    let place = (loaded - row * params.args.vectors_in_row) * TERM_WIDTH;
+    return Position(place, row, select(0u, extent(0u) - place, number < assignment.end));
 }
 
-fn slot_spot(slot: u32) -> Spot {
+fn slot_position(slot: u32) -> Position {
     if params.args.term_axes == params.rank {
-        return Spot(0u, 0u, 1u);
+        return Position(0u, 0u, 1u);
     }
     var row = 0u;
     if params.args.term_axes + 1u < params.rank {
         row = divide(slot, params.args.slots_in_row);
     }
-    let place = (slot - row * params.args.slots_in_row) * RESULT_LANES;
-    return Spot(place, row, extent(params.args.term_axes) - place);
+    let place = (slot - row * params.args.slots_in_row) * RESULT_WIDTH;
+    return Position(place, row, extent(params.args.term_axes) - place);
 }
 
 // Four operands' offsets at a slot's first term.
-fn locate_slot(slot: Spot, vector: u32) -> vec4u {
+fn locate_slot(slot: Position, vec4_index: u32) -> vec4u {
     let axis = params.args.term_axes;
     if axis == params.rank {
-        return params.starts[vector];
+        return params.starts[vec4_index];
     }
-    let in_row = params.starts[vector] + slot.place * strides(axis, vector);
-    return in_row + advance(vec4u(), slot.row, axis + 1u, params.rank, vector);
+    let in_row = params.starts[vec4_index] + slot.place * strides(axis, vec4_index);
+    return in_row + advance(vec4u(), slot.row, axis + 1u, params.rank, vec4_index);
 }
 
 // `moves` is 0 for an operand that is the same for all of a result's terms, so that a compiler can load it once.
-fn locate_run(starts: vec4u, run: Spot, vector: u32, moves: vec4u) -> vec4u {
-    let in_row = starts + moves * run.place * strides(0u, vector);
+fn locate_vector(starts: vec4u, vector: Position, vec4_index: u32, moves: vec4u) -> vec4u {
+    let in_row = starts + moves * vector.place * strides(0u, vec4_index);
     if IS_ONE_ROW {
         return in_row;
     }
-    return in_row + moves * advance(vec4u(), run.row, 1u, params.args.term_axes, vector);
+    return in_row + moves * advance(vec4u(), vector.row, 1u, params.args.term_axes, vec4_index);
 }
 
 // From one lane to the next.
-fn lane_strides(vector: u32) -> vec4u {
-    return strides(select(0u, params.args.term_axes, RESULT_LANES > 1u), vector);
+fn element_strides(vec4_index: u32) -> vec4u {
+    return strides(select(0u, params.args.term_axes, RESULT_WIDTH > 1u), vec4_index);
 }
 
-fn term_inside(term: vec3u, lane: u32, run: Spot) -> vec3u {
-    return select(vec3u(), term, lane < run.lanes);
+fn term_inside(term: vec3u, element: u32, vector: Position) -> vec3u {
+    return select(vec3u(), term, element < vector.elements_left);
 }
 
-var<workgroup> shared_tallies: array<Tally, WORKGROUP_SIZE>;
+var<workgroup> shared_accumulators: array<Accumulator, WORKGROUP_SIZE>;
 
 // Gives thread number t the tally of team t. The upper half of the sharers is merged into the lower until one is left.
 // The teams lie side by side, so that the threads that still have work are neighbours.
-fn merge_teams(seat: Seat, thread: u32, own: Tally) -> Tally {
-    let teams = params.args.teams_in_group;
-    if is_in_team(seat) {
-        shared_tallies[seat.sharer * teams + seat.team] = own;
+fn merge_row_groups(assignment: Assignment, thread: u32, own: Accumulator) -> Accumulator {
+    let row_groups = params.args.row_groups_per_workgroup;
+    if is_in_row_group(assignment) {
+        shared_accumulators[assignment.thread_in_row_group * row_groups + assignment.row_group] = own;
     }
     var merged = own;
-    for (var left = params.args.sharers; left > 1u; left -= left / 2u) {
+    for (var left = params.args.row_group_size; left > 1u; left -= left / 2u) {
         workgroupBarrier();
-        if thread < left / 2u * teams {
-            merged = merge(shared_tallies[thread], shared_tallies[thread + (left - left / 2u) * teams]);
-            shared_tallies[thread] = merged;
+        if thread < left / 2u * row_groups {
+            merged = merge(shared_accumulators[thread], shared_accumulators[thread + (left - left / 2u) * row_groups]);
+            shared_accumulators[thread] = merged;
         }
     }
     return merged;
 }
 
 // Where a thread delivers the tallies that `merge_teams` gives it.
-struct Outlet {
+struct Destination {
     at: u32,
-    lanes: u32,
+    elements_left: u32,
 }
 
-fn outlet_of(seat: Seat, thread: u32) -> Outlet {
-    if thread < params.args.teams_in_group && seat.first_slot + thread < params.args.slots {
-        let slot = slot_spot(seat.first_slot + thread);
-        return Outlet(locate_slot(slot, 0u).x + seat.part, slot.lanes);
+fn destination_of(assignment: Assignment, thread: u32) -> Destination {
+    if thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots {
+        let slot = slot_position(assignment.first_slot + thread);
+        return Destination(locate_slot(slot, 0u).x + assignment.part, slot.elements_left);
     }
-    return Outlet();
+    return Destination();
 }
 
 // Every thread of a workgroup must call it. The glue's `deliver` stores a result or a record.
-fn finish(seat: Seat, thread: u32, outlet: Outlet, lane: u32, own: Tally) {
-    var tally = own;
-    if HAS_SHARERS {
+fn finish(assignment: Assignment, thread: u32, destination: Destination, element: u32, own: Accumulator) {
+    var accumulator = own;
+    if IS_COOPERATIVE {
         // The lane before may still be reading.
-        if lane > 0u {
+        if element > 0u {
             workgroupBarrier();
         }
-        tally = merge_teams(seat, thread, own);
+        accumulator = merge_row_groups(assignment, thread, own);
     }
-    if lane < outlet.lanes {
-        deliver(outlet.at + lane * lane_strides(0u).x, tally);
+    if element < destination.elements_left {
+        write_output(destination.at + element * element_strides(0u).x, accumulator);
     }
 }
 
@@ -296,7 +298,7 @@ const WORKGROUP_SIZE = 256u;
 const MOST_AXES = 17u;
 
 // Each row of the tables below has a word for each operand, and then one more, in this many vec4u.
-const OPERAND_VECTORS = OPERANDS / 4u + 1u;
+const OPERAND_VEC4S = OPERANDS / 4u + 1u;
 
 struct Params {
     args: Arguments,
@@ -310,9 +312,9 @@ struct Params {
     // a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
     // Where each operand's first element lies in its binding.
-    starts: array<vec4u, OPERAND_VECTORS>,
+    starts: array<vec4u, OPERAND_VEC4S>,
     // For each axis, each operand's stride, and then the extent.
-    axes: array<vec4u, MOST_AXES * OPERAND_VECTORS>,
+    axes: array<vec4u, MOST_AXES * OPERAND_VEC4S>,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -335,26 +337,26 @@ fn u64_from_u32(a: u32) -> vec2u { return vec2u(a, 0u); }
 fn u64_from_i32(a: u32) -> vec2u { return vec2u(a, i32_shr(a, 31u)); }
 
 fn extent(axis: u32) -> u32 {
-    return params.axes[axis * OPERAND_VECTORS + OPERANDS / 4u][OPERANDS % 4u];
+    return params.axes[axis * OPERAND_VEC4S + OPERANDS / 4u][OPERANDS % 4u];
 }
 
-fn strides(axis: u32, vector: u32) -> vec4u {
-    return params.axes[axis * OPERAND_VECTORS + vector];
+fn strides(axis: u32, vec4_index: u32) -> vec4u {
+    return params.axes[axis * OPERAND_VEC4S + vec4_index];
 }
 
 // Moves four operands' offsets by an index that counts through the axes from `first_axis` to just before `end_axis`.
-fn advance(start: vec4u, index: u32, first_axis: u32, end_axis: u32, vector: u32) -> vec4u {
+fn advance(start: vec4u, index: u32, first_axis: u32, end_axis: u32, vec4_index: u32) -> vec4u {
     var offsets = start;
     var rest = index;
     // The test spares low ranks the guard that wgpu adds to every loop.
     if first_axis + 1u < end_axis {
         for (var axis = first_axis; axis + 1u < end_axis; axis++) {
             let outer = divide(rest, extent(axis));
-            offsets += (rest - outer * extent(axis)) * strides(axis, vector);
+            offsets += (rest - outer * extent(axis)) * strides(axis, vec4_index);
             rest = outer;
         }
     }
-    return offsets + rest * strides(end_axis - 1u, vector);
+    return offsets + rest * strides(end_axis - 1u, vec4_index);
 }
 
 // A 1D grid is folded over a second axis when it passes the device's limit.
@@ -385,7 +387,7 @@ struct IntegerSumRunning {
     sum: vec2u,
 }
 
-struct IntegerSumTally {
+struct IntegerSumAccumulator {
     sum: vec2u,
 }
 
@@ -401,14 +403,14 @@ fn integer_sum_take_four(running: IntegerSumRunning, terms: FourTerms, traits: T
     return IntegerSumRunning(vec2u(running.sum.x + terms.a.x + terms.b.x + terms.c.x + terms.d.x, 0u));
 }
 
-fn integer_sum_settle(running: IntegerSumRunning, traits: Traits) -> IntegerSumTally {
-    return IntegerSumTally(select(u64_from_i32(running.sum.x), running.sum, traits.is_wide));
+fn integer_sum_flush(running: IntegerSumRunning, traits: Traits) -> IntegerSumAccumulator {
+    return IntegerSumAccumulator(select(u64_from_i32(running.sum.x), running.sum, traits.is_wide));
 }
 
-fn integer_sum_merge(a: IntegerSumTally, b: IntegerSumTally) -> IntegerSumTally {
-    return IntegerSumTally(u64_add(a.sum, b.sum));
+fn integer_sum_merge(a: IntegerSumAccumulator, b: IntegerSumAccumulator) -> IntegerSumAccumulator {
+    return IntegerSumAccumulator(u64_add(a.sum, b.sum));
 }
 
-fn integer_sum_conclude(tally: IntegerSumTally, traits: Traits) -> vec2u {
-    return tally.sum;
+fn integer_sum_finalise(accumulator: IntegerSumAccumulator, traits: Traits) -> vec2u {
+    return accumulator.sum;
 }

@@ -2,7 +2,7 @@
 
 const OPERANDS = 3u;
 
-const SCALAR_VECTORS = 1u;
+const SCALAR_VEC4S = 1u;
 
 @group(0) @binding(1) var<storage, read_write> buffer0: array<vec4u>;
 
@@ -31,7 +31,7 @@ fn compute(input0_0: u32, input1_0: u32) -> Results {
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let tile = tile_at(group);
     if tile.plane >= params.args.planes { return; }
-    let cells = run_cells(thread);
+    let cells = vector_cells(thread);
     let inside = cells_inside(tile, cells);
     let staging = staging_cells(thread);
     let starts0 = locate(tile.plane, 2u, 0u);
@@ -63,7 +63,7 @@ struct Arguments {
     width_bits: u32,
     height_bits: u32,
     // Two words for each.
-    scalars: array<vec4u, SCALAR_VECTORS>,
+    scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
 struct Tile {
@@ -91,7 +91,7 @@ fn cells_along_rows(numbers: vec4u) -> Cells {
     return Cells(numbers & vec4u((1u << params.args.width_bits) - 1u), numbers >> vec4u(params.args.width_bits));
 }
 
-fn run_cells(thread: u32) -> Cells {
+fn vector_cells(thread: u32) -> Cells {
     return cells_along_rows(thread * 4u + vec4u(0u, 1u, 2u, 3u));
 }
 
@@ -121,7 +121,7 @@ const MOST_AXES = 17u;
 const TILE_SLOTS = 1152u;
 
 // Each row of the tables below has a word for each operand, and then one more, in this many vec4u.
-const OPERAND_VECTORS = OPERANDS / 4u + 1u;
+const OPERAND_VEC4S = OPERANDS / 4u + 1u;
 
 struct Params {
     args: Arguments,
@@ -135,9 +135,9 @@ struct Params {
     // a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
     // Where each operand's first element lies in its binding.
-    starts: array<vec4u, OPERAND_VECTORS>,
+    starts: array<vec4u, OPERAND_VEC4S>,
     // For each axis, each operand's stride, and then the extent.
-    axes: array<vec4u, MOST_AXES * OPERAND_VECTORS>,
+    axes: array<vec4u, MOST_AXES * OPERAND_VEC4S>,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -149,31 +149,31 @@ fn divide(a: u32, b: u32) -> u32 { return (a + params.zero) / b; }
 fn u32_add(a: u32, b: u32) -> u32 { return a + b; }
 
 fn extent(axis: u32) -> u32 {
-    return params.axes[axis * OPERAND_VECTORS + OPERANDS / 4u][OPERANDS % 4u];
+    return params.axes[axis * OPERAND_VEC4S + OPERANDS / 4u][OPERANDS % 4u];
 }
 
-fn strides(axis: u32, vector: u32) -> vec4u {
-    return params.axes[axis * OPERAND_VECTORS + vector];
+fn strides(axis: u32, vec4_index: u32) -> vec4u {
+    return params.axes[axis * OPERAND_VEC4S + vec4_index];
 }
 
 // Four operands' offsets at an index that counts through the axes from `first_axis` up.
-fn locate(index: u32, first_axis: u32, vector: u32) -> vec4u {
-    return advance(params.starts[vector], index, first_axis, params.rank, vector);
+fn locate(index: u32, first_axis: u32, vec4_index: u32) -> vec4u {
+    return advance(params.starts[vec4_index], index, first_axis, params.rank, vec4_index);
 }
 
 // Moves four operands' offsets by an index that counts through the axes from `first_axis` to just before `end_axis`.
-fn advance(start: vec4u, index: u32, first_axis: u32, end_axis: u32, vector: u32) -> vec4u {
+fn advance(start: vec4u, index: u32, first_axis: u32, end_axis: u32, vec4_index: u32) -> vec4u {
     var offsets = start;
     var rest = index;
     // The test spares low ranks the guard that wgpu adds to every loop.
     if first_axis + 1u < end_axis {
         for (var axis = first_axis; axis + 1u < end_axis; axis++) {
             let outer = divide(rest, extent(axis));
-            offsets += (rest - outer * extent(axis)) * strides(axis, vector);
+            offsets += (rest - outer * extent(axis)) * strides(axis, vec4_index);
             rest = outer;
         }
     }
-    return offsets + rest * strides(end_axis - 1u, vector);
+    return offsets + rest * strides(end_axis - 1u, vec4_index);
 }
 
 // A 1D grid is folded over a second axis when it passes the device's limit.

@@ -3,31 +3,31 @@
 // to a vec4u, and `vector` chooses which four.
 
 fn extent(axis: u32) -> u32 {
-    return params.axes[axis * OPERAND_VECTORS + OPERANDS / 4u][OPERANDS % 4u];
+    return params.axes[axis * OPERAND_VEC4S + OPERANDS / 4u][OPERANDS % 4u];
 }
 
-fn strides(axis: u32, vector: u32) -> vec4u {
-    return params.axes[axis * OPERAND_VECTORS + vector];
+fn strides(axis: u32, vec4_index: u32) -> vec4u {
+    return params.axes[axis * OPERAND_VEC4S + vec4_index];
 }
 
 // Four operands' offsets at an index that counts through the axes from `first_axis` up.
-fn locate(index: u32, first_axis: u32, vector: u32) -> vec4u {
-    return advance(params.starts[vector], index, first_axis, params.rank, vector);
+fn locate(index: u32, first_axis: u32, vec4_index: u32) -> vec4u {
+    return advance(params.starts[vec4_index], index, first_axis, params.rank, vec4_index);
 }
 
 // Moves four operands' offsets by an index that counts through the axes from `first_axis` to just before `end_axis`.
-fn advance(start: vec4u, index: u32, first_axis: u32, end_axis: u32, vector: u32) -> vec4u {
+fn advance(start: vec4u, index: u32, first_axis: u32, end_axis: u32, vec4_index: u32) -> vec4u {
     var offsets = start;
     var rest = index;
     // The test spares low ranks the guard that wgpu adds to every loop.
     if first_axis + 1u < end_axis {
         for (var axis = first_axis; axis + 1u < end_axis; axis++) {
             let outer = divide(rest, extent(axis));
-            offsets += (rest - outer * extent(axis)) * strides(axis, vector);
+            offsets += (rest - outer * extent(axis)) * strides(axis, vec4_index);
             rest = outer;
         }
     }
-    return offsets + rest * strides(end_axis - 1u, vector);
+    return offsets + rest * strides(end_axis - 1u, vec4_index);
 }
 
 // A 1D grid is folded over a second axis when it passes the device's limit.

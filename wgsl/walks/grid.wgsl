@@ -8,12 +8,12 @@ struct Arguments {
     across_inverse: u32,
     down: u32,
     rows: u32,
-    turns: u32,
+    iterations: u32,
     // The workgroups that a step along z moves by, along a row and down the rows. One of them is 0.
     z_across: u32,
     z_down: u32,
     // Two words for each.
-    scalars: array<vec4u, SCALAR_VECTORS>,
+    scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
 struct GridPlace {

@@ -10,7 +10,7 @@ struct Arguments {
     width_bits: u32,
     height_bits: u32,
     // Two words for each.
-    scalars: array<vec4u, SCALAR_VECTORS>,
+    scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
 struct Tile {
@@ -38,7 +38,7 @@ fn cells_along_rows(numbers: vec4u) -> Cells {
     return Cells(numbers & vec4u((1u << params.args.width_bits) - 1u), numbers >> vec4u(params.args.width_bits));
 }
 
-fn run_cells(thread: u32) -> Cells {
+fn vector_cells(thread: u32) -> Cells {
     return cells_along_rows(thread * 4u + vec4u(0u, 1u, 2u, 3u));
 }
 

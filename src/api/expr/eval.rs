@@ -161,7 +161,7 @@ impl Expr {
     /// - [`ErrorKind::Size`] past the limits of [`eval`](Self::eval), for a result of more than 16 TiB, or for more
     ///   than 524,288 dispatches.
     pub fn explain(&self) -> Result<Explanation> {
-        rehearse_with_reuse("explain", self.as_term()?, Mode::Explain)
+        dry_run_with_reuse("explain", self.as_term()?, Mode::Explain)
     }
 
     /// Tells which kernels [`eval_into`](Self::eval_into) would run for this output, without compiling, allocating or
@@ -180,7 +180,7 @@ impl Expr {
     /// lists for an output that does not fit.
     pub fn explain_into(&self, output: &Tensor) -> Result<Explanation> {
         let op = "explain_into";
-        rehearse(op, &for_output(op, self.as_term()?.clone(), output)?, slice::from_ref(&output.0), Mode::Explain)
+        dry_run(op, &for_output(op, self.as_term()?.clone(), output)?, slice::from_ref(&output.0), Mode::Explain)
     }
 
     /// Compiles the kernels that [`eval`](Self::eval) would run, and runs nothing. Call it at start-up, so that the
@@ -200,8 +200,8 @@ impl Expr {
     /// As [`explain`](Self::explain), and [`ErrorKind::Device`] if a kernel fails to compile or the device is lost.
     pub fn compile(&self) -> Result<()> {
         // Whether a moved input gives up its buffer is not certain until then.
-        rehearse("compile", self.as_term()?, &[], Mode::Compile)?;
-        rehearse_with_reuse("compile", self.as_term()?, Mode::Compile).map(drop)
+        dry_run("compile", self.as_term()?, &[], Mode::Compile)?;
+        dry_run_with_reuse("compile", self.as_term()?, Mode::Compile).map(drop)
     }
 
     /// Compiles the kernels that [`eval_into`](Self::eval_into) would run for this output, and runs nothing.
@@ -221,7 +221,7 @@ impl Expr {
     /// lost.
     pub fn compile_into(&self, output: &Tensor) -> Result<()> {
         let op = "compile_into";
-        rehearse(op, &for_output(op, self.as_term()?.clone(), output)?, slice::from_ref(&output.0), Mode::Compile)
+        dry_run(op, &for_output(op, self.as_term()?.clone(), output)?, slice::from_ref(&output.0), Mode::Compile)
             .map(drop)
     }
 }
@@ -282,7 +282,7 @@ pub(super) fn run(op: &'static str, terms: SmallVec<[Term; 1]>, outputs: &[View]
 }
 
 /// Compiles or explains an evaluation in which no input gives up its storage.
-fn rehearse(op: &'static str, term: &Term, outputs: &[View], mode: Mode) -> Result<Explanation> {
+fn dry_run(op: &'static str, term: &Term, outputs: &[View], mode: Mode) -> Result<Explanation> {
     let mut graph = Graph::default();
     let mut launcher = flatten(op, &mut graph, slice::from_ref(term), outputs, mode)?;
     graph.run(&mut launcher)?;
@@ -290,7 +290,7 @@ fn rehearse(op: &'static str, term: &Term, outputs: &[View], mode: Mode) -> Resu
 }
 
 /// Compiles or explains the evaluation that would take place now.
-fn rehearse_with_reuse(op: &'static str, term: &Term, mode: Mode) -> Result<Explanation> {
+fn dry_run_with_reuse(op: &'static str, term: &Term, mode: Mode) -> Result<Explanation> {
     let mut graph = Graph::default();
     let mut launcher = flatten(op, &mut graph, slice::from_ref(term), &[], mode)?;
     graph.offer_unshared_inputs(TermState::Alive);

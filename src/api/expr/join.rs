@@ -129,7 +129,7 @@ fn join(
     let slots: Vec<_> = (0..parts.len()).map(view_of_slot).collect::<Result<_>>()?;
     // Parts that are evaluated alone each compute what they share, so only a few of them may be long.
     let long_parts = parts.iter().filter_map(Term::node).filter(|node| node.depth > 1).count();
-    if long_parts <= MOST_PARTS_ALONE && slots.iter().any(is_quicker_alone) {
+    if long_parts <= MOST_PARTS_ALONE && slots.iter().any(is_faster_alone) {
         for (part, slot) in parts.into_iter().zip(slots) {
             eval::run(op, SmallVec::from([part]), &[slot])?;
         }
@@ -141,7 +141,7 @@ fn join(
 
 /// Outputs that share a kernel are stored in runs only if their rows start and end alike. Otherwise each narrow
 /// element takes an atomic, which costs more than reading the parts' common inputs again.
-fn is_quicker_alone(slot: &View) -> bool {
+fn is_faster_alone(slot: &View) -> bool {
     let (mut row, size) = (1, slot.dtype().size());
     for (extent, stride) in slot.layout().moving_axes().rev() {
         row *= if stride == row as isize { extent } else { 1 };

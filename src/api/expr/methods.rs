@@ -127,7 +127,7 @@ macro_rules! method {
         signature! {
             $(#[$summary])*
             #[doc = describe!(operands $enum::$variant)]
-            #[doc = describe!(promises $enum $name $traits $accuracy)]
+            #[doc = describe!(guarantees $enum $name $traits $accuracy)]
             #[cfg_attr($shown, doc = describe!(example $enum $name $example))]
             #[doc = describe!(errors $enum $traits)]
             $enum::$variant $name($receiver)

@@ -34,7 +34,7 @@ macro_rules! documented {
     ) => {
         forms! {
             $enum::$variant $names
-            { $(#[$summary])* #[doc = describe!(promises $enum $name $traits $accuracy)] }
+            { $(#[$summary])* #[doc = describe!(guarantees $enum $name $traits $accuracy)] }
             { #[doc = describe!(example $enum $symbol $example)] }
             { #[doc = describe!(errors $enum $traits)] }
         }

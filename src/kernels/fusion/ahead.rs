@@ -15,7 +15,7 @@ use super::graph::{Formula, Graph, Source, Vertex};
 use crate::kernels::repays;
 use crate::launch::{Launcher, View};
 use crate::runtime::Usage;
-use crate::types::tuning::{AHEAD_COST, AHEAD_ELEMENTS, AHEAD_REUSE, HALF_TABLE_COST, MOST_CHANNELS, WIDE_TABLE_COST};
+use crate::types::tuning::{HALF_TABLE_COST, HOIST_COST, HOIST_ELEMENTS, HOIST_REUSE, MOST_CHANNELS, WIDE_TABLE_COST};
 use crate::types::{DType, MAX_RANK, Op, Result, Shape};
 
 /// What a value varies with.
@@ -30,7 +30,7 @@ enum Dependence {
 
 impl Graph {
     pub(super) fn compute_ahead(&mut self, launcher: &mut Launcher) -> Result<()> {
-        if self.vertices.iter().all(|vertex| vertex.step.is_none() || vertex.len() < AHEAD_REUSE * AHEAD_ELEMENTS / 4) {
+        if self.vertices.iter().all(|vertex| vertex.step.is_none() || vertex.len() < HOIST_REUSE * HOIST_ELEMENTS / 4) {
             return Ok(());
         }
         // Each part takes a binding, and splitting the large kernel would cost more than any of them saves.
@@ -74,7 +74,7 @@ impl Graph {
     /// The small, dear values that a much larger one uses.
     fn broadcast_parts(&self) -> Vec<usize> {
         let costs = self.costs(|_, _| true);
-        let is_small = |place: usize| self.vertices[place].len() <= AHEAD_ELEMENTS;
+        let is_small = |place: usize| self.vertices[place].len() <= HOIST_ELEMENTS;
         // A small `take` may have a large source, which must not be computed outside the memory budget.
         let mut stays_small: Vec<bool> = Vec::new();
         for place in 0..self.vertices.len() {
@@ -84,8 +84,8 @@ impl Graph {
         let pays = |part: usize, user: usize| {
             let uses = self.vertices[user].len();
             stays_small[part]
-                && self.vertices[part].len() * AHEAD_REUSE <= uses
-                && repays(costs[part], AHEAD_COST, uses)
+                && self.vertices[part].len() * HOIST_REUSE <= uses
+                && repays(costs[part], HOIST_COST, uses)
         };
         let users = (0..self.vertices.len()).filter(|&user| !is_small(user));
         sorted_set(users.flat_map(|user| self.operands(user).filter(move |&part| pays(part, user))))
@@ -109,12 +109,12 @@ impl Graph {
             let (entries, uses) = (shape.iter().product::<usize>(), self.vertices[key].len());
             let (least_cost, most_entries) = match self.vertices[key].dtype().size() {
                 1 if self.vertices[place].dtype().is_half() => (HALF_TABLE_COST, 256 * channels),
-                1 => (AHEAD_COST, 256 * channels),
+                1 => (HOIST_COST, 256 * channels),
                 _ => (WIDE_TABLE_COST, 1 << 16),
             };
             // Offsets count from the start of a binding, so one must hold the table, whatever its type.
             let fits = entries <= most_entries && entries as u64 * 8 <= page_bytes && shape.len() <= MAX_RANK;
-            (fits && entries * AHEAD_REUSE <= uses && repays(costs[place], least_cost, uses))
+            (fits && entries * HOIST_REUSE <= uses && repays(costs[place], least_cost, uses))
                 .then_some((place, key, shape))
         };
         sorted_set(ends).into_iter().filter_map(with_key).collect()

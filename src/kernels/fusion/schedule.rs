@@ -10,7 +10,7 @@ use super::stage::{Kernel, Places, Stage, Views};
 use crate::kernels::job::Reducible;
 use crate::kernels::{elementwise, gather, reduce, rowwise};
 use crate::launch::{Launcher, View, overlapping_pairs};
-use crate::shader::Tally;
+use crate::shader::Accumulator;
 use crate::types::{AxisSet, Error, Layout, Op, Reduction, Result};
 
 /// For each result, the inputs that its target may overlap.
@@ -172,7 +172,7 @@ impl Graph {
         {
             let terms = self.operands(outputs[0]).next().map_or(&[][..], |operand| &self.vertices[operand].shape);
             let source = Reducible { program: program.into(), scalars: &scalars, inputs: &views, shape: terms, axes };
-            self.vertices[outputs[0]].view = Some(reduce::run(launcher, Tally { op, dtype }, &source, shape)?);
+            self.vertices[outputs[0]].view = Some(reduce::run(launcher, Accumulator { op, dtype }, &source, shape)?);
             return Ok(());
         }
         let (mut spares, mut written): (Views, Views) = Default::default();

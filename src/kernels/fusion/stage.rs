@@ -90,9 +90,9 @@ impl Graph {
             results += usize::from(is_result);
             cost += step.op.cost(step.dtype);
             scalars += step.operands.len() - step.values().count() + 2 * takes;
-            let is_dear = cost > KERNEL_COST && (cost > VAST_KERNEL_COST || !self.reduces_a_vast_value());
+            let is_expensive = cost > KERNEL_COST && (cost > VAST_KERNEL_COST || !self.reduces_a_vast_value());
             // A result's closing cast is free, and would otherwise become a copy.
-            let too_long = (steps > KERNEL_STEPS || (is_dear && steps > FEWEST_KERNEL_STEPS)) && !is_result;
+            let too_long = (steps > KERNEL_STEPS || (is_expensive && steps > FEWEST_KERNEL_STEPS)) && !is_result;
             // The first formula needs room for only one output, as it can be run again for the others. A further
             // formula joins only if one kernel can write all the results.
             let writes = if whole_formulas.is_some() { results } else { 1 };

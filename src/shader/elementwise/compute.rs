@@ -1,12 +1,12 @@
 //! The third part of an element-wise kernel: the program's arithmetic, which knows nothing of memory.
 
 use super::calls::{Calls, Id, Item};
-use super::{BoundOperand, Lanes, listed};
-use crate::plan::{Access, VECTOR_LANES};
+use super::{BoundOperand, Elements, listed};
+use crate::plan::{Access, VEC4_WIDTH};
+use crate::shader::accumulator::Accumulator;
 use crate::shader::library;
 use crate::shader::numbers::{self, QuadForm, Recipe};
 use crate::shader::program::{Program, Step, Value};
-use crate::shader::tally::Tally;
 use crate::types::{DType, Op};
 
 /// The function `compute`, which takes `width` lanes of each input in turn, and returns a struct of each output's.
@@ -25,14 +25,14 @@ pub(super) struct Compute<'a> {
 /// What has been written for an item: an expression for each lane, and the name of their `Quad` once there is one.
 #[derive(Clone, Default)]
 struct Written {
-    lanes: Lanes,
+    elements: Elements,
     quad: Option<String>,
 }
 
 impl Written {
     /// Whether all its lanes are one value.
     fn is_alike(&self) -> bool {
-        self.lanes.iter().all(|lane| *lane == self.lanes[0])
+        self.elements.iter().all(|element| *element == self.elements[0])
     }
 }
 
@@ -40,7 +40,7 @@ impl<'a> Compute<'a> {
     pub fn new(
         program: &'a Program,
         inputs: &'a [BoundOperand<'a>],
-        lanes: usize,
+        element_count: usize,
         is_rolled: bool,
     ) -> Result<Self, String> {
         let mut compute = Self {
@@ -59,8 +59,8 @@ impl<'a> Compute<'a> {
         compute.outputs = program.outputs.iter().map(|&value| compute.add_value(value, &steps)).collect();
         let has_quad_form = |function: &str| numbers::quad_form(function).is_some();
         let gains = |item: &Item| matches!(item, Item::Call(function, _) if has_quad_form(function));
-        if lanes >= VECTOR_LANES as usize && !is_rolled && compute.calls.items.iter().any(gains) {
-            compute.width = VECTOR_LANES as usize;
+        if element_count >= VEC4_WIDTH as usize && !is_rolled && compute.calls.items.iter().any(gains) {
+            compute.width = VEC4_WIDTH as usize;
             compute.calls.keep_narrow(has_quad_form);
         }
         Ok(compute)
@@ -131,47 +131,51 @@ impl<'a> Compute<'a> {
 
     pub fn declare(&self, text: &mut String) {
         let Self { program, width, ref suffix, .. } = *self;
-        let inputs = self.inputs.iter().map(BoundOperand::lane_type);
+        let inputs = self.inputs.iter().map(BoundOperand::value_type);
         let outputs = program.outputs.iter().map(|&output| {
-            let tally = if let Value::Step(step) = output { program.steps[usize::from(step)].tally() } else { None };
-            tally.map_or(program.dtype(output), Tally::value_type)
+            let accumulator =
+                if let Value::Step(step) = output { program.steps[usize::from(step)].accumulator() } else { None };
+            accumulator.map_or(program.dtype(output), Accumulator::value_type)
         });
         emit!(text, "struct Results{suffix} {{ {} }}", fields("output", outputs, width));
         emit!(text, "fn compute{suffix}({}) -> Results{suffix} {{", fields("input", inputs, width));
         let mut written = vec![Written::default(); self.calls.items.len()];
         for (id, _) in self.calls.needed_by(&self.outputs).into_iter().enumerate().filter(|&(_, is_needed)| is_needed) {
-            let plain = |lanes| Written { lanes, quad: None };
+            let plain = |elements| Written { elements, quad: None };
             written[id] = match &self.calls.items[id] {
                 Item::Input(index) if self.inputs[*index].access == Access::Repeated => {
                     plain(vec![format!("input{index}_0"); width])
                 }
-                Item::Input(index) => plain((0..width).map(|lane| format!("input{index}_{lane}")).collect()),
+                Item::Input(index) => plain((0..width).map(|element| format!("input{index}_{element}")).collect()),
                 Item::Uniform(value) => plain(vec![value.clone(); width]),
                 Item::Call(function, arguments) => call(text, id, function, arguments, &mut written),
             };
         }
-        let outputs: Vec<_> = self.outputs.iter().map(|&id| written[id].lanes.join(", ")).collect();
+        let outputs: Vec<_> = self.outputs.iter().map(|&id| written[id].elements.join(", ")).collect();
         emit!(text, "    return Results{suffix}({});\n}}", outputs.join(", "));
     }
 
     /// Calls `compute` until every lane is done.
-    pub fn write(&self, text: &mut String, inputs: &[Lanes], lanes: usize) -> Vec<Lanes> {
+    pub fn write(&self, text: &mut String, inputs: &[Elements], element_count: usize) -> Vec<Elements> {
         emit!(text, "    // Compute.");
         let Self { width, ref suffix, .. } = *self;
         let results = if self.is_rolled {
-            call_in_loop(text, suffix, inputs, lanes)
+            call_in_loop(text, suffix, inputs, element_count)
         } else {
-            call_each(text, suffix, inputs, lanes, width)
+            call_each(text, suffix, inputs, element_count, width)
         };
-        let result = |output: usize, lane: usize| format!("{}.output{output}_{}", results[lane / width], lane % width);
-        (0..self.outputs.len()).map(|output| (0..lanes).map(|lane| result(output, lane)).collect()).collect()
+        let result =
+            |output: usize, element: usize| format!("{}.output{output}_{}", results[element / width], element % width);
+        (0..self.outputs.len())
+            .map(|output| (0..element_count).map(|element| result(output, element)).collect())
+            .collect()
     }
 }
 
 fn fields(name: &str, types: impl Iterator<Item = DType>, width: usize) -> String {
-    let lanes = types.enumerate().flat_map(|(index, dtype)| (0..width).map(move |lane| (index, lane, dtype)));
-    let field = |(index, lane, dtype)| format!("{name}{index}_{lane}: {}", numbers::wgsl_type(dtype));
-    listed(lanes, field)
+    let elements = types.enumerate().flat_map(|(index, dtype)| (0..width).map(move |element| (index, element, dtype)));
+    let field = |(index, element, dtype)| format!("{name}{index}_{element}: {}", numbers::wgsl_type(dtype));
+    listed(elements, field)
 }
 
 fn call(text: &mut String, id: Id, function: &str, arguments: &[Id], written: &mut [Written]) -> Written {
@@ -180,53 +184,54 @@ fn call(text: &mut String, id: Id, function: &str, arguments: &[Id], written: &m
     if let Some(form) = numbers::quad_form(function).filter(|_| !is_alike || !library::defines(function)) {
         return call_for_quad(text, id, &form, arguments, written);
     }
-    let width = written[arguments[0]].lanes.len();
+    let width = written[arguments[0]].elements.len();
     let distinct = if is_alike { 1 } else { width };
-    for lane in 0..distinct {
-        let arguments: Vec<_> = arguments.iter().map(|&argument| written[argument].lanes[lane].as_str()).collect();
-        emit!(text, "    let value{id}_{lane} = {function}({});", arguments.join(", "));
+    for element in 0..distinct {
+        let arguments: Vec<_> =
+            arguments.iter().map(|&argument| written[argument].elements[element].as_str()).collect();
+        emit!(text, "    let value{id}_{element} = {function}({});", arguments.join(", "));
     }
-    Written { lanes: (0..width).map(|lane| format!("value{id}_{}", lane % distinct)).collect(), quad: None }
+    Written { elements: (0..width).map(|element| format!("value{id}_{}", element % distinct)).collect(), quad: None }
 }
 
 fn call_for_quad(text: &mut String, id: Id, form: &QuadForm, arguments: &[Id], written: &mut [Written]) -> Written {
     let write_argument = |&argument: &Id| {
-        let Written { lanes, quad } = &mut written[argument];
-        let vector = format!("vec4u({})", lanes.join(", "));
+        let Written { elements, quad } = &mut written[argument];
+        let vec4 = format!("vec4u({})", elements.join(", "));
         if !form.takes_bounds {
-            return vector;
+            return vec4;
         }
         let measure = || {
-            emit!(text, "    let quad{argument} = quad_measure({vector});");
+            emit!(text, "    let quad{argument} = quad_measure({vec4});");
             format!("quad{argument}")
         };
         quad.get_or_insert_with(measure).clone()
     };
     let arguments: Vec<_> = arguments.iter().map(write_argument).collect();
     emit!(text, "    let value{id} = {}({});", form.name, arguments.join(", "));
-    let vector = if form.gives_bounds { format!("value{id}.lanes") } else { format!("value{id}") };
-    let lanes = "xyzw".chars().map(|axis| format!("{vector}.{axis}")).collect();
-    Written { lanes, quad: form.gives_bounds.then(|| format!("value{id}")) }
+    let vec4 = if form.gives_bounds { format!("value{id}.lanes") } else { format!("value{id}") };
+    let elements = "xyzw".chars().map(|axis| format!("{vec4}.{axis}")).collect();
+    Written { elements, quad: form.gives_bounds.then(|| format!("value{id}")) }
 }
 
 /// Gives the name of each call's results.
-fn call_each(text: &mut String, suffix: &str, inputs: &[Lanes], lanes: usize, width: usize) -> Vec<String> {
+fn call_each(text: &mut String, suffix: &str, inputs: &[Elements], element_count: usize, width: usize) -> Vec<String> {
     let write_call = |call: usize| {
         let arguments: Vec<_> = inputs.iter().map(|input| input[call * width..][..width].join(", ")).collect();
         emit!(text, "    let results{call} = compute{suffix}({});", arguments.join(", "));
         format!("results{call}")
     };
-    (0..lanes / width).map(write_call).collect()
+    (0..element_count / width).map(write_call).collect()
 }
 
 /// The same from one call in a loop. Compilers copy a function into each of its calls, but leave a long loop alone.
-fn call_in_loop(text: &mut String, suffix: &str, inputs: &[Lanes], lanes: usize) -> Vec<String> {
+fn call_in_loop(text: &mut String, suffix: &str, inputs: &[Elements], element_count: usize) -> Vec<String> {
     for (index, input) in inputs.iter().enumerate() {
         emit!(text, "    var input{index} = array({});", input.join(", "));
     }
-    let arguments: Vec<_> = (0..inputs.len()).map(|index| format!("input{index}[lane]")).collect();
-    emit!(text, "    var results: array<Results{suffix}, {lanes}>;");
-    emit!(text, "    for (var lane = 0u; lane < {lanes}u + params.loop_zero; lane++) {{");
-    emit!(text, "        results[lane] = compute{suffix}({});\n    }}", arguments.join(", "));
-    (0..lanes).map(|lane| format!("results[{lane}]")).collect()
+    let arguments: Vec<_> = (0..inputs.len()).map(|index| format!("input{index}[element]")).collect();
+    emit!(text, "    var results: array<Results{suffix}, {element_count}>;");
+    emit!(text, "    for (var element = 0u; element < {element_count}u + params.loop_zero; element++) {{");
+    emit!(text, "        results[element] = compute{suffix}({});\n    }}", arguments.join(", "));
+    (0..element_count).map(|element| format!("results[{element}]")).collect()
 }

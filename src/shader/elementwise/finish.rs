@@ -1,7 +1,7 @@
 //! The last part of an element-wise kernel: storing the lanes that lie inside the outputs, and no byte beside them.
 
 use super::locate::Edge;
-use super::{BoundOperand, Lanes};
+use super::{BoundOperand, Elements};
 use crate::plan::Access;
 use crate::shader::memory::{self, Unit};
 
@@ -11,52 +11,52 @@ pub(super) fn declare(text: &mut String, outputs: &[BoundOperand<'_>]) {
     }
 }
 
-pub(super) fn write(text: &mut String, outputs: &[BoundOperand<'_>], results: &[Lanes], edge: Edge) {
+pub(super) fn write(text: &mut String, outputs: &[BoundOperand<'_>], results: &[Elements], edge: Edge) {
     emit!(text, "    // Finish.");
-    for (output, lanes) in outputs.iter().zip(results) {
+    for (output, elements) in outputs.iter().zip(results) {
         match output.access {
-            Access::Aligned => store_own_run(text, output, lanes, edge),
-            Access::Shifted => store_shared_run(text, output, lanes),
-            _ => store_each_lane(text, output, lanes),
+            Access::Aligned => store_own_vector(text, output, elements, edge),
+            Access::Shifted => store_shared_vector(text, output, elements),
+            _ => store_each_element(text, output, elements),
         }
     }
 }
 
-fn store_each_lane(text: &mut String, output: &BoundOperand<'_>, lanes: &[String]) {
+fn store_each_element(text: &mut String, output: &BoundOperand<'_>, elements: &[String]) {
     let (index, at) = (output.index, output.address());
     if Unit::for_stores_of(output.dtype) != Unit::Atomic {
-        for (lane, value) in lanes.iter().enumerate() {
-            emit!(text, "    if inside[{lane}] {{ store{index}({at}[{lane}], {value}); }}");
+        for (element, value) in elements.iter().enumerate() {
+            emit!(text, "    if inside[{element}] {{ store{index}({at}[{element}], {value}); }}");
         }
         return;
     }
     // All the loads come first, so that their latencies overlap.
-    for (lane, value) in lanes.iter().enumerate() {
-        emit!(text, "    let change{index}_{lane} = store{index}_change({at}[{lane}], {value});");
+    for (element, value) in elements.iter().enumerate() {
+        emit!(text, "    let change{index}_{element} = store{index}_change({at}[{element}], {value});");
     }
-    for lane in 0..lanes.len() {
-        emit!(text, "    if inside[{lane}] {{ store{index}_apply({at}[{lane}], change{index}_{lane}); }}");
+    for element in 0..elements.len() {
+        emit!(text, "    if inside[{element}] {{ store{index}_apply({at}[{element}], change{index}_{element}); }}");
     }
 }
 
 /// No other thread writes to this run, so where it passes the edge, the old bytes can be read and written back.
-fn store_own_run(text: &mut String, output: &BoundOperand<'_>, lanes: &[String], edge: Edge) {
+fn store_own_vector(text: &mut String, output: &BoundOperand<'_>, elements: &[String], edge: Edge) {
     let &BoundOperand { index, dtype, binding, .. } = output;
-    let (words, unit) = (memory::pack(dtype, lanes), binding.unit.wgsl_type());
-    let lanes_per_unit = lanes.len() / words.len().div_ceil(4);
+    let (words, unit) = (memory::pack(dtype, elements), binding.unit.wgsl_type());
+    let elements_per_unit = elements.len() / words.len().div_ceil(4);
     for (part, words) in words.chunks(4).enumerate() {
-        let place = format!("{}[{} / {lanes_per_unit}u + {part}u]", binding.name, output.address());
+        let place = format!("{}[{} / {elements_per_unit}u + {part}u]", binding.name, output.address());
         let fresh = format!("{unit}({})", words.join(", "));
-        if edge == Edge::Lanes {
+        if edge == Edge::Elements {
             emit!(text, "    if inside.x {{ {place} = {fresh}; }}");
             continue;
         }
         let name = format!("result{index}_{part}");
         let [old, new] = ["old", &name].map(|unit| memory::words_of(unit, words.len() as u32));
         emit!(text, "    var {name} = {fresh};");
-        emit!(text, "    if !run.is_whole {{\n        let old = {place};\n        {name} = {unit}(");
+        emit!(text, "    if !vector.is_whole {{\n        let old = {place};\n        {name} = {unit}(");
         for (word, (old, new)) in (4 * part..).zip(old.iter().zip(&new)) {
-            emit!(text, "            keep_outside(run, {}u, {word}u, {old}, {new}),", dtype.size());
+            emit!(text, "            keep_outside(vector, {}u, {word}u, {old}, {new}),", dtype.size());
         }
         emit!(text, "        );\n    }}\n    {place} = {name};");
     }
@@ -64,16 +64,16 @@ fn store_own_run(text: &mut String, output: &BoundOperand<'_>, lanes: &[String],
 
 /// Stores a run word by word. Where it meets the end of a row, another row may have the rest of a word, so it flips
 /// only its own bits.
-fn store_shared_run(text: &mut String, output: &BoundOperand<'_>, lanes: &[String]) {
-    let (words, size) = (memory::pack(output.dtype, lanes), output.dtype.size());
+fn store_shared_vector(text: &mut String, output: &BoundOperand<'_>, elements: &[String]) {
+    let (words, size) = (memory::pack(output.dtype, elements), output.dtype.size());
     let place = |word: usize| format!("&{}[{} / {}u + {word}u]", output.binding.name, output.address(), 4 / size);
-    emit!(text, "    if run.is_whole {{");
+    emit!(text, "    if vector.is_whole {{");
     for (word, fresh) in words.iter().enumerate() {
         emit!(text, "        atomicStore({}, {fresh});", place(word));
     }
     emit!(text, "    }} else {{");
     for (word, fresh) in words.iter().enumerate() {
-        let change = format!("keep_outside(run, {size}u, {word}u, 0u, atomicLoad({}) ^ {fresh})", place(word));
+        let change = format!("keep_outside(vector, {size}u, {word}u, 0u, atomicLoad({}) ^ {fresh})", place(word));
         emit!(text, "        atomicXor({}, {change});", place(word));
     }
     emit!(text, "    }}");

@@ -1,7 +1,7 @@
 //! The second part of an element-wise kernel: from each input's address to its value in each lane.
 
 use super::locate::{self, FILLED_SLOTS, OWN_SLOTS};
-use super::{BoundOperand, Code, Lanes, write_block};
+use super::{BoundOperand, Code, Elements, write_block};
 use crate::plan::{Access, Walk};
 use crate::shader::memory::{self, Unit};
 use crate::shader::numbers::wgsl_type;
@@ -9,80 +9,96 @@ use crate::shader::numbers::wgsl_type;
 /// The linker drops what an input's access does not use.
 pub(super) fn declare(text: &mut String, inputs: &[BoundOperand<'_>]) {
     for input @ &BoundOperand { index, dtype, binding, is_loaded, .. } in inputs {
-        let (element, lane_type) = (binding.load(dtype, "at"), wgsl_type(input.lane_type()));
-        emit!(text, "fn load{index}(at: u32) -> {lane_type} {{ return {}; }}", if is_loaded { &element } else { "at" });
+        let (element, value_type) = (binding.load(dtype, "at"), wgsl_type(input.value_type()));
+        emit!(
+            text,
+            "fn load{index}(at: u32) -> {value_type} {{ return {}; }}",
+            if is_loaded { &element } else { "at" }
+        );
         emit!(text, "fn entry{index}(table: u32, key: u32) -> {} {{", wgsl_type(dtype));
         emit!(text, "    let at = table + key;\n    return {element};\n}}");
-        emit!(text, "var<workgroup> staged{index}: array<{lane_type}, TILE_SLOTS>;");
+        emit!(text, "var<workgroup> staged{index}: array<{value_type}, TILE_SLOTS>;");
     }
 }
 
-pub(super) fn write(code: &mut Code, inputs: &[BoundOperand<'_>], walk: &Walk) -> Vec<Lanes> {
-    emit!(code.each_turn, "    // Load.");
+pub(super) fn write(code: &mut Code, inputs: &[BoundOperand<'_>], walk: &Walk) -> Vec<Elements> {
+    emit!(code.each_iteration, "    // Load.");
     let values = inputs.iter().map(|input| load(code.part_for(input), input, walk)).collect();
     // A branch between two loads would make the second wait for the first, so there is one, after them all.
     if inputs.iter().any(|input| input.access.goes_by_rows()) {
-        write_block(&mut code.each_turn, "if row.lanes < LANES", &load_next_row(inputs, walk.lanes as usize));
+        write_block(
+            &mut code.each_iteration,
+            "if row.elements_left < VECTOR_WIDTH",
+            &load_next_row(inputs, walk.vector_width as usize),
+        );
     }
     if inputs.iter().any(|input| input.access == Access::Staged) {
-        emit!(code.each_turn, "    workgroupBarrier();");
+        emit!(code.each_iteration, "    workgroupBarrier();");
     }
     values
 }
 
-fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOperand<'_>, walk: &Walk) -> Lanes {
-    let (at, lanes, width) = (input.address(), walk.lanes as usize, walk.fold.unwrap_or(1) as usize);
+fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOperand<'_>, walk: &Walk) -> Elements {
+    let (at, vector_width, fold_length) =
+        (input.address(), walk.vector_width as usize, walk.fold.unwrap_or(1) as usize);
     match input.access {
         Access::Scattered | Access::Cycled => {
-            let count = if input.access == Access::Cycled { width } else { lanes };
-            (0..count).for_each(|lane| emit!(text, "    let value{index}_{lane} = load{index}({at}[{lane}]);"));
-            (0..lanes).map(|lane| format!("value{index}_{}", lane % count)).collect()
+            let count = if input.access == Access::Cycled { fold_length } else { vector_width };
+            (0..count)
+                .for_each(|element| emit!(text, "    let value{index}_{element} = load{index}({at}[{element}]);"));
+            (0..vector_width).map(|element| format!("value{index}_{}", element % count)).collect()
         }
         Access::Staged => {
-            for lane in 0..lanes {
-                emit!(text, "    staged{index}[{FILLED_SLOTS}[{lane}]] = load{index}({at}[{lane}]);");
+            for element in 0..vector_width {
+                emit!(text, "    staged{index}[{FILLED_SLOTS}[{element}]] = load{index}({at}[{element}]);");
             }
-            (0..lanes).map(|lane| format!("staged{index}[{OWN_SLOTS}[{lane}]]")).collect()
+            (0..vector_width).map(|element| format!("staged{index}[{OWN_SLOTS}[{element}]]")).collect()
         }
         Access::Repeated => {
             emit!(text, "    let value{index} = load{index}({at});");
-            vec![format!("value{index}"); lanes]
+            vec![format!("value{index}"); vector_width]
         }
         Access::OnePerRow => {
             emit!(text, "    let value{index} = load{index}({at});\n    var next{index} = value{index};");
-            (0..lanes).map(|lane| format!("select(next{index}, value{index}, {lane}u < row.lanes)")).collect()
+            (0..vector_width)
+                .map(|element| format!("select(next{index}, value{index}, {element}u < row.elements_left)"))
+                .collect()
         }
-        Access::RunPerRow if !input.is_loaded => {
+        Access::VectorPerRow if !input.is_loaded => {
             emit!(text, "    var next{index} = {at};");
-            (0..lanes).map(|lane| format!("select(next{index}, {at}, {lane}u < row.lanes) + {lane}u")).collect()
+            (0..vector_width)
+                .map(|element| format!("select(next{index}, {at}, {element}u < row.elements_left) + {element}u"))
+                .collect()
         }
-        Access::Stretched if !input.is_loaded => (0..lanes).map(|lane| format!("{at} + {}u", lane / width)).collect(),
-        _ if !input.is_loaded => (0..lanes).map(|lane| format!("{at} + {lane}u")).collect(),
-        Access::Aligned | Access::Shifted | Access::RunPerRow => {
-            let mut words = load_run(text, input, &format!("part{index}"), &at, lanes);
-            for (number, word) in words.iter_mut().enumerate().filter(|_| input.access == Access::RunPerRow) {
+        Access::Stretched if !input.is_loaded => {
+            (0..vector_width).map(|element| format!("{at} + {}u", element / fold_length)).collect()
+        }
+        _ if !input.is_loaded => (0..vector_width).map(|element| format!("{at} + {element}u")).collect(),
+        Access::Aligned | Access::Shifted | Access::VectorPerRow => {
+            let mut words = load_vector(text, input, &format!("part{index}"), &at, vector_width);
+            for (number, word) in words.iter_mut().enumerate().filter(|_| input.access == Access::VectorPerRow) {
                 emit!(text, "    var word{index}_{number} = {word};");
                 *word = format!("word{index}_{number}");
             }
-            (0..lanes).map(|lane| memory::unpack(dtype, &words, lane)).collect()
+            (0..vector_width).map(|element| memory::unpack(dtype, &words, element)).collect()
         }
         Access::Stretched => {
-            let words = load_run(text, input, &format!("part{index}"), &at, lanes / width);
-            (0..lanes).map(|lane| memory::unpack(dtype, &words, lane / width)).collect()
+            let words = load_vector(text, input, &format!("part{index}"), &at, vector_width / fold_length);
+            (0..vector_width).map(|element| memory::unpack(dtype, &words, element / fold_length)).collect()
         }
     }
 }
 
 /// The code that mends the lanes past the end of a run's first row.
-fn load_next_row(inputs: &[BoundOperand<'_>], lanes: usize) -> String {
+fn load_next_row(inputs: &[BoundOperand<'_>], vector_width: usize) -> String {
     let mut text = String::new();
     let address = locate::next_row(&mut text, inputs);
     for input @ &BoundOperand { index, dtype, access, .. } in inputs {
-        if access == Access::OnePerRow || (access == Access::RunPerRow && !input.is_loaded) {
+        if access == Access::OnePerRow || (access == Access::VectorPerRow && !input.is_loaded) {
             emit!(text, "    next{index} = load{index}({});", address(index));
-        } else if access == Access::RunPerRow {
+        } else if access == Access::VectorPerRow {
             let (words, size) =
-                (load_run(&mut text, input, &format!("rest{index}"), &address(index), lanes), dtype.size());
+                (load_vector(&mut text, input, &format!("rest{index}"), &address(index), vector_width), dtype.size());
             for (word, next) in words.iter().enumerate() {
                 emit!(text, "    word{index}_{word} = join_rows(row, {size}u, {word}u, word{index}_{word}, {next});");
             }
@@ -92,12 +108,12 @@ fn load_next_row(inputs: &[BoundOperand<'_>], lanes: usize) -> String {
 }
 
 /// Writes the loads of `count` neighbours from the offset `at`, and gives their words. Its variables start with `name`.
-fn load_run(text: &mut String, input: &BoundOperand<'_>, name: &str, at: &str, count: usize) -> Vec<String> {
+fn load_vector(text: &mut String, input: &BoundOperand<'_>, name: &str, at: &str, count: usize) -> Vec<String> {
     let (buffer, size) = (&input.binding.name, input.dtype.size());
     let wanted = (count * size).div_ceil(4);
     let part = |number: usize| format!("{name}_{number}");
     // An input that shares an output's binding has that output's unit, which may not suit it.
-    if input.access == Access::Aligned && input.binding.unit == Unit::for_runs_of(input.dtype, count as u32) {
+    if input.access == Access::Aligned && input.binding.unit == Unit::for_vectors_of(input.dtype, count as u32) {
         let units = wanted.div_ceil(4);
         for number in 0..units {
             emit!(text, "    let {} = {buffer}_unit({at} / {}u + {number}u);", part(number), count / units);

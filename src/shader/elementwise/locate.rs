@@ -9,9 +9,9 @@ use crate::plan::{Access, Traversal, Walk};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Edge {
     /// By `run`, a `Run`.
-    Run,
+    Vector,
     /// By `inside`, a bool for each lane. The lanes of an aligned output are then all inside or all outside.
-    Lanes,
+    Elements,
 }
 
 /// The WGSL for the slots of a tile that a thread fills with a staged input, and for those that it reads back. They are
@@ -32,8 +32,8 @@ pub(super) fn source(traversal: Traversal) -> &'static str {
 pub(super) fn write(code: &mut Code, walk: &Walk, operands: &[BoundOperand<'_>]) -> Edge {
     let (edge, addresses) = match walk.traversal {
         Traversal::Flat => flat(code, operands, walk),
-        Traversal::Grid => (Edge::Run, grid(code, operands, walk)),
-        Traversal::Tiles => (Edge::Lanes, tiles(&mut code.once, operands)),
+        Traversal::Grid => (Edge::Vector, grid(code, operands, walk)),
+        Traversal::Tiles => (Edge::Elements, tiles(&mut code.once, operands)),
     };
     for (operand, address) in operands.iter().zip(addresses) {
         emit!(code.part_for(operand), "    let {} = {address};", operand.address());
@@ -42,101 +42,108 @@ pub(super) fn write(code: &mut Code, walk: &Walk, operands: &[BoundOperand<'_>])
 }
 
 /// `threads` is the first three arguments of `turns_in_row`.
-fn find_runs(code: &mut Code, walk: &Walk, threads: &str, row_length: &str) {
-    emit!(code.once, "    let turns = turns_in_row({threads}, starts0.x, {row_length});");
-    if walk.takes_turns {
-        code.loop_head = Some("for (var number = turns.first; number < turns.end; number += turns.step)");
+fn find_vectors(code: &mut Code, walk: &Walk, threads: &str, row_length: &str) {
+    emit!(code.once, "    let iterations = iterations_in_row({threads}, starts0.x, {row_length});");
+    if walk.iterates {
+        code.loop_head =
+            Some("for (var number = iterations.first; number < iterations.end; number += iterations.step)");
     } else {
-        emit!(code.once, "    let number = turns.first;\n    if number >= turns.end {{ return; }}");
+        emit!(code.once, "    let number = iterations.first;\n    if number >= iterations.end {{ return; }}");
     }
-    emit!(code.each_turn, "    let run = run_in_row(number, starts0.x, {row_length});");
+    emit!(code.each_iteration, "    let vector = vector_in_row(number, starts0.x, {row_length});");
 }
 
 fn flat(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> (Edge, Vec<String>) {
-    let lanes = walk.lanes as usize;
-    define_starts(&mut code.once, operands, |vector| format!("params.starts[{vector}]"));
-    let (edge, first_lanes) = if operands[0].access == Access::Aligned {
+    let vector_width = walk.vector_width as usize;
+    define_starts(&mut code.once, operands, |vec4_index| format!("params.starts[{vec4_index}]"));
+    let (edge, first_coordinates) = if operands[0].access == Access::Aligned {
         // With a contiguous output, all its elements are one row.
-        find_runs(code, walk, "group_number(group), WORKGROUP_SIZE, thread", "params.args.count");
-        (Edge::Run, "run_lanes(run)")
+        find_vectors(code, walk, "group_number(group), WORKGROUP_SIZE, thread", "params.args.count");
+        (Edge::Vector, "vector_coordinates(vector)")
     } else {
         emit!(code.once, "    let indices = spread_indices(group, thread);");
         emit!(code.once, "    let inside = indices < vec4u(params.args.count);");
         emit!(code.once, "    if !inside.x {{ return; }}");
-        (Edge::Lanes, "spread_lanes(indices)")
+        (Edge::Elements, "spread_coordinates(indices)")
     };
-    let text = &mut code.each_turn;
+    let text = &mut code.each_iteration;
     // The offsets of scattered operands are worked out for four lanes of four operands at a time.
-    let scattered = vectors_with(operands, |access| access == Access::Scattered);
-    for quad in (0..lanes.div_ceil(4)).filter(|_| !scattered.is_empty()) {
-        let these = quad.checked_sub(1).map_or(first_lanes.into(), |before| format!("next_lanes(lanes{before})"));
-        emit!(text, "    let lanes{quad} = {these};");
-        for vector in &scattered {
-            emit!(text, "    let offsets{vector}_{quad} = locate_lanes(lanes{quad}, {vector}u);");
+    let scattered = vec4_indices_with(operands, |access| access == Access::Scattered);
+    for four in (0..vector_width.div_ceil(4)).filter(|_| !scattered.is_empty()) {
+        let these = four
+            .checked_sub(1)
+            .map_or(first_coordinates.into(), |before| format!("next_coordinates(coordinates{before})"));
+        emit!(text, "    let coordinates{four} = {these};");
+        for vec4_index in &scattered {
+            emit!(text, "    let offsets{vec4_index}_{four} = locate_elements(coordinates{four}, {vec4_index}u);");
         }
     }
-    let by_rows = vectors_with(operands, Access::goes_by_rows);
+    let by_rows = vec4_indices_with(operands, Access::goes_by_rows);
     if !by_rows.is_empty() {
         follow_rows(code, &by_rows);
     }
     let address = |operand: &BoundOperand<'_>| {
-        let (vector, word) = (operand.index / 4, operand.index % 4);
+        let (vec4_index, word) = (operand.index / 4, operand.index % 4);
         match operand.access {
-            Access::Scattered => array(lanes, |lane| format!("offsets{vector}_{}[{}][{word}]", lane / 4, lane % 4)),
-            Access::RunPerRow | Access::OnePerRow => format!("own_row{vector}[{word}]"),
+            Access::Scattered => {
+                array(vector_width, |element| format!("offsets{vec4_index}_{}[{}][{word}]", element / 4, element % 4))
+            }
+            Access::VectorPerRow | Access::OnePerRow => format!("own_row{vec4_index}[{word}]"),
             Access::Repeated => start(operand),
-            _ => format!("{} + run.first", start(operand)),
+            _ => format!("{} + vector.first", start(operand)),
         }
     };
     (edge, operands.iter().map(address).collect())
 }
 
 /// Defines `row` and the offsets there. In long rows, most of a thread's turns find it in the row of the turn before.
-fn follow_rows(code: &mut Code, vectors: &BTreeSet<usize>) {
+fn follow_rows(code: &mut Code, vec4_indices: &BTreeSet<usize>) {
     let mut search = String::new();
     emit!(code.once, "    var row_number = NO_ROW;");
-    emit!(search, "    row_number = divide(run.first + run.begin, extent(0u));");
-    for vector in vectors {
-        emit!(code.once, "    var row_starts{vector}: vec4u;");
-        emit!(search, "    row_starts{vector} = locate(row_number, 1u, {vector}u);");
+    emit!(search, "    row_number = divide(vector.first + vector.begin, extent(0u));");
+    for vec4_index in vec4_indices {
+        emit!(code.once, "    var row_starts{vec4_index}: vec4u;");
+        emit!(search, "    row_starts{vec4_index} = locate(row_number, 1u, {vec4_index}u);");
     }
-    let text = &mut code.each_turn;
-    write_block(text, "if !starts_in_row(run, row_number)", &search);
-    emit!(text, "    let row = row_of_run(run, row_number);");
-    for vector in vectors {
-        emit!(text, "    let own_row{vector} = row_starts{vector} + row.place * strides(0u, {vector}u);");
+    let text = &mut code.each_iteration;
+    write_block(text, "if !starts_in_row(vector, row_number)", &search);
+    emit!(text, "    let row = row_of_vector(vector, row_number);");
+    for vec4_index in vec4_indices {
+        emit!(text, "    let own_row{vec4_index} = row_starts{vec4_index} + row.place * strides(0u, {vec4_index}u);");
     }
 }
 
 /// For a run that passes the end of its row: gives the WGSL for an operand's address in the next.
 pub(super) fn next_row(text: &mut String, operands: &[BoundOperand<'_>]) -> impl Fn(usize) -> String + use<> {
-    for vector in vectors_with(operands, Access::goes_by_rows) {
-        emit!(text, "    let next_row{vector} = locate_next_row(row, {vector}u);");
+    for vec4_index in vec4_indices_with(operands, Access::goes_by_rows) {
+        emit!(text, "    let next_row{vec4_index} = locate_next_row(row, {vec4_index}u);");
     }
     |index| format!("next_row{}[{}]", index / 4, index % 4)
 }
 
 /// The numbers of the vectors of four operands that hold one with such an access.
-fn vectors_with(operands: &[BoundOperand<'_>], is_such: impl Fn(Access) -> bool) -> BTreeSet<usize> {
+fn vec4_indices_with(operands: &[BoundOperand<'_>], is_such: impl Fn(Access) -> bool) -> BTreeSet<usize> {
     operands.iter().filter(|operand| is_such(operand.access)).map(|operand| operand.index / 4).collect()
 }
 
 fn grid(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> Vec<String> {
-    let (lanes, fold) = (walk.lanes as usize, walk.fold);
+    let (vector_width, fold) = (walk.vector_width as usize, walk.fold);
     emit!(code.once, "    let place = grid_place(group, thread);");
     emit!(code.once, "    if place.idle {{ return; }}");
     let (row_axes, row_length) = if fold.is_some() { (2, "extent(0u) * extent(1u)") } else { (1, "extent(0u)") };
-    define_starts(&mut code.once, operands, |vector| format!("locate(place.row, {row_axes}u, {vector}u)"));
-    find_runs(code, walk, "place.stretch, params.args.across, place.across", row_length);
-    let width = fold.unwrap_or(1) as usize;
+    define_starts(&mut code.once, operands, |vec4_index| format!("locate(place.row, {row_axes}u, {vec4_index}u)"));
+    find_vectors(code, walk, "place.stretch, params.args.across, place.across", row_length);
+    let fold_length = fold.unwrap_or(1) as usize;
     let address = |operand: &BoundOperand<'_>| {
         let (start, stride) = (start(operand), stride(operand, 0));
         match operand.access {
-            Access::Scattered => array(lanes, |lane| format!("{start} + (run.first + {lane}u) * {stride}")),
-            Access::Cycled => array(width, |lane| format!("{start} + {lane}u * {stride}")),
-            Access::Stretched => format!("{start} + run.first / {width}u"),
+            Access::Scattered => {
+                array(vector_width, |element| format!("{start} + (vector.first + {element}u) * {stride}"))
+            }
+            Access::Cycled => array(fold_length, |element| format!("{start} + {element}u * {stride}")),
+            Access::Stretched => format!("{start} + vector.first / {fold_length}u"),
             Access::Repeated => start,
-            _ => format!("{start} + run.first"),
+            _ => format!("{start} + vector.first"),
         }
     };
     operands.iter().map(address).collect()
@@ -144,13 +151,13 @@ fn grid(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> Vec<Stri
 
 /// Only whole workgroups end here, as every thread of a tile must reach the barrier.
 fn tiles(text: &mut String, operands: &[BoundOperand<'_>]) -> Vec<String> {
-    let cells = if operands[0].access == Access::Aligned { "run_cells" } else { "spread_cells" };
+    let cells = if operands[0].access == Access::Aligned { "vector_cells" } else { "spread_cells" };
     emit!(text, "    let tile = tile_at(group);");
     emit!(text, "    if tile.plane >= params.args.planes {{ return; }}");
     emit!(text, "    let cells = {cells}(thread);");
     emit!(text, "    let inside = cells_inside(tile, cells);");
     emit!(text, "    let staging = staging_cells(thread);");
-    define_starts(text, operands, |vector| format!("locate(tile.plane, 2u, {vector}u)"));
+    define_starts(text, operands, |vec4_index| format!("locate(tile.plane, 2u, {vec4_index}u)"));
     let address = |operand: &BoundOperand<'_>| {
         let (start, across, down) = (start(operand), stride(operand, 0), stride(operand, 1));
         let offsets = |cells: &str| format!("cell_offsets(tile, {cells}, {start}, {across}, {down})");
@@ -165,7 +172,8 @@ fn tiles(text: &mut String, operands: &[BoundOperand<'_>]) -> Vec<String> {
 
 /// Defines the offsets from which a thread counts, four operands to a vector.
 fn define_starts(text: &mut String, operands: &[BoundOperand<'_>], starts: impl Fn(usize) -> String) {
-    (0..operands.len().div_ceil(4)).for_each(|vector| emit!(text, "    let starts{vector} = {};", starts(vector)));
+    (0..operands.len().div_ceil(4))
+        .for_each(|vec4_index| emit!(text, "    let starts{vec4_index} = {};", starts(vec4_index)));
 }
 
 fn start(operand: &BoundOperand<'_>) -> String {

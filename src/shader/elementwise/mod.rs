@@ -18,20 +18,20 @@ mod compute;
 mod finish;
 mod load;
 mod locate;
+mod pass;
 mod reduce;
-mod sweep;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use self::compute::Compute;
-pub(crate) use self::reduce::{Delivery, Reduce};
+pub(crate) use self::reduce::{OutputKind, Reduce};
 use super::library::library;
 use super::linker::Declarations;
 use super::memory::{Binding, Unit};
 use super::program::{Cost, Program};
-use crate::plan::{Access, Demand, Grid, Placement, Space, VECTOR_LANES, Walk};
+use crate::plan::{Access, Demand, Grid, Placement, Space, VEC4_WIDTH, Walk};
 use crate::types::{DType, Limits};
 
 const OPEN_MAIN: &str = "@compute @workgroup_size(WORKGROUP_SIZE)
@@ -47,7 +47,7 @@ pub(crate) struct Elementwise {
 }
 
 /// A WGSL expression for each lane of one value.
-type Lanes = Vec<String>;
+type Elements = Vec<String>;
 
 /// An operand as the glue sees it.
 #[derive(Clone, Copy)]
@@ -68,20 +68,24 @@ struct Code {
     once: String,
     /// `None` if a thread has only one turn.
     loop_head: Option<&'static str>,
-    each_turn: String,
+    each_iteration: String,
 }
 
 impl Code {
     /// Where to locate and load an operand.
     fn part_for(&mut self, operand: &BoundOperand<'_>) -> &mut String {
-        if matches!(operand.access, Access::Repeated | Access::Cycled) { &mut self.once } else { &mut self.each_turn }
+        if matches!(operand.access, Access::Repeated | Access::Cycled) {
+            &mut self.once
+        } else {
+            &mut self.each_iteration
+        }
     }
 
     fn write(&self, text: &mut String) {
         text.push_str(&self.once);
         match self.loop_head {
-            Some(head) => write_block(text, head, &self.each_turn),
-            None => text.push_str(&self.each_turn),
+            Some(head) => write_block(text, head, &self.each_iteration),
+            None => text.push_str(&self.each_iteration),
         }
     }
 }
@@ -90,8 +94,8 @@ fn listed<T>(things: impl IntoIterator<Item = T>, item: impl Fn(T) -> String) ->
     things.into_iter().map(item).collect::<Vec<_>>().join(", ")
 }
 
-fn array(lanes: usize, element: impl Fn(usize) -> String) -> String {
-    format!("array({})", listed(0..lanes, element))
+fn array(length: usize, element: impl Fn(usize) -> String) -> String {
+    format!("array({})", listed(0..length, element))
 }
 
 fn write_block(text: &mut String, head: &str, body: &str) {
@@ -107,7 +111,7 @@ impl BoundOperand<'_> {
         format!("at{}", self.index)
     }
 
-    fn lane_type(&self) -> DType {
+    fn value_type(&self) -> DType {
         if self.is_loaded { self.dtype } else { DType::U32 }
     }
 }
@@ -122,11 +126,11 @@ impl Elementwise {
         limits: &Limits,
     ) -> Option<(Self, Grid)> {
         // Fewer lanes than a quad would hardly shorten the steps that have a form for one, and would slow them.
-        let affordable = (unroll_budget / cost.in_quads).max((unroll_budget / cost.plain).min(VECTOR_LANES));
-        let demand = Demand { lanes: affordable.max(1), cost: cost.whole };
+        let affordable_width = (unroll_budget / cost.in_quads).max((unroll_budget / cost.plain).min(VEC4_WIDTH));
+        let demand = Demand { vector_width: affordable_width.max(1), cost: cost.whole };
         let (walk, grid) = Walk::choose(piece, demand, limits.workgroups_per_axis)?;
         // A narrow operand needs enough lanes to fill a word, whatever the program costs.
-        let is_rolled = walk.lanes > (2 * affordable).max(1);
+        let is_rolled = walk.vector_width > (2 * affordable_width).max(1);
         let placements = piece.placements(limits.binding_bytes);
         Some((Self { program: Arc::clone(program), walk, placements, is_rolled }, grid))
     }
@@ -134,7 +138,7 @@ impl Elementwise {
     /// The words of a traversal's `Arguments`: the grid's, and then two for each scalar, from the next whole vector.
     pub fn arguments(grid: &Grid, scalars: &[u64]) -> SmallVec<[u32; 16]> {
         let scalars_start = grid.arguments.len().next_multiple_of(4);
-        let mut words = SmallVec::from_elem(0, scalars_start + 4 * scalar_vectors(scalars.len()));
+        let mut words = SmallVec::from_elem(0, scalars_start + 4 * scalar_vec4s(scalars.len()));
         words.iter_mut().zip(&grid.arguments).for_each(|(word, &(_, value))| *word = value);
         for (pair, &bits) in words[scalars_start..].chunks_mut(2).zip(scalars) {
             pair.copy_from_slice(&[bits as u32, (bits >> 32) as u32]);
@@ -155,7 +159,7 @@ impl Elementwise {
         for (operand, (dtype, placement)) in self.program.operand_types().zip(&self.placements).enumerate() {
             let Some(placement) = placement else { continue };
             let unit = match self.walk.access[operand] {
-                Access::Aligned => Unit::for_runs_of(dtype, self.walk.lanes),
+                Access::Aligned => Unit::for_vectors_of(dtype, self.walk.vector_width),
                 _ if operand < self.program.outputs.len() => Unit::for_stores_of(dtype),
                 _ => Unit::WORD,
             };
@@ -170,7 +174,7 @@ impl Elementwise {
     }
 
     pub(super) fn wgsl(&self) -> Result<String, String> {
-        Declarations::of([&self.glue()?, locate::source(self.walk.traversal)])?.link(library()?)
+        Declarations::of([&self.generate()?, locate::source(self.walk.traversal)])?.link(library()?)
     }
 
     fn operands<'a>(&self, bindings: &'a [Binding]) -> Vec<BoundOperand<'a>> {
@@ -184,19 +188,19 @@ impl Elementwise {
             .collect()
     }
 
-    fn glue(&self) -> Result<String, String> {
-        let (bindings, lanes) = (self.bindings(), self.walk.lanes as usize);
+    fn generate(&self) -> Result<String, String> {
+        let (bindings, vector_width) = (self.bindings(), self.walk.vector_width as usize);
         let operands = self.operands(&bindings);
         let (outputs, inputs) = operands.split_at(self.program.outputs.len());
 
-        let mut glue = String::new();
-        let text = &mut glue;
+        let mut generated = String::new();
+        let text = &mut generated;
         emit!(text, "const OPERANDS = {}u;", operands.len());
-        emit!(text, "const LANES = {lanes}u;");
-        emit!(text, "const SCALAR_VECTORS = {}u;", scalar_vectors(self.program.scalars.len()));
+        emit!(text, "const VECTOR_WIDTH = {vector_width}u;");
+        emit!(text, "const SCALAR_VEC4S = {}u;", scalar_vec4s(self.program.scalars.len()));
         bindings.iter().for_each(|binding| binding.declare(text));
         load::declare(text, inputs);
-        let compute = Compute::new(&self.program, inputs, lanes, self.is_rolled)?;
+        let compute = Compute::new(&self.program, inputs, vector_width, self.is_rolled)?;
         compute.declare(text);
         finish::declare(text, outputs);
 
@@ -204,15 +208,15 @@ impl Elementwise {
         let mut code = Code::default();
         let edge = locate::write(&mut code, &self.walk, &operands);
         let values = load::write(&mut code, inputs, &self.walk);
-        let results = compute.write(&mut code.each_turn, &values, lanes);
-        finish::write(&mut code.each_turn, outputs, &results, edge);
+        let results = compute.write(&mut code.each_iteration, &values, vector_width);
+        finish::write(&mut code.each_iteration, outputs, &results, edge);
         code.write(text);
         emit!(text, "}}");
-        Ok(glue)
+        Ok(generated)
     }
 }
 
 /// A vector holds two scalars, and an array cannot be empty.
-fn scalar_vectors(scalars: usize) -> usize {
+fn scalar_vec4s(scalars: usize) -> usize {
     scalars.div_ceil(2).max(1)
 }

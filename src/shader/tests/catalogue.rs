@@ -86,8 +86,8 @@ fn variants_in(script: Script, precision: Precision) -> Vec<Routine> {
             typed.iter().map(|&(value, is_written)| if dtype == DType::C64 && !is_written { value } else { dtype });
         Routine { stored: stored.collect(), ..as_written.clone() }
     };
-    let settled = variants.iter().map(|&variant| Routine { variant, ..as_written.clone() });
-    settled.chain(DType::ALL.iter().map(with_type)).collect()
+    let each_variant = variants.iter().map(|&variant| Routine { variant, ..as_written.clone() });
+    each_variant.chain(DType::ALL.iter().map(with_type)).collect()
 }
 
 pub const SHAPE: [usize; 2] = [512, 512];
@@ -272,7 +272,7 @@ fn it_has_every_access_that_random_layouts_reach_in_each_traversal() {
 }
 
 #[test]
-fn it_has_kernels_that_compute_their_lanes_in_a_loop() {
+fn it_has_kernels_that_compute_their_elements_in_a_loop() {
     assert!(rolled().iter().all(|kernel| kernel.is_rolled));
 }
 

@@ -137,7 +137,7 @@ fn hazards(wgsl: &str) -> Vec<String> {
             let Expression::Access { base, .. } = function.expressions[pointer] else { continue };
             let target = type_of(base).pointer_base_type().unwrap();
             if matches!(target.inner_with(&module.types), TypeInner::Vector { .. }) {
-                found.push(format!("{name} writes a lane at a run-time index"));
+                found.push(format!("{name} writes a component at a run-time index"));
             }
         }
     };
@@ -172,7 +172,7 @@ fn each_kind_of_hazard_is_found() {
         ("// Safe: no.\nfn hardware_add(a: f32) -> f32 { return exp(a); }", "hardware_add calls Exp"),
         ("// Safe: no.\nfn hardware_add(a: f32) -> f32 { return a % a; }", "hardware_add takes a float remainder"),
         ("fn f(a: u64) -> u64 { return a / a; }", "f holds a native 64-bit number"),
-        ("fn f(a: u32) { var v = vec4u(); if a > 0u { v[a] = 1u; } }", "f writes a lane at a run-time index"),
+        ("fn f(a: u32) { var v = vec4u(); if a > 0u { v[a] = 1u; } }", "f writes a component at a run-time index"),
         ("fn f(a: u32) -> u32 { return a % 3u; }", "f divides integers without `divide`"),
         ("fn f(a: vec4u) -> vec4u { return 64u / a; }", "f divides integers without `divide`"),
         ("fn f(a: u32) -> u32 { return firstTrailingBit(a); }", "f calls FirstTrailingBit"),

@@ -127,8 +127,8 @@ impl Layout {
     pub fn span(&self) -> Range<i128> {
         let offset = self.offset as i128;
         self.moving_axes().fold(offset..offset + 1, |span, (extent, stride)| {
-            let reach = (extent as i128 - 1) * stride as i128;
-            span.start + reach.min(0)..span.end + reach.max(0)
+            let distance = (extent as i128 - 1) * stride as i128;
+            span.start + distance.min(0)..span.end + distance.max(0)
         })
     }
 

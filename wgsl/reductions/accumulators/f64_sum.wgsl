@@ -11,7 +11,7 @@ struct F64SumRunning {
     specials: u32,
 }
 
-struct F64SumTally {
+struct F64SumAccumulator {
     bins: array<vec2u, 5>,
     top: u32,
     specials: u32,
@@ -64,43 +64,43 @@ fn f64_sum_take_four(before: F64SumRunning, terms: FourTerms, traits: Traits) ->
     return f64_sum_take_one(f64_sum_take_one(running, terms.c.xy), terms.d.xy);
 }
 
-fn f64_sum_settle(running: F64SumRunning, traits: Traits) -> F64SumTally {
+fn f64_sum_flush(running: F64SumRunning, traits: Traits) -> F64SumAccumulator {
     let digits = running.digits;
     let bins = array(
         u64_from_i32(digits[0]), u64_from_i32(digits[1]), u64_from_i32(digits[2]), u64_from_i32(digits[3]),
         u64_from_i32(digits[4]),
     );
-    return F64SumTally(bins, running.top, running.specials);
+    return F64SumAccumulator(bins, running.top, running.specials);
 }
 
-fn f64_sum_bins_under(tally: F64SumTally, top: u32) -> array<vec2u, 5> {
-    var bins = tally.bins;
-    for (var rise = min(top - tally.top, F64_BINS); rise > 0u; rise--) {
+fn f64_sum_bins_under(sum: F64SumAccumulator, top: u32) -> array<vec2u, 5> {
+    var bins = sum.bins;
+    for (var rise = min(top - sum.top, F64_BINS); rise > 0u; rise--) {
         let old = bins;
         bins = array(vec2u(), old[0], old[1], old[2], old[3]);
     }
     return bins;
 }
 
-fn f64_sum_merge(first: F64SumTally, second: F64SumTally) -> F64SumTally {
+fn f64_sum_merge(first: F64SumAccumulator, second: F64SumAccumulator) -> F64SumAccumulator {
     let top = max(first.top, second.top);
     let a = f64_sum_bins_under(first, top);
     let b = f64_sum_bins_under(second, top);
     let bins = array(
         u64_add(a[0], b[0]), u64_add(a[1], b[1]), u64_add(a[2], b[2]), u64_add(a[3], b[3]), u64_add(a[4], b[4]),
     );
-    return F64SumTally(bins, top, first.specials | second.specials);
+    return F64SumAccumulator(bins, top, first.specials | second.specials);
 }
 
-fn f64_sum_conclude(tally: F64SumTally, traits: Traits) -> vec2u {
-    if tally.specials != 0u {
-        return select(F64_INFINITY | vec2u(0u, special_sign(tally.specials)), F64_NAN, tally.specials == MET_NAN);
+fn f64_sum_finalise(sum: F64SumAccumulator, traits: Traits) -> vec2u {
+    if sum.specials != 0u {
+        return select(F64_INFINITY | vec2u(0u, special_sign(sum.specials)), F64_NAN, sum.specials == MET_NAN);
     }
-    let bins = tally.bins;
+    let bins = sum.bins;
     let four = total_append(total_append(total_append(total_of_bin(bins[0]), bins[1]), bins[2]), bins[3]);
     // Five bins may pass 128 bits. The last one's carry joins the four, and leaves a digit that is not negative.
     var total = total_plus(four, i64_shr(bins[4], vec2u(BIN_BITS, 0u)));
-    var exponent = i32(BIN_BITS) * (i32(tally.top) - 3) - i32(F64_BIAS);
+    var exponent = i32(BIN_BITS) * (i32(sum.top) - 3) - i32(F64_BIAS);
     let digit = bins[4].x & BIN_MASK;
     if total.w + 1u <= 1u {
         total = total_append(total, vec2u(digit, 0u));

@@ -4,7 +4,7 @@ struct IntegerSumRunning {
     sum: vec2u,
 }
 
-struct IntegerSumTally {
+struct IntegerSumAccumulator {
     sum: vec2u,
 }
 
@@ -20,14 +20,14 @@ fn integer_sum_take_four(running: IntegerSumRunning, terms: FourTerms, traits: T
     return IntegerSumRunning(vec2u(running.sum.x + terms.a.x + terms.b.x + terms.c.x + terms.d.x, 0u));
 }
 
-fn integer_sum_settle(running: IntegerSumRunning, traits: Traits) -> IntegerSumTally {
-    return IntegerSumTally(select(u64_from_i32(running.sum.x), running.sum, traits.is_wide));
+fn integer_sum_flush(running: IntegerSumRunning, traits: Traits) -> IntegerSumAccumulator {
+    return IntegerSumAccumulator(select(u64_from_i32(running.sum.x), running.sum, traits.is_wide));
 }
 
-fn integer_sum_merge(a: IntegerSumTally, b: IntegerSumTally) -> IntegerSumTally {
-    return IntegerSumTally(u64_add(a.sum, b.sum));
+fn integer_sum_merge(a: IntegerSumAccumulator, b: IntegerSumAccumulator) -> IntegerSumAccumulator {
+    return IntegerSumAccumulator(u64_add(a.sum, b.sum));
 }
 
-fn integer_sum_conclude(tally: IntegerSumTally, traits: Traits) -> vec2u {
-    return tally.sum;
+fn integer_sum_finalise(accumulator: IntegerSumAccumulator, traits: Traits) -> vec2u {
+    return accumulator.sum;
 }

@@ -12,7 +12,7 @@ pub const MOST_THREAD_TERMS: u32 = 1 << 10;
 pub const MOST_TERMS: u64 = 1 << 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Tally {
+pub(crate) struct Accumulator {
     pub op: ReduceOp,
     /// Of the terms, which are real.
     pub dtype: DType,
@@ -30,7 +30,7 @@ pub(super) struct Method {
     cost: u32,
 }
 
-impl Tally {
+impl Accumulator {
     pub(super) fn method(self) -> Method {
         let (name, type_name, bytes, cost) = match self.dtype {
             _ if self.op.gives_a_place() => ("first_highest", "FirstHighest", 16, 20),
@@ -44,21 +44,21 @@ impl Tally {
     }
 
     /// Those that one kernel needs for these tallies. Its `Tally` has a field for each.
-    pub(super) fn methods(tallies: &[Self]) -> Vec<Method> {
-        let mut methods: Vec<_> = tallies.iter().map(|tally| tally.method()).collect();
+    pub(super) fn methods(accumulators: &[Self]) -> Vec<Method> {
+        let mut methods: Vec<_> = accumulators.iter().map(|accumulator| accumulator.method()).collect();
         methods.sort_by_key(|method| method.name);
         methods.dedup();
         methods
     }
 
     /// Whether a workgroup has the memory for one kernel to do them all.
-    pub fn fit_together(tallies: &[Self]) -> bool {
-        let bytes: usize = Self::methods(tallies).iter().map(|method| method.bytes).sum();
+    pub fn fit_together(accumulators: &[Self]) -> bool {
+        let bytes: usize = Self::methods(accumulators).iter().map(|method| method.bytes).sum();
         bytes as u64 * u64::from(WORKGROUP_SIZE) <= WORKGROUP_BYTES
     }
 
     /// The size of a record, which holds the tally of some of a result's terms.
-    pub fn record_bytes(self) -> usize {
+    pub fn partial_bytes(self) -> usize {
         self.method().bytes
     }
 

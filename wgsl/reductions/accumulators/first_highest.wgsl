@@ -5,7 +5,7 @@ struct FirstHighestRunning {
     term: vec3u,
 }
 
-struct FirstHighestTally {
+struct FirstHighestAccumulator {
     key: vec2u,
     inverted_place: vec2u,
 }
@@ -29,16 +29,18 @@ fn first_highest_take_four(running: FirstHighestRunning, terms: FourTerms, trait
 
 // A thread with no terms gives the last place that has this high word. It ties at best with a real term of the
 // dispatch, whose place is no later.
-fn first_highest_settle(running: FirstHighestRunning, traits: Traits) -> FirstHighestTally {
-    return FirstHighestTally(running.term.xy, vec2u(running.term.z, ~params.args.place_high));
+fn first_highest_flush(running: FirstHighestRunning, traits: Traits) -> FirstHighestAccumulator {
+    return FirstHighestAccumulator(running.term.xy, vec2u(running.term.z, ~params.args.place_high));
 }
 
-fn first_highest_merge(a: FirstHighestTally, b: FirstHighestTally) -> FirstHighestTally {
+fn first_highest_merge(a: FirstHighestAccumulator, b: FirstHighestAccumulator) -> FirstHighestAccumulator {
     let is_later = wide_below(a.inverted_place, b.inverted_place);
     let is_below = select(wide_below(a.key, b.key), is_later, all(a.key == b.key));
-    return FirstHighestTally(select(a.key, b.key, is_below), select(a.inverted_place, b.inverted_place, is_below));
+    return FirstHighestAccumulator(
+        select(a.key, b.key, is_below), select(a.inverted_place, b.inverted_place, is_below),
+    );
 }
 
-fn first_highest_conclude(tally: FirstHighestTally, traits: Traits) -> vec2u {
-    return ~tally.inverted_place;
+fn first_highest_finalise(accumulator: FirstHighestAccumulator, traits: Traits) -> vec2u {
+    return ~accumulator.inverted_place;
 }

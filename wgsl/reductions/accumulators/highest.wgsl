@@ -4,7 +4,7 @@ struct HighestRunning {
     key: vec2u,
 }
 
-struct HighestTally {
+struct HighestAccumulator {
     key: vec2u,
 }
 
@@ -20,14 +20,14 @@ fn highest_take_four(running: HighestRunning, terms: FourTerms, traits: Traits) 
     return HighestRunning(vec2u(max(max(max(max(running.key.x, terms.a.x), terms.b.x), terms.c.x), terms.d.x), 0u));
 }
 
-fn highest_settle(running: HighestRunning, traits: Traits) -> HighestTally {
-    return HighestTally(running.key);
+fn highest_flush(running: HighestRunning, traits: Traits) -> HighestAccumulator {
+    return HighestAccumulator(running.key);
 }
 
-fn highest_merge(a: HighestTally, b: HighestTally) -> HighestTally {
-    return HighestTally(u64_maximum(a.key, b.key));
+fn highest_merge(a: HighestAccumulator, b: HighestAccumulator) -> HighestAccumulator {
+    return HighestAccumulator(u64_maximum(a.key, b.key));
 }
 
-fn highest_conclude(tally: HighestTally, traits: Traits) -> vec2u {
-    return tally.key;
+fn highest_finalise(accumulator: HighestAccumulator, traits: Traits) -> vec2u {
+    return accumulator.key;
 }

@@ -16,7 +16,7 @@ struct F32SumRunning {
     digits: vec3u,
 }
 
-struct F32SumTally {
+struct F32SumAccumulator {
     high: vec2u,
     middle: vec2u,
     low: vec2u,
@@ -30,11 +30,11 @@ const FIRST_UNIT_EXPONENT = -136;
 
 // With a lower top, a subnormal could change a digit; with a higher one, the rounder would overflow. There the terms
 // are moved by three bins first.
-const LOWEST_QUICK_TOP = 3u;
-const HIGHEST_QUICK_TOP = 11u;
+const LOWEST_FAST_TOP = 3u;
+const HIGHEST_FAST_TOP = 11u;
 
 fn f32_sum_bins_moved(top: u32) -> i32 {
-    return 3 * (i32(top < LOWEST_QUICK_TOP) - i32(top > HIGHEST_QUICK_TOP));
+    return 3 * (i32(top < LOWEST_FAST_TOP) - i32(top > HIGHEST_FAST_TOP));
 }
 
 // 1.5 * 2^23 units. Its last place is one unit, so adding a term rounds that, and leaves the digit in the low bits.
@@ -77,7 +77,7 @@ fn f32_sum_take_four(before: F32SumRunning, four: FourTerms, traits: Traits) -> 
         running = f32_sum_with_top(running, max(running.top, bin_of((largest >> 24u) + FIELD_OFFSET)));
         // An infinity raises the top past the quick ones. The digits no longer matter then.
         if running.ceiling == 0u {
-            for (var lane = 0u; lane < quad_rounds(); lane++) {
+            for (var element = 0u; element < quad_rounds(); element++) {
                 let is_finite = f32_is_finite(terms.x);
                 running.specials |= special_flags(terms.x, is_finite, f32_is_nan(terms.x));
                 let moved = f32_sum_moved(terms.x, f32_sum_bins_moved(running.top));
@@ -92,18 +92,18 @@ fn f32_sum_take_four(before: F32SumRunning, four: FourTerms, traits: Traits) -> 
     return running;
 }
 
-fn f32_sum_settle(running: F32SumRunning, traits: Traits) -> F32SumTally {
+fn f32_sum_flush(running: F32SumRunning, traits: Traits) -> F32SumAccumulator {
     let bins = array(u64_from_i32(running.digits.x), u64_from_i32(running.digits.y), u64_from_i32(running.digits.z));
-    return F32SumTally(bins[0], bins[1], bins[2], running.top, running.specials);
+    return F32SumAccumulator(bins[0], bins[1], bins[2], running.top, running.specials);
 }
 
-fn f32_sum_under_top(tally: F32SumTally, top: u32) -> F32SumTally {
-    let lows = bins_lowered(vec3u(tally.high.x, tally.middle.x, tally.low.x), top - tally.top);
-    let highs = bins_lowered(vec3u(tally.high.y, tally.middle.y, tally.low.y), top - tally.top);
-    return F32SumTally(vec2u(lows.x, highs.x), vec2u(lows.y, highs.y), vec2u(lows.z, highs.z), top, tally.specials);
+fn f32_sum_under_top(sum: F32SumAccumulator, top: u32) -> F32SumAccumulator {
+    let lows = bins_lowered(vec3u(sum.high.x, sum.middle.x, sum.low.x), top - sum.top);
+    let highs = bins_lowered(vec3u(sum.high.y, sum.middle.y, sum.low.y), top - sum.top);
+    return F32SumAccumulator(vec2u(lows.x, highs.x), vec2u(lows.y, highs.y), vec2u(lows.z, highs.z), top, sum.specials);
 }
 
-fn f32_sum_merge(first: F32SumTally, second: F32SumTally) -> F32SumTally {
+fn f32_sum_merge(first: F32SumAccumulator, second: F32SumAccumulator) -> F32SumAccumulator {
     var a = first;
     var b = second;
     if a.top != b.top {
@@ -111,15 +111,17 @@ fn f32_sum_merge(first: F32SumTally, second: F32SumTally) -> F32SumTally {
         b = f32_sum_under_top(second, a.top);
     }
     let specials = a.specials | b.specials;
-    return F32SumTally(u64_add(a.high, b.high), u64_add(a.middle, b.middle), u64_add(a.low, b.low), a.top, specials);
+    return F32SumAccumulator(
+        u64_add(a.high, b.high), u64_add(a.middle, b.middle), u64_add(a.low, b.low), a.top, specials,
+    );
 }
 
-fn f32_sum_conclude(tally: F32SumTally, traits: Traits) -> vec2u {
-    if tally.specials != 0u {
-        return vec2u(select(F32_INFINITY | special_sign(tally.specials), F32_NAN, tally.specials == MET_NAN), 0u);
+fn f32_sum_finalise(sum: F32SumAccumulator, traits: Traits) -> vec2u {
+    if sum.specials != 0u {
+        return vec2u(select(F32_INFINITY | special_sign(sum.specials), F32_NAN, sum.specials == MET_NAN), 0u);
     }
-    let total = total_append(total_append(total_of_bin(tally.high), tally.middle), tally.low);
-    var size = total_size(total, FIRST_UNIT_EXPONENT + i32(BIN_BITS) * (i32(tally.top) - 2), traits);
+    let total = total_append(total_append(total_of_bin(sum.high), sum.middle), sum.low);
+    var size = total_size(total, FIRST_UNIT_EXPONENT + i32(BIN_BITS) * (i32(sum.top) - 2), traits);
     // A result of 16 bits must be rounded only once. So this is cut off where an `f32` holds it all, with a sticky bit.
     if traits.is_half {
         let sticky = u32((size.significand.x | (size.significand.y << 16u)) != 0u);

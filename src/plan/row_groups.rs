@@ -22,10 +22,10 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::pieces::Cut;
-use super::{Access, Footprint, Grid, Role, Space, VECTOR_LANES};
+use super::{Access, Footprint, Grid, Role, Space, VEC4_WIDTH};
 use crate::types::tuning::{
-    BYTES_PER_THREAD, FEWEST_NEIGHBOURS, FEWEST_TEAMS_IN_COLUMNS, LONGEST_LONE_LOOP, REDUCTION_THREADS, RUNS_AT_ONCE,
-    WORKGROUP_SIZE,
+    BYTES_PER_THREAD, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_LONE_LOOP, REDUCTION_THREADS,
+    VECTORS_AT_ONCE, WORKGROUP_SIZE,
 };
 
 /// A tally takes terms four at a time.
@@ -40,7 +40,7 @@ pub(crate) struct Terms {
 
 /// What one thread may be given.
 #[derive(Clone, Copy)]
-pub(crate) struct Allowance {
+pub(crate) struct ThreadBudget {
     /// Terms on one turn of its loop, as each is a copy of the code.
     pub copies: u32,
     /// Mesa's cap on loops bounds the first of these, and the size of a tally's words the second.
@@ -52,36 +52,36 @@ pub(crate) struct Allowance {
 
 /// The part of a plan that decides a kernel's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Formation {
+pub(crate) struct ReduceConfig {
     /// At least one of these is 1.
-    pub term_lanes: u32,
-    pub result_lanes: u32,
+    pub term_width: u32,
+    pub result_width: u32,
     /// The runs that a thread loads on one turn. They have a multiple of [`TERMS_AT_ONCE`] terms for each result.
-    pub runs_at_once: u32,
-    pub has_sharers: bool,
+    pub vectors_at_once: u32,
+    pub is_cooperative: bool,
     pub is_one_row: bool,
 }
 
 /// It is chosen once for a reduction, and serves each piece.
 #[derive(Clone, Copy)]
-pub(crate) struct Teams {
-    pub formation: Formation,
+pub(crate) struct RowGroups {
+    pub config: ReduceConfig,
     term_axes: usize,
-    sharers: u64,
-    in_group: u64,
+    threads_each: u64,
+    per_workgroup: u64,
     are_compact: bool,
     /// The most that a team takes.
-    pub runs_in_part: u64,
+    pub vectors_in_part: u64,
 }
 
 impl Terms {
     /// Orders the reduced and the kept axes of a space that is not empty by the memory of its largest input, in as few
     /// axes as can be.
     pub fn arrange(mut space: Space) -> Self {
-        let guide = largest_input(&space);
-        space.drop_still_axes_and_rise_with(guide);
+        let main_input = largest_input(&space);
+        space.drop_still_axes_and_rise_with(main_input);
         space.sort_axes_by(|space, axis| {
-            let [result, input] = [0, guide].map(|operand| space.operands[operand].strides[axis]);
+            let [result, input] = [0, main_input].map(|operand| space.operands[operand].strides[axis]);
             (result != 0, input == 0, input, result.abs())
         });
         space.merge_axes();
@@ -104,84 +104,101 @@ fn largest_input(space: &Space) -> usize {
     inputs.min_by_key(|(_, operand)| Reverse(bytes(operand))).map_or(0, |(number, _)| number)
 }
 
-impl Formation {
+impl ReduceConfig {
     /// With as many lanes and runs as `copies` of the code allow, and as yet no sharers.
-    fn widest(&Terms { ref space, term_axes }: &Terms, guide: &Footprint, in_rows: bool, copies: u32) -> Self {
+    fn widest(&Terms { ref space, term_axes }: &Terms, main_input: &Footprint, in_rows: bool, copies: u32) -> Self {
         let copies = 1 << copies.max(TERMS_AT_ONCE).ilog2();
-        let lanes = lanes_along(space, if in_rows { 0 } else { term_axes }, guide).min(copies);
-        let (term_lanes, result_lanes) = match lanes {
-            _ if in_rows => (lanes, 1),
+        let vector_width = width_along(space, if in_rows { 0 } else { term_axes }, main_input).min(copies);
+        let (term_width, result_width) = match vector_width {
+            _ if in_rows => (vector_width, 1),
             // Each lane needs a tally of its own, and a thread's registers hold only a few.
-            VECTOR_LANES.. if copies >= VECTOR_LANES * TERMS_AT_ONCE => (1, VECTOR_LANES),
+            VEC4_WIDTH.. if copies >= VEC4_WIDTH * TERMS_AT_ONCE => (1, VEC4_WIDTH),
             _ => (1, 1),
         };
-        let runs_at_once =
-            (copies / term_lanes / result_lanes).min(RUNS_AT_ONCE).max(TERMS_AT_ONCE.div_ceil(term_lanes));
-        Self { term_lanes, result_lanes, runs_at_once, has_sharers: false, is_one_row: term_axes == 1 }
+        let vectors_at_once =
+            (copies / term_width / result_width).min(VECTORS_AT_ONCE).max(TERMS_AT_ONCE.div_ceil(term_width));
+        Self { term_width, result_width, vectors_at_once, is_cooperative: false, is_one_row: term_axes == 1 }
     }
 
     /// For a thread with only so many runs: takes fewer at once, until no more than a fifth lie past its last.
-    fn fit_to(&mut self, runs: u64) {
-        while self.runs_at_once > TERMS_AT_ONCE.div_ceil(self.term_lanes)
-            && 4 * runs.next_multiple_of(self.runs_at_once.into()) > 5 * runs
+    fn fit_to(&mut self, vectors: u64) {
+        while self.vectors_at_once > TERMS_AT_ONCE.div_ceil(self.term_width)
+            && 4 * vectors.next_multiple_of(self.vectors_at_once.into()) > 5 * vectors
         {
-            self.runs_at_once /= 2;
+            self.vectors_at_once /= 2;
         }
     }
 }
 
-impl Teams {
+impl RowGroups {
     /// For pieces of at most `piece_length` terms in all.
-    pub fn choose(terms @ &Terms { ref space, term_axes }: &Terms, allowance: Allowance, piece_length: u64) -> Self {
-        let guide = &space.operands[largest_input(space)];
-        let pace = |axis: usize| guide.strides.get(axis).filter(|&&stride| stride != 0).map_or(i64::MAX, |it| it.abs());
+    pub fn choose(terms @ &Terms { ref space, term_axes }: &Terms, budget: ThreadBudget, piece_length: u64) -> Self {
+        let main_input = &space.operands[largest_input(space)];
+        let pace =
+            |axis: usize| main_input.strides.get(axis).filter(|&&stride| stride != 0).map_or(i64::MAX, |it| it.abs());
         // If nothing is loaded, rows are the simpler way.
-        let in_rows = pace(0) <= pace(term_axes) || (space.extents[0] > 1 && guide.is_output());
-        let formation = Formation::widest(terms, guide, in_rows, allowance.copies);
-        let mut teams = Self { formation, term_axes, sharers: 1, in_group: 1, are_compact: in_rows, runs_in_part: 0 };
+        let in_rows = pace(0) <= pace(term_axes) || (space.extents[0] > 1 && main_input.is_output());
+        let config = ReduceConfig::widest(terms, main_input, in_rows, budget.copies);
+        let mut row_groups =
+            Self { config, term_axes, threads_each: 1, per_workgroup: 1, are_compact: in_rows, vectors_in_part: 0 };
 
         // Long loops repay the merging, but must leave enough threads to keep a GPU busy.
-        let (runs, at_once) = (teams.runs(space), u64::from(formation.runs_at_once));
-        let terms_in_turn = u64::from(formation.term_lanes) * at_once;
-        let most_terms = (allowance.terms_in_all / formation.result_lanes).min(allowance.terms_for_result);
-        let most_turns = (u64::from(most_terms) / terms_in_turn).max(1);
-        let turns = (space.len().min(piece_length) / (REDUCTION_THREADS * terms_in_turn)).clamp(1, most_turns);
-        let runs_each = (turns * at_once).min((allowance.preferred_terms / formation.term_lanes).into());
-        let (wanted, size) = (runs.div_ceil(runs_each), u64::from(WORKGROUP_SIZE));
-        teams.sharers = if in_rows {
-            let neighbours = FEWEST_NEIGHBOURS.min(runs.div_ceil(2 * u64::from(RUNS_AT_ONCE)));
+        let (vectors, at_once) = (row_groups.vectors(space), u64::from(config.vectors_at_once));
+        let terms_in_iteration = u64::from(config.term_width) * at_once;
+        let most_terms = (budget.terms_in_all / config.result_width).min(budget.terms_for_result);
+        let most_iterations = (u64::from(most_terms) / terms_in_iteration).max(1);
+        let iterations =
+            (space.len().min(piece_length) / (REDUCTION_THREADS * terms_in_iteration)).clamp(1, most_iterations);
+        let vectors_each = (iterations * at_once).min((budget.preferred_terms / config.term_width).into());
+        let (wanted, size) = (vectors.div_ceil(vectors_each), u64::from(WORKGROUP_SIZE));
+        row_groups.threads_each = if in_rows {
+            let neighbours = FEWEST_NEIGHBOURS.min(vectors.div_ceil(2 * u64::from(VECTORS_AT_ONCE)));
             wanted.max(neighbours).next_power_of_two().min(size)
         } else {
-            wanted.min(size / teams.slots(space).min(FEWEST_TEAMS_IN_COLUMNS))
+            wanted.min(size / row_groups.slots(space).min(FEWEST_ROW_GROUPS_IN_COLUMNS))
         };
-        (teams.in_group, teams.formation.has_sharers) = (size / teams.sharers, teams.sharers > 1);
+        (row_groups.per_workgroup, row_groups.config.is_cooperative) =
+            (size / row_groups.threads_each, row_groups.threads_each > 1);
 
-        let turns_alone = runs.div_ceil(teams.sharers * at_once);
-        let is_one_part = turns_alone <= LONGEST_LONE_LOOP.max(2 * turns).min(most_turns);
-        teams.runs_in_part = teams.sharers * at_once * if is_one_part { turns_alone } else { turns };
-        teams.formation.fit_to(runs.div_ceil(teams.sharers));
-        teams
+        let iterations_in_one_part = vectors.div_ceil(row_groups.threads_each * at_once);
+        let is_one_part = iterations_in_one_part <= LONGEST_LONE_LOOP.max(2 * iterations).min(most_iterations);
+        row_groups.vectors_in_part =
+            row_groups.threads_each * at_once * if is_one_part { iterations_in_one_part } else { iterations };
+        row_groups.config.fit_to(vectors.div_ceil(row_groups.threads_each));
+        row_groups
     }
 
     /// For the kernel that merges the records of each result's parts, which lie along axis 0.
-    pub fn for_records(records: &Space) -> Self {
-        let (parts, size) = (records.extents[0], u64::from(WORKGROUP_SIZE));
-        let sharers = parts.div_ceil(RUNS_AT_ONCE.into()).next_power_of_two().min(size);
-        let formation =
-            Formation { term_lanes: 1, result_lanes: 1, runs_at_once: 1, has_sharers: sharers > 1, is_one_row: true };
-        Self { formation, term_axes: 1, sharers, in_group: size / sharers, are_compact: true, runs_in_part: parts }
+    pub fn for_partials(partials: &Space) -> Self {
+        let (parts, size) = (partials.extents[0], u64::from(WORKGROUP_SIZE));
+        let threads_each = parts.div_ceil(VECTORS_AT_ONCE.into()).next_power_of_two().min(size);
+        let config = ReduceConfig {
+            term_width: 1,
+            result_width: 1,
+            vectors_at_once: 1,
+            is_cooperative: threads_each > 1,
+            is_one_row: true,
+        };
+        Self {
+            config,
+            term_axes: 1,
+            threads_each,
+            per_workgroup: size / threads_each,
+            are_compact: true,
+            vectors_in_part: parts,
+        }
     }
 
     /// The runs of one result, and the slots, as `(along the first axis, in all)`.
     fn counts(&self, space: &Space) -> [(u64, u64); 2] {
         let (terms, results) = space.extents.split_at(self.term_axes);
-        [(terms, self.formation.term_lanes), (results, self.formation.result_lanes)].map(|(extents, lanes)| {
-            let in_row = extents.first().map_or(1, |extent| extent.div_ceil(lanes.into()));
+        [(terms, self.config.term_width), (results, self.config.result_width)].map(|(extents, vector_width)| {
+            let in_row = extents.first().map_or(1, |extent| extent.div_ceil(vector_width.into()));
             (in_row, in_row * extents.iter().skip(1).product::<u64>())
         })
     }
 
-    pub fn runs(&self, space: &Space) -> u64 {
+    pub fn vectors(&self, space: &Space) -> u64 {
         self.counts(space)[0].1
     }
 
@@ -194,33 +211,34 @@ impl Teams {
     }
 
     /// So many results never take more than one workgroup for each part.
-    pub fn in_group(&self) -> u64 {
-        self.in_group
+    pub fn per_workgroup(&self) -> u64 {
+        self.per_workgroup
     }
 
-    pub fn groups_in_part(&self, space: &Space) -> u64 {
-        self.slots(space).div_ceil(self.in_group)
+    pub fn workgroups_in_part(&self, space: &Space) -> u64 {
+        self.slots(space).div_ceil(self.per_workgroup)
     }
 
     pub fn parts(&self, space: &Space) -> u64 {
-        self.runs(space).div_ceil(self.runs_in_part)
+        self.vectors(space).div_ceil(self.vectors_in_part)
     }
 
     /// How a run reaches each operand of a piece.
     pub fn access(&self, piece: &Space) -> SmallVec<[Access; 8]> {
-        let Formation { term_lanes, result_lanes, .. } = self.formation;
-        let (lanes, axis) = (i64::from(term_lanes * result_lanes), if result_lanes > 1 { self.term_axes } else { 0 });
+        let ReduceConfig { term_width, result_width, .. } = self.config;
+        let (vector_width, axis) =
+            (i64::from(term_width * result_width), if result_width > 1 { self.term_axes } else { 0 });
         let is_aligned = |operand: &Footprint| {
             let others = (0..piece.rank()).filter(|&other| other != axis && piece.extents[other] > 1);
-            others.map(|other| operand.strides[other]).chain([operand.offset]).all(|step| step % lanes == 0)
-                && piece.has_whole_runs(operand)
+            others.map(|other| operand.strides[other]).chain([operand.offset]).all(|step| step % vector_width == 0)
+                && piece.has_whole_vectors(operand)
         };
         let access = |operand: &Footprint| match operand.strides[axis] {
-            _ if lanes == 1 => Access::Scattered,
+            _ if vector_width == 1 => Access::Scattered,
             // An output with an element for each term is stored by runs, if no run passes the end of a row.
             1 if operand.is_output()
                 && axis == 0
-                && piece.extents[0].is_multiple_of(lanes as u64)
+                && piece.extents[0].is_multiple_of(vector_width as u64)
                 && is_aligned(operand) =>
             {
                 Access::Aligned
@@ -242,23 +260,23 @@ impl Teams {
 
     /// The grid for a piece, with the first of its `Arguments`. `None` if no grid can hold it.
     pub fn grid(&self, piece: &Space, per_axis: u32) -> Option<Grid> {
-        let [(runs_in_row, runs), (slots_in_row, slots)] = self.counts(piece);
-        let (parts, groups_in_part) = (self.parts(piece), self.groups_in_part(piece));
+        let [(vectors_in_row, vectors), (slots_in_row, slots)] = self.counts(piece);
+        let (parts, workgroups_in_part) = (self.parts(piece), self.workgroups_in_part(piece));
         let arguments = [
             ("term_axes", self.term_axes as u64),
-            ("runs", runs),
-            ("runs_in_row", runs_in_row),
-            ("runs_in_part", self.runs_in_part),
+            ("vectors", vectors),
+            ("vectors_in_row", vectors_in_row),
+            ("vectors_in_part", self.vectors_in_part),
             ("parts", parts),
             ("slots", slots),
             ("slots_in_row", slots_in_row),
-            ("sharers", self.sharers),
-            ("teams_in_group", self.in_group),
-            ("groups_in_part", groups_in_part),
-            ("teams_are_compact", self.are_compact.into()),
+            ("row_group_size", self.threads_each),
+            ("row_groups_per_workgroup", self.per_workgroup),
+            ("workgroups_in_part", workgroups_in_part),
+            ("row_groups_are_compact", self.are_compact.into()),
         ];
         let arguments = arguments.into_iter().map(|(name, value)| (name, value as u32)).collect();
-        Some(Grid { groups: Grid::line(parts * groups_in_part, per_axis)?, arguments })
+        Some(Grid { groups: Grid::line(parts * workgroups_in_part, per_axis)?, arguments })
     }
 
     /// Cuts off kept indices, until the result fits a page and there are at most `most_results`. A block whose inputs
@@ -270,23 +288,24 @@ impl Teams {
 
     /// Cuts a block until each input fits a page, and there are at most `most_parts`.
     pub fn piece_cut(&self, space: &Space, page_bytes: u64, most_parts: u64) -> Option<Cut> {
-        let by_runs = || {
-            let (axis, at) = space.cut_among(0..self.term_axes, self.runs(space), most_parts * self.runs_in_part)?;
+        let by_vectors = || {
+            let (axis, at) =
+                space.cut_among(0..self.term_axes, self.vectors(space), most_parts * self.vectors_in_part)?;
             // Along axis 0, `at` counts runs.
-            let runs_fit = 1 << (most_parts * self.runs_in_part).ilog2();
-            Some((axis, if axis == 0 { runs_fit * u64::from(self.formation.term_lanes) } else { at }))
+            let vectors_fit = 1 << (most_parts * self.vectors_in_part).ilog2();
+            Some((axis, if axis == 0 { vectors_fit * u64::from(self.config.term_width) } else { at }))
         };
-        space.page_cut(page_bytes).or_else(by_runs)
+        space.page_cut(page_bytes).or_else(by_vectors)
     }
 }
 
 /// The neighbours along an axis that a thread loads at once: 1, or from a vector's lanes up.
-fn lanes_along(space: &Space, axis: usize, guide: &Footprint) -> u32 {
+fn width_along(space: &Space, axis: usize, main_input: &Footprint) -> u32 {
     let extent = space.extents[axis];
-    if guide.strides[axis].abs() > 1 || extent < 3 || (axis > 0 && extent < 16 && !extent.is_multiple_of(4)) {
+    if main_input.strides[axis].abs() > 1 || extent < 3 || (axis > 0 && extent < 16 && !extent.is_multiple_of(4)) {
         return 1;
     }
     let moving = space.operands.iter().filter(|operand| operand.has_memory() && operand.strides[axis] != 0);
     let filling = BYTES_PER_THREAD / moving.map(|operand| operand.size).max().unwrap_or(4);
-    filling.min(extent.min(BYTES_PER_THREAD.into()).next_power_of_two() as u32).max(VECTOR_LANES)
+    filling.min(extent.min(BYTES_PER_THREAD.into()).next_power_of_two() as u32).max(VEC4_WIDTH)
 }

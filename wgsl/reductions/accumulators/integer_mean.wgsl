@@ -4,7 +4,7 @@ struct IntegerMeanRunning {
     total: vec4u,
 }
 
-struct IntegerMeanTally {
+struct IntegerMeanAccumulator {
     total: vec4u,
 }
 
@@ -25,19 +25,19 @@ fn integer_mean_take_four(running: IntegerMeanRunning, terms: FourTerms, traits:
     return IntegerMeanRunning(vec4u(running.total.x + terms.a.x + terms.b.x + terms.c.x + terms.d.x, vec3u()));
 }
 
-fn integer_mean_settle(running: IntegerMeanRunning, traits: Traits) -> IntegerMeanTally {
-    return IntegerMeanTally(select(total_of_bin(u64_from_i32(running.total.x)), running.total, traits.is_wide));
+fn integer_mean_flush(running: IntegerMeanRunning, traits: Traits) -> IntegerMeanAccumulator {
+    return IntegerMeanAccumulator(select(total_of_bin(u64_from_i32(running.total.x)), running.total, traits.is_wide));
 }
 
-fn integer_mean_merge(a: IntegerMeanTally, b: IntegerMeanTally) -> IntegerMeanTally {
+fn integer_mean_merge(a: IntegerMeanAccumulator, b: IntegerMeanAccumulator) -> IntegerMeanAccumulator {
     let sum = u128_add_wide(a.total, b.total.xy);
-    return IntegerMeanTally(vec4u(sum.xy, u64_add(sum.zw, b.total.zw)));
+    return IntegerMeanAccumulator(vec4u(sum.xy, u64_add(sum.zw, b.total.zw)));
 }
 
 // Means of integers often lie exactly between two floats, where the inverse that the float sums multiply by could round
 // either way. So this divides, to 30 bits or more and a sticky bit.
-fn integer_mean_conclude(tally: IntegerMeanTally, traits: Traits) -> vec2u {
-    let size = total_normalised(tally.total);
+fn integer_mean_finalise(accumulator: IntegerMeanAccumulator, traits: Traits) -> vec2u {
+    let size = total_normalised(accumulator.total);
     let count = real64_normalise(vec2u(params.args.count_low, params.args.count_high), 63);
     let divisor = wide_right(count.significand, 2u);
     // The division takes the total's top 62 bits, and brings down zeros in place of the next 30. Those are far below
@@ -47,5 +47,5 @@ fn integer_mean_conclude(tally: IntegerMeanTally, traits: Traits) -> vec2u {
     let quotient = division.quotient.x + u32(!wide_below(remainder, divisor));
     let is_exact = (wide_is_zero(remainder) | all(remainder == divisor)) & ((size.bits.x | (size.bits.y & 15u)) == 0u);
     let mean = real64_normalise(vec2u(u32(!is_exact), quotient), size.exponent - count.exponent + 1);
-    return vec2u(f32_from_real64(mean) | (tally.total.w & SIGN), 0u);
+    return vec2u(f32_from_real64(mean) | (accumulator.total.w & SIGN), 0u);
 }

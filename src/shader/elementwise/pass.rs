@@ -1,0 +1,240 @@
+//! A thread's loop over its runs, in a kernel with reductions. It loads and computes as any element-wise kernel does, and
+//! then gives the lanes to a tally or stores them.
+
+use super::compute::Compute;
+use super::locate::Edge;
+use super::{BoundOperand, Code, Elements, Elementwise, array, finish, listed, load, write_block};
+use crate::plan::{Access, ReduceConfig, TERMS_AT_ONCE};
+use crate::shader::numbers::wgsl_type;
+use crate::shader::program::{Step, Value};
+use crate::types::tuning::HOIST_COST;
+
+/// Each method appends declarations to `text`, and statements to the `body` of `main`.
+pub(super) struct ReducePass<'a> {
+    pub terms: &'a Elementwise,
+    pub operands: &'a [BoundOperand<'a>],
+    pub config: ReduceConfig,
+    /// A bit for each operand that differs from term to term.
+    pub moving: u32,
+    /// The operands, with the terms' places if those are one.
+    pub count: usize,
+    /// The steps that are computed once for a row, and not in each sweep.
+    pub row_steps: &'a [usize],
+    /// See [`step_to_park`].
+    pub cached: Option<usize>,
+}
+
+impl ReducePass<'_> {
+    fn vector_width(&self) -> usize {
+        self.terms.walk.vector_width as usize
+    }
+
+    fn vectors_at_once(&self) -> usize {
+        self.config.vectors_at_once as usize
+    }
+
+    fn vec4_indices(&self) -> std::ops::Range<usize> {
+        0..self.count.div_ceil(4)
+    }
+
+    /// An operand's address, where `offsets` and a number name the vectors of a run's offsets.
+    fn address(&self, operand: &BoundOperand<'_>, offsets: &str) -> String {
+        match operand.access {
+            Access::Scattered => array(self.vector_width(), |element| element_offset(offsets, operand.index, element)),
+            _ => format!("{offsets}{}[{}]", operand.index / 4, operand.index % 4),
+        }
+    }
+
+    /// The inputs, and then the output if a value waits there.
+    fn loaded(&self) -> Vec<BoundOperand<'_>> {
+        self.operands[1..].iter().chain(self.cached.map(|_| &self.operands[0])).copied().collect()
+    }
+
+    /// What all sweeps share: where the slot starts, and `load_run`, which gives each lane of each input.
+    pub fn prepare(&self, text: &mut String, body: &mut String) {
+        let (inputs, vector_width, mut code) = (&self.loaded(), self.vector_width(), Code::default());
+        load::declare(text, inputs);
+        for input in inputs {
+            emit!(code.once, "    let {} = {};", input.address(), self.address(input, "offsets"));
+        }
+        let values = load::write(&mut code, inputs, &self.terms.walk).concat();
+        let field = |number: usize| {
+            let input = &inputs[number / vector_width];
+            format!("input{}_{}: {}", input.index, number % vector_width, wgsl_type(input.value_type()))
+        };
+        emit!(text, "struct Loaded {{ {} }}", listed(0..values.len(), field));
+        emit!(
+            text,
+            "fn load_vector({}) -> Loaded {{",
+            listed(self.vec4_indices(), |vec4_index| format!("offsets{vec4_index}: vec4u"))
+        );
+        code.write(text);
+        emit!(text, "    return Loaded({});\n}}", values.join(", "));
+        self.vec4_indices()
+            .for_each(|vec4_index| emit!(body, "    let starts{vec4_index} = locate_slot(slot, {vec4_index}u);"));
+    }
+
+    /// The start of a turn. Gives each lane of each of [`loaded`](Self::loaded), run after run.
+    fn load(&self, iteration: &mut String) -> Vec<Elements> {
+        let (vector_width, vectors, inputs) = (self.vector_width(), self.vectors_at_once(), self.loaded());
+        // Every address comes before any load, as a branch between two loads would make the second wait for the first.
+        for vector in 0..vectors {
+            let number = format!("number + {vector}u * params.args.row_group_size");
+            emit!(iteration, "    let vector{vector} = vector_position(assignment, {number});");
+            for vec4_index in self.vec4_indices() {
+                let moves =
+                    listed(4 * vec4_index..4 * vec4_index + 4, |operand| format!("{}u", self.moving >> operand & 1));
+                let offsets =
+                    format!("locate_vector(starts{vec4_index}, vector{vector}, {vec4_index}u, vec4u({moves}))");
+                emit!(iteration, "    let offsets{vector}_{vec4_index} = {offsets};");
+            }
+        }
+        for vector in (0..vectors).filter(|_| !inputs.is_empty()) {
+            let offsets = listed(self.vec4_indices(), |vec4_index| format!("offsets{vector}_{vec4_index}"));
+            emit!(iteration, "    let loaded{vector} = load_vector({offsets});");
+        }
+        let element_of = |index: usize, element: usize| {
+            format!("loaded{}.input{index}_{}", element / vector_width, element % vector_width)
+        };
+        inputs
+            .iter()
+            .map(|input| (0..vectors * vector_width).map(|element| element_of(input.index, element)).collect())
+            .collect()
+    }
+
+    /// Gives these steps in so many lanes, from the lanes of each input. After those may come the parked step's.
+    fn compute(
+        &self,
+        text: &mut String,
+        code: &mut String,
+        steps: &[usize],
+        mut values: Vec<Elements>,
+        element_count: usize,
+    ) -> Result<Vec<Elements>, String> {
+        let mut inputs = self.loaded()[..values.len()].to_vec();
+        let mut known = Vec::from_iter(self.cached.filter(|_| values.len() == self.operands.len()));
+        for &step in self.row_steps.iter().filter(|&&step| step < steps[0]) {
+            let dtype = self.terms.program.dtype(Value::Step(step as u8));
+            // It has no memory, so only its type and its access mean anything.
+            inputs.push(BoundOperand { dtype, access: Access::Repeated, ..self.operands[0] });
+            values.push(vec![format!("row{step}"); element_count]);
+            known.push(step);
+        }
+        let program = self.terms.program.part(steps, &known);
+        let mut compute = Compute::new(&program, &inputs, element_count, self.terms.is_rolled && element_count > 1)?;
+        compute.suffix = steps[0].to_string();
+        compute.declare(text);
+        Ok(compute.write(code, &values, element_count))
+    }
+
+    /// Defines `row<step>` for a step that needs only earlier ones of [`row_steps`](Self::row_steps).
+    pub fn compute_once(&self, text: &mut String, body: &mut String, step: usize) -> Result<(), String> {
+        let unused = self.operands[1..].iter().map(|input| vec![format!("{}()", wgsl_type(input.value_type()))]);
+        let mut code = String::new();
+        let value = self.compute(text, &mut code, &[step], unused.collect(), 1)?.concat().concat();
+        emit!(code, "    row{step} = {value};");
+        emit!(body, "    var row{step}: {};", wgsl_type(self.terms.program.dtype(Value::Step(step as u8))));
+        write_block(body, "", &code);
+        Ok(())
+    }
+
+    /// The sweep for the reduction with this number. It leaves `running<number>_<lane>` for each result.
+    pub fn accumulate(&self, text: &mut String, body: &mut String, number: usize) -> Result<(), String> {
+        let accumulators: Vec<_> = self.terms.program.accumulators().collect();
+        let ((step, accumulator), caches) =
+            (accumulators[number], self.cached.filter(|_| number + 1 == accumulators.len()));
+        let (mut iteration, mut edge, name) = (String::new(), String::new(), accumulator.method().name);
+        let mut inputs = self.load(&mut iteration);
+        inputs.truncate(self.operands.len() - 1);
+        let steps: Vec<_> = [step].into_iter().chain(caches).collect();
+        let computed =
+            self.compute(text, &mut iteration, &steps, inputs, self.vectors_at_once() * self.vector_width())?;
+        computed[1..].iter().for_each(|cached| self.write_stores(&mut iteration, cached));
+
+        emit!(iteration, "    // Take.");
+        for (term, value) in computed[0].iter().enumerate() {
+            let (vector, element) = (term / self.vector_width(), term % self.config.term_width as usize);
+            let high = if accumulator.value_type().size() == 8 { "" } else { ", 0u" };
+            let place = format!("~{}", element_offset(&format!("offsets{vector}_"), self.count - 1, element));
+            let place = if accumulator.op.gives_a_place() { &place } else { "0u" };
+            emit!(iteration, "    var term{term} = vec3u({value}{high}, {place});");
+            emit!(edge, "    term{term} = term_inside(term{term}, {element}u, vector{vector});");
+        }
+        let is_cut: Vec<_> =
+            (0..self.vectors_at_once()).map(|vector| format!("(vector{vector}.elements_left < TERM_WIDTH)")).collect();
+        write_block(&mut iteration, &format!("if {}", is_cut.join(" | ")), &edge);
+        let results = self.config.result_width as usize;
+        for result in 0..results {
+            let running = format!("running{number}_{result}");
+            emit!(body, "    var {running} = {name}_start();");
+            for four in Vec::from_iter((result..computed[0].len()).step_by(results)).chunks(TERMS_AT_ONCE as usize) {
+                let terms = listed(four, |term| format!("term{term}"));
+                emit!(iteration, "    {running} = {name}_take_four({running}, FourTerms({terms}), TRAITS{number});");
+            }
+        }
+        self.write_loop(body, &iteration, number);
+        Ok(())
+    }
+
+    /// The sweep that stores the program's last step.
+    pub fn store(&self, text: &mut String, body: &mut String) -> Result<(), String> {
+        let (mut iteration, last) = (String::new(), self.terms.program.steps.len() - 1);
+        finish::declare(text, &self.operands[..1]);
+        let inputs = self.load(&mut iteration);
+        let values =
+            self.compute(text, &mut iteration, &[last], inputs, self.vectors_at_once() * self.vector_width())?;
+        self.write_stores(&mut iteration, &values[0]);
+        self.write_loop(body, &iteration, self.terms.program.accumulators().count());
+        Ok(())
+    }
+
+    /// Every other sweep goes backward, so that it starts with what is likeliest to be in the cache.
+    fn write_loop(&self, body: &mut String, iteration: &str, pass: usize) {
+        if pass.is_multiple_of(2) {
+            return write_block(body, &loop_over_vectors(self.vectors_at_once()), iteration);
+        }
+        let step = format!("{}u * params.args.row_group_size", self.vectors_at_once());
+        let last = format!("assignment.first + params.args.vectors_in_part - {step}");
+        let head = format!("for (var number = {last}; number < SIGN; number -= {step})");
+        write_block(body, &head, &format!("    if number >= assignment.end {{ continue; }}\n{iteration}"));
+    }
+
+    /// An output that is not aligned must have four lanes.
+    fn write_stores(&self, iteration: &mut String, values: &[String]) {
+        let output = self.operands[0];
+        for (vector, elements) in values.chunks(self.vector_width()).enumerate() {
+            let mut store = String::new();
+            emit!(store, "    let {} = {};", output.address(), self.address(&output, &format!("offsets{vector}_")));
+            emit!(store, "    let inside = vec4u(0u, 1u, 2u, 3u) < vec4u(vector{vector}.elements_left);");
+            finish::write(&mut store, &[output], &[elements.to_vec()], Edge::Elements);
+            write_block(iteration, &format!("if vector{vector}.elements_left != 0u"), &store);
+        }
+    }
+}
+
+/// A dear step that both the last reduction and the result need, such as the exponential of a softmax. Each thread can
+/// keep it in its own elements of the output from one sweep to the next, if that overwrites no input that is still needed.
+pub(super) fn step_to_cache(terms: &Elementwise, row_steps: &[usize]) -> Option<usize> {
+    let (program, last) = (&terms.program, terms.program.steps.len() - 1);
+    let [of_accumulator, of_result] =
+        [program.accumulators().last()?.0, last].map(|step| program.needs(step, row_steps));
+    let is_in_output = |value: Value| matches!(value, Value::Input(input) if terms.placements[usize::from(input) + 1] == terms.placements[0]);
+    (0..last).rev().find(|&step| {
+        let (value, Step { op, dtype, .. }) = (Value::Step(step as u8), &program.steps[step]);
+        of_accumulator.contains(&value)
+            && of_result.contains(&value)
+            && op.cost(*dtype) >= HOIST_COST
+            && program.dtype(value) == program.dtype(program.outputs[0])
+            && !program.needs(last, &[row_steps, &[step]].concat()).into_iter().any(is_in_output)
+    })
+}
+
+fn element_offset(offsets: &str, operand: usize, element: usize) -> String {
+    let (vec4_index, word) = (operand / 4, operand % 4);
+    format!("({offsets}{vec4_index} + {element}u * element_strides({vec4_index}u))[{word}]")
+}
+
+pub(super) fn loop_over_vectors(at_once: usize) -> String {
+    let step = format!("{at_once}u * params.args.row_group_size");
+    format!("for (var number = assignment.first; number < assignment.end; number += {step})")
+}

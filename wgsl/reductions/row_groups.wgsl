@@ -1,0 +1,203 @@
+// How a reduction's threads are laid over its terms. `src/plan/teams.rs` draws the patterns and chooses the numbers.
+//
+// The axes below `term_axes` are reduced, and the others kept. A run is TERM_LANES neighbours along the first reduced
+// axis, and a slot is RESULT_LANES neighbours along the first kept one; at least one of the two is 1. The `sharers`
+// threads of a team take turns at the runs of one slot. Too many runs for one team are cut into parts.
+//
+// The glue declares those two constants, and IS_ONE_ROW for a single reduced axis, and HAS_SHARERS for teams of more
+// than one thread. Its `Tally` and `merge` stand for those of the files in `tallies` that the kernel uses.
+
+struct Arguments {
+    term_axes: u32,
+    // For one slot: in all, along the first reduced axis, and in each part.
+    vectors: u32,
+    vectors_in_row: u32,
+    vectors_in_part: u32,
+    parts: u32,
+    // In all, and along the first kept axis.
+    slots: u32,
+    slots_in_row: u32,
+    row_group_size: u32,
+    row_groups_per_workgroup: u32,
+    workgroups_in_part: u32,
+    // 1 if a team's threads are neighbours, and 0 if the same thread of each team are.
+    row_groups_are_compact: u32,
+    // The high word of every term's place among its result's terms.
+    place_high: u32,
+    // 1 if the records hold the tallies of earlier dispatches.
+    continues: u32,
+    // For a mean: the number of terms, and 1 over it as a `Real64`.
+    count_low: u32,
+    count_high: u32,
+    inverse_low: u32,
+    inverse_high: u32,
+    inverse_exponent: u32,
+    // Two words for each.
+    scalars: array<vec4u, SCALAR_VEC4S>,
+}
+
+// A thread's place in the work.
+struct Assignment {
+    part: u32,
+    // Of its workgroup's first team.
+    first_slot: u32,
+    row_group: u32,
+    thread_in_row_group: u32,
+    // It takes every `sharers`th run from `first` up to `end`.
+    first: u32,
+    end: u32,
+}
+
+// A folded grid may have workgroups to spare.
+fn is_spare_group(group: vec3u) -> bool {
+    return group_number(group) >= params.args.parts * params.args.workgroups_in_part;
+}
+
+fn assignment_of(group: vec3u, thread: u32) -> Assignment {
+    var assignment = Assignment(0u, group_number(group), thread, 0u, 0u, 0u);
+    if params.args.parts > 1u {
+        assignment.part = divide(group_number(group), params.args.workgroups_in_part);
+    }
+    assignment.first_slot =
+        (group_number(group) - assignment.part * params.args.workgroups_in_part) * params.args.row_groups_per_workgroup;
+    if IS_COOPERATIVE {
+        let is_compact = params.args.row_groups_are_compact != 0u;
+        let width = select(params.args.row_groups_per_workgroup, params.args.row_group_size, is_compact);
+        let line = divide(thread, width);
+        assignment.row_group = select(thread - line * width, line, is_compact);
+        assignment.thread_in_row_group = select(line, thread - line * width, is_compact);
+    }
+    assignment.first = assignment.part * params.args.vectors_in_part + assignment.thread_in_row_group;
+    if is_in_row_group(assignment) && assignment.first_slot + assignment.row_group < params.args.slots {
+        assignment.end = min((assignment.part + 1u) * params.args.vectors_in_part, params.args.vectors);
+    }
+    return assignment;
+}
+
+// Teams need not fill a workgroup.
+fn is_in_row_group(assignment: Assignment) -> bool {
+    return assignment.row_group < params.args.row_groups_per_workgroup &&
+        assignment.thread_in_row_group < params.args.row_group_size;
+}
+
+// Where a run or a slot lies among the reduced or the kept axes.
+struct Position {
+    // Of lane 0, along the first of those axes.
+    place: u32,
+    // Counts through the others.
+    row: u32,
+    // The lanes below this lie inside the tensor.
+    elements_left: u32,
+}
+
+// A run past a thread's last has no lanes. It lies on the part's last run, so that loading it costs nothing more.
+fn vector_position(assignment: Assignment, number: u32) -> Position {
+    let loaded = min(number, assignment.end - 1u);
+    var row = 0u;
+    if !IS_ONE_ROW {
+        row = divide(loaded, params.args.vectors_in_row);
+    }
+    let place = (loaded - row * params.args.vectors_in_row) * TERM_WIDTH;
+    return Position(place, row, select(0u, extent(0u) - place, number < assignment.end));
+}
+
+fn slot_position(slot: u32) -> Position {
+    if params.args.term_axes == params.rank {
+        return Position(0u, 0u, 1u);
+    }
+    var row = 0u;
+    if params.args.term_axes + 1u < params.rank {
+        row = divide(slot, params.args.slots_in_row);
+    }
+    let place = (slot - row * params.args.slots_in_row) * RESULT_WIDTH;
+    return Position(place, row, extent(params.args.term_axes) - place);
+}
+
+// Four operands' offsets at a slot's first term.
+fn locate_slot(slot: Position, vec4_index: u32) -> vec4u {
+    let axis = params.args.term_axes;
+    if axis == params.rank {
+        return params.starts[vec4_index];
+    }
+    let in_row = params.starts[vec4_index] + slot.place * strides(axis, vec4_index);
+    return in_row + advance(vec4u(), slot.row, axis + 1u, params.rank, vec4_index);
+}
+
+// `moves` is 0 for an operand that is the same for all of a result's terms, so that a compiler can load it once.
+fn locate_vector(starts: vec4u, vector: Position, vec4_index: u32, moves: vec4u) -> vec4u {
+    let in_row = starts + moves * vector.place * strides(0u, vec4_index);
+    if IS_ONE_ROW {
+        return in_row;
+    }
+    return in_row + moves * advance(vec4u(), vector.row, 1u, params.args.term_axes, vec4_index);
+}
+
+// From one lane to the next.
+fn element_strides(vec4_index: u32) -> vec4u {
+    return strides(select(0u, params.args.term_axes, RESULT_WIDTH > 1u), vec4_index);
+}
+
+fn term_inside(term: vec3u, element: u32, vector: Position) -> vec3u {
+    return select(vec3u(), term, element < vector.elements_left);
+}
+
+var<workgroup> shared_accumulators: array<Accumulator, WORKGROUP_SIZE>;
+
+// Gives thread number t the tally of team t. The upper half of the sharers is merged into the lower until one is left.
+// The teams lie side by side, so that the threads that still have work are neighbours.
+fn merge_row_groups(assignment: Assignment, thread: u32, own: Accumulator) -> Accumulator {
+    let row_groups = params.args.row_groups_per_workgroup;
+    if is_in_row_group(assignment) {
+        shared_accumulators[assignment.thread_in_row_group * row_groups + assignment.row_group] = own;
+    }
+    var merged = own;
+    for (var left = params.args.row_group_size; left > 1u; left -= left / 2u) {
+        workgroupBarrier();
+        if thread < left / 2u * row_groups {
+            merged = merge(shared_accumulators[thread], shared_accumulators[thread + (left - left / 2u) * row_groups]);
+            shared_accumulators[thread] = merged;
+        }
+    }
+    return merged;
+}
+
+// Gives every thread its team's tally. Every thread of a workgroup must call it.
+fn row_group_accumulator(assignment: Assignment, thread: u32, own: Accumulator) -> Accumulator {
+    if !IS_COOPERATIVE {
+        return own;
+    }
+    merge_row_groups(assignment, thread, own);
+    workgroupBarrier();
+    let accumulator = shared_accumulators[assignment.row_group];
+    workgroupBarrier();
+    return accumulator;
+}
+
+// Where a thread delivers the tallies that `merge_teams` gives it.
+struct Destination {
+    at: u32,
+    elements_left: u32,
+}
+
+fn destination_of(assignment: Assignment, thread: u32) -> Destination {
+    if thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots {
+        let slot = slot_position(assignment.first_slot + thread);
+        return Destination(locate_slot(slot, 0u).x + assignment.part, slot.elements_left);
+    }
+    return Destination();
+}
+
+// Every thread of a workgroup must call it. The glue's `deliver` stores a result or a record.
+fn finish(assignment: Assignment, thread: u32, destination: Destination, element: u32, own: Accumulator) {
+    var accumulator = own;
+    if IS_COOPERATIVE {
+        // The lane before may still be reading.
+        if element > 0u {
+            workgroupBarrier();
+        }
+        accumulator = merge_row_groups(assignment, thread, own);
+    }
+    if element < destination.elements_left {
+        write_output(destination.at + element * element_strides(0u).x, accumulator);
+    }
+}
