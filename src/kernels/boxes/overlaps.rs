@@ -3,7 +3,7 @@
 use super::{PREPARE_WORK, Prepared, first_numbers, number_stride, pair_work};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
-use crate::plan::{Footprint, Space, Tiling, VECTOR_LANES};
+use crate::plan::{Footprint, Space, Tiling, VEC4_WIDTH};
 use crate::types::tuning::{IN_REACH_THREADS, PAIR_COLUMN_THREADS, PAIR_ROWS, WORKGROUP_SIZE};
 use crate::types::{Comparison, Layout, Precision, Result};
 
@@ -83,9 +83,9 @@ pub fn pairwise(
         let plane = [space.extents[0], space.extents[1]];
         // A thread has a vector of columns. The fewer threads a row needs, the more rows the workgroup shares out,
         // up to the one for each thread that it can prepare.
-        let across = plane[0].div_ceil(VECTOR_LANES.into()).next_power_of_two().min(PAIR_COLUMN_THREADS.into()) as u32;
+        let across = plane[0].div_ceil(VEC4_WIDTH.into()).next_power_of_two().min(PAIR_COLUMN_THREADS.into()) as u32;
         let tile_height = (PAIR_ROWS * (WORKGROUP_SIZE / across)).min(WORKGROUP_SIZE);
-        let tiling = Tiling::new(space.len(), plane, [VECTOR_LANES * across, tile_height]);
+        let tiling = Tiling::new(space.len(), plane, [VEC4_WIDTH * across, tile_height]);
         let call = Pairwise {
             result,
             first,
