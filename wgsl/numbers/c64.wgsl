@@ -78,9 +78,9 @@ fn c64_div(a: vec2u, b: vec2u) -> vec2u {
         return vec2u(f32_mul_special(a.x, F32_INFINITY), f32_mul_special(a.y, F32_INFINITY));
     }
     // Turning both a quarter circle makes the divisor's real part its larger one.
-    let turn = f32_abs(b.x) < f32_abs(b.y);
-    let n = c64_widen(select(a, vec2u(a.y, f32_neg(a.x)), turn));
-    let d = c64_widen(select(b, vec2u(b.y, f32_neg(b.x)), turn));
+    let is_rotated = f32_abs(b.x) < f32_abs(b.y);
+    let n = c64_widen(select(a, vec2u(a.y, f32_neg(a.x)), is_rotated));
+    let d = c64_widen(select(b, vec2u(b.y, f32_neg(b.x)), is_rotated));
     let slope = f64_div(d.im, d.re);
     let scale = f64_add(d.re, f64_mul(d.im, slope));
     let re = f64_div(f64_add(n.re, f64_mul(n.im, slope)), scale);

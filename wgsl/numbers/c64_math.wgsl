@@ -23,8 +23,8 @@ fn c64_exp(a: vec2u) -> vec2u {
     }
     let radius = real64_exp(a.x >= SIGN, c64_unpack_part(a.x));
     let angle = real64_reduce_angle(c64_unpack_part(a.y));
-    let ahead = angle64_ahead(angle);
-    let re = f32_from_real64(real64_mul(radius, angle64_sine_size(ahead))) | angle64_sine_sign(ahead);
+    let shifted = angle64_plus_quarter(angle);
+    let re = f32_from_real64(real64_mul(radius, angle64_sine_size(shifted))) | angle64_sine_sign(shifted);
     let im = f32_from_real64(real64_mul(radius, angle64_sine_size(angle))) | angle64_sine_sign(angle);
     return vec2u(re, im ^ (a.y & SIGN));
 }

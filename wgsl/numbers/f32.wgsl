@@ -154,7 +154,7 @@ fn f32_add_finite(a: u32, b: u32) -> u32 {
     return select(size | (larger & SIGN), a & b & SIGN, sum == 0u);
 }
 
-fn f32_add_slowly(a: u32, b: u32) -> u32 {
+fn f32_add_slow(a: u32, b: u32) -> u32 {
     return select(f32_add_special(a, b), f32_add_finite(a, b), f32_is_finite(max(f32_abs(a), f32_abs(b))));
 }
 
@@ -199,7 +199,7 @@ fn f32_mul_finite(a: u32, b: u32) -> u32 {
     return f32_pack((a ^ b) & SIGN, Real(significand, x.exponent + y.exponent + i32(carry)));
 }
 
-fn f32_mul_slowly(a: u32, b: u32) -> u32 {
+fn f32_mul_slow(a: u32, b: u32) -> u32 {
     return select(f32_mul_finite(a, b), f32_mul_special(a, b), f32_either_special(a, b));
 }
 
@@ -213,7 +213,7 @@ fn f32_mul(a: u32, b: u32) -> u32 {
     return f32_mul_finite(a, b);
 }
 
-struct QuickQuotient {
+struct FastQuotient {
     bits: u32,
     // Zero; or 1 or -1, about 5 times in a million random pairs, when the quotient is too near a tie to tell.
     doubt: u32,
@@ -221,14 +221,14 @@ struct QuickQuotient {
 
 // For normal operands with a normal quotient. It divides the significands, under the exponents that
 // `hardware_bracket_quotient` wants, and then puts the true exponents back.
-fn f32_div_quickly(a: u32, b: u32) -> QuickQuotient {
+fn f32_div_fast(a: u32, b: u32) -> FastQuotient {
     // With its exponent in a register, each of these is one instruction.
     let n = (a & F32_FRACTION) | (((F32_BIAS + 44u) << 23u) + params.zero);
     let d = (b & F32_FRACTION) | (((F32_BIAS + 23u) << 23u) + params.zero);
     let bracket = hardware_bracket_quotient(n, d);
     // What is left of the operands is their signs and exponents. The exponents subtract, and as the top bit wraps,
     // the signs give their exclusive or.
-    return QuickQuotient(bracket.x + (a - n) - (b - d), bracket.x - bracket.y);
+    return FastQuotient(bracket.x + (a - n) - (b - d), bracket.x - bracket.y);
 }
 
 // Multiplies by the reciprocal: zero and infinity change places, and other sizes do not matter.
@@ -237,7 +237,7 @@ fn f32_div_special(a: u32, b: u32) -> u32 {
 }
 
 // For any operands, with no branch.
-fn f32_div_slowly(a: u32, b: u32) -> u32 {
+fn f32_div_slow(a: u32, b: u32) -> u32 {
     // A zero has no leading one, without which the hardware would divide by zero.
     let x = f32_unpack(a);
     let y = f32_unpack(max(f32_abs(b), 1u));
@@ -247,7 +247,7 @@ fn f32_div_slowly(a: u32, b: u32) -> u32 {
 // Moderate operands take the quick quotient, unless it is in doubt. The rest take the long way, to the same bits.
 fn f32_div(a: u32, b: u32) -> u32 {
     // Ahead of the test, so that lanes with the same divisor can share the work on it.
-    let quotient = f32_div_quickly(a, b);
+    let quotient = f32_div_fast(a, b);
     // Any doubt is odd, so it shifts to 2^31, which is not moderate.
     if max(f32_extremity(a, b), quotient.doubt << 31u) < F32_MODERATE {
         return quotient.bits;

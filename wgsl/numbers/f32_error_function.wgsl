@@ -49,8 +49,8 @@ fn f32_gelu_size(a: u32) -> u32 {
 }
 
 // For a finite operand that is zero or not tiny, and a normal gate G(-t).
-fn f32_gated_quickly(a: u32, gate: Scaled) -> u32 {
-    let dip = hardware_mul(f32_gelu_size(a), f32_settle_normal(gate));
+fn f32_gated_fast(a: u32, gate: Scaled) -> u32 {
+    let dip = hardware_mul(f32_gelu_size(a), f32_scale_normal(gate));
     return f32_copysign(hardware_sub(i32_maximum(a, 0u), dip), a);
 }
 
@@ -58,7 +58,7 @@ fn f32_gated_quickly(a: u32, gate: Scaled) -> u32 {
 fn f32_gated(a: u32, gate: Scaled) -> u32 {
     let size = f32_abs(a);
     let product = hardware_mul(max(f32_gelu_size(a), F32_GELU_TINY), gate.value);
-    let dip = f32_settle(0u, Scaled(product, gate.exponent));
+    let dip = f32_scale(0u, Scaled(product, gate.exponent));
     let positive = select(hardware_sub(min(size, F32_TWENTY), dip), size, size > F32_TWENTY);
     // A subnormal halves by a shift. The true result is a little above a / 2, which settles a tie.
     let half = i32_maximum(size - F32_HIDDEN, (size + u32(a < SIGN)) >> 1u);

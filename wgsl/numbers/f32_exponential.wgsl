@@ -25,13 +25,13 @@ struct Scaled {
     exponent: i32,
 }
 
-fn f32_settle_normal(result: Scaled) -> u32 {
+fn f32_scale_normal(result: Scaled) -> u32 {
     return result.value + (u32(result.exponent) << 23u);
 }
 
 // The result as an f32, whatever its size; or NaN, if the operand `a` was.
-fn f32_settle(a: u32, result: Scaled) -> u32 {
-    let normal = f32_settle_normal(result);
+fn f32_scale(a: u32, result: Scaled) -> u32 {
+    let normal = f32_scale_normal(result);
     // A subnormal's bits count units of 2^-149. So scale by 2^149 more, and round to a whole number. For a normal
     // result this stops at the smallest one, and for a subnormal one `normal` is too low, so the larger is right.
     let units = hardware_add(i32_minimum(normal, F32_HIDDEN) + (149u << 23u), F32_TWO_TO_23) - F32_TWO_TO_23;
@@ -75,7 +75,7 @@ fn scaled_exp(a: u32) -> Scaled {
 }
 
 fn f32_exp(a: u32) -> u32 {
-    return f32_settle(a, scaled_exp(a));
+    return f32_scale(a, scaled_exp(a));
 }
 
 const F32_LN_2 = 0x3f317218u;
@@ -97,7 +97,7 @@ fn scaled_exp2(a: u32) -> Scaled {
 }
 
 fn f32_exp2(a: u32) -> u32 {
-    return f32_settle(a, scaled_exp2(a));
+    return f32_scale(a, scaled_exp2(a));
 }
 
 // From 20 up, a sigmoid rounds to 1; and from -20 down, e^a - 1 rounds to -1.
@@ -110,7 +110,7 @@ fn f32_expm1(a: u32) -> u32 {
     let r = reduced.rest;
     let leading = hardware_add(hardware_sub(F32_ONE, f32_halvings(reduced.exponent)), r);
     let value = float_horner(float_quartic(r, F32_EXPM1_SERIES), hardware_mul(r, r), leading);
-    let size = min(f32_settle_normal(Scaled(f32_abs(value), reduced.exponent)), F32_INFINITY);
+    let size = min(f32_scale_normal(Scaled(f32_abs(value), reduced.exponent)), F32_INFINITY);
     return select(select(size | (a & SIGN), a, f32_abs(a) < F32_NEGLIGIBLE), F32_NAN, f32_is_nan(a));
 }
 
@@ -134,7 +134,7 @@ fn scaled_sigmoid(a: u32) -> Scaled {
 }
 
 fn f32_sigmoid(a: u32) -> u32 {
-    return f32_settle(a, scaled_sigmoid(a));
+    return f32_scale(a, scaled_sigmoid(a));
 }
 
 // At minus infinity `silu` would be NaN, so the most negative number stands in there, and gives the limit of -0.
@@ -170,7 +170,7 @@ fn f32_tanh(a: u32) -> u32 {
     let variable = select(reduced.rest, hardware_mul(x, x), is_small);
     let series = float_series(select(reduced.rest, x, is_small), variable, coefficients);
 
-    let d = hardware_add(f32_settle_normal(Scaled(hardware_add(series, F32_ONE), reduced.exponent)), F32_ONE);
+    let d = hardware_add(f32_scale_normal(Scaled(hardware_add(series, F32_ONE), reduced.exponent)), F32_ONE);
     let y = f32_rough_reciprocal(d);
     let reciprocal = f32_refine_reciprocal(y, hardware_sub(F32_ONE, hardware_mul(d, y)));
     let near_one = hardware_sub_product(F32_ONE, reciprocal, F32_TWO);

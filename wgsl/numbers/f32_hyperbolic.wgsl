@@ -20,7 +20,7 @@ fn f32_mean_of_exponentials(a: u32, sign: u32) -> u32 {
     let falling = hardware_sub(hardware_sub(even, odd), r);
     let both = hardware_add(hardware_add_product(hardware_add(even, odd), w, falling), r);
     let value = hardware_add(hardware_add(F32_ONE, w), both);
-    return min(f32_settle_normal(Scaled(value, reduced.exponent - 1)), F32_INFINITY);
+    return min(f32_scale_normal(Scaled(value, reduced.exponent - 1)), F32_INFINITY);
 }
 
 // Worst: 1.52 ULP.

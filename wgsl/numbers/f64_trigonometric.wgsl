@@ -69,7 +69,7 @@ fn real64_reduce_angle(x: Real64) -> Angle64 {
 }
 
 // The angle a quarter turn further on, whose sine is this one's cosine.
-fn angle64_ahead(angle: Angle64) -> Angle64 {
+fn angle64_plus_quarter(angle: Angle64) -> Angle64 {
     return Angle64(angle.quarters + 1u, angle.falls_short, angle.offset);
 }
 
@@ -103,7 +103,7 @@ fn f64_sin(a: vec2u) -> vec2u {
 
 // Error: 35 eps, or 0.518 ULP; measured, 0.504.
 fn f64_cos(a: vec2u) -> vec2u {
-    let angle = angle64_ahead(real64_reduce_angle(f64_unpack(a)));
+    let angle = angle64_plus_quarter(real64_reduce_angle(f64_unpack(a)));
     return select(F64_NAN, f64_pack(angle64_sine_sign(angle), angle64_sine_size(angle)), f64_is_finite(a));
 }
 
@@ -111,9 +111,9 @@ fn f64_cos(a: vec2u) -> vec2u {
 fn f64_cos_and_sin(a: vec2u) -> vec4u {
     var angle = real64_reduce_angle(f64_unpack(a));
     var both = vec4u();
-    for (var turn = 0u; turn < 2u + params.loop_zero; turn++) {
+    for (var iteration = 0u; iteration < 2u + params.loop_zero; iteration++) {
         both = vec4u(f64_pack(angle64_sine_sign(angle), angle64_sine_size(angle)), both.xy);
-        angle = angle64_ahead(angle);
+        angle = angle64_plus_quarter(angle);
     }
     return select(vec4u(F64_NAN, F64_NAN), both ^ vec4u(0u, 0u, 0u, a.y & SIGN), f64_is_finite(a));
 }
@@ -121,9 +121,9 @@ fn f64_cos_and_sin(a: vec2u) -> vec4u {
 // The sine over the cosine. Error: 35 eps from each, and 8 from the quotient. That is 0.54 ULP; measured, 0.506.
 fn f64_tan(a: vec2u) -> vec2u {
     let angle = real64_reduce_angle(f64_unpack(a));
-    let ahead = angle64_ahead(angle);
-    let sign = angle64_sine_sign(angle) ^ angle64_sine_sign(ahead) ^ (a.y & SIGN);
-    let size = real64_div(angle64_sine_size(angle), angle64_sine_size(ahead));
+    let shifted = angle64_plus_quarter(angle);
+    let sign = angle64_sine_sign(angle) ^ angle64_sine_sign(shifted) ^ (a.y & SIGN);
+    let size = real64_div(angle64_sine_size(angle), angle64_sine_size(shifted));
     return select(F64_NAN, f64_pack(sign, size), f64_is_finite(a));
 }
 

@@ -105,10 +105,10 @@ fn f32_mul_quad(a: Quad, b: Quad) -> Quad {
 }
 
 // Also for a dividend of zero. A divisor of zero raises a doubt, as bounds do not show it.
-fn f32_div_or_doubt(a: u32, b: u32) -> QuickQuotient {
-    let quotient = f32_div_quickly(a, b);
+fn f32_div_or_doubt(a: u32, b: u32) -> FastQuotient {
+    let quotient = f32_div_fast(a, b);
     let bits = select(quotient.bits, (a ^ b) & SIGN, f32_abs(a) == 0u);
-    return QuickQuotient(bits, quotient.doubt | u32(f32_abs(b) == 0u));
+    return FastQuotient(bits, quotient.doubt | u32(f32_abs(b) == 0u));
 }
 
 fn f32_div_quad(a: Quad, b: Quad) -> Quad {
@@ -156,9 +156,9 @@ const F32_EIGHTY_SEVEN = 0x42ae0000u;
 
 fn f32_settle_each(a: vec4u, x: Scaled, y: Scaled, z: Scaled, w: Scaled) -> vec4u {
     if quad_largest(a) < F32_EIGHTY_SEVEN * 2u {
-        return vec4u(f32_settle_normal(x), f32_settle_normal(y), f32_settle_normal(z), f32_settle_normal(w));
+        return vec4u(f32_scale_normal(x), f32_scale_normal(y), f32_scale_normal(z), f32_scale_normal(w));
     }
-    return vec4u(f32_settle(a.x, x), f32_settle(a.y, y), f32_settle(a.z, z), f32_settle(a.w, w));
+    return vec4u(f32_scale(a.x, x), f32_scale(a.y, y), f32_scale(a.z, z), f32_scale(a.w, w));
 }
 
 fn f32_exp_quad(a: vec4u) -> vec4u {
@@ -191,7 +191,7 @@ fn f32_gated_each(a: vec4u, lowest: u32, x: Scaled, y: Scaled, z: Scaled, w: Sca
     let none_tiny = quad_measure(a).bounds.least >= F32_GELU_TINY_EXPONENT;
     if none_tiny & (most_negative < lowest) & (i32(most_positive) < i32(F32_INFINITY)) {
         return vec4u(
-            f32_gated_quickly(a.x, x), f32_gated_quickly(a.y, y), f32_gated_quickly(a.z, z), f32_gated_quickly(a.w, w),
+            f32_gated_fast(a.x, x), f32_gated_fast(a.y, y), f32_gated_fast(a.z, z), f32_gated_fast(a.w, w),
         );
     }
     return vec4u(f32_gated(a.x, x), f32_gated(a.y, y), f32_gated(a.z, z), f32_gated(a.w, w));
