@@ -32,7 +32,7 @@ struct Params { zero: u32 }
 var<private> skew: u32;
 fn skewed(estimate: f32) -> f32 { return bitcast<f32>(bitcast<u32>(estimate) + skew); }
 
-fn from_quotient(a: QuickQuotient) -> vec4u { return vec4u(a.bits, a.doubt, 0u, 0u); }
+fn from_quotient(a: FastQuotient) -> vec4u { return vec4u(a.bits, a.doubt, 0u, 0u); }
 fn from_real64(a: Real64) -> vec4u { return vec4u(a.significand, u32(a.exponent), 0u); }
 fn from_logarithm(a: Logarithm64) -> vec4u { return vec4u(a.size.xyz, u32(a.scale)); }
 

@@ -60,7 +60,7 @@ def wrong_roots() -> Array:
 def quick_quotients() -> tuple[Array, Array]:
     """Which are in doubt, and which are wrong without it."""
     a, b = (uniform(1, 2)(BATCH).astype(np.float32) for _ in range(2))
-    bits, doubt, *_ = run("from_quotient(f32_div_quickly(v.x, v.y))", np.uint32, a, b)
+    bits, doubt, *_ = run("from_quotient(f32_div_fast(v.x, v.y))", np.uint32, a, b)
     return doubt != 0, (doubt == 0) & (bits.view(np.float32) != a / b)
 
 
@@ -72,5 +72,5 @@ MEASUREMENTS: Measurements = {
     "hardware_quotient": (WRONG, 0, lambda: per_million(wrong_quotients)),
     "hardware_root": (WRONG, 0, lambda: per_million(wrong_roots)),
     "hardware_bracket_quotient": (WRONG, 0, lambda: per_million(lambda: quick_quotients()[1])),
-    "f32_div_quickly": ("in a million in doubt", math.inf, lambda: per_million(lambda: quick_quotients()[0])),
+    "f32_div_fast": ("in a million in doubt", math.inf, lambda: per_million(lambda: quick_quotients()[0])),
 }

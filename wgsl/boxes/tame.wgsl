@@ -42,7 +42,7 @@ const TAME_LEAST_RATIO = (F32_BIAS - 64u) << 23u;
 
 // Here 0 < part <= whole, and both are normal.
 fn tame_share(part: u32, whole: u32) -> Tame {
-    let quotient = f32_div_quickly(part, max(whole, F32_OFFSET));
+    let quotient = f32_div_fast(part, max(whole, F32_OFFSET));
     let is_sure = (quotient.doubt == 0u) & (i32(quotient.bits) > i32(TAME_LEAST_RATIO));
     return Tame(select(0u, quotient.bits, is_sure), is_sure);
 }
@@ -58,7 +58,7 @@ fn tame_iou(a: Box, b: Box) -> Tame {
 
 // `box_ratio`, but a zero is always +0.
 fn tame_ratio(top: u32, bottom: u32) -> Tame {
-    let quotient = f32_div_quickly(top, bottom);
+    let quotient = f32_div_fast(top, bottom);
     let is_zero = (f32_abs(top) == 0u) | (i32(bottom) <= 0);
     // Doubling drops the sign, and leaves the top bit for the 128 powers of two of the range.
     let is_certain = (quotient.doubt == 0u) & (quotient.bits * 2u - TAME_LEAST_RATIO * 2u < SIGN);

@@ -17,10 +17,10 @@ fn f64_from_number(a: Number) -> vec2u { return f64_from_f32(a.bits); }
 fn number_is_zero(a: Number) -> bool { return f32_abs(a.bits) == 0u; }
 fn number_is_nan(a: Number) -> bool { return f32_is_nan(a.bits); }
 fn number_below(a: Number, b: Number) -> bool { return f32_lt(a.bits, b.bits) != 0u; }
-fn number_add(a: Number, b: Number) -> Number { return Number(f32_add_slowly(a.bits, b.bits)); }
+fn number_add(a: Number, b: Number) -> Number { return Number(f32_add_slow(a.bits, b.bits)); }
 fn number_neg(a: Number) -> Number { return Number(f32_neg(a.bits)); }
-fn number_mul(a: Number, b: Number) -> Number { return Number(f32_mul_slowly(a.bits, b.bits)); }
-fn number_div(a: Number, b: Number) -> Number { return Number(f32_div_slowly(a.bits, b.bits)); }
+fn number_mul(a: Number, b: Number) -> Number { return Number(f32_mul_slow(a.bits, b.bits)); }
+fn number_div(a: Number, b: Number) -> Number { return Number(f32_div_slow(a.bits, b.bits)); }
 fn number_atan2(a: Number, b: Number) -> Number { return Number(f32_atan2(a.bits, b.bits)); }
 fn number_larger(a: Number, b: Number) -> Number { return Number(f32_larger(a.bits, b.bits)); }
 fn number_smaller(a: Number, b: Number) -> Number { return Number(f32_smaller(a.bits, b.bits)); }
