@@ -8,12 +8,12 @@ struct Params {
     args: Arguments,
     // Always 0, which no compiler can know. See `hardware_seal` and `divide`.
     @align(16) zero: u32,
-    // The axes in use.
+    // The number of axes in use.
     rank: u32,
-    // The workgroups along the grid's x axis.
+    // The number of workgroups along the grid's x axis.
     grid_width: u32,
-    // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value of
-    // a uniform that bounds a loop. If that were `zero`, every seal would go with it.
+    // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value
+    // of a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
     // Where each operand's first element lies in its binding.
     starts: array<vec4u, OPERAND_VEC4S>,

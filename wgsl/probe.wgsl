@@ -12,7 +12,7 @@ struct Arguments {
     probe: u32,
 }
 
-// Gives back the positive number, if each function takes a zero for a zero. The signs of zeros are left out.
+// Returns `positive`, if each hardware function treats `zero` as a zero. The signs of zeros are ignored.
 fn probe_zero(zero: u32, positive: u32) -> u32 {
     let singles = hardware_mul(zero, positive) | hardware_min(zero, positive) | hardware_widen(zero).y |
         hardware_from_integer(zero & ~SIGN);

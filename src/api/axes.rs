@@ -102,7 +102,7 @@ impl From<Vec<usize>> for Axes {
 
 impl From<Range<usize>> for Axes {
     fn from(axes: Range<usize>) -> Self {
-        // One more than any tensor has is enough for the error.
+        // One more axis than any tensor has is enough for the error.
         Vec::from_iter(axes.take(MAX_RANK + 1)).into()
     }
 }

@@ -12,7 +12,7 @@ impl Gpu {
     }
 }
 
-/// For views that must all be on one device.
+/// A launcher for the device of these views, which must all be on one.
 pub(super) fn launcher_for<'a>(
     op: &'static str,
     views: impl IntoIterator<Item = &'a View>,

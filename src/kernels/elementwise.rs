@@ -11,8 +11,8 @@ use crate::shader::{Elementwise, KernelKey, Params, Program, Value};
 use crate::types::tuning::WORK_PER_BYTE;
 use crate::types::{DType, Op, Result};
 
-/// Runs a program over its outputs, which have one shape. The effect is as if every input were read first. No
-/// output may overlap another, or what a step can reach of a table.
+/// Runs a program over its outputs, which have one shape. The effect is as if every input were read first. No output
+/// may overlap another, or any part of a table that a step can read.
 pub fn run(
     launcher: &mut Launcher,
     program: Program,
@@ -80,8 +80,8 @@ pub(super) fn pages<'a>(
     pages
 }
 
-/// A kernel's offsets have 32 bits, and a count may have 64. So the lowest count of each `iota` in a piece moves from its
-/// offset to its scalar.
+/// A kernel's offsets have 32 bits, and a count may have 64. So the lowest count of each `iota` in a piece moves from
+/// its offset to its scalar.
 pub(super) fn rebase_counts(program: &Program, piece: &mut Space, scalars: &[u64]) -> Vec<u64> {
     let mut scalars = scalars.to_vec();
     let counts = || program.unloaded_inputs().filter(|(_, step)| step.op == Op::Iota);

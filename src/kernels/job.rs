@@ -1,4 +1,5 @@
-//! What the dispatches of a program with reductions share, for [`reduce`](super::reduce) and [`rowwise`](super::rowwise).
+//! What the dispatches of a program with reductions share, for [`reduce`](super::reduce) and
+//! [`rowwise`](super::rowwise).
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use crate::shader::{Accumulator, Elementwise, KernelKey, MOST_THREAD_TERMS, Outp
 use crate::types::tuning::{LONGEST_LOOP, WORK_PER_BYTE};
 use crate::types::{AxisSet, Result};
 
-/// Merging a tally within a workgroup, or concluding it.
+/// The work of merging an accumulator within a workgroup, or of finalising it.
 const ACCUMULATOR_WORK: u64 = 500;
 /// The most terms in a dispatch, which counts them in 32 bits.
 const MOST_AT_ONCE: u64 = 1 << 31;
@@ -27,12 +28,12 @@ pub struct Reducible<'a> {
 }
 
 impl Reducible<'_> {
-    /// The terms of each result.
+    /// The number of terms of each result.
     pub(super) fn count(&self) -> usize {
         self.axes.only_in(self.shape).iter().product()
     }
 
-    /// Its space, with the operands in a kernel's order.
+    /// The program's space, with the operands in a kernel's order.
     pub(super) fn space(&self, output: Footprint) -> Space {
         let inputs = self.inputs.iter().map(|input| input.footprint(self.shape.len()));
         let mut space = Space::new(self.shape, [output.into_output()].into_iter().chain(inputs));
@@ -53,7 +54,7 @@ pub(super) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// A thread goes through its terms `sweeps` times.
+    /// Plans a job in which a thread goes through its terms `passes` times.
     pub fn new(
         launcher: &Launcher,
         source: &'a Reducible<'a>,
@@ -67,11 +68,11 @@ impl<'a> Job<'a> {
         let finishing = ACCUMULATOR_WORK * u64::from(VEC4_WIDTH) / source.count().max(VEC4_WIDTH as usize) as u64;
         let work_each = u64::from(passes) * (u64::from(term_cost) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
         let most_terms = (launcher.dispatch_work / work_each).clamp(1, MOST_AT_ONCE);
-        // Beside the steps' loops there are the sweep's, the tally's and one over the reduced axes.
+        // Beside the steps' loops there are the pass's, the accumulator's and one over the reduced axes.
         let loops_in_steps: u32 = source.program.steps.iter().map(|step| step.op.most_loops(step.dtype)).sum();
         let loops_for_term = loops_in_steps + 4 + terms.term_axes as u32;
         let budget = ThreadBudget {
-            // Each sweep has only some of the steps.
+            // Each pass has only some of the steps.
             copies: launcher.unroll_budget / term_cost.div_ceil(passes),
             terms_in_all: LONGEST_LOOP / (passes * loops_for_term),
             terms_for_result: MOST_THREAD_TERMS,
@@ -89,7 +90,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Runs the program on a piece. With `continues`, records are merged with what they hold.
+    /// Runs the program on a piece. With `continues`, partial results are merged with those that the output holds.
     pub fn take_terms(
         &self,
         launcher: &mut Launcher,
@@ -117,7 +118,7 @@ impl<'a> Job<'a> {
         )
     }
 
-    /// Concludes each result of a piece from its records.
+    /// Finalises each result of a piece from its partial results.
     pub fn merge_partials(
         &self,
         launcher: &mut Launcher,

@@ -1,5 +1,5 @@
-//! A driver for each family of kernels. Each is a function of a launcher and of views that `api` has checked: it refuses
-//! what passes a limit, cuts the rest into dispatches, and hands those to the launcher.
+//! A driver for each family of kernels. Each is a function of a launcher and of views that `api` has checked: it
+//! refuses what passes a limit, cuts the rest into dispatches, and hands those to the launcher.
 //!
 //! With each dispatch goes an estimate of its work, in instructions. That only decides where work is cut and when a
 //! batch is submitted, so it is enough to be right within a factor of two or so.
@@ -26,8 +26,8 @@ fn words(value: u64) -> [u32; 2] {
     [value as u32, (value >> 32) as u32]
 }
 
-/// The space in which a kernel finds where each row, image or mask of a view starts, from its number in row-major order.
-/// `leading` is the shape of the axes that count those, to which the view's own first axes broadcast.
+/// The space in which a kernel finds where each row, image or mask of a view starts, from its number in row-major
+/// order. `leading` is the shape of the axes that count those, to which the view's own first axes broadcast.
 fn starts_of(view: &View, leading: &[usize]) -> Space {
     starts_of_each([view], leading)
 }

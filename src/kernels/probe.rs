@@ -5,7 +5,7 @@ use crate::plan::{Grid, Space};
 use crate::shader::Probe;
 use crate::types::{DType, Result};
 
-/// The dearest probe is a float division.
+/// The most expensive probe is a float division.
 const WORK_EACH: u64 = 256;
 
 call! {

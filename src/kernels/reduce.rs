@@ -1,7 +1,8 @@
-//! A reduction of what a program computes. `plan/teams.rs` says how threads share the terms.
+//! A reduction of what a program computes. `plan/row_groups.rs` says how threads share the terms.
 //!
 //! The results are cut into blocks. Most blocks take one dispatch. If a block's terms need several parts, or lie in
-//! several pages, each part's tally goes into a record instead, piece after piece, and a last dispatch merges those.
+//! several pages, each part's accumulator is stored as a partial result instead, piece after piece, and a last dispatch
+//! merges those.
 
 use half::{bf16, f16};
 
@@ -13,7 +14,8 @@ use crate::shader::{Accumulator, MOST_TERMS, OutputKind};
 use crate::types::tuning::{INPUT_PER_PARTIAL_BYTE, MOST_PARTIALS, MOST_PARTS, SMALL_PARTIAL_BYTES};
 use crate::types::{DType, Layout, ReduceOp, Result, Shape};
 
-/// For a program whose last step is its one reduction. The result is a new row-major view of `shape`, which is not empty.
+/// Runs a program whose last step is its one reduction. The result is a new row-major view of `shape`, which is not
+/// empty.
 pub fn run(launcher: &mut Launcher, accumulator: Accumulator, source: &Reducible<'_>, shape: &[usize]) -> Result<View> {
     if source.count() == 0 {
         return elementwise::filled(launcher, shape, accumulator.result_type(), result_of_nothing(accumulator));
@@ -91,7 +93,7 @@ impl<'a> Blocks<'a> {
             .min(most_groups / row_groups.workgroups_in_part(&block))
             .max(1);
 
-        // A result's records are neighbours, and the results follow each other as the block has them.
+        // A result's partial results are neighbours, and the results follow each other as the block has them.
         let shape: Shape =
             block.extents[self.term_axes..].iter().rev().chain([&parts]).map(|&it| it as usize).collect();
         let (layout, bytes) = (Layout::contiguous(&shape), self.accumulator.partial_bytes());
@@ -105,7 +107,8 @@ impl<'a> Blocks<'a> {
         let Footprint { storage, capacity, .. } = partials.footprint(1);
         let stored = Footprint::new(&layout, shape.len(), bytes, storage, capacity);
 
-        // To the block, the first part's records stand in for the results. The kernel adds its own part's number.
+        // To the block, the first part's partial results stand in for the results. The kernel adds its own part's
+        // number.
         let mut firsts = stored.clone().into_output();
         firsts.strides.remove(0);
         firsts.strides.insert_many(0, std::iter::repeat_n(0, self.term_axes));
@@ -116,7 +119,7 @@ impl<'a> Blocks<'a> {
 
         output.strides.drain(1..self.term_axes);
         let space = Space::new(&shape, [output, stored]);
-        // A grid may hold fewer of these teams than of those that took the terms.
+        // A grid may hold fewer of these row groups than of those that took the terms.
         let mergers = RowGroups::for_partials(&space);
         let mut pieces =
             space.cut_by(|space| mergers.block_cut(space, page_bytes, most_groups * mergers.per_workgroup()));

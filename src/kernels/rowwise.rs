@@ -1,7 +1,7 @@
 //! A program that reduces each row and then uses the results on that row, such as a softmax, in one kernel.
 //!
-//! A team of threads goes through its row once for each reduction, and once more to store. Only the first time does the
-//! row have to come from memory, and there is one dispatch. The bits are those of running each reduction first, which is
+//! A row group goes through its row once for each reduction, and once more to store. Only the first time does the row
+//! have to come from memory, and there is one dispatch. The bits are those of running each reduction first, which is
 //! what happens to rows that do not suit this.
 
 use std::slice;
@@ -14,7 +14,7 @@ use crate::shader::{Accumulator, OutputKind};
 use crate::types::tuning::{BYTES_IN_CACHE, LONGEST_FUSED_ROW, MOST_FUSED_REDUCTIONS, WIDE_TABLE_COST};
 use crate::types::{Layout, Result};
 
-/// Whether [`run`] can compute into `target`, or else into a new view, and is likely to be the quicker way.
+/// Whether [`run`] can compute into `target`, or else into a new view, and is likely to be the faster way.
 pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>) -> bool {
     let accumulators: Vec<_> = source.program.accumulators().map(|(_, accumulator)| accumulator).collect();
     let is_clobbered = |input: &View| target.is_some_and(|target| input.is_clobbered_by(target));
@@ -32,7 +32,7 @@ pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>)
     let (job, Terms { space, term_axes }, most) =
         plan(launcher, source, target.map_or_else(of_new_view, |it| it.footprint(rank)));
     let vector_width = job.row_groups.config.term_width;
-    // Narrow elements that are not stored by whole runs would each take an atomic.
+    // Narrow elements that are not stored by whole vectors would each take an atomic.
     let stores_well = job.row_groups.access(&space)[0] == Access::Aligned || (vector_width == VEC4_WIDTH && size >= 4);
     let lies_along_rows = space.operands[0].strides[0].abs() == 1;
     let fits_one_row_group =
@@ -46,7 +46,8 @@ pub fn suits(launcher: &Launcher, source: &Reducible<'_>, target: Option<&View>)
         && space.pieces(job.page_bytes, u64::MAX).enumerate().all(has_whole_rows)
 }
 
-/// Passes of their own can look a dear function of a narrow value up in a table, which saves more than this kernel does.
+/// Whether separate kernels could look an expensive function of a narrow value up in a table, which saves more than
+/// this kernel does.
 fn gains_from_a_table(Reducible { program, shape, .. }: &Reducible<'_>) -> bool {
     let (elements, row_steps) = (shape.iter().product::<usize>(), program.row_steps());
     let for_each_term = program.steps.iter().enumerate().filter(|(number, _)| !row_steps.contains(number));
@@ -57,7 +58,7 @@ fn gains_from_a_table(Reducible { program, shape, .. }: &Reducible<'_>) -> bool 
 /// Looking through more pieces than this would hold up the refusal of a result that is too large.
 const MOST_PAGES: usize = 1 << 12;
 
-/// For a source that [`suits`] it.
+/// Runs the row-wise kernel. [`suits`] must have accepted the source.
 pub fn run(launcher: &mut Launcher, source: &Reducible<'_>, output: &View) -> Result<()> {
     let (job, terms, most) = plan(launcher, source, output.footprint(source.shape.len()));
     launcher.each_piece(terms.space, most, slice::from_ref(output), |launcher, piece| {
@@ -65,7 +66,7 @@ pub fn run(launcher: &mut Launcher, source: &Reducible<'_>, output: &View) -> Re
     })
 }
 
-/// Also gives the most elements in a dispatch, which are whole rows.
+/// The job and its terms, with the most elements in a dispatch, which are whole rows.
 fn plan<'a>(launcher: &Launcher, source: &'a Reducible<'a>, output: Footprint) -> (Job<'a>, Terms, u64) {
     // The axes are arranged as for a reduction, whose result then gives way to the output.
     let results =

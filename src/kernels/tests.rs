@@ -82,8 +82,8 @@ fn nms_meets_the_kept_boxes_in_several_dispatches_when_one_would_run_too_long() 
         assert!(indices.to_vec::<i64>().unwrap().into_iter().eq((0..2100).chain([-1; 300])));
         gpu.counters().dispatches - before
     };
-    // The ten tiles take three rounds and two sweeps. With time for 1,536 pairs a thread they take four rounds, whose
-    // sweeps have 7, 4 and 1 tiles, two to a dispatch.
+    // The ten tiles take three rounds and two suppression passes. With time for 1,536 pairs a thread they take four
+    // rounds, whose passes have 7, 4 and 1 tiles, two to a dispatch.
     assert_eq!(dispatches(1536 << 14) - dispatches(DISPATCH_WORK), (4 + 4 + 2 + 1) - (3 + 2));
 }
 

@@ -23,9 +23,11 @@ use crate::runtime::{Dispatch, Runtime, Steps, Storage, Usage, Wait};
 use crate::shader::KernelKey;
 use crate::types::{DType, Error, Layout, Limits, Result, layout};
 
-/// Compiling and explaining allocate nothing, so this refuses a result that no device could hold.
+/// The most bytes of a result in a dry run, which compiles or explains. A dry run allocates nothing, so this refuses a
+/// result that no device could hold.
 const LARGEST_DRY_RUN: u64 = 1 << 44;
-/// They plan each dispatch, and this many take under a second. Low limits can ask for any number, at any size.
+/// The most dispatches in a dry run. It plans each one, and this many take under a second. Low limits can ask for any
+/// number, at any size.
 const LONGEST_DRY_RUN: u64 = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +38,7 @@ pub(crate) enum Mode {
     Trial,
     /// Only puts the kernels in the cache.
     Compile,
-    /// Only describes them.
+    /// Only describes the kernels.
     Explain,
 }
 
@@ -53,13 +55,13 @@ pub(crate) struct Launcher {
     mode: Mode,
     /// The most work in one dispatch. Tests lower it.
     pub dispatch_work: u64,
-    /// How long a kernel may grow by having more lanes.
+    /// How long a kernel may grow by having wider vectors.
     pub unroll_budget: u32,
     /// The workgroups from which it pays to have the device find out how many of them are needed.
     pub indirect_from: u32,
-    /// Of what it allocates.
+    /// The usage of the storage that the launcher allocates.
     pub usage: Usage,
-    /// How many it has been given.
+    /// The number of dispatches that the launcher has been given.
     pub dispatches: u64,
     pub explanation: Explanation,
     explained: FxHashMap<KernelKey, usize>,

@@ -10,8 +10,8 @@ type Entry<'a> = (&'a View, usize, usize);
 
 /// The places in each list of the pairs that may share a byte.
 ///
-/// Each view of a storage gets an interval, such that two can overlap only if their intervals do. Going through these in
-/// order, a view is compared only with those whose interval it starts in.
+/// Each view of a storage gets an interval, such that two can overlap only if their intervals do. Going through these
+/// in order, a view is compared only with those whose interval it starts in.
 pub(crate) fn overlapping_pairs<'a>(lists: [&'a [&'a View]; 2]) -> impl Iterator<Item = [usize; 2]> + 'a {
     let entries_of = |list: usize| (0..).zip(lists[list]).map(move |(place, &view)| (view, list, place));
     let mut entries: Vec<_> = entries_of(0).chain(entries_of(1)).filter(|(view, ..)| view.len() > 0).collect();
@@ -33,13 +33,14 @@ pub(crate) fn overlapping_pairs<'a>(lists: [&'a [&'a View]; 2]) -> impl Iterator
     })
 }
 
-/// The bytes that each view spans. Those of columns would all meet, so it is instead the bytes that each spans within a
-/// row, if these are less crowded. The first view's longest stride is taken for the length of a row.
+/// An interval for each view: the bytes that it spans. The spans of columns would all meet, so it is instead the bytes
+/// that each spans within a row, if these are less crowded. The first view's longest stride is taken for the length of
+/// a row.
 fn intervals(entries: &[Entry<'_>]) -> Vec<Range<i128>> {
     let patterns = || entries.iter().map(|(view, ..)| view.layout().byte_pattern(view.dtype().size()));
     let in_storage: Vec<_> = patterns().map(|pattern| pattern.span()).collect();
     let Some(row) = patterns().next().and_then(|first| first.longest_stride()) else { return in_storage };
-    // One that passes the end of a row may meet any other.
+    // A view that passes the end of a row may meet any other.
     let in_row =
         patterns().map(|pattern| pattern.modulo(row).span()).map(|span| if span.end > row { 0..row } else { span });
     std::cmp::min_by(in_storage, in_row.collect(), |a, b| crowding(a).total_cmp(&crowding(b)))

@@ -6,7 +6,7 @@ use crate::plan::Footprint;
 use crate::runtime::{Claim, ReadClaim, Runtime, Steps, Storage};
 use crate::types::{DType, Layout};
 
-/// Its shape has passed `layout::check_size`. Every element of a view that a kernel loads lies within its storage.
+/// A view's shape has passed `layout::check_size`. Every element of a view that a kernel loads lies within its storage.
 ///
 /// Clones share one allocation, so that [`is_held_only_by`](Self::is_held_only_by) can count them.
 #[derive(Clone)]
@@ -23,7 +23,8 @@ impl View {
         Self(Arc::new(Inner { storage, dtype, layout }))
     }
 
-    /// The operand of an `iota`. It has no memory, and its offsets count along an axis that has `axes_after` more after it.
+    /// The operand of an `iota`. It has no memory, and its offsets count along an axis that has `axes_after` more after
+    /// it.
     pub fn counting(runtime: &Arc<Runtime>, length: usize, axes_after: usize) -> Self {
         let layout = Layout::contiguous(&[length]).with_trailing_axes(axes_after);
         Self::new(Arc::new(Storage::placeholder(runtime, 0)), DType::U32, layout)
@@ -38,8 +39,8 @@ impl View {
         Self::new(Arc::clone(self.storage()), dtype, layout)
     }
 
-    /// As unsigned integers, so that all types of one size share a kernel that only moves or ranks their bits. Bools stay
-    /// bools, as any byte that is not zero must count as 1.
+    /// The view as unsigned integers, so that all types of one size share a kernel that only moves or ranks their bits.
+    /// Bools stay bools, as any byte that is not zero must count as 1.
     pub fn as_bits(&self) -> Self {
         let dtype = if self.dtype() == DType::Bool { DType::Bool } else { self.dtype().as_unsigned() };
         self.retyped(dtype, self.layout().clone())
@@ -73,7 +74,7 @@ impl View {
         Arc::ptr_eq(self.storage(), other.storage())
     }
 
-    /// To be held while a write to it is being queued, so that a read can tell whether it saw part of that.
+    /// A claim to hold while a write to the view is being queued, so that a read can tell whether it saw part of that.
     pub fn claim_for_write(&self, steps: Steps) -> Claim<'_> {
         self.storage().claim_for_write(self.layout(), self.dtype().size(), steps)
     }
@@ -82,13 +83,13 @@ impl View {
         self.storage().claim_for_read(self.layout(), self.dtype().size())
     }
 
-    /// Its part as an input in a space of `rank` axes.
+    /// The view's footprint as an input in a space of `rank` axes.
     pub fn footprint(&self, rank: usize) -> Footprint {
         let storage = self.storage();
         Footprint::new(self.layout(), rank, self.dtype().size(), Arc::as_ptr(storage).addr(), storage.capacity())
     }
 
-    /// Whether writing `output` element by element could change an element of this before it is read.
+    /// Whether writing `output` element by element could change an element of this view before it is read.
     pub fn is_clobbered_by(&self, output: &Self) -> bool {
         let is_in_place = self.shares_storage(output)
             && self.dtype().size() == output.dtype().size()
@@ -96,7 +97,7 @@ impl View {
         !is_in_place && self.overlaps(output)
     }
 
-    /// Whether the two may share a byte.
+    /// Whether the two views may share a byte.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.shares_storage(other)
             && self.layout().may_overlap(self.dtype().size(), other.layout(), other.dtype().size())
@@ -110,13 +111,13 @@ impl View {
         self.len() == 0 || span.start / page == (span.end - 1) / page
     }
 
-    /// Whether it is all of a storage, in row-major order.
+    /// Whether the view is all of a storage, in row-major order.
     pub fn is_whole_storage(&self) -> bool {
         let bytes = (self.len() as u64).checked_mul(self.dtype().size() as u64);
         self.layout().is_contiguous() && self.layout().offset == 0 && bytes == Some(self.storage().bytes)
     }
 
-    /// Whether `handles` clones of this are all that can reach its storage, or will need it again.
+    /// Whether `handles` clones of this view are all that can access its storage, or will need it again.
     pub fn is_held_only_by(&self, handles: usize) -> bool {
         Arc::strong_count(&self.0) == handles
             && Arc::strong_count(self.storage()) == 1

@@ -7,23 +7,23 @@ use crate::types::tuning::{FEWEST_ACROSS_TO_ITERATE, WORKGROUP_SIZE};
 /// The fraction bits of the reciprocal by which a thread finds its row: exact for every thread of a workgroup.
 pub(crate) const INVERSE_BITS: u32 = 2 * WORKGROUP_SIZE.ilog2();
 
-/// The runs of so many threads fill a cache line.
+/// The vectors of this many threads fill a cache line.
 const FEWEST_ACROSS: u64 = 8;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Grid {
     pub groups: [u32; 3],
-    /// The fields of the traversal's WGSL struct `Arguments`, in order. A test holds the names to it.
+    /// The fields of the traversal's WGSL struct `Arguments`, in order. A test checks the names against the WGSL.
     pub arguments: SmallVec<[(&'static str, u32); 7]>,
 }
 
 /// The rows of a space.
 #[derive(Clone, Copy)]
 pub(super) struct Rows {
-    /// In each.
+    /// The number of vectors in each row.
     pub vectors: u64,
     pub count: u64,
-    /// So many make one plane.
+    /// The number of rows in one plane.
     pub height: u64,
     /// Whether a plane's rows interleave in an input. If they are few, a workgroup then takes a stretch of each.
     pub interleave: bool,
@@ -38,7 +38,7 @@ pub(crate) struct Tiling {
 }
 
 impl Tiling {
-    /// For a piece of `len` elements, whose planes have this size.
+    /// The tiling of a piece of `len` elements, whose planes have the size `plane`.
     pub fn new(len: u64, plane: [u64; 2], tile: [u32; 2]) -> Self {
         let [across, down] = [0, 1].map(|axis| plane[axis].div_ceil(tile[axis].into()) as u32);
         Self { across, down, planes: (len / plane[0] / plane[1]) as u32 }
@@ -57,7 +57,7 @@ impl Grid {
         (height <= per_axis.into()).then(|| [groups.div_ceil(height) as u32, height as u32, 1])
     }
 
-    /// A 1D grid for `count` elements in so many runs, of which a thread does `turns`.
+    /// A 1D grid for `count` elements in so many vectors, of which a thread does `iterations`.
     pub fn flat(vectors: u64, iterations: u64, count: u64, per_axis: u32) -> Option<Self> {
         let groups = Self::line(vectors.div_ceil(iterations * u64::from(WORKGROUP_SIZE)), per_axis)?;
         Some(Self { groups, arguments: smallvec![("count", count as u32), ("iterations", iterations as u32)] })
@@ -68,7 +68,7 @@ impl Grid {
         u64::from(per_axis).pow(2) * u64::from(WORKGROUP_SIZE)
     }
 
-    /// A 3D grid in which a thread does at most `most_turns` runs of one row.
+    /// A 3D grid in which a thread does at most `most_iterations` vectors of one row.
     pub(super) fn rows(
         Rows { vectors, count: rows, height, interleave }: Rows,
         most_iterations: u64,

@@ -1,7 +1,7 @@
 //! The planner: pure arithmetic that turns layouts and limits into dispatches.
 //!
-//! A [`Space`] is an iteration over several operands. [`Space::pieces`] cuts it so that each operand stays within
-//! one binding, and [`Walk::choose`] gives each piece a traversal and a grid. [`Teams`] does that for a reduction.
+//! A [`Space`] is an iteration over several operands. [`Space::pieces`] cuts it so that each operand stays within one
+//! binding, and [`Walk::choose`] gives each piece a traversal and a grid. [`RowGroups`] does that for a reduction.
 
 mod grid;
 mod pieces;

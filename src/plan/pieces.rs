@@ -12,7 +12,7 @@ use super::space::{Footprint, Role, Space};
 
 /// The pieces of a space, made as they are asked for.
 pub(crate) struct Pieces<Rule> {
-    /// The last is the next, and needs no more cuts.
+    /// The spaces that are left. The last is the next piece, and needs no more cuts.
     stack: SmallVec<[Space; 1]>,
     rule: Rule,
 }
@@ -21,7 +21,7 @@ pub(crate) struct Pieces<Rule> {
 pub(crate) type Cut = (usize, u64);
 
 impl<Rule: Fn(&Space) -> Option<Cut>> Pieces<Rule> {
-    /// Whether at most one is left.
+    /// Whether at most one piece is left.
     pub fn is_single(&self) -> bool {
         self.stack.len() <= 1
     }
@@ -64,7 +64,7 @@ impl Space {
         pieces
     }
 
-    /// Where to cut so that the first part is closer to fitting its pages, if it does not yet.
+    /// Where to cut so that the first part is closer to fitting its pages. `None` if the space fits them already.
     pub fn page_cut(&self, page_bytes: u64) -> Option<Cut> {
         self.operands.iter().find_map(|operand| self.page_cut_for(operand, operand.page_length(page_bytes) as i64))
     }
@@ -95,7 +95,7 @@ impl Space {
         Some((axis, (room / stride.abs()) as u64 + 1))
     }
 
-    /// Where to cut if these axes have more than `most` indices. They have `len`.
+    /// Where to cut if `axes`, which have `len` indices together, have more than `most`.
     pub(super) fn cut_among(&self, mut axes: Range<usize>, len: u64, most: u64) -> Option<Cut> {
         if len <= most {
             return None;

@@ -1,4 +1,4 @@
-//! The rules by which a piece gets its traversal, its lanes and each operand's access.
+//! The rules by which a piece gets its traversal, its vector width and each operand's access.
 
 use smallvec::SmallVec;
 
@@ -17,16 +17,16 @@ pub(super) struct Planner<'a> {
     output: &'a Footprint,
     per_axis: u32,
     demand: Demand,
-    /// The lanes that it allows, as a power of two.
+    /// The vector width that the program's cost allows, rounded down to a power of two.
     affordable_width: u32,
-    /// The lanes that fill a word of the narrowest operand.
+    /// The number of elements that fill a word of the narrowest operand.
     min_width: u32,
     max_width: u32,
-    /// The bytes that an element moves, apart from broadcast ones.
+    /// The bytes that are loaded and stored for one element, apart from those of broadcast operands.
     streamed_bytes: u32,
-    /// Whether whole runs of the outputs can be bound, and all outputs lie alike.
+    /// Whether whole vectors of the outputs can be bound, and all outputs lie alike.
     vectors_writable: bool,
-    /// Whether its space stands for another with axes 0 and 1 as one.
+    /// Whether `space` was made from another by joining axes 0 and 1.
     is_folded: bool,
 }
 
@@ -34,7 +34,7 @@ impl<'a> Planner<'a> {
     pub fn new(space: &'a Space, demand: Demand, per_axis: u32) -> Self {
         let output = &space.operands[0];
         let affordable_width = 1 << demand.vector_width.ilog2();
-        // An input that stays put along the fastest axis has no runs.
+        // An input that stays put along the fastest axis is not loaded in vectors.
         let moves = |operand: &&Footprint| operand.is_output() || (operand.strides[0] != 0 && operand.has_memory());
         let moving = || space.operands.iter().filter(moves);
         let min_width = moving().map(|operand| 4 / operand.size).fold(1, u32::max);
@@ -63,8 +63,9 @@ impl<'a> Planner<'a> {
         planner
     }
 
-    /// A thread rewrites all of a run, so a second output in the storage must have no element in any run of the first.
-    /// They also share a binding, and so the size of its runs. The two lie alike, and do not overlap.
+    /// Whether `other`, in the same storage, lets `output` be stored in whole vectors. A thread rewrites all of a
+    /// vector, so a second output must have no element in any vector of the first. They also share a binding, and so
+    /// the size of its vectors. The two must lie alike, and not overlap.
     fn leaves_vectors_to(&self, output: &Footprint, other: &Footprint) -> bool {
         if !other.is_output() || std::ptr::eq(output, other) {
             return true;
@@ -80,14 +81,14 @@ impl<'a> Planner<'a> {
         other.size == output.size && (fills_its_vectors || own.end() < others.start() || others.end() < own.start())
     }
 
-    /// Whether each of its rows starts as far into a run as the output's does.
+    /// Whether each of the operand's rows starts as far into a vector as the output's does.
     fn in_step(&self, operand: &Footprint, vector_width: u32) -> bool {
         let alike = |own: i64, other: i64| (own - other) % i64::from(vector_width) == 0;
         alike(operand.offset, self.output.offset)
             && operand.strides.iter().zip(&self.output.strides).skip(1).all(|(&own, &other)| alike(own, other))
     }
 
-    /// Whether all of the output's rows start equally far into a run.
+    /// How far into a vector the output's rows start, if that is the same for all of them.
     fn phase(&self, vector_width: u32) -> Option<u64> {
         let vector_width = i64::from(vector_width);
         self.output.strides[1..]
@@ -122,13 +123,14 @@ impl<'a> Planner<'a> {
         self.streamed_bytes <= LIGHT_BYTES
     }
 
-    /// Twice the usual lanes if it is light, so that they share the work of finding their row.
+    /// The usual vector width, doubled if [`is_light`](Self::is_light), so that more elements share the work of finding
+    /// their row.
     fn width_for_rows(&self) -> u32 {
         let doubled = (2 * self.max_width).min(self.affordable_width).min(BYTES_PER_THREAD);
         if self.is_light() { doubled.max(self.max_width) } else { self.max_width }
     }
 
-    /// The runs for each thread: as many as still keep a GPU busy.
+    /// The number of vectors for each thread: as many as still keep a GPU busy.
     fn iterations(&self, &Walk { vector_width, iterates, .. }: &Walk) -> u64 {
         let busy = BUSY_THREADS.min(u64::from(self.per_axis) * u64::from(WORKGROUP_SIZE));
         let possible = self.space.len() / (u64::from(vector_width) * busy);
@@ -147,7 +149,7 @@ impl<'a> Planner<'a> {
                 _ if in_vectors && operand.strides == self.output.strides => self.vector_access(operand, vector_width),
                 _ if is_constant(operand) => Access::Repeated,
                 0 if meets_two_rows_at_most => Access::OnePerRow,
-                // In short rows most runs take two loads, which only narrow elements repay.
+                // In short rows most vectors take two loads, which only narrow elements repay.
                 1 if meets_two_rows_at_most && (operand.size < 4 || row_length >= LONG_ROW) => Access::VectorPerRow,
                 _ => Access::Scattered,
             }
@@ -168,7 +170,7 @@ impl<'a> Planner<'a> {
         if self.space.rank() < 2 || self.output.strides[0] != 1 || !self.vectors_writable {
             return None;
         }
-        // With fewer lanes than a vector, the flat walk is faster.
+        // With fewer than four elements a thread, the flat walk is faster.
         let floor = self.max_width.min(VEC4_WIDTH).max(self.min_width);
         let most = if self.is_folded { self.width_for_rows() } else { self.max_width };
         let mut choices =
@@ -187,15 +189,16 @@ impl<'a> Planner<'a> {
         let extents = &self.space.extents;
         let vectors =
             (self.phase(vector_width).unwrap_or((vector_width - 1).into()) + extents[0]).div_ceil(vector_width.into());
-        // Rows that interleave in an input, as the planes of RGB pixels do, are read once if a workgroup takes them all.
+        // Rows that interleave in an input, as the planes of RGB pixels do, are read once if a workgroup takes them
+        // all.
         let interleave = self.space.operands.iter().any(|operand| crosswise_axis(operand) == Some(1));
         let rows = Rows { vectors, count: self.space.len() / extents[0], height: extents[1], interleave };
         let grid = Grid::rows(rows, self.iterations(&walk), self.per_axis)?;
         Some((walk, grid))
     }
 
-    /// For rows so short that a run holds several whole ones. Every run then has the same pattern, and no lane needs
-    /// an address of its own.
+    /// The walk for rows so short that a vector holds several whole ones. Every vector then has the same pattern, and
+    /// no element needs an address of its own.
     pub fn folded_rows(&self) -> Option<(Walk, Grid)> {
         let row_length = self.space.extents[0];
         if self.space.rank() < 2
@@ -230,7 +233,7 @@ impl<'a> Planner<'a> {
         (starts_on_a_row && walk.access[0] == Access::Aligned).then_some((walk, grid))
     }
 
-    /// One thread rewrites all of a run, so no two rows of the output may meet in one.
+    /// One thread rewrites all of a vector, so no two rows of the output may meet in one.
     fn rows_share_no_vector(&self, vector_width: u32) -> bool {
         let row_length = self.space.extents[0];
         let claimed = match self.phase(vector_width) {
@@ -243,7 +246,7 @@ impl<'a> Planner<'a> {
         self.output.strides.iter().zip(&self.space.extents).skip(1).try_fold(claimed, widen).is_some()
     }
 
-    /// Also gives the axis that must become axis 1.
+    /// The tiled walk, if it suits the space, with the axis that must become axis 1.
     pub fn tiles(&self) -> Option<(usize, Walk, Grid)> {
         let extents = &self.space.extents;
         let far_enough = |&axis: &usize| extents[..axis].iter().product::<u64>() >= TILE_FROM;

@@ -1,8 +1,8 @@
-//! How the threads of a reduction share its terms. `wgsl/reductions/teams.wgsl` follows the plan.
+//! How the threads of a reduction share its terms. `wgsl/reductions/row_groups.wgsl` follows the plan.
 //!
 //! The space has the reduced axes first, and then the kept ones. Its first operand is the result, whose strides along
-//! the reduced axes are 0. The threads that work on one result are a team. Below, each letter is a team, each digit one
-//! of its threads, and memory runs to the right.
+//! the reduced axes are 0. The threads that work on one result are a row group, whether its terms lie in memory as a
+//! row or as a column. Below, each letter is a row group, each digit one of its threads, and memory runs to the right.
 //!
 //! ```text
 //! rows: a reduced axis is fastest        columns: a kept axis is fastest
@@ -12,10 +12,10 @@
 //!                                          a0 b0 c0 d0
 //! ```
 //!
-//! A thread loads a few neighbours at once, its lanes. In rows they are terms of one result, and in columns each belongs
-//! to a result of its own. Such a load is a run, and the results that it serves are a slot. A team has at most a
-//! workgroup's threads. Where that is too few, the terms are cut into parts, each part's team leaves a record, and a
-//! second kernel merges those.
+//! A thread loads a few neighbouring elements at once, as a vector. In rows they are terms of one result, and in
+//! columns each belongs to a result of its own. The results that a vector serves are a slot. A row group has at most a
+//! workgroup's threads. Where that is too few, the terms are cut into parts, each part's row group writes a partial
+//! result, and a second kernel merges those.
 
 use std::cmp::Reverse;
 
@@ -28,7 +28,7 @@ use crate::types::tuning::{
     VECTORS_AT_ONCE, WORKGROUP_SIZE,
 };
 
-/// A tally takes terms four at a time.
+/// An accumulator takes terms four at a time.
 pub(crate) const TERMS_AT_ONCE: u32 = 4;
 
 /// A space whose axes below `term_axes` are reduced. There is at least one of those.
@@ -38,12 +38,12 @@ pub(crate) struct Terms {
     pub term_axes: usize,
 }
 
-/// What one thread may be given.
+/// The limits on the work that one thread may be given.
 #[derive(Clone, Copy)]
 pub(crate) struct ThreadBudget {
-    /// Terms on one turn of its loop, as each is a copy of the code.
+    /// The most terms in one iteration of the thread's loop, as each is a copy of the code.
     pub copies: u32,
-    /// Mesa's cap on loops bounds the first of these, and the size of a tally's words the second.
+    /// Mesa's cap on loops bounds `terms_in_all`, and the size of an accumulator's words bounds `terms_for_result`.
     pub terms_in_all: u32,
     pub terms_for_result: u32,
     /// The terms for one result past which more threads should share them, where a workgroup has those.
@@ -53,16 +53,17 @@ pub(crate) struct ThreadBudget {
 /// The part of a plan that decides a kernel's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ReduceConfig {
-    /// At least one of these is 1.
+    /// The elements of a vector along the first reduced axis, and along the first kept one. At least one of these is 1.
     pub term_width: u32,
     pub result_width: u32,
-    /// The runs that a thread loads on one turn. They have a multiple of [`TERMS_AT_ONCE`] terms for each result.
+    /// The vectors that a thread loads in one iteration. They have a multiple of [`TERMS_AT_ONCE`] terms for each
+    /// result.
     pub vectors_at_once: u32,
     pub is_cooperative: bool,
     pub is_one_row: bool,
 }
 
-/// It is chosen once for a reduction, and serves each piece.
+/// The size and arrangement of a reduction's row groups. They are chosen once, and serve each piece.
 #[derive(Clone, Copy)]
 pub(crate) struct RowGroups {
     pub config: ReduceConfig,
@@ -70,7 +71,7 @@ pub(crate) struct RowGroups {
     threads_each: u64,
     per_workgroup: u64,
     are_compact: bool,
-    /// The most that a team takes.
+    /// The most vectors that a row group takes.
     pub vectors_in_part: u64,
 }
 
@@ -105,13 +106,13 @@ fn largest_input(space: &Space) -> usize {
 }
 
 impl ReduceConfig {
-    /// With as many lanes and runs as `copies` of the code allow, and as yet no sharers.
+    /// The widest vectors, and the most at once, that `copies` of the code allow, for row groups of one thread.
     fn widest(&Terms { ref space, term_axes }: &Terms, main_input: &Footprint, in_rows: bool, copies: u32) -> Self {
         let copies = 1 << copies.max(TERMS_AT_ONCE).ilog2();
         let vector_width = width_along(space, if in_rows { 0 } else { term_axes }, main_input).min(copies);
         let (term_width, result_width) = match vector_width {
             _ if in_rows => (vector_width, 1),
-            // Each lane needs a tally of its own, and a thread's registers hold only a few.
+            // Each element needs an accumulator of its own, and a thread's registers hold only a few.
             VEC4_WIDTH.. if copies >= VEC4_WIDTH * TERMS_AT_ONCE => (1, VEC4_WIDTH),
             _ => (1, 1),
         };
@@ -120,7 +121,7 @@ impl ReduceConfig {
         Self { term_width, result_width, vectors_at_once, is_cooperative: false, is_one_row: term_axes == 1 }
     }
 
-    /// For a thread with only so many runs: takes fewer at once, until no more than a fifth lie past its last.
+    /// Loads fewer vectors at once, until no more than a fifth lie past the last of a thread that has only `vectors`.
     fn fit_to(&mut self, vectors: u64) {
         while self.vectors_at_once > TERMS_AT_ONCE.div_ceil(self.term_width)
             && 4 * vectors.next_multiple_of(self.vectors_at_once.into()) > 5 * vectors
@@ -131,7 +132,7 @@ impl ReduceConfig {
 }
 
 impl RowGroups {
-    /// For pieces of at most `piece_length` terms in all.
+    /// Chooses the row groups for pieces of at most `piece_length` terms in all.
     pub fn choose(terms @ &Terms { ref space, term_axes }: &Terms, budget: ThreadBudget, piece_length: u64) -> Self {
         let main_input = &space.operands[largest_input(space)];
         let pace =
@@ -168,7 +169,7 @@ impl RowGroups {
         row_groups
     }
 
-    /// For the kernel that merges the records of each result's parts, which lie along axis 0.
+    /// The row groups of the kernel that merges each result's partial results, which lie along axis 0.
     pub fn for_partials(partials: &Space) -> Self {
         let (parts, size) = (partials.extents[0], u64::from(WORKGROUP_SIZE));
         let threads_each = parts.div_ceil(VECTORS_AT_ONCE.into()).next_power_of_two().min(size);
@@ -189,7 +190,7 @@ impl RowGroups {
         }
     }
 
-    /// The runs of one result, and the slots, as `(along the first axis, in all)`.
+    /// The number of vectors of one result, and the number of slots, each as `(along the first axis, in all)`.
     fn counts(&self, space: &Space) -> [(u64, u64); 2] {
         let (terms, results) = space.extents.split_at(self.term_axes);
         [(terms, self.config.term_width), (results, self.config.result_width)].map(|(extents, vector_width)| {
@@ -210,7 +211,7 @@ impl RowGroups {
         space.extents[self.term_axes..].iter().product()
     }
 
-    /// So many results never take more than one workgroup for each part.
+    /// The number of row groups in a workgroup. So many results never take more than one workgroup for each part.
     pub fn per_workgroup(&self) -> u64 {
         self.per_workgroup
     }
@@ -223,7 +224,7 @@ impl RowGroups {
         self.vectors(space).div_ceil(self.vectors_in_part)
     }
 
-    /// How a run reaches each operand of a piece.
+    /// How a thread accesses each operand of a piece.
     pub fn access(&self, piece: &Space) -> SmallVec<[Access; 8]> {
         let ReduceConfig { term_width, result_width, .. } = self.config;
         let (vector_width, axis) =
@@ -235,7 +236,7 @@ impl RowGroups {
         };
         let access = |operand: &Footprint| match operand.strides[axis] {
             _ if vector_width == 1 => Access::Scattered,
-            // An output with an element for each term is stored by runs, if no run passes the end of a row.
+            // An output with an element for each term is stored by vectors, if no vector passes the end of a row.
             1 if operand.is_output()
                 && axis == 0
                 && piece.extents[0].is_multiple_of(vector_width as u64)
@@ -291,7 +292,7 @@ impl RowGroups {
         let by_vectors = || {
             let (axis, at) =
                 space.cut_among(0..self.term_axes, self.vectors(space), most_parts * self.vectors_in_part)?;
-            // Along axis 0, `at` counts runs.
+            // Along axis 0, `at` counts vectors.
             let vectors_fit = 1 << (most_parts * self.vectors_in_part).ilog2();
             Some((axis, if axis == 0 { vectors_fit * u64::from(self.config.term_width) } else { at }))
         };
@@ -299,7 +300,7 @@ impl RowGroups {
     }
 }
 
-/// The neighbours along an axis that a thread loads at once: 1, or from a vector's lanes up.
+/// The number of neighbours along an axis that a thread loads at once: 1, or at least four.
 fn width_along(space: &Space, axis: usize, main_input: &Footprint) -> u32 {
     let extent = space.extents[axis];
     if main_input.strides[axis].abs() > 1 || extent < 3 || (axis > 0 && extent < 16 && !extent.is_multiple_of(4)) {

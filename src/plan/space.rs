@@ -8,7 +8,7 @@ use crate::types::Layout;
 
 pub(crate) type Extents = SmallVec<[u64; 4]>;
 
-/// The longest run: four lanes of eight bytes.
+/// The bytes in the longest vector: four elements of eight bytes.
 pub(super) const VECTOR_BYTES: u64 = 32;
 
 /// One tensor's part in a [`Space`]. The offset and strides count elements.
@@ -18,7 +18,7 @@ pub(crate) struct Footprint {
     pub size: u32,
     pub offset: i64,
     pub strides: SmallVec<[i64; 4]>,
-    /// Equal for operands in the same storage.
+    /// An id that is equal for operands in the same storage.
     pub storage: usize,
     /// Bytes that can be bound in that storage.
     pub capacity: u64,
@@ -30,16 +30,16 @@ pub(crate) struct Footprint {
 pub(crate) enum Role {
     Input,
     Output,
-    /// An input that is read in a pass for each page that it reaches. It may lie across a boundary, within the length
+    /// An input that is read in one pass for each page that it spans. It may lie across a boundary, within the length
     /// of a page.
     Paged,
-    /// An input from whose offsets a step reaches further, within the same page.
+    /// An input to whose offsets a step adds an index before it loads, within the same page.
     Table,
     /// An input that has no memory and no binding. Its offsets are its values.
     Index,
 }
 
-/// The binding that an operand is reached through.
+/// The binding through which a kernel accesses an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Placement {
     pub binding: u8,
@@ -74,7 +74,7 @@ impl Footprint {
         self.role != Role::Index
     }
 
-    /// From the lowest element that it reaches to one past the highest.
+    /// The operand's offsets, from the lowest to one past the highest.
     pub fn span(&self, extents: &[u64]) -> Range<i64> {
         self.strides.iter().zip(extents).fold(self.offset..self.offset + 1, |span, (&stride, &extent)| {
             let distance = stride * (extent as i64 - 1);
@@ -82,17 +82,17 @@ impl Footprint {
         })
     }
 
-    /// The binding-sized page of its storage that holds its first element.
+    /// The binding-sized page of the storage that holds the operand's first element.
     pub fn page(&self, page_bytes: u64) -> u64 {
         self.offset as u64 * u64::from(self.size) / page_bytes
     }
 
-    /// Its offset within that page.
+    /// The offset of the operand's first element within its page.
     pub fn start(&self, page_bytes: u64) -> u32 {
         (self.offset as u64 % self.page_length(page_bytes)) as u32
     }
 
-    /// The elements in a page. Without memory, those are as many as a kernel's offsets can count.
+    /// The number of elements in a page. For an operand without memory, it is as many as a kernel's offsets can count.
     pub fn page_length(&self, page_bytes: u64) -> u64 {
         if self.has_memory() { page_bytes / u64::from(self.size) } else { 1 << 32 }
     }
@@ -123,7 +123,7 @@ impl Space {
         self.pad_to_rank(1);
     }
 
-    /// Removes the axes of length 1, and reverses those along which this operand's offsets fall.
+    /// Removes the axes of length 1, and reverses those along which the offsets of operand `reference` fall.
     #[inline]
     pub fn drop_still_axes_and_rise_with(&mut self, reference: usize) {
         for axis in (0..self.rank()).rev() {
@@ -165,7 +165,8 @@ impl Space {
         }
     }
 
-    /// Whether every run that holds an element of an operand can be bound. A caller's buffer may end in the middle of one.
+    /// Whether every vector that holds an element of an operand can be bound. A caller's buffer may end in the middle
+    /// of one.
     pub fn has_whole_vectors(&self, operand: &Footprint) -> bool {
         let end = match operand.role {
             Role::Table => operand.capacity,

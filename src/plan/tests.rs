@@ -19,7 +19,7 @@ struct Arrangement {
     size: u32,
     offset: i64,
     first_stride: i64,
-    /// From the fastest axis. Those that a space lacks are passed over.
+    /// The axes, from the fastest. Any that a space lacks are passed over.
     order: Vec<usize>,
     axes: [AxisArrangement; MOST_AXES],
 }
@@ -114,7 +114,7 @@ fn offsets(space: &Space, mut number: u64) -> Vec<i64> {
 
 const AMPLE: Demand = Demand { vector_width: 16, cost: 100 };
 
-/// Checks that a piece fits its bindings and that its grid has a lane for each element, and gives it as it is walked.
+/// Checks that a piece fits its bindings and that its grid covers every element, and gives the piece as it is walked.
 fn walked(mut space: Space, page_bytes: u64, per_axis: u32) -> Result<Space, TestCaseError> {
     let (walk, grid) = Walk::choose(&mut space, AMPLE, per_axis).ok_or(TestCaseError::fail("a piece has no grid"))?;
     let iterations =

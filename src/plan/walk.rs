@@ -30,31 +30,32 @@ impl fmt::Display for Traversal {
     }
 }
 
-/// How a thread reaches one operand's elements for its lanes.
+/// How a thread loads or stores its elements of one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Access {
     /// Neighbours that fill aligned words: vector loads and stores.
     Aligned,
-    /// Neighbours at any alignment: loads of what covers them, and a shift. As an output, aligned words whose ends other rows may share.
+    /// Neighbours at any alignment: loads of what covers them, and a shift. As an output, aligned words whose ends
+    /// other rows may share.
     Shifted,
-    /// One element for every lane.
+    /// One value for all of a thread's elements.
     Repeated,
-    /// An address for each lane.
+    /// An address for each element.
     Scattered,
-    /// Through a tile in workgroup memory.
+    /// Elements that pass through a tile in workgroup memory.
     Staged,
-    /// In the flat walk, neighbours within each row. A run that passes the end of one has the rest from the next.
+    /// In the flat walk, neighbours within each row. A vector that passes the end of one has the rest from the next.
     VectorPerRow,
-    /// In the flat walk, one element for each row, of which a run meets one or two.
+    /// In the flat walk, one value for each row, of which a vector meets one or two.
     OnePerRow,
-    /// In folded rows, neighbours that each serve all the lanes of one short row: `a a b b c c d d`.
+    /// In folded rows, neighbours that each serve all the elements of one short row: `a a b b c c d d`.
     Stretched,
     /// In folded rows, the same short row again and again: `a b a b a b a b`.
     Cycled,
 }
 
 impl Access {
-    /// Whether a run takes the operand from one row or two.
+    /// Whether a vector takes the operand from one row or two.
     pub fn goes_by_rows(self) -> bool {
         matches!(self, Self::VectorPerRow | Self::OnePerRow)
     }
@@ -63,9 +64,9 @@ impl Access {
 /// What the planner needs to know of a program.
 #[derive(Clone, Copy)]
 pub(crate) struct Demand {
-    /// The most that it can afford, as each is a copy of its code.
+    /// The widest vector that the program can afford, as each element is a copy of its code.
     pub vector_width: u32,
-    /// Of one element; at least 1.
+    /// The cost of one element; at least 1.
     pub cost: u32,
 }
 
@@ -73,17 +74,17 @@ pub(crate) struct Demand {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Walk {
     pub traversal: Traversal,
-    /// Elements for each thread.
+    /// The number of elements that a thread computes at once.
     pub vector_width: u32,
     pub access: SmallVec<[Access; 8]>,
-    /// In a 3D grid whose runs each hold several short rows, their length. Axes 0 and 1 are then walked as one.
+    /// In a 3D grid whose vectors each hold several short rows, their length. Axes 0 and 1 are then walked as one.
     pub fold: Option<u32>,
-    /// Whether a thread may do several runs in a loop. That pays where instructions are the limit. Where memory is, the
-    /// loop would make a run's loads wait for those that come before it.
+    /// Whether a thread may do several vectors in a loop. That pays where instructions are the limit. Where memory is,
+    /// the loop would make a vector's loads wait for those that come before it.
     pub iterates: bool,
 }
 
-/// Lanes whose addresses are worked out together: as many as a vector holds.
+/// The number of elements whose addresses are worked out together: as many as a `vec4u` holds.
 pub(crate) const VEC4_WIDTH: u32 = 4;
 pub(super) const TILE_CELLS: u32 = WORKGROUP_SIZE * VEC4_WIDTH;
 pub(super) const NARROWEST_TILE: u32 = 8;
@@ -91,8 +92,8 @@ pub(super) const NARROWEST_TILE: u32 = 8;
 pub(crate) const TILE_SLOTS: u32 = TILE_CELLS + TILE_CELLS / NARROWEST_TILE;
 
 impl Walk {
-    /// The most elements for which [`Walk::choose`] always finds a grid. A run that starts before the first
-    /// element may need one thread more.
+    /// The most elements for which [`Walk::choose`] always finds a grid. A vector that starts before the first element
+    /// may need one thread more.
     pub fn most_elements(per_axis: u32) -> u64 {
         Grid::most_threads(per_axis) - 1
     }

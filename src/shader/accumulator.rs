@@ -1,5 +1,5 @@
-//! What a reduction does with its terms, apart from how memory is walked: which file of `wgsl/reductions/tallies` it
-//! takes, and how values get in and out of that.
+//! What a reduction does with its terms, apart from how memory is walked: which file of `wgsl/reductions/accumulators`
+//! it takes, and how values get in and out of that.
 
 use super::WORKGROUP_BYTES;
 use super::numbers::{Chain, cast, convert, register};
@@ -14,17 +14,17 @@ pub const MOST_TERMS: u64 = 1 << 40;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Accumulator {
     pub op: ReduceOp,
-    /// Of the terms, which are real.
+    /// The type of the terms, which are real.
     pub dtype: DType,
 }
 
-/// One file of `wgsl/reductions/tallies`.
+/// One file of `wgsl/reductions/accumulators`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Method {
-    /// Its functions start with this, and its structs with `type_name`.
+    /// The file's functions start with `name`, and its structs with `type_name`.
     pub name: &'static str,
     pub type_name: &'static str,
-    /// The size of its tally. A test holds it to the WGSL.
+    /// The size of the WGSL accumulator. A test checks it against the WGSL.
     bytes: usize,
     /// Roughly the instructions for each term.
     cost: u32,
@@ -43,7 +43,7 @@ impl Accumulator {
         Method { name, type_name, bytes, cost }
     }
 
-    /// Those that one kernel needs for these tallies. Its `Tally` has a field for each.
+    /// The methods that one kernel needs for these accumulators. Its WGSL `Accumulator` has a field for each.
     pub(super) fn methods(accumulators: &[Self]) -> Vec<Method> {
         let mut methods: Vec<_> = accumulators.iter().map(|accumulator| accumulator.method()).collect();
         methods.sort_by_key(|method| method.name);
@@ -51,13 +51,13 @@ impl Accumulator {
         methods
     }
 
-    /// Whether a workgroup has the memory for one kernel to do them all.
+    /// Whether a workgroup has the memory for one kernel to hold all these accumulators.
     pub fn fit_together(accumulators: &[Self]) -> bool {
         let bytes: usize = Self::methods(accumulators).iter().map(|method| method.bytes).sum();
         bytes as u64 * u64::from(WORKGROUP_SIZE) <= WORKGROUP_BYTES
     }
 
-    /// The size of a record, which holds the tally of some of a result's terms.
+    /// The size of a partial result, which holds the accumulator of some of a result's terms.
     pub fn partial_bytes(self) -> usize {
         self.method().bytes
     }
@@ -70,7 +70,7 @@ impl Accumulator {
         self.op.result_for(self.dtype)
     }
 
-    /// The last of the `Arguments` of `teams.wgsl` before the scalars, for results of `count` terms.
+    /// The last of the `Arguments` of `row_groups.wgsl` before the scalars, for results of `count` terms.
     pub fn arguments(place_high: u32, continues: bool, count: u64) -> [(&'static str, u32); 7] {
         // 1 / count lies in [2^-places, 2^(1 - places)), and is rounded to 64 bits.
         let places = count.next_power_of_two().ilog2();
@@ -86,7 +86,7 @@ impl Accumulator {
         ]
     }
 
-    /// The type in which it takes a term's value.
+    /// The type in which the accumulator takes a term's value.
     pub(super) fn value_type(self) -> DType {
         match self.dtype {
             DType::F16 | DType::BF16 => DType::F32,
@@ -95,13 +95,13 @@ impl Accumulator {
         }
     }
 
-    /// The WGSL of its `Traits`.
+    /// The WGSL of the accumulator's `Traits`.
     pub(super) fn traits(self) -> String {
         let (is_wide, is_mean) = (self.value_type().size() == 8, self.op == ReduceOp::Mean);
         format!("Traits({is_wide}, {}, {is_mean}, {})", self.dtype.is_half(), self.dtype.is_signed_integer())
     }
 
-    /// From an operand of any type to a term's value.
+    /// The functions that turn an operand of any type into a term's value.
     pub(super) fn entering(self, operand: DType) -> Chain {
         let mut chain = [convert(operand, self.dtype), convert(self.dtype, self.value_type())].concat();
         if !self.op.adds() {
@@ -115,7 +115,7 @@ impl Accumulator {
         chain
     }
 
-    /// From what `conclude` gives to the result.
+    /// The functions that turn what `finalise` gives into the result.
     pub(super) fn leaving(self) -> Chain {
         let mut chain = Chain::new();
         if self.result_type().size() < 8 {
@@ -131,7 +131,8 @@ impl Accumulator {
         chain
     }
 
-    /// For the lowest term, the function that reverses the order of values. It is its own inverse.
+    /// The function that reverses the order of values, if the reduction looks for the lowest term. It is its own
+    /// inverse.
     fn reversal(self) -> Option<String> {
         let value = self.value_type();
         matches!(self.op, ReduceOp::Min | ReduceOp::ArgMin | ReduceOp::All).then(|| match self.dtype.kind() {

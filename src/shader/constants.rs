@@ -11,7 +11,7 @@ pub const MOST_AXES: usize = MAX_RANK + 1;
 pub const SORT_TILE: u32 = VEC4_WIDTH * WORKGROUP_SIZE;
 const SORT_TILE_BITS: u32 = SORT_TILE.ilog2();
 
-/// The boxes whose reach a thread tests together: one for each bit of a word.
+/// The number of bounding boxes that a thread tests together: one for each bit of a word.
 pub const CANDIDATES_AT_ONCE: u32 = u32::BITS;
 
 /// The receipts that the progress kernel collects, a thread for each.
@@ -47,7 +47,7 @@ named_enum! {
     }
 }
 
-/// Their WGSL declarations.
+/// The WGSL declarations of the shared constants.
 pub(super) fn wgsl() -> String {
     let mut text = String::new();
     macro_rules! declare {

@@ -52,7 +52,7 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/boxes/nms/rivals.wgsl"),
 ];
 
-/// Fails if a name is declared twice.
+/// The library's declarations. Fails if a name is declared twice.
 pub(super) fn library() -> Result<&'static Declarations<'static>, String> {
     static CONSTANTS: LazyLock<String> = LazyLock::new(constants::wgsl);
     static LIBRARY: LazyLock<Result<Declarations<'_>, String>> =

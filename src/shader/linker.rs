@@ -1,7 +1,7 @@
 //! WGSL has no imports, so this is its linker: a kernel gets the declarations that it names, and no others.
 //!
-//! It reads by lines. A declaration ends at an unindented line that ends in `}` or `;`, and the comment directly above
-//! it is a part of it. It chooses among declarations, and never changes one.
+//! The linker reads by lines. A declaration ends at an unindented line that ends in `}` or `;`, and the comment
+//! directly above it is a part of it. The linker chooses among declarations, and never changes one.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -1,4 +1,4 @@
-//! Glue that declares storage bindings and moves words and elements through them.
+//! Generates the code that declares storage bindings and moves words and elements through them.
 
 use super::numbers::{apply, wgsl_type, wrap};
 use crate::types::DType;
@@ -15,12 +15,12 @@ pub(super) enum Unit {
 impl Unit {
     pub const WORD: Self = Self::Words(1);
 
-    /// For storing elements one by one.
+    /// The unit for storing elements one by one.
     pub fn for_stores_of(dtype: DType) -> Self {
         if dtype.size() < 4 { Self::Atomic } else { Self::WORD }
     }
 
-    /// For moving aligned runs of this many lanes.
+    /// The unit for moving aligned vectors of this width.
     pub fn for_vectors_of(dtype: DType, vector_width: u32) -> Self {
         Self::Words((vector_width * dtype.size() as u32 / 4).min(4))
     }
@@ -36,14 +36,14 @@ impl Unit {
 
 pub(super) struct Binding {
     pub name: String,
-    /// Among the storage bindings, from 0. Its number is one more, as `params` comes first.
+    /// The place among the storage bindings, from 0. The binding's number is one more, as `params` comes first.
     pub place: usize,
     pub unit: Unit,
     pub is_writable: bool,
 }
 
 impl Binding {
-    /// Declares the array, `<name>_unit(index)` and `<name>_word(index)`. Lanes past the edge of a tensor are loaded
+    /// Declares the array, `<name>_unit(index)` and `<name>_word(index)`. Elements past the edge of a tensor are loaded
     /// and then ignored, so loads are kept within the binding here, whatever the backend would do.
     pub fn declare(&self, text: &mut String) {
         let Self { name, place, unit, is_writable } = self;
@@ -102,7 +102,7 @@ impl Binding {
     }
 }
 
-/// Lane `lane` of a run that is held in `words`.
+/// Element number `element` of a vector that is held in `words`.
 pub(super) fn unpack(dtype: DType, words: &[String], element: usize) -> String {
     let byte = element * dtype.size();
     match (dtype.size(), byte % 4) {
@@ -112,7 +112,7 @@ pub(super) fn unpack(dtype: DType, words: &[String], element: usize) -> String {
     }
 }
 
-/// The words of a run.
+/// The words of a vector.
 pub(super) fn pack(dtype: DType, elements: &[String]) -> Vec<String> {
     match dtype.size() {
         8 => elements.iter().flat_map(|element| [format!("{element}.x"), format!("{element}.y")]).collect(),

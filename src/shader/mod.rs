@@ -1,4 +1,4 @@
-//! Turns a small hashable key into WGSL, with no device. The arithmetic is in `wgsl/`; this layer writes the glue
+//! Turns a small hashable key into WGSL, with no device. The arithmetic is in `wgsl/`; this layer generates the code
 //! around it and links the two.
 
 /// Appends a formatted line to a `String`.

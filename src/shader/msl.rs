@@ -4,14 +4,14 @@ use naga::back::msl;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-/// Accepts standard WGSL, and no extension.
+/// A validator that accepts standard WGSL, and no extension.
 pub fn validator() -> Validator {
     // naga 30 counts `pack2x16float` and its inverse as optional. naga 31 does not, and lacks this flag.
     let packing = Capabilities::from_name("SHADER_FLOAT16_IN_FLOAT32");
     Validator::new(ValidationFlags::all(), packing.unwrap_or(Capabilities::empty()))
 }
 
-/// Fails with naga's message.
+/// Translates a kernel, or fails with naga's message.
 pub fn translate(wgsl: &str) -> Result<String, String> {
     let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| error.emit_to_string(wgsl))?;
     let info = validator().validate(&module).map_err(|error| error.emit_to_string(wgsl))?;

@@ -30,7 +30,7 @@ pub fn wrap(dtype: DType) -> Chain {
     (dtype.size() < 4).then(|| format!("{name}_wrap")).into_iter().collect()
 }
 
-/// Rust's `as`. A NaN that changes type becomes the positive quiet one.
+/// The functions that do Rust's `as`. A NaN that changes type becomes the positive quiet one.
 pub fn cast(from: DType, to: DType) -> Chain {
     let mut chain = convert(from, to);
     if from != to && from.kind() == Kind::Float && matches!(to, DType::F32 | DType::F64 | DType::C64) {
@@ -69,10 +69,10 @@ pub fn select(dtype: DType) -> &'static str {
     if dtype.size() == 8 { "u64_select" } else { "u32_select" }
 }
 
-/// A function of `quads.wgsl`, which does for four lanes what another does for one.
+/// A function of `quads.wgsl`, which does for four elements what another does for one.
 pub struct QuadForm {
     pub name: String,
-    /// Whether it takes each operand as a `Quad`, and not as a bare vector.
+    /// Whether the function takes each operand as a `Quad`, and not as a bare `vec4u`.
     pub takes_bounds: bool,
     pub gives_bounds: bool,
 }
@@ -83,10 +83,10 @@ pub fn quad_form(function: &str) -> Option<QuadForm> {
     Some(QuadForm { name, takes_bounds: header.contains(": Quad"), gives_bounds: header.contains("-> Quad") })
 }
 
-/// Whether a step has one copy of its long code for four lanes.
+/// Whether a step has one copy of its long code for four elements.
 pub fn shares_code_in_quads(op: Op, dtype: DType) -> bool {
     use {BinaryOp::*, UnaryOp::Sqrt};
-    // Planning asks this for every dispatch, which leaves no time to look for names. A test holds it to the WGSL.
+    // Planning asks this for every dispatch, which leaves no time to look for names. A test checks it against the WGSL.
     matches!(op, Op::Binary(Add | Sub | Mul | Div) | Op::Unary(Sqrt))
         && matches!(dtype, DType::F32 | DType::F16 | DType::BF16)
 }
@@ -94,13 +94,13 @@ pub fn shares_code_in_quads(op: Op, dtype: DType) -> bool {
 /// How to do one operation: convert each operand, call a function, convert its result.
 pub struct Recipe {
     pub before: Vec<Chain>,
-    /// A cast is only its conversion.
+    /// The function to call. A cast has none, as it is only its conversion.
     pub function: Option<String>,
     pub after: Chain,
 }
 
-/// For operands of any types, which are cast to `dtype`. Beside `f16` or `bf16`, an operand that is `f32` already is a
-/// scalar that keeps its precision. Fails if the library lacks the function.
+/// The recipe for `op` on operands of any types, which are cast to `dtype`. Beside `f16` or `bf16`, an operand that is
+/// `f32` already is a scalar that keeps its precision. Fails if the library lacks the function.
 pub fn recipe(op: Op, dtype: DType, operands: &[DType]) -> Result<Recipe, String> {
     let name = |dtype: DType| format!("{dtype}_{}", op.name());
     let mut before: Vec<_> = operands.iter().map(|&own| convert(own, dtype)).collect();
@@ -115,7 +115,7 @@ pub fn recipe(op: Op, dtype: DType, operands: &[DType]) -> Result<Recipe, String
             before[0] = convert(operands[0], DType::Bool);
             (select(dtype).into(), Chain::new())
         }
-        // It runs in `f32`, and rounds once.
+        // The operation runs in `f32`, and rounds once.
         _ if dtype.is_half() && !library::defines(&name(dtype)) => {
             for (chain, &own) in before.iter_mut().zip(operands) {
                 if own == DType::F32 { chain.clear() } else { chain.extend(convert(dtype, DType::F32)) }

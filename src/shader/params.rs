@@ -4,7 +4,7 @@ use crate::plan::Space;
 
 /// The size of the uniform binding: enough for the most axes, operands and scalars.
 pub const PARAMS_BYTES: u64 = 2048;
-/// With the extent beside them, they fill five vectors. It is three more than a kernel has bindings.
+/// The most operands of a kernel: three more than it has bindings. Their strides and an extent fill five `vec4u`s.
 pub const MOST_OPERANDS: usize = 19;
 pub const MOST_SCALARS: usize = 64;
 
@@ -17,7 +17,7 @@ pub(crate) struct Params<'a> {
 }
 
 impl Params<'_> {
-    /// Appends the words of `struct Params`, up to the last axis in use. Each of its parts fills whole vectors.
+    /// Appends the words of `struct Params`, up to the last axis in use. Each of its parts fills whole `vec4u`s.
     pub fn encode(&self, words: &mut Vec<u32>) {
         let operands = || self.space.operands.iter();
         append_vec4s(words, self.arguments.iter().copied());

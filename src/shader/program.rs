@@ -24,7 +24,7 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    /// If it is a reduction, what becomes of its terms.
+    /// The step's accumulator, if it is a reduction.
     pub fn accumulator(&self) -> Option<Accumulator> {
         if let Op::Reduce(reduction) = self.op {
             Some(Accumulator { op: reduction.op, dtype: self.dtype })
@@ -42,14 +42,14 @@ pub(crate) struct Program {
     pub outputs: SmallVec<[Value; 4]>,
 }
 
-/// Roughly the instructions of a program for one lane. None is zero.
+/// Roughly the instructions of a program for one element. No field is zero.
 #[derive(Clone, Copy)]
 pub(crate) struct Cost {
-    /// If each step has its own checks and its own careful code.
+    /// The cost if each step has its own checks and its own slow path.
     pub whole: u32,
-    /// If four lanes share those where they can.
+    /// The cost if four elements share their checks and slow paths where they can.
     pub in_quads: u32,
-    /// Of the steps whose code is copied for each lane.
+    /// The cost of the steps whose code is copied for each element.
     pub plain: u32,
 }
 
@@ -58,7 +58,7 @@ impl Program {
         Self { inputs: smallvec![dtype], outputs: smallvec![Value::Input(0)], ..Self::default() }
     }
 
-    /// Gives its one scalar.
+    /// A program whose output is its one scalar.
     pub fn fill(dtype: DType) -> Self {
         Self { scalars: smallvec![dtype], outputs: smallvec![Value::Scalar(0)], ..Self::default() }
     }
@@ -78,7 +78,7 @@ impl Program {
         self.outputs.iter().map(|&value| self.dtype(value))
     }
 
-    /// Its reductions, each with the number of its step.
+    /// The accumulator of each reduction, with the number of its step.
     pub fn accumulators(&self) -> impl Iterator<Item = (usize, Accumulator)> {
         self.steps.iter().enumerate().filter_map(|(number, step)| Some((number, step.accumulator()?)))
     }
@@ -169,7 +169,7 @@ impl Program {
         self.steps.iter().filter(|step| step.op != Op::Cast || self.dtype(step.operands[0]) != step.dtype)
     }
 
-    /// Such as `mul, add`; `copy` if it computes nothing.
+    /// The names of the steps, such as `mul, add`; `copy` if the program computes nothing.
     pub fn summary(&self) -> String {
         const SHOWN: usize = 6;
         let names: Vec<_> = self.computing_steps().map(|step| step.op.name()).collect();

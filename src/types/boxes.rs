@@ -24,7 +24,8 @@ named_enum! {
 }
 
 impl Measure {
-    /// Whether it is a share of an area. Only those are 0 for shapes that do not meet, and defined for any shape.
+    /// Whether the measure is a share of an area. Only those are 0 for shapes that do not meet, and defined for any
+    /// shape.
     pub(crate) fn is_a_share(self) -> bool {
         matches!(self, Self::Iou | Self::Iof)
     }
@@ -67,13 +68,13 @@ impl BoxFormat {
 pub(crate) struct Comparison {
     pub measure: Measure,
     pub format: BoxFormat,
-    /// 0 or 1
+    /// What is added to each width and height: 0 or 1.
     pub offset: u32,
     pub precision: Precision,
 }
 
 impl Comparison {
-    /// For a kernel that computes no overlaps, so that only their size matters to it.
+    /// A comparison for a kernel that computes no overlaps, so that only their size matters to it.
     pub const fn any_in(precision: Precision) -> Self {
         Self { measure: Measure::Iou, format: BoxFormat::Xyxy, offset: 0, precision }
     }
@@ -87,7 +88,7 @@ pub(crate) enum Precision {
 }
 
 impl Precision {
-    /// For boxes of a type. An `f32` cannot hold every integer of 32 bits.
+    /// The precision for boxes of a type. An `f32` cannot hold every integer of 32 bits.
     pub fn of(dtype: DType) -> Self {
         if dtype.size() < 4 || dtype == DType::F32 { Self::F32 } else { Self::F64 }
     }

@@ -1,7 +1,7 @@
 //! The documentation that follows from a row of the table of operations. Each sentence that rows share stands here.
 
 /// Gives a part of an operation's documentation, for `#[doc = describe!(...)]`. The first word chooses the part:
-/// `operands`, `promises`, `example` or `errors`. The rules that start with `@` are their pieces.
+/// `operands`, `guarantees`, `example` or `errors`. The rules that start with `@` are their pieces.
 #[rustfmt::skip]
 macro_rules! describe {
     // What a method calls the operands of its rule.
@@ -42,13 +42,13 @@ macro_rules! describe {
     (@kinds Integer Complex) => { "any type but `bool`" };
     (@kinds Float Float) => { "any real float type" };
 
-    // As `Op::result_type` has it.
+    // The result's type, as `Op::result_type` has it.
     (@gives abs Same) => { "The result has that type, but is `f32` for `c64`." };
     (@gives $name:ident Same) => { "The result has that type." };
     (@gives $name:ident FloatValued) => { "The result has the same float type." };
     (@gives $name:ident $rule:ident) => { "The result is `bool`." };
 
-    // These are the promises of docs/accuracy.md. The errors that were measured stand only there.
+    // These are the guarantees of docs/accuracy.md. The errors that were measured stand only there.
     (@accuracy Exact $rule:ident) => { "Exact." };
     (@accuracy Rounded Same) => { concat!("Exact for integers. ", describe!(@accuracy Rounded FloatValued)) };
     (@accuracy Rounded FloatValued) => {

@@ -77,7 +77,7 @@ pub(crate) enum Op {
     Binary(BinaryOp),
     Select,
     Cast,
-    /// Its operand's bits, taken as the step's type.
+    /// The operand's bits, taken as the step's type.
     BitCast,
     /// The low bits of a count, taken as the step's type. The count is the element's offset in the first operand, which
     /// has no memory, plus the second.
@@ -87,7 +87,7 @@ pub(crate) enum Op {
     /// The element of the first operand that the second names; or the third, if there is none. In a kernel two more
     /// follow: the length and the stride of the indexed axis.
     Take(Picking),
-    /// In a kernel it is the last step, and gives its operand as the tally takes it.
+    /// A reduction. In a kernel it is the last step, and gives its operand as the accumulator takes it.
     Reduce(Reduction),
     /// The `u32` indices that put its operand in order. It is never a step of a kernel.
     Sort(Sorting),
@@ -108,7 +108,7 @@ pub(crate) enum Rule {
 /// Whether signed integers need WGSL functions of their own.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Sign {
-    /// They do: `i32_<name>` and `i64_<name>`, unless the operation is rewritten as another.
+    /// Signed integers have `i32_<name>` and `i64_<name>`, unless the operation is rewritten as another.
     Signed,
     /// The unsigned function gives the same bits.
     Signless,
@@ -139,7 +139,7 @@ impl Op {
         }
     }
 
-    /// Whether each element of its result needs whole axes of its operand.
+    /// Whether each element of the result needs whole axes of the operand.
     pub fn is_axiswise(self) -> bool {
         matches!(self, Self::Reduce(_) | Self::Sort(_))
     }
@@ -186,11 +186,11 @@ impl Op {
         self.traits().rule == Rule::Test || matches!(self, Self::Select | Self::Binary(CopySign | NextAfter))
     }
 
-    /// A bound on the turns that its loops take for one element. None has as many as it has instructions.
+    /// A bound on the iterations of the operation's loops for one element. None has as many as it has instructions.
     pub fn most_loops(self, operand_type: DType) -> u32 {
         use BinaryOp::{FloorDiv, Fmod, Remainder};
         let is_single = operand_type == DType::F32 || operand_type.is_half();
-        // Apart from long division, these only loop over the lanes of a quad.
+        // Apart from long division, these operations only loop over the elements of a quad.
         if is_single && !matches!(self, Self::Binary(Remainder | Fmod | FloorDiv)) {
             2
         } else {
@@ -198,7 +198,7 @@ impl Op {
         }
     }
 
-    /// Roughly the instructions in its code: a guide to both compile time and run time.
+    /// Roughly the instructions in the operation's code: an estimate of both compile time and run time.
     pub fn cost(self, operand_type: DType) -> u32 {
         use BinaryOp::{Div, Hypot, Mul, Pow};
         use UnaryOp::{Abs, Exp, Log, Sqrt};
@@ -210,7 +210,7 @@ impl Op {
             // From division up, `f64` goes through long divisions and series of 128-bit products.
             DType::F64 if float > 100 => float * 12,
             DType::F64 => float * 2,
-            // These go through `f64`, many times over.
+            // These complex operations go through `f64`, many times over.
             DType::C64 if matches!(self, Self::Binary(Mul | Div | Pow) | Self::Unary(Exp | Log | Sqrt)) => {
                 float * float / 4 + float
             }

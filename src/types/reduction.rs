@@ -62,7 +62,7 @@ impl ReduceOp {
         }
     }
 
-    /// Such a reduction has no result for no terms.
+    /// Whether the result is one of the terms, or its index. Such a reduction has no result for no terms.
     pub(crate) fn picks_a_term(self) -> bool {
         matches!(self, Self::Max | Self::Min) || self.gives_a_place()
     }
@@ -110,12 +110,12 @@ impl FromIterator<usize> for AxisSet {
 pub(crate) struct Reduction {
     pub op: ReduceOp,
     pub axes: AxisSet,
-    /// Those of them that the result lacks. It has the others with length 1.
+    /// The reduced axes that the result lacks. It has the others with length 1.
     pub dropped: AxisSet,
 }
 
 impl Reduction {
-    /// As a step of a program, whose kernel does not depend on the axes.
+    /// A reduction as a step of a program, whose kernel does not depend on the axes.
     pub fn without_axes(op: ReduceOp) -> Self {
         Self { op, axes: AxisSet::default(), dropped: AxisSet::default() }
     }

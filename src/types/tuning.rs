@@ -2,75 +2,76 @@
 //! A comparison changes one constant and runs the `throughput` benchmark on an H100 through Vulkan, unless it names
 //! lavapipe. A constant with no figure is a cap or follows from a limit.
 
-/// Threads in a workgroup: the most that WebGPU promises.
+/// Threads in a workgroup: the most that WebGPU guarantees.
 pub const WORKGROUP_SIZE: u32 = 256;
 
 /// Bytes of its widest operand that a thread moves. With 4, an `f32` add took 3.6 ms against 1.1.
 pub const BYTES_PER_THREAD: u32 = 16;
 
-/// Where lanes have addresses of their own and an element moves at most this many bytes, a thread takes twice the lanes,
-/// which share its division and its edge tests. With four lanes, `u8 [N, 3]` times `[3]` took 30% longer.
+/// Where elements have addresses of their own and each moves at most this many bytes, a thread takes twice as many,
+/// which share its division and its edge tests. With four elements, `u8 [N, 3]` times `[3]` took 30% longer.
 pub const LIGHT_BYTES: u32 = 5;
 
-/// The most runs that a thread does in turn, which share its setting out. With 1, `sigmoid` took 13% longer. Kernels
-/// that wait for memory take no turns, as 8 made them 2% to 3% slower.
+/// The most vectors that a thread does in a loop, so that they share its start-up cost. With 1, `sigmoid` took 13%
+/// longer. Kernels that wait for memory do not loop, as 8 iterations made them 2% to 3% slower.
 pub const MOST_ITERATIONS: u32 = 8;
 
-/// The threads that a dispatch keeps when each could do more runs: fifteen times as many as an H100 holds at once.
+/// The threads that a dispatch keeps when each could do more vectors: fifteen times as many as an H100 holds at once.
 pub const BUSY_THREADS: u64 = 1 << 22;
 
-/// The fewest threads along a short row that take turns. With 8, short rows took 4% longer.
+/// The fewest threads that stay along a short row when each does several vectors. With 8, short rows took 4% longer.
 pub const FEWEST_ACROSS_TO_ITERATE: u32 = 4;
 
-/// The most that all of a thread's turns may cost. It is that of four lanes of the dearest kernel, so that turns bring no
-/// thread nearer to Mesa's cap on loops.
+/// The most that all of a thread's iterations may cost. It is the cost of four elements of the most expensive kernel,
+/// so that iterating brings no thread nearer to Mesa's cap on loops.
 pub const THREAD_COST: u32 = 4 * KERNEL_COST;
 
 /// The most channels of a pixel that are read in place rather than through a tile, and that each get a table.
 /// Through tiles, turning pixels into planes took 13% longer.
 pub const MOST_CHANNELS: u32 = 4;
 
-/// The length of a row from which few enough runs meet its end for wide elements to be loaded a run at a time.
+/// The length of a row from which few enough vectors meet its end for wide elements to be loaded a vector at a time.
 pub const LONG_ROW: u64 = 256;
 
-/// The most that a kernel's cost times its lanes may be, in `Op::cost`'s instructions; past it a thread gets fewer
-/// lanes, as each is another copy of the code. With 320, `pow` compiled in half the time and ran 25% longer.
+/// The most that a kernel's cost times its vector width may be, in `Op::cost`'s instructions; past it a thread gets
+/// fewer elements, as each is another copy of the code. With 320, `pow` compiled in half the time and ran 25% longer.
 pub const UNROLL_BUDGET: u32 = 2_400;
 
-/// The same on a software adapter. With 2,400, lavapipe compiled `pow` in 168 ms against 65.
+/// [`UNROLL_BUDGET`] for a software adapter. With 2,400, lavapipe compiled `pow` in 168 ms against 65.
 pub const SOFTWARE_UNROLL_BUDGET: u32 = 320;
 
 /// The cost at which an expression is split over kernels. Lavapipe compiles 50 `f32` adds, 3,500, in 0.6 s.
 pub const KERNEL_COST: u32 = 4_000;
 
-/// The same where splitting would store the broadcast operand of a reduction: some ten functions of `f64`.
+/// [`KERNEL_COST`] where splitting would store the broadcast operand of a reduction: some ten functions of `f64`.
 pub const VAST_KERNEL_COST: u32 = 32_000;
 
-/// The steps that always share a kernel, however dear: enough for `divmod`, and for an operation and its activation.
-/// Lavapipe compiles four `f64` powers in 1.4 s, and four `c64` ones, the worst case, in 6.5 s.
+/// The steps that always share a kernel, however expensive: enough for `divmod`, and for an operation and its
+/// activation. Lavapipe compiles four `f64` powers in 1.4 s, and four `c64` ones, the worst case, in 6.5 s.
 pub const FEWEST_KERNEL_STEPS: usize = 4;
 
-/// The steps at which it is split, however cheap they are.
+/// The number of steps at which an expression is split over kernels, however cheap they are.
 pub const KERNEL_STEPS: usize = 96;
 
-/// The cost from which a broadcast part of an expression, or a function of one byte, is computed ahead: a division.
-/// With a table for each of its three products, turning RGB into grey took 15% longer.
+/// The cost from which a broadcast part of an expression, or a function of one byte, is hoisted into a dispatch of its
+/// own: a division. With a table for each of its three products, turning RGB into grey took 15% longer.
 pub const HOIST_COST: u32 = 100;
 
-/// The same for a function from a byte to a 16-bit float, whose steps also round: a sum. With 100, 4-bit weights took
-/// 36% longer to become `f16`.
+/// The cost from which a function from a byte to a 16-bit float, whose steps also round, gets a lookup table: a sum.
+/// With 100, 4-bit weights took 36% longer to become `f16`.
 pub const HALF_TABLE_COST: u32 = 70;
 
-/// The same for a function of a 16-bit value, whose table is slower to read: an exponential, or three sums.
+/// The cost from which a function of a 16-bit value gets a lookup table, which is slower to read than a byte's: an
+/// exponential, or three sums.
 pub const WIDE_TABLE_COST: u32 = 150;
 
-/// The work that computing a part ahead must save: about that of the 5 µs which its own dispatch takes.
+/// The work that hoisting a part must save: about that of the 5 µs which its own dispatch takes.
 pub const HOIST_WORK: u64 = 1 << 29;
 
-/// How many times each of such a part's elements must be used.
+/// How many times each element of a hoisted part must be used.
 pub const HOIST_REUSE: usize = 16;
 
-/// The most elements of such a part, which keeps it in the GPU's cache.
+/// The most elements of a hoisted part, which keeps it in the GPU's cache.
 pub const HOIST_ELEMENTS: usize = 1 << 18;
 
 /// Elements along the axes below an input's fastest one, from which tiles beat reading it in place. Without tiles, `a +
@@ -84,7 +85,7 @@ pub const STAGED_WORDS: u32 = 3;
 /// word. With 8, a sparse IoU matrix took 16% longer.
 pub const PAIR_ROWS: u32 = 32;
 
-/// Threads of that kernel that lie along a row. With 8, it took 19% longer.
+/// Threads of the pairwise box kernel that lie along a row. With 8, it took 19% longer.
 pub const PAIR_COLUMN_THREADS: u32 = 64;
 
 /// Threads that the overlaps of rotated boxes keep when each could take more rows: about as many as an H100 holds. With
@@ -95,27 +96,28 @@ pub const IN_REACH_THREADS: u64 = 1 << 18;
 /// 400,000, 2^14 took 4.5 times as long, and 2^21 5% longer.
 pub const MATCH_THREADS: u64 = 1 << 18;
 
-/// The pairs that a thread may compare in one round of NMS. With the turns of its other loops, that is [`LONGEST_LOOP`].
+/// The pairs that a thread may compare in one round of NMS. With the iterations of its other loops, that is
+/// [`LONGEST_LOOP`].
 pub const PAIRS_IN_A_ROUND: u32 = 20_000;
 
-/// Up to so many places in its result, NMS gives an image one workgroup and long rounds. With 256, a detector that keeps
-/// 300 took 40% longer.
+/// Up to this many places in the result, NMS gives an image one workgroup and long rounds. With 256, a detector that
+/// keeps 300 took 40% longer.
 pub const FEW_KEPT: u32 = 512;
 
-/// Past that, the candidates of a round, which one workgroup settles while the rest of the device may idle. With
-/// 2,048, 16,384 boxes took 24% longer; with 512, 8% less, for twice the dispatches.
+/// Past [`FEW_KEPT`], the candidates in a round of NMS, which one workgroup decides on while the rest of the device may
+/// idle. With 2,048, 16,384 boxes took 24% longer; with 512, 8% less, for twice the dispatches.
 pub const LONE_ROUND: u32 = 1024;
 
-/// The same where they are grouped by label. Most rounds then find every group finished, and only cost their dispatches.
-/// With 1,024, 100,000 boxes with 80 labels took 35% longer, and with 2 labels 10% less.
+/// The candidates in a round of NMS where they are grouped by label. Most rounds then find every group finished, and
+/// only cost their dispatches. With 1,024, 100,000 boxes with 80 labels took 35% longer, and with 2 labels 10% less.
 pub const GROUPED_ROUND: u32 = 2048;
 
-/// The workgroups from which a sweep of NMS is an indirect dispatch, which starts only those that have work. That takes
-/// two more dispatches, one of them wgpu's check of the grid. It is an estimate of how many could start in vain in that
-/// time; no other value has been compared.
+/// The workgroups from which a suppression pass of NMS is an indirect dispatch, which starts only those that have work.
+/// That takes two more dispatches, one of them wgpu's check of the grid. The value is an estimate of how many could
+/// start in vain in that time; no other value has been compared.
 pub const INDIRECT_FROM: u32 = 4096;
 
-/// The same on a software adapter. On lavapipe, a workgroup that ends at once takes 50 to 140 µs.
+/// [`INDIRECT_FROM`] for a software adapter. On lavapipe, a workgroup that ends at once takes 50 to 140 µs.
 pub const SOFTWARE_INDIRECT_FROM: u32 = 16;
 
 /// The most sorted stretches that NMS merges in one dispatch. Each entry is searched for in all of them. This is
@@ -128,8 +130,8 @@ pub const MASK_WINDOW: usize = 1 << 20;
 /// The most pairs of masks that are counted at once.
 pub const MASK_COUNTS: usize = 1 << 24;
 
-/// Threads that the count aims for, by sharing each pair's pixels among several. With 2^16, 200 masks against
-/// 200 took 9% longer.
+/// Threads that the kernel which counts mask pixels aims for, by sharing each pair's pixels among several. With 2^16,
+/// 200 masks against 200 took 9% longer.
 pub const MASK_THREADS: u32 = 1 << 18;
 
 /// The most bytes of masks that are copied at once, where they lie across pages.
@@ -139,50 +141,52 @@ pub const MASK_COPY_BYTES: usize = 4 << 20;
 /// once. With 2^20, `any` took 19% longer.
 pub const REDUCTION_THREADS: u64 = 1 << 18;
 
-/// The most runs that a thread of a reduction loads before it uses any. With 2, a sum of all took 2% longer.
+/// The most vectors that a thread of a reduction loads before it uses any. With 2, a sum of all took 2% longer.
 pub const VECTORS_AT_ONCE: u32 = 4;
 
-/// The fewest threads that share a row, if it is long enough. Their runs fill a cache line. With 4, a sum
-/// of rows of 1,001 took 16% longer.
+/// The fewest threads that share a row of a reduction, if it is long enough. Their vectors fill a cache line. With 4, a
+/// sum of rows of 1,001 took 16% longer.
 pub const FEWEST_NEIGHBOURS: u64 = 8;
 
-/// The fewest teams that lie side by side in columns, if there are enough columns. From 8 to 256 it matters by 3%.
+/// The fewest row groups that lie side by side in a reduction of columns, if there are enough columns. From 8 to 256 it
+/// matters by 3%.
 pub const FEWEST_ROW_GROUPS_IN_COLUMNS: u64 = 32;
 
-/// The turns that a thread takes rather than have its result cut into parts, which needs another dispatch.
+/// The iterations that a thread does rather than have its result cut into parts, which needs another dispatch.
 pub const LONGEST_LONE_LOOP: u64 = 8;
 
-/// The bytes of its row for each thread of a kernel that sweeps its rows several times. The rows of all the threads that a
-/// GPU holds at once should stay in its cache. With 256, RMSNorm of rows of 4,096 took 14% longer, and a layer
-/// normalisation of rows of 768 11% less.
+/// The bytes of its row for each thread of a row-wise kernel, which makes several passes over its rows. The rows of all
+/// the threads that a GPU holds at once should stay in its cache. With 256, RMSNorm of rows of 4,096 took 14% longer,
+/// and a layer normalisation of rows of 768 11% less.
 pub const BYTES_IN_CACHE: u32 = 128;
 
-/// The longest row of such a kernel. A softmax of rows of 200 KB took 40% longer in one kernel than in three.
+/// The most bytes in a row of a row-wise kernel. A softmax of rows of 200 KB took 40% longer in one kernel than in
+/// three.
 pub const LONGEST_FUSED_ROW: usize = 64 << 10;
 
-/// The most reductions in such a kernel.
+/// The most reductions in a row-wise kernel.
 pub const MOST_FUSED_REDUCTIONS: usize = 4;
 
-/// The most parts of one result in a dispatch. One workgroup merges their records.
+/// The most parts of one result in a dispatch. One workgroup merges their partial results.
 pub const MOST_PARTS: u64 = 1 << 12;
 
-/// The most records at once, which is all the working memory that a reduction has: up to 12 MiB.
+/// The most partial results at once, which is all the working memory that a reduction has: up to 12 MiB.
 pub const MOST_PARTIALS: u64 = 1 << 18;
 
-/// Records take at most one byte for so many of the inputs, or else this many bytes in all.
+/// Partial results take at most one byte for so many bytes of the inputs, or else this many bytes in all.
 pub const INPUT_PER_PARTIAL_BYTE: u64 = 8;
 pub const SMALL_PARTIAL_BYTES: u64 = 1 << 20;
 
 /// The elements from which `top_k` first finds the best of each group. Below that, dispatches cost more than sorting.
 pub const FILTER_FROM: u64 = 1 << 19;
 
-/// The most elements of such a group, which one thread goes through.
+/// The most elements in one of the groups of `top_k`, which one thread goes through.
 pub const LARGEST_SORT_GROUP: u32 = 128;
 
 /// The most elements of a batch that are sorted together, unless one row has more. It bounds the working memory.
 pub const SORTED_AT_ONCE: usize = 1 << 25;
 
-/// Mesa ends a thread's loops after 65,535 turns in all. Kernels stay below half of that.
+/// Mesa ends a thread's loops after 65,535 iterations in all. Kernels stay below half of that.
 pub const LONGEST_LOOP: u32 = 32_000;
 
 /// Work is counted in instructions, and moving a byte as this many: the ratio of the two rates.
@@ -196,8 +200,9 @@ pub const WORK_PER_FRESH_BYTE: u64 = 1 << 10;
 /// keeps clear of watchdogs.
 pub const DISPATCH_WORK: u64 = 1 << 36;
 
-/// The same, and the work at which a batch is submitted, for a software adapter on GL. That holds its context while it
-/// works, and wgpu panics in a thread of the application's that has waited 6 s for it. This takes llvmpipe under 1 s.
+/// The most work in one dispatch, and the work at which a batch is submitted, for a software adapter on GL. That holds
+/// its context while it works, and wgpu panics in a thread of the application's that has waited 6 s for it. This much
+/// work takes llvmpipe under 1 s.
 pub const SOFTWARE_GL_WORK: u64 = 1 << 30;
 
 /// The work at which the first batch after a read is submitted, so that the device starts early. Each later batch may
@@ -220,7 +225,7 @@ pub const TRANSFER_CHUNK: u64 = 64 << 20;
 /// Under a memory budget, a chunk is at most this part of it. The nine that may be kept for reuse then fill about half.
 pub const CHUNKS_PER_BUDGET: u64 = 16;
 
-/// But no budget makes chunks smaller than this, as each takes a submission.
+/// The fewest bytes in a chunk under any memory budget, as each chunk takes a submission.
 pub const SMALLEST_CHUNK: u64 = 64 << 10;
 
 /// Chunks that may be under way, so that the host's copy of one overlaps the device's copy of another. With 1, a

@@ -58,7 +58,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 }
 
 struct Arguments {
-    // On each turn, a workgroup covers `across` runs of each of `down` rows.
+    // On each iteration, a workgroup covers `across` vectors of each of `down` rows.
     across: u32,
     // 2^INVERSE_BITS / across, rounded up.
     across_inverse: u32,
@@ -68,7 +68,7 @@ struct Arguments {
     // The workgroups that a step along z moves by, along a row and down the rows. One of them is 0.
     z_across: u32,
     z_down: u32,
-    // Two words for each.
+    // The expression's scalars, in two words each.
     scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
@@ -102,12 +102,12 @@ struct Params {
     args: Arguments,
     // Always 0, which no compiler can know. See `hardware_seal` and `divide`.
     @align(16) zero: u32,
-    // The axes in use.
+    // The number of axes in use.
     rank: u32,
-    // The workgroups along the grid's x axis.
+    // The number of workgroups along the grid's x axis.
     grid_width: u32,
-    // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value of
-    // a uniform that bounds a loop. If that were `zero`, every seal would go with it.
+    // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value
+    // of a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
     // Where each operand's first element lies in its binding.
     starts: array<vec4u, OPERAND_VEC4S>,
@@ -154,15 +154,15 @@ fn advance(start: vec4u, index: u32, first_axis: u32, end_axis: u32, vec4_index:
     return offsets + rest * strides(end_axis - 1u, vec4_index);
 }
 
-// The numbers of the runs that a thread does, one on each turn of its loop. In a large tensor there are several, which
-// share the work of finding their row and of measuring the scalars.
+// The numbers of the vectors that a thread does, one on each iteration of its loop. In a large tensor there are
+// several, which share the work of finding their row and of measuring the scalars.
 struct Iterations {
     first: u32,
     step: u32,
     end: u32,
 }
 
-// For the thread at `place` in stretch number `stretch` of a row, where `across` threads share a stretch.
+// The iterations of the thread at `place` in stretch number `stretch` of a row, where `across` threads share a stretch.
 fn iterations_in_row(stretch: u32, across: u32, place: u32, output_start: u32, row_length: u32) -> Iterations {
     let vectors = (output_start % VECTOR_WIDTH + row_length + (VECTOR_WIDTH - 1u)) / VECTOR_WIDTH;
     let each = across * params.args.iterations;
@@ -170,9 +170,9 @@ fn iterations_in_row(stretch: u32, across: u32, place: u32, output_start: u32, r
 }
 
 struct Vector {
-    // Where lane 0 lies in the row. It wraps below zero when the row starts inside the run.
+    // Where element 0 lies in the row. It wraps below zero when the row starts inside the vector.
     first: u32,
-    // The lanes from `begin` up to `end` lie inside the row.
+    // The elements from `begin` up to `end` lie inside the row.
     begin: u32,
     end: u32,
     is_whole: bool,
@@ -189,7 +189,7 @@ fn lowest_bytes(count: u32) -> u32 {
     return ~u32_shl(~0u, u32(max(i32(count), 0)) * 8u);
 }
 
-// Word `word` of a run of `size`-byte elements, with the old bytes kept where the run is outside its row.
+// Word `word` of a vector of `size`-byte elements, with the old bytes kept where the vector is outside its row.
 fn keep_outside(vector: Vector, size: u32, word: u32, old: u32, fresh: u32) -> u32 {
     let inside = lowest_bytes(vector.end * size - word * 4u) & ~lowest_bytes(vector.begin * size - word * 4u);
     return (fresh & inside) | (old & ~inside);

@@ -112,22 +112,22 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 
 struct Arguments {
     term_axes: u32,
-    // For one slot: in all, along the first reduced axis, and in each part.
+    // The number of vectors for one slot: in all, along the first reduced axis, and in each part.
     vectors: u32,
     vectors_in_row: u32,
     vectors_in_part: u32,
     parts: u32,
-    // In all, and along the first kept axis.
+    // The number of slots: in all, and along the first kept axis.
     slots: u32,
     slots_in_row: u32,
     row_group_size: u32,
     row_groups_per_workgroup: u32,
     workgroups_in_part: u32,
-    // 1 if a team's threads are neighbours, and 0 if the same thread of each team are.
+    // 1 if a row group's threads are neighbours, and 0 if the same thread of each row group are.
     row_groups_are_compact: u32,
     // The high word of every term's place among its result's terms.
     place_high: u32,
-    // 1 if the records hold the tallies of earlier dispatches.
+    // 1 if the partial results already hold the accumulators of earlier dispatches.
     continues: u32,
     // For a mean: the number of terms, and 1 over it as a `Real64`.
     count_low: u32,
@@ -135,18 +135,18 @@ struct Arguments {
     inverse_low: u32,
     inverse_high: u32,
     inverse_exponent: u32,
-    // Two words for each.
+    // The expression's scalars, in two words each.
     scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
-// A thread's place in the work.
+// The share of a reduction that one thread does.
 struct Assignment {
     part: u32,
-    // Of its workgroup's first team.
+    // The slot of the first row group in the thread's workgroup.
     first_slot: u32,
     row_group: u32,
     thread_in_row_group: u32,
-    // It takes every `sharers`th run from `first` up to `end`.
+    // The thread takes every `row_group_size`th vector from `first` up to `end`.
     first: u32,
     end: u32,
 }
@@ -177,23 +177,23 @@ fn assignment_of(group: vec3u, thread: u32) -> Assignment {
     return assignment;
 }
 
-// Teams need not fill a workgroup.
+// Row groups need not fill a workgroup, so a thread may be in none.
 fn is_in_row_group(assignment: Assignment) -> bool {
     return assignment.row_group < params.args.row_groups_per_workgroup &&
         assignment.thread_in_row_group < params.args.row_group_size;
 }
 
-// Where a run or a slot lies among the reduced or the kept axes.
+// Where a vector lies among the reduced axes, or a slot among the kept ones.
 struct Position {
-    // Of lane 0, along the first of those axes.
+    // The index of element 0 along the first of those axes.
     place: u32,
-    // Counts through the others.
+    // An index that counts through the other axes.
     row: u32,
-    // The lanes below this lie inside the tensor.
+    // The elements numbered below this lie inside the tensor.
     elements_left: u32,
 }
 
-// A run past a thread's last has no lanes. It lies on the part's last run, so that loading it costs nothing more.
+// A vector past a thread's last has no elements. It lies on the part's last vector, so loading it costs nothing more.
 fn vector_position(assignment: Assignment, number: u32) -> Position {
     let loaded = min(number, assignment.end - 1u);
     var row = 0u;
@@ -235,7 +235,7 @@ fn locate_vector(starts: vec4u, vector: Position, vec4_index: u32, moves: vec4u)
     return in_row + moves * advance(vec4u(), vector.row, 1u, params.args.term_axes, vec4_index);
 }
 
-// From one lane to the next.
+// Four operands' strides from one element of a vector to the next.
 fn element_strides(vec4_index: u32) -> vec4u {
     return strides(select(0u, params.args.term_axes, RESULT_WIDTH > 1u), vec4_index);
 }
@@ -246,8 +246,8 @@ fn term_inside(term: vec3u, element: u32, vector: Position) -> vec3u {
 
 var<workgroup> shared_accumulators: array<Accumulator, WORKGROUP_SIZE>;
 
-// Gives thread number t the tally of team t. The upper half of the sharers is merged into the lower until one is left.
-// The teams lie side by side, so that the threads that still have work are neighbours.
+// Gives thread number t the accumulator of row group t. The upper half of each row group is merged into the lower until
+// one thread is left. The row groups lie side by side, so that the threads that still have work are neighbours.
 fn merge_row_groups(assignment: Assignment, thread: u32, own: Accumulator) -> Accumulator {
     let row_groups = params.args.row_groups_per_workgroup;
     if is_in_row_group(assignment) {
@@ -264,7 +264,7 @@ fn merge_row_groups(assignment: Assignment, thread: u32, own: Accumulator) -> Ac
     return merged;
 }
 
-// Where a thread delivers the tallies that `merge_teams` gives it.
+// Where a thread writes the accumulators that `merge_row_groups` gives it.
 struct Destination {
     at: u32,
     elements_left: u32,
@@ -278,11 +278,12 @@ fn destination_of(assignment: Assignment, thread: u32) -> Destination {
     return Destination();
 }
 
-// Every thread of a workgroup must call it. The glue's `deliver` stores a result or a record.
+// Merges the accumulators for one element of each slot, and passes them to the generated `write_output`, which stores a
+// result or a partial result. Every thread of a workgroup must call it.
 fn finish(assignment: Assignment, thread: u32, destination: Destination, element: u32, own: Accumulator) {
     var accumulator = own;
     if IS_COOPERATIVE {
-        // The lane before may still be reading.
+        // The merge for the previous element may still be reading workgroup memory.
         if element > 0u {
             workgroupBarrier();
         }
@@ -304,12 +305,12 @@ struct Params {
     args: Arguments,
     // Always 0, which no compiler can know. See `hardware_seal` and `divide`.
     @align(16) zero: u32,
-    // The axes in use.
+    // The number of axes in use.
     rank: u32,
-    // The workgroups along the grid's x axis.
+    // The number of workgroups along the grid's x axis.
     grid_width: u32,
-    // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value of
-    // a uniform that bounds a loop. If that were `zero`, every seal would go with it.
+    // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value
+    // of a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
     // Where each operand's first element lies in its binding.
     starts: array<vec4u, OPERAND_VEC4S>,
@@ -364,7 +365,7 @@ fn group_number(group: vec3u) -> u32 {
     return group.y * params.grid_width + group.x;
 }
 
-// A term is a value of one or two words, and then its inverted place. All zeros change no tally.
+// A term is a value of one or two words, and then its inverted place. A term of all zeros changes no accumulator.
 struct FourTerms {
     a: vec3u,
     b: vec3u,
@@ -372,7 +373,7 @@ struct FourTerms {
     d: vec3u,
 }
 
-// Always a constant.
+// The properties of a reduction's types and operation. A `Traits` is always a compile-time constant.
 struct Traits {
     // Whether a value has two words.
     is_wide: bool,

@@ -55,25 +55,25 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 }
 
 struct Arguments {
-    // The tiles that cover one plane.
+    // The numbers of tiles that cover one plane.
     tiles_across: u32,
     tiles_down: u32,
     planes: u32,
     // A tile is 2^width_bits cells wide and 2^height_bits high.
     width_bits: u32,
     height_bits: u32,
-    // Two words for each.
+    // The expression's scalars, in two words each.
     scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
 struct Tile {
     x: u32,
     y: u32,
-    // Counts through the axes from 2 up.
+    // An index that counts through the axes from 2 up.
     plane: u32,
 }
 
-// One cell of a tile for each of four lanes.
+// The cells of a tile that hold a thread's four elements.
 struct Cells {
     x: vec4u,
     y: vec4u,
@@ -127,12 +127,12 @@ struct Params {
     args: Arguments,
     // Always 0, which no compiler can know. See `hardware_seal` and `divide`.
     @align(16) zero: u32,
-    // The axes in use.
+    // The number of axes in use.
     rank: u32,
-    // The workgroups along the grid's x axis.
+    // The number of workgroups along the grid's x axis.
     grid_width: u32,
-    // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value of
-    // a uniform that bounds a loop. If that were `zero`, every seal would go with it.
+    // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value
+    // of a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
     // Where each operand's first element lies in its binding.
     starts: array<vec4u, OPERAND_VEC4S>,

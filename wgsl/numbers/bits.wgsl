@@ -2,7 +2,7 @@
 
 const SIGN = 0x80000000u;
 
-// For a parameter `negative`, beside a magnitude.
+// A value for a parameter `negative`, which gives the sign beside a magnitude.
 const NEGATIVE = true;
 
 // Every integer division goes through these, unless it is by a constant power of two. Before macOS 26.6, Apple's
@@ -85,7 +85,7 @@ fn wide_mul_high(a: vec2u, b: vec2u) -> vec2u {
     return wide_increment(product.zw, product.y >> 31u);
 }
 
-// For counts below 128.
+// A right shift by a count below 128.
 fn u128_right(a: vec4u, count: u32) -> vec4u {
     let high = wide_right(a.zw, count);
     let carried = wide_left(wide_left(a.zw, 1u), 63u - count);

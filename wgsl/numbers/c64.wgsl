@@ -40,7 +40,7 @@ struct Complex128 {
 fn c64_widen(a: vec2u) -> Complex128 { return Complex128(f64_from_f32(a.x), f64_from_f32(a.y)); }
 fn c64_narrow(re: vec2u, im: vec2u) -> vec2u { return vec2u(f32_from_f64(re), f32_from_f64(im)); }
 
-// The exponent field of its larger part.
+// The exponent field of the number's larger part.
 fn c128_field(a: Complex128) -> u32 { return max(f64_field(a.re), f64_field(a.im)); }
 
 fn c128_mul(a: Complex128, b: Complex128) -> Complex128 {
@@ -89,7 +89,7 @@ fn c64_div(a: vec2u, b: vec2u) -> vec2u {
 
 // Angles count in 2^-32 turns, so that whole turns fall out of a word.
 const QUARTER_TURN = 1u << 30u;
-// One radian in those units: 2^32 / (2 pi).
+// One radian in units of 2^-32 turns: 2^32 / (2 pi).
 const F64_RADIAN = vec2u(0x6dc9c883u, 0x41c45f30u);
 
 // The sine of an angle in 2^-32 turns, as f64.

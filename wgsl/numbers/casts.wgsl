@@ -51,8 +51,8 @@ fn f32_from_f64(a: vec2u) -> u32 {
     return select(f32_from_real64(f64_unpack(a)) | (a.y & SIGN), F32_NAN, f64_is_nan(a));
 }
 
-// Through an f32 that is cut off rather than rounded, and has a sticky bit, so that it rounds only once. An exponent
-// past the range of f32 stops at its end, which is still far past that of f16.
+// Converts through an f32 that is cut off rather than rounded, and has a sticky bit, so that the value rounds only
+// once. An exponent past the range of f32 stops at its end, which is still far past that of f16.
 fn f16_from_f64(a: vec2u) -> u32 {
     let x = f64_unpack(a);
     let sticky = u32((x.significand.x | (x.significand.y & 0xffu)) != 0u);

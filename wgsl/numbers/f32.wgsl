@@ -68,7 +68,7 @@ fn f32_unpack(a: u32) -> Real {
     return real_normalise(stored.significand, stored.exponent);
 }
 
-// For 24 significant bits and a normal exponent.
+// The float for a significand of 24 significant bits and a normal exponent.
 fn f32_assemble(significand: u32, exponent: i32) -> u32 {
     return (u32(exponent - F32_MIN_EXPONENT) << 23u) + (significand >> 8u);
 }
@@ -139,12 +139,12 @@ fn f32_add_special(a: u32, b: u32) -> u32 {
     return select(select(a, b, f32_is_finite(a)), F32_NAN, f32_unordered(a, b) | (a == f32_neg(b)));
 }
 
-// For finite terms. It has no branch, as those take a compiler longest.
+// The sum of finite terms. It has no branch, as those take a compiler longest.
 fn f32_add_finite(a: u32, b: u32) -> u32 {
     let larger = select(b, a, a * 2u > b * 2u);
     let x = f32_unpack_as_stored(larger);
     let y = f32_unpack_as_stored(a ^ b ^ larger);
-    // Both shift one place more, to leave room for a carry.
+    // Both terms shift one place more, to leave room for a carry.
     let term = right_sticky(y.significand, u32(x.exponent - y.exponent) + 1u);
     let sum = (x.significand >> 1u) + negate_if(term, (a ^ b) >= SIGN);
     // Normalising stops at the place of a subnormal.
@@ -175,7 +175,7 @@ fn f32_sub(a: u32, b: u32) -> u32 {
     return f32_add(a, f32_neg(b));
 }
 
-// Whether either is zero, infinite or NaN. Less 1, a zero wraps round to join the other two.
+// Whether either operand is zero, infinite or NaN. Less 1, a zero wraps round to join the other two.
 fn f32_either_special(a: u32, b: u32) -> bool {
     return max(f32_abs(a) - 1u, f32_abs(b) - 1u) >= F32_INFINITY - 1u;
 }
@@ -188,7 +188,7 @@ fn f32_mul_special(a: u32, b: u32) -> u32 {
     return select(((a ^ b) & SIGN) | select(0u, F32_INFINITY, infinite), F32_NAN, invalid);
 }
 
-// For any other factors.
+// The product of finite factors that are not zero.
 fn f32_mul_finite(a: u32, b: u32) -> u32 {
     // If the larger is subnormal too, the product is zero whatever it is taken for.
     let x = f32_unpack_normal(max(f32_abs(a), f32_abs(b)));
@@ -219,8 +219,8 @@ struct FastQuotient {
     doubt: u32,
 }
 
-// For normal operands with a normal quotient. It divides the significands, under the exponents that
-// `hardware_bracket_quotient` wants, and then puts the true exponents back.
+// The fast path of division, for normal operands with a normal quotient. It divides the significands, under the
+// exponents that `hardware_bracket_quotient` wants, and then puts the true exponents back.
 fn f32_div_fast(a: u32, b: u32) -> FastQuotient {
     // With its exponent in a register, each of these is one instruction.
     let n = (a & F32_FRACTION) | (((F32_BIAS + 44u) << 23u) + params.zero);
@@ -231,12 +231,13 @@ fn f32_div_fast(a: u32, b: u32) -> FastQuotient {
     return FastQuotient(bracket.x + (a - n) - (b - d), bracket.x - bracket.y);
 }
 
-// Multiplies by the reciprocal: zero and infinity change places, and other sizes do not matter.
+// The quotient when an operand is zero, infinite or NaN. It multiplies by the reciprocal: zero and infinity change
+// places, and other sizes do not matter.
 fn f32_div_special(a: u32, b: u32) -> u32 {
     return f32_mul_special(a, select(b, b ^ F32_INFINITY, (f32_abs(b) == 0u) | (f32_abs(b) == F32_INFINITY)));
 }
 
-// For any operands, with no branch.
+// The quotient of any operands, with no branch.
 fn f32_div_slow(a: u32, b: u32) -> u32 {
     // A zero has no leading one, without which the hardware would divide by zero.
     let x = f32_unpack(a);
@@ -244,15 +245,15 @@ fn f32_div_slow(a: u32, b: u32) -> u32 {
     return select(f32_pack((a ^ b) & SIGN, real_div(x, y)), f32_div_special(a, b), f32_either_special(a, b));
 }
 
-// Moderate operands take the quick quotient, unless it is in doubt. The rest take the long way, to the same bits.
+// Moderate operands take the fast path, unless its quotient is in doubt. The rest take the slow path, to the same bits.
 fn f32_div(a: u32, b: u32) -> u32 {
-    // Ahead of the test, so that lanes with the same divisor can share the work on it.
+    // The quotient comes before the test, so that elements with the same divisor can share the work on it.
     let quotient = f32_div_fast(a, b);
     // Any doubt is odd, so it shifts to 2^31, which is not moderate.
     if max(f32_extremity(a, b), quotient.doubt << 31u) < F32_MODERATE {
         return quotient.bits;
     }
-    // Zeros and NaN are common in data, and the long way for one would hold up all the threads of its subgroup.
+    // Zeros and NaN are common in data, and the slow path for one would hold up all the threads of its subgroup.
     if f32_either_special(a, b) {
         return f32_div_special(a, b);
     }
@@ -272,7 +273,7 @@ fn f32_fraction_mask(a: u32) -> u32 {
     return F32_FRACTION >> min((f32_abs(a) >> 23u) - F32_BIAS, 31u);
 }
 
-// For the parameter `away`.
+// A value for the parameter `away` of `f32_whole` and `f64_whole`.
 const TOWARD_ZERO = false;
 
 // Rounds to a whole number, toward zero or away from it.
@@ -313,9 +314,9 @@ fn f32_round(a: u32) -> u32 {
 const F32_LARGE_QUOTIENT = 1u << 21u;
 
 struct F32Division {
-    // Truncated; it sticks at F32_LARGE_QUOTIENT.
+    // The truncated quotient, which sticks at F32_LARGE_QUOTIENT.
     quotient: u32,
-    // In units of the divisor's last place.
+    // The remainder, in units of the divisor's last place.
     rest: u32,
 }
 
@@ -356,7 +357,7 @@ fn f32_fmod(a: u32, b: u32) -> u32 {
     return f32_from_fixed(a & SIGN, f32_long_divide(f32_unpack(a), y).rest, y.exponent + 8);
 }
 
-// Python's: a remainder whose sign is not the divisor's moves over by one divisor, which may round.
+// Python's remainder: one whose sign is not the divisor's moves over by one divisor, which may round.
 fn f32_remainder(a: u32, b: u32) -> u32 {
     let rest = f32_fmod(a, b);
     if f32_abs(rest) == 0u {

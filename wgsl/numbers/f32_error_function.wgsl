@@ -36,31 +36,31 @@ fn f32_erf(a: u32) -> u32 {
 // A GELU is a G(a), for a gate with G(a) = 1 - G(-a). So it is max(a, 0) - t G(-t) for t = |a|, in which the negative
 // tail is a product, and cancels with nothing.
 //
-// Below this size it is a / 2.
+// Below 2 to this power in size, a GELU is a / 2.
 const F32_GELU_TINY_EXPONENT = -100;
 const F32_GELU_TINY = u32(i32(F32_BIAS) + F32_GELU_TINY_EXPONENT) << 23u;
 // From -14.5 down either GELU rounds to -0, and from 6 up to a.
 const F32_GELU_LOWEST = 0xc1680000u;
 const F32_GELU_HIGHEST = 0x40c00000u;
 
-// That t, as far as it matters.
+// The size t = |a|, as far as it matters to a GELU.
 fn f32_gelu_size(a: u32) -> u32 {
     return f32_abs(f32_within(a, F32_GELU_LOWEST, F32_GELU_HIGHEST));
 }
 
-// For a finite operand that is zero or not tiny, and a normal gate G(-t).
+// The fast path of a GELU, for a finite operand that is zero or not tiny, and a normal gate G(-t).
 fn f32_gated_fast(a: u32, gate: Scaled) -> u32 {
     let dip = hardware_mul(f32_gelu_size(a), f32_scale_normal(gate));
     return f32_copysign(hardware_sub(i32_maximum(a, 0u), dip), a);
 }
 
-// For any operand, with the same bits. The product comes before the scaling, as the gate may be subnormal.
+// A GELU of any operand, with the fast path's bits. The product comes before the scaling, as the gate may be subnormal.
 fn f32_gated(a: u32, gate: Scaled) -> u32 {
     let size = f32_abs(a);
     let product = hardware_mul(max(f32_gelu_size(a), F32_GELU_TINY), gate.value);
     let dip = f32_scale(0u, Scaled(product, gate.exponent));
     let positive = select(hardware_sub(min(size, F32_TWENTY), dip), size, size > F32_TWENTY);
-    // A subnormal halves by a shift. The true result is a little above a / 2, which settles a tie.
+    // A subnormal halves by a shift. The true result is a little above a / 2, which breaks a tie.
     let half = i32_maximum(size - F32_HIDDEN, (size + u32(a < SIGN)) >> 1u);
     let result = select(select(dip, positive, a < SIGN), half, size < F32_GELU_TINY);
     return select(result | (a & SIGN), F32_NAN, size > F32_INFINITY);

@@ -44,7 +44,7 @@ struct Reduced {
     exponent: i32,
 }
 
-// For |x| <= 108. The exponent is the nearest whole number to x / ln 2, so |rest| < 0.347.
+// Reduces the power in e^x, for |x| <= 108. The exponent is the nearest whole number to x / ln 2, so |rest| < 0.347.
 fn f32_reduce_by_ln_2(x: u32) -> Reduced {
     let shifted = float_horner(x, F32_LOG2_E, F32_ROUNDER);
     let minus_k = hardware_sub(F32_ROUNDER, shifted);
@@ -157,7 +157,7 @@ const F32_TANH_SERIES = array(0xbbc7c6f2u, 0x3cac0247u, 0xbd5c92c5u, 0x3e08870eu
 fn f32_tanh(a: u32) -> u32 {
     let size = f32_abs(a);
     let is_small = size < F32_FIVE_EIGHTHS;
-    // From 10 up it rounds to 1. Below 2^-30 it is x, which `min` brings back at the end.
+    // From 10 up tanh rounds to 1. Below 2^-30 it is x, which `min` brings back at the end.
     let x = clamp(size, F32_NEGLIGIBLE, F32_TWENTY - F32_HIDDEN);
     // Adding to the exponent field doubles x.
     let reduced = f32_reduce_by_ln_2(x + F32_HIDDEN);

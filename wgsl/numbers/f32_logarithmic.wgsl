@@ -8,13 +8,13 @@ struct Octaves {
     f: u32,
 }
 
-// That k as an integer, for a normal number. The subtraction borrows from the exponent just when the significand is
-// below sqrt 2.
+// The k of `Octaves` as an integer, for a normal number. The subtraction borrows from the exponent just when the
+// significand is below sqrt 2.
 fn f32_nearest_octave(a: u32) -> u32 {
     return i32_shr(a - F32_ROOT_OF_HALF, 23u);
 }
 
-// Exact for a positive number, and finite for anything else.
+// Splits a into f and k, which are exact for a positive number, and finite for anything else.
 fn f32_octaves(a: u32) -> Octaves {
     // A subnormal is its bits times 2^-149.
     let is_subnormal = a < F32_HIDDEN;

@@ -43,12 +43,12 @@ fn f32_field_below(value: Real) -> u32 {
     return u32(value.exponent - F32_MIN_EXPONENT);
 }
 
-// For a number that is not exact anyway, where a tie may go either way.
+// Packs a normal number that is not exact anyway, so that a tie may go either way.
 fn f32_pack_normal(value: Real) -> u32 {
     return (f32_field_below(value) << 23u) + (((value.significand >> 7u) + 1u) >> 1u);
 }
 
-// The same for any exponent.
+// Packs as `f32_pack_normal` does, but for any exponent.
 fn f32_pack_roughly(value: Real) -> u32 {
     let exponent = clamp(value.exponent, -EXP2_LIMIT, F32_MAX_EXPONENT + 1);
     let kept = u32_shr(value.significand, u32(max(F32_MIN_EXPONENT - exponent, 0)));
@@ -74,7 +74,7 @@ struct Logarithm {
 fn real_log2(x: Real) -> Logarithm {
     // All ones if m is half the significand, and so below 1.
     let halved = select(0u, ~0u, x.significand > SQRT_2);
-    // As Q2.29, which puts m + 1 between 2^29.7 and 2^30.3.
+    // m as Q2.29, which puts m + 1 between 2^29.7 and 2^30.3.
     let m = x.significand >> (2u - halved);
     // |m - 1|, as the factor is 1 or -1.
     let distance = (m - (1u << 29u)) * (2u * halved + 1u);
@@ -84,7 +84,7 @@ fn real_log2(x: Real) -> Logarithm {
     let places = rough + u32((distance << rough) < sum);
     let ratio = hardware_quotient(distance << places, sum);
     let scale = places - 3u;
-    // As Q-2.34, whose square as Q0.32 is w.
+    // s as Q-2.34, whose square as Q0.32 is w.
     let s = ratio >> scale;
     let w = (s >> 16u) * (s >> 16u) + (((s >> 16u) * (s & 0xffffu)) >> 15u);
     // P as Q-2.34. Its first two products need few bits.
@@ -111,7 +111,7 @@ fn real_pow(logarithm: Logarithm, b: u32) -> Real {
     return real_exp2(product, 23 - y.exponent + logarithm.scale);
 }
 
-// For a positive normal base.
+// a^b for a positive normal base.
 fn real_pow_of_normal(a: u32, b: u32) -> Real {
     return real_pow(real_log2(f32_unpack_positive(a)), b);
 }

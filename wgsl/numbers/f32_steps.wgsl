@@ -81,13 +81,14 @@ struct RoughRoot {
 const F32_THREE_HALVES = F32_ONE | (F32_HIDDEN >> 1u);
 const F32_INVERSE_ROOT_BITS = 0x5f37bcb6u;
 
-// Newton's step for both. Their product would be 1/2 if they were right, so it shows the factor.
+// Newton's step for both estimates. Their product would be 1/2 if they were right, so it shows the factor.
 fn f32_improve_root(root: RoughRoot, three_halves: u32) -> RoughRoot {
     let factor = hardware_sub(three_halves, hardware_mul(root.value, root.slope));
     return RoughRoot(hardware_mul(root.value, factor), hardware_mul(root.slope, factor));
 }
 
-// Within 2^-19, for v from 2^-100 to 2^100. For +0 the value is a zero, and the slope is finite.
+// Estimates the root of v and its slope within 2^-19, for v from 2^-100 to 2^100. For +0 the value is a zero, and the
+// slope is finite.
 //
 // A float's bits are nearly its logarithm, so taking half of them from a constant gives 1 / sqrt v within 3.7%. A step
 // is always low, so 2^-10 more than 3/2 centres the first.
@@ -117,7 +118,7 @@ fn f32_rsqrt(a: u32) -> u32 {
     let y = (f32_rough_root(v).slope + F32_HIDDEN) & F32_UPPER_HALF;
     let e = hardware_sub(F32_ONE, hardware_mul(v, hardware_mul(y, y)));
     let value = float_horner(float_horner(e, F32_THREE_EIGHTHS, F32_HALF), hardware_mul(e, y), y);
-    // For a zero, an infinity, and whatever is negative or NaN.
+    // The result for a zero, an infinity, and whatever is negative or NaN.
     let limit = select(F32_NAN, a ^ F32_INFINITY, (f32_abs(a) == 0u) | (a == F32_INFINITY));
     return select(value - ((k - select(0u, 75u, is_subnormal)) << 23u), limit, a - 1u >= F32_INFINITY - 1u);
 }

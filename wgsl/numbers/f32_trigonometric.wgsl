@@ -9,17 +9,18 @@ struct Angle {
 
 const F32_FAR_ANGLE = (F32_BIAS + 17u) << 23u;
 const F32_TWO_OVER_PI = 0x3f22f983u;
-// Their sum is pi/2 within 2^-71. All but the last are so short that their products with a count of quarters are exact.
+// Parts whose sum is pi/2 within 2^-71. All but the last are so short that their products with a count of quarters are
+// exact.
 const F32_HALF_PI_PARTS = array(0x3fc90000u, 0x39fe0000u, 0xb52c0000u, 0x30880000u, 0x2c340000u, 0x27c234c5u);
-// The sum of the last four.
+// The sum of the last four parts.
 const F32_HALF_PI_TAIL = 0xb52bbbd3u;
 // From 1/2 to 1 a float's last place is 2^-24, so adding this rounds a small number to a multiple of that.
 const F32_THREE_QUARTERS = F32_THREE_HALVES - F32_HIDDEN;
 
 // x - k pi/2 for 0 <= x < 2^17, within about half an ULP however near x is to a multiple of pi/2.
 //
-// Taking away the parts in turn would round at each of the last four. So a multiple of 2^-24 stands in for those, which
-// leaves the head exact; and what it has taken too much is so small that only its last term rounds.
+// Taking away the parts one by one would round at each of the last four. So a multiple of 2^-24 stands in for those,
+// which leaves the head exact; and what it has taken too much is so small that only its last term rounds.
 fn f32_near_angle(x: u32) -> Angle {
     let shifted = float_horner(x, F32_TWO_OVER_PI, F32_ROUNDER);
     let k = hardware_sub(shifted, F32_ROUNDER);
@@ -39,7 +40,7 @@ const F32_TWO_OVER_PI_WORDS = array(
 );
 const F32_HALF_PI_FIXED = 0xc90fdaa2u; // Q1.31
 
-// The same from 2^17 up, in integers, by Payne and Hanek's method. For an infinity or a NaN it is some finite angle.
+// x - k pi/2 from 2^17 up, in integers, by Payne and Hanek's method. For an infinity or a NaN it is some finite angle.
 //
 // x is a whole number m of 24 bits times a power of two. So the leading bits of 2/pi add only whole turns to x 2/pi,
 // and the next 96 give its last two whole bits and 62 more. No f32 is within 2^-30 of a multiple of pi/2, so at least
@@ -56,7 +57,7 @@ fn f32_far_angle(x: u32) -> Angle {
     let window = (words.xyz << vec3u(skipped & 31u)) | ((next >> vec3u(1u)) >> vec3u(~skipped & 31u));
 
     let m = (x & F32_FRACTION) | F32_HIDDEN;
-    // As Q2.62.
+    // The number of quarters as Q2.62.
     let quarters = u64_add(mul_wide(m, window.y), vec2u(mul_high(m, window.z), m * window.x));
     // From a half up, the fraction is a negative one from the next quarter. Flipping the bits negates to within 2^-64.
     let fraction = wide_left(quarters, 2u);
@@ -67,7 +68,7 @@ fn f32_far_angle(x: u32) -> Angle {
     return Angle(f32_pack_normal(rest) | (flip & SIGN), (quarters.y >> 30u) - flip);
 }
 
-// Of |a|.
+// The reduced angle of |a|.
 fn f32_angle(a: u32) -> Angle {
     if f32_abs(a) < F32_FAR_ANGLE {
         return f32_near_angle(f32_abs(a));

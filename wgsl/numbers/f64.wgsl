@@ -161,8 +161,8 @@ fn f64_add(a: vec2u, b: vec2u) -> vec2u {
     }
     let x = f64_unpack(large);
     let y = f64_unpack(small);
-    // Both shift one place more, to leave room for a carry. The smaller loses bits only when it is over 10 places down.
-    // Then a difference loses at most one leading place, so the sticky bit stays well below the 53 that are kept.
+    // Both terms shift one place more, to leave room for a carry. The smaller loses bits only when it is over 10 places
+    // down. Then a difference loses at most one leading place, so the sticky bit stays well below the 53 that are kept.
     let term = wide_right_sticky(y.significand, u32(x.exponent - y.exponent) + 1u);
     let sum = u64_add(wide_right(x.significand, 1u), wide_negate_if(term, (a.y ^ b.y) >= SIGN));
     return select(f64_pack(large.y & SIGN, real64_normalise(sum, x.exponent + 1)), vec2u(), wide_is_zero(sum));
@@ -242,7 +242,7 @@ fn f64_round(a: vec2u) -> vec2u {
     return f64_nearest(a, f64_units_bit(a));
 }
 
-// Exact. It is the remainder of a's significand, followed by a zero for each step between the exponents, over b's.
+// The exact remainder: that of a's significand, followed by a zero for each step between the exponents, over b's.
 fn f64_fmod(a: vec2u, b: vec2u) -> vec2u {
     if !f64_is_finite(a) | f64_is_nan(b) | f64_is_zero(b) {
         return F64_NAN;
@@ -257,7 +257,7 @@ fn f64_fmod(a: vec2u, b: vec2u) -> vec2u {
     return f64_from_fixed(a.y & SIGN, division.remainder, y.exponent + 2);
 }
 
-// Python's: a remainder whose sign is not the divisor's moves over by one divisor, which may round.
+// Python's remainder: one whose sign is not the divisor's moves over by one divisor, which may round.
 fn f64_remainder(a: vec2u, b: vec2u) -> vec2u {
     let rest = f64_fmod(a, b);
     if f64_is_zero(rest) {

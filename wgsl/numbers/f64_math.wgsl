@@ -70,7 +70,7 @@ fn real64_fraction(a: Real64) -> vec2u {
     return select(real64_to_fixed(a, 64), vec2u(~0u), a.exponent >= 0);
 }
 
-// Its square, in the same form.
+// The square of a number from 0 to 1, as Q0.64.
 fn real64_square_fraction(a: Real64) -> vec2u {
     let fraction = real64_fraction(a);
     return wide_mul_high(fraction, fraction);
@@ -173,7 +173,7 @@ fn real64_log2(x: Real64) -> Logarithm64 {
     // Whether m is half the significand, and so below 1. Halving it would lose a bit, so `one` doubles instead.
     let halved = x.significand.y > SQRT_2;
     let e = x.exponent + i32(halved);
-    // As an integer of 53 bits, in which 1 is 2^52.
+    // m as an integer of 53 bits, in which 1 is 2^52.
     let m = wide_right(x.significand, 11u);
     let one = vec2u(0u, select(1u << 20u, 1u << 21u, halved));
     let distance = wide_negate_if(u64_sub(m, one), halved);

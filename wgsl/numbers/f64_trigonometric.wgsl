@@ -23,7 +23,7 @@ const WIDE_SINE_SERIES = array<vec2u, WIDE_SINE_TERMS>(
 
 // An angle in quarter turns, as the nearest whole number of them, and an offset of at most a half to either side.
 struct Angle64 {
-    // Only its two lowest bits matter.
+    // Only the two lowest bits of the count of quarters matter.
     quarters: u32,
     falls_short: bool,
     offset: Real64,
@@ -107,7 +107,7 @@ fn f64_cos(a: vec2u) -> vec2u {
     return select(F64_NAN, f64_pack(angle64_sine_sign(angle), angle64_sine_size(angle)), f64_is_finite(a));
 }
 
-// Both, from one reduction, with one copy of the series.
+// The cosine and the sine, from one reduction, with one copy of the series.
 fn f64_cos_and_sin(a: vec2u) -> vec4u {
     var angle = real64_reduce_angle(f64_unpack(a));
     var both = vec4u();

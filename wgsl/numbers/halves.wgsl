@@ -4,7 +4,7 @@
 const HALF_SIGN = 0x8000u;
 const F16_BIAS = 15u;
 const F16_MIN_EXPONENT = 1 - i32(F16_BIAS);
-// Also the bits of the smallest normal number, 2^-14.
+// The place of the leading one, and also the bits of the smallest normal number, 2^-14.
 const F16_HIDDEN = 0x0400u;
 const F16_INFINITY = 0x7c00u;
 const F16_NAN = 0x7e00u;

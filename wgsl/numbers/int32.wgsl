@@ -1,5 +1,5 @@
 // Integers of up to 32 bits, and bools. Narrow ones are computed extended to 32 bits and wrapped afterwards.
-// An operation that its row calls Signless has only an unsigned function.
+// An operation that `src/types/operations.rs` calls Signless has only an unsigned function.
 
 fn u32_add(a: u32, b: u32) -> u32 { return a + b; }
 fn u32_sub(a: u32, b: u32) -> u32 { return a - b; }

@@ -1,5 +1,5 @@
 // 64-bit integers as two words, low first.
-// An operation that its row calls Signless has only an unsigned function.
+// An operation that `src/types/operations.rs` calls Signless has only an unsigned function.
 
 fn u64_add(a: vec2u, b: vec2u) -> vec2u {
     let low = a.x + b.x;
@@ -38,7 +38,7 @@ fn u64_shr(a: vec2u, count: vec2u) -> vec2u {
     return select(vec2u(), wide_right(a, count.x), wide_below(count, vec2u(64u, 0u)));
 }
 
-// Dividing by zero gives zero twice.
+// Dividing by zero gives a quotient and a remainder of zero.
 fn u64_divide(a: vec2u, b: vec2u) -> WideDivision {
     if ((a.y | b.y) == 0u) | wide_is_zero(b) {
         return WideDivision(vec2u(u32_trunc_div(a.x, b.x), 0u), vec2u(u32_fmod(a.x, b.x), 0u));

@@ -23,7 +23,7 @@ fn f64_from_key(key: vec2u) -> vec2u {
     return key ^ (vec2u(i32_shr(~key.y, 31u)) | F64_SIGN);
 }
 
-// With both zeros equal, for finding a place.
+// A key in which both zeros are equal, for `argmax` and `argmin`.
 fn f32_tied_key(a: u32) -> u32 {
     return select(i32_key(u32(f32_rank(a))), ~0u, f32_is_nan(a));
 }

@@ -1,30 +1,32 @@
-// How a reduction's threads are laid over its terms. `src/plan/teams.rs` draws the patterns and chooses the numbers.
+// How a reduction's threads are laid over its terms. `src/plan/row_groups.rs` draws the patterns and picks the numbers.
 //
-// The axes below `term_axes` are reduced, and the others kept. A run is TERM_LANES neighbours along the first reduced
-// axis, and a slot is RESULT_LANES neighbours along the first kept one; at least one of the two is 1. The `sharers`
-// threads of a team take turns at the runs of one slot. Too many runs for one team are cut into parts.
+// The axes below `term_axes` are reduced, and the others kept. A vector is TERM_WIDTH neighbours along the first
+// reduced axis, and a slot is RESULT_WIDTH neighbours along the first kept one; at least one of the two is 1. The
+// `row_group_size` threads of a row group share the vectors of one slot, round-robin. Too many vectors for one row
+// group are cut into parts.
 //
-// The glue declares those two constants, and IS_ONE_ROW for a single reduced axis, and HAS_SHARERS for teams of more
-// than one thread. Its `Tally` and `merge` stand for those of the files in `tallies` that the kernel uses.
+// The generated code declares those two constants, and IS_ONE_ROW for a single reduced axis, and IS_COOPERATIVE for row
+// groups of more than one thread. Its `Accumulator` and `merge` stand for those of the files in `accumulators` that the
+// kernel uses.
 
 struct Arguments {
     term_axes: u32,
-    // For one slot: in all, along the first reduced axis, and in each part.
+    // The number of vectors for one slot: in all, along the first reduced axis, and in each part.
     vectors: u32,
     vectors_in_row: u32,
     vectors_in_part: u32,
     parts: u32,
-    // In all, and along the first kept axis.
+    // The number of slots: in all, and along the first kept axis.
     slots: u32,
     slots_in_row: u32,
     row_group_size: u32,
     row_groups_per_workgroup: u32,
     workgroups_in_part: u32,
-    // 1 if a team's threads are neighbours, and 0 if the same thread of each team are.
+    // 1 if a row group's threads are neighbours, and 0 if the same thread of each row group are.
     row_groups_are_compact: u32,
     // The high word of every term's place among its result's terms.
     place_high: u32,
-    // 1 if the records hold the tallies of earlier dispatches.
+    // 1 if the partial results already hold the accumulators of earlier dispatches.
     continues: u32,
     // For a mean: the number of terms, and 1 over it as a `Real64`.
     count_low: u32,
@@ -32,18 +34,18 @@ struct Arguments {
     inverse_low: u32,
     inverse_high: u32,
     inverse_exponent: u32,
-    // Two words for each.
+    // The expression's scalars, in two words each.
     scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
-// A thread's place in the work.
+// The share of a reduction that one thread does.
 struct Assignment {
     part: u32,
-    // Of its workgroup's first team.
+    // The slot of the first row group in the thread's workgroup.
     first_slot: u32,
     row_group: u32,
     thread_in_row_group: u32,
-    // It takes every `sharers`th run from `first` up to `end`.
+    // The thread takes every `row_group_size`th vector from `first` up to `end`.
     first: u32,
     end: u32,
 }
@@ -74,23 +76,23 @@ fn assignment_of(group: vec3u, thread: u32) -> Assignment {
     return assignment;
 }
 
-// Teams need not fill a workgroup.
+// Row groups need not fill a workgroup, so a thread may be in none.
 fn is_in_row_group(assignment: Assignment) -> bool {
     return assignment.row_group < params.args.row_groups_per_workgroup &&
         assignment.thread_in_row_group < params.args.row_group_size;
 }
 
-// Where a run or a slot lies among the reduced or the kept axes.
+// Where a vector lies among the reduced axes, or a slot among the kept ones.
 struct Position {
-    // Of lane 0, along the first of those axes.
+    // The index of element 0 along the first of those axes.
     place: u32,
-    // Counts through the others.
+    // An index that counts through the other axes.
     row: u32,
-    // The lanes below this lie inside the tensor.
+    // The elements numbered below this lie inside the tensor.
     elements_left: u32,
 }
 
-// A run past a thread's last has no lanes. It lies on the part's last run, so that loading it costs nothing more.
+// A vector past a thread's last has no elements. It lies on the part's last vector, so loading it costs nothing more.
 fn vector_position(assignment: Assignment, number: u32) -> Position {
     let loaded = min(number, assignment.end - 1u);
     var row = 0u;
@@ -132,7 +134,7 @@ fn locate_vector(starts: vec4u, vector: Position, vec4_index: u32, moves: vec4u)
     return in_row + moves * advance(vec4u(), vector.row, 1u, params.args.term_axes, vec4_index);
 }
 
-// From one lane to the next.
+// Four operands' strides from one element of a vector to the next.
 fn element_strides(vec4_index: u32) -> vec4u {
     return strides(select(0u, params.args.term_axes, RESULT_WIDTH > 1u), vec4_index);
 }
@@ -143,8 +145,8 @@ fn term_inside(term: vec3u, element: u32, vector: Position) -> vec3u {
 
 var<workgroup> shared_accumulators: array<Accumulator, WORKGROUP_SIZE>;
 
-// Gives thread number t the tally of team t. The upper half of the sharers is merged into the lower until one is left.
-// The teams lie side by side, so that the threads that still have work are neighbours.
+// Gives thread number t the accumulator of row group t. The upper half of each row group is merged into the lower until
+// one thread is left. The row groups lie side by side, so that the threads that still have work are neighbours.
 fn merge_row_groups(assignment: Assignment, thread: u32, own: Accumulator) -> Accumulator {
     let row_groups = params.args.row_groups_per_workgroup;
     if is_in_row_group(assignment) {
@@ -161,7 +163,7 @@ fn merge_row_groups(assignment: Assignment, thread: u32, own: Accumulator) -> Ac
     return merged;
 }
 
-// Gives every thread its team's tally. Every thread of a workgroup must call it.
+// Gives every thread its row group's accumulator. Every thread of a workgroup must call it.
 fn row_group_accumulator(assignment: Assignment, thread: u32, own: Accumulator) -> Accumulator {
     if !IS_COOPERATIVE {
         return own;
@@ -173,7 +175,7 @@ fn row_group_accumulator(assignment: Assignment, thread: u32, own: Accumulator) 
     return accumulator;
 }
 
-// Where a thread delivers the tallies that `merge_teams` gives it.
+// Where a thread writes the accumulators that `merge_row_groups` gives it.
 struct Destination {
     at: u32,
     elements_left: u32,
@@ -187,11 +189,12 @@ fn destination_of(assignment: Assignment, thread: u32) -> Destination {
     return Destination();
 }
 
-// Every thread of a workgroup must call it. The glue's `deliver` stores a result or a record.
+// Merges the accumulators for one element of each slot, and passes them to the generated `write_output`, which stores a
+// result or a partial result. Every thread of a workgroup must call it.
 fn finish(assignment: Assignment, thread: u32, destination: Destination, element: u32, own: Accumulator) {
     var accumulator = own;
     if IS_COOPERATIVE {
-        // The lane before may still be reading.
+        // The merge for the previous element may still be reading workgroup memory.
         if element > 0u {
             workgroupBarrier();
         }

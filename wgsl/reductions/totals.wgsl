@@ -23,7 +23,7 @@ fn special_sign(specials: u32) -> u32 {
     return select(0u, SIGN, specials == MET_MINUS_INFINITY);
 }
 
-// The following take signed numbers, in two's complement.
+// The following functions take signed numbers, in two's complement.
 
 fn total_of_bin(bin: vec2u) -> vec4u {
     return vec4u(bin, vec2u(i32_shr(bin.y, 31u)));

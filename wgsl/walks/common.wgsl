@@ -1,6 +1,6 @@
-// What every kernel uses to find its elements. Axis 0 is the fastest. Offsets count elements from the start of
-// an operand's binding, and a negative stride works by wrapping. The tables in `params` hold four operands
-// to a vec4u, and `vector` chooses which four.
+// What every kernel uses to find its elements. Axis 0 is the fastest. Offsets count elements from the start of an
+// operand's binding, and a negative stride works by wrapping. The tables in `params` hold four operands to a vec4u, and
+// `vec4_index` chooses which four.
 
 fn extent(axis: u32) -> u32 {
     return params.axes[axis * OPERAND_VEC4S + OPERANDS / 4u][OPERANDS % 4u];

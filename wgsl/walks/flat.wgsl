@@ -1,11 +1,11 @@
 // The flat walk: a 1D grid over the output's elements in memory order.
 
 struct Arguments {
-    // The elements.
+    // The number of elements.
     count: u32,
-    // The most runs that a thread does.
+    // The most vectors that a thread does.
     iterations: u32,
-    // Two words for each.
+    // The expression's scalars, in two words each.
     scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
@@ -14,20 +14,20 @@ fn spread_indices(group: vec3u, thread: u32) -> vec4u {
     return group_number(group) * WORKGROUP_SIZE * VECTOR_WIDTH + thread + vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
 }
 
-// `offsets` holds four operands' offsets for each of four lanes.
+// `offsets` holds four operands' offsets for each of four elements.
 fn advance_elements(offsets: array<vec4u, 4>, steps: vec4u, by: vec4u) -> array<vec4u, 4> {
     return array(
         offsets[0] + steps.x * by, offsets[1] + steps.y * by, offsets[2] + steps.z * by, offsets[3] + steps.w * by,
     );
 }
 
-// Four lanes' places along axis 0, and their rows.
+// Four elements' places along axis 0, and their rows.
 struct Coordinates {
     places: vec4u,
     rows: vec4u,
 }
 
-// `locate` for four lanes at once.
+// `locate` for four elements at once.
 fn locate_elements(coordinates: Coordinates, vec4_index: u32) -> array<vec4u, 4> {
     let start = params.starts[vec4_index];
     var offsets = advance_elements(array(start, start, start, start), coordinates.places, strides(0u, vec4_index));
@@ -50,7 +50,7 @@ fn spread_coordinates(indices: vec4u) -> Coordinates {
     return Coordinates(indices - rows * extent(0u), rows);
 }
 
-// The place and row after this place and row.
+// The place and row of the element after the one at `at`.
 fn next_element(at: vec2u) -> vec2u {
     return select(vec2u(at.x + 1u, at.y), vec2u(0u, at.y + 1u), at.x + 1u == extent(0u));
 }
@@ -62,7 +62,7 @@ fn coordinates_from(first: vec2u) -> Coordinates {
     return Coordinates(vec4u(first.x, second.x, third.x, fourth.x), vec4u(first.y, second.y, third.y, fourth.y));
 }
 
-// Neighbours need one division among them.
+// The coordinates of a vector's first four elements. They are neighbours, so they need only one division.
 fn vector_coordinates(vector: Vector) -> Coordinates {
     let row = divide(vector.first + vector.begin, extent(0u));
     return coordinates_from(vec2u(vector.first - row * extent(0u), row));
@@ -72,12 +72,12 @@ fn next_coordinates(coordinates: Coordinates) -> Coordinates {
     return coordinates_from(next_element(vec2u(coordinates.places.w, coordinates.rows.w)));
 }
 
-// For rows that are at least as long as a run, which then meets one or two.
+// The row that a vector starts in. Rows must be at least as long as a vector, which then meets one or two.
 struct Row {
     number: u32,
-    // Where lane 0 lies along it.
+    // Where the vector's element 0 lies along the row.
     place: u32,
-    // The lanes below this lie in it, and any others in the next.
+    // The elements numbered below this lie in the row, and any others in the next.
     elements_left: u32,
 }
 
@@ -93,12 +93,12 @@ fn row_of_vector(vector: Vector, number: u32) -> Row {
     return Row(number, place, extent(0u) - place);
 }
 
-// Four operands' offsets for lane 0, as if it lay before the start of the next row.
+// Four operands' offsets for element 0, as if it lay before the start of the next row.
 fn locate_next_row(row: Row, vec4_index: u32) -> vec4u {
     return locate(row.number + 1u, 1u, vec4_index) - row.elements_left * strides(0u, vec4_index);
 }
 
-// Word `word` of a run of `size`-byte elements, from that word as loaded in each of the two rows.
+// Word `word` of a vector of `size`-byte elements, from that word as loaded in each of the two rows.
 fn join_rows(row: Row, size: u32, word: u32, own: u32, next: u32) -> u32 {
     let kept = lowest_bytes(row.elements_left * size - word * 4u);
     return (own & kept) | (next & ~kept);

@@ -2,7 +2,7 @@
 // Where x or y would pass the device's limit, z carries its overflow instead.
 
 struct Arguments {
-    // On each turn, a workgroup covers `across` runs of each of `down` rows.
+    // On each iteration, a workgroup covers `across` vectors of each of `down` rows.
     across: u32,
     // 2^INVERSE_BITS / across, rounded up.
     across_inverse: u32,
@@ -12,7 +12,7 @@ struct Arguments {
     // The workgroups that a step along z moves by, along a row and down the rows. One of them is 0.
     z_across: u32,
     z_down: u32,
-    // Two words for each.
+    // The expression's scalars, in two words each.
     scalars: array<vec4u, SCALAR_VEC4S>,
 }
 

@@ -2,25 +2,25 @@
 // such an input along axis 1 into workgroup memory, and computes along axis 0. A tile has four cells a thread.
 
 struct Arguments {
-    // The tiles that cover one plane.
+    // The numbers of tiles that cover one plane.
     tiles_across: u32,
     tiles_down: u32,
     planes: u32,
     // A tile is 2^width_bits cells wide and 2^height_bits high.
     width_bits: u32,
     height_bits: u32,
-    // Two words for each.
+    // The expression's scalars, in two words each.
     scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
 struct Tile {
     x: u32,
     y: u32,
-    // Counts through the axes from 2 up.
+    // An index that counts through the axes from 2 up.
     plane: u32,
 }
 
-// One cell of a tile for each of four lanes.
+// The cells of a tile that hold a thread's four elements.
 struct Cells {
     x: vec4u,
     y: vec4u,

@@ -120,7 +120,7 @@ fn assumption(probe: Probe) -> Assumption {
         Probe::DivideEach => {
             Assumption { name: "integer division of a vector", operands: integers, answer: |a, b| a / b }
         }
-        // Apple's compiler has got these two wrong.
+        // Apple's compiler has got the next two probes wrong.
         Probe::KnownRange => Assumption {
             name: "the remainder of an integer whose range is known",
             operands: integers,
@@ -141,13 +141,14 @@ fn on_f32(a: u32, b: u32, operation: fn(f32, f32) -> f32) -> u32 {
     operation(f32::from_bits(a), f32::from_bits(b)).to_bits()
 }
 
-/// Of either sign. Many have short significands, whose sums and products are often ties.
+/// A random float of either sign. Many have short significands, whose sums and products are often ties.
 fn float(random: &mut Rng, exponents: Range<i32>) -> u32 {
     let fraction = random.u32(..1 << 23) & (u32::MAX << random.u32(..14));
     u32::from(random.bool()) << 31 | ((f32::MAX_EXP - 1 + random.i32(exponents)) as u32) << 23 | fraction
 }
 
-/// Near enough in size for a sum to round, and never so alike that it is zero, whose sign is not relied on.
+/// Two floats near enough in size for their sum to round, and never so alike that it is zero, whose sign is not relied
+/// on.
 fn floats(random: &mut Rng) -> [u32; 2] {
     let centre = random.i32(-35..35);
     let [a, b] = [float(random, centre..centre + 1), float(random, centre - 26..centre + 26)];
@@ -215,7 +216,7 @@ mod tests {
         let distances: Vec<_> = (0..1000)
             .map(|_| {
                 let [n, d] = near_a_tie(&mut random).map(|bits| f64::from(f32::from_bits(bits)));
-                // In units in the last place of a quotient between a half and one.
+                // The distance from a tie, in units in the last place of a quotient between a half and one.
                 (n / d * f64::from(1 << 24)).fract() - 0.5
             })
             .collect();

@@ -1,4 +1,4 @@
-//! That the check is whole. That it can fail is shown on the Metal stand-in.
+//! Tests that the check leaves nothing out. The Metal stand-in's tests show that it can fail.
 
 use std::collections::HashSet;
 

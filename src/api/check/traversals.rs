@@ -6,7 +6,7 @@ use crate::api::{Expr, Gpu, Tensor};
 use crate::runtime::Wait;
 use crate::types::{DType, Error, Result};
 
-/// Neither is a multiple of a tile's side, and a row is longer than a workgroup.
+/// Neither the rows nor the columns are a multiple of a tile's side, and a row is longer than a workgroup.
 const ROWS: usize = 40;
 const COLUMNS: usize = 264;
 
@@ -31,7 +31,7 @@ const ONE_ELEMENT: Arrangement = Arrangement { strides: [0, 0], ..DENSE };
 pub(super) struct Case {
     pub name: &'static str,
     dtype: DType,
-    /// The result, then the terms.
+    /// The views of the result, and then of the two terms.
     views: [Arrangement; 3],
 }
 
@@ -65,7 +65,7 @@ impl Case {
         std::array::from_fn(|_| (0..STORED * self.dtype.size()).map(|_| random.u8(..128)).collect())
     }
 
-    /// All of the result's storage, as the bytes beside the view must stay as they are.
+    /// The CPU's answer for all of the result's storage, as the bytes beside the view must stay as they are.
     fn on_cpu(&self, [mut result, left, right]: [Vec<u8>; 3]) -> Vec<u8> {
         let size = self.dtype.size();
         for (row, column) in (0..ROWS).flat_map(|row| (0..COLUMNS).map(move |column| (row, column))) {

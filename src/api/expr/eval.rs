@@ -199,7 +199,7 @@ impl Expr {
     /// # Errors
     /// As [`explain`](Self::explain), and [`ErrorKind::Device`] if a kernel fails to compile or the device is lost.
     pub fn compile(&self) -> Result<()> {
-        // Whether a moved input gives up its buffer is not certain until then.
+        // Whether a moved input gives up its buffer is not certain until the evaluation, so both cases are compiled.
         dry_run("compile", self.as_term()?, &[], Mode::Compile)?;
         dry_run_with_reuse("compile", self.as_term()?, Mode::Compile).map(drop)
     }
@@ -245,7 +245,7 @@ impl Tensor {
         value.into().write("assign", self)
     }
 
-    /// Refuses to be the output for a result of this type and shape unless it can take it.
+    /// Fails unless this tensor can be the output for a result of this type and shape.
     pub(crate) fn check_output(&self, op: &'static str, result: DType, shape: &[usize]) -> Result<()> {
         layout::check_broadcasts_to(op, shape, self.shape())?;
         if result.kind() > self.dtype().kind() {

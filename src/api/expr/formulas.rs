@@ -199,7 +199,7 @@ impl Expr {
 /// A formula's operand. A row is the terms of one result, however many axes they lie along.
 struct WideRows {
     op: &'static str,
-    /// In the type that the formula is computed in.
+    /// The operand, in the type that the formula is computed in.
     wide: Expr,
     axes: Axes,
     drops_axes: bool,
@@ -234,7 +234,7 @@ fn vecdot([own, other]: [Expr; 2], axes: Axes) -> Result<Expr> {
 }
 
 impl WideRows {
-    /// For a reduction that is to broadcast against the rows.
+    /// The axes for a reduction that is to broadcast against the rows.
     fn kept(&self) -> Axes {
         Axes::kept(self.axes.clone())
     }
@@ -296,7 +296,7 @@ impl WideRows {
     }
 }
 
-/// For a divisor. An infinite one would give a row of zeros, which looks like an answer.
+/// Makes an infinite divisor NaN. It would otherwise give a row of zeros, which looks like an answer.
 fn nan_if_infinite(divisor: Expr) -> Expr {
     divisor.clone().eq(f64::INFINITY).select(f64::NAN, divisor)
 }

@@ -92,7 +92,7 @@ impl Tensor {
     }
 }
 
-/// At least one part, and their common type.
+/// The terms of the parts, of which there must be at least one, and their common type.
 fn promoted(op: &'static str, parts: impl IntoIterator<Item = impl Into<Expr>>) -> Result<(Vec<Term>, DType)> {
     let parts: Vec<_> = parts.into_iter().map(|part| part.into().term()).collect::<Result<_>>()?;
     if parts.iter().all(|part| matches!(part, Term::Scalar(_) | Term::Constant { .. })) {
@@ -116,7 +116,7 @@ fn pack(parts: Vec<Term>, dtype: DType, word: DType) -> Result<Term> {
     parts.into_iter().zip(0..).map(placed).sum::<Expr>().term()
 }
 
-/// `slot` gives the place in the whole of the part with a number.
+/// Computes the parts into one new tensor. `slot` gives each part's layout in the whole, from the part's number.
 fn join(
     op: &'static str,
     parts: Vec<Term>,
@@ -139,8 +139,9 @@ fn join(
     Ok(Tensor(whole))
 }
 
-/// Outputs that share a kernel are stored in runs only if their rows start and end alike. Otherwise each narrow
-/// element takes an atomic, which costs more than reading the parts' common inputs again.
+/// Whether a part is faster in a kernel of its own. Outputs that share a kernel are stored in vectors only if their
+/// rows start and end alike. Otherwise each narrow element takes an atomic, which costs more than reading the parts'
+/// common inputs again.
 fn is_faster_alone(slot: &View) -> bool {
     let (mut row, size) = (1, slot.dtype().size());
     for (extent, stride) in slot.layout().moving_axes().rev() {

@@ -162,7 +162,7 @@ macro_rules! methods {
 
         /// Element-wise operations. Each adds a step to the expression, as the same method of a [`Tensor`] starts one.
         impl Expr {
-            // These show the same examples, which are hidden from the doc tests so that each runs once.
+            // These methods show the same examples, which are hidden from the doc tests so that each runs once.
             $($(method! {
                 Self, not(doctest), $method $(#[$summary])* $enum::$variant $name $traits $accuracy $example
             })*)*

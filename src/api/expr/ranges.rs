@@ -35,7 +35,7 @@ impl Gpu {
             let shape = shape.as_ref();
             let length = layout::extent("iota", shape, axis)?;
             layout::check_size(shape, dtype)?;
-            // Keeping a count's low bits is the cast to an integer. For any other, 32 bits are quicker if they will do.
+            // Keeping a count's low bits is the cast to an integer. For any other, 32 bits are faster if they will do.
             let counted_as = match dtype.kind() {
                 Kind::Integer => dtype,
                 _ if u32::try_from(length).is_ok() => DType::U32,

@@ -143,7 +143,7 @@ fn places(op: &'static str, source: Term, axis: usize, count: Option<usize>, ord
     }
     shape[axis] = count;
     layout::check_size(&shape, DType::U32)?;
-    // No binding holds an axis with more, so it is refused when it runs.
+    // No binding holds an axis with more than `u32::MAX` elements, so such a sort is refused when it runs.
     let sorting = Sorting { axis: axis as u8, order, count: u32::try_from(count).unwrap_or(u32::MAX) };
     Ok(Term::step(Op::Sort(sorting), dtype, smallvec![source], shape))
 }

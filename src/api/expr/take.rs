@@ -176,7 +176,7 @@ fn lengthened(shape: &[usize], trailing_axes: usize) -> Shape {
     shape.iter().copied().chain(std::iter::repeat_n(1, trailing_axes)).collect()
 }
 
-/// The same values with more axes of length 1 at the end. No step moves an axis, so it is enough to give them to each
+/// A term with `count` more axes of length 1 at the end. No step moves an axis, so it is enough to give them to each
 /// tensor, and build the steps again. That is done in a loop, as recursion would overflow the stack on a long chain.
 fn with_trailing_axes(term: Term, count: usize) -> Result<Term> {
     if count == 0 {

@@ -133,7 +133,7 @@ pub(super) fn bitcast(operand: Term, dtype: DType) -> Result<Term> {
     if from == dtype { Ok(operand) } else { node(Op::BitCast, dtype, [operand], shape) }
 }
 
-/// Part 0 of a complex number is the real one.
+/// One part of a complex number. Part 0 is the real one.
 pub(super) fn complex_part(op: &'static str, operand: Term, part: u8) -> Result<Term> {
     if operand.dtype() != DType::C64 {
         return Err(Error::unsupported(op, operand.dtype()));
@@ -179,7 +179,7 @@ fn beyond_range(term: &Term, dtype: DType) -> Option<i128> {
     }
 }
 
-/// Such a scalar compares with every value of the type as it does with zero.
+/// A comparison with a scalar that is beyond the type's range, which compares with every value as it does with zero.
 fn foregone_comparison(op: BinaryOp, dtype: DType, left: Term, right: Term) -> Result<Term> {
     let [a, b] = [&left, &right].map(|term| beyond_range(term, dtype).unwrap_or(0));
     let holds = match op {

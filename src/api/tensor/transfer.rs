@@ -243,7 +243,7 @@ impl Tensor {
         Ok(self.fetch_all(wait).await?[0])
     }
 
-    /// `T` is the tensor's type, or `u8` for its bytes.
+    /// Reads all the elements. `T` is the tensor's type, or `u8` for its bytes.
     pub(crate) async fn fetch_all<T: Element>(&self, wait: Wait) -> Result<Vec<T>> {
         let mut elements = zeroed(self.len() * self.dtype().size() / size_of::<T>())?;
         self.fetch(&mut elements, wait).await?;

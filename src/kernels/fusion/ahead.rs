@@ -71,7 +71,7 @@ impl Graph {
         costs
     }
 
-    /// The small, dear values that a much larger one uses.
+    /// The small, expensive values that a much larger one uses.
     fn broadcast_parts(&self) -> Vec<usize> {
         let costs = self.costs(|_, _| true);
         let is_small = |place: usize| self.vertices[place].len() <= HOIST_ELEMENTS;
@@ -91,8 +91,8 @@ impl Graph {
         sorted_set(users.flat_map(|user| self.operands(user).filter(move |&part| pays(part, user))))
     }
 
-    /// The dear values that depend on one key and up to `channels` channels, and that are used beside something else,
-    /// each with its key and its table's shape.
+    /// The expensive values that depend on one key and up to `channels` channels, and that are used beside something
+    /// else, each with its key and its table's shape.
     fn keyed_parts(&self, channels: usize, page_bytes: u64) -> Vec<(usize, usize, Shape)> {
         let dependences = self.dependences(channels);
         let channel_shapes = self.channel_shapes(&dependences);

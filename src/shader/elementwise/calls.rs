@@ -10,23 +10,23 @@ pub(super) type Id = usize;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Item {
-    /// The input with this number, which has a value in each lane.
+    /// The input with this number, which has a value for each element.
     Input(usize),
-    /// A WGSL expression for all lanes.
+    /// A WGSL expression that is the same for all elements.
     Uniform(String),
     Call(String, Vec<Id>),
 }
 
-/// Each item comes after its arguments. Some may be unused.
+/// The items of a program. Each comes after its arguments. Some may be unused.
 #[derive(Default)]
 pub(super) struct Calls {
     pub items: Vec<Item>,
     known: FxHashMap<Item, Id>,
 }
 
-/// These take any NaN alike, and give only the positive quiet one.
+/// The functions that take any NaN alike, and give only the positive quiet one.
 const ARITHMETIC: [&str; 4] = ["f32_add", "f32_sub", "f32_mul", "f32_div"];
-/// What these give is exact in both 16-bit floats.
+/// The functions whose results are exact in both 16-bit floats.
 const FROM_BYTES: [&str; 2] = ["f32_from_u8", "f32_from_i8"];
 
 impl Calls {

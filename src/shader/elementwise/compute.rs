@@ -9,20 +9,20 @@ use crate::shader::numbers::{self, QuadForm, Recipe};
 use crate::shader::program::{Program, Step, Value};
 use crate::types::{DType, Op};
 
-/// The function `compute`, which takes `width` lanes of each input in turn, and returns a struct of each output's.
+/// The function `compute`, which takes `width` elements of each input in order, and returns a struct of each output's.
 pub(super) struct Compute<'a> {
     program: &'a Program,
     inputs: &'a [BoundOperand<'a>],
     calls: Calls,
     outputs: Vec<Id>,
-    /// Four where the functions of `quads.wgsl` can be used, and otherwise one.
+    /// The elements in one call: four where the functions of `quads.wgsl` can be used, and otherwise one.
     width: usize,
     is_rolled: bool,
-    /// Follows both names, in a kernel that has several such functions.
+    /// What follows the names `compute` and `Results`, in a kernel that has several such functions.
     pub suffix: String,
 }
 
-/// What has been written for an item: an expression for each lane, and the name of their `Quad` once there is one.
+/// What has been written for an item: an expression for each element, and the name of their `Quad` once there is one.
 #[derive(Clone, Default)]
 struct Written {
     elements: Elements,
@@ -30,7 +30,7 @@ struct Written {
 }
 
 impl Written {
-    /// Whether all its lanes are one value.
+    /// Whether all the elements are one value.
     fn is_alike(&self) -> bool {
         self.elements.iter().all(|element| *element == self.elements[0])
     }
@@ -85,7 +85,7 @@ impl<'a> Compute<'a> {
         Ok(self.calls.apply(&after, result))
     }
 
-    /// For a step whose first operand is an input that is not loaded, so that its lanes hold offsets.
+    /// Adds a step whose first operand is an input that is not loaded, so that its elements are offsets.
     fn add_step_on_offsets(&mut self, step: &Step, earlier: &[Id]) -> Result<Id, String> {
         let malformed = || format!("`{}` has the wrong operands", step.op.name());
         let &[Value::Input(input), second, ..] = &step.operands[..] else { return Err(malformed()) };
@@ -155,7 +155,7 @@ impl<'a> Compute<'a> {
         emit!(text, "    return Results{suffix}({});\n}}", outputs.join(", "));
     }
 
-    /// Calls `compute` until every lane is done.
+    /// Writes calls of `compute` until every element is done.
     pub fn write(&self, text: &mut String, inputs: &[Elements], element_count: usize) -> Vec<Elements> {
         emit!(text, "    // Compute.");
         let Self { width, ref suffix, .. } = *self;
@@ -214,7 +214,7 @@ fn call_for_quad(text: &mut String, id: Id, form: &QuadForm, arguments: &[Id], w
     Written { elements, quad: form.gives_bounds.then(|| format!("value{id}")) }
 }
 
-/// Gives the name of each call's results.
+/// Writes a call of `compute` for each `width` elements, and gives the name of each call's results.
 fn call_each(text: &mut String, suffix: &str, inputs: &[Elements], element_count: usize, width: usize) -> Vec<String> {
     let write_call = |call: usize| {
         let arguments: Vec<_> = inputs.iter().map(|input| input[call * width..][..width].join(", ")).collect();
@@ -224,7 +224,8 @@ fn call_each(text: &mut String, suffix: &str, inputs: &[Elements], element_count
     (0..element_count / width).map(write_call).collect()
 }
 
-/// The same from one call in a loop. Compilers copy a function into each of its calls, but leave a long loop alone.
+/// Does what [`call_each`] does with one call in a loop. Compilers copy a function into each of its calls, but leave a
+/// long loop alone.
 fn call_in_loop(text: &mut String, suffix: &str, inputs: &[Elements], element_count: usize) -> Vec<String> {
     for (index, input) in inputs.iter().enumerate() {
         emit!(text, "    var input{index} = array({});", input.join(", "));

@@ -1,4 +1,4 @@
-//! The last part of an element-wise kernel: storing the lanes that lie inside the outputs, and no byte beside them.
+//! The last part of an element-wise kernel: storing the elements that lie inside the outputs, and no byte beside them.
 
 use super::locate::Edge;
 use super::{BoundOperand, Elements};
@@ -39,7 +39,8 @@ fn store_each_element(text: &mut String, output: &BoundOperand<'_>, elements: &[
     }
 }
 
-/// No other thread writes to this run, so where it passes the edge, the old bytes can be read and written back.
+/// Stores a vector that no other thread writes to, so where it passes the edge, the old bytes can be read and written
+/// back.
 fn store_own_vector(text: &mut String, output: &BoundOperand<'_>, elements: &[String], edge: Edge) {
     let &BoundOperand { index, dtype, binding, .. } = output;
     let (words, unit) = (memory::pack(dtype, elements), binding.unit.wgsl_type());
@@ -62,7 +63,7 @@ fn store_own_vector(text: &mut String, output: &BoundOperand<'_>, elements: &[St
     }
 }
 
-/// Stores a run word by word. Where it meets the end of a row, another row may have the rest of a word, so it flips
+/// Stores a vector word by word. Where it meets the end of a row, another row may have the rest of a word, so it flips
 /// only its own bits.
 fn store_shared_vector(text: &mut String, output: &BoundOperand<'_>, elements: &[String]) {
     let (words, size) = (memory::pack(output.dtype, elements), output.dtype.size());

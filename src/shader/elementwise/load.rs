@@ -1,4 +1,4 @@
-//! The second part of an element-wise kernel: from each input's address to its value in each lane.
+//! The second part of an element-wise kernel: from each input's address to its value for each element.
 
 use super::locate::{self, FILLED_SLOTS, OWN_SLOTS};
 use super::{BoundOperand, Code, Elements, write_block};
@@ -89,7 +89,7 @@ fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOpe
     }
 }
 
-/// The code that mends the lanes past the end of a run's first row.
+/// The code that mends the elements past the end of a vector's first row.
 fn load_next_row(inputs: &[BoundOperand<'_>], vector_width: usize) -> String {
     let mut text = String::new();
     let address = locate::next_row(&mut text, inputs);
@@ -120,11 +120,11 @@ fn load_vector(text: &mut String, input: &BoundOperand<'_>, name: &str, at: &str
         }
         return (0..units).flat_map(|number| memory::words_of(&part(number), wanted.min(4) as u32)).collect();
     }
-    // The shift is signed, as a run may start before its binding does.
+    // The shift is signed, as a vector may start before its binding does.
     let first =
         if size < 4 { format!("i32_shr({at}, {}u)", (4 / size).ilog2()) } else { format!("{at} * {}u", size / 4) };
     emit!(text, "    let {name}_first = {first};");
-    // A run of narrow elements may start within a word, and so end within one more.
+    // A vector of narrow elements may start within a word, and so end within one more.
     for number in 0..wanted + usize::from(size < 4) {
         emit!(text, "    let {} = {buffer}_word({name}_first + {number}u);", part(number));
     }

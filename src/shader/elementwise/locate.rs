@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use super::{BoundOperand, Code, array, write_block};
 use crate::plan::{Access, Traversal, Walk};
 
-/// How a thread knows which of its lanes lie inside the tensor.
+/// How a thread knows which of its elements lie inside the tensor.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Edge {
-    /// By `run`, a `Run`.
+    /// The WGSL variable `vector`, a `Vector`, has their range.
     Vector,
-    /// By `inside`, a bool for each lane. The lanes of an aligned output are then all inside or all outside.
+    /// The WGSL variable `inside` has a bool for each element. Those of an aligned output are then all inside or all
+    /// outside.
     Elements,
 }
 
@@ -41,7 +42,7 @@ pub(super) fn write(code: &mut Code, walk: &Walk, operands: &[BoundOperand<'_>])
     edge
 }
 
-/// `threads` is the first three arguments of `turns_in_row`.
+/// Defines `vector` for each iteration. `threads` is the first three arguments of `iterations_in_row`.
 fn find_vectors(code: &mut Code, walk: &Walk, threads: &str, row_length: &str) {
     emit!(code.once, "    let iterations = iterations_in_row({threads}, starts0.x, {row_length});");
     if walk.iterates {
@@ -67,7 +68,7 @@ fn flat(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> (Edge, V
         (Edge::Elements, "spread_coordinates(indices)")
     };
     let text = &mut code.each_iteration;
-    // The offsets of scattered operands are worked out for four lanes of four operands at a time.
+    // The offsets of scattered operands are worked out for four elements of four operands at a time.
     let scattered = vec4_indices_with(operands, |access| access == Access::Scattered);
     for four in (0..vector_width.div_ceil(4)).filter(|_| !scattered.is_empty()) {
         let these = four
@@ -96,7 +97,7 @@ fn flat(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> (Edge, V
     (edge, operands.iter().map(address).collect())
 }
 
-/// Defines `row` and the offsets there. In long rows, most of a thread's turns find it in the row of the turn before.
+/// Defines `row` and the offsets there. In long rows, most of a thread's iterations stay in the row of the one before.
 fn follow_rows(code: &mut Code, vec4_indices: &BTreeSet<usize>) {
     let mut search = String::new();
     emit!(code.once, "    var row_number = NO_ROW;");
@@ -113,7 +114,7 @@ fn follow_rows(code: &mut Code, vec4_indices: &BTreeSet<usize>) {
     }
 }
 
-/// For a run that passes the end of its row: gives the WGSL for an operand's address in the next.
+/// Gives the WGSL for an operand's address in the next row, for a vector that passes the end of its own.
 pub(super) fn next_row(text: &mut String, operands: &[BoundOperand<'_>]) -> impl Fn(usize) -> String + use<> {
     for vec4_index in vec4_indices_with(operands, Access::goes_by_rows) {
         emit!(text, "    let next_row{vec4_index} = locate_next_row(row, {vec4_index}u);");
@@ -121,7 +122,7 @@ pub(super) fn next_row(text: &mut String, operands: &[BoundOperand<'_>]) -> impl
     |index| format!("next_row{}[{}]", index / 4, index % 4)
 }
 
-/// The numbers of the vectors of four operands that hold one with such an access.
+/// The indices of the `vec4u`s of four operands that hold an operand with such an access.
 fn vec4_indices_with(operands: &[BoundOperand<'_>], is_such: impl Fn(Access) -> bool) -> BTreeSet<usize> {
     operands.iter().filter(|operand| is_such(operand.access)).map(|operand| operand.index / 4).collect()
 }
@@ -170,7 +171,7 @@ fn tiles(text: &mut String, operands: &[BoundOperand<'_>]) -> Vec<String> {
     operands.iter().map(address).collect()
 }
 
-/// Defines the offsets from which a thread counts, four operands to a vector.
+/// Defines the offsets from which a thread counts, four operands to a `vec4u`.
 fn define_starts(text: &mut String, operands: &[BoundOperand<'_>], starts: impl Fn(usize) -> String) {
     (0..operands.len().div_ceil(4))
         .for_each(|vec4_index| emit!(text, "    let starts{vec4_index} = {};", starts(vec4_index)));

@@ -1,15 +1,15 @@
-//! The glue of an element-wise kernel. `tests/snapshots` has a whole one for each traversal.
+//! Generates the code of an element-wise kernel. `tests/snapshots` has a whole one for each traversal.
 //!
-//! A thread takes a few elements, its lanes, through four parts. Each knows of the others only what is said here.
+//! A thread takes a few elements through four parts. Each part knows of the others only what is said here.
 //!
 //! | Part | Is given | Gives |
 //! |---|---|---|
 //! | [`locate`] | the traversal | each operand's [address](BoundOperand::address), and the [`Edge`](locate::Edge) |
-//! | [`load`] | the inputs' addresses | the [`Lanes`] of each input |
-//! | [`compute`] | those, and the program | the [`Lanes`] of each output |
+//! | [`load`] | the inputs' addresses | the [`Elements`] of each input |
+//! | [`compute`] | those, and the program | the [`Elements`] of each output |
 //! | [`finish`] | those, the outputs' addresses and the edge | nothing: it stores them |
 //!
-//! Lanes past the edge of a tensor are loaded and computed like the others. Only `finish` leaves them out.
+//! Elements past the edge of a tensor are loaded and computed like the others. Only `finish` leaves them out.
 //!
 //! [`reduce`] has the same middle parts, between a locating and a finishing of its own.
 
@@ -42,23 +42,23 @@ pub(crate) struct Elementwise {
     pub program: Arc<Program>,
     pub walk: Walk,
     pub placements: SmallVec<[Option<Placement>; 8]>,
-    /// Whether a loop computes the lanes, rather than a copy of the code for each.
+    /// Whether a loop computes a thread's elements, rather than a copy of the code for each.
     pub is_rolled: bool,
 }
 
-/// A WGSL expression for each lane of one value.
+/// A WGSL expression for each of a thread's elements of one value.
 type Elements = Vec<String>;
 
-/// An operand as the glue sees it.
+/// An operand as the generated code sees it.
 #[derive(Clone, Copy)]
 struct BoundOperand<'a> {
-    /// Its place among the operands, which start with the outputs.
+    /// The operand's place in the list of operands, which starts with the outputs.
     index: usize,
     dtype: DType,
     access: Access,
     binding: &'a Binding,
-    /// If not, its lanes hold offsets: where a table starts for each, or the count of an `iota`. The latter has no
-    /// memory, and never uses its `binding`.
+    /// Whether the operand's values are loaded. If not, its elements are offsets: where a table starts for each, or the
+    /// count of an `iota`. The latter has no memory, and never uses its `binding`.
     is_loaded: bool,
 }
 
@@ -66,7 +66,7 @@ struct BoundOperand<'a> {
 #[derive(Default)]
 struct Code {
     once: String,
-    /// `None` if a thread has only one turn.
+    /// The head of the thread's loop, or `None` if it has only one iteration.
     loop_head: Option<&'static str>,
     each_iteration: String,
 }
@@ -105,8 +105,8 @@ fn write_block(text: &mut String, head: &str, body: &str) {
 }
 
 impl BoundOperand<'_> {
-    /// The WGSL name of where it lies in its binding: an offset for each lane if it is scattered or staged, or for each
-    /// lane of a short row if it is cycled; and otherwise the offset of lane 0.
+    /// The WGSL name of where the operand lies in its binding: an offset for each element if it is scattered or staged,
+    /// or for each element of a short row if it is cycled; and otherwise the offset of element 0.
     fn address(&self) -> String {
         format!("at{}", self.index)
     }
@@ -125,17 +125,17 @@ impl Elementwise {
         unroll_budget: u32,
         limits: &Limits,
     ) -> Option<(Self, Grid)> {
-        // Fewer lanes than a quad would hardly shorten the steps that have a form for one, and would slow them.
+        // Fewer elements than a quad would hardly shorten the steps that have a form for one, and would slow them.
         let affordable_width = (unroll_budget / cost.in_quads).max((unroll_budget / cost.plain).min(VEC4_WIDTH));
         let demand = Demand { vector_width: affordable_width.max(1), cost: cost.whole };
         let (walk, grid) = Walk::choose(piece, demand, limits.workgroups_per_axis)?;
-        // A narrow operand needs enough lanes to fill a word, whatever the program costs.
+        // A narrow operand needs enough elements to fill a word, whatever the program costs.
         let is_rolled = walk.vector_width > (2 * affordable_width).max(1);
         let placements = piece.placements(limits.binding_bytes);
         Some((Self { program: Arc::clone(program), walk, placements, is_rolled }, grid))
     }
 
-    /// The words of a traversal's `Arguments`: the grid's, and then two for each scalar, from the next whole vector.
+    /// The words of a traversal's `Arguments`: the grid's, and then two for each scalar, from the next whole `vec4u`.
     pub fn arguments(grid: &Grid, scalars: &[u64]) -> SmallVec<[u32; 16]> {
         let scalars_start = grid.arguments.len().next_multiple_of(4);
         let mut words = SmallVec::from_elem(0, scalars_start + 4 * scalar_vec4s(scalars.len()));
@@ -152,8 +152,8 @@ impl Elementwise {
         format!("{} ({inputs}) -> {outputs}, {}", self.program.summary(), self.walk.traversal)
     }
 
-    /// The first operand on a binding decides its unit, and outputs come first. But if any output stores parts of words,
-    /// all use atomic ones.
+    /// The first operand on a binding decides its unit, and outputs come first. But if any output stores parts of
+    /// words, all use atomic ones.
     pub(super) fn bindings(&self) -> Vec<Binding> {
         let mut bindings: Vec<Binding> = Vec::new();
         for (operand, (dtype, placement)) in self.program.operand_types().zip(&self.placements).enumerate() {
@@ -216,7 +216,7 @@ impl Elementwise {
     }
 }
 
-/// A vector holds two scalars, and an array cannot be empty.
+/// A `vec4u` holds two scalars, and an array cannot be empty.
 fn scalar_vec4s(scalars: usize) -> usize {
     scalars.div_ceil(2).max(1)
 }

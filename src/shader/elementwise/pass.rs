@@ -1,5 +1,5 @@
-//! A thread's loop over its runs, in a kernel with reductions. It loads and computes as any element-wise kernel does, and
-//! then gives the lanes to a tally or stores them.
+//! A thread's loop over its vectors, in a kernel with reductions. It loads and computes as any element-wise kernel
+//! does, and then adds the elements to an accumulator or stores them.
 
 use super::compute::Compute;
 use super::locate::Edge;
@@ -9,18 +9,19 @@ use crate::shader::numbers::wgsl_type;
 use crate::shader::program::{Step, Value};
 use crate::types::tuning::HOIST_COST;
 
-/// Each method appends declarations to `text`, and statements to the `body` of `main`.
+/// The generator of a kernel's passes. Each method appends declarations to `text`, and statements to the `body` of
+/// `main`.
 pub(super) struct ReducePass<'a> {
     pub terms: &'a Elementwise,
     pub operands: &'a [BoundOperand<'a>],
     pub config: ReduceConfig,
     /// A bit for each operand that differs from term to term.
     pub moving: u32,
-    /// The operands, with the terms' places if those are one.
+    /// The number of operands, counting the terms' places if those are one.
     pub count: usize,
-    /// The steps that are computed once for a row, and not in each sweep.
+    /// The steps that are computed once for a row, and not in each pass.
     pub row_steps: &'a [usize],
-    /// See [`step_to_park`].
+    /// The step whose values are kept in the output between the last two passes. See [`step_to_cache`].
     pub cached: Option<usize>,
 }
 
@@ -37,7 +38,7 @@ impl ReducePass<'_> {
         0..self.count.div_ceil(4)
     }
 
-    /// An operand's address, where `offsets` and a number name the vectors of a run's offsets.
+    /// An operand's address, where `offsets` and a number name the `vec4u`s of a vector's offsets.
     fn address(&self, operand: &BoundOperand<'_>, offsets: &str) -> String {
         match operand.access {
             Access::Scattered => array(self.vector_width(), |element| element_offset(offsets, operand.index, element)),
@@ -45,12 +46,12 @@ impl ReducePass<'_> {
         }
     }
 
-    /// The inputs, and then the output if a value waits there.
+    /// The operands that a pass loads: the inputs, and then the output if a step is cached there.
     fn loaded(&self) -> Vec<BoundOperand<'_>> {
         self.operands[1..].iter().chain(self.cached.map(|_| &self.operands[0])).copied().collect()
     }
 
-    /// What all sweeps share: where the slot starts, and `load_run`, which gives each lane of each input.
+    /// Writes what all passes share: where the slot starts, and `load_vector`, which gives each element of each input.
     pub fn prepare(&self, text: &mut String, body: &mut String) {
         let (inputs, vector_width, mut code) = (&self.loaded(), self.vector_width(), Code::default());
         load::declare(text, inputs);
@@ -74,7 +75,7 @@ impl ReducePass<'_> {
             .for_each(|vec4_index| emit!(body, "    let starts{vec4_index} = locate_slot(slot, {vec4_index}u);"));
     }
 
-    /// The start of a turn. Gives each lane of each of [`loaded`](Self::loaded), run after run.
+    /// Writes the start of an iteration. Gives each element of each of [`loaded`](Self::loaded), vector after vector.
     fn load(&self, iteration: &mut String) -> Vec<Elements> {
         let (vector_width, vectors, inputs) = (self.vector_width(), self.vectors_at_once(), self.loaded());
         // Every address comes before any load, as a branch between two loads would make the second wait for the first.
@@ -102,7 +103,8 @@ impl ReducePass<'_> {
             .collect()
     }
 
-    /// Gives these steps in so many lanes, from the lanes of each input. After those may come the parked step's.
+    /// Gives `element_count` elements of these steps, from the elements of each input. After those in `values` may come
+    /// the cached step's.
     fn compute(
         &self,
         text: &mut String,
@@ -115,7 +117,7 @@ impl ReducePass<'_> {
         let mut known = Vec::from_iter(self.cached.filter(|_| values.len() == self.operands.len()));
         for &step in self.row_steps.iter().filter(|&&step| step < steps[0]) {
             let dtype = self.terms.program.dtype(Value::Step(step as u8));
-            // It has no memory, so only its type and its access mean anything.
+            // The step's value has no memory, so only this operand's type and its access mean anything.
             inputs.push(BoundOperand { dtype, access: Access::Repeated, ..self.operands[0] });
             values.push(vec![format!("row{step}"); element_count]);
             known.push(step);
@@ -138,7 +140,7 @@ impl ReducePass<'_> {
         Ok(())
     }
 
-    /// The sweep for the reduction with this number. It leaves `running<number>_<lane>` for each result.
+    /// Writes the pass for the reduction with this number. It leaves `running<number>_<element>` for each result.
     pub fn accumulate(&self, text: &mut String, body: &mut String, number: usize) -> Result<(), String> {
         let accumulators: Vec<_> = self.terms.program.accumulators().collect();
         let ((step, accumulator), caches) =
@@ -176,7 +178,7 @@ impl ReducePass<'_> {
         Ok(())
     }
 
-    /// The sweep that stores the program's last step.
+    /// Writes the pass that stores the program's last step.
     pub fn store(&self, text: &mut String, body: &mut String) -> Result<(), String> {
         let (mut iteration, last) = (String::new(), self.terms.program.steps.len() - 1);
         finish::declare(text, &self.operands[..1]);
@@ -188,7 +190,7 @@ impl ReducePass<'_> {
         Ok(())
     }
 
-    /// Every other sweep goes backward, so that it starts with what is likeliest to be in the cache.
+    /// Every other pass goes backward, so that it starts with what is likeliest to be in the cache.
     fn write_loop(&self, body: &mut String, iteration: &str, pass: usize) {
         if pass.is_multiple_of(2) {
             return write_block(body, &loop_over_vectors(self.vectors_at_once()), iteration);
@@ -199,7 +201,7 @@ impl ReducePass<'_> {
         write_block(body, &head, &format!("    if number >= assignment.end {{ continue; }}\n{iteration}"));
     }
 
-    /// An output that is not aligned must have four lanes.
+    /// Writes the stores of one iteration. An output that is not aligned must have a vector width of four.
     fn write_stores(&self, iteration: &mut String, values: &[String]) {
         let output = self.operands[0];
         for (vector, elements) in values.chunks(self.vector_width()).enumerate() {
@@ -212,8 +214,9 @@ impl ReducePass<'_> {
     }
 }
 
-/// A dear step that both the last reduction and the result need, such as the exponential of a softmax. Each thread can
-/// keep it in its own elements of the output from one sweep to the next, if that overwrites no input that is still needed.
+/// An expensive step that both the last reduction and the result need, such as the exponential of a softmax. Each
+/// thread can keep it in its own elements of the output from one pass to the next, if that overwrites no input that is
+/// still needed.
 pub(super) fn step_to_cache(terms: &Elementwise, row_steps: &[usize]) -> Option<usize> {
     let (program, last) = (&terms.program, terms.program.steps.len() - 1);
     let [of_accumulator, of_result] =

@@ -1,5 +1,6 @@
-//! The glue of a kernel with reductions. `wgsl/reductions/teams.wgsl` seats its threads, and `tests/snapshots` has a
-//! whole one. Its `main` is one [`Sweep`] through the terms for each reduction, and then it delivers.
+//! Generates the code of a kernel with reductions. `wgsl/reductions/row_groups.wgsl` assigns work to its threads, and
+//! `tests/snapshots` has a whole one. Its `main` makes one [`ReducePass`] over the terms for each reduction, and then
+//! writes the output.
 
 use std::sync::Arc;
 
@@ -22,18 +23,19 @@ const ROW_GROUPS: &str = include_str!("../../../wgsl/reductions/row_groups.wgsl"
 pub(crate) enum OutputKind {
     /// The result of the program's one reduction, which is its last step.
     Results,
-    /// The tally of each part of that reduction's terms.
+    /// The accumulator of each part of that reduction's terms, as a partial result.
     Partials,
     /// An element for each term: the program goes on after its reductions.
     Elements,
 }
 
-/// Its operands are where it delivers, then the inputs, and then the terms' places if it gives one.
+/// The key of a kernel with reductions. Its operands are the output, then the inputs, and then the terms' places if the
+/// result is a place.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Reduce {
     accumulators: SmallVec<[Accumulator; 4]>,
     config: ReduceConfig,
-    /// The program, with the access of one run. Without it, the one input is records.
+    /// The program, with the access of one vector. Without it, the one input is partial results.
     terms: Option<Elementwise>,
     /// A bit for each operand that differs from term to term.
     moving: u32,
@@ -97,7 +99,7 @@ impl Reduce {
         Declarations::of([&generated, ROW_GROUPS])?.link(library()?)
     }
 
-    /// Declares `Tally` and `merge`; and for each reduction, a `settle` and a `conclude` that end in its number.
+    /// Declares `Accumulator` and `merge`; and for each reduction, a `flush` and a `finalise` that end in its number.
     fn declare_accumulator(&self, text: &mut String) {
         let methods = Accumulator::methods(&self.accumulators);
         let each = |item: &dyn Fn(&Method) -> String| listed(&methods, item);
@@ -144,7 +146,7 @@ impl Reduce {
         }
     }
 
-    /// Declares what the sweeps need, and gives the rest of `main`.
+    /// Declares what the passes need, and gives the rest of `main`.
     fn write_passes(&self, text: &mut String, terms: &Elementwise) -> Result<String, String> {
         let bindings = terms.bindings();
         let operands = terms.operands(&bindings);
@@ -171,7 +173,7 @@ impl Reduce {
             pass.store(text, &mut body)?;
         } else {
             pass.accumulate(text, &mut body, 0)?;
-            // One copy of the code serves each lane in turn.
+            // One copy of the code serves each element, one after another.
             let mut each = String::from("    finish(assignment, thread, destination, element, flush0(running0_0));\n");
             (1..self.config.result_width)
                 .for_each(|element| emit!(each, "    running0_{} = running0_{element};", element - 1));
@@ -182,7 +184,7 @@ impl Reduce {
     }
 }
 
-/// Declares what the kernel that merges records needs, and gives the rest of its `main`.
+/// Declares what the kernel that merges partial results needs, and gives the rest of its `main`.
 fn merge_partials(text: &mut String) -> String {
     declare_sizes(text, 2, 0);
     emit!(text, "@group(0) @binding(2) var<storage, read> partials: array<Accumulator>;");

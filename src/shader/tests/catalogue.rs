@@ -23,7 +23,7 @@ pub struct Listing {
 
 pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
     let mut elementwise = Vec::from(rolled());
-    // With no budget, as for a table, lanes go one by one.
+    // With no budget, as for a table, elements are computed one by one.
     elementwise.extend(every_operation(DType::F32, 0));
     elementwise.extend(ONE_OF_EACH_SIZE.map(sharing_a_binding));
     // A GPU gets longer kernels than a software adapter does.
@@ -98,9 +98,9 @@ pub type Spacing = ([isize; 2], usize);
 pub const DENSE: Spacing = ([512, 1], 0);
 pub const TRANSPOSED: Spacing = ([1, 512], 0);
 pub const ONE_ROW: Spacing = ([0, 1], 0);
-/// Also shifted, padded and stepped.
+/// The spacings of an output: dense, shifted, padded, stepped and transposed.
 const WRITABLE: [Spacing; 5] = [DENSE, ([512, 1], 1), ([513, 1], 0), ([1024, 2], 0), TRANSPOSED];
-/// Also a column and one element.
+/// The spacings that only an input can have: one row, one column and one element.
 const BROADCAST: [Spacing; 3] = [ONE_ROW, ([1, 0], 0), ([0, 0], 0)];
 
 /// Plans a program. Each operand has the number of its storage beside its spacing.
@@ -155,7 +155,7 @@ fn every_operation(dtype: DType, unroll_budget: u32) -> Vec<Elementwise> {
     let mut kernels: Vec<_> =
         programs.chain([scaled, chain]).map(|program| plan(program, SHAPE, apart(), unroll_budget)).collect();
 
-    // In place, where the output's binding is read too.
+    // These kernels work in place, so the output's binding is read too.
     for output in WRITABLE {
         for &other in WRITABLE.iter().chain(&BROADCAST) {
             kernels.push(plan(
@@ -188,7 +188,7 @@ fn every_walk(unroll_budget: u32) -> Vec<Elementwise> {
             );
         }
     }
-    // Rows so short that a run holds several.
+    // Rows so short that a vector holds several.
     let pairs = ([2, 1], 0);
     for (dtype, first) in ONE_OF_EACH_SIZE.into_iter().flat_map(|dtype| BROADCAST.map(|first| (dtype, first))) {
         kernels.push(plan_copy(dtype, [512, 2], [pairs, first, pairs], unroll_budget));
@@ -196,7 +196,7 @@ fn every_walk(unroll_budget: u32) -> Vec<Elementwise> {
     kernels
 }
 
-/// One step on inputs of these types, and then on scalars of these.
+/// One step on inputs of the types `inputs`, and then on scalars of the types `scalars`.
 fn step_with_scalars(op: Op, dtype: DType, inputs: &[DType], scalars: &[DType]) -> Program {
     let mut program = Program { scalars: scalars.into(), ..one_step(op, dtype, inputs) };
     program.steps[0].operands.extend((0..scalars.len() as u8).map(Value::Scalar));
@@ -221,7 +221,7 @@ fn every_lookup(unroll_budget: u32) -> Vec<Elementwise> {
         let taking = |entry| step_with_scalars(take, entry, &[entry, index], &[entry, DType::U32, DType::U32]);
         kernels.extend(ONE_OF_EACH_SIZE.map(taking).map(reading));
     }
-    // Rows that a run passes the end of, and rows that it holds several of.
+    // Rows that a vector passes the end of, and rows that it holds several of.
     for (width, count) in [301, 2].into_iter().flat_map(|width| BROADCAST.map(|count| (width, count))) {
         kernels.push(apart(iota(DType::U8), [512, width], &[([width as isize, 1], 0), count]));
     }
@@ -235,7 +235,7 @@ fn sharing_a_binding(dtype: DType) -> Elementwise {
     plan(program, SHAPE, [(0, DENSE), (0, ([512, 1], 1 << 22)), (1, DENSE), (2, DENSE)], UNROLL_BUDGET).0
 }
 
-/// With no budget for copies of the code, in each traversal.
+/// A kernel for each traversal, with no budget for copies of the code.
 fn rolled() -> [Elementwise; 3] {
     [DENSE, ONE_ROW, TRANSPOSED].map(|second| plan_copy(DType::U8, SHAPE, [DENSE, DENSE, second], 0))
 }

@@ -1,4 +1,4 @@
-//! That the host and the WGSL agree: on where each word of `params` lies, and on the functions of each operation.
+//! Tests that the host and the WGSL agree: on where each word of `params` lies, and on the functions of each operation.
 
 use naga::{Module, StructMember, TypeInner};
 

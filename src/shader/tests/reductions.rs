@@ -1,4 +1,4 @@
-//! The kernels of reductions that the catalogue lists, and that the host and their WGSL agree.
+//! The kernels of reductions that the catalogue lists, and tests that the host and their WGSL agree.
 
 use std::sync::Arc;
 
@@ -93,7 +93,7 @@ fn every_accumulator() -> impl Iterator<Item = Accumulator> {
     all.filter(|accumulator| accumulator.op.term_type(accumulator.dtype).unwrap() == accumulator.dtype)
 }
 
-/// Each tally, and then each way to walk and to deliver.
+/// A kernel for each accumulator, and then for each way to walk and each kind of output.
 pub fn every_reduction() -> Vec<Reduce> {
     let mut kernels: Vec<_> =
         every_accumulator().map(|accumulator| kernel(accumulator, ROWS, [DENSE; 2], 4, OutputKind::Results)).collect();

@@ -29,7 +29,7 @@ const MAY_USE_FLOATS: [&str; 19] = [
     "hardware_root",
 ];
 
-/// The only float built-ins that even those may call.
+/// The only float built-ins that even the functions in [`MAY_USE_FLOATS`] may call.
 const FLOAT_BUILT_INS: [MathFunction; 6] = {
     use MathFunction::*;
     [Abs, Max, Min, Sqrt, Pack2x16float, Unpack2x16float]
@@ -51,7 +51,7 @@ fn states_why_it_is_safe(wgsl: &str, name: &str) -> bool {
     above.lines().rev().take_while(|line| line.starts_with("//")).any(|line| line.starts_with("// Safe: "))
 }
 
-/// Those of a block, and of the blocks inside it.
+/// The statements of a block, and of the blocks inside it.
 fn statements<'a>(block: &'a Block) -> Vec<&'a Statement> {
     let within = |statement: &'a Statement| match statement {
         Statement::Block(body) => statements(body),
@@ -113,7 +113,7 @@ fn hazards(wgsl: &str) -> Vec<String> {
                 {
                     found.push(format!("{name} has a plain load that `storageBarrier` does not order"));
                 }
-                // naga's MSL for it has a `% 33`; `countTrailingZeros` has none.
+                // naga's MSL for `firstTrailingBit` has a `% 33`; `countTrailingZeros` has none.
                 Expression::Math { fun: MathFunction::FirstTrailingBit, .. } => {
                     found.push(format!("{name} calls FirstTrailingBit"));
                 }

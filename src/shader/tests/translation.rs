@@ -60,7 +60,8 @@ fn to_glsl(module: &Module, info: &ModuleInfo, version: glsl::Version) -> String
     text
 }
 
-/// That naga writes a text does not make it valid. `scripts/shaders` sets the variable, and gives the files to compilers.
+/// A text that naga writes may still be invalid. `scripts/shaders` sets `STRIDEWISE_SHADERS`, and gives the files to
+/// compilers.
 #[test]
 fn every_kernel_translates_for_every_backend() {
     let folder = std::env::var_os("STRIDEWISE_SHADERS").map(std::path::PathBuf::from);

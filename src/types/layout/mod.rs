@@ -81,7 +81,7 @@ pub(crate) fn check_size(shape: &[usize], dtype: DType) -> Result<()> {
 }
 
 impl Layout {
-    /// Row-major, for a shape that has passed [`check_size`].
+    /// The row-major layout of a shape that has passed [`check_size`].
     pub fn contiguous(shape: &[usize]) -> Self {
         let mut strides: Strides = smallvec![1; shape.len()];
         for axis in (1..shape.len()).rev() {
@@ -123,7 +123,7 @@ impl Layout {
         self.shape.iter().copied().zip(self.strides.iter().copied()).filter(|&(extent, _)| extent > 1)
     }
 
-    /// From the lowest element to one past the highest.
+    /// The layout's offsets, from the lowest to one past the highest.
     pub fn span(&self) -> Range<i128> {
         let offset = self.offset as i128;
         self.moving_axes().fold(offset..offset + 1, |span, (extent, stride)| {
@@ -143,7 +143,7 @@ impl Layout {
         self.blocks(most).map(move |(origin, shape)| whole.block(&origin, &shape))
     }
 
-    /// The first index and the shape of each of those parts.
+    /// The first index and the shape of each part that [`chunks`](Self::chunks) gives.
     pub fn blocks(&self, most: usize) -> impl Iterator<Item = (Shape, Shape)> + Send + use<> {
         let (whole, len) = (self.shape.clone(), self.len());
         let mut done = 0;

@@ -34,7 +34,7 @@ impl Layout {
         self.len() > 0 && other.len() > 0 && self.byte_pattern(size).may_meet(&other.byte_pattern(other_size))
     }
 
-    /// For a layout that is not empty.
+    /// The bytes of a layout that is not empty, with elements of `size` bytes.
     pub fn byte_pattern(&self, size: usize) -> BytePattern {
         let size = size as i128;
         let in_bytes = |(extent, stride): (usize, isize)| (extent as i128 - 1, (stride as i128).abs() * size);
@@ -46,9 +46,9 @@ impl Layout {
 /// The bytes of a layout, with every axis turned to run upward.
 pub(crate) struct BytePattern {
     start: i128,
-    /// Of an element.
+    /// The bytes in an element.
     size: i128,
-    /// The number of steps along each, and their length.
+    /// The number of steps along each axis, and their length.
     axes: SmallVec<[(i128, i128); 4]>,
 }
 

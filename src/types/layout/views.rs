@@ -107,7 +107,7 @@ impl Layout {
         Ok(view)
     }
 
-    /// With this many more axes of length 1 at the end.
+    /// The layout with `count` more axes of length 1 at the end.
     pub fn with_trailing_axes(&self, count: usize) -> Self {
         let mut view = self.clone();
         view.shape.resize(self.shape.len() + count, 1);
@@ -136,7 +136,7 @@ impl Layout {
         Self { shape: self.shape.iter().zip(&self.strides).map(distinct).collect(), ..self.clone() }
     }
 
-    /// For a target that has passed `check_size`.
+    /// The same elements in the shape `target`, which must have passed `check_size`.
     pub fn reshape(&self, target: &[usize]) -> Result<Self> {
         if target.iter().product::<usize>() != self.len() {
             return Err(Error::shape("reshape", target, format!("the {} elements of {:?}", self.len(), self.shape)));

@@ -1,12 +1,13 @@
-// What a reduction does with its terms. Each other file here is one way, and declares these under its own name:
+// The types that all accumulators share. Each other file here defines one kind of accumulator, and declares the
+// following with its own name as a prefix:
 //
-// - `Running`, what one thread knows of its terms, with `start` and `take_four`. `MOST_THREAD_TERMS` in
-//   `src/shader/tally.rs` bounds their number.
-// - `Tally`, what is known of any number of terms, with `settle` and `merge`. All zeros stand for no terms, and merging
-//   gives the same bits in any order.
-// - `conclude`, which gives the result in one or two words.
+// - `Running`, one thread's running state, with `start` and `take_four`. `MOST_THREAD_TERMS` in
+//   `src/shader/accumulator.rs` bounds the number of terms that it may take.
+// - `Accumulator`, the state for any number of terms, with `flush`, which makes one from a `Running`, and `merge`.
+//   All zeros stand for no terms, and merging gives the same bits in any order.
+// - `finalise`, which gives the result in one or two words.
 
-// A term is a value of one or two words, and then its inverted place. All zeros change no tally.
+// A term is a value of one or two words, and then its inverted place. A term of all zeros changes no accumulator.
 struct FourTerms {
     a: vec3u,
     b: vec3u,
@@ -14,7 +15,7 @@ struct FourTerms {
     d: vec3u,
 }
 
-// Always a constant.
+// The properties of a reduction's types and operation. A `Traits` is always a compile-time constant.
 struct Traits {
     // Whether a value has two words.
     is_wide: bool,

@@ -9,10 +9,10 @@ struct F32SumRunning {
     top: u32,
     // The rounder of the top bin.
     rounder: u32,
-    // The largest size, doubled to drop its sign, that the quick form takes.
+    // The largest size of a term, doubled to drop its sign, that the fast path takes.
     ceiling: u32,
     specials: u32,
-    // From the top bin down.
+    // The sum of the digits in each bin, from the top bin down.
     digits: vec3u,
 }
 
@@ -24,12 +24,12 @@ struct F32SumAccumulator {
     specials: u32,
 }
 
-// A term's top bin is that of its exponent field plus this. It puts all from 2^-11 to 2^10 in one.
+// A term's top bin is that of its exponent field plus this offset, which puts all sizes from 2^-11 to 2^10 in one bin.
 const FIELD_OFFSET = 10u;
 const FIRST_UNIT_EXPONENT = -136;
 
-// With a lower top, a subnormal could change a digit; with a higher one, the rounder would overflow. There the terms
-// are moved by three bins first.
+// The range of top bins for the fast path. With a lower top, a subnormal could change a digit; with a higher one, the
+// rounder would overflow. Outside the range, the terms are moved by three bins first.
 const LOWEST_FAST_TOP = 3u;
 const HIGHEST_FAST_TOP = 11u;
 
@@ -37,14 +37,15 @@ fn f32_sum_bins_moved(top: u32) -> i32 {
     return 3 * (i32(top < LOWEST_FAST_TOP) - i32(top > HIGHEST_FAST_TOP));
 }
 
-// 1.5 * 2^23 units. Its last place is one unit, so adding a term rounds that, and leaves the digit in the low bits.
+// A bin's rounder is 1.5 * 2^23 units. Its last place is one unit, so adding a term to it rounds that term, and leaves
+// the digit in the low bits.
 fn f32_sum_rounder(bin: u32) -> u32 {
     let field = BIN_BITS * bin + u32(FIRST_UNIT_EXPONENT + 23 + i32(F32_BIAS));
     // The zero hides its sign, as `hardware_digits` needs.
     return ((field << 23u) | (F32_HIDDEN >> 1u)) + params.zero;
 }
 
-// Three bins after the top has risen by so many.
+// The three kept bins after the top has risen by `rise` bins.
 fn bins_lowered(bins: vec3u, rise: u32) -> vec3u {
     let once = select(bins, vec3u(0u, bins.xy), (rise & 1u) != 0u);
     return select(select(once, vec3u(0u, 0u, once.x), (rise & 2u) != 0u), vec3u(), rise > 3u);
@@ -75,7 +76,7 @@ fn f32_sum_take_four(before: F32SumRunning, four: FourTerms, traits: Traits) -> 
     let largest = max(max(terms.x * 2u, terms.y * 2u), max(terms.z * 2u, terms.w * 2u));
     if largest > running.ceiling {
         running = f32_sum_with_top(running, max(running.top, bin_of((largest >> 24u) + FIELD_OFFSET)));
-        // An infinity raises the top past the quick ones. The digits no longer matter then.
+        // An infinity raises the top past the fast path's range. The digits no longer matter then.
         if running.ceiling == 0u {
             for (var element = 0u; element < quad_rounds(); element++) {
                 let is_finite = f32_is_finite(terms.x);

@@ -5,7 +5,7 @@
 // largest term's down, so the last unit is at least 84 bits below that term's leading bit.
 
 struct F64SumRunning {
-    // From the top bin down.
+    // The sum of the digits in each bin, from the top bin down.
     digits: array<u32, 5>,
     top: u32,
     specials: u32,
@@ -28,7 +28,8 @@ fn f64_sum_take_one(before: F64SumRunning, term: vec2u) -> F64SumRunning {
     // A subnormal has no leading one, and the positions of the smallest normal number.
     let field = max(f64_field(term), 1u);
     let significand = f64_abs(term) - vec2u(0u, (field - 1u) << 20u);
-    // In units of the last bin. The significand starts at bit 64, which is 12 too high for a leading bit at 104.
+    // `size` counts units of the last bin. The significand starts at bit 64, which is 12 too high for a leading bit at
+    // 104.
     let below_top = BIN_BITS * (before.top + 1u) - 1u - field;
     let size = u128_right(vec4u(0u, 0u, significand), min(12u + below_top, 127u));
     let sign = i32_shr(term.y, 31u) | 1u;
@@ -106,7 +107,7 @@ fn f64_sum_finalise(sum: F64SumAccumulator, traits: Traits) -> vec2u {
         total = total_append(total, vec2u(digit, 0u));
         exponent -= i32(BIN_BITS);
     } else {
-        // From 2^96 up in size, that digit is only a sticky bit.
+        // In a total of 2^96 or more in size, the last bin's digit is only a sticky bit.
         total.x |= u32(digit != 0u);
     }
     return select(f64_pack(total.w & SIGN, total_size(total, exponent, traits)), vec2u(), all(total == vec4u()));
