@@ -23,10 +23,12 @@ use crate::runtime::{Dispatch, Recorder, Runtime, Steps, Storage, Usage, Wait};
 use crate::shader::KernelKey;
 use crate::types::{DType, Error, Layout, Limits, Result, layout};
 
-/// Compiling and explaining allocate nothing, so this refuses a result that no device could hold.
-const LARGEST_REHEARSAL: u64 = 1 << 44;
-/// They plan each dispatch, and this many take under a second. Low limits can ask for any number, at any size.
-const LONGEST_REHEARSAL: u64 = 1 << 19;
+/// The most bytes of a result in a dry run, which compiles or explains. A dry run allocates nothing, so this refuses a
+/// result that no device could hold.
+const LARGEST_DRY_RUN: u64 = 1 << 44;
+/// The most dispatches in a dry run. It plans each one, and this many take under a second. Low limits can ask for any
+/// number, at any size.
+const LONGEST_DRY_RUN: u64 = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -36,7 +38,7 @@ pub(crate) enum Mode {
     Trial,
     /// Only puts the kernels in the cache.
     Compile,
-    /// Only describes them.
+    /// Only describes the kernels.
     Explain,
 }
 
@@ -53,13 +55,13 @@ pub(crate) struct Launcher {
     mode: Mode,
     /// The most work in one dispatch. Tests lower it.
     pub dispatch_work: u64,
-    /// How long a kernel may grow by having more lanes.
+    /// How long a kernel may grow by having wider vectors.
     pub unroll_budget: u32,
     /// The workgroups from which it pays to have the device find out how many of them are needed.
     pub indirect_from: u32,
-    /// Of what it allocates.
+    /// The usage of the storage that the launcher allocates.
     pub usage: Usage,
-    /// How many it has been given.
+    /// The number of dispatches that the launcher has been given.
     pub dispatches: u64,
     pub explanation: Explanation,
     explained: FxHashMap<KernelKey, usize>,
@@ -108,7 +110,7 @@ impl Launcher {
         let bytes = (shape.iter().product::<usize>() * dtype.size()) as u64;
         let storage = match self.mode {
             Mode::Run(_) | Mode::Trial => allocate(&self.runtime, bytes)?,
-            _ if bytes > LARGEST_REHEARSAL => return Err(self.past_limit("bytes", bytes, LARGEST_REHEARSAL)),
+            _ if bytes > LARGEST_DRY_RUN => return Err(self.past_limit("bytes", bytes, LARGEST_DRY_RUN)),
             Mode::Compile | Mode::Explain => Storage::placeholder(&self.runtime.memory, bytes),
         };
         Ok(View::new(&self.runtime, Arc::new(storage), dtype, Layout::contiguous(shape)))
@@ -156,8 +158,8 @@ impl Launcher {
             // A recording's inputs are checked when it is run.
             Mode::Trial if Recorder::of(&self.runtime.queue)?.is_some() => Ok(()),
             Mode::Trial => dispatch.pages.iter().try_for_each(|page| page.storage.check()),
-            _ if self.dispatches > LONGEST_REHEARSAL => {
-                Err(self.past_limit("or more dispatches", self.dispatches, LONGEST_REHEARSAL))
+            _ if self.dispatches > LONGEST_DRY_RUN => {
+                Err(self.past_limit("or more dispatches", self.dispatches, LONGEST_DRY_RUN))
             }
             Mode::Compile => self.runtime.device.pipeline(&key).map(drop),
             Mode::Explain => {

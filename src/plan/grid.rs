@@ -2,28 +2,28 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::types::tuning::{FEWEST_ACROSS_WITH_TURNS, WORKGROUP_SIZE};
+use crate::types::tuning::{FEWEST_ACROSS_TO_ITERATE, WORKGROUP_SIZE};
 
 /// The fraction bits of the reciprocal by which a thread finds its row: exact for every thread of a workgroup.
 pub(crate) const INVERSE_BITS: u32 = 2 * WORKGROUP_SIZE.ilog2();
 
-/// The runs of so many threads fill a cache line.
+/// The vectors of this many threads fill a cache line.
 const FEWEST_ACROSS: u64 = 8;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Grid {
     pub groups: [u32; 3],
-    /// The fields of the traversal's WGSL struct `Arguments`, in order. A test holds the names to it.
+    /// The fields of the traversal's WGSL struct `Arguments`, in order. A test checks the names against the WGSL.
     pub arguments: SmallVec<[(&'static str, u32); 7]>,
 }
 
 /// The rows of a space.
 #[derive(Clone, Copy)]
 pub(super) struct Rows {
-    /// In each.
-    pub runs: u64,
+    /// The number of vectors in each row.
+    pub vectors: u64,
     pub count: u64,
-    /// So many make one plane.
+    /// The number of rows in one plane.
     pub height: u64,
     /// Whether a plane's rows interleave in an input. If they are few, a workgroup then takes a stretch of each.
     pub interleave: bool,
@@ -38,7 +38,7 @@ pub(crate) struct Tiling {
 }
 
 impl Tiling {
-    /// For a piece of `len` elements, whose planes have this size.
+    /// The tiling of a piece of `len` elements, whose planes have the size `plane`.
     pub fn new(len: u64, plane: [u64; 2], tile: [u32; 2]) -> Self {
         let [across, down] = [0, 1].map(|axis| plane[axis].div_ceil(tile[axis].into()) as u32);
         Self { across, down, planes: (len / plane[0] / plane[1]) as u32 }
@@ -57,10 +57,10 @@ impl Grid {
         (height <= per_axis.into()).then(|| [groups.div_ceil(height) as u32, height as u32, 1])
     }
 
-    /// A 1D grid for `count` elements in so many runs, of which a thread does `turns`.
-    pub fn flat(runs: u64, turns: u64, count: u64, per_axis: u32) -> Option<Self> {
-        let groups = Self::line(runs.div_ceil(turns * u64::from(WORKGROUP_SIZE)), per_axis)?;
-        Some(Self { groups, arguments: smallvec![("count", count as u32), ("turns", turns as u32)] })
+    /// A 1D grid for `count` elements in so many vectors, of which a thread does `iterations`.
+    pub fn flat(vectors: u64, iterations: u64, count: u64, per_axis: u32) -> Option<Self> {
+        let groups = Self::line(vectors.div_ceil(iterations * u64::from(WORKGROUP_SIZE)), per_axis)?;
+        Some(Self { groups, arguments: smallvec![("count", count as u32), ("iterations", iterations as u32)] })
     }
 
     /// The most threads that a 1D grid can have.
@@ -68,14 +68,14 @@ impl Grid {
         u64::from(per_axis).pow(2) * u64::from(WORKGROUP_SIZE)
     }
 
-    /// A 3D grid in which a thread does at most `most_turns` runs of one row.
+    /// A 3D grid in which a thread does at most `most_iterations` vectors of one row.
     pub(super) fn rows(
-        Rows { runs, count: rows, height, interleave }: Rows,
-        most_turns: u64,
+        Rows { vectors, count: rows, height, interleave }: Rows,
+        most_iterations: u64,
         per_axis: u32,
     ) -> Option<Self> {
-        let turns = most_turns.min(runs / u64::from(FEWEST_ACROSS_WITH_TURNS)).max(1);
-        let (threads, per_axis) = (runs.div_ceil(turns), u64::from(per_axis));
+        let iterations = most_iterations.min(vectors / u64::from(FEWEST_ACROSS_TO_ITERATE)).max(1);
+        let (threads, per_axis) = (vectors.div_ceil(iterations), u64::from(per_axis));
         let each_row = u64::from(WORKGROUP_SIZE) / height / FEWEST_ACROSS * FEWEST_ACROSS;
         let across = if interleave && (1..=threads).contains(&each_row) { each_row } else { threads_across(threads) };
         let down = u64::from(WORKGROUP_SIZE) / across;
@@ -94,7 +94,7 @@ impl Grid {
             ("across_inverse", (1u64 << INVERSE_BITS).div_ceil(across)),
             ("down", down),
             ("rows", rows),
-            ("turns", turns),
+            ("iterations", iterations),
             ("z_across", z_across),
             ("z_down", z_down),
         ];
@@ -118,10 +118,10 @@ impl Grid {
 }
 
 /// How many of a workgroup's threads lie along a row: the most that leave no more than an eighth idle.
-fn threads_across(runs: u64) -> u64 {
+fn threads_across(vectors: u64) -> u64 {
     let size = u64::from(WORKGROUP_SIZE);
-    let busy_enough = |&across: &u64| 8 * runs * (size / across) >= 7 * runs.div_ceil(across) * size;
+    let busy_enough = |&across: &u64| 8 * vectors * (size / across) >= 7 * vectors.div_ceil(across) * size;
     let halves =
         std::iter::successors(Some(size), |across| Some(across / 2)).take_while(|&across| across >= FEWEST_ACROSS);
-    std::iter::once(runs.min(size)).chain(halves).find(busy_enough).unwrap_or(runs.min(size))
+    std::iter::once(vectors.min(size)).chain(halves).find(busy_enough).unwrap_or(vectors.min(size))
 }

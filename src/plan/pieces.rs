@@ -12,7 +12,7 @@ use super::space::{Footprint, Role, Space};
 
 /// The pieces of a space, made as they are asked for.
 pub(crate) struct Pieces<Rule> {
-    /// The last is the next, and needs no more cuts.
+    /// The spaces that are left. The last is the next piece, and needs no more cuts.
     stack: SmallVec<[Space; 1]>,
     rule: Rule,
 }
@@ -21,7 +21,7 @@ pub(crate) struct Pieces<Rule> {
 pub(crate) type Cut = (usize, u64);
 
 impl<Rule: Fn(&Space) -> Option<Cut>> Pieces<Rule> {
-    /// Whether at most one is left.
+    /// Whether at most one piece is left.
     pub fn is_single(&self) -> bool {
         self.stack.len() <= 1
     }
@@ -64,7 +64,7 @@ impl Space {
         pieces
     }
 
-    /// Where to cut so that the first part is closer to fitting its pages, if it does not yet.
+    /// Where to cut so that the first part is closer to fitting its pages. `None` if the space fits them already.
     pub fn page_cut(&self, page_bytes: u64) -> Option<Cut> {
         self.operands.iter().find_map(|operand| self.page_cut_for(operand, operand.page_length(page_bytes) as i64))
     }
@@ -80,8 +80,8 @@ impl Space {
             .filter(|&axis| self.extents[axis] > 1)
             .max_by_key(|&axis| (operand.strides[axis].abs(), Reverse(self.extents[axis])))?;
         let stride = operand.strides[axis];
-        let reach = stride * (self.extents[axis] as i64 - 1);
-        let (lowest, highest) = (span.start - reach.min(0), span.end - 1 - reach.max(0));
+        let distance = stride * (self.extents[axis] as i64 - 1);
+        let (lowest, highest) = (span.start - distance.min(0), span.end - 1 - distance.max(0));
         if lowest / page != highest / page {
             if operand.role != Role::Paged || highest - lowest >= page {
                 return Some((axis, 1));
@@ -95,7 +95,7 @@ impl Space {
         Some((axis, (room / stride.abs()) as u64 + 1))
     }
 
-    /// Where to cut if these axes have more than `most` indices. They have `len`.
+    /// Where to cut if `axes`, which have `len` indices together, have more than `most`.
     pub(super) fn cut_among(&self, mut axes: Range<usize>, len: u64, most: u64) -> Option<Cut> {
         if len <= most {
             return None;

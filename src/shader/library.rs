@@ -32,16 +32,16 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/numbers/c64_math.wgsl"),
     include_str!("../../wgsl/numbers/casts.wgsl"),
     include_str!("../../wgsl/walks/common.wgsl"),
-    include_str!("../../wgsl/walks/runs.wgsl"),
+    include_str!("../../wgsl/walks/vectors.wgsl"),
     include_str!("../../wgsl/reductions/keys.wgsl"),
     include_str!("../../wgsl/reductions/totals.wgsl"),
-    include_str!("../../wgsl/reductions/tallies/common.wgsl"),
-    include_str!("../../wgsl/reductions/tallies/highest.wgsl"),
-    include_str!("../../wgsl/reductions/tallies/first_highest.wgsl"),
-    include_str!("../../wgsl/reductions/tallies/integer_mean.wgsl"),
-    include_str!("../../wgsl/reductions/tallies/integer_sum.wgsl"),
-    include_str!("../../wgsl/reductions/tallies/f32_sum.wgsl"),
-    include_str!("../../wgsl/reductions/tallies/f64_sum.wgsl"),
+    include_str!("../../wgsl/reductions/accumulators/common.wgsl"),
+    include_str!("../../wgsl/reductions/accumulators/highest.wgsl"),
+    include_str!("../../wgsl/reductions/accumulators/first_highest.wgsl"),
+    include_str!("../../wgsl/reductions/accumulators/integer_mean.wgsl"),
+    include_str!("../../wgsl/reductions/accumulators/integer_sum.wgsl"),
+    include_str!("../../wgsl/reductions/accumulators/f32_sum.wgsl"),
+    include_str!("../../wgsl/reductions/accumulators/f64_sum.wgsl"),
     include_str!("../../wgsl/sort/common.wgsl"),
     include_str!("../../wgsl/boxes/box.wgsl"),
     include_str!("../../wgsl/boxes/loaders.wgsl"),
@@ -52,7 +52,7 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/boxes/nms/rivals.wgsl"),
 ];
 
-/// Fails if a name is declared twice.
+/// The library's declarations. Fails if a name is declared twice.
 pub(super) fn library() -> Result<&'static Declarations<'static>, String> {
     static CONSTANTS: LazyLock<String> = LazyLock::new(constants::wgsl);
     static LIBRARY: LazyLock<Result<Declarations<'_>, String>> =

@@ -1,4 +1,4 @@
-//! Turns a small hashable key into WGSL, with no device. The arithmetic is in `wgsl/`; this layer writes the glue
+//! Turns a small hashable key into WGSL, with no device. The arithmetic is in `wgsl/`; this layer generates the code
 //! around it and links the two.
 
 /// Appends a formatted line to a `String`.
@@ -9,6 +9,7 @@ macro_rules! emit {
     }};
 }
 
+mod accumulator;
 pub(crate) mod constants;
 mod elementwise;
 mod library;
@@ -21,21 +22,20 @@ mod program;
 mod routine;
 mod script;
 mod signature;
-mod tally;
 #[cfg(test)]
 mod tests;
 mod variant;
 
 use smallvec::SmallVec;
 
+pub(crate) use accumulator::{Accumulator, MOST_TERMS, MOST_THREAD_TERMS};
 pub(crate) use constants::Probe;
-pub(crate) use elementwise::{Delivery, Elementwise, Reduce};
+pub(crate) use elementwise::{Elementwise, OutputKind, Reduce};
 pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params};
 pub(crate) use program::{Program, Step, Value};
 pub(crate) use routine::Routine;
 pub(crate) use script::Script;
 pub(crate) use signature::{Record, Signature};
-pub(crate) use tally::{MOST_TERMS, MOST_THREAD_TERMS, Tally};
 pub(crate) use variant::{SortEntry, Variant};
 
 use crate::types::{Error, Result};

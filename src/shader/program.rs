@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::accumulator::Accumulator;
 use super::numbers::shares_code_in_quads;
-use super::tally::Tally;
 use crate::plan::{Role, Space};
 use crate::types::{DType, Op};
 
@@ -24,9 +24,13 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    /// If it is a reduction, what becomes of its terms.
-    pub fn tally(&self) -> Option<Tally> {
-        if let Op::Reduce(reduction) = self.op { Some(Tally { op: reduction.op, dtype: self.dtype }) } else { None }
+    /// The step's accumulator, if it is a reduction.
+    pub fn accumulator(&self) -> Option<Accumulator> {
+        if let Op::Reduce(reduction) = self.op {
+            Some(Accumulator { op: reduction.op, dtype: self.dtype })
+        } else {
+            None
+        }
     }
 }
 
@@ -38,14 +42,14 @@ pub(crate) struct Program {
     pub outputs: SmallVec<[Value; 4]>,
 }
 
-/// Roughly the instructions of a program for one lane. None is zero.
+/// Roughly the instructions of a program for one element. No field is zero.
 #[derive(Clone, Copy)]
 pub(crate) struct Cost {
-    /// If each step has its own checks and its own careful code.
+    /// The cost if each step has its own checks and its own slow path.
     pub whole: u32,
-    /// If four lanes share those where they can.
+    /// The cost if four elements share their checks and slow paths where they can.
     pub in_quads: u32,
-    /// Of the steps whose code is copied for each lane.
+    /// The cost of the steps whose code is copied for each element.
     pub plain: u32,
 }
 
@@ -54,7 +58,7 @@ impl Program {
         Self { inputs: smallvec![dtype], outputs: smallvec![Value::Input(0)], ..Self::default() }
     }
 
-    /// Gives its one scalar.
+    /// A program whose output is its one scalar.
     pub fn fill(dtype: DType) -> Self {
         Self { scalars: smallvec![dtype], outputs: smallvec![Value::Scalar(0)], ..Self::default() }
     }
@@ -74,9 +78,9 @@ impl Program {
         self.outputs.iter().map(|&value| self.dtype(value))
     }
 
-    /// Its reductions, each with the number of its step.
-    pub fn tallies(&self) -> impl Iterator<Item = (usize, Tally)> {
-        self.steps.iter().enumerate().filter_map(|(number, step)| Some((number, step.tally()?)))
+    /// The accumulator of each reduction, with the number of its step.
+    pub fn accumulators(&self) -> impl Iterator<Item = (usize, Accumulator)> {
+        self.steps.iter().enumerate().filter_map(|(number, step)| Some((number, step.accumulator()?)))
     }
 
     /// The program that gives these steps, in which the `known` ones are further inputs.
@@ -100,7 +104,7 @@ impl Program {
                 Value::Step(earlier) => found.contains(&earlier.into()),
                 other => matches!(other, Value::Scalar(_)),
             };
-            if step.tally().is_some() || step.operands.iter().all(is_of_row) {
+            if step.accumulator().is_some() || step.operands.iter().all(is_of_row) {
                 found.push(number);
             }
         }
@@ -165,7 +169,7 @@ impl Program {
         self.steps.iter().filter(|step| step.op != Op::Cast || self.dtype(step.operands[0]) != step.dtype)
     }
 
-    /// Such as `mul, add`; `copy` if it computes nothing.
+    /// The names of the steps, such as `mul, add`; `copy` if the program computes nothing.
     pub fn summary(&self) -> String {
         const SHOWN: usize = 6;
         let names: Vec<_> = self.computing_steps().map(|step| step.op.name()).collect();

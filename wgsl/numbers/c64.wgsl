@@ -40,7 +40,7 @@ struct Complex128 {
 fn c64_widen(a: vec2u) -> Complex128 { return Complex128(f64_from_f32(a.x), f64_from_f32(a.y)); }
 fn c64_narrow(re: vec2u, im: vec2u) -> vec2u { return vec2u(f32_from_f64(re), f32_from_f64(im)); }
 
-// The exponent field of its larger part.
+// The exponent field of the number's larger part.
 fn c128_field(a: Complex128) -> u32 { return max(f64_field(a.re), f64_field(a.im)); }
 
 fn c128_mul(a: Complex128, b: Complex128) -> Complex128 {
@@ -78,9 +78,9 @@ fn c64_div(a: vec2u, b: vec2u) -> vec2u {
         return vec2u(f32_mul_special(a.x, F32_INFINITY), f32_mul_special(a.y, F32_INFINITY));
     }
     // Turning both a quarter circle makes the divisor's real part its larger one.
-    let turn = f32_abs(b.x) < f32_abs(b.y);
-    let n = c64_widen(select(a, vec2u(a.y, f32_neg(a.x)), turn));
-    let d = c64_widen(select(b, vec2u(b.y, f32_neg(b.x)), turn));
+    let is_rotated = f32_abs(b.x) < f32_abs(b.y);
+    let n = c64_widen(select(a, vec2u(a.y, f32_neg(a.x)), is_rotated));
+    let d = c64_widen(select(b, vec2u(b.y, f32_neg(b.x)), is_rotated));
     let slope = f64_div(d.im, d.re);
     let scale = f64_add(d.re, f64_mul(d.im, slope));
     let re = f64_div(f64_add(n.re, f64_mul(n.im, slope)), scale);
@@ -89,7 +89,7 @@ fn c64_div(a: vec2u, b: vec2u) -> vec2u {
 
 // Angles count in 2^-32 turns, so that whole turns fall out of a word.
 const QUARTER_TURN = 1u << 30u;
-// One radian in those units: 2^32 / (2 pi).
+// One radian in units of 2^-32 turns: 2^32 / (2 pi).
 const F64_RADIAN = vec2u(0x6dc9c883u, 0x41c45f30u);
 
 // The sine of an angle in 2^-32 turns, as f64.

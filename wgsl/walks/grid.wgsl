@@ -2,18 +2,18 @@
 // Where x or y would pass the device's limit, z carries its overflow instead.
 
 struct Arguments {
-    // On each turn, a workgroup covers `across` runs of each of `down` rows.
+    // On each iteration, a workgroup covers `across` vectors of each of `down` rows.
     across: u32,
     // 2^INVERSE_BITS / across, rounded up.
     across_inverse: u32,
     down: u32,
     rows: u32,
-    turns: u32,
+    iterations: u32,
     // The workgroups that a step along z moves by, along a row and down the rows. One of them is 0.
     z_across: u32,
     z_down: u32,
-    // Two words for each.
-    scalars: array<vec4u, SCALAR_VECTORS>,
+    // The expression's scalars, in two words each.
+    scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
 struct GridPlace {

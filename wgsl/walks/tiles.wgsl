@@ -2,25 +2,25 @@
 // such an input along axis 1 into workgroup memory, and computes along axis 0. A tile has four cells a thread.
 
 struct Arguments {
-    // The tiles that cover one plane.
+    // The numbers of tiles that cover one plane.
     tiles_across: u32,
     tiles_down: u32,
     planes: u32,
     // A tile is 2^width_bits cells wide and 2^height_bits high.
     width_bits: u32,
     height_bits: u32,
-    // Two words for each.
-    scalars: array<vec4u, SCALAR_VECTORS>,
+    // The expression's scalars, in two words each.
+    scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
 struct Tile {
     x: u32,
     y: u32,
-    // Counts through the axes from 2 up.
+    // An index that counts through the axes from 2 up.
     plane: u32,
 }
 
-// One cell of a tile for each of four lanes.
+// The cells of a tile that hold a thread's four elements.
 struct Cells {
     x: vec4u,
     y: vec4u,
@@ -38,7 +38,7 @@ fn cells_along_rows(numbers: vec4u) -> Cells {
     return Cells(numbers & vec4u((1u << params.args.width_bits) - 1u), numbers >> vec4u(params.args.width_bits));
 }
 
-fn run_cells(thread: u32) -> Cells {
+fn vector_cells(thread: u32) -> Cells {
     return cells_along_rows(thread * 4u + vec4u(0u, 1u, 2u, 3u));
 }
 

@@ -29,7 +29,7 @@ const MAY_USE_FLOATS: [&str; 19] = [
     "hardware_root",
 ];
 
-/// The only float built-ins that even those may call.
+/// The only float built-ins that even the functions in [`MAY_USE_FLOATS`] may call.
 const FLOAT_BUILT_INS: [MathFunction; 6] = {
     use MathFunction::*;
     [Abs, Max, Min, Sqrt, Pack2x16float, Unpack2x16float]
@@ -51,7 +51,7 @@ fn states_why_it_is_safe(wgsl: &str, name: &str) -> bool {
     above.lines().rev().take_while(|line| line.starts_with("//")).any(|line| line.starts_with("// Safe: "))
 }
 
-/// Those of a block, and of the blocks inside it.
+/// The statements of a block, and of the blocks inside it.
 fn statements<'a>(block: &'a Block) -> Vec<&'a Statement> {
     let within = |statement: &'a Statement| match statement {
         Statement::Block(body) => statements(body),
@@ -113,7 +113,7 @@ fn hazards(wgsl: &str) -> Vec<String> {
                 {
                     found.push(format!("{name} has a plain load that `storageBarrier` does not order"));
                 }
-                // naga's MSL for it has a `% 33`; `countTrailingZeros` has none.
+                // naga's MSL for `firstTrailingBit` has a `% 33`; `countTrailingZeros` has none.
                 Expression::Math { fun: MathFunction::FirstTrailingBit, .. } => {
                     found.push(format!("{name} calls FirstTrailingBit"));
                 }
@@ -137,7 +137,7 @@ fn hazards(wgsl: &str) -> Vec<String> {
             let Expression::Access { base, .. } = function.expressions[pointer] else { continue };
             let target = type_of(base).pointer_base_type().unwrap();
             if matches!(target.inner_with(&module.types), TypeInner::Vector { .. }) {
-                found.push(format!("{name} writes a lane at a run-time index"));
+                found.push(format!("{name} writes a component at a run-time index"));
             }
         }
     };
@@ -172,7 +172,7 @@ fn each_kind_of_hazard_is_found() {
         ("// Safe: no.\nfn hardware_add(a: f32) -> f32 { return exp(a); }", "hardware_add calls Exp"),
         ("// Safe: no.\nfn hardware_add(a: f32) -> f32 { return a % a; }", "hardware_add takes a float remainder"),
         ("fn f(a: u64) -> u64 { return a / a; }", "f holds a native 64-bit number"),
-        ("fn f(a: u32) { var v = vec4u(); if a > 0u { v[a] = 1u; } }", "f writes a lane at a run-time index"),
+        ("fn f(a: u32) { var v = vec4u(); if a > 0u { v[a] = 1u; } }", "f writes a component at a run-time index"),
         ("fn f(a: u32) -> u32 { return a % 3u; }", "f divides integers without `divide`"),
         ("fn f(a: vec4u) -> vec4u { return 64u / a; }", "f divides integers without `divide`"),
         ("fn f(a: u32) -> u32 { return firstTrailingBit(a); }", "f calls FirstTrailingBit"),

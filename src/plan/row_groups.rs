@@ -1,0 +1,312 @@
+//! How the threads of a reduction share its terms. `wgsl/reductions/row_groups.wgsl` follows the plan.
+//!
+//! The space has the reduced axes first, and then the kept ones. Its first operand is the result, whose strides along
+//! the reduced axes are 0. The threads that work on one result are a row group, whether its terms lie in memory as a
+//! row or as a column. Below, each letter is a row group, each digit one of its threads, and memory runs to the right.
+//!
+//! ```text
+//! rows: a reduced axis is fastest        columns: a kept axis is fastest
+//!
+//!   a0 a1 a2 a3 a0 a1 a2 a3                a0 b0 c0 d0
+//!   b0 b1 b2 b3 b0 b1 b2 b3                a1 b1 c1 d1
+//!                                          a0 b0 c0 d0
+//! ```
+//!
+//! A thread loads a few neighbouring elements at once, as a vector. In rows they are terms of one result, and in
+//! columns each belongs to a result of its own. The results that a vector serves are a slot. A row group has at most a
+//! workgroup's threads. Where that is too few, the terms are cut into parts, each part's row group writes a partial
+//! result, and a second kernel merges those.
+
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
+
+use super::pieces::Cut;
+use super::{Access, Footprint, Grid, Role, Space, VEC4_WIDTH};
+use crate::types::tuning::{
+    BYTES_PER_THREAD, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_LONE_LOOP, REDUCTION_THREADS,
+    VECTORS_AT_ONCE, WORKGROUP_SIZE,
+};
+
+/// An accumulator takes terms four at a time.
+pub(crate) const TERMS_AT_ONCE: u32 = 4;
+
+/// A space whose axes below `term_axes` are reduced. There is at least one of those.
+#[derive(Clone)]
+pub(crate) struct Terms {
+    pub space: Space,
+    pub term_axes: usize,
+}
+
+/// The limits on the work that one thread may be given.
+#[derive(Clone, Copy)]
+pub(crate) struct ThreadBudget {
+    /// The most terms in one iteration of the thread's loop, as each is a copy of the code.
+    pub copies: u32,
+    /// Mesa's cap on loops bounds `terms_in_all`, and the size of an accumulator's words bounds `terms_for_result`.
+    pub terms_in_all: u32,
+    pub terms_for_result: u32,
+    /// The terms for one result past which more threads should share them, where a workgroup has those.
+    pub preferred_terms: u32,
+}
+
+/// The part of a plan that decides a kernel's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ReduceConfig {
+    /// The elements of a vector along the first reduced axis, and along the first kept one. At least one of these is 1.
+    pub term_width: u32,
+    pub result_width: u32,
+    /// The vectors that a thread loads in one iteration. They have a multiple of [`TERMS_AT_ONCE`] terms for each
+    /// result.
+    pub vectors_at_once: u32,
+    pub is_cooperative: bool,
+    pub is_one_row: bool,
+}
+
+/// The size and arrangement of a reduction's row groups. They are chosen once, and serve each piece.
+#[derive(Clone, Copy)]
+pub(crate) struct RowGroups {
+    pub config: ReduceConfig,
+    term_axes: usize,
+    threads_each: u64,
+    per_workgroup: u64,
+    are_compact: bool,
+    /// The most vectors that a row group takes.
+    pub vectors_in_part: u64,
+}
+
+impl Terms {
+    /// Orders the reduced and the kept axes of a space that is not empty by the memory of its largest input, in as few
+    /// axes as can be.
+    pub fn arrange(mut space: Space) -> Self {
+        let main_input = largest_input(&space);
+        space.drop_still_axes_and_rise_with(main_input);
+        space.sort_axes_by(|space, axis| {
+            let [result, input] = [0, main_input].map(|operand| space.operands[operand].strides[axis]);
+            (result != 0, input == 0, input, result.abs())
+        });
+        space.merge_axes();
+        let term_axes = space.operands[0].strides.iter().take_while(|&&stride| stride == 0).count();
+        if term_axes == 0 {
+            space.extents.insert(0, 1);
+            space.operands.iter_mut().for_each(|operand| operand.strides.insert(0, 0));
+        }
+        Self { space, term_axes: term_axes.max(1) }
+    }
+}
+
+/// The operand with the most distinct bytes to load; or the result, if nothing is loaded.
+fn largest_input(space: &Space) -> usize {
+    let bytes = |operand: &Footprint| {
+        let moving = operand.strides.iter().zip(&space.extents).filter(|&(&stride, _)| stride != 0);
+        moving.fold(u64::from(operand.size), |bytes, (_, &extent)| bytes.saturating_mul(extent))
+    };
+    let inputs = space.operands.iter().enumerate().skip(1).filter(|(_, operand)| operand.has_memory());
+    inputs.min_by_key(|(_, operand)| Reverse(bytes(operand))).map_or(0, |(number, _)| number)
+}
+
+impl ReduceConfig {
+    /// The widest vectors, and the most at once, that `copies` of the code allow, for row groups of one thread.
+    fn widest(&Terms { ref space, term_axes }: &Terms, main_input: &Footprint, in_rows: bool, copies: u32) -> Self {
+        let copies = 1 << copies.max(TERMS_AT_ONCE).ilog2();
+        let vector_width = width_along(space, if in_rows { 0 } else { term_axes }, main_input).min(copies);
+        let (term_width, result_width) = match vector_width {
+            _ if in_rows => (vector_width, 1),
+            // Each element needs an accumulator of its own, and a thread's registers hold only a few.
+            VEC4_WIDTH.. if copies >= VEC4_WIDTH * TERMS_AT_ONCE => (1, VEC4_WIDTH),
+            _ => (1, 1),
+        };
+        let vectors_at_once =
+            (copies / term_width / result_width).min(VECTORS_AT_ONCE).max(TERMS_AT_ONCE.div_ceil(term_width));
+        Self { term_width, result_width, vectors_at_once, is_cooperative: false, is_one_row: term_axes == 1 }
+    }
+
+    /// Loads fewer vectors at once, until no more than a fifth lie past the last of a thread that has only `vectors`.
+    fn fit_to(&mut self, vectors: u64) {
+        while self.vectors_at_once > TERMS_AT_ONCE.div_ceil(self.term_width)
+            && 4 * vectors.next_multiple_of(self.vectors_at_once.into()) > 5 * vectors
+        {
+            self.vectors_at_once /= 2;
+        }
+    }
+}
+
+impl RowGroups {
+    /// Chooses the row groups for pieces of at most `piece_length` terms in all.
+    pub fn choose(terms @ &Terms { ref space, term_axes }: &Terms, budget: ThreadBudget, piece_length: u64) -> Self {
+        let main_input = &space.operands[largest_input(space)];
+        let pace =
+            |axis: usize| main_input.strides.get(axis).filter(|&&stride| stride != 0).map_or(i64::MAX, |it| it.abs());
+        // If nothing is loaded, rows are the simpler way.
+        let in_rows = pace(0) <= pace(term_axes) || (space.extents[0] > 1 && main_input.is_output());
+        let config = ReduceConfig::widest(terms, main_input, in_rows, budget.copies);
+        let mut row_groups =
+            Self { config, term_axes, threads_each: 1, per_workgroup: 1, are_compact: in_rows, vectors_in_part: 0 };
+
+        // Long loops repay the merging, but must leave enough threads to keep a GPU busy.
+        let (vectors, at_once) = (row_groups.vectors(space), u64::from(config.vectors_at_once));
+        let terms_in_iteration = u64::from(config.term_width) * at_once;
+        let most_terms = (budget.terms_in_all / config.result_width).min(budget.terms_for_result);
+        let most_iterations = (u64::from(most_terms) / terms_in_iteration).max(1);
+        let iterations =
+            (space.len().min(piece_length) / (REDUCTION_THREADS * terms_in_iteration)).clamp(1, most_iterations);
+        let vectors_each = (iterations * at_once).min((budget.preferred_terms / config.term_width).into());
+        let (wanted, size) = (vectors.div_ceil(vectors_each), u64::from(WORKGROUP_SIZE));
+        row_groups.threads_each = if in_rows {
+            let neighbours = FEWEST_NEIGHBOURS.min(vectors.div_ceil(2 * u64::from(VECTORS_AT_ONCE)));
+            wanted.max(neighbours).next_power_of_two().min(size)
+        } else {
+            wanted.min(size / row_groups.slots(space).min(FEWEST_ROW_GROUPS_IN_COLUMNS))
+        };
+        (row_groups.per_workgroup, row_groups.config.is_cooperative) =
+            (size / row_groups.threads_each, row_groups.threads_each > 1);
+
+        let iterations_in_one_part = vectors.div_ceil(row_groups.threads_each * at_once);
+        let is_one_part = iterations_in_one_part <= LONGEST_LONE_LOOP.max(2 * iterations).min(most_iterations);
+        row_groups.vectors_in_part =
+            row_groups.threads_each * at_once * if is_one_part { iterations_in_one_part } else { iterations };
+        row_groups.config.fit_to(vectors.div_ceil(row_groups.threads_each));
+        row_groups
+    }
+
+    /// The row groups of the kernel that merges each result's partial results, which lie along axis 0.
+    pub fn for_partials(partials: &Space) -> Self {
+        let (parts, size) = (partials.extents[0], u64::from(WORKGROUP_SIZE));
+        let threads_each = parts.div_ceil(VECTORS_AT_ONCE.into()).next_power_of_two().min(size);
+        let config = ReduceConfig {
+            term_width: 1,
+            result_width: 1,
+            vectors_at_once: 1,
+            is_cooperative: threads_each > 1,
+            is_one_row: true,
+        };
+        Self {
+            config,
+            term_axes: 1,
+            threads_each,
+            per_workgroup: size / threads_each,
+            are_compact: true,
+            vectors_in_part: parts,
+        }
+    }
+
+    /// The number of vectors of one result, and the number of slots, each as `(along the first axis, in all)`.
+    fn counts(&self, space: &Space) -> [(u64, u64); 2] {
+        let (terms, results) = space.extents.split_at(self.term_axes);
+        [(terms, self.config.term_width), (results, self.config.result_width)].map(|(extents, vector_width)| {
+            let in_row = extents.first().map_or(1, |extent| extent.div_ceil(vector_width.into()));
+            (in_row, in_row * extents.iter().skip(1).product::<u64>())
+        })
+    }
+
+    pub fn vectors(&self, space: &Space) -> u64 {
+        self.counts(space)[0].1
+    }
+
+    fn slots(&self, space: &Space) -> u64 {
+        self.counts(space)[1].1
+    }
+
+    pub fn results(&self, space: &Space) -> u64 {
+        space.extents[self.term_axes..].iter().product()
+    }
+
+    /// The number of row groups in a workgroup. So many results never take more than one workgroup for each part.
+    pub fn per_workgroup(&self) -> u64 {
+        self.per_workgroup
+    }
+
+    pub fn workgroups_in_part(&self, space: &Space) -> u64 {
+        self.slots(space).div_ceil(self.per_workgroup)
+    }
+
+    pub fn parts(&self, space: &Space) -> u64 {
+        self.vectors(space).div_ceil(self.vectors_in_part)
+    }
+
+    /// How a thread accesses each operand of a piece.
+    pub fn access(&self, piece: &Space) -> SmallVec<[Access; 8]> {
+        let ReduceConfig { term_width, result_width, .. } = self.config;
+        let (vector_width, axis) =
+            (i64::from(term_width * result_width), if result_width > 1 { self.term_axes } else { 0 });
+        let is_aligned = |operand: &Footprint| {
+            let others = (0..piece.rank()).filter(|&other| other != axis && piece.extents[other] > 1);
+            others.map(|other| operand.strides[other]).chain([operand.offset]).all(|step| step % vector_width == 0)
+                && piece.has_whole_vectors(operand)
+        };
+        let access = |operand: &Footprint| match operand.strides[axis] {
+            _ if vector_width == 1 => Access::Scattered,
+            // An output with an element for each term is stored by vectors, if no vector passes the end of a row.
+            1 if operand.is_output()
+                && axis == 0
+                && piece.extents[0].is_multiple_of(vector_width as u64)
+                && is_aligned(operand) =>
+            {
+                Access::Aligned
+            }
+            _ if operand.is_output() => Access::Scattered,
+            0 => Access::Repeated,
+            1 if operand.role == Role::Input && is_aligned(operand) => Access::Aligned,
+            1 => Access::Shifted,
+            _ => Access::Scattered,
+        };
+        piece.operands.iter().map(access).collect()
+    }
+
+    /// A bit for each operand that moves along a reduced axis.
+    pub fn moving(&self, piece: &Space) -> u32 {
+        let moves = |operand: &Footprint| operand.strides[..self.term_axes].iter().any(|&stride| stride != 0);
+        piece.operands.iter().rev().fold(0, |bits, operand| bits << 1 | u32::from(moves(operand)))
+    }
+
+    /// The grid for a piece, with the first of its `Arguments`. `None` if no grid can hold it.
+    pub fn grid(&self, piece: &Space, per_axis: u32) -> Option<Grid> {
+        let [(vectors_in_row, vectors), (slots_in_row, slots)] = self.counts(piece);
+        let (parts, workgroups_in_part) = (self.parts(piece), self.workgroups_in_part(piece));
+        let arguments = [
+            ("term_axes", self.term_axes as u64),
+            ("vectors", vectors),
+            ("vectors_in_row", vectors_in_row),
+            ("vectors_in_part", self.vectors_in_part),
+            ("parts", parts),
+            ("slots", slots),
+            ("slots_in_row", slots_in_row),
+            ("row_group_size", self.threads_each),
+            ("row_groups_per_workgroup", self.per_workgroup),
+            ("workgroups_in_part", workgroups_in_part),
+            ("row_groups_are_compact", self.are_compact.into()),
+        ];
+        let arguments = arguments.into_iter().map(|(name, value)| (name, value as u32)).collect();
+        Some(Grid { groups: Grid::line(parts * workgroups_in_part, per_axis)?, arguments })
+    }
+
+    /// Cuts off kept indices, until the result fits a page and there are at most `most_results`. A block whose inputs
+    /// lie across pages is cut too, unless that would part one result's terms.
+    pub fn block_cut(&self, space: &Space, page_bytes: u64, most_results: u64) -> Option<Cut> {
+        let page_cut = space.page_cut(page_bytes).filter(|&(axis, _)| axis >= self.term_axes);
+        page_cut.or_else(|| space.cut_among(self.term_axes..space.rank(), self.results(space), most_results))
+    }
+
+    /// Cuts a block until each input fits a page, and there are at most `most_parts`.
+    pub fn piece_cut(&self, space: &Space, page_bytes: u64, most_parts: u64) -> Option<Cut> {
+        let by_vectors = || {
+            let (axis, at) =
+                space.cut_among(0..self.term_axes, self.vectors(space), most_parts * self.vectors_in_part)?;
+            // Along axis 0, `at` counts vectors.
+            let vectors_fit = 1 << (most_parts * self.vectors_in_part).ilog2();
+            Some((axis, if axis == 0 { vectors_fit * u64::from(self.config.term_width) } else { at }))
+        };
+        space.page_cut(page_bytes).or_else(by_vectors)
+    }
+}
+
+/// The number of neighbours along an axis that a thread loads at once: 1, or at least four.
+fn width_along(space: &Space, axis: usize, main_input: &Footprint) -> u32 {
+    let extent = space.extents[axis];
+    if main_input.strides[axis].abs() > 1 || extent < 3 || (axis > 0 && extent < 16 && !extent.is_multiple_of(4)) {
+        return 1;
+    }
+    let moving = space.operands.iter().filter(|operand| operand.has_memory() && operand.strides[axis] != 0);
+    let filling = BYTES_PER_THREAD / moving.map(|operand| operand.size).max().unwrap_or(4);
+    filling.min(extent.min(BYTES_PER_THREAD.into()).next_power_of_two() as u32).max(VEC4_WIDTH)
+}
