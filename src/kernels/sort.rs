@@ -12,7 +12,7 @@ use std::ops::Range;
 use half::f16;
 
 use super::{elementwise, starts_of};
-use crate::launch::{Launcher, View, call};
+use crate::launch::{Launcher, View, call, shared_arguments};
 use crate::plan::Space;
 use crate::shader::SortEntry;
 use crate::shader::constants::SORT_TILE;
@@ -28,10 +28,19 @@ const MERGE_WORK: u64 = 768;
 /// Smaller groups would leave too many candidates to repay the pass.
 const SMALLEST_GROUP: u32 = 4;
 
+shared_arguments! {
+    pub(super) struct SortKeys { spare_bits, infinity, flipped }
+}
+
+shared_arguments! {
+    struct MergeSizes { tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length }
+}
+
 call! {
     struct SortBests {
         bindings: source, bests;
-        arguments: first_workgroup, count, groups, length, stride, spare_bits, infinity, flipped;
+        arguments: first_workgroup, count, groups, length, stride;
+        shared: keys: SortKeys;
         variant: entry: SortEntry;
     }
 }
@@ -39,8 +48,9 @@ call! {
 call! {
     struct SortTiles {
         bindings: source, given, sorted;
-        arguments: first_workgroup, rows, candidates, lists, given_length, sorted_length, width_bits, kept, groups, length,
-            stride, spare_bits, infinity, flipped;
+        arguments: first_workgroup, rows, candidates, lists, given_length, sorted_length, width_bits, kept, groups,
+            length, stride;
+        shared: keys: SortKeys;
         variant: entry: SortEntry;
     }
 }
@@ -48,7 +58,8 @@ call! {
 call! {
     struct SortSplit {
         bindings: lists, splits;
-        arguments: first_workgroup, tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length;
+        arguments: first_workgroup;
+        shared: sizes: MergeSizes;
         variant: entry: SortEntry;
     }
 }
@@ -56,7 +67,8 @@ call! {
 call! {
     struct SortMerge {
         bindings: lists, splits, merged;
-        arguments: first_workgroup, tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length;
+        arguments: first_workgroup;
+        shared: sizes: MergeSizes;
         variant: entry: SortEntry;
     }
 }
@@ -138,19 +150,11 @@ struct Sortable {
     rows: u32,
     length: u32,
     stride: u32,
-    keys: Keys,
+    keys: SortKeys,
+    entry: SortEntry,
 }
 
-/// How a kernel makes entries of the elements of one type: the variant, and the arguments that `common.wgsl` describes.
-#[derive(Clone, Copy)]
-pub(super) struct Keys {
-    pub entry: SortEntry,
-    pub spare_bits: u32,
-    pub infinity: u32,
-    pub flipped: u32,
-}
-
-impl Keys {
+impl SortKeys {
     pub fn new(dtype: DType, order: Order) -> Self {
         let infinity = match dtype {
             DType::F16 => u32::from(f16::INFINITY.to_bits()) << 16,
@@ -160,7 +164,6 @@ impl Keys {
         };
         let sign = u32::from(dtype.is_signed_integer() || dtype.kind() == Kind::Float) << 31;
         Self {
-            entry: SortEntry::of(dtype),
             spare_bits: u32::BITS.saturating_sub(8 * dtype.size() as u32),
             infinity,
             flipped: if order == Order::Descending { !sign } else { sign },
@@ -170,26 +173,27 @@ impl Keys {
 
 impl Sortable {
     fn new(launcher: &mut Launcher, source: &View, order: Order) -> Result<Self> {
-        let (keys, last) = (Keys::new(source.dtype(), order), source.rank() - 1);
+        let (dtype, last) = (source.dtype(), source.rank() - 1);
         let source = elementwise::within_one_page(launcher, source)?.as_bits();
         let firsts = starts_of(&source, &source.shape()[..last]);
         Ok(Self {
             rows: firsts.len() as u32,
             length: source.shape()[last] as u32,
             stride: source.layout().strides[last] as u32,
-            keys,
+            keys: SortKeys::new(dtype, order),
+            entry: SortEntry::of(dtype),
             source,
             firsts,
         })
     }
 
     fn allocate(&self, launcher: &Launcher, each: u32) -> Result<View> {
-        let shape = [self.rows as usize, each as usize, self.keys.entry.bytes() / 4];
+        let shape = [self.rows as usize, each as usize, self.entry.bytes() / 4];
         launcher.allocate(&shape, DType::U32)
     }
 
     fn bests(&self, launcher: &mut Launcher, groups: u32) -> Result<View> {
-        let &Self { ref source, length, stride, keys: Keys { entry, spare_bits, infinity, flipped }, .. } = self;
+        let &Self { ref source, length, stride, keys, entry, .. } = self;
         let (bests, count) = (self.allocate(launcher, groups)?, self.rows * groups);
         let call = |Range { start: first_workgroup, .. }| SortBests {
             source,
@@ -199,17 +203,11 @@ impl Sortable {
             groups,
             length,
             stride,
-            spare_bits,
-            infinity,
-            flipped,
+            keys,
             entry,
         };
-        launcher.groups(
-            call,
-            &self.firsts,
-            count.div_ceil(WORKGROUP_SIZE),
-            MEMBER_WORK * u64::from(length.div_ceil(groups)),
-        )?;
+        let work_each = MEMBER_WORK * u64::from(length.div_ceil(groups));
+        launcher.groups(call, &self.firsts, count.div_ceil(WORKGROUP_SIZE), work_each)?;
         Ok(bests)
     }
 
@@ -227,7 +225,7 @@ impl Sortable {
     }
 
     fn sort_tiles(&self, launcher: &mut Launcher, given: Option<Given>, count: u32) -> Result<Lists> {
-        let &Self { ref source, rows, length, stride, keys: Keys { entry, spare_bits, infinity, flipped }, .. } = self;
+        let &Self { ref source, rows, length, stride, keys, entry, .. } = self;
         let (given_length, groups) =
             given.as_ref().map_or((0, None), |given| (row_length(&given.entries), given.groups));
         let candidates = match groups {
@@ -257,9 +255,7 @@ impl Sortable {
             groups,
             length,
             stride,
-            spare_bits,
-            infinity,
-            flipped,
+            keys,
             entry,
         };
         launcher.groups(call, &self.firsts, (rows * lists).div_ceil(SORT_TILE / width), TILE_WORK)?;
@@ -272,44 +268,21 @@ impl Sortable {
         &Lists { entries: ref lists, width }: &Lists,
         count: u32,
     ) -> Result<Lists> {
-        let (row_length, merged_width, entry) = (row_length(lists), count.min(2 * width), self.keys.entry);
+        let (row_length, merged_width, entry) = (row_length(lists), count.min(2 * width), self.entry);
         let (merged_row_length, tiles_in_pair) =
             (length_kept(row_length, 2 * width, merged_width), merged_width.div_ceil(SORT_TILE));
         let tiles_in_row =
             merged_row_length / merged_width * tiles_in_pair + (merged_row_length % merged_width).div_ceil(SORT_TILE);
         let (tiles, no_operands) = (self.rows * tiles_in_row, &Space::default());
-        let (splits, merged) =
-            (&launcher.allocate(&[tiles as usize, 2], DType::U32)?, self.allocate(launcher, merged_row_length)?);
-        let split = |Range { start: first_workgroup, .. }| SortSplit {
-            lists,
-            splits,
-            first_workgroup,
-            tiles,
-            tiles_in_row,
-            tiles_in_pair,
-            width,
-            row_length,
-            merged_width,
-            merged_row_length,
-            entry,
-        };
+        let splits = &launcher.allocate(&[tiles as usize, 2], DType::U32)?;
+        let merged = &self.allocate(launcher, merged_row_length)?;
+        let sizes =
+            MergeSizes { tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length };
+        let split = |range: Range<u32>| SortSplit { lists, splits, first_workgroup: range.start, sizes, entry };
         launcher.groups(split, no_operands, (2 * tiles).div_ceil(WORKGROUP_SIZE), SPLIT_WORK)?;
-        let merge = |Range { start: first_workgroup, .. }| SortMerge {
-            lists,
-            splits,
-            merged: &merged,
-            first_workgroup,
-            tiles,
-            tiles_in_row,
-            tiles_in_pair,
-            width,
-            row_length,
-            merged_width,
-            merged_row_length,
-            entry,
-        };
+        let merge = |range: Range<u32>| SortMerge { lists, splits, merged, first_workgroup: range.start, sizes, entry };
         launcher.groups(merge, no_operands, tiles, MERGE_WORK)?;
-        Ok(Lists { entries: merged, width: merged_width })
+        Ok(Lists { entries: merged.clone(), width: merged_width })
     }
 }
 

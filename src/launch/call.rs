@@ -15,34 +15,43 @@ use crate::types::{DType, Result};
 pub(crate) trait Call {
     const SCRIPT: Script;
     const BINDINGS: &[&str];
-    const ARGUMENTS: &[&str];
+    /// The names of the kernel's own arguments, and then those of each struct that it shares.
+    const ARGUMENTS: &[&[&str]];
 
     fn views(&self) -> SmallVec<[&View; 4]>;
-    fn arguments(&self) -> SmallVec<[u32; 16]>;
+    fn arguments(&self) -> impl Iterator<Item = u32>;
     fn variant(&self) -> Option<Variant>;
 }
 
-/// Declares a struct for calling the script of the same name. Its fields are a view for each binding, a word for each
-/// argument, and what settles its variant, if it has any. They have the names and the order that the WGSL has.
+/// Declares a struct for calling the kernel of the same name. Its fields are a view for each binding, a word for each
+/// argument, each [`shared_arguments!`] struct, and the value that chooses the kernel's variant, if it has variants.
+/// They have the names and the order that the WGSL has.
 macro_rules! call {
-    (struct $script:ident { bindings: $($binding:ident),+; arguments: $($argument:ident),+; $(variant: $variant:ident: $kind:ty;)? }) => {
+    (struct $script:ident {
+        bindings: $($binding:ident),+;
+        arguments: $($argument:ident),+;
+        $(shared: $($shared:ident: $shared_type:ty),+;)?
+        $(variant: $variant:ident: $kind:ty;)?
+    }) => {
         struct $script<'a> {
             $($binding: &'a $crate::launch::View,)+
             $($argument: u32,)+
+            $($($shared: $shared_type,)+)?
             $($variant: $kind,)?
         }
 
         impl $crate::launch::Call for $script<'_> {
             const SCRIPT: $crate::shader::Script = $crate::shader::Script::$script;
             const BINDINGS: &'static [&'static str] = &[$(stringify!($binding)),+];
-            const ARGUMENTS: &'static [&'static str] = &[$(stringify!($argument)),+];
+            const ARGUMENTS: &'static [&'static [&'static str]] =
+                &[&[$(stringify!($argument)),+] $($(, <$shared_type>::NAMES)+)?];
 
             fn views(&self) -> smallvec::SmallVec<[&$crate::launch::View; 4]> {
                 smallvec::smallvec![$(self.$binding),+]
             }
 
-            fn arguments(&self) -> smallvec::SmallVec<[u32; 16]> {
-                smallvec::smallvec![$(self.$argument),+]
+            fn arguments(&self) -> impl Iterator<Item = u32> {
+                [$(self.$argument),+].into_iter()$($(.chain(self.$shared.words()))+)?
             }
 
             fn variant(&self) -> Option<$crate::shader::Variant> {
@@ -52,7 +61,26 @@ macro_rules! call {
     };
 }
 
-pub(crate) use call;
+/// Declares a struct of arguments that several kernels share. Its words have the names and the order that they have in
+/// the WGSL struct of the same name.
+macro_rules! shared_arguments {
+    ($visibility:vis struct $name:ident { $($argument:ident),+ }) => {
+        #[derive(Clone, Copy)]
+        $visibility struct $name {
+            $($argument: u32,)+
+        }
+
+        impl $name {
+            pub const NAMES: &[&str] = &[$(stringify!($argument)),+];
+
+            pub fn words(self) -> [u32; Self::NAMES.len()] {
+                [$(self.$argument),+]
+            }
+        }
+    };
+}
+
+pub(crate) use {call, shared_arguments};
 
 /// The grids of the indirect dispatches that share out a line of workgroups.
 pub(crate) struct Grids {
@@ -138,7 +166,12 @@ impl Launcher {
             .collect();
         let stored = bound().filter(|(_, declared)| declared.value.is_some()).map(|(view, _)| view.dtype()).collect();
         let key = KernelKey::Routine(Routine { script: C::SCRIPT, stored, variant: call.variant() });
-        let params = Params { arguments: &call.arguments(), groups, space, page_bytes };
+        let mut arguments = SmallVec::<[u32; 32]>::new();
+        for (word, &offset) in call.arguments().zip(&signature.argument_offsets) {
+            arguments.resize(offset, 0);
+            arguments.push(word);
+        }
+        let params = Params { arguments: &arguments, groups, space, page_bytes };
         self.launch(key, traversal, &Dispatch { params, pages: &pages, grid_offset: grid.map(|(_, at)| at), work })
     }
 }
@@ -158,8 +191,8 @@ fn check<C: Call>(call: &C, space: &Space, signature: &Signature) -> Result<(), 
     if !bindings().eq(C::BINDINGS) {
         return Err(format!("it binds {:?}, but was called with {:?}", bindings().collect::<Vec<_>>(), C::BINDINGS));
     }
-    if signature.arguments != C::ARGUMENTS {
-        return Err(format!("it takes {:?}, but was called with {:?}", signature.arguments, C::ARGUMENTS));
+    if !signature.arguments.iter().eq(C::ARGUMENTS.iter().copied().flatten()) {
+        return Err(format!("it takes {:?}, but was called with {:?}", signature.arguments, C::ARGUMENTS.concat()));
     }
     if signature.operands != space.operands.len() {
         return Err(format!("it has {} operands, but was called with {}", signature.operands, space.operands.len()));

@@ -3,7 +3,8 @@
 //! - Its storage bindings, numbered from 1.
 //! - `const OPERANDS`: that many of the first bindings are the operands of the space that it runs over, and may have
 //!   any layout. The others are whole tensors.
-//! - `struct Arguments`, of `u32`s.
+//! - `struct Arguments`, of `u32`s. Arguments that several kernels share are a struct of `u32`s in their common file.
+//!   Such structs come last in `Arguments`, each with `@align(16)`, as WGSL requires in a uniform buffer.
 //! - For a binding that takes a tensor of any type, an accessor called `load_<binding>_<type>(at)` or
 //!   `store_<binding>_<type>(at, value)`. It is written for elements of that type. For a tensor of another type, the
 //!   binding and the accessor are replaced by ones that cast. Either way, `at` must lie within the binding.
@@ -23,7 +24,9 @@ use crate::types::{Comparison, DType, Error, Precision};
 pub(crate) struct Signature {
     pub bindings: Vec<DeclaredBinding>,
     pub operands: usize,
+    /// The name of each `u32` of `Arguments`, including those of its nested structs, and the offset of each in words.
     pub arguments: Vec<String>,
+    pub argument_offsets: Vec<usize>,
     /// The type that it leaves to a [`Variant`], if any.
     pub open_type: Option<&'static str>,
 }
@@ -54,10 +57,13 @@ impl DeclaredBinding {
 impl Signature {
     pub(super) fn read(source: &str) -> Result<Self, String> {
         let module = parse(source, ANY_COMPARISON)?;
+        let words = find_type(&module, "Arguments").and_then(|found| words_of(&module, found, 0));
+        let (arguments, argument_offsets) = words.ok_or("`Arguments` must be a struct of u32")?.into_iter().unzip();
         Ok(Self {
             bindings: declared_bindings(&module)?,
             operands: constant(&module, "OPERANDS").ok_or("`OPERANDS` must be a u32")? as usize,
-            arguments: arguments(&module).ok_or("`Arguments` must be a struct of u32")?,
+            arguments,
+            argument_offsets,
             open_type: any_variants(ANY_COMPARISON)
                 .map(Variant::open_type)
                 .into_iter()
@@ -152,12 +158,18 @@ fn constant(module: &Module, name: &str) -> Option<u32> {
     }
 }
 
-/// The host writes a word for each, with nothing between them.
-fn arguments(module: &Module) -> Option<Vec<String>> {
-    let TypeInner::Struct { members, .. } = find_type(module, "Arguments")? else { return None };
-    let word = |(member, place): (&naga::StructMember, u32)| {
-        let is_word = module.types[member.ty].inner == TypeInner::Scalar(Scalar::U32) && member.offset == 4 * place;
-        member.name.clone().filter(|_| is_word)
-    };
-    members.iter().zip(0..).map(word).collect()
+/// The name and the offset in words of each `u32` of a struct that lies at word `start`. Gives `None` for a member of
+/// any other type, and for a gap anywhere but before a nested struct.
+fn words_of(module: &Module, found: &TypeInner, start: usize) -> Option<Vec<(String, usize)>> {
+    let TypeInner::Struct { members, .. } = found else { return None };
+    let mut words = Vec::new();
+    for member in members {
+        let (inner, offset) = (&module.types[member.ty].inner, start + member.offset as usize / 4);
+        if *inner == TypeInner::Scalar(Scalar::U32) && offset == start + words.len() {
+            words.push((member.name.clone()?, offset));
+        } else {
+            words.extend(words_of(module, inner, offset).filter(|_| offset.is_multiple_of(4))?);
+        }
+    }
+    Some(words)
 }

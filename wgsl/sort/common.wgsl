@@ -2,11 +2,17 @@
 //
 // They sort entries: an element's index, and a key that rises in the order wanted. Equal keys go by their indices, so
 // no two entries of a row tie, and any way of sorting them is stable. LAST_ENTRY pads a list. A file of `entries`
-// declares `Entry`, and makes one from an element's bits by three arguments:
-//
-// - `spare_bits`: how far a narrow element is from the top of a word.
-// - `infinity`: the top word of a float's infinity, or 0 for an integer.
-// - `flipped`: the bits to flip in the key's top word. The sign makes signed numbers rise, and all bits reverse them.
+// declares `Entry`, and makes one from an element's bits as the kernel's argument `keys` says.
+
+// How an element's bits become its key.
+struct SortKeys {
+    // How far a narrow element is from the top of a word.
+    spare_bits: u32,
+    // The top word of a float's infinity, or 0 for an integer.
+    infinity: u32,
+    // The bits to flip in the key's top word. The sign makes signed numbers rise, and all bits reverse them.
+    flipped: u32,
+}
 
 var<workgroup> sort_tile: array<Entry, SORT_TILE>;
 
@@ -91,7 +97,20 @@ fn sort_cells(thread: u32, length: u32) {
     workgroupBarrier();
 }
 
-// For the kernels that merge a row's lists in pairs: where one tile of the result comes from, and where it goes.
+// The argument `sizes` of the kernels that merge a row's lists in pairs.
+struct MergeSizes {
+    // The tiles of the result: in all, in a row, and for a pair of lists.
+    tiles: u32,
+    tiles_in_row: u32,
+    tiles_in_pair: u32,
+    // The entries in a list and in a row, before and after the merge. The last list of a row may be shorter.
+    width: u32,
+    row_length: u32,
+    merged_width: u32,
+    merged_row_length: u32,
+}
+
+// Where one tile of a merge's result comes from, and where it goes.
 struct ListPair {
     // Where each of the two lists starts, and its length.
     starts: vec2u,
@@ -103,13 +122,13 @@ struct ListPair {
 }
 
 fn pair_of(tile: u32) -> ListPair {
-    let row = divide(tile, params.args.tiles_in_row);
-    let tile_in_row = tile - row * params.args.tiles_in_row;
-    let number = divide(tile_in_row, params.args.tiles_in_pair);
-    let width = params.args.width;
-    let bounds = min((2u * number + vec3u(0u, 1u, 2u)) * width, vec3u(params.args.row_length));
-    let begin = (tile_in_row - number * params.args.tiles_in_pair) * SORT_TILE;
-    let end = min(begin + SORT_TILE, min(bounds.z - bounds.x, params.args.merged_width));
-    let merged_start = row * params.args.merged_row_length + number * params.args.merged_width;
-    return ListPair(row * params.args.row_length + bounds.xy, bounds.yz - bounds.xy, begin, end, merged_start);
+    let sizes = params.args.sizes;
+    let row = divide(tile, sizes.tiles_in_row);
+    let tile_in_row = tile - row * sizes.tiles_in_row;
+    let number = divide(tile_in_row, sizes.tiles_in_pair);
+    let bounds = min((2u * number + vec3u(0u, 1u, 2u)) * sizes.width, vec3u(sizes.row_length));
+    let begin = (tile_in_row - number * sizes.tiles_in_pair) * SORT_TILE;
+    let end = min(begin + SORT_TILE, min(bounds.z - bounds.x, sizes.merged_width));
+    let merged_start = row * sizes.merged_row_length + number * sizes.merged_width;
+    return ListPair(row * sizes.row_length + bounds.xy, bounds.yz - bounds.xy, begin, end, merged_start);
 }

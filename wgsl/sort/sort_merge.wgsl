@@ -8,15 +8,7 @@ const OPERANDS = 0u;
 
 struct Arguments {
     first_workgroup: u32,
-    // Of the result: in all, in a row, and for a pair of lists.
-    tiles: u32,
-    tiles_in_row: u32,
-    tiles_in_pair: u32,
-    // The entries in a list and in a row, before and after. The last list of a row may be shorter.
-    width: u32,
-    row_length: u32,
-    merged_width: u32,
-    merged_row_length: u32,
+    @align(16) sizes: MergeSizes,
 }
 
 // The two stretches, laid end to end.
@@ -34,7 +26,7 @@ fn entry_for(stretches: Stretches, cell: u32) -> Entry {
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let tile = params.args.first_workgroup + group_number(group);
-    if tile >= params.args.tiles {
+    if tile >= params.args.sizes.tiles {
         return;
     }
     let pair = pair_of(tile);

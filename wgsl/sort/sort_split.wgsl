@@ -6,16 +6,9 @@
 
 const OPERANDS = 0u;
 
-// As for `sort_merge`.
 struct Arguments {
     first_workgroup: u32,
-    tiles: u32,
-    tiles_in_row: u32,
-    tiles_in_pair: u32,
-    width: u32,
-    row_length: u32,
-    merged_width: u32,
-    merged_row_length: u32,
+    @align(16) sizes: MergeSizes,
 }
 
 fn is_too_low(pair: ListPair, before: u32, guess: u32) -> bool {
@@ -25,7 +18,7 @@ fn is_too_low(pair: ListPair, before: u32, guess: u32) -> bool {
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let number = params.args.first_workgroup * WORKGROUP_SIZE + thread_number(group, thread);
-    if number / 2u >= params.args.tiles {
+    if number / 2u >= params.args.sizes.tiles {
         return;
     }
     let pair = pair_of(number / 2u);

@@ -25,9 +25,7 @@ struct Arguments {
     // Of a row.
     length: u32,
     stride: u32,
-    spare_bits: u32,
-    infinity: u32,
-    flipped: u32,
+    @align(16) keys: SortKeys,
 }
 
 fn load_source_u64(at: u32) -> vec2u { return vec2u(source[at * 2u], source[at * 2u + 1u]); }

@@ -42,6 +42,14 @@ struct Progress {
     end: u32,
 }
 
+// The argument `tiles` of a kernel that has a workgroup for each tile of each image.
+struct NmsTiles {
+    // The range of workgroups that this dispatch has.
+    first_workgroup: u32,
+    end_workgroup: u32,
+    per_image: u32,
+}
+
 struct ImageTile {
     image: u32,
     number: u32,
@@ -50,21 +58,29 @@ struct ImageTile {
 }
 
 fn tile_of(group: vec3u) -> ImageTile {
-    let number = params.args.first_workgroup + group_number(group);
-    let image = divide(number, params.args.tiles);
-    return ImageTile(image, number - image * params.args.tiles, number >= params.args.end_workgroup);
+    let tiles = params.args.tiles;
+    let number = tiles.first_workgroup + group_number(group);
+    let image = divide(number, tiles.per_image);
+    return ImageTile(image, number - image * tiles.per_image, number >= tiles.end_workgroup);
 }
 
 fn list_start(image: u32, room: u32) -> u32 {
     return image * (room + 1u);
 }
 
-// The first word of a record of the kernel's `ranked`, whose records have `ranked_words` words.
+// The argument `ranking` of a kernel that reads the sorted lists of scores, which it binds as `ranked`.
+struct NmsRanking {
+    room: u32,
+    record_words: u32,
+    classes: u32,
+}
+
+// The first word of a record of `ranked`.
 fn ranked_word(at: u32) -> u32 {
-    return ranked[at * params.args.ranked_words];
+    return ranked[at * params.args.ranking.record_words];
 }
 
 fn box_and_class(id: u32) -> vec2u {
-    let box = divide(id, params.args.classes);
-    return vec2u(box, id - box * params.args.classes);
+    let box = divide(id, params.args.ranking.classes);
+    return vec2u(box, id - box * params.args.ranking.classes);
 }

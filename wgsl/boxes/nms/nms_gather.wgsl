@@ -8,12 +8,6 @@
 const OPERANDS = 1u;
 
 struct Arguments {
-    first_workgroup: u32,
-    end_workgroup: u32,
-    tiles: u32,
-    room: u32,
-    ranked_words: u32,
-    classes: u32,
     box_stride: u32,
     // From one number of a box to the next.
     given_stride: u32,
@@ -21,6 +15,8 @@ struct Arguments {
     by_class: u32,
     is_listed: u32,
     is_grouped: u32,
+    @align(16) tiles: NmsTiles,
+    @align(16) ranking: NmsRanking,
 }
 
 fn load_given_number(at: u32) -> Number { return Number(given[at]); }
@@ -45,16 +41,17 @@ fn first_with_label_of(list: u32, place: u32) -> u32 {
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let args = params.args;
+    let room = args.ranking.room;
     let tile = tile_of(group);
     let place = tile.number * WORKGROUP_SIZE + thread;
-    if tile.is_spare | (place >= args.room) {
+    if tile.is_spare | (place >= room) {
         return;
     }
-    let list = list_start(tile.image, args.room);
-    let length = ranked_word(list + args.room);
+    let list = list_start(tile.image, room);
+    let length = ranked_word(list + room);
     if place >= length {
         if (thread == 0u) | (place - thread < length) {
-            candidates[tile.image * args.room + place] = Candidate(Box(), vec2u(), NOTHING, NOTHING);
+            candidates[tile.image * room + place] = Candidate(Box(), vec2u(), NOTHING, NOTHING);
         }
         return;
     }
@@ -70,5 +67,5 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         label = label_at(list + place);
     }
     let box = given_box(locate(tile.image, 0u, 0u).x + id.x * args.box_stride);
-    candidates[tile.image * args.room + place] = Candidate(box, label, rank, id.x);
+    candidates[tile.image * room + place] = Candidate(box, label, rank, id.x);
 }

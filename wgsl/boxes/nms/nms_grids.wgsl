@@ -14,13 +14,7 @@ struct Arguments {
     // The sweep's workgroups: in all, and in each dispatch.
     swept: u32,
     share: u32,
-    // As for `nms_sweep`.
-    images: u32,
-    room: u32,
-    settled: u32,
-    groups: u32,
-    most_kept: u32,
-    is_grouped: u32,
+    @align(16) round: NmsRound,
 }
 
 var<workgroup> needed: atomic<u32>;

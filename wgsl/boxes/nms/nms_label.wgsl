@@ -8,15 +8,11 @@
 const OPERANDS = 1u;
 
 struct Arguments {
-    first_workgroup: u32,
-    end_workgroup: u32,
-    tiles: u32,
-    room: u32,
-    ranked_words: u32,
-    classes: u32,
     label_stride: u32,
     // 1 if a candidate's label is its class.
     by_class: u32,
+    @align(16) tiles: NmsTiles,
+    @align(16) ranking: NmsRanking,
 }
 
 fn load_labels_i64(at: u32) -> vec2u { return vec2u(labels[at * 2u], labels[at * 2u + 1u]); }
@@ -27,7 +23,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if tile.is_spare {
         return;
     }
-    let room = params.args.room;
+    let room = params.args.ranking.room;
     let list = list_start(tile.image, room);
     let length = min(ranked_word(list + room), room);
     let rank = tile.number * WORKGROUP_SIZE + thread;

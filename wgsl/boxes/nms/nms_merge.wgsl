@@ -8,15 +8,13 @@
 const OPERANDS = 0u;
 
 struct Arguments {
-    first_workgroup: u32,
-    end_workgroup: u32,
-    tiles: u32,
     room: u32,
     merged_room: u32,
     // From one stretch to the next. Only the first `wanted` entries of each count.
     width: u32,
     wanted: u32,
     fan_in: u32,
+    @align(16) tiles: NmsTiles,
 }
 
 // Padding ties with other padding, and the earlier stretch's then comes first.

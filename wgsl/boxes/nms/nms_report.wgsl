@@ -10,18 +10,15 @@
 const OPERANDS = 1u;
 
 struct Arguments {
-    first_workgroup: u32,
-    end_workgroup: u32,
-    tiles: u32,
-    ranked_room: u32,
-    ranked_words: u32,
+    // The room of each list of survivors.
     room: u32,
-    classes: u32,
     box_stride: u32,
     class_stride: u32,
     images: u32,
     // The places in an image's result.
     width: u32,
+    @align(16) tiles: NmsTiles,
+    @align(16) ranking: NmsRanking,
 }
 
 fn load_scores_f32(at: u32) -> u32 { return scores[at]; }
@@ -50,7 +47,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     var id = vec2u(NOTHING);
     var score = 0u;
     if rank != NOTHING {
-        id = box_and_class(ranked_word(list_start(tile.image, args.ranked_room) + rank));
+        id = box_and_class(ranked_word(list_start(tile.image, args.ranking.room) + rank));
         score = load_scores_f32(locate(tile.image, 0u, 0u).x + id.x * args.box_stride + id.y * args.class_stride);
     } else if place == 0u || rank_at(list, place - 1u) != NOTHING {
         store_i64(2u * places + tile.image, place);

@@ -12,9 +12,6 @@
 const OPERANDS = 2u;
 
 struct Arguments {
-    first_workgroup: u32,
-    end_workgroup: u32,
-    tiles: u32,
     room: u32,
     boxes: u32,
     classes: u32,
@@ -24,10 +21,6 @@ struct Arguments {
     numbers: u32,
     given_box_stride: u32,
     given_stride: u32,
-    // As `wgsl/sort/common.wgsl` describes, for a descending order.
-    spare_bits: u32,
-    infinity: u32,
-    flipped: u32,
     // The bits of the highest score that is not NaN, and of the least that passes.
     highest_low: u32,
     highest_high: u32,
@@ -38,6 +31,9 @@ struct Arguments {
     can_pass: u32,
     multi_label: u32,
     wants_best: u32,
+    @align(16) tiles: NmsTiles,
+    // The keys give a descending order.
+    @align(16) keys: SortKeys,
 }
 
 fn load_scores_u64(at: u32) -> vec2u { return vec2u(scores[at * 2u], scores[at * 2u + 1u]); }

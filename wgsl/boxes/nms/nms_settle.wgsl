@@ -14,30 +14,13 @@
 const OPERANDS = 1u;
 
 struct Arguments {
-    first_workgroup: u32,
-    end_workgroup: u32,
-    // For each image: the workgroups, and the groups that it can have.
-    tiles: u32,
-    groups: u32,
-    room: u32,
-    // The tiles of each group that earlier rounds have settled, and that this one does.
-    settled: u32,
+    // The tiles of each group that this round settles.
     steps: u32,
     // 1 if `nms_sweep` runs between rounds.
     are_swept: u32,
-    // For each group.
-    most_kept: u32,
-    is_grouped: u32,
-    // 1 if boxes cannot suppress each other unless their reaches meet, with this inset, an f32.
-    needs_contact: u32,
-    inset: u32,
-    // In the precision of the boxes.
-    threshold_low: u32,
-    threshold_high: u32,
-    // 1 if `clashes` takes the place of the boxes.
-    from_matrix: u32,
-    row_stride: u32,
-    column_stride: u32,
+    @align(16) tiles: NmsTiles,
+    @align(16) round: NmsRound,
+    @align(16) criterion: NmsCriterion,
 }
 
 // Bools are bytes.
@@ -98,7 +81,7 @@ fn survives(thread: u32, is_open: bool, against: Votes) -> bool {
 // The place of a group's first candidate. The last label of an earlier group may reach into its home.
 fn group_start(row: u32, home: u32) -> u32 {
     var low = home * WORKGROUP_SIZE;
-    var high = select(low, min(low + WORKGROUP_SIZE, params.args.room), home_at(row + low) < home);
+    var high = select(low, min(low + WORKGROUP_SIZE, params.args.round.room), home_at(row + low) < home);
     while low < high {
         let guess = (low + high) / 2u;
         let is_foreign = home_at(row + guess) < home;
@@ -111,14 +94,14 @@ fn group_start(row: u32, home: u32) -> u32 {
 // Whether a tile has any of a group's candidates.
 fn is_in_group(row: u32, tile: u32, home: u32, start: u32) -> bool {
     let first = max(tile * WORKGROUP_SIZE, start);
-    return first < min((tile + 1u) * WORKGROUP_SIZE, params.args.room) && home_at(row + first) == home;
+    return first < min((tile + 1u) * WORKGROUP_SIZE, params.args.round.room) && home_at(row + first) == home;
 }
 
 // The home of a workgroup's group, or NOTHING. Only groups with more than `settled` tiles have work left. Each of those
 // starts some tile whose number is a multiple of `settled`, so it is enough to look there, and later rounds need ever
 // fewer workgroups.
 fn unfinished_home(row: u32, number: u32) -> u32 {
-    let settled = params.args.settled;
+    let settled = params.args.round.settled;
     if settled == 0u {
         return number;
     }
@@ -133,7 +116,7 @@ fn store_survivor(at: u32, survivor: Survivor) {
 
 // Gives the new end of the survivors, which reach from `newest` to `end` before.
 fn settle(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) -> u32 {
-    let room = params.args.room;
+    let room = params.args.round.room;
     let list = list_start(image, room);
     let place = tile * WORKGROUP_SIZE + thread;
     let own = image * room + min(place, room - 1u);
@@ -156,7 +139,7 @@ fn settle(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) -> u3
             is_open = is_own_turn | !has_votes(against);
         }
     }
-    let most = so_far.start + params.args.most_kept;
+    let most = so_far.start + params.args.round.most_kept;
     let is_kept = survives(thread, is_open, against);
     let kept_at = so_far.end + standing_before(thread);
     if is_kept & (kept_at < most) {
@@ -173,18 +156,19 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if own.is_spare {
         return;
     }
-    let row = own.image * args.room;
+    let row = own.image * args.round.room;
     let home = unfinished_home(row, own.number);
     if home == NOTHING {
         return;
     }
-    let record = 3u * (own.image * args.groups + home);
+    let record = 3u * (own.image * args.round.groups + home);
     let start = group_start(row, home);
-    var tile = home + args.settled;
-    let kept_before = select(start, atomicLoad(&progress[record + 2u]), args.settled != 0u);
+    var tile = home + args.round.settled;
+    let kept_before = select(start, atomicLoad(&progress[record + 2u]), args.round.settled != 0u);
     var end = announce(thread, kept_before);
     let newest = select(start, end, args.are_swept != 0u);
-    while tile < home + args.settled + args.steps && end - start < args.most_kept && is_in_group(row, tile, home, start) {
+    let end_tile = tile + args.steps;
+    while tile < end_tile && end - start < args.round.most_kept && is_in_group(row, tile, home, start) {
         end = settle(thread, own.image, tile, home, Progress(start, newest, end));
         tile++;
     }
@@ -192,8 +176,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         atomicStore(&progress[record], start);
         atomicStore(&progress[record + 1u], newest);
         atomicStore(&progress[record + 2u], end);
-        if args.is_grouped == 0u {
-            store_survivor(list_start(own.image, args.room) + args.room, Survivor(end, 0u));
+        if args.round.is_grouped == 0u {
+            store_survivor(list_start(own.image, args.round.room) + args.round.room, Survivor(end, 0u));
         }
     }
 }

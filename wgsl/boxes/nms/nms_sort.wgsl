@@ -6,11 +6,9 @@
 const OPERANDS = 0u;
 
 struct Arguments {
-    first_workgroup: u32,
-    end_workgroup: u32,
-    tiles: u32,
     room: u32,
     sorted_room: u32,
+    @align(16) tiles: NmsTiles,
 }
 
 fn entry_at(start: u32, cell: u32, count: u32) -> Entry {

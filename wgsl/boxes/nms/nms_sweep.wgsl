@@ -8,23 +8,11 @@
 
 const OPERANDS = 1u;
 
-// As for `nms_settle`.
 struct Arguments {
     first_workgroup: u32,
     end_workgroup: u32,
-    images: u32,
-    room: u32,
-    settled: u32,
-    groups: u32,
-    most_kept: u32,
-    is_grouped: u32,
-    needs_contact: u32,
-    inset: u32,
-    threshold_low: u32,
-    threshold_high: u32,
-    from_matrix: u32,
-    row_stride: u32,
-    column_stride: u32,
+    @align(16) round: NmsRound,
+    @align(16) criterion: NmsCriterion,
 }
 
 fn load_clashes_bool(at: u32) -> u32 { return bool_wrap(clashes[at / 4u] >> (at % 4u * 8u)); }
@@ -41,19 +29,19 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if home == NOTHING {
         return;
     }
-    let so_far = progress[tile.x * args.groups + home];
-    let row = tile.x * args.room;
+    let so_far = progress[tile.x * args.round.groups + home];
+    let row = tile.x * args.round.room;
     let place = tile.y * WORKGROUP_SIZE + thread;
-    let own = row + min(place, args.room - 1u);
+    let own = row + min(place, args.round.room - 1u);
     var candidate = Candidate();
     var is_open = false;
-    if place < args.room {
+    if place < args.round.room {
         candidate = candidates[own];
         is_open = (candidate.index != NOTHING) & (home_at(own) == home);
     }
     let reach = reach_of(candidate);
     let matrix = locate(tile.x, 0u, 0u).x;
-    let list = list_start(tile.x, args.room);
+    let list = list_start(tile.x, args.round.room);
     for (var first = so_far.newest; first < so_far.end; first += WORKGROUP_SIZE) {
         stage_rival(thread, row + survivors[list + min(first + thread, so_far.end - 1u)].place, true);
         if is_open && has_votes(votes_against(candidate, reach, matrix, min(so_far.end - first, WORKGROUP_SIZE), true)) {

@@ -3,6 +3,34 @@
 // A group is the candidates that one workgroup settles. It is all of an image's, unless they are in the order of their
 // labels. Then it is those of every label that starts in one tile, its home, so no label is split between two groups.
 
+// The argument `round`.
+struct NmsRound {
+    images: u32,
+    // The room for each image's candidates, and the most groups that they can form.
+    room: u32,
+    groups: u32,
+    // The tiles of each group that earlier rounds have settled.
+    settled: u32,
+    // The most survivors of a group.
+    most_kept: u32,
+    // 1 if the candidates are in the order of their labels.
+    is_grouped: u32,
+}
+
+// The argument `criterion`, which says when one candidate suppresses another.
+struct NmsCriterion {
+    // 1 if boxes cannot suppress each other unless their reaches meet, with this inset, an f32.
+    needs_contact: u32,
+    inset: u32,
+    // The threshold, in the precision of the boxes.
+    threshold_low: u32,
+    threshold_high: u32,
+    // 1 if `clashes` takes the place of the boxes.
+    from_matrix: u32,
+    row_stride: u32,
+    column_stride: u32,
+}
+
 // A bit for each thread.
 struct Votes {
     low: vec4u,
@@ -29,26 +57,27 @@ fn announce(thread: u32, value: u32) -> u32 {
 
 // NOTHING where there is no candidate.
 fn home_at(at: u32) -> u32 {
-    return select(candidates[at].label.x / WORKGROUP_SIZE * params.args.is_grouped, NOTHING, candidates[at].rank == NOTHING);
+    let home = candidates[at].label.x / WORKGROUP_SIZE * params.args.round.is_grouped;
+    return select(home, NOTHING, candidates[at].rank == NOTHING);
 }
 
 // For a sweep's workgroup: the image, and the tile. All the images' first tiles come first, so that those in use do
 // too.
 fn swept_tile(number: u32) -> vec2u {
-    let later = divide(number, params.args.images);
-    return vec2u(number - later * params.args.images, params.args.settled + later);
+    let later = divide(number, params.args.round.images);
+    return vec2u(number - later * params.args.round.images, params.args.round.settled + later);
 }
 
 // The home of the group whose newest survivors a tile must meet, or NOTHING. It is that of the tile's first candidate:
 // any other group has its home here, and so has had this tile settled.
 fn group_to_sweep(tile: vec2u) -> u32 {
     let args = params.args;
-    let home = home_at(tile.x * args.room + tile.y * WORKGROUP_SIZE);
-    if home > tile.y - args.settled {
+    let home = home_at(tile.x * args.round.room + tile.y * WORKGROUP_SIZE);
+    if home > tile.y - args.round.settled {
         return NOTHING;
     }
-    let so_far = progress[tile.x * args.groups + home];
-    return select(NOTHING, home, (so_far.newest < so_far.end) & (so_far.end - so_far.start < args.most_kept));
+    let so_far = progress[tile.x * args.round.groups + home];
+    return select(NOTHING, home, (so_far.newest < so_far.end) & (so_far.end - so_far.start < args.round.most_kept));
 }
 
 // Equal for equal labels, seldom for others, and never NOTHING.
@@ -58,12 +87,12 @@ fn tag_of(candidate: Candidate) -> u32 {
 
 // With a matrix, it is where the candidate's row starts, and its column's place in a row.
 fn reach_of(candidate: Candidate) -> vec4i {
-    let args = params.args;
-    if args.from_matrix != 0u {
+    let criterion = params.args.criterion;
+    if criterion.from_matrix != 0u {
         let index = select(candidate.index, 0u, candidate.index == NOTHING);
-        return vec4i(vec4u(index * args.row_stride, index * args.column_stride, 0u, 0u));
+        return vec4i(vec4u(index * criterion.row_stride, index * criterion.column_stride, 0u, 0u));
     }
-    return select(EVERYWHERE, box_reach(candidate.box, args.inset), args.needs_contact != 0u);
+    return select(EVERYWHERE, box_reach(candidate.box, criterion.inset), criterion.needs_contact != 0u);
 }
 
 // Every thread must call it, with the place of some candidate.
@@ -100,7 +129,7 @@ fn four_clashing(column: u32, tag: u32, row: u32, first: u32) -> u32 {
 
 // A bit for each rival of a row that cannot be ruled out.
 fn near_in_row(reach: vec4i, tag: u32, matrix: u32, row: u32) -> u32 {
-    if params.args.from_matrix != 0u {
+    if params.args.criterion.from_matrix != 0u {
         let column = matrix + u32(reach.y);
         let eight = four_clashing(column, tag, row, 0u) | four_clashing(column, tag, row, 4u);
         return eight | four_clashing(column, tag, row, 8u) | four_clashing(column, tag, row, 12u);
@@ -111,8 +140,9 @@ fn near_in_row(reach: vec4i, tag: u32, matrix: u32, row: u32) -> u32 {
 
 // For a rival that is near.
 fn suppresses(rival: Candidate, candidate: Candidate) -> bool {
-    let threshold = number_from_words(vec2u(params.args.threshold_low, params.args.threshold_high));
-    let is_close = params.args.from_matrix != 0u || number_below(threshold, box_overlap(rival.box, candidate.box));
+    let criterion = params.args.criterion;
+    let threshold = number_from_words(vec2u(criterion.threshold_low, criterion.threshold_high));
+    let is_close = criterion.from_matrix != 0u || number_below(threshold, box_overlap(rival.box, candidate.box));
     return is_close & all(rival.label == candidate.label);
 }
 

@@ -29,9 +29,9 @@ fn entry_select(no: Entry, yes: Entry, condition: bool) -> Entry {
 
 fn entry_of(bits: vec2u, index: u32) -> Entry {
     var key = bits;
-    if params.args.infinity != 0u {
+    if params.args.keys.infinity != 0u {
         key = select(f64_rank(bits), ~F64_SIGN, f64_is_nan(bits));
     }
     // Below the sign, all bits are flipped alike.
-    return Entry(index, key.x ^ (0u - (params.args.flipped & 1u)), key.y ^ params.args.flipped);
+    return Entry(index, key.x ^ (0u - (params.args.keys.flipped & 1u)), key.y ^ params.args.keys.flipped);
 }

@@ -1,7 +1,7 @@
 //! The greedy choice among ranked candidates: it groups and loads them, and [`super::rounds`] settles them.
 //! `wgsl/boxes/nms/rivals.wgsl` says what a group is.
 
-use super::lists::{ImageLists, NARROW};
+use super::lists::{ImageLists, NARROW, NmsRanking, NmsTiles};
 use super::{Images, Rules, Sizes, unused};
 use crate::kernels::boxes::PREPARE_WORK;
 use crate::launch::{Launcher, View, call};
@@ -18,15 +18,16 @@ const GROUPED_FROM_CLASSES: u32 = 8;
 call! {
     struct NmsLabel {
         bindings: labels, ranked, labelled, survivors;
-        arguments: first_workgroup, end_workgroup, tiles, room, ranked_words, classes, label_stride, by_class;
+        arguments: label_stride, by_class;
+        shared: tiles: NmsTiles, ranking: NmsRanking;
     }
 }
 
 call! {
     struct NmsGather {
         bindings: given, ranked, labelled, candidates;
-        arguments: first_workgroup, end_workgroup, tiles, room, ranked_words, classes, box_stride, given_stride,
-            by_class, is_listed, is_grouped;
+        arguments: box_stride, given_stride, by_class, is_listed, is_grouped;
+        shared: tiles: NmsTiles, ranking: NmsRanking;
         variant: comparison: Comparison;
     }
 }
@@ -74,17 +75,13 @@ impl Greedy<'_> {
         let &Self { images, ranked, tiles, .. } = self;
         let labels = &images.labels.clone().map_or_else(|| unused(launcher, DType::I64), Ok)?;
         let labelled = ImageLists::allocate(launcher, ranked.images, ranked.room, SortEntry::Wide)?;
-        ranked.each_tile(launcher, &images.space_of(labels), (tiles, LABEL_WORK), |range| NmsLabel {
+        ranked.each_tile(launcher, &images.space_of(labels), (tiles, LABEL_WORK), |tiles| NmsLabel {
             labels,
             ranked: &ranked.records,
             labelled: &labelled.records,
             survivors: &survivors.records,
-            first_workgroup: range.start,
-            end_workgroup: range.end,
             tiles,
-            room: ranked.room,
-            ranked_words: ranked.words(),
-            classes: self.sizes.classes,
+            ranking: ranked.ranking(self.sizes.classes),
             label_stride: images.stride_of(labels, 0),
             by_class: self.by_class.into(),
         })?;
@@ -97,17 +94,13 @@ impl Greedy<'_> {
         let given = &images.given(launcher)?;
         let shape = [ranked.images as usize, ranked.room as usize, Record::Candidate.bytes(comparison)?];
         let candidates = launcher.allocate(&shape, DType::U8)?;
-        ranked.each_tile(launcher, &images.space_of(given), (tiles, PREPARE_WORK), |range| NmsGather {
+        ranked.each_tile(launcher, &images.space_of(given), (tiles, PREPARE_WORK), |tiles| NmsGather {
             given,
             ranked: &ranked.records,
             labelled: &labelled.as_ref().unwrap_or(ranked).records,
             candidates: &candidates,
-            first_workgroup: range.start,
-            end_workgroup: range.end,
             tiles,
-            room: ranked.room,
-            ranked_words: ranked.words(),
-            classes: self.sizes.classes,
+            ranking: ranked.ranking(self.sizes.classes),
             box_stride: images.stride_of(given, 0),
             given_stride: images.stride_of(given, 1),
             by_class: self.by_class.into(),

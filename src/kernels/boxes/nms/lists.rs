@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::launch::{Call, Launcher, View, call};
+use crate::launch::{Call, Launcher, View, call, shared_arguments};
 use crate::plan::Space;
 use crate::shader::SortEntry;
 use crate::shader::constants::SORT_TILE;
@@ -15,10 +15,19 @@ pub(super) const NARROW: SortEntry = SortEntry::Narrow;
 const TILE_WORK: u64 = 2048;
 const SEARCH_WORK: u64 = 256;
 
+shared_arguments! {
+    pub(super) struct NmsTiles { first_workgroup, end_workgroup, per_image }
+}
+
+shared_arguments! {
+    pub(super) struct NmsRanking { room, record_words, classes }
+}
+
 call! {
     struct NmsSort {
         bindings: lists, sorted;
-        arguments: first_workgroup, end_workgroup, tiles, room, sorted_room;
+        arguments: room, sorted_room;
+        shared: tiles: NmsTiles;
         variant: entry: SortEntry;
     }
 }
@@ -26,7 +35,8 @@ call! {
 call! {
     struct NmsMerge {
         bindings: lists, merged;
-        arguments: first_workgroup, end_workgroup, tiles, room, merged_room, width, wanted, fan_in;
+        arguments: room, merged_room, width, wanted, fan_in;
+        shared: tiles: NmsTiles;
         variant: entry: SortEntry;
     }
 }
@@ -46,24 +56,25 @@ impl ImageLists {
         Ok(Self { records, images, room, entry })
     }
 
-    /// In each record.
-    pub fn words(&self) -> u32 {
-        self.entry.bytes() as u32 / 4
+    /// The arguments by which a kernel reads these lists as the sorted scores of boxes that have so many classes.
+    pub fn ranking(&self, classes: u32) -> NmsRanking {
+        NmsRanking { room: self.room, record_words: self.entry.bytes() as u32 / 4, classes }
     }
 
     pub fn lengths(&self) -> Result<View> {
         Ok(self.records.with_layout(self.records.layout().index_axis(1, self.room as usize)?.first_along(1)))
     }
 
-    /// Runs a workgroup for each of so many tiles of each image. `call` is given the range of each dispatch's.
+    /// Runs a workgroup for each of `per_image` tiles of each image. `call` makes the call for each dispatch.
     pub fn each_tile<C: Call>(
         &self,
         launcher: &mut Launcher,
         space: &Space,
-        (tiles, work_each): (u32, u64),
-        call: impl Fn(Range<u32>) -> C,
+        (per_image, work_each): (u32, u64),
+        call: impl Fn(NmsTiles) -> C,
     ) -> Result<()> {
-        launcher.groups(call, space, self.images * tiles, work_each)
+        let tiles = |range: Range<u32>| NmsTiles { first_workgroup: range.start, end_workgroup: range.end, per_image };
+        launcher.groups(|range| call(tiles(range)), space, self.images * per_image, work_each)
     }
 
     /// The first `wanted` entries of each, in order. That is from 1 to their room.
@@ -85,11 +96,9 @@ impl ImageLists {
 
     fn with_sorted_tiles(self, launcher: &mut Launcher, wanted: u32) -> Result<Self> {
         let (sorted, tiles) = (self.successor(launcher, SORT_TILE, wanted)?, self.room.div_ceil(SORT_TILE));
-        self.each_tile(launcher, &Space::default(), (tiles, TILE_WORK), |range| NmsSort {
+        self.each_tile(launcher, &Space::default(), (tiles, TILE_WORK), |tiles| NmsSort {
             lists: &self.records,
             sorted: &sorted.records,
-            first_workgroup: range.start,
-            end_workgroup: range.end,
             tiles,
             room: self.room,
             sorted_room: sorted.room,
@@ -100,11 +109,9 @@ impl ImageLists {
 
     fn merged(self, launcher: &mut Launcher, width: u32, fan_in: u32, wanted: u32) -> Result<Self> {
         let (merged, tiles) = (self.successor(launcher, fan_in * width, wanted)?, self.room.div_ceil(WORKGROUP_SIZE));
-        self.each_tile(launcher, &Space::default(), (tiles, SEARCH_WORK * u64::from(fan_in)), |range| NmsMerge {
+        self.each_tile(launcher, &Space::default(), (tiles, SEARCH_WORK * u64::from(fan_in)), |tiles| NmsMerge {
             lists: &self.records,
             merged: &merged.records,
-            first_workgroup: range.start,
-            end_workgroup: range.end,
             tiles,
             room: self.room,
             merged_room: merged.room,

@@ -1,6 +1,6 @@
 //! The padded results.
 
-use super::lists::ImageLists;
+use super::lists::{ImageLists, NmsRanking, NmsTiles};
 use super::{Images, Sizes};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
@@ -14,8 +14,8 @@ const PLACE_WORK: u64 = 512;
 call! {
     struct NmsReport {
         bindings: scores, ranked, survivors, results;
-        arguments: first_workgroup, end_workgroup, tiles, ranked_room, ranked_words, room, classes, box_stride,
-            class_stride, images, width;
+        arguments: room, box_stride, class_stride, images, width;
+        shared: tiles: NmsTiles, ranking: NmsRanking;
     }
 }
 
@@ -74,18 +74,14 @@ pub(super) fn results(
     let (images, shape) = (ranked.images as usize, &[batch, &[width as usize]].concat());
     let (places, tiles) = (images * width as usize, (width + 1).div_ceil(WORKGROUP_SIZE));
     let results = &launcher.allocate(&[5 * places + 2 * images], DType::U32)?;
-    ranked.each_tile(launcher, &given.space_of(scores), (tiles, PLACE_WORK), |range| NmsReport {
+    ranked.each_tile(launcher, &given.space_of(scores), (tiles, PLACE_WORK), |tiles| NmsReport {
         scores,
         ranked: &ranked.records,
         survivors: &survivors.records,
         results,
-        first_workgroup: range.start,
-        end_workgroup: range.end,
         tiles,
-        ranked_room: ranked.room,
-        ranked_words: ranked.words(),
+        ranking: ranked.ranking(classes),
         room: survivors.room,
-        classes,
         box_stride: given.stride_of(scores, 0),
         class_stride: given.stride_of(scores, 1),
         images: ranked.images,

@@ -10,10 +10,10 @@
 use std::ops::Range;
 
 use super::greedy::Greedy;
-use super::lists::ImageLists;
+use super::lists::{ImageLists, NmsTiles};
 use super::{Shapes, unused};
 use crate::kernels::boxes::pair_work;
-use crate::launch::{Launcher, View, call};
+use crate::launch::{Launcher, View, call, shared_arguments};
 use crate::plan::Space;
 use crate::types::tuning::{FEW_KEPT, GROUPED_ROUND, LONE_ROUND, PAIRS_IN_A_ROUND, WORKGROUP_SIZE as TILE};
 use crate::types::{Comparison, DType, Precision, Result};
@@ -23,11 +23,19 @@ const LOOK_WORK: u64 = 256;
 /// A dispatch takes about as long with one workgroup as with this many, even on a small GPU.
 const FEWEST_WORKGROUPS: u32 = 32;
 
+shared_arguments! {
+    struct NmsRound { images, room, groups, settled, most_kept, is_grouped }
+}
+
+shared_arguments! {
+    struct NmsCriterion { needs_contact, inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride }
+}
+
 call! {
     struct NmsSettle {
         bindings: clashes, candidates, survivors, progress;
-        arguments: first_workgroup, end_workgroup, tiles, groups, room, settled, steps, are_swept, most_kept, is_grouped,
-            needs_contact, inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
+        arguments: steps, are_swept;
+        shared: tiles: NmsTiles, round: NmsRound, criterion: NmsCriterion;
         variant: comparison: Comparison;
     }
 }
@@ -35,7 +43,8 @@ call! {
 call! {
     struct NmsGrids {
         bindings: candidates, progress, grids;
-        arguments: first_workgroup, end_workgroup, swept, share, images, room, settled, groups, most_kept, is_grouped;
+        arguments: first_workgroup, end_workgroup, swept, share;
+        shared: round: NmsRound;
         variant: comparison: Comparison;
     }
 }
@@ -43,8 +52,8 @@ call! {
 call! {
     struct NmsSweep {
         bindings: clashes, candidates, survivors, progress;
-        arguments: first_workgroup, end_workgroup, images, room, settled, groups, most_kept, is_grouped, needs_contact,
-            inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
+        arguments: first_workgroup, end_workgroup;
+        shared: round: NmsRound, criterion: NmsCriterion;
         variant: comparison: Comparison;
     }
 }
@@ -58,7 +67,7 @@ struct Rounds {
 
 impl Greedy<'_> {
     pub fn settle(&self, launcher: &mut Launcher, candidates: &View, survivors: &ImageLists) -> Result<()> {
-        let (&Self { images, rules, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
+        let (&Self { images, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
         // A group's last label must be able to fill the result, after the others have kept up to a tile.
         let (groups, most_kept) = if self.is_grouped { (tiles, self.sizes.kept + TILE) } else { (1, self.sizes.kept) };
         let longest_label = if self.by_class { self.sizes.boxes } else { ranked.room };
@@ -68,16 +77,10 @@ impl Greedy<'_> {
         let rivals = if are_swept { (steps * TILE).min(most_kept + TILE) } else { most_kept + TILE };
         let tile_work = pair_work(comparison) * u64::from(rivals);
 
-        let (clashes, from_matrix) = &match &images.shapes {
-            Shapes::Boxes(_) => (unused(launcher, DType::Bool)?, false),
-            Shapes::Clashes(clashes) => (clashes.clone(), true),
-        };
-        let (space, [row_stride, column_stride]) =
-            (&images.space_of(clashes), [0, 1].map(|axis| images.stride_of(clashes, axis)));
-        let inset = rules.inset();
-        let [needs_contact, from_matrix, is_grouped] = [inset.is_some(), *from_matrix, self.is_grouped].map(u32::from);
-        let inset = inset.unwrap_or(0.0).to_bits();
-        let ([threshold_low, threshold_high], room) = (rules.threshold_words(), ranked.room);
+        let clashes =
+            &if let Shapes::Clashes(view) = &images.shapes { view.clone() } else { unused(launcher, DType::Bool)? };
+        let (space, criterion) = (&images.space_of(clashes), self.criterion(clashes));
+        let (room, is_grouped) = (ranked.room, self.is_grouped.into());
         let progress = &launcher.allocate(&[ranked.images as usize, groups as usize, 3], DType::U32)?;
         let swept_after =
             |settled: u32| if are_swept && settled < longest_group { (tiles - settled) * ranked.images } else { 0 };
@@ -85,6 +88,7 @@ impl Greedy<'_> {
         let grids = is_indirect.then(|| launcher.allocate_grids(swept_after(steps), tile_work)).transpose()?;
         for settled in (0..longest_group).step_by(steps as usize) {
             let swept = if settled > 0 { swept_after(settled) } else { 0 };
+            let round = NmsRound { images: ranked.images, room, groups, settled, most_kept, is_grouped };
             let sweep = |range: Range<u32>| NmsSweep {
                 clashes,
                 candidates,
@@ -92,19 +96,8 @@ impl Greedy<'_> {
                 progress,
                 first_workgroup: range.start,
                 end_workgroup: range.end,
-                images: ranked.images,
-                room,
-                settled,
-                groups,
-                most_kept,
-                is_grouped,
-                needs_contact,
-                inset,
-                threshold_low,
-                threshold_high,
-                from_matrix,
-                row_stride,
-                column_stride,
+                round,
+                criterion,
                 comparison,
             };
             if let Some(grids) = grids.as_ref().filter(|_| swept >= launcher.indirect_from) {
@@ -116,12 +109,7 @@ impl Greedy<'_> {
                     end_workgroup: range.end,
                     swept,
                     share: grids.share,
-                    images: ranked.images,
-                    room,
-                    settled,
-                    groups,
-                    most_kept,
-                    is_grouped,
+                    round,
                     comparison,
                 };
                 let work = LOOK_WORK * u64::from(grids.share.div_ceil(TILE));
@@ -136,32 +124,33 @@ impl Greedy<'_> {
             // the idle device counts as work too.
             let idling = if settled == 0 { 1 } else { FEWEST_WORKGROUPS.div_ceil(ranked.images * groups) };
             let tiles_each = idling * if self.is_grouped { tiles.div_ceil(workgroups) } else { steps };
-            ranked.each_tile(launcher, space, (workgroups, tile_work * u64::from(tiles_each)), |range| NmsSettle {
+            ranked.each_tile(launcher, space, (workgroups, tile_work * u64::from(tiles_each)), |tiles| NmsSettle {
                 clashes,
                 candidates,
                 survivors: &survivors.records,
                 progress,
-                first_workgroup: range.start,
-                end_workgroup: range.end,
-                tiles: workgroups,
-                groups,
-                room,
-                settled,
                 steps,
                 are_swept: are_swept.into(),
-                most_kept,
-                is_grouped,
-                needs_contact,
-                inset,
-                threshold_low,
-                threshold_high,
-                from_matrix,
-                row_stride,
-                column_stride,
+                tiles,
+                round,
+                criterion,
                 comparison,
             })?;
         }
         Ok(())
+    }
+
+    fn criterion(&self, clashes: &View) -> NmsCriterion {
+        let (inset, [threshold_low, threshold_high]) = (self.rules.inset(), self.rules.threshold_words());
+        NmsCriterion {
+            needs_contact: inset.is_some().into(),
+            inset: inset.unwrap_or(0.0).to_bits(),
+            threshold_low,
+            threshold_high,
+            from_matrix: matches!(self.images.shapes, Shapes::Clashes(_)).into(),
+            row_stride: self.images.stride_of(clashes, 0),
+            column_stride: self.images.stride_of(clashes, 1),
+        }
     }
 
     /// A round must be within one workgroup's time and loops even if every pair is close, and none suppresses.

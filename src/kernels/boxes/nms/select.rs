@@ -1,8 +1,8 @@
 //! The one pass over the scores.
 
-use super::lists::ImageLists;
+use super::lists::{ImageLists, NmsTiles};
 use super::{Images, Rules, Sizes, unused};
-use crate::kernels::sort::Keys;
+use crate::kernels::sort::SortKeys;
 use crate::kernels::{elementwise, starts_of_each, words};
 use crate::launch::{Launcher, View, call};
 use crate::shader::SortEntry;
@@ -15,9 +15,9 @@ const CLASS_WORK: u64 = 64;
 call! {
     struct NmsSelect {
         bindings: scores, given, passing, best;
-        arguments: first_workgroup, end_workgroup, tiles, room, boxes, classes, box_stride, class_stride, numbers,
-            given_box_stride, given_stride, spare_bits, infinity, flipped, highest_low, highest_high, least_low, least_high,
-            can_pass, multi_label, wants_best;
+        arguments: room, boxes, classes, box_stride, class_stride, numbers, given_box_stride, given_stride,
+            highest_low, highest_high, least_low, least_high, can_pass, multi_label, wants_best;
+        shared: tiles: NmsTiles, keys: SortKeys;
         variant: entry: SortEntry;
     }
 }
@@ -54,7 +54,7 @@ pub(super) fn passing(
     best: Option<&Best>,
 ) -> Result<ImageLists> {
     let (dtype, scores, given) = (images.scores.dtype(), &images.scores.as_bits(), &images.given(launcher)?);
-    let Keys { entry, spare_bits, infinity, flipped } = Keys::new(dtype, Order::Descending);
+    let (keys, entry) = (SortKeys::new(dtype, Order::Descending), SortEntry::of(dtype));
     let passing = ImageLists::allocate(launcher, images.count() as u32, room, entry)?;
     elementwise::fill(launcher, &passing.lengths()?, 0)?;
 
@@ -62,13 +62,11 @@ pub(super) fn passing(
     let [[least_low, least_high], [highest_low, highest_high]] = [least, highest].map(|end| words(bits_of(end, dtype)));
     let best_words = &best.map_or_else(|| unused(launcher, DType::U32), |best| Ok(best.words.clone()))?;
     let (space, tiles) = (&starts_of_each([scores, given], images.batch()), boxes.div_ceil(WORKGROUP_SIZE));
-    passing.each_tile(launcher, space, (tiles, CLASS_WORK * u64::from(classes)), |range| NmsSelect {
+    passing.each_tile(launcher, space, (tiles, CLASS_WORK * u64::from(classes)), |tiles| NmsSelect {
         scores,
         given,
         passing: &passing.records,
         best: best_words,
-        first_workgroup: range.start,
-        end_workgroup: range.end,
         tiles,
         room,
         boxes,
@@ -78,9 +76,7 @@ pub(super) fn passing(
         numbers: given.shape().last().map_or(0, |&numbers| numbers as u32),
         given_box_stride: images.stride_of(given, 0),
         given_stride: images.stride_of(given, 1),
-        spare_bits,
-        infinity,
-        flipped,
+        keys,
         highest_low,
         highest_high,
         least_low,
