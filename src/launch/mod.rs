@@ -13,7 +13,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(crate) use call::{Call, call};
+pub(crate) use call::{Call, call, shared_arguments};
 pub use explanation::{Explanation, KernelPlan};
 pub(crate) use overlaps::overlapping_pairs;
 pub(crate) use view::View;
