@@ -173,3 +173,17 @@ fn words_of(module: &Module, found: &TypeInner, start: usize) -> Option<Vec<(Str
     }
     Some(words)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_nested_struct_of_arguments_starts_a_vector() {
+        let source = include_str!("../../wgsl/sort/sort_bests.wgsl");
+        let Signature { arguments, argument_offsets, .. } = Signature::read(source).unwrap();
+        assert_eq!(arguments[4..], ["stride", "spare_bits", "infinity", "flipped"]);
+        assert_eq!(argument_offsets, [0, 1, 2, 3, 4, 8, 9, 10]);
+        assert!(Signature::read(&source.replace("@align(16) ", "")).unwrap_err().contains("a struct of u32"));
+    }
+}
