@@ -3,7 +3,7 @@
 use super::{Nms, check_boxes, check_real};
 use crate::api::launcher::launcher_for;
 use crate::api::{Expr, Tensor};
-use crate::kernels::boxes::nms::{self, Results, Shapes};
+use crate::kernels::boxes::nms::{self, Results, Shapes, Sizes};
 use crate::launch::Mode;
 #[cfg(doc)]
 use crate::types::ErrorKind;
@@ -81,7 +81,8 @@ pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detec
     let rules = options.rules_for(op, boxes)?;
     check_boxes(op, boxes, options.overlap)?;
     let images = options.images(op, Shapes::Boxes(boxes.0.clone()), scores)?;
-    Detections::new(nms::suppress(&mut launcher, &images, &rules)?, options)
+    let sizes = Sizes::new(&launcher, &images, &rules)?;
+    Detections::new(nms::suppress(&mut launcher, &images, &rules, sizes)?, options)
 }
 
 /// Runs non-maximum suppression as [`nms_batch`] does, but on overlaps that you have measured, such as those of masks.
@@ -109,16 +110,14 @@ pub fn nms_from_overlaps(overlaps: &Tensor, scores: &Tensor, options: &Nms) -> R
     let op = "nms_from_overlaps";
     let mut launcher = launcher_for(op, options.views([overlaps, scores]), Mode::RUN)?;
     let rules = options.rules(op, Comparison::any_in(Precision::F32))?;
-    let count = match *overlaps.shape() {
-        [.., rows, columns] if rows == columns => rows,
-        _ => return Err(Error::shape(op, overlaps.shape(), "overlaps as [..., N, N]")),
-    };
+    if !matches!(*overlaps.shape(), [.., rows, columns] if rows == columns) {
+        return Err(Error::shape(op, overlaps.shape(), "overlaps as [..., N, N]"));
+    }
     check_real(op, overlaps)?;
-    launcher.check_limit("rows of overlaps", count, launcher.page_bytes().isqrt())?;
-    // So that no work is queued for a call that is refused.
     let mut images = options.images(op, Shapes::Clashes(overlaps.0.clone()), scores)?;
-    nms::check_limits(&launcher, &images, &rules)?;
-    // In `f64`, so that the threshold is not rounded.
+    // The limits are checked before the comparison, so that no work is queued for a call that is refused.
+    let sizes = Sizes::new(&launcher, &images, &rules)?;
+    // The comparison is in `f64`, so that the threshold is not rounded.
     images.shapes = Shapes::Clashes(overlaps.cast(DType::F64).gt(rules.threshold).eval()?.0);
-    Detections::new(nms::suppress(&mut launcher, &images, &rules)?, options)
+    Detections::new(nms::suppress(&mut launcher, &images, &rules, sizes)?, options)
 }

@@ -98,7 +98,7 @@ impl Rules {
 
 /// For each image, the most that there can be.
 #[derive(Clone, Copy)]
-struct Sizes {
+pub struct Sizes {
     boxes: u32,
     classes: u32,
     /// Scores that pass.
@@ -113,30 +113,35 @@ struct Sizes {
 }
 
 impl Sizes {
-    fn new(launcher: &Launcher, images: &Images, rules: &Rules) -> Result<Self> {
+    /// Refuses images that pass a limit.
+    pub fn new(launcher: &Launcher, images: &Images, rules: &Rules) -> Result<Self> {
         let (boxes, classes) = (images.boxes(), images.scores.shape()[images.batch().len() + 1]);
+        let (given_boxes, matrix_bytes) = match images.shapes {
+            Shapes::Boxes(_) => (boxes, 0),
+            Shapes::Clashes(_) => {
+                launcher.check_limit("rows of overlaps", boxes, launcher.page_bytes().isqrt())?;
+                (0, boxes * boxes)
+            }
+        };
         launcher.check_limit("boxes", boxes, MOST_BOXES)?;
         launcher.check_limit("classes", classes, MOST_CLASSES >> u32::from(rules.multi_label))?;
         let passing = if rules.multi_label { boxes.saturating_mul(classes) } else { boxes };
         let candidates = passing.min(rules.most_candidates);
         let width = rules.most_kept.unwrap_or(candidates);
-        let shape_bytes = match &images.shapes {
-            Shapes::Boxes(view) => rules.comparison.format.numbers() * view.dtype().size(),
-            Shapes::Clashes(_) => boxes.max(1),
-        };
         let noun = if candidates == boxes { "boxes" } else { "candidates" };
         // Inputs count by their number: a broadcast view may have far more elements than its storage does.
         let needs = [
             ("scores", boxes.saturating_mul(classes), images.scores.dtype().size()),
             (noun, candidates.max(1), Record::Candidate.bytes(rules.comparison)?),
-            ("boxes", boxes, shape_bytes),
+            ("boxes", given_boxes, rules.comparison.format.numbers() * images.shapes.view().dtype().size()),
             ("scores that could pass", passing.saturating_add(1), SortEntry::of(images.scores.dtype()).bytes()),
             ("places for what is kept", width.saturating_add(1), report::BYTES_PER_PLACE),
         ];
-        let mut images_at_once = (SORTED_AT_ONCE / passing.max(1)).max(1);
+        let images_in_binding = |bytes_each: usize| launcher.page_bytes() as usize / bytes_each.max(1);
+        let mut images_at_once = (SORTED_AT_ONCE / passing.max(1)).max(1).min(images_in_binding(matrix_bytes));
         for (what, count, size) in needs {
             launcher.check_fits_binding(what, count, size)?;
-            images_at_once = images_at_once.min(launcher.page_bytes() as usize / (count * size).max(1));
+            images_at_once = images_at_once.min(images_in_binding(count * size));
         }
         launcher.check_limit(noun, candidates, MOST_BOXES)?;
         Ok(Self {
@@ -195,14 +200,8 @@ fn unused(launcher: &Launcher, dtype: DType) -> Result<View> {
     launcher.allocate(&[], dtype)
 }
 
-/// Refuses what passes a limit, as [`suppress`] would.
-pub fn check_limits(launcher: &Launcher, images: &Images, rules: &Rules) -> Result<()> {
-    Sizes::new(launcher, images, rules).map(drop)
-}
-
-/// For any number of images.
-pub fn suppress(launcher: &mut Launcher, images: &Images, rules: &Rules) -> Result<Results> {
-    let sizes = Sizes::new(launcher, images, rules)?;
+/// Runs NMS on any number of images. `sizes` are those of the same images and rules.
+pub fn suppress(launcher: &mut Launcher, images: &Images, rules: &Rules, sizes: Sizes) -> Result<Results> {
     if images.count() <= sizes.images_at_once || sizes.boxes == 0 {
         return suppress_together(launcher, images, rules, sizes, None);
     }
