@@ -14,8 +14,8 @@ const QUARTERED_ROW: u64 = 32;
 call! {
     struct Take {
         bindings: result, indices, source;
-        arguments: count, row_length, source_stride, source_shift, page_length, length_low, length_high, window_start_low,
-            window_start_high, window_length_low, window_length_high, fill_low, fill_high;
+        arguments: count, row_length, source_stride, source_shift, page_length, length_low, length_high,
+            window_start_low, window_start_high, window_length_low, window_length_high, fill_low, fill_high;
     }
 }
 

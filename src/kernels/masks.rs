@@ -24,7 +24,7 @@ call! {
     struct Pack {
         bindings: pixels, packed;
         arguments: first_workgroup, masks, first_mask, all_masks, words, length, width, row_stride, pixel_stride,
-            has_whole_runs, is_interleaved;
+            has_whole_vectors, is_interleaved;
     }
 }
 
@@ -90,14 +90,14 @@ fn pack(launcher: &mut Launcher, masks: &View, first_mask: usize, packed: &View)
     }
     let (masks, dtype) = (elementwise::within_one_page(launcher, masks)?, masks.dtype());
     let flat = masks.layout().reshape(&[leading, &[length]].concat()).ok();
-    let whole_runs =
+    let whole_vectors =
         flat.as_ref().filter(|_| dtype.size() == 1).and_then(|flat| flat.reinterpret(dtype, DType::U32).ok());
-    let (has_whole_runs, width) = (whole_runs.is_some(), if flat.is_some() { 0 } else { pixels[1] });
-    let layout = whole_runs.or(flat).unwrap_or_else(|| masks.layout().clone());
+    let (has_whole_vectors, width) = (whole_vectors.is_some(), if flat.is_some() { 0 } else { pixels[1] });
+    let layout = whole_vectors.or(flat).unwrap_or_else(|| masks.layout().clone());
     let [mask_stride, row_stride, pixel_stride] =
         [leading.len() - 1, leading.len(), layout.strides.len() - 1].map(|axis| layout.strides[axis]);
     let is_interleaved = mask_stride != 0 && mask_stride.unsigned_abs() < pixel_stride.unsigned_abs();
-    let stored = if has_whole_runs { DType::U32 } else { dtype.as_unsigned() };
+    let stored = if has_whole_vectors { DType::U32 } else { dtype.as_unsigned() };
     let pixels = &masks.retyped(stored, layout);
 
     let all_masks = packed.shape()[1] * packed.shape()[2];
@@ -114,7 +114,7 @@ fn pack(launcher: &mut Launcher, masks: &View, first_mask: usize, packed: &View)
         width: width as u32,
         row_stride: row_stride as u32,
         pixel_stride: pixel_stride as u32,
-        has_whole_runs: has_whole_runs.into(),
+        has_whole_vectors: has_whole_vectors.into(),
         is_interleaved: is_interleaved.into(),
     };
     let space = starts_of(pixels, leading);

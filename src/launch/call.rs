@@ -197,9 +197,9 @@ fn check<C: Call>(call: &C, space: &Space, signature: &Signature) -> Result<(), 
     if signature.operands != space.operands.len() {
         return Err(format!("it has {} operands, but was called with {}", signature.operands, space.operands.len()));
     }
-    let settled = call.variant().map(Variant::open_type);
-    if signature.open_type != settled {
-        return Err(format!("it leaves {:?} open, but was called with a variant for {settled:?}", signature.open_type));
+    let chosen = call.variant().map(Variant::open_type);
+    if signature.open_type != chosen {
+        return Err(format!("it leaves {:?} open, but was called with a variant for {chosen:?}", signature.open_type));
     }
     for (place, (view, declared)) in call.views().into_iter().zip(&signature.bindings).enumerate() {
         if place >= signature.operands && !(view.is_whole_storage() && view.lies_in_one_page()) {

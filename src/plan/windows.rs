@@ -38,18 +38,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_page_that_is_reached_has_just_the_indices_that_reach_it() {
+    fn each_page_that_is_touched_has_just_the_indices_that_touch_it() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
             let (start, length, stride) = (random.i64(600..640), random.u64(1..12), random.i64(-50..=50));
             let span = start..start + random.i64(1..=16);
             let window = |page_start: i64| {
-                let reaches = |&index: &u64| {
+                let touches = |&index: &u64| {
                     let shift = index as i64 * stride;
                     span.start + shift < page_start + 16 && page_start < span.end + shift
                 };
-                let mut reaching = (0..length).filter(reaches);
-                Some(Window { page_start, indices: reaching.clone().next()?..reaching.next_back()? + 1 })
+                let mut touching = (0..length).filter(touches);
+                Some(Window { page_start, indices: touching.clone().next()?..touching.next_back()? + 1 })
             };
             let want: Vec<_> = (0..1300).step_by(16).filter_map(window).collect();
             assert_eq!(windows(span.clone(), length, stride, 16).collect::<Vec<_>>(), want, "{span:?} by {stride}");

@@ -35,7 +35,7 @@ impl Routine {
     pub(super) fn wgsl(&self, signature: &Signature) -> Result<String, String> {
         let variant = self.variant.into_iter().flat_map(|variant| variant.sources(self.script.has_long_loops()));
         let mut own = Declarations::of([self.script.source()].into_iter().chain(variant))?;
-        let mut glue = String::new();
+        let mut generated = String::new();
         let typed = signature
             .bindings
             .iter()
@@ -46,10 +46,10 @@ impl Routine {
             if stored != value || wanted != value {
                 own.remove(&declared.name)?;
                 own.remove(&declared.accessor(value))?;
-                write_casting_accessor(&mut glue, place, declared, wanted, stored);
+                write_casting_accessor(&mut generated, place, declared, wanted, stored);
             }
         }
-        own.add(&glue)?;
+        own.add(&generated)?;
         own.link(library()?)
     }
 }

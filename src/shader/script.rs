@@ -31,7 +31,7 @@ scripts! {
     SortMerge = "sort_merge" in "sort/",
     Aligned = "aligned" in "boxes/",
     Pairwise = "pairwise" in "boxes/",
-    PairsInReach = "pairs_in_reach" in "boxes/",
+    PairwiseSparse = "pairwise_sparse" in "boxes/",
     Prepare = "prepare" in "boxes/",
     Match = "match" in "boxes/",
     MatchMerge = "match_merge" in "boxes/",
@@ -40,9 +40,9 @@ scripts! {
     NmsMerge = "nms_merge" in "boxes/nms/",
     NmsLabel = "nms_label" in "boxes/nms/",
     NmsGather = "nms_gather" in "boxes/nms/",
-    NmsSettle = "nms_settle" in "boxes/nms/",
+    NmsDecide = "nms_decide" in "boxes/nms/",
     NmsGrids = "nms_grids" in "boxes/nms/",
-    NmsSweep = "nms_sweep" in "boxes/nms/",
+    NmsSuppress = "nms_suppress" in "boxes/nms/",
     NmsReport = "nms_report" in "boxes/nms/",
     Pack = "pack" in "masks/",
     Count = "count" in "masks/",
@@ -59,7 +59,7 @@ impl Script {
 
     /// Whether its threads compare so many boxes that loops within a comparison would shorten its rounds.
     pub(super) fn has_long_loops(self) -> bool {
-        matches!(self, Self::NmsSettle | Self::NmsSweep)
+        matches!(self, Self::NmsDecide | Self::NmsSuppress)
     }
 
     /// The error for a mistake in its file, or in a call of it.

@@ -88,6 +88,6 @@ fn comparison_sources(comparison: Comparison, has_long_loops: bool) -> [&'static
     };
     // In `f64`, unrolling the pairs made a first use over a second longer, and later ones no faster.
     let is_unrolled = has_long_loops && precision == Precision::F32;
-    let pairs = if is_unrolled { box_file!("pairs/side_by_side") } else { box_file!("pairs/in_turn") };
+    let pairs = if is_unrolled { box_file!("pairs/unrolled") } else { box_file!("pairs/looped") };
     [number, shape, measure, format, pairs, if offset == 0 { "const OFFSET = 0u;\n" } else { "const OFFSET = 1u;\n" }]
 }

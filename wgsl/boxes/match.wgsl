@@ -35,10 +35,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if index >= params.args.count {
         return;
     }
-    let turn = divide(index, params.args.boxes);
-    let at = locate(index - turn * params.args.boxes, 0u, 0u);
+    let part = divide(index, params.args.boxes);
+    let at = locate(index - part * params.args.boxes, 0u, 0u);
     let box = given_box(at.x);
-    let reach = select(EVERYWHERE, box_reach(box, 0u), params.args.zero_when_apart != 0u);
+    let bounds = select(EVERYWHERE, box_bounds(box, 0u), params.args.zero_when_apart != 0u);
     var best = NUMBER_NAN;
     var best_index = NO_MATCH;
     if params.args.window_start != 0u {
@@ -46,9 +46,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         best_index = best_indices[index];
     }
     let step = params.args.threads_per_box * CANDIDATES_AT_ONCE;
-    for (var first = turn * CANDIDATES_AT_ONCE; first < params.args.window_length; first += step) {
+    for (var first = part * CANDIDATES_AT_ONCE; first < params.args.window_length; first += step) {
         let count = min(params.args.window_length - first, CANDIDATES_AT_ONCE);
-        var pending = within(reach, at.y + first, count);
+        var pending = bounds_meeting(bounds, at.y + first, count);
         // The first candidate out of reach wins with its 0 if nothing does better.
         if beats(Number(), best) {
             pending |= pending + 1u;

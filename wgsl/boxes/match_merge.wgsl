@@ -1,7 +1,7 @@
 // Keeps the best of several matches for each box; ties go to the lower index. A box with none gets 0 and NO_MATCH.
 
-@group(0) @binding(1) var<storage, read> rival_overlaps: array<Number>;
-@group(0) @binding(2) var<storage, read> rival_indices: array<u32>;
+@group(0) @binding(1) var<storage, read> partial_overlaps: array<Number>;
+@group(0) @binding(2) var<storage, read> partial_indices: array<u32>;
 @group(0) @binding(3) var<storage, read_write> overlaps: array<u32>;
 @group(0) @binding(4) var<storage, read_write> indices: array<u32>;
 
@@ -24,10 +24,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     var best = Number();
     var best_index = NO_MATCH;
-    for (var rival = 0u; rival < params.args.fan_in; rival++) {
-        let at = index + rival * params.args.count;
-        let other = rival_overlaps[at];
-        let other_index = rival_indices[at];
+    for (var part = 0u; part < params.args.fan_in; part++) {
+        let at = index + part * params.args.count;
+        let other = partial_overlaps[at];
+        let other_index = partial_indices[at];
         let wins = (best_index == NO_MATCH) | number_below(best, other);
         let wins_tie = !number_below(other, best) & (other_index < best_index);
         if (other_index != NO_MATCH) & (wins | wins_tie) {

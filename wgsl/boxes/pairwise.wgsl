@@ -47,19 +47,20 @@ fn store_four(at: vec4u, overlaps: vec4u, inside: vec4<bool>) {
 }
 
 // Gives a bit for each row that needs the long way, which stays out of this loop so that it holds few registers.
-fn tame_rows(rows: Rows, four: array<Box, 4>, targets: vec4u, inside: vec4<bool>) -> u32 {
-    let all_tame = four[0].tame & four[1].tame & four[2].tame & four[3].tame;
+fn fast_rows(rows: Rows, four: array<Box, 4>, targets: vec4u, inside: vec4<bool>) -> u32 {
+    let all_in_safe_range =
+        four[0].is_in_safe_range & four[1].is_in_safe_range & four[2].is_in_safe_range & four[3].is_in_safe_range;
     var unfinished = 0u;
     var bit = 1u;
     var at = targets + rows.first * strides(1u, 0u).x;
     for (var row = rows.first; row < rows.end; row += rows.step) {
         let box = boxes[row];
         var is_sure = false;
-        if (box.tame & all_tame) != 0u {
-            let x = tame_measure(box, four[0]);
-            let y = tame_measure(box, four[1]);
-            let z = tame_measure(box, four[2]);
-            let w = tame_measure(box, four[3]);
+        if (box.is_in_safe_range & all_in_safe_range) != 0u {
+            let x = fast_measure(box, four[0]);
+            let y = fast_measure(box, four[1]);
+            let z = fast_measure(box, four[2]);
+            let w = fast_measure(box, four[3]);
             is_sure = x.is_sure & y.is_sure & z.is_sure & w.is_sure;
             store_four(at, vec4u(x.bits, y.bits, z.bits, w.bits), inside);
         }
@@ -70,10 +71,10 @@ fn tame_rows(rows: Rows, four: array<Box, 4>, targets: vec4u, inside: vec4<bool>
     return unfinished;
 }
 
-fn wild_rows(rows: Rows, unfinished: u32, box: Box, top: u32) {
+fn slow_rows(rows: Rows, unfinished: u32, box: Box, top: u32) {
     for (var left = unfinished; left != 0u; left &= left - 1u) {
         let row = rows.first + countTrailingZeros(left) * rows.step;
-        store_result_f32(top + row * strides(1u, 0u).x, wild_overlap(boxes[row], box));
+        store_result_f32(top + row * strides(1u, 0u).x, slow_overlap(boxes[row], box));
     }
 }
 
@@ -107,11 +108,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     let targets = corner.x + (left + own) * strides(0u, 0u).x;
     let rows = Rows(thread >> params.args.across_bits, WORKGROUP_SIZE >> params.args.across_bits, height);
-    let unfinished = tame_rows(rows, four, targets, inside);
+    let unfinished = fast_rows(rows, four, targets, inside);
     if unfinished != 0u {
         // The boxes take turns at the front, so that they can stay in registers, and one copy of the code serves all.
-        for (var lane = 0u; lane < quad_rounds() && inside[lane % 4u]; lane++) {
-            wild_rows(rows, unfinished, four[0], targets[lane]);
+        for (var column = 0u; column < 4u + params.loop_zero && inside[column % 4u]; column++) {
+            slow_rows(rows, unfinished, four[0], targets[column]);
             four = array(four[1], four[2], four[3], four[0]);
         }
     }

@@ -19,6 +19,6 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if index < params.args.count {
         let at = locate(index, 0u, 0u);
         let box = given_box(at.x);
-        prepared[at.y] = Prepared(box_reach(box, 0u), box);
+        prepared[at.y] = Prepared(box_bounds(box, 0u), box);
     }
 }

@@ -32,7 +32,9 @@ fn shared_pixels(a: vec4u, b: vec4u) -> u32 {
 }
 
 fn shared_with_four(a: vec4u, four: array<vec4u, 4>) -> vec4u {
-    return vec4u(shared_pixels(a, four[0]), shared_pixels(a, four[1]), shared_pixels(a, four[2]), shared_pixels(a, four[3]));
+    return vec4u(
+        shared_pixels(a, four[0]), shared_pixels(a, four[1]), shared_pixels(a, four[2]), shared_pixels(a, four[3]),
+    );
 }
 
 fn add_count(image: u32, row: u32, column: u32, count: u32) {

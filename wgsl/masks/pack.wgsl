@@ -25,7 +25,7 @@ struct Arguments {
     row_stride: u32,
     pixel_stride: u32,
     // 1 if each element is a whole run of bytes.
-    has_whole_runs: u32,
+    has_whole_vectors: u32,
     // 1 if neighbouring threads should take neighbouring masks, as those lie closer than pixels do.
     is_interleaved: u32,
 }
@@ -42,12 +42,12 @@ fn is_inside(start: u32, wanted: u32) -> u32 {
     return u32((wanted < args.length) & !wide_is_zero(load_pixels_u64(at)));
 }
 
-fn whole_run(start: u32, word: u32, turn: u32) -> u32 {
-    let run = word + turn * params.args.words;
-    let bytes = load_pixels_u64(start + min(run, params.args.length / 4u - 1u)).x;
+fn vector_bits(start: u32, word: u32, bit: u32) -> u32 {
+    let vector_number = word + bit * params.args.words;
+    let bytes = load_pixels_u64(start + min(vector_number, params.args.length / 4u - 1u)).x;
     // Adding 127 to a byte's low seven bits carries into its top bit unless they are all zero.
     let tops = (((bytes & 0x7f7f7f7fu) + 0x7f7f7f7fu) | bytes) & 0x80808080u;
-    return select(0u, tops >> (7u - turn), 4u * run < params.args.length);
+    return select(0u, tops >> (7u - bit), 4u * vector_number < params.args.length);
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -63,14 +63,18 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let word = select(number - outer * across, outer, args.is_interleaved != 0u);
     let start = locate(mask, 0u, 0u).x;
     var bits = 0u;
-    if args.has_whole_runs != 0u {
+    if args.has_whole_vectors != 0u {
         // Not a loop, so that the loads overlap.
-        bits = whole_run(start, word, 0u) | whole_run(start, word, 1u) | whole_run(start, word, 2u) | whole_run(start, word, 3u);
-        bits |= whole_run(start, word, 4u) | whole_run(start, word, 5u) | whole_run(start, word, 6u) | whole_run(start, word, 7u);
+        bits = vector_bits(start, word, 0u) | vector_bits(start, word, 1u);
+        bits |= vector_bits(start, word, 2u) | vector_bits(start, word, 3u);
+        bits |= vector_bits(start, word, 4u) | vector_bits(start, word, 5u);
+        bits |= vector_bits(start, word, 6u) | vector_bits(start, word, 7u);
     } else {
-        for (var turn = 0u; turn < 8u; turn++) {
-            let at = 4u * (word + turn * args.words) + vec4u(0u, 1u, 2u, 3u);
-            bits |= pack_bytes(is_inside(start, at.x), is_inside(start, at.y), is_inside(start, at.z), is_inside(start, at.w)) << turn;
+        for (var bit = 0u; bit < 8u; bit++) {
+            let at = 4u * (word + bit * args.words) + vec4u(0u, 1u, 2u, 3u);
+            bits |= pack_bytes(
+                is_inside(start, at.x), is_inside(start, at.y), is_inside(start, at.z), is_inside(start, at.w),
+            ) << bit;
         }
     }
     packed[(word / 4u * args.all_masks + args.first_mask + mask) * 4u + word % 4u] = bits;

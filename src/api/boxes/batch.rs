@@ -114,10 +114,10 @@ pub fn nms_from_overlaps(overlaps: &Tensor, scores: &Tensor, options: &Nms) -> R
         return Err(Error::shape(op, overlaps.shape(), "overlaps as [..., N, N]"));
     }
     check_real(op, overlaps)?;
-    let mut images = options.images(op, Shapes::Clashes(overlaps.0.clone()), scores)?;
+    let mut images = options.images(op, Shapes::Matrix(overlaps.0.clone()), scores)?;
     // The limits are checked before the comparison, so that no work is queued for a call that is refused.
     let sizes = Sizes::new(&launcher, &images, &rules)?;
     // The comparison is in `f64`, so that the threshold is not rounded.
-    images.shapes = Shapes::Clashes(overlaps.cast(DType::F64).gt(rules.threshold).eval()?.0);
+    images.shapes = Shapes::Matrix(overlaps.cast(DType::F64).gt(rules.threshold).eval()?.0);
     Detections::new(nms::suppress(&mut launcher, &images, &rules, sizes)?, options)
 }

@@ -31,7 +31,7 @@ call! {
 
 call! {
     struct MatchMerge {
-        bindings: rival_overlaps, rival_indices, overlaps, indices;
+        bindings: partial_overlaps, partial_indices, overlaps, indices;
         arguments: count, fan_in;
         variant: comparison: Comparison;
     }
@@ -65,8 +65,8 @@ pub fn best_match(
 
     let (box_count, grid_threads) = (box_count as u64, Grid::most_threads(launcher.per_axis()));
     let most_threads = MATCH_THREADS.min(launcher.page_bytes() / DType::I64.size() as u64).min(grid_threads);
-    let turns = candidate_count as u64 / u64::from(CANDIDATES_AT_ONCE);
-    let threads_per_box: u64 = 1 << (most_threads / box_count).min(turns).max(1).ilog2();
+    let most_parts = candidate_count as u64 / u64::from(CANDIDATES_AT_ONCE);
+    let threads_per_box: u64 = 1 << (most_threads / box_count).min(most_parts).max(1).ilog2();
     let threads = box_count * threads_per_box;
     let per_thread = match comparison.precision {
         Precision::F32 => MOST_CANDIDATES_PER_THREAD,
@@ -124,12 +124,12 @@ fn allocate_matches(launcher: &Launcher, shape: &[usize], overlap: DType, index:
     Ok((launcher.allocate(shape, overlap)?, launcher.allocate(shape, index)?))
 }
 
-/// Fills `winners` with the best of as many `rivals` as there are for each.
-fn merge(launcher: &mut Launcher, rivals: &Matches, winners: Matches, precision: Precision) -> Result<Matches> {
-    let (count, fan_in) = (winners.0.len() as u32, (rivals.0.len() / winners.0.len()) as u32);
+/// Fills `winners` with the best of as many `partials` as there are for each.
+fn merge(launcher: &mut Launcher, partials: &Matches, winners: Matches, precision: Precision) -> Result<Matches> {
+    let (count, fan_in) = (winners.0.len() as u32, (partials.0.len() / winners.0.len()) as u32);
     let call = MatchMerge {
-        rival_overlaps: &rivals.0,
-        rival_indices: &rivals.1,
+        partial_overlaps: &partials.0,
+        partial_indices: &partials.1,
         overlaps: &winners.0,
         indices: &winners.1,
         count,

@@ -4,7 +4,7 @@ use super::{PREPARE_WORK, Prepared, first_numbers, number_stride, pair_work};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
 use crate::plan::{Footprint, Space, Tiling, VECTOR_LANES};
-use crate::types::tuning::{IN_REACH_THREADS, PAIR_COLUMN_THREADS, PAIR_ROWS, WORKGROUP_SIZE};
+use crate::types::tuning::{PAIR_COLUMN_THREADS, PAIR_ROWS, SPARSE_PAIR_THREADS, WORKGROUP_SIZE};
 use crate::types::{Comparison, Layout, Precision, Result};
 
 call! {
@@ -24,7 +24,7 @@ call! {
 }
 
 call! {
-    struct PairsInReach {
+    struct PairwiseSparse {
         bindings: result, prepared, second;
         arguments: count, threads_down, rows_each;
         variant: comparison: Comparison;
@@ -39,7 +39,7 @@ pub fn aligned(
     comparison: Comparison,
     result: &View,
 ) -> Result<()> {
-    let (first, second) = (&reachable(launcher, first, result)?, &reachable(launcher, second, result)?);
+    let (first, second) = (&bindable(launcher, first, result)?, &bindable(launcher, second, result)?);
     thread_for_each_pair(launcher, [first, second], [result, &first_numbers(first), &first_numbers(second)], comparison)
 }
 
@@ -69,9 +69,9 @@ pub fn pairwise(
     comparison: Comparison,
     result: &View,
 ) -> Result<()> {
-    let (first, second) = (&reachable(launcher, first, result)?, &reachable(launcher, second, result)?);
+    let (first, second) = (&bindable(launcher, first, result)?, &bindable(launcher, second, result)?);
     if comparison.format.is_rotated() {
-        return pairs_in_reach(launcher, first, second, comparison, result);
+        return pairwise_sparse(launcher, first, second, comparison, result);
     }
     let rows = first.with_layout(first_numbers(first).layout().unsqueeze(first.rank() - 1)?);
     let columns = second.with_layout(first_numbers(second).layout().unsqueeze(second.rank() - 2)?);
@@ -104,7 +104,7 @@ pub fn pairwise(
 }
 
 /// For boxes that are dear to prepare and to compare.
-fn pairs_in_reach(
+fn pairwise_sparse(
     launcher: &mut Launcher,
     first: &View,
     second: &View,
@@ -123,10 +123,10 @@ fn pairs_in_reach(
     ];
     each_piece(launcher, result, operands, pair_work(comparison), |launcher, space| {
         // The more rows a thread has, the less it waits for a neighbour that has more of them in reach.
-        let (height, rows_each) = (space.extents[1], (space.len() / IN_REACH_THREADS).clamp(4, 128) / 4 * 4);
+        let (height, rows_each) = (space.extents[1], (space.len() / SPARSE_PAIR_THREADS).clamp(4, 128) / 4 * 4);
         let threads_down = height.div_ceil(rows_each);
         let count = space.len() / height * threads_down;
-        let call = PairsInReach {
+        let call = PairwiseSparse {
             result,
             prepared: &rows.records,
             second: &columns.records,
@@ -158,7 +158,7 @@ fn each_piece(
 }
 
 /// The boxes, or a copy if they share the output's storage or one of them could lie across two pages.
-fn reachable(launcher: &mut Launcher, boxes: &View, output: &View) -> Result<View> {
+fn bindable(launcher: &mut Launcher, boxes: &View, output: &View) -> Result<View> {
     // Boxes that start at multiples of a power of two, no less than their size, each lie within a page.
     let (last, layout) = (boxes.rank() - 1, boxes.layout());
     let spacing = boxes.shape()[last].next_power_of_two();

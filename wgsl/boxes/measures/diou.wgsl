@@ -2,8 +2,8 @@
 
 fn box_slant(corners: Corners) -> Number { return Number(); }
 
-fn tame_measure(a: Box, b: Box) -> Tame {
-    return tame_difference(tame_iou(a, b), tame_distance(a.corners, b.corners));
+fn fast_measure(a: Box, b: Box) -> FastResult {
+    return fast_difference(fast_iou(a, b), fast_distance(a.corners, b.corners));
 }
 
-fn wild_measure(a: Box, b: Box) -> Number { return number_sub(wild_iou(a, b), wild_distance(a, b)); }
+fn slow_measure(a: Box, b: Box) -> Number { return number_sub(slow_iou(a, b), slow_distance(a, b)); }

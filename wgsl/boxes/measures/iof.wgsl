@@ -4,14 +4,14 @@ const IS_OVER_UNION = false;
 
 fn box_slant(corners: Corners) -> Number { return Number(); }
 
-fn tame_measure(a: Box, b: Box) -> Tame {
-    let sides = tame_shared_sides(a.corners, b.corners);
-    if !tame_sides_meet(sides) {
-        return Tame(0u, true);
+fn fast_measure(a: Box, b: Box) -> FastResult {
+    let sides = fast_shared_sides(a.corners, b.corners);
+    if !fast_sides_meet(sides) {
+        return FastResult(0u, true);
     }
-    return tame_share(hardware_mul(sides.x, sides.y), a.area);
+    return fast_share(hardware_mul(sides.x, sides.y), a.area);
 }
 
-fn wild_measure(a: Box, b: Box) -> Number {
-    return wild_share(wild_intersection(a, b), wild_area(a));
+fn slow_measure(a: Box, b: Box) -> Number {
+    return slow_share(slow_intersection(a, b), slow_area(a));
 }

@@ -12,7 +12,7 @@ struct Arguments {
     first_workgroup: u32,
     end_workgroup: u32,
     // The sweep's workgroups: in all, and in each dispatch.
-    swept: u32,
+    pass_workgroups: u32,
     share: u32,
     @align(16) round: NmsRound,
 }
@@ -31,8 +31,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     workgroupBarrier();
     let first = dispatch * args.share;
-    for (var own = thread; own < min(args.share, args.swept - first); own += WORKGROUP_SIZE) {
-        if group_to_sweep(swept_tile(first + own)) != NOTHING {
+    for (var own = thread; own < min(args.share, args.pass_workgroups - first); own += WORKGROUP_SIZE) {
+        if suppressing_group(tile_to_suppress(first + own)) != NOTHING {
             atomicMax(&needed, own + 1u);
         }
     }

@@ -43,7 +43,7 @@ fn is_flat(box: Box) -> bool {
 fn longer_field(box: Box) -> i32 { return i32(max(f64_field(box.halves.xy), f64_field(box.halves.zw))); }
 fn shorter_field(box: Box) -> i32 { return i32(min(f64_field(box.halves.xy), f64_field(box.halves.zw))); }
 
-const WINDOW_POWER = 40;
+const CLIP_BOX_POWER = 40;
 const LEAST_POWER = -52;
 const GREATEST_POWER = 60;
 const F32_LEAST_SCALED = u32(i32(F32_BIAS) + LEAST_POWER) << 23u;
@@ -61,16 +61,16 @@ fn both_scaled(both: vec4u, unit: i32) -> vec2u { return vec2u(scaled(both.xy, u
 fn scaled_halves(box: Box, unit: i32) -> vec2u { return max(both_scaled(box.halves, unit), vec2u(F32_ONE)); }
 fn scaled_heading(box: Box) -> vec2u { return both_scaled(box.heading, i32(F64_BIAS)); }
 
-fn tame_dot(a: vec2u, b: vec2u) -> u32 {
+fn fast_dot(a: vec2u, b: vec2u) -> u32 {
     return hardware_add(hardware_mul(a.x, b.x), hardware_mul(a.y, b.y));
 }
 
 // A vector along the axes of a box with this heading.
-fn tame_turn(v: vec2u, heading: vec2u) -> vec2u {
-    return vec2u(tame_dot(v, heading), tame_dot(v.yx, heading ^ vec2u(0u, SIGN)));
+fn fast_rotate(v: vec2u, heading: vec2u) -> vec2u {
+    return vec2u(fast_dot(v, heading), fast_dot(v.yx, heading ^ vec2u(0u, SIGN)));
 }
 
-fn f64_turn(v: vec4u, heading: vec4u) -> vec4u {
+fn f64_rotate(v: vec4u, heading: vec4u) -> vec4u {
     let along = f64_add(f64_mul(v.xy, heading.xy), f64_mul(v.zw, heading.zw));
     return vec4u(along, f64_sub(f64_mul(v.zw, heading.xy), f64_mul(v.xy, heading.zw)));
 }
@@ -86,19 +86,19 @@ struct Slabs {
 // Up to so many powers of two between the longest side and the window's shorter one, f32 is enough to place the slabs.
 const QUICKLY_PLACED = 7;
 
-fn place_slabs(window: Box, other: Box, unit: i32) -> Slabs {
-    let apart = vec4u(f64_sub(other.centre.xy, window.centre.xy), f64_sub(other.centre.zw, window.centre.zw));
-    if max(longer_field(window), longer_field(other)) - shorter_field(window) <= QUICKLY_PLACED {
-        let centre = tame_turn(both_scaled(apart, unit), scaled_heading(other));
+fn place_slabs(clip_box: Box, other: Box, unit: i32) -> Slabs {
+    let apart = vec4u(f64_sub(other.centre.xy, clip_box.centre.xy), f64_sub(other.centre.zw, clip_box.centre.zw));
+    if max(longer_field(clip_box), longer_field(other)) - shorter_field(clip_box) <= QUICKLY_PLACED {
+        let centre = fast_rotate(both_scaled(apart, unit), scaled_heading(other));
         let halves = scaled_halves(other, unit);
         let u = vec2u(hardware_sub(centre.x, halves.x), hardware_add(centre.x, halves.x));
         let v = vec2u(hardware_sub(centre.y, halves.y), hardware_add(centre.y, halves.y));
-        return Slabs(u, v, tame_turn(scaled_heading(other), scaled_heading(window)));
+        return Slabs(u, v, fast_rotate(scaled_heading(other), scaled_heading(clip_box)));
     }
-    let centre = f64_turn(apart, other.heading);
+    let centre = f64_rotate(apart, other.heading);
     let u = vec4u(f64_sub(centre.xy, other.halves.xy), f64_add(centre.xy, other.halves.xy));
     let v = vec4u(f64_sub(centre.zw, other.halves.zw), f64_add(centre.zw, other.halves.zw));
-    let heading = both_scaled(f64_turn(other.heading, window.heading), i32(F64_BIAS));
+    let heading = both_scaled(f64_rotate(other.heading, clip_box.heading), i32(F64_BIAS));
     return Slabs(both_scaled(u, unit), both_scaled(v, unit), heading);
 }
 
@@ -110,11 +110,11 @@ fn mirrored(slabs: Slabs) -> Slabs {
     return Slabs(slabs.u, select(slabs.v, slabs.v.yx ^ vec2u(SIGN), reverses), max(sizes, vec2u(F32_LEAST_SCALED)));
 }
 
-fn tame_clamp(a: u32, range: vec2u) -> u32 {
+fn fast_clamp(a: u32, range: vec2u) -> u32 {
     return hardware_min(hardware_max(a, range.x), range.y);
 }
 
-fn tame_reciprocal(d: u32) -> u32 {
+fn fast_reciprocal(d: u32) -> u32 {
     let rough = f32_rough_reciprocal(d);
     return f32_refine_reciprocal(rough, hardware_sub(F32_ONE, hardware_mul(d, rough)));
 }
@@ -123,26 +123,26 @@ fn tame_reciprocal(d: u32) -> u32 {
 // the normal are positive, so that is the whole width up to some height, then a trapezium, and then nothing.
 fn area_before(bound: u32, normal: vec2u, reciprocals: vec2u, strip: vec2u, halves: vec2u) -> u32 {
     let lean = hardware_mul(halves.x, normal.x);
-    let full_to = tame_clamp(float_horner(hardware_sub(bound, lean), reciprocals.y, halves.y), strip);
-    let none_from = tame_clamp(float_horner(hardware_add(bound, lean), reciprocals.y, halves.y), strip);
-    let middle = hardware_sub(tame_middle(full_to, none_from), halves.y);
+    let full_to = fast_clamp(float_horner(hardware_sub(bound, lean), reciprocals.y, halves.y), strip);
+    let none_from = fast_clamp(float_horner(hardware_add(bound, lean), reciprocals.y, halves.y), strip);
+    let middle = hardware_sub(fast_middle(full_to, none_from), halves.y);
     let crossing = float_horner(hardware_sub(bound, hardware_mul(middle, normal.y)), reciprocals.x, halves.x);
     let width = halves.x + F32_HIDDEN;
     let heights = vec2u(hardware_sub(full_to, strip.x), hardware_sub(none_from, full_to));
-    return tame_dot(vec2u(width, tame_clamp(crossing, vec2u(0u, width))), heights);
+    return fast_dot(vec2u(width, fast_clamp(crossing, vec2u(0u, width))), heights);
 }
 
 // Above the window's bottom, for the corner with these positions along the other box's axes.
 fn corner_height(u: u32, v: u32, heading: vec2u, half_height: u32) -> u32 {
-    let height = hardware_add(tame_dot(vec2u(u, v), heading.yx), half_height);
-    return tame_clamp(height, vec2u(0u, half_height + F32_HIDDEN));
+    let height = hardware_add(fast_dot(vec2u(u, v), heading.yx), half_height);
+    return fast_clamp(height, vec2u(0u, half_height + F32_HIDDEN));
 }
 
 // Whether any is zero or less, or all are.
-fn tame_any_spent(a: vec4u) -> bool { return any((a >= vec4u(SIGN)) | (a == vec4u())); }
-fn tame_all_spent(a: vec4u) -> bool { return all((a >= vec4u(SIGN)) | (a == vec4u())); }
+fn any_at_most_zero(a: vec4u) -> bool { return any((a >= vec4u(SIGN)) | (a == vec4u())); }
+fn all_at_most_zero(a: vec4u) -> bool { return all((a >= vec4u(SIGN)) | (a == vec4u())); }
 
-fn tame_area(halves: vec2u) -> u32 {
+fn fast_area(halves: vec2u) -> u32 {
     return hardware_mul(halves.x + F32_HIDDEN, halves.y + F32_HIDDEN);
 }
 
@@ -152,21 +152,23 @@ fn shared_area(halves: vec2u, slabs: Slabs) -> u32 {
     let heading = slabs.heading;
     // Rounding would leave a trace of area where the boxes are apart, and lose one where the window is inside. So those
     // are told first, from how far the window extends along each axis, and the other box along x.
-    let extent = vec2u(tame_dot(halves, heading), tame_dot(halves, heading.yx));
+    let extent = vec2u(fast_dot(halves, heading), fast_dot(halves, heading.yx));
     let depths = vec4u(
-        hardware_sub(extent.x, u.x), hardware_add(extent.x, u.y), hardware_sub(extent.y, v.x), hardware_add(extent.y, v.y),
+        hardware_sub(extent.x, u.x), hardware_add(extent.x, u.y),
+        hardware_sub(extent.y, v.x), hardware_add(extent.y, v.y),
     );
-    let rightmost = tame_dot(vec2u(u.y, f32_neg(v.x)), heading);
-    let leftmost = tame_dot(vec2u(u.x, f32_neg(v.y)), heading);
+    let rightmost = fast_dot(vec2u(u.y, f32_neg(v.x)), heading);
+    let leftmost = fast_dot(vec2u(u.x, f32_neg(v.y)), heading);
     let depths_in_x = vec2u(hardware_add(halves.x, rightmost), hardware_sub(halves.x, leftmost));
-    if tame_any_spent(depths) | tame_any_spent(depths_in_x.xyxy) {
+    if any_at_most_zero(depths) | any_at_most_zero(depths_in_x.xyxy) {
         return 0u;
     }
     let overhangs = vec4u(
-        hardware_add(extent.x, u.x), hardware_sub(extent.x, u.y), hardware_add(extent.y, v.x), hardware_sub(extent.y, v.y),
+        hardware_add(extent.x, u.x), hardware_sub(extent.x, u.y),
+        hardware_add(extent.y, v.x), hardware_sub(extent.y, v.y),
     );
-    if tame_all_spent(overhangs) {
-        return tame_area(halves);
+    if all_at_most_zero(overhangs) {
+        return fast_area(halves);
     }
 
     // From the other box's lowest corner, two edges rise to the left and right corners, and two go on to the top. The
@@ -176,7 +178,7 @@ fn shared_area(halves: vec2u, slabs: Slabs) -> u32 {
     let right = corner_height(u.y, v.x, heading, halves.y);
     let left = corner_height(u.x, v.y, heading, halves.y);
     let top = corner_height(u.y, v.y, heading, halves.y);
-    let reciprocals = vec2u(tame_reciprocal(heading.x), tame_reciprocal(heading.y));
+    let reciprocals = vec2u(fast_reciprocal(heading.x), fast_reciprocal(heading.y));
     let of_u = hardware_sub(
         area_before(u.y, heading, reciprocals, vec2u(right, top), halves),
         area_before(u.x, heading, reciprocals, vec2u(bottom, left), halves),
@@ -209,21 +211,21 @@ fn box_overlap(a: Box, b: Box) -> Number {
     // The error is a share of the window, so that is the smaller box where there is a choice. The high word of an f64 is
     // nearly its logarithm.
     let swaps = IS_OVER_UNION & (b.halves.y + b.halves.w < a.halves.y + a.halves.w);
-    let window = box_select(a, b, swaps);
+    let clip_box = box_select(a, b, swaps);
     let other = box_select(b, a, swaps);
-    let unit = longer_field(window) - WINDOW_POWER;
-    let halves = scaled_halves(window, unit);
-    let areas = vec2u(tame_area(halves), tame_area(scaled_halves(other, unit)));
-    let part = min(shared_area(halves, mirrored(place_slabs(window, other, unit))), min(areas.x, areas.y));
+    let unit = longer_field(clip_box) - CLIP_BOX_POWER;
+    let halves = scaled_halves(clip_box, unit);
+    let areas = vec2u(fast_area(halves), fast_area(scaled_halves(other, unit)));
+    let part = min(shared_area(halves, mirrored(place_slabs(clip_box, other, unit))), min(areas.x, areas.y));
     let whole = select(areas.x, hardware_add(hardware_sub(areas.x, part), areas.y), IS_OVER_UNION);
     return number_from_f32(f32_div(part, max(whole, part)));
 }
 
 // The share of its half-sides by which a reach is widened, so that rounding never makes boxes meet outside their reaches.
-const F32_REACH_MARGIN = (F32_BIAS - 10u) << 23u;
+const F32_BOUNDS_MARGIN = (F32_BIAS - 10u) << 23u;
 
 // The reach has the high words of ranks, as in upright_f64.wgsl.
-fn box_reach(box: Box, inset: u32) -> vec4i {
+fn box_bounds(box: Box, inset: u32) -> vec4i {
     let is_nan = f64_is_nan(box.heading.xy);
     if is_flat(box) & !is_nan {
         return NOWHERE;
@@ -232,12 +234,12 @@ fn box_reach(box: Box, inset: u32) -> vec4i {
     if is_nan | (longer_field(box) < 16) | (longer_field(box) > i32(F64_SPECIAL_FIELD) - 16) {
         return EVERYWHERE;
     }
-    let unit = longer_field(box) - WINDOW_POWER;
+    let unit = longer_field(box) - CLIP_BOX_POWER;
     let sizes = scaled_heading(box) & vec2u(~SIGN);
     let core = hardware_sub_product(F32_ONE, inset, F32_TWO);
-    let widened = vec2u(float_horner(sizes.x, core, F32_REACH_MARGIN), float_horner(sizes.y, core, F32_REACH_MARGIN));
+    let widened = vec2u(float_horner(sizes.x, core, F32_BOUNDS_MARGIN), float_horner(sizes.y, core, F32_BOUNDS_MARGIN));
     let halves = scaled_halves(box, unit);
-    let extents = vec2u(tame_dot(halves, widened), tame_dot(halves, widened.yx));
+    let extents = vec2u(fast_dot(halves, widened), fast_dot(halves, widened.yx));
     // Their high words as f64, which have three more bits of exponent.
     let high = (extents >> vec2u(3u)) + (u32(unit - i32(F32_BIAS)) << 20u);
     let x = vec4u(f64_sub(box.centre.xy, vec2u(0u, high.x)), f64_add(box.centre.xy, vec2u(0u, high.x)));

@@ -7,13 +7,13 @@ struct Box {
     area: u32,
     // 1 if each corner is zero or between 2^-28 and 2^30 in size. Between tame boxes no step can overflow or
     // turn subnormal, so the hardware's floats need no checks. Other boxes are called wild.
-    tame: u32,
+    is_in_safe_range: u32,
     // atan2(width, height), for CIoU.
     slant: Number,
 }
 
-const TAME_FROM = (F32_BIAS - 28u) << 23u;
-const TAME_BELOW = (F32_BIAS + 30u) << 23u;
+const SAFE_RANGE_FROM = (F32_BIAS - 28u) << 23u;
+const SAFE_RANGE_BELOW = (F32_BIAS + 30u) << 23u;
 
 const LAST_NUMBER = 3u;
 
@@ -21,9 +21,10 @@ fn box_prepare(head: Pair, tail: Pair, last: Number) -> Box {
     let corners = box_corners(head, tail);
     let bits = vec4u(corners.low.x.bits, corners.low.y.bits, corners.high.x.bits, corners.high.y.bits);
     let sizes = bits & vec4u(~SIGN);
-    let tame = all((sizes - vec4u(TAME_FROM) < vec4u(TAME_BELOW - TAME_FROM)) | (sizes == vec4u()));
-    let sides = tame_sides(select(vec4u(), bits, tame));
-    return Box(bits, hardware_mul(sides.x, sides.y), u32(tame), box_slant(corners));
+    let is_in_safe_range =
+        all((sizes - vec4u(SAFE_RANGE_FROM) < vec4u(SAFE_RANGE_BELOW - SAFE_RANGE_FROM)) | (sizes == vec4u()));
+    let sides = fast_sides(select(vec4u(), bits, is_in_safe_range));
+    return Box(bits, hardware_mul(sides.x, sides.y), u32(is_in_safe_range), box_slant(corners));
 }
 
 fn corners_of(box: Box) -> Corners {
@@ -32,33 +33,33 @@ fn corners_of(box: Box) -> Corners {
 }
 
 // NaN unless all the corners are finite.
-fn wild_overlap(a: Box, b: Box) -> u32 {
+fn slow_overlap(a: Box, b: Box) -> u32 {
     if any(max(a.corners & vec4u(~SIGN), b.corners & vec4u(~SIGN)) >= vec4u(F32_INFINITY)) {
         return F32_NAN;
     }
-    return wild_measure(a, b).bits;
+    return slow_measure(a, b).bits;
 }
 
 fn box_overlap(a: Box, b: Box) -> Number {
-    var overlap = Tame();
-    if (a.tame & b.tame) != 0u {
-        overlap = tame_measure(a, b);
+    var overlap = FastResult();
+    if (a.is_in_safe_range & b.is_in_safe_range) != 0u {
+        overlap = fast_measure(a, b);
     }
     if !overlap.is_sure {
-        overlap.bits = wild_overlap(a, b);
+        overlap.bits = slow_overlap(a, b);
     }
     return Number(overlap.bits);
 }
 
 // Each edge rounds once, and rounding keeps their order.
-fn box_reach(box: Box, inset: u32) -> vec4i {
+fn box_bounds(box: Box, inset: u32) -> vec4i {
     let corners = box.corners;
     // A reversed box may have a positive GIoU with a distant one. With an offset, its sides may be mostly rounding.
     let is_reversed = (f32_rank(corners.z) < f32_rank(corners.x)) | (f32_rank(corners.w) < f32_rank(corners.y));
-    if (box.tame == 0u) | (is_reversed & (inset != 0u)) {
+    if (box.is_in_safe_range == 0u) | (is_reversed & (inset != 0u)) {
         return EVERYWHERE;
     }
-    let sides = tame_sides(corners);
+    let sides = fast_sides(corners);
     let inward = vec2u(hardware_mul(sides.x, inset), hardware_mul(sides.y, inset));
     let outward = vec2u(hardware_sub(F32_OFFSET, inward.x), hardware_sub(F32_OFFSET, inward.y));
     let near = vec2u(hardware_add(corners.x, inward.x), hardware_add(corners.y, inward.y));

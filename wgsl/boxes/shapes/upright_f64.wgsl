@@ -27,7 +27,7 @@ fn box_overlap(a: Box, b: Box) -> Number {
     if max(box_field(a), box_field(b)) == F64_SPECIAL_FIELD {
         return NUMBER_NAN;
     }
-    return wild_measure(a, b);
+    return slow_measure(a, b);
 }
 
 // Whether a side is zero, or from 2^-400 to 2^400, so that an area is rounded as finely as any other number.
@@ -37,7 +37,7 @@ fn is_moderate(side: Number) -> bool {
 
 // The high words of ranks sort as the ranks do, but for ties. So boxes that are close may seem to meet, which only
 // costs their comparison.
-fn box_reach(box: Box, inset: u32) -> vec4i {
+fn box_bounds(box: Box, inset: u32) -> vec4i {
     // A side of such a box could overflow, and infinity times the other side's 0 is NaN.
     if box_field(box) >= F64_SPECIAL_FIELD - 2u {
         return EVERYWHERE;
@@ -48,9 +48,9 @@ fn box_reach(box: Box, inset: u32) -> vec4i {
         if !(is_moderate(lengths.x) & is_moderate(lengths.y)) {
             return EVERYWHERE;
         }
-        inward = pair_mul(wild_with_offset(lengths), Pair(number_from_f32(inset), number_from_f32(inset)));
+        inward = pair_mul(slow_with_offset(lengths), Pair(number_from_f32(inset), number_from_f32(inset)));
     }
     let low = pair_add(box.corners.low, inward);
-    let far = pair_add(box.corners.high, wild_with_offset(Pair(number_neg(inward.x), number_neg(inward.y))));
+    let far = pair_add(box.corners.high, slow_with_offset(Pair(number_neg(inward.x), number_neg(inward.y))));
     return vec4i(vec4u(f64_rank(low.x.bits).y, f64_rank(low.y.bits).y, f64_rank(far.x.bits).y, f64_rank(far.y.bits).y));
 }

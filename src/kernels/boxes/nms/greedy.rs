@@ -1,5 +1,5 @@
 //! The greedy choice among ranked candidates: it groups and loads them, and [`super::rounds`] settles them.
-//! `wgsl/boxes/nms/rivals.wgsl` says what a group is.
+//! `wgsl/boxes/nms/suppressors.wgsl` says what a group is.
 
 use super::lists::{ImageLists, NARROW, NmsRanking, NmsTiles};
 use super::{Images, Rules, Sizes, unused};
@@ -65,7 +65,7 @@ pub(super) fn survivors(
     let survivors = ImageLists::allocate(launcher, ranked.images, ranked.room, NARROW)?;
     let labelled = (has_labels || is_grouped).then(|| greedy.labels(launcher, &survivors)).transpose()?;
     let candidates = greedy.gather(launcher, labelled)?;
-    greedy.settle(launcher, &candidates, &survivors)?;
+    greedy.decide(launcher, &candidates, &survivors)?;
     drop(candidates);
     if is_grouped { survivors.sorted(launcher, sizes.kept) } else { Ok(survivors) }
 }

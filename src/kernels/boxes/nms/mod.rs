@@ -44,12 +44,12 @@ pub enum Shapes {
     /// `[..., N, 4]`, or 5 if rotated
     Boxes(View),
     /// Bools `[..., N, N]`: whether the row's box suppresses the column's.
-    Clashes(View),
+    Matrix(View),
 }
 
 impl Shapes {
     pub fn view(&self) -> &View {
-        let (Self::Boxes(view) | Self::Clashes(view)) = self;
+        let (Self::Boxes(view) | Self::Matrix(view)) = self;
         view
     }
 }
@@ -71,7 +71,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// The inset of the reaches that two boxes need to meet in, if they are to pass the threshold. `wgsl/boxes/reach.wgsl`
+    /// The inset of the reaches that two boxes need to meet in, if they are to pass the threshold. `wgsl/boxes/bounds.wgsl`
     /// derives it. Without one, boxes that are far apart may pass.
     fn inset(&self) -> Option<f32> {
         // Far more than an overlap, or a moved edge, is ever off by.
@@ -118,7 +118,7 @@ impl Sizes {
         let (boxes, classes) = (images.boxes(), images.scores.shape()[images.batch().len() + 1]);
         let (given_boxes, matrix_bytes) = match images.shapes {
             Shapes::Boxes(_) => (boxes, 0),
-            Shapes::Clashes(_) => {
+            Shapes::Matrix(_) => {
                 launcher.check_limit("rows of overlaps", boxes, launcher.page_bytes().isqrt())?;
                 (0, boxes * boxes)
             }
@@ -178,7 +178,7 @@ impl Images {
     fn try_map(&self, mut replace: impl FnMut(&View) -> Result<View>) -> Result<Self> {
         let shapes = match &self.shapes {
             Shapes::Boxes(boxes) => Shapes::Boxes(replace(boxes)?),
-            Shapes::Clashes(clashes) => Shapes::Clashes(replace(clashes)?),
+            Shapes::Matrix(matrix) => Shapes::Matrix(replace(matrix)?),
         };
         Ok(Self { shapes, scores: replace(&self.scores)?, labels: self.labels.as_ref().map(replace).transpose()? })
     }

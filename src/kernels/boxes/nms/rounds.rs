@@ -24,7 +24,7 @@ const LOOK_WORK: u64 = 256;
 const FEWEST_WORKGROUPS: u32 = 32;
 
 shared_arguments! {
-    struct NmsRound { images, room, groups, settled, most_kept, is_grouped }
+    struct NmsRound { images, room, groups, decided, most_kept, is_grouped }
 }
 
 shared_arguments! {
@@ -32,9 +32,9 @@ shared_arguments! {
 }
 
 call! {
-    struct NmsSettle {
-        bindings: clashes, candidates, survivors, progress;
-        arguments: steps, are_swept;
+    struct NmsDecide {
+        bindings: matrix, candidates, survivors, progress;
+        arguments: steps, has_suppression_pass;
         shared: tiles: NmsTiles, round: NmsRound, criterion: NmsCriterion;
         variant: comparison: Comparison;
     }
@@ -43,15 +43,15 @@ call! {
 call! {
     struct NmsGrids {
         bindings: candidates, progress, grids;
-        arguments: first_workgroup, end_workgroup, swept, share;
+        arguments: first_workgroup, end_workgroup, pass_workgroups, share;
         shared: round: NmsRound;
         variant: comparison: Comparison;
     }
 }
 
 call! {
-    struct NmsSweep {
-        bindings: clashes, candidates, survivors, progress;
+    struct NmsSuppress {
+        bindings: matrix, candidates, survivors, progress;
         arguments: first_workgroup, end_workgroup;
         shared: round: NmsRound, criterion: NmsCriterion;
         variant: comparison: Comparison;
@@ -62,35 +62,36 @@ struct Rounds {
     /// The tiles that a group settles in each.
     steps: u32,
     /// Whether a sweep follows each. If not, a tile meets all the survivors of its group when its turn comes.
-    are_swept: bool,
+    has_suppression_pass: bool,
 }
 
 impl Greedy<'_> {
-    pub fn settle(&self, launcher: &mut Launcher, candidates: &View, survivors: &ImageLists) -> Result<()> {
+    pub fn decide(&self, launcher: &mut Launcher, candidates: &View, survivors: &ImageLists) -> Result<()> {
         let (&Self { images, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
         // A group's last label must be able to fill the result, after the others have kept up to a tile.
         let (groups, most_kept) = if self.is_grouped { (tiles, self.sizes.kept + TILE) } else { (1, self.sizes.kept) };
         let longest_label = if self.by_class { self.sizes.boxes } else { ranked.room };
         let longest_group = if self.is_grouped { tiles.min(longest_label.div_ceil(TILE) + 1) } else { tiles };
-        let Rounds { steps, are_swept } = self.rounds(launcher, most_kept);
+        let Rounds { steps, has_suppression_pass } = self.rounds(launcher, most_kept);
         let steps = steps.min(longest_group);
-        let rivals = if are_swept { (steps * TILE).min(most_kept + TILE) } else { most_kept + TILE };
-        let tile_work = pair_work(comparison) * u64::from(rivals);
+        let suppressors = if has_suppression_pass { (steps * TILE).min(most_kept + TILE) } else { most_kept + TILE };
+        let tile_work = pair_work(comparison) * u64::from(suppressors);
 
-        let clashes =
-            &if let Shapes::Clashes(view) = &images.shapes { view.clone() } else { unused(launcher, DType::Bool)? };
-        let (space, criterion) = (&images.space_of(clashes), self.criterion(clashes));
+        let matrix =
+            &if let Shapes::Matrix(view) = &images.shapes { view.clone() } else { unused(launcher, DType::Bool)? };
+        let (space, criterion) = (&images.space_of(matrix), self.criterion(matrix));
         let (room, is_grouped) = (ranked.room, self.is_grouped.into());
         let progress = &launcher.allocate(&[ranked.images as usize, groups as usize, 3], DType::U32)?;
-        let swept_after =
-            |settled: u32| if are_swept && settled < longest_group { (tiles - settled) * ranked.images } else { 0 };
-        let is_indirect = swept_after(steps) >= launcher.indirect_from;
-        let grids = is_indirect.then(|| launcher.allocate_grids(swept_after(steps), tile_work)).transpose()?;
-        for settled in (0..longest_group).step_by(steps as usize) {
-            let swept = if settled > 0 { swept_after(settled) } else { 0 };
-            let round = NmsRound { images: ranked.images, room, groups, settled, most_kept, is_grouped };
-            let sweep = |range: Range<u32>| NmsSweep {
-                clashes,
+        let workgroups_after = |decided: u32| {
+            if has_suppression_pass && decided < longest_group { (tiles - decided) * ranked.images } else { 0 }
+        };
+        let is_indirect = workgroups_after(steps) >= launcher.indirect_from;
+        let grids = is_indirect.then(|| launcher.allocate_grids(workgroups_after(steps), tile_work)).transpose()?;
+        for decided in (0..longest_group).step_by(steps as usize) {
+            let pass_workgroups = if decided > 0 { workgroups_after(decided) } else { 0 };
+            let round = NmsRound { images: ranked.images, room, groups, decided, most_kept, is_grouped };
+            let suppress = |range: Range<u32>| NmsSuppress {
+                matrix,
                 candidates,
                 survivors: &survivors.records,
                 progress,
@@ -100,37 +101,37 @@ impl Greedy<'_> {
                 criterion,
                 comparison,
             };
-            if let Some(grids) = grids.as_ref().filter(|_| swept >= launcher.indirect_from) {
+            if let Some(grids) = grids.as_ref().filter(|_| pass_workgroups >= launcher.indirect_from) {
                 let look = |range: Range<u32>| NmsGrids {
                     candidates,
                     progress,
                     grids: &grids.counts,
                     first_workgroup: range.start,
                     end_workgroup: range.end,
-                    swept,
+                    pass_workgroups,
                     share: grids.share,
                     round,
                     comparison,
                 };
                 let work = LOOK_WORK * u64::from(grids.share.div_ceil(TILE));
-                launcher.groups(look, &Space::default(), swept.div_ceil(grids.share), work)?;
-                launcher.indirect_groups(sweep, space, swept, grids)?;
+                launcher.groups(look, &Space::default(), pass_workgroups.div_ceil(grids.share), work)?;
+                launcher.indirect_groups(suppress, space, pass_workgroups, grids)?;
             } else {
-                launcher.groups(sweep, space, swept, tile_work)?;
+                launcher.groups(suppress, space, pass_workgroups, tile_work)?;
             }
 
-            let workgroups = (tiles - 1).checked_div(settled).map_or(groups, |unfinished| unfinished.min(groups));
+            let workgroups = (tiles - 1).checked_div(decided).map_or(groups, |unfinished| unfinished.min(groups));
             // Groups share the tiles out among them. Round after round could outlast a watchdog on a few workgroups, so
             // the idle device counts as work too.
-            let idling = if settled == 0 { 1 } else { FEWEST_WORKGROUPS.div_ceil(ranked.images * groups) };
+            let idling = if decided == 0 { 1 } else { FEWEST_WORKGROUPS.div_ceil(ranked.images * groups) };
             let tiles_each = idling * if self.is_grouped { tiles.div_ceil(workgroups) } else { steps };
-            ranked.each_tile(launcher, space, (workgroups, tile_work * u64::from(tiles_each)), |tiles| NmsSettle {
-                clashes,
+            ranked.each_tile(launcher, space, (workgroups, tile_work * u64::from(tiles_each)), |tiles| NmsDecide {
+                matrix,
                 candidates,
                 survivors: &survivors.records,
                 progress,
                 steps,
-                are_swept: are_swept.into(),
+                has_suppression_pass: has_suppression_pass.into(),
                 tiles,
                 round,
                 criterion,
@@ -140,16 +141,16 @@ impl Greedy<'_> {
         Ok(())
     }
 
-    fn criterion(&self, clashes: &View) -> NmsCriterion {
+    fn criterion(&self, matrix: &View) -> NmsCriterion {
         let (inset, [threshold_low, threshold_high]) = (self.rules.inset(), self.rules.threshold_words());
         NmsCriterion {
             needs_contact: inset.is_some().into(),
             inset: inset.unwrap_or(0.0).to_bits(),
             threshold_low,
             threshold_high,
-            from_matrix: matches!(self.images.shapes, Shapes::Clashes(_)).into(),
-            row_stride: self.images.stride_of(clashes, 0),
-            column_stride: self.images.stride_of(clashes, 1),
+            from_matrix: matches!(self.images.shapes, Shapes::Matrix(_)).into(),
+            row_stride: self.images.stride_of(matrix, 0),
+            column_stride: self.images.stride_of(matrix, 1),
         }
     }
 
@@ -158,16 +159,16 @@ impl Greedy<'_> {
         let comparison = self.rules.comparison;
         // Upright boxes in `f64` have a loop in each division and each pair of sums. An IoU takes 19 turns, or 28 with
         // an offset, which is within what `PAIRS_IN_A_ROUND` leaves spare.
-        let turns_for_a_pair = match comparison.precision {
+        let iterations_per_pair = match comparison.precision {
             Precision::F64 if !comparison.measure.is_a_share() => 80,
             Precision::F64 if !comparison.format.is_rotated() => 26,
             _ => 1,
         };
         let in_time = launcher.dispatch_work / pair_work(comparison) / u64::from(TILE);
-        let pairs = in_time.min((PAIRS_IN_A_ROUND / turns_for_a_pair).into()) as u32;
+        let pairs = in_time.min((PAIRS_IN_A_ROUND / iterations_per_pair).into()) as u32;
         let keeps_few = self.sizes.kept <= FEW_KEPT;
         if keeps_few && !self.is_grouped && pairs >= most_kept + TILE {
-            return Rounds { steps: pairs / (most_kept + TILE), are_swept: false };
+            return Rounds { steps: pairs / (most_kept + TILE), has_suppression_pass: false };
         }
         let pairs_up_to = |steps: u32| (0..steps).map(|step| (step * TILE).min(most_kept) + TILE).sum::<u32>();
         let longest = if keeps_few {
@@ -178,6 +179,6 @@ impl Greedy<'_> {
             LONE_ROUND
         };
         let steps = (1..=longest / TILE).take_while(|&steps| pairs_up_to(steps) <= pairs).last().unwrap_or(1);
-        Rounds { steps, are_swept: true }
+        Rounds { steps, has_suppression_pass: true }
     }
 }

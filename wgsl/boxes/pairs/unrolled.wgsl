@@ -1,4 +1,4 @@
-// For a kernel whose threads compare thousands of boxes. The loops of `in_turn.wgsl` would use up the turns that Mesa
+// For a kernel whose threads compare thousands of boxes. The loops of `looped.wgsl` would use up the turns that Mesa
 // allows a thread, and the work would need many more dispatches.
 
 fn pair_add(a: Pair, b: Pair) -> Pair { return Pair(number_add(a.x, b.x), number_add(a.y, b.y)); }

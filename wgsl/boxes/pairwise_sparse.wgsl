@@ -31,7 +31,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let column = second[at.z];
     var near = vec4u();
     for (var first = 0u; first < rows; first += CANDIDATES_AT_ONCE) {
-        near |= word_with(first, within(column.reach, at.y + first, min(rows - first, CANDIDATES_AT_ONCE)));
+        near |= word_with(first, bounds_meeting(column.bounds, at.y + first, min(rows - first, CANDIDATES_AT_ONCE)));
     }
     // The pairs in reach get a zero too, so that these stores fill whole cache lines.
     for (var row = 0u; row < rows; row++) {

@@ -3,16 +3,16 @@
 
 fn pair_add(a: Pair, b: Pair) -> Pair {
     var sums = a;
-    for (var turn = 0u; turn < 2u + params.loop_zero; turn++) {
-        sums = Pair(sums.y, number_add(sums.x, number_select(b.y, b.x, turn == 0u)));
+    for (var iteration = 0u; iteration < 2u + params.loop_zero; iteration++) {
+        sums = Pair(sums.y, number_add(sums.x, number_select(b.y, b.x, iteration == 0u)));
     }
     return sums;
 }
 
 fn pair_mul(a: Pair, b: Pair) -> Pair {
     var products = a;
-    for (var turn = 0u; turn < 2u + params.loop_zero; turn++) {
-        products = Pair(products.y, number_mul(products.x, number_select(b.y, b.x, turn == 0u)));
+    for (var iteration = 0u; iteration < 2u + params.loop_zero; iteration++) {
+        products = Pair(products.y, number_mul(products.x, number_select(b.y, b.x, iteration == 0u)));
     }
     return products;
 }

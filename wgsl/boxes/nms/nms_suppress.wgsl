@@ -1,7 +1,7 @@
-// Between two rounds of `nms_settle`: drops each later candidate that a new survivor of its group suppresses. A workgroup
+// Between two rounds of `nms_decide`: drops each later candidate that a new survivor of its group suppresses. A workgroup
 // takes a tile, so this part of the work has the whole device.
 
-@group(0) @binding(1) var<storage, read> clashes: array<u32>;
+@group(0) @binding(1) var<storage, read> matrix: array<u32>;
 @group(0) @binding(2) var<storage, read_write> candidates: array<Candidate>;
 @group(0) @binding(3) var<storage, read> survivors: array<Survivor>;
 @group(0) @binding(4) var<storage, read> progress: array<Progress>;
@@ -15,7 +15,7 @@ struct Arguments {
     @align(16) criterion: NmsCriterion,
 }
 
-fn load_clashes_bool(at: u32) -> u32 { return bool_wrap(clashes[at / 4u] >> (at % 4u * 8u)); }
+fn load_matrix_bool(at: u32) -> u32 { return bool_wrap(matrix[at / 4u] >> (at % 4u * 8u)); }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -24,8 +24,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if number >= args.end_workgroup {
         return;
     }
-    let tile = swept_tile(number);
-    let home = announce(thread, group_to_sweep(tile));
+    let tile = tile_to_suppress(number);
+    let home = broadcast_from_first(thread, suppressing_group(tile));
     if home == NOTHING {
         return;
     }
@@ -39,12 +39,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         candidate = candidates[own];
         is_open = (candidate.index != NOTHING) & (home_at(own) == home);
     }
-    let reach = reach_of(candidate);
-    let matrix = locate(tile.x, 0u, 0u).x;
+    let bounds = bounds_of(candidate);
+    let matrix_start = locate(tile.x, 0u, 0u).x;
     let list = list_start(tile.x, args.round.room);
     for (var first = so_far.newest; first < so_far.end; first += WORKGROUP_SIZE) {
-        stage_rival(thread, row + survivors[list + min(first + thread, so_far.end - 1u)].place, true);
-        if is_open && has_votes(votes_against(candidate, reach, matrix, min(so_far.end - first, WORKGROUP_SIZE), true)) {
+        stage_suppressor(thread, row + survivors[list + min(first + thread, so_far.end - 1u)].place, true);
+        let count = min(so_far.end - first, WORKGROUP_SIZE);
+        if is_open && mask_has_any(suppressors_of(candidate, bounds, matrix_start, count, true)) {
             is_open = false;
             candidates[own].index = NOTHING;
         }

@@ -1,4 +1,4 @@
-// How `nms_settle` and `nms_sweep` compare a tile of candidates, one for each thread, with a tile of rivals.
+// How `nms_decide` and `nms_suppress` compare a tile of candidates, one for each thread, with a tile of rivals.
 //
 // A group is the candidates that one workgroup settles. It is all of an image's, unless they are in the order of their
 // labels. Then it is those of every label that starts in one tile, its home, so no label is split between two groups.
@@ -10,7 +10,7 @@ struct NmsRound {
     room: u32,
     groups: u32,
     // The tiles of each group that earlier rounds have settled.
-    settled: u32,
+    decided: u32,
     // The most survivors of a group.
     most_kept: u32,
     // 1 if the candidates are in the order of their labels.
@@ -25,34 +25,34 @@ struct NmsCriterion {
     // The threshold, in the precision of the boxes.
     threshold_low: u32,
     threshold_high: u32,
-    // 1 if `clashes` takes the place of the boxes.
+    // 1 if `matrix` takes the place of the boxes.
     from_matrix: u32,
     row_stride: u32,
     column_stride: u32,
 }
 
 // A bit for each thread.
-struct Votes {
+struct TileMask {
     low: vec4u,
     high: vec4u,
 }
 
 // What is needed to rule a rival out. The few that remain are read from `candidates`. They lie in rows of 16, so that a
 // thread can go through a row at fixed offsets, with no test of each index.
-var<workgroup> rival_reaches: array<array<vec4i, 16>, WORKGROUP_SIZE / 16u>;
-var<workgroup> rival_tags: array<array<u32, 16>, WORKGROUP_SIZE / 16u>;
-var<workgroup> rival_places: array<u32, WORKGROUP_SIZE>;
+var<workgroup> staged_bounds: array<array<vec4i, 16>, WORKGROUP_SIZE / 16u>;
+var<workgroup> staged_hashes: array<array<u32, 16>, WORKGROUP_SIZE / 16u>;
+var<workgroup> staged_places: array<u32, WORKGROUP_SIZE>;
 
 // Apple's compiler assumes that nothing else changes a kernel's workgroup variables, even across a barrier, and so may
 // load a plain one before thread 0 has stored it (wgpu#4500). It leaves an atomic load where it stands.
-var<workgroup> announcement: atomic<u32>;
+var<workgroup> broadcast_word: atomic<u32>;
 
 // Thread 0's value. Unlike any load from writable memory, it may decide whether a barrier is reached.
-fn announce(thread: u32, value: u32) -> u32 {
+fn broadcast_from_first(thread: u32, value: u32) -> u32 {
     if thread == 0u {
-        atomicExchange(&announcement, value);
+        atomicExchange(&broadcast_word, value);
     }
-    return workgroupUniformLoad(&announcement);
+    return workgroupUniformLoad(&broadcast_word);
 }
 
 // NOTHING where there is no candidate.
@@ -63,17 +63,17 @@ fn home_at(at: u32) -> u32 {
 
 // For a sweep's workgroup: the image, and the tile. All the images' first tiles come first, so that those in use do
 // too.
-fn swept_tile(number: u32) -> vec2u {
+fn tile_to_suppress(number: u32) -> vec2u {
     let later = divide(number, params.args.round.images);
-    return vec2u(number - later * params.args.round.images, params.args.round.settled + later);
+    return vec2u(number - later * params.args.round.images, params.args.round.decided + later);
 }
 
 // The home of the group whose newest survivors a tile must meet, or NOTHING. It is that of the tile's first candidate:
 // any other group has its home here, and so has had this tile settled.
-fn group_to_sweep(tile: vec2u) -> u32 {
+fn suppressing_group(tile: vec2u) -> u32 {
     let args = params.args;
     let home = home_at(tile.x * args.round.room + tile.y * WORKGROUP_SIZE);
-    if home > tile.y - args.round.settled {
+    if home > tile.y - args.round.decided {
         return NOTHING;
     }
     let so_far = progress[tile.x * args.round.groups + home];
@@ -81,99 +81,105 @@ fn group_to_sweep(tile: vec2u) -> u32 {
 }
 
 // Equal for equal labels, seldom for others, and never NOTHING.
-fn tag_of(candidate: Candidate) -> u32 {
+fn label_hash(candidate: Candidate) -> u32 {
     return (candidate.label.x + candidate.label.y * 0x9e3779b1u) & ~SIGN;
 }
 
 // With a matrix, it is where the candidate's row starts, and its column's place in a row.
-fn reach_of(candidate: Candidate) -> vec4i {
+fn bounds_of(candidate: Candidate) -> vec4i {
     let criterion = params.args.criterion;
     if criterion.from_matrix != 0u {
         let index = select(candidate.index, 0u, candidate.index == NOTHING);
         return vec4i(vec4u(index * criterion.row_stride, index * criterion.column_stride, 0u, 0u));
     }
-    return select(EVERYWHERE, box_reach(candidate.box, criterion.inset), criterion.needs_contact != 0u);
+    return select(EVERYWHERE, box_bounds(candidate.box, criterion.inset), criterion.needs_contact != 0u);
 }
 
 // Every thread must call it, with the place of some candidate.
-fn stage_rival(thread: u32, at: u32, is_rival: bool) {
-    let rival = candidates[at];
+fn stage_suppressor(thread: u32, at: u32, can_suppress: bool) {
+    let suppressor = candidates[at];
     workgroupBarrier();
-    rival_reaches[thread / 16u][thread % 16u] = reach_of(rival);
-    rival_tags[thread / 16u][thread % 16u] = select(NOTHING, tag_of(rival), is_rival);
-    rival_places[thread] = at;
+    staged_bounds[thread / 16u][thread % 16u] = bounds_of(suppressor);
+    staged_hashes[thread / 16u][thread % 16u] = select(NOTHING, label_hash(suppressor), can_suppress);
+    staged_places[thread] = at;
     workgroupBarrier();
 }
 
-fn have_tag(tag: u32, row: u32, at: vec4u) -> vec4<bool> {
-    return vec4u(rival_tags[row][at.x], rival_tags[row][at.y], rival_tags[row][at.z], rival_tags[row][at.w]) == vec4u(tag);
+fn have_hash(hash: u32, row: u32, at: vec4u) -> vec4<bool> {
+    return vec4u(hash) == vec4u(
+        staged_hashes[row][at.x], staged_hashes[row][at.y], staged_hashes[row][at.z], staged_hashes[row][at.w],
+    );
 }
 
-fn four_meeting(reach: vec4i, tag: u32, row: u32, first: u32) -> u32 {
+fn four_meeting(bounds: vec4i, hash: u32, row: u32, first: u32) -> u32 {
     let at = first + vec4u(0u, 1u, 2u, 3u);
     let meet = vec4(
-        reaches_meet(reach, rival_reaches[row][at.x]), reaches_meet(reach, rival_reaches[row][at.y]),
-        reaches_meet(reach, rival_reaches[row][at.z]), reaches_meet(reach, rival_reaches[row][at.w]),
+        bounds_meet(bounds, staged_bounds[row][at.x]), bounds_meet(bounds, staged_bounds[row][at.y]),
+        bounds_meet(bounds, staged_bounds[row][at.z]), bounds_meet(bounds, staged_bounds[row][at.w]),
     );
-    return bits_of_four(meet & have_tag(tag, row, at)) << first;
+    return bits_of_four(meet & have_hash(hash, row, at)) << first;
 }
 
 // `column` is where the candidate's column of the matrix starts.
-fn four_clashing(column: u32, tag: u32, row: u32, first: u32) -> u32 {
+fn four_from_matrix(column: u32, hash: u32, row: u32, first: u32) -> u32 {
     let at = first + vec4u(0u, 1u, 2u, 3u);
-    let starts = vec4(rival_reaches[row][at.x].x, rival_reaches[row][at.y].x, rival_reaches[row][at.z].x, rival_reaches[row][at.w].x);
+    let starts = vec4(
+        staged_bounds[row][at.x].x, staged_bounds[row][at.y].x, staged_bounds[row][at.z].x, staged_bounds[row][at.w].x,
+    );
     let cells = column + vec4u(starts);
-    let clash = vec4(load_clashes_bool(cells.x), load_clashes_bool(cells.y), load_clashes_bool(cells.z), load_clashes_bool(cells.w));
-    return bits_of_four((clash != vec4u()) & have_tag(tag, row, at)) << first;
+    let is_set = vec4(
+        load_matrix_bool(cells.x), load_matrix_bool(cells.y), load_matrix_bool(cells.z), load_matrix_bool(cells.w),
+    );
+    return bits_of_four((is_set != vec4u()) & have_hash(hash, row, at)) << first;
 }
 
 // A bit for each rival of a row that cannot be ruled out.
-fn near_in_row(reach: vec4i, tag: u32, matrix: u32, row: u32) -> u32 {
+fn near_in_row(bounds: vec4i, hash: u32, matrix_start: u32, row: u32) -> u32 {
     if params.args.criterion.from_matrix != 0u {
-        let column = matrix + u32(reach.y);
-        let eight = four_clashing(column, tag, row, 0u) | four_clashing(column, tag, row, 4u);
-        return eight | four_clashing(column, tag, row, 8u) | four_clashing(column, tag, row, 12u);
+        let column = matrix_start + u32(bounds.y);
+        let eight = four_from_matrix(column, hash, row, 0u) | four_from_matrix(column, hash, row, 4u);
+        return eight | four_from_matrix(column, hash, row, 8u) | four_from_matrix(column, hash, row, 12u);
     }
-    let eight = four_meeting(reach, tag, row, 0u) | four_meeting(reach, tag, row, 4u);
-    return eight | four_meeting(reach, tag, row, 8u) | four_meeting(reach, tag, row, 12u);
+    let eight = four_meeting(bounds, hash, row, 0u) | four_meeting(bounds, hash, row, 4u);
+    return eight | four_meeting(bounds, hash, row, 8u) | four_meeting(bounds, hash, row, 12u);
 }
 
 // For a rival that is near.
-fn suppresses(rival: Candidate, candidate: Candidate) -> bool {
+fn suppresses(suppressor: Candidate, candidate: Candidate) -> bool {
     let criterion = params.args.criterion;
     let threshold = number_from_words(vec2u(criterion.threshold_low, criterion.threshold_high));
-    let is_close = criterion.from_matrix != 0u || number_below(threshold, box_overlap(rival.box, candidate.box));
-    return is_close & all(rival.label == candidate.label);
+    let is_close = criterion.from_matrix != 0u || number_below(threshold, box_overlap(suppressor.box, candidate.box));
+    return is_close & all(suppressor.label == candidate.label);
 }
 
 // Which of the first `count` staged rivals would suppress a candidate; or just one that would, if `one_is_enough`.
-// `matrix` is where the image's matrix starts.
-fn votes_against(candidate: Candidate, reach: vec4i, matrix: u32, count: u32, one_is_enough: bool) -> Votes {
-    let tag = tag_of(candidate);
-    var votes = Votes();
+// `matrix_start` is where the image's matrix starts.
+fn suppressors_of(candidate: Candidate, bounds: vec4i, matrix_start: u32, count: u32, one_is_enough: bool) -> TileMask {
+    let hash = label_hash(candidate);
+    var mask = TileMask();
     for (var first = 0u; first < count; first += 128u) {
         var near = vec4u();
         for (var place = 0u; place < min(count - first, 128u); place += 16u) {
-            near |= word_with(place, near_in_row(reach, tag, matrix, (first + place) / 16u) << (place % 32u));
+            near |= word_with(place, near_in_row(bounds, hash, matrix_start, (first + place) / 16u) << (place % 32u));
         }
         near &= places_below(count - first);
         // Threads work through their own rivals side by side, rather than all waiting for each one's.
-        var against = vec4u();
+        var suppressors = vec4u();
         while any(near != vec4u()) {
             let place = lowest_place(near);
             near ^= only_place(place);
-            if suppresses(candidates[rival_places[first + place]], candidate) {
-                against |= only_place(place);
+            if suppresses(candidates[staged_places[first + place]], candidate) {
+                suppressors |= only_place(place);
                 if one_is_enough {
-                    return Votes(against, vec4u());
+                    return TileMask(suppressors, vec4u());
                 }
             }
         }
-        votes = Votes(select(votes.low, against, first == 0u), select(against, vec4u(), first == 0u));
+        mask = TileMask(select(mask.low, suppressors, first == 0u), select(suppressors, vec4u(), first == 0u));
     }
-    return votes;
+    return mask;
 }
 
-fn has_votes(votes: Votes) -> bool {
-    return any((votes.low | votes.high) != vec4u());
+fn mask_has_any(mask: TileMask) -> bool {
+    return any((mask.low | mask.high) != vec4u());
 }

@@ -1,67 +1,67 @@
-// The geometry of any finite boxes, in checked arithmetic of either precision. This defines the results; tame.wgsl is
+// The geometry of any finite boxes, in checked arithmetic of either precision. This defines the results; fast_path.wgsl is
 // its quick twin for f32.
 
-fn wild_with_offset(lengths: Pair) -> Pair {
+fn slow_with_offset(lengths: Pair) -> Pair {
     if OFFSET == 0u {
         return lengths;
     }
     return pair_add(lengths, Pair(NUMBER_ONE, NUMBER_ONE));
 }
 
-fn wild_sides(corners: Corners) -> Pair {
-    return wild_with_offset(pair_sub(corners.high, corners.low));
+fn slow_sides(corners: Corners) -> Pair {
+    return slow_with_offset(pair_sub(corners.high, corners.low));
 }
 
-fn wild_area(box: Box) -> Number {
-    return pair_product(wild_sides(corners_of(box)));
+fn slow_area(box: Box) -> Number {
+    return pair_product(slow_sides(corners_of(box)));
 }
 
 // The sides of the smallest box that holds both.
-fn wild_hull_sides(a: Box, b: Box) -> Pair {
+fn slow_hull_sides(a: Box, b: Box) -> Pair {
     let low = pair_smaller(corners_of(a).low, corners_of(b).low);
-    return wild_sides(Corners(low, pair_larger(corners_of(a).high, corners_of(b).high)));
+    return slow_sides(Corners(low, pair_larger(corners_of(a).high, corners_of(b).high)));
 }
 
-fn wild_intersection(a: Box, b: Box) -> Number {
+fn slow_intersection(a: Box, b: Box) -> Number {
     let low = pair_larger(corners_of(a).low, corners_of(b).low);
-    let sides = wild_sides(Corners(low, pair_smaller(corners_of(a).high, corners_of(b).high)));
+    let sides = slow_sides(Corners(low, pair_smaller(corners_of(a).high, corners_of(b).high)));
     return pair_product(pair_larger(sides, Pair()));
 }
 
-fn wild_union(a: Box, b: Box, intersection: Number) -> Number {
-    let first = wild_sides(corners_of(a));
-    let second = wild_sides(corners_of(b));
+fn slow_union(a: Box, b: Box, intersection: Number) -> Number {
+    let first = slow_sides(corners_of(a));
+    let second = slow_sides(corners_of(b));
     let areas = pair_mul(Pair(first.x, second.x), Pair(first.y, second.y));
     return number_sub(number_add(areas.x, areas.y), intersection);
 }
 
 // No part is a share of 0, even of nothing. With an offset, the whole counts as at least one pixel.
-fn wild_share(part: Number, whole: Number) -> Number {
+fn slow_share(part: Number, whole: Number) -> Number {
     let least = number_zero_unless(OFFSET != 0u, NUMBER_ONE);
     return number_zero_unless(!number_is_zero(part), number_div(part, number_maximum(whole, least)));
 }
 
-fn wild_iou(a: Box, b: Box) -> Number {
-    let intersection = wild_intersection(a, b);
+fn slow_iou(a: Box, b: Box) -> Number {
+    let intersection = slow_intersection(a, b);
     // Most pairs end here, which spares them two thirds of the work.
     if number_is_zero(intersection) {
         return Number();
     }
-    return wild_share(intersection, wild_union(a, b, intersection));
+    return slow_share(intersection, slow_union(a, b, intersection));
 }
 
-fn wild_centre(box: Box) -> Pair {
+fn slow_centre(box: Box) -> Pair {
     return pair_halve(pair_add(corners_of(box).low, corners_of(box).high));
 }
 
-fn wild_squared_lengths(u: Pair, v: Pair) -> Pair {
+fn slow_squared_lengths(u: Pair, v: Pair) -> Pair {
     let across = Pair(u.x, v.x);
     let down = Pair(u.y, v.y);
     return pair_add(pair_mul(across, across), pair_mul(down, down));
 }
 
 // The squared distance of the centres over the hull's squared diagonal.
-fn wild_distance(a: Box, b: Box) -> Number {
-    let squares = wild_squared_lengths(pair_sub(wild_centre(a), wild_centre(b)), wild_hull_sides(a, b));
+fn slow_distance(a: Box, b: Box) -> Number {
+    let squares = slow_squared_lengths(pair_sub(slow_centre(a), slow_centre(b)), slow_hull_sides(a, b));
     return box_ratio(squares.x, squares.y);
 }

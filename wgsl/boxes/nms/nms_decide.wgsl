@@ -1,8 +1,8 @@
 // One round of the greedy choice. A workgroup takes a group, and goes through its next `steps` tiles in order. Each meets
-// the survivors so far, but for those that `nms_sweep` has dealt with, and then itself.
+// the survivors so far, but for those that `nms_suppress` has dealt with, and then itself.
 
 // Whether a box would suppress another, if the caller gave overlaps instead of boxes.
-@group(0) @binding(1) var<storage, read> clashes: array<u32>;
+@group(0) @binding(1) var<storage, read> matrix: array<u32>;
 @group(0) @binding(2) var<storage, read> candidates: array<Candidate>;
 // The words of lists of `Survivor`, and of `Progress`. A group's survivors start at the place of its first candidate.
 //
@@ -16,33 +16,33 @@ const OPERANDS = 1u;
 struct Arguments {
     // The tiles of each group that this round settles.
     steps: u32,
-    // 1 if `nms_sweep` runs between rounds.
-    are_swept: u32,
+    // 1 if `nms_suppress` runs between rounds.
+    has_suppression_pass: u32,
     @align(16) tiles: NmsTiles,
     @align(16) round: NmsRound,
     @align(16) criterion: NmsCriterion,
 }
 
 // Bools are bytes.
-fn load_clashes_bool(at: u32) -> u32 { return bool_wrap(clashes[at / 4u] >> (at % 4u * 8u)); }
+fn load_matrix_bool(at: u32) -> u32 { return bool_wrap(matrix[at / 4u] >> (at % 4u * 8u)); }
 
 // A bit for each candidate of the tile that survives, as far as is known, and whether any has just changed.
-var<workgroup> standing: array<atomic<u32>, 8>;
+var<workgroup> kept_mask: array<atomic<u32>, 8>;
 var<workgroup> has_changed: atomic<u32>;
 
-fn four_standing(first: u32) -> vec4u {
+fn four_kept_words(first: u32) -> vec4u {
     return vec4u(
-        atomicLoad(&standing[first]), atomicLoad(&standing[first + 1u]),
-        atomicLoad(&standing[first + 2u]), atomicLoad(&standing[first + 3u]),
+        atomicLoad(&kept_mask[first]), atomicLoad(&kept_mask[first + 1u]),
+        atomicLoad(&kept_mask[first + 2u]), atomicLoad(&kept_mask[first + 3u]),
     );
 }
 
-fn standing_among(votes: Votes) -> Votes {
-    return Votes(votes.low & four_standing(0u), votes.high & four_standing(4u));
+fn kept_among(mask: TileMask) -> TileMask {
+    return TileMask(mask.low & four_kept_words(0u), mask.high & four_kept_words(4u));
 }
 
-fn standing_before(thread: u32) -> u32 {
-    let before = standing_among(Votes(places_below(thread), places_below(max(thread, 128u) - 128u)));
+fn count_kept_before(thread: u32) -> u32 {
+    let before = kept_among(TileMask(places_below(thread), places_below(max(thread, 128u) - 128u)));
     let counts = countOneBits(before.low) + countOneBits(before.high);
     return counts.x + counts.y + counts.z + counts.w;
 }
@@ -52,18 +52,18 @@ fn standing_before(thread: u32) -> u32 {
 // All threads repeat one rule until nothing changes: a candidate stands unless one of those does. The first candidate
 // is right at once, and any other as soon as those before it are, so the only state that can last is the greedy one.
 // That takes a handful of turns, and at worst two for each survivor.
-fn survives(thread: u32, is_open: bool, against: Votes) -> bool {
+fn survives(thread: u32, is_open: bool, suppressors: TileMask) -> bool {
     if thread < 8u {
         // Samsung's Xclipse gets an `atomicStore` to workgroup memory wrong.
-        atomicExchange(&standing[thread], 0u);
+        atomicExchange(&kept_mask[thread], 0u);
         atomicExchange(&has_changed, 0u);
     }
     workgroupBarrier();
-    var stands = false;
+    var is_kept = false;
     loop {
-        if stands != (is_open & !has_votes(standing_among(against))) {
-            stands = !stands;
-            atomicXor(&standing[thread / 32u], 1u << (thread % 32u));
+        if is_kept != (is_open & !mask_has_any(kept_among(suppressors))) {
+            is_kept = !is_kept;
+            atomicXor(&kept_mask[thread / 32u], 1u << (thread % 32u));
             atomicOr(&has_changed, 1u);
         }
         workgroupBarrier();
@@ -71,11 +71,11 @@ fn survives(thread: u32, is_open: bool, against: Votes) -> bool {
         if thread == 0u {
             changed = atomicExchange(&has_changed, 0u);
         }
-        if announce(thread, changed) == 0u {
+        if broadcast_from_first(thread, changed) == 0u {
             break;
         }
     }
-    return stands;
+    return is_kept;
 }
 
 // The place of a group's first candidate. The last label of an earlier group may reach into its home.
@@ -97,16 +97,16 @@ fn is_in_group(row: u32, tile: u32, home: u32, start: u32) -> bool {
     return first < min((tile + 1u) * WORKGROUP_SIZE, params.args.round.room) && home_at(row + first) == home;
 }
 
-// The home of a workgroup's group, or NOTHING. Only groups with more than `settled` tiles have work left. Each of those
-// starts some tile whose number is a multiple of `settled`, so it is enough to look there, and later rounds need ever
+// The home of a workgroup's group, or NOTHING. Only groups with more than `decided` tiles have work left. Each of those
+// starts some tile whose number is a multiple of `decided`, so it is enough to look there, and later rounds need ever
 // fewer workgroups.
 fn unfinished_home(row: u32, number: u32) -> u32 {
-    let settled = params.args.round.settled;
-    if settled == 0u {
+    let decided = params.args.round.decided;
+    if decided == 0u {
         return number;
     }
-    let home = home_at(row + (number + 1u) * settled * WORKGROUP_SIZE);
-    return select(NOTHING, home, home >= number * settled && home < (number + 1u) * settled);
+    let home = home_at(row + (number + 1u) * decided * WORKGROUP_SIZE);
+    return select(NOTHING, home, home >= number * decided && home < (number + 1u) * decided);
 }
 
 fn store_survivor(at: u32, survivor: Survivor) {
@@ -115,38 +115,38 @@ fn store_survivor(at: u32, survivor: Survivor) {
 }
 
 // Gives the new end of the survivors, which reach from `newest` to `end` before.
-fn settle(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) -> u32 {
+fn decide_tile(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) -> u32 {
     let room = params.args.round.room;
     let list = list_start(image, room);
     let place = tile * WORKGROUP_SIZE + thread;
     let own = image * room + min(place, room - 1u);
     let candidate = candidates[own];
-    let reach = reach_of(candidate);
-    let matrix = locate(image, 0u, 0u).x;
+    let bounds = bounds_of(candidate);
+    let matrix_start = locate(image, 0u, 0u).x;
     var is_open = (place < room) & (candidate.index != NOTHING) & (home_at(own) == home);
-    var against = Votes();
+    var suppressors = TileMask();
     // The last turn is for the tile itself, so that one copy of the comparison serves both.
     for (var first = so_far.newest; first < so_far.end + WORKGROUP_SIZE; first += WORKGROUP_SIZE) {
-        let is_own_turn = first >= so_far.end;
-        var rival = own;
-        if !is_own_turn {
-            rival = image * room + atomicLoad(&survivors[2u * (list + min(first + thread, so_far.end - 1u))]);
+        let is_own_tile = first >= so_far.end;
+        var suppressor = own;
+        if !is_own_tile {
+            suppressor = image * room + atomicLoad(&survivors[2u * (list + min(first + thread, so_far.end - 1u))]);
         }
-        stage_rival(thread, rival, is_open | !is_own_turn);
+        stage_suppressor(thread, suppressor, is_open | !is_own_tile);
         if is_open {
-            let count = select(min(so_far.end - first, WORKGROUP_SIZE), thread, is_own_turn);
-            against = votes_against(candidate, reach, matrix, count, !is_own_turn);
-            is_open = is_own_turn | !has_votes(against);
+            let count = select(min(so_far.end - first, WORKGROUP_SIZE), thread, is_own_tile);
+            suppressors = suppressors_of(candidate, bounds, matrix_start, count, !is_own_tile);
+            is_open = is_own_tile | !mask_has_any(suppressors);
         }
     }
     let most = so_far.start + params.args.round.most_kept;
-    let is_kept = survives(thread, is_open, against);
-    let kept_at = so_far.end + standing_before(thread);
+    let is_kept = survives(thread, is_open, suppressors);
+    let kept_at = so_far.end + count_kept_before(thread);
     if is_kept & (kept_at < most) {
         store_survivor(list + kept_at, Survivor(place, candidate.rank));
     }
     storageBarrier();
-    return announce(thread, min(so_far.end + standing_before(WORKGROUP_SIZE), most));
+    return broadcast_from_first(thread, min(so_far.end + count_kept_before(WORKGROUP_SIZE), most));
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -163,13 +163,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     let record = 3u * (own.image * args.round.groups + home);
     let start = group_start(row, home);
-    var tile = home + args.round.settled;
-    let kept_before = select(start, atomicLoad(&progress[record + 2u]), args.round.settled != 0u);
-    var end = announce(thread, kept_before);
-    let newest = select(start, end, args.are_swept != 0u);
+    var tile = home + args.round.decided;
+    let kept_before = select(start, atomicLoad(&progress[record + 2u]), args.round.decided != 0u);
+    var end = broadcast_from_first(thread, kept_before);
+    let newest = select(start, end, args.has_suppression_pass != 0u);
     let end_tile = tile + args.steps;
     while tile < end_tile && end - start < args.round.most_kept && is_in_group(row, tile, home, start) {
-        end = settle(thread, own.image, tile, home, Progress(start, newest, end));
+        end = decide_tile(thread, own.image, tile, home, Progress(start, newest, end));
         tile++;
     }
     if thread == 0u {

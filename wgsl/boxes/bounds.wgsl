@@ -2,7 +2,7 @@
 // A box's reach is the ranks of x1, y1, x2 and y2 of an upright box that holds it. Boxes whose reaches do not meet have
 // an IoU and an IoF of exactly 0.
 //
-// NMS asks only whether an IoU is above a threshold t, so `box_reach` can move each edge inward by an inset: a share k
+// NMS asks only whether an IoU is above a threshold t, so `box_bounds` can move each edge inward by an inset: a share k
 // of the side. If two such reaches do not meet, some line has at most k of one box's area on one side, and at most k of
 // the other's on the other. So they share at most k of the sum of their areas, and their IoU is at most k / (1 - k).
 // The host takes k a little below t / (1 + t), which leaves a ninth as many pairs to compare at t = 1/2.
@@ -15,11 +15,11 @@ const NOWHERE = vec4i(0x7fffffff, 0x7fffffff, -0x7fffffff, -0x7fffffff);
 const NO_MATCH = 0xffffffffu;
 
 struct Prepared {
-    reach: vec4i,
+    bounds: vec4i,
     box: Box,
 }
 
-fn reaches_meet(a: vec4i, b: vec4i) -> bool {
+fn bounds_meet(a: vec4i, b: vec4i) -> bool {
     return (a.x <= b.z) & (a.y <= b.w) & (b.x <= a.z) & (b.y <= a.w);
 }
 
@@ -50,13 +50,13 @@ fn lowest_place(places: vec4u) -> u32 {
 
 // A bit for each of the `count` boxes from `start` in the kernel's `prepared` that is within reach, where `count` is at
 // most 32. Higher bits may be set too.
-fn within(reach: vec4i, start: u32, count: u32) -> u32 {
+fn bounds_meeting(bounds: vec4i, start: u32, count: u32) -> u32 {
     var near = 0u;
     for (var first = 0u; first < count; first += 4u) {
         let at = start + min(first + vec4u(0u, 1u, 2u, 3u), vec4u(count - 1u));
         let meets = vec4(
-            reaches_meet(reach, prepared[at.x].reach), reaches_meet(reach, prepared[at.y].reach),
-            reaches_meet(reach, prepared[at.z].reach), reaches_meet(reach, prepared[at.w].reach),
+            bounds_meet(bounds, prepared[at.x].bounds), bounds_meet(bounds, prepared[at.y].bounds),
+            bounds_meet(bounds, prepared[at.z].bounds), bounds_meet(bounds, prepared[at.w].bounds),
         );
         near |= bits_of_four(meets) << first;
     }
