@@ -45,11 +45,11 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/sort/common.wgsl"),
     include_str!("../../wgsl/boxes/box.wgsl"),
     include_str!("../../wgsl/boxes/loaders.wgsl"),
-    include_str!("../../wgsl/boxes/tame.wgsl"),
-    include_str!("../../wgsl/boxes/wild.wgsl"),
-    include_str!("../../wgsl/boxes/reach.wgsl"),
+    include_str!("../../wgsl/boxes/fast_path.wgsl"),
+    include_str!("../../wgsl/boxes/slow_path.wgsl"),
+    include_str!("../../wgsl/boxes/bounds.wgsl"),
     include_str!("../../wgsl/boxes/nms/common.wgsl"),
-    include_str!("../../wgsl/boxes/nms/rivals.wgsl"),
+    include_str!("../../wgsl/boxes/nms/suppressors.wgsl"),
 ];
 
 /// Fails if a name is declared twice.

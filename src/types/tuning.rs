@@ -89,7 +89,7 @@ pub const PAIR_COLUMN_THREADS: u32 = 64;
 
 /// Threads that the overlaps of rotated boxes keep when each could take more rows: about as many as an H100 holds. With
 /// 32 rows a thread in place of 128, a sparse matrix took 23% longer.
-pub const IN_REACH_THREADS: u64 = 1 << 18;
+pub const SPARSE_PAIR_THREADS: u64 = 1 << 18;
 
 /// Threads that `best_match` aims for, by sharing each box among several when boxes are few. For 512 boxes against
 /// 400,000, 2^14 took 4.5 times as long, and 2^21 5% longer.

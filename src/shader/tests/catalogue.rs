@@ -59,7 +59,7 @@ fn is_called_with(script: Script, Comparison { measure, format, offset, .. }: Co
     match script {
         _ if format.is_rotated() && (!measure.is_a_share() || offset != 0) => false,
         Script::Pairwise => !format.is_rotated(),
-        Script::PairsInReach => format.is_rotated(),
+        Script::PairwiseSparse => format.is_rotated(),
         _ => true,
     }
 }
