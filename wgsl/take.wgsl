@@ -14,15 +14,16 @@ struct Arguments {
     count: u32,
     // The length of a whole row, if the space has only its first quarter; otherwise 0.
     row_length: u32,
-    // Along the indexed axis.
+    // The source's stride along the indexed axis.
     source_stride: u32,
-    // From the start of the page to the source's first element at the window's first index. It may be negative.
+    // The distance from the start of the page to the source's first element at the window's first index. It may be
+    // negative.
     source_shift: u32,
     page_length: u32,
-    // Of the whole axis.
+    // The length of the whole indexed axis.
     length_low: u32,
     length_high: u32,
-    // The indices that may lead into the page.
+    // The window: the indices that may lead into the page.
     window_start_low: u32,
     window_start_high: u32,
     window_length_low: u32,
@@ -42,7 +43,7 @@ fn store_result_u64(at: u32, value: vec2u) {
 
 struct Picked {
     bits: vec2u,
-    // False for an element of another page.
+    // Whether this dispatch knows the element. It does not know an element of another page.
     is_known: bool,
 }
 
@@ -74,7 +75,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if !is_outside && !wide_below(in_window, vec2u(params.args.window_length_low, params.args.window_length_high)) {
         return;
     }
-    // Within the window, an element is less than a page before or after this one, so a wrapped offset is large.
+    // Within the window, an element is less than a page before or after this page, so a wrapped offset is large.
     let offset = at.z + params.args.source_shift + in_window.x * params.args.source_stride;
     let first = pick(offset, is_outside);
     if params.args.row_length == 0u {

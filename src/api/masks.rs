@@ -111,7 +111,7 @@ fn stored(masks: Expr) -> Result<Tensor> {
     if let Term::View(view) = masks.as_term()? { Ok(Tensor(view.clone())) } else { masks.cast(DType::Bool).eval() }
 }
 
-/// `counts` has the masks' own areas in a last row and column.
+/// Stores each pair's measure in `output`. `counts` has the masks' own areas in a last row and column.
 fn store_ratios(counts: &Tensor, measure: Measure, output: &Tensor) -> Result<()> {
     let [down, across] = [output.rank() - 2, output.rank() - 1];
     let (rows, columns) = (output.shape()[down], output.shape()[across]);
@@ -119,6 +119,6 @@ fn store_ratios(counts: &Tensor, measure: Measure, output: &Tensor) -> Result<()
     let first = counts.slice(down, ..rows)?.slice(across, columns..)?;
     let second = counts.slice(down, rows..)?.slice(across, ..columns)?;
     let whole = if measure == Measure::Iou { first - &shared + second } else { first.into() };
-    // In `f64`, because an `f32` would round a count past 2^24.
+    // The division is in `f64`, because an `f32` would round a count past 2^24.
     (shared.cast(DType::F64) / whole.maximum(1).cast(DType::F64)).cast(DType::F32).eval_into(output)
 }

@@ -5,7 +5,7 @@ use crate::launch::{Launcher, View, call};
 use crate::plan::{Grid, Role, Space, windows};
 use crate::types::{DType, Picking, Result};
 
-/// Finding three addresses, and moving an index and two elements.
+/// A thread's work: finding three addresses, and moving an index and two elements.
 const WORK_EACH: u64 = 256;
 
 /// From this length, a thread takes an element from each quarter of a row. The first three quarters are then whole.
@@ -21,7 +21,7 @@ call! {
 
 /// The axis of a view that indices choose along.
 struct IndexedAxis {
-    /// See [`Picking::first`].
+    /// The source at index 0 of the axis. See [`Picking::first`].
     first: View,
     length: usize,
     stride: isize,
@@ -48,8 +48,8 @@ pub fn take(
     gather(launcher, source, indices, &result, fill).map(|()| result)
 }
 
-/// The same job on `u32`, if the last axis has narrow elements that share an index and fill whole words. Storing less
-/// than a word takes an atomic.
+/// The source, the result and the fill of a `take` as `u32`, if the last axis has narrow elements that share an index
+/// and fill whole words. Storing less than a word takes an atomic.
 fn in_words(source: &IndexedAxis, indices: &View, result: &View, fill: u64) -> Option<(IndexedAxis, View, u64)> {
     let (dtype, width) = (result.dtype(), *result.shape().last()?);
     let per_word = Some(4 / dtype.size()).filter(|&count| count > 1 && dtype != DType::Bool)?;

@@ -8,7 +8,7 @@ use crate::plan::Space;
 use crate::types::tuning::{MASK_COPY_BYTES, MASK_COUNTS, MASK_THREADS, MASK_WINDOW, WORKGROUP_SIZE};
 use crate::types::{DType, Layout, Result};
 
-/// Words go in groups of four.
+/// Packed words go in groups of four.
 const GROUP_BYTES: usize = 16;
 const GROUP_PIXELS: usize = 8 * GROUP_BYTES;
 /// A thread counts for so many masks of each set.
@@ -16,7 +16,7 @@ const MASKS_PER_THREAD: u32 = 4;
 /// Fewer groups than this are not worth a thread's additions to the counts.
 const FEWEST_GROUPS_PER_THREAD: u32 = 4;
 
-/// For each thread: of packing a word, and of counting a group.
+/// A thread's work in packing a word, and in counting a group.
 const WORD_WORK: u64 = 1024;
 const GROUP_WORK: u64 = 512;
 
@@ -48,8 +48,8 @@ pub fn block(launcher: &Launcher, rows: usize, columns: usize, pixels: usize) ->
     [images.max(1), rows, columns]
 }
 
-/// For masks `[..., N, H, W]` and `[..., M, H, W]` with the same batch axes, the pixels that each pair shares, as `u32`
-/// `[..., N + 1, M + 1]`. The last row and column are the masks' own areas.
+/// Counts the pixels that each pair shares, for masks `[..., N, H, W]` and `[..., M, H, W]` with the same batch axes.
+/// The result is `u32` `[..., N + 1, M + 1]`. The last row and column are the masks' own areas.
 pub fn counts(launcher: &mut Launcher, first: &View, second: &View) -> Result<View> {
     let (batch, pixels) = (&first.shape()[..first.rank() - 3], &first.shape()[first.rank() - 2..]);
     let (images, [rows, columns]) =

@@ -1,7 +1,8 @@
-//! The first `count` elements of each row in a stable sort, which may be all. `wgsl/sort/common.wgsl` says what is sorted.
+//! The first `count` elements of each row in a stable sort, which may be all. `wgsl/sort/common.wgsl` says what is
+//! sorted.
 //!
 //! 1. If few of many are wanted, each row is dealt into groups, and the first entry of each is found in one pass. The
-//!    wanted elements lie in the `count` groups with the earliest of those, so only they remain as candidates.
+//!    wanted elements lie in the `count` groups with the earliest of those entries, so only they remain as candidates.
 //! 2. Each workgroup sorts a tile of candidates, and keeps the first `count`.
 //! 3. If that is at most half a tile, step 2 is repeated on what was kept. Otherwise the lists are merged in pairs.
 //!
@@ -19,7 +20,8 @@ use crate::shader::constants::SORT_TILE;
 use crate::types::tuning::{FILTER_FROM, LARGEST_SORT_GROUP, SORTED_AT_ONCE, WORKGROUP_SIZE};
 use crate::types::{DType, Kind, Layout, Order, Result, Sorting};
 
-/// For each thread: of finding a group's best, for each member; of a tile; of a search through two lists; of a merge.
+/// A thread's work: for each member of a group whose best it finds; in sorting a tile; in a search through two lists;
+/// and in a merge.
 const MEMBER_WORK: u64 = 64;
 const TILE_WORK: u64 = 2048;
 const SPLIT_WORK: u64 = 1 << 14;
@@ -122,7 +124,7 @@ pub(super) fn entries(launcher: &mut Launcher, source: &View, order: Order, coun
     rows.first_of(launcher, Some(Given { entries: chosen, groups: Some(groups) }), count)
 }
 
-/// The size for which there are as many groups as candidates remain, if groups are worth their dispatches.
+/// The group size for which there are as many groups as candidates remain, if groups are worth their dispatches.
 fn group_size(length: u32, count: u32, elements: u64) -> Option<u32> {
     let size = (length / count).isqrt().min(LARGEST_SORT_GROUP);
     (size >= SMALLEST_GROUP && elements >= FILTER_FROM).then_some(size)
@@ -131,7 +133,7 @@ fn group_size(length: u32, count: u32, elements: u64) -> Option<u32> {
 /// Entries from an earlier step, which lead to the candidates.
 struct Given {
     entries: View,
-    /// With this, each leads to its whole group.
+    /// The number of groups in a row, if each entry leads to its whole group.
     groups: Option<u32>,
 }
 
@@ -141,11 +143,11 @@ struct Lists {
     width: u32,
 }
 
-/// What is sorted, within one page.
+/// The rows that are sorted, which lie within one page.
 struct Sortable {
-    /// As unsigned integers, or as bools.
+    /// The elements, as unsigned integers or as bools.
     source: View,
-    /// Has each row's first element, in row-major order.
+    /// The space of the rows' first elements, in row-major order.
     firsts: Space,
     rows: u32,
     length: u32,

@@ -11,7 +11,7 @@ use crate::shader::{KernelKey, Params, Routine, Script, Signature, Variant};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Result};
 
-/// The bindings and arguments for one dispatch of a script. [`call!`] declares these.
+/// The bindings and arguments for one dispatch of a hand-written kernel. [`call!`] declares these.
 pub(crate) trait Call {
     const SCRIPT: Script;
     const BINDINGS: &[&str];
@@ -84,8 +84,8 @@ pub(crate) use {call, shared_arguments};
 
 /// The grids of the indirect dispatches that share out a line of workgroups.
 pub(crate) struct Grids {
-    /// `u32` `[dispatches, 3]`, for a kernel to fill with `(count, 1, 1)`: how many of each one's first workgroups
-    /// start.
+    /// The grids, as `u32` `[dispatches, 3]`. A kernel fills each with `(count, 1, 1)`, so that the first `count`
+    /// workgroups of that dispatch start.
     pub counts: View,
     /// The workgroups of each dispatch but the last.
     pub share: u32,
@@ -98,8 +98,8 @@ impl Launcher {
         self.dispatch(call, space, Traversal::Flat, (threads, threads * work_each), None)
     }
 
-    /// Runs this many workgroups, in as many dispatches as that takes. `call` is given the range of each one's. Its
-    /// grid may have a few more, which a kernel must skip unless it can do their work twice.
+    /// Runs this many workgroups, in as many dispatches as that takes. `call` is given the range of each dispatch's
+    /// workgroups. The dispatch's grid may have a few more, which a kernel must skip unless it can do their work twice.
     pub fn groups<C: Call>(
         &mut self,
         call: impl Fn(Range<u32>) -> C,
@@ -116,14 +116,15 @@ impl Launcher {
         (threads / u64::from(WORKGROUP_SIZE)).clamp(1, u32::MAX.into()) as u32
     }
 
-    /// For up to this many workgroups, with unknown contents.
+    /// Allocates the grids for up to this many workgroups, with unknown contents.
     pub fn allocate_grids(&self, groups: u32, work_each: u64) -> Result<Grids> {
         let share = self.most_groups(work_each).min(self.per_axis());
         let counts = self.allocate_for(Usage::Grids, &[groups.div_ceil(share) as usize, 3], DType::U32)?;
         Ok(Grids { counts, share, work_each })
     }
 
-    /// As [`groups`](Self::groups), but only the workgroups that an earlier kernel has asked for start.
+    /// Runs workgroups as [`groups`](Self::groups) does, but only the workgroups that an earlier kernel has asked for
+    /// start.
     pub fn indirect_groups<C: Call>(
         &mut self,
         call: impl Fn(Range<u32>) -> C,
@@ -185,7 +186,7 @@ fn threads_of(groups: &Range<u32>) -> u64 {
     groups.len() as u64 * u64::from(WORKGROUP_SIZE)
 }
 
-/// A call that differs from its kernel's declaration would compute nonsense in silence.
+/// Refuses a call that differs from its kernel's declaration, as it would compute nonsense in silence.
 fn check<C: Call>(call: &C, space: &Space, signature: &Signature) -> Result<(), String> {
     let bindings = || signature.bindings.iter().map(|declared| &declared.name);
     if !bindings().eq(C::BINDINGS) {

@@ -1,4 +1,4 @@
-//! The pages that an indexed axis reaches, each with the indices that may lead into it.
+//! The pages that an indexed axis touches, each with the indices that may lead into it.
 
 use std::ops::Range;
 
@@ -9,8 +9,9 @@ pub(crate) struct Window {
     pub indices: Range<u64>,
 }
 
-/// At index 0 a source reaches the elements in `span`, and each further index moves that by `stride`. Gives a window
-/// for each page that any of the `length` indices reaches, lowest page first. All count elements.
+/// Gives a window for each page that any of the `length` indices touches, lowest page first. At index 0 a source
+/// touches the elements in `span`, and each further index moves that span by `stride`. The span, the stride and the
+/// page's length count elements.
 pub(crate) fn windows(span: Range<i64>, length: u64, stride: i64, page_length: u64) -> impl Iterator<Item = Window> {
     // This works through the axis in the direction in which it rises.
     let (last, step, page_length) = (length as i64 - 1, stride.saturating_abs(), page_length as i64);

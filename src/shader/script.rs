@@ -49,7 +49,7 @@ scripts! {
 }
 
 impl Script {
-    /// What its file declares. That is read once in a process.
+    /// What the kernel's file declares. That is read once in a process.
     pub fn signature(self) -> Result<&'static Signature> {
         const COUNT: usize = Script::ALL.len();
         static SIGNATURES: [OnceLock<Result<Signature, String>>; COUNT] = [const { OnceLock::new() }; COUNT];
@@ -57,12 +57,12 @@ impl Script {
         signature.as_ref().map_err(|detail| self.fault(detail.clone()))
     }
 
-    /// Whether its threads compare so many boxes that loops within a comparison would shorten its rounds.
+    /// Whether the kernel's threads compare so many boxes that loops within a comparison would shorten its rounds.
     pub(super) fn has_long_loops(self) -> bool {
         matches!(self, Self::NmsDecide | Self::NmsSuppress)
     }
 
-    /// The error for a mistake in its file, or in a call of it.
+    /// The error for a mistake in the kernel's file, or in a call of the kernel.
     pub fn fault(self, detail: String) -> Error {
         Error::Compile { kernel: self.name().into(), detail }
     }

@@ -1,8 +1,8 @@
 //! What a hand-written kernel declares, as naga reads it. A kernel's file opens with:
 //!
 //! - Its storage bindings, numbered from 1.
-//! - `const OPERANDS`: that many of the first bindings are the operands of the space that it runs over, and may have
-//!   any layout. The others are whole tensors.
+//! - `const OPERANDS`: that many of the first bindings are the operands of the space that the kernel runs over, and may
+//!   have any layout. The others are whole tensors.
 //! - `struct Arguments`, of `u32`s. Arguments that several kernels share are a struct of `u32`s in their common file.
 //!   Such structs come last in `Arguments`, each with `@align(16)`, as WGSL requires in a uniform buffer.
 //! - For a binding that takes a tensor of any type, an accessor called `load_<binding>_<type>(at)` or
@@ -27,7 +27,7 @@ pub(crate) struct Signature {
     /// The name of each `u32` of `Arguments`, including those of its nested structs, and the offset of each in words.
     pub arguments: Vec<String>,
     pub argument_offsets: Vec<usize>,
-    /// The type that it leaves to a [`Variant`], if any.
+    /// The type that the kernel leaves to a [`Variant`], if any.
     pub open_type: Option<&'static str>,
 }
 
@@ -36,11 +36,11 @@ pub(crate) struct Signature {
 pub(crate) struct DeclaredBinding {
     pub name: String,
     pub is_written: bool,
-    /// The type of its accessor's values, if it has one.
+    /// The type of the accessor's values, if the binding has an accessor.
     pub value: Option<DType>,
-    /// Whether those are `Number`s.
+    /// Whether the accessor's values are `Number`s.
     pub is_number: bool,
-    /// The size that a tensor's elements must have, unless it has an accessor or is an array of structs.
+    /// The size that a tensor's elements must have, unless the binding has an accessor or is an array of structs.
     pub element_bytes: Option<usize>,
 }
 
@@ -74,7 +74,7 @@ impl Signature {
 
 const ANY_COMPARISON: Comparison = Comparison::any_in(Precision::F32);
 
-/// One of each kind will do: none changes what a kernel declares.
+/// One variant of each kind. Any will do, as none changes what a kernel declares.
 fn any_variants(comparison: Comparison) -> [Variant; 2] {
     [comparison.into(), SortEntry::Narrow.into()]
 }
@@ -97,10 +97,10 @@ pub(crate) enum Record {
 }
 
 impl Record {
-    /// Its size, which is read once in a process.
+    /// The struct's size, which is read once in a process.
     pub fn bytes(self, comparison: Comparison) -> crate::types::Result<usize> {
         static SIZES: [[OnceLock<Result<usize, String>>; 3]; 2] = [const { [const { OnceLock::new() }; 3] }; 2];
-        // One for each file of `wgsl/boxes/shapes`.
+        // There is a size for each file of `wgsl/boxes/shapes`.
         let shape = if comparison.format.is_rotated() { 2 } else { comparison.precision as usize };
         let read = || {
             let module = parse(&format!("fn main() {{ var one: {self:?}; }}\n"), comparison)?;

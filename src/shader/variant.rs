@@ -1,12 +1,12 @@
-//! What a hand-written kernel may leave open, and the files that settle it.
+//! What a hand-written kernel may leave open, and the files that fill it in.
 
 use crate::types::{BoxFormat, Comparison, DType, Measure, Precision};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Variant {
-    /// For a script that names `Number`.
+    /// The variant of a kernel that names `Number`.
     Boxes(Comparison),
-    /// For a script that names `Entry`.
+    /// The variant of a kernel that names `Entry`.
     Sort(SortEntry),
 }
 
@@ -22,7 +22,7 @@ impl SortEntry {
         if dtype.size() == 8 { Self::Wide } else { Self::Narrow }
     }
 
-    /// The size of its struct. A test holds it to the WGSL.
+    /// The size of the struct `Entry`. A test checks it against the WGSL.
     pub fn bytes(self) -> usize {
         if self == Self::Wide { 12 } else { 8 }
     }
@@ -45,7 +45,7 @@ impl Variant {
         if let Self::Boxes(comparison) = self { Some(comparison) } else { None }
     }
 
-    /// The type that a script names if it needs such a variant.
+    /// The type that a kernel names if it needs such a variant.
     pub fn open_type(self) -> &'static str {
         if self.comparison().is_some() { "Number" } else { "Entry" }
     }
@@ -65,7 +65,7 @@ macro_rules! box_file {
     };
 }
 
-/// What `wgsl/boxes/box.wgsl` leaves open.
+/// The sources that define what `wgsl/boxes/box.wgsl` leaves open.
 fn comparison_sources(comparison: Comparison, has_long_loops: bool) -> [&'static str; 6] {
     let Comparison { measure, format, offset, precision } = comparison;
     let (number, upright) = match precision {

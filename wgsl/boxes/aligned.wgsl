@@ -8,7 +8,7 @@ const OPERANDS = 3u;
 
 struct Arguments {
     count: u32,
-    // From one number of a box to the next.
+    // The stride from one number of a box to the next.
     first_stride: u32,
     second_stride: u32,
 }

@@ -1,14 +1,14 @@
-// Most pairs of boxes lie apart, which four comparisons show far more cheaply than an overlap does.
-// A box's reach is the ranks of x1, y1, x2 and y2 of an upright box that holds it. Boxes whose reaches do not meet have
-// an IoU and an IoF of exactly 0.
+// Most pairs of boxes lie apart, which four comparisons show far more cheaply than an overlap does. A box's bounds are
+// an upright bounding box, stored as the ranks of its x1, y1, x2 and y2: integers that sort as the floats do. Boxes
+// whose bounds do not meet have an IoU and an IoF of exactly 0.
 //
 // NMS asks only whether an IoU is above a threshold t, so `box_bounds` can move each edge inward by an inset: a share k
-// of the side. If two such reaches do not meet, some line has at most k of one box's area on one side, and at most k of
+// of the side. If two such bounds do not meet, some line has at most k of one box's area on one side, and at most k of
 // the other's on the other. So they share at most k of the sum of their areas, and their IoU is at most k / (1 - k).
 // The host takes k a little below t / (1 + t), which leaves a ninth as many pairs to compare at t = 1/2.
 
 const EVERYWHERE = vec4i(-0x7fffffff, -0x7fffffff, 0x7fffffff, 0x7fffffff);
-// It meets only EVERYWHERE.
+// Bounds that meet only EVERYWHERE.
 const NOWHERE = vec4i(0x7fffffff, 0x7fffffff, -0x7fffffff, -0x7fffffff);
 
 // The index of a match when there is none: -1.
@@ -28,7 +28,8 @@ fn bits_of_four(flags: vec4<bool>) -> u32 {
     return bits.x | bits.y | bits.z | bits.w;
 }
 
-// A vec4u as a set of 128 places: the word that has a place, with the others empty.
+// The next four functions treat a vec4u as a set of 128 places. This one gives a set that has `word` as the word that
+// holds `place`, and whose other words are empty.
 fn word_with(place: u32, word: u32) -> vec4u {
     return select(vec4u(), vec4u(word), vec4u(place / 32u) == vec4u(0u, 1u, 2u, 3u));
 }
@@ -37,7 +38,7 @@ fn only_place(place: u32) -> vec4u {
     return word_with(place, 1u << (place % 32u));
 }
 
-// `count` may be more than 128.
+// The set of the first `count` places. `count` may be more than 128.
 fn places_below(count: u32) -> vec4u {
     let whole = select(vec4u(), vec4u(~0u), vec4u(count / 32u) > vec4u(0u, 1u, 2u, 3u));
     return whole | word_with(count, (1u << (count % 32u)) - 1u);
@@ -48,8 +49,8 @@ fn lowest_place(places: vec4u) -> u32 {
     return min(min(each.x, each.y), min(each.z, each.w));
 }
 
-// A bit for each of the `count` boxes from `start` in the kernel's `prepared` that is within reach, where `count` is at
-// most 32. Higher bits may be set too.
+// A bit for each of the `count` boxes from `start` in the kernel's `prepared` whose bounds meet `bounds`, where `count`
+// is at most 32. Higher bits may be set too.
 fn bounds_meeting(bounds: vec4i, start: u32, count: u32) -> u32 {
     var near = 0u;
     for (var first = 0u; first < count; first += 4u) {

@@ -3,12 +3,12 @@
 // A kernel that compares boxes is linked with:
 //
 // - One file of `precisions/`, which defines `Number` with its arithmetic.
-// - One of `shapes/`, which defines `Box` with `box_prepare`, `box_overlap` and `box_bounds`, and LAST_NUMBER, the place
-//   of a box's last number. An upright shape also defines `corners_of`.
-// - One of `measures/`, which defines `box_slant`, `slow_measure`, and for f32 `fast_measure`. One that rotated boxes
-//   can have also defines IS_OVER_UNION.
-// - One of `formats/`, which defines `box_corners` for upright boxes, and `box_radians` for rotated ones.
-// - One of `pairs/`, which defines `pair_add` and `pair_mul`.
+// - One file of `shapes/`, which defines `Box` with `box_prepare`, `box_overlap` and `box_bounds`, and LAST_NUMBER, the
+//   place of a box's last number. An upright shape also defines `corners_of`.
+// - One file of `measures/`, which defines `box_slant`, `slow_measure`, and for f32 `fast_measure`. A measure that
+//   rotated boxes can have also defines IS_OVER_UNION.
+// - One file of `formats/`, which defines `box_corners` for upright boxes, and `box_radians` for rotated ones.
+// - One file of `pairs/`, which defines `pair_add` and `pair_mul`.
 // - The constant OFFSET, which is 1 if a box includes its last pixel, and otherwise 0.
 
 // Two numbers, along x and y.

@@ -1,5 +1,5 @@
-// The geometry of tame boxes, in the hardware's floats. It gives the bits that slow_path.wgsl does, or says that it is
-// unsure.
+// The fast path: the geometry of f32 boxes that are in the safe range (see shapes/upright_f32.wgsl), in the hardware's
+// floats. It gives the bits that slow_path.wgsl does, or says that it is unsure.
 
 const F32_OFFSET = OFFSET * F32_ONE;
 
@@ -21,7 +21,7 @@ fn fast_hull_sides(a: vec4u, b: vec4u) -> vec2u {
     return fast_sides(vec4u(low, hardware_max(a.z, b.z), hardware_max(a.w, b.w)));
 }
 
-// Whether both are above zero, which a float is just when its bits are as a signed integer.
+// Whether both sides are above zero. A float is above zero just when its bits, read as a signed integer, are.
 fn fast_sides_meet(sides: vec2u) -> bool {
     return min(i32(sides.x), i32(sides.y)) > 0;
 }
@@ -30,8 +30,8 @@ fn fast_union(a: Box, b: Box, intersection: u32) -> u32 {
     return hardware_sub(hardware_add(a.area, b.area), intersection);
 }
 
-// A quotient, or a measure that is made from some. If it is not sure, the pair is done again as a wild one, but until
-// then `bits` is still a number that the hardware can take.
+// A quotient, or a measure that is made from quotients. If it is not sure, the pair is done again by the slow path, but
+// until then `bits` is still a number that the hardware can take.
 struct FastResult {
     bits: u32,
     is_sure: bool,
@@ -40,7 +40,7 @@ struct FastResult {
 // Later steps can take a quotient unchecked if its size is from 2^-64 to 2^64.
 const FAST_LEAST_RATIO = (F32_BIAS - 64u) << 23u;
 
-// Here 0 < part <= whole, and both are normal.
+// The quotient of `part` and `whole`, where 0 < part <= whole, and both are normal.
 fn fast_share(part: u32, whole: u32) -> FastResult {
     let quotient = f32_div_quickly(part, max(whole, F32_OFFSET));
     let is_sure = (quotient.doubt == 0u) & (i32(quotient.bits) > i32(FAST_LEAST_RATIO));
@@ -56,7 +56,7 @@ fn fast_iou(a: Box, b: Box) -> FastResult {
     return fast_share(intersection, fast_union(a, b, intersection));
 }
 
-// `box_ratio`, but a zero is always +0.
+// The fast form of `box_ratio`, except that a zero is always +0.
 fn fast_ratio(top: u32, bottom: u32) -> FastResult {
     let quotient = f32_div_quickly(top, bottom);
     let is_zero = (f32_abs(top) == 0u) | (i32(bottom) <= 0);

@@ -1,5 +1,5 @@
-// Loads and prepares the box whose first number lies at `start`. A function cannot take a binding, so there is one for
-// each name that kernels give to their boxes. A kernel that calls `<name>_box` declares the accessor
+// Loads and prepares the box whose first number lies at `start`. A function cannot take a binding, so there is a loader
+// for each name that kernels give to their boxes. A kernel that calls `<name>_box` declares the accessor
 // `load_<name>_number` and the argument `<name>_stride`.
 
 fn given_box(start: u32) -> Box {

@@ -1,10 +1,10 @@
-// Compares each box with one window of the candidates. Several threads may share a box, and take turns at its
-// candidates. Neighbouring threads have different boxes, and so read the same candidates.
+// Compares each box with one window of the candidates. Several threads may share a box, and each then takes a part of
+// the candidates. Neighbouring threads have different boxes, and so read the same candidates.
 
 @group(0) @binding(1) var<storage, read> given: array<u32>;
 // The window of candidates.
 @group(0) @binding(2) var<storage, read> prepared: array<Prepared>;
-// Each thread's best match so far. Where there is none, they are NaN and NO_MATCH.
+// Each thread's best match so far. Where there is none, the overlap is NaN and the index is NO_MATCH.
 @group(0) @binding(3) var<storage, read_write> best_overlaps: array<Number>;
 @group(0) @binding(4) var<storage, read_write> best_indices: array<u32>;
 
@@ -12,7 +12,7 @@ const OPERANDS = 2u;
 
 struct Arguments {
     count: u32,
-    // From one number of a box to the next.
+    // The stride from one number of a box to the next.
     given_stride: u32,
     boxes: u32,
     threads_per_box: u32,
@@ -49,11 +49,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     for (var first = part * CANDIDATES_AT_ONCE; first < params.args.window_length; first += step) {
         let count = min(params.args.window_length - first, CANDIDATES_AT_ONCE);
         var pending = bounds_meeting(bounds, at.y + first, count);
-        // The first candidate out of reach wins with its 0 if nothing does better.
+        // The first candidate whose bounds miss the box's wins with its overlap of 0, if nothing does better.
         if beats(Number(), best) {
             pending |= pending + 1u;
         }
-        // Threads work through their own candidates side by side, rather than all waiting for each one's.
+        // Threads work through their own candidates side by side, rather than all waiting for each other's.
         for (pending &= ~0u >> (32u - count); pending != 0u; pending &= pending - 1u) {
             let place = first + countTrailingZeros(pending);
             let overlap = box_overlap(box, prepared[at.y + place].box);

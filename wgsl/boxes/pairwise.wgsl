@@ -1,5 +1,5 @@
-// Every first box (axis 1) against every second box (axis 0), in f32. A workgroup takes one tile of the result, and
-// prepares each of its boxes once. A thread keeps the boxes of four columns in registers, and walks down the rows.
+// Compares every first box (axis 1) with every second box (axis 0), in f32. A workgroup takes one tile of the result,
+// and prepares each of its boxes once. A thread keeps the boxes of four columns in registers, and walks down the rows.
 
 @group(0) @binding(1) var<storage, read_write> result: array<u32>;
 @group(0) @binding(2) var<storage, read> first: array<u32>;
@@ -8,7 +8,7 @@
 const OPERANDS = 3u;
 
 struct Arguments {
-    // From one number of a box to the next.
+    // The stride from one number of a box to the next.
     first_stride: u32,
     second_stride: u32,
     // The tiles that cover one plane of the result.
@@ -24,7 +24,7 @@ fn store_result_f32(at: u32, value: u32) { result[at] = value; }
 fn load_first_number(at: u32) -> Number { return Number(first[at]); }
 fn load_second_number(at: u32) -> Number { return Number(second[at]); }
 
-// Those of the tile's columns, until each thread has its own; then those of its rows.
+// The boxes of the tile's columns, until each thread has read its own; then the boxes of the tile's rows.
 var<workgroup> boxes: array<Box, WORKGROUP_SIZE>;
 
 // A thread's rows of the tile: at most 32.
@@ -46,7 +46,8 @@ fn store_four(at: vec4u, overlaps: vec4u, inside: vec4<bool>) {
     }
 }
 
-// Gives a bit for each row that needs the long way, which stays out of this loop so that it holds few registers.
+// Computes a thread's rows by the fast path, and gives a bit for each row that needs the slow path. The slow path stays
+// out of this loop, so that the loop holds few registers.
 fn fast_rows(rows: Rows, four: array<Box, 4>, targets: vec4u, inside: vec4<bool>) -> u32 {
     let all_in_safe_range =
         four[0].is_in_safe_range & four[1].is_in_safe_range & four[2].is_in_safe_range & four[3].is_in_safe_range;
@@ -91,7 +92,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let corner = locate(plane, 2u, 0u) + top * strides(1u, 0u);
     let across = 1u << params.args.across_bits;
     let left = (number - line * params.args.tiles_across) * across * 4u;
-    // Every thread loads both, with no branch or barrier between, so that neither load waits for the other.
+    // Every thread loads both of its boxes, with no branch or barrier between, so that neither load waits for the
+    // other.
     let row_box = first_box(corner.y + min(thread, height - 1u) * strides(1u, 0u).y);
     boxes[thread] = second_box(corner.z + min(left + thread, extent(0u) - 1u) * strides(0u, 0u).z);
     workgroupBarrier();
@@ -110,7 +112,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let rows = Rows(thread >> params.args.across_bits, WORKGROUP_SIZE >> params.args.across_bits, height);
     let unfinished = fast_rows(rows, four, targets, inside);
     if unfinished != 0u {
-        // The boxes take turns at the front, so that they can stay in registers, and one copy of the code serves all.
+        // The array rotates each box to the front, so that the boxes can stay in registers, and one copy of the code
+        // serves all. The count hides behind `params.loop_zero`, so that no compiler unrolls the loop.
         for (var column = 0u; column < 4u + params.loop_zero && inside[column % 4u]; column++) {
             slow_rows(rows, unfinished, four[0], targets[column]);
             four = array(four[1], four[2], four[3], four[0]);

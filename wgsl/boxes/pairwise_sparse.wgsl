@@ -1,5 +1,5 @@
-// Every first box (axis 1) against every second box (axis 0), where an overlap is dear and is 0 for most pairs. A thread
-// takes one column and up to 128 rows, and computes only the pairs whose reaches meet.
+// Compares every first box (axis 1) with every second box (axis 0), where an overlap is expensive and is 0 for most
+// pairs. A thread takes one column and up to 128 rows, and computes only the pairs whose bounds meet.
 
 @group(0) @binding(1) var<storage, read_write> result: array<u32>;
 // The first boxes.
@@ -10,7 +10,7 @@ const OPERANDS = 3u;
 
 struct Arguments {
     count: u32,
-    // The threads that share one column of one plane, and the rows of each.
+    // The threads that share one column of one plane, and the rows that each of them takes.
     threads_down: u32,
     rows_each: u32,
 }
@@ -33,7 +33,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     for (var first = 0u; first < rows; first += CANDIDATES_AT_ONCE) {
         near |= word_with(first, bounds_meeting(column.bounds, at.y + first, min(rows - first, CANDIDATES_AT_ONCE)));
     }
-    // The pairs in reach get a zero too, so that these stores fill whole cache lines.
+    // The pairs whose bounds meet get a zero too, so that these stores fill whole cache lines.
     for (var row = 0u; row < rows; row++) {
         store_result_number(at.x + row * strides(1u, 0u).x, Number());
     }

@@ -7,7 +7,7 @@ const OPERANDS = 2u;
 
 struct Arguments {
     count: u32,
-    // From one number of a box to the next.
+    // The stride from one number of a box to the next.
     given_stride: u32,
 }
 

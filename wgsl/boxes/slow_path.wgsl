@@ -1,5 +1,5 @@
-// The geometry of any finite boxes, in checked arithmetic of either precision. This defines the results; fast_path.wgsl is
-// its quick twin for f32.
+// The slow path: the geometry of any finite boxes, in checked arithmetic of either precision. This defines the results;
+// fast_path.wgsl gets them more quickly for most f32 boxes.
 
 fn slow_with_offset(lengths: Pair) -> Pair {
     if OFFSET == 0u {
@@ -16,7 +16,7 @@ fn slow_area(box: Box) -> Number {
     return pair_product(slow_sides(corners_of(box)));
 }
 
-// The sides of the smallest box that holds both.
+// The sides of the smallest box that holds both boxes.
 fn slow_hull_sides(a: Box, b: Box) -> Pair {
     let low = pair_smaller(corners_of(a).low, corners_of(b).low);
     return slow_sides(Corners(low, pair_larger(corners_of(a).high, corners_of(b).high)));
@@ -35,7 +35,8 @@ fn slow_union(a: Box, b: Box, intersection: Number) -> Number {
     return number_sub(number_add(areas.x, areas.y), intersection);
 }
 
-// No part is a share of 0, even of nothing. With an offset, the whole counts as at least one pixel.
+// The quotient of `part` and `whole`. It is 0 if the part is 0, even where the whole is 0 too. With an offset, the
+// whole counts as at least one pixel.
 fn slow_share(part: Number, whole: Number) -> Number {
     let least = number_zero_unless(OFFSET != 0u, NUMBER_ONE);
     return number_zero_unless(!number_is_zero(part), number_div(part, number_maximum(whole, least)));

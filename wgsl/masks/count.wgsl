@@ -3,10 +3,10 @@
 //
 // Each set has one more mask, which is full and has no memory. So the last row and column count the masks' own areas.
 
-// As `pack` writes them.
+// The two sets of masks, as `pack` writes them.
 @group(0) @binding(1) var<storage, read> first: array<PackedGroup>;
 @group(0) @binding(2) var<storage, read> second: array<PackedGroup>;
-// [images, rows + 1, columns + 1]
+// The counts have the shape [images, rows + 1, columns + 1].
 @group(0) @binding(3) var<storage, read_write> counts: array<atomic<u32>>;
 
 const OPERANDS = 0u;

@@ -1,10 +1,10 @@
 // Packs masks to a bit for each pixel. A thread makes one word.
 //
-// Only counts matter, so any order of bits will do that is the same in both sets. A run is four neighbouring pixels, and
-// word w has every `words`th run from number w on, so neighbouring threads read neighbouring runs. Each of a run's pixels
-// goes to another byte of the word, which is where it already lies if pixels are bytes.
+// Only counts matter, so any order of bits will do that is the same in both sets. A vector is four neighbouring pixels,
+// and word w has every `words`th vector from number w on, so neighbouring threads read neighbouring vectors. Each of a
+// vector's pixels goes to another byte of the word, which is where it already lies if pixels are bytes.
 
-// As unsigned integers.
+// The bits of the pixels, as unsigned integers.
 @group(0) @binding(1) var<storage, read> pixels: array<u32>;
 // Groups of four words: the first of every mask, then the second, and so on.
 @group(0) @binding(2) var<storage, read_write> packed: array<u32>;
@@ -13,18 +13,18 @@ const OPERANDS = 1u;
 
 struct Arguments {
     first_workgroup: u32,
-    // The masks of this dispatch, the place of the first among all, and their number.
+    // The masks of this dispatch, the place of the first among all, and the number of all.
     masks: u32,
     first_mask: u32,
     all_masks: u32,
-    // For each mask.
+    // The packed words and the pixels of each mask.
     words: u32,
     length: u32,
-    // The pixels in a row, or 0 if the rows run on into each other.
+    // The pixels in a row, or 0 if each row continues into the next.
     width: u32,
     row_stride: u32,
     pixel_stride: u32,
-    // 1 if each element is a whole run of bytes.
+    // 1 if each element of `pixels` is a whole vector of four bytes.
     has_whole_vectors: u32,
     // 1 if neighbouring threads should take neighbouring masks, as those lie closer than pixels do.
     is_interleaved: u32,
@@ -64,7 +64,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let start = locate(mask, 0u, 0u).x;
     var bits = 0u;
     if args.has_whole_vectors != 0u {
-        // Not a loop, so that the loads overlap.
+        // These lines are not a loop, so that the loads overlap.
         bits = vector_bits(start, word, 0u) | vector_bits(start, word, 1u);
         bits |= vector_bits(start, word, 2u) | vector_bits(start, word, 3u);
         bits |= vector_bits(start, word, 4u) | vector_bits(start, word, 5u);

@@ -39,11 +39,11 @@ fn cursor_advance(cursor: Cursor, ends: vec2u) -> Cursor {
     return Cursor(entry_select(cursor.first, cursor.second, takes_second), first, second, cells);
 }
 
-// Merges the sorted cells from `start` to `middle` with those from there to `end`. Every thread must call it, and fills
-// its own four cells, which lie between `start` and `end`.
+// Merges the sorted cells from `start` to `middle` with those from there to `end`. Every thread must call this
+// function, and fills its own four cells, which lie between `start` and `end`.
 //
-// Some of the entries that come before those cells are the first list's, and the rest the second's. It finds how many
-// by bisection: the count is too low if the first list's next entry precedes the second's last one.
+// Some of the entries that come before those cells are the first list's, and the rest the second's. The thread finds
+// how many by bisection: the count is too low if the first list's next entry precedes the second's last one.
 fn merge_cells(thread: u32, start: u32, middle: u32, end: u32) {
     let own = 4u * thread;
     var low = start + max(own - start, end - middle) - (end - middle);
@@ -88,7 +88,8 @@ fn fill_own_cells(thread: u32, left: Two, right: Two) {
     sort_tile[4u * thread + 3u] = seconds.second;
 }
 
-// Goes on from there until each sorted list has at least `length` cells. Every thread must call it.
+// Merges the cells that `fill_own_cells` filled, until each sorted list has at least `length` cells. Every thread must
+// call this function.
 fn sort_cells(thread: u32, length: u32) {
     for (var width = 4u; width < length; width *= 2u) {
         let start = (4u * thread) & ~(2u * width - 1u);

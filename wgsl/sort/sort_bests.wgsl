@@ -1,4 +1,4 @@
-// The first entry of each group of a row's elements. Group g has every `groups`th element from number g on, so
+// Finds the first entry of each group of a row's elements. Group g has every `groups`th element from number g on, so
 // neighbouring threads read neighbouring elements.
 
 @group(0) @binding(1) var<storage, read> source: array<u32>;
@@ -11,7 +11,7 @@ struct Arguments {
     // The groups of all rows.
     count: u32,
     groups: u32,
-    // Of a row.
+    // The length and the stride of a row.
     length: u32,
     stride: u32,
     @align(16) keys: SortKeys,
@@ -19,7 +19,7 @@ struct Arguments {
 
 fn load_source_u64(at: u32) -> vec2u { return vec2u(source[at * 2u], source[at * 2u + 1u]); }
 
-// Past the end of the row, it is the group's first element again.
+// The entry of a group's element. Past the end of the row, it is the group's first element again.
 fn member(start: u32, first: u32, wanted: u32) -> Entry {
     let index = select(first, wanted, wanted < params.args.length);
     return entry_of(load_source_u64(start + index * params.args.stride), index);
@@ -40,7 +40,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let start = locate(row, 0u, 0u).x;
     let first = number - row * groups;
     var best = LAST_ENTRY;
-    // Four at a time, so that their loads overlap.
+    // The loop takes four elements at a time, so that their loads overlap.
     for (var index = first; index < params.args.length; index += 4u * groups) {
         let two = earlier(member(start, first, index), member(start, first, index + groups));
         let more = earlier(member(start, first, index + 2u * groups), member(start, first, index + 3u * groups));

@@ -33,7 +33,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let before = splits[2u * tile];
     let starts = pair.starts + vec2u(before, pair.begin - before);
     let stretches = Stretches(starts, splits[2u * tile + 1u] - before, pair.end - pair.begin);
-    // Not a loop, so that the loads overlap.
+    // These four lines are not a loop, so that the loads overlap.
     let cells = thread + vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
     sort_tile[cells.x] = entry_for(stretches, cells.x);
     sort_tile[cells.y] = entry_for(stretches, cells.y);

@@ -1,5 +1,6 @@
-// For both ends of each tile that `sort_merge` will make, how many of the entries before it are the first list's. The
-// search waits for one load after another, which a kernel of its own does for all tiles at once.
+// Finds, for both ends of each tile that `sort_merge` will make, how many of the entries before that end are the first
+// list's. The search waits for one load after another, so it has a kernel of its own, which searches for all tiles at
+// once.
 
 @group(0) @binding(1) var<storage, read> lists: array<Entry>;
 @group(0) @binding(2) var<storage, read_write> splits: array<u32>;
@@ -23,7 +24,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     let pair = pair_of(number / 2u);
     let before = select(pair.begin, pair.end, number % 2u == 1u);
-    // The search of `merge_cells`, but with three guesses a round, whose loads overlap.
+    // This is the search of `merge_cells`, but with three guesses in each iteration, whose loads overlap.
     var low = max(before, pair.lengths.y) - pair.lengths.y;
     var high = min(before, pair.lengths.x);
     while low < high {

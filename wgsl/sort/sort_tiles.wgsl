@@ -1,7 +1,8 @@
 // Cuts each row's candidates into lists of at most a tile, sorts them in workgroup memory, and keeps the first entries
 // of each. Short rows share a tile.
 //
-// The candidates are all of a row's elements, or those that `given` leads to: each entry's own, or its whole group.
+// The candidates are all of a row's elements, or those that `given` leads to: each entry's own element, or that
+// element's whole group.
 
 @group(0) @binding(1) var<storage, read> source: array<u32>;
 @group(0) @binding(2) var<storage, read> given: array<Entry>;
@@ -12,17 +13,17 @@ const OPERANDS = 1u;
 struct Arguments {
     first_workgroup: u32,
     rows: u32,
-    // In each row: the candidates, the lists, and the entries of `given` and of `sorted`.
+    // How many each row has of candidates, of lists, and of entries in `given` and in `sorted`.
     candidates: u32,
     lists: u32,
     given_length: u32,
     sorted_length: u32,
-    // A list has 2^width_bits cells, at least four, and keeps this many.
+    // A list has 2^width_bits cells, at least four, and keeps `kept` entries.
     width_bits: u32,
     kept: u32,
-    // As for `sort_bests`; 0 if an entry leads only to its own element.
+    // The groups of a row, as in `sort_bests`; or 0 if an entry leads only to its own element.
     groups: u32,
-    // Of a row.
+    // The length and the stride of a row.
     length: u32,
     stride: u32,
     @align(16) keys: SortKeys,
@@ -33,7 +34,7 @@ fn load_source_u64(at: u32) -> vec2u { return vec2u(source[at * 2u], source[at *
 struct Cell {
     row: u32,
     list: u32,
-    // Within the list.
+    // The cell's place within the list.
     place: u32,
 }
 
@@ -73,7 +74,7 @@ fn fetch(found: vec2u) -> Entry {
     return entry_select(entry_of(load_source_u64(found.x), found.y), LAST_ENTRY, found.y == ~0u);
 }
 
-// Fills a thread's four cells, in order. A list's threads take its candidates in turn, so that their loads coalesce.
+// Fills a thread's four cells, in order. A list's threads take interleaved candidates, so that their loads coalesce.
 fn fill_cells(tile: u32, thread: u32) {
     let threads_in_list = 1u << (params.args.width_bits - 2u);
     let place = thread & (threads_in_list - 1u);

@@ -19,10 +19,10 @@ pub struct Detections {
     /// The indices of the kept boxes, as `i64` `[..., K]`, padded with -1. [`Tensor::take_along_axis`] gives its fill
     /// value for the padding.
     pub indices: Tensor,
-    /// Their [labels](Nms::labels), or else their classes, as `i64` `[..., K]`, padded with -1. Without labels, they
-    /// are 0 for scores that have no axis of classes.
+    /// The kept boxes' [labels](Nms::labels), or else their classes, as `i64` `[..., K]`, padded with -1. Without
+    /// labels, they are 0 for scores that have no axis of classes.
     pub classes: Tensor,
-    /// Their scores, as `f32` `[..., K]`, padded with 0.
+    /// The kept boxes' scores, as `f32` `[..., K]`, padded with 0.
     pub scores: Tensor,
     /// How many boxes each image kept, as `i64` `[...]`.
     pub counts: Tensor,
@@ -101,7 +101,7 @@ pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detec
 /// ```
 ///
 /// # Errors
-/// Those that [`nms_batch`] gives for the scores and the options, except that the threshold may be above 1; and:
+/// The errors that [`nms_batch`] gives for the scores and the options, except that the threshold may be above 1; and:
 ///
 /// - [`ErrorKind::Shape`] if `overlaps` is not `[..., N, N]`.
 /// - [`ErrorKind::DType`] if it is complex.

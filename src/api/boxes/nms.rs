@@ -71,7 +71,7 @@ pub fn nms(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Kept> {
 /// Suppresses as [`nms`] does, but waits for the count without blocking the thread.
 ///
 /// # Errors
-/// As [`nms`], except that it works in a browser.
+/// The errors of [`nms`], except that this call works in a browser.
 pub async fn nms_async(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Kept> {
     suppress_and_count(boxes, scores, options, Wait::Yield).await
 }
@@ -105,7 +105,7 @@ async fn suppress_and_count(boxes: &Tensor, scores: &Tensor, options: &Nms, wait
 /// ```
 ///
 /// # Errors
-/// Those of [`nms`], except that it works in a recording and in a browser; and:
+/// The errors of [`nms`], except that this call works in a recording and in a browser; and:
 ///
 /// - [`ErrorKind::Shape`] unless `indices` has one axis and `count` has one element.
 /// - [`ErrorKind::DType`] unless each of them is `i32` or `i64`.

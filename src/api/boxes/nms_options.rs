@@ -36,8 +36,8 @@ pub struct Nms {
 
 impl Nms {
     /// Starts the options, so that a box is dropped if its IoU with a kept one is above `threshold`. An equal IoU
-    /// stays. It is at most 1, except for [`nms_from_overlaps`](super::nms_from_overlaps). There is no bound yet on the
-    /// scores, or on how many are kept.
+    /// stays. The threshold is at most 1, except for [`nms_from_overlaps`](super::nms_from_overlaps). There is no bound
+    /// yet on the scores, or on how many are kept.
     pub fn new(threshold: f64) -> Self {
         Self {
             threshold,
@@ -184,12 +184,12 @@ impl Nms {
         Self { max_kept: (max_kept != usize::MAX).then_some(max_kept), ..self }
     }
 
-    /// Those of some tensors, and of the labels.
+    /// The views of some tensors, and of the labels.
     pub(super) fn views<'a>(&'a self, tensors: impl IntoIterator<Item = &'a Tensor>) -> impl Iterator<Item = &'a View> {
         tensors.into_iter().chain(&self.labels).map(|tensor| &tensor.0)
     }
 
-    /// For boxes, whose overlaps are at most 1.
+    /// The rules for boxes, whose overlaps are at most 1.
     pub(super) fn rules_for(&self, op: &'static str, boxes: &Tensor) -> Result<Rules> {
         if self.threshold > 1.0 {
             let reason = format!("no overlap is above the threshold {}; it is a share, such as 0.45", self.threshold);

@@ -189,7 +189,7 @@ impl Overlap {
         Ok(Comparison { measure, format, offset, precision })
     }
 
-    /// For an operation that has no aligned form.
+    /// The comparison for an operation that has no aligned form.
     pub(super) fn comparison_of_all_pairs(self, op: &'static str, sets: [&Tensor; 2]) -> Result<Comparison> {
         let comparison = self.comparison(op, sets)?;
         if self.aligned {

@@ -52,7 +52,7 @@ pub fn overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Ten
 /// ```
 ///
 /// # Errors
-/// Those of [`overlaps`], and:
+/// The errors of [`overlaps`], and:
 ///
 /// - [`ErrorKind::Shape`] if the result does not broadcast to the output.
 /// - [`ErrorKind::DType`] if the output holds integers or bools.
@@ -74,8 +74,8 @@ pub fn overlaps_into(first: &Tensor, second: &Tensor, overlap: Overlap, output: 
 /// ```
 ///
 /// # Errors
-/// Those that [`overlaps`] gives for bad arguments, and [`ErrorKind::Size`] for a result of more than 16 TiB, or more
-/// than 524,288 dispatches.
+/// The errors that [`overlaps`] gives for bad arguments, and [`ErrorKind::Size`] for a result of more than 16 TiB, or
+/// more than 524,288 dispatches.
 pub fn explain_overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Explanation> {
     let mut launcher = launcher_for("explain_overlaps", [&first.0, &second.0], Mode::Explain)?;
     compute(&mut launcher, first, second, overlap, None)?;

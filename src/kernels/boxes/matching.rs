@@ -1,6 +1,6 @@
 //! Each box's best match, without the matrix of overlaps.
 //!
-//! The candidates are prepared and compared a window at a time. When boxes are few, several threads share each, and
+//! The candidates are prepared and compared a window at a time. When boxes are few, several threads share each box, and
 //! their best matches are merged at the end.
 
 use super::{Prepared, first_numbers, number_stride, pair_work};
@@ -12,13 +12,14 @@ use crate::shader::constants::CANDIDATES_AT_ONCE;
 use crate::types::tuning::MATCH_THREADS;
 use crate::types::{Comparison, DType, Layout, Precision, Result};
 
-/// In one dispatch. Mesa ends a thread's loops after 65,535 turns in all, and a candidate takes more than one.
+/// The most candidates that a thread compares in one dispatch. Mesa ends a thread's loops after 65,535 iterations in
+/// all, and a candidate takes more than one.
 const MOST_CANDIDATES_PER_THREAD: u64 = 8192;
-/// In `f64` it takes up to 22, as each division is a loop.
+/// The most candidates in `f64`, where each takes up to 22 iterations, as each division is a loop.
 const MOST_F64_CANDIDATES_PER_THREAD: u64 = 1024;
 /// The most matches that a thread merges in one round.
 const MERGE_FAN_IN: u64 = 64;
-/// Loading one match and comparing it.
+/// The work of loading one match and comparing it.
 const MERGE_WORK: u64 = 100;
 
 call! {
@@ -40,8 +41,9 @@ call! {
 /// Overlaps, and the indices of the candidates that have them.
 type Matches = (View, View);
 
-/// The highest overlap of each box, and the first candidate that has it. `shape` is that of both: the batch axes of the
-/// boxes and the candidates broadcast together, and then the number of boxes. `dtype` is that of the overlaps.
+/// The highest overlap of each box, and the first candidate that has it. `shape` is that of both results: the batch
+/// axes of the boxes and the candidates broadcast together, and then the number of boxes. `dtype` is that of the
+/// overlaps.
 pub fn best_match(
     launcher: &mut Launcher,
     boxes: &View,
@@ -124,7 +126,7 @@ fn allocate_matches(launcher: &Launcher, shape: &[usize], overlap: DType, index:
     Ok((launcher.allocate(shape, overlap)?, launcher.allocate(shape, index)?))
 }
 
-/// Fills `winners` with the best of as many `partials` as there are for each.
+/// Fills each element of `winners` with the best of its equal share of `partials`.
 fn merge(launcher: &mut Launcher, partials: &Matches, winners: Matches, precision: Precision) -> Result<Matches> {
     let (count, fan_in) = (winners.0.len() as u32, (partials.0.len() / winners.0.len()) as u32);
     let call = MatchMerge {

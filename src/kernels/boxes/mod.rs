@@ -9,7 +9,7 @@ use crate::plan::{Footprint, Grid, Space};
 use crate::shader::Record;
 use crate::types::{Comparison, DType, Layout, Precision, Result};
 
-/// Preparing one box is mostly the storing of it, or for a rotated one its sine and cosine.
+/// The work of preparing one box. It is mostly in storing the box, or for a rotated one in its sine and cosine.
 const PREPARE_WORK: u64 = 2048;
 
 call! {
@@ -27,7 +27,8 @@ struct Prepared {
 }
 
 impl Prepared {
-    /// No box may lie across two pages. Nor may a record: unless their size is a power of two, all must fit one.
+    /// Prepares the `given` boxes. No box may lie across two pages. Nor may a record: unless their size is a power of
+    /// two, all must fit one.
     fn new(launcher: &mut Launcher, given: &View, comparison: Comparison) -> Result<Self> {
         let (each, bytes_each) = (first_numbers(given), Record::Prepared.bytes(comparison)?);
         let all = Self { records: launcher.allocate(&[each.len(), bytes_each], DType::U8)?, bytes_each };
@@ -41,7 +42,7 @@ impl Prepared {
         Ok(all)
     }
 
-    /// For a layout that counts records.
+    /// The footprint of a layout whose offset and strides count records.
     fn footprint(&self, layout: &Layout, rank: usize) -> Footprint {
         Footprint::new(layout, rank, self.bytes_each, 0, 0)
     }
@@ -52,7 +53,7 @@ fn first_numbers(boxes: &View) -> View {
     boxes.with_layout(boxes.layout().first_along(boxes.rank() - 1))
 }
 
-/// From one number of a box to the next. A negative stride wraps.
+/// The stride from one number of a box to the next. A negative stride wraps.
 fn number_stride(boxes: &View) -> u32 {
     boxes.layout().strides[boxes.rank() - 1] as u32
 }

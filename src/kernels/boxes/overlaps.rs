@@ -103,7 +103,8 @@ pub fn pairwise(
     })
 }
 
-/// For boxes that are dear to prepare and to compare.
+/// Does the work of [`pairwise`] for boxes that are expensive to prepare and to compare. It computes an overlap only
+/// where the boxes' bounds meet.
 fn pairwise_sparse(
     launcher: &mut Launcher,
     first: &View,
@@ -122,7 +123,7 @@ fn pairwise_sparse(
         columns.footprint(&records(second).unsqueeze(second.rank() - 2)?, result.rank()),
     ];
     each_piece(launcher, result, operands, pair_work(comparison), |launcher, space| {
-        // The more rows a thread has, the less it waits for a neighbour that has more of them in reach.
+        // The more rows a thread has, the less it waits for a neighbour that has more overlaps to compute.
         let (height, rows_each) = (space.extents[1], (space.len() / SPARSE_PAIR_THREADS).clamp(4, 128) / 4 * 4);
         let threads_down = height.div_ceil(rows_each);
         let count = space.len() / height * threads_down;

@@ -1,16 +1,16 @@
 // What the NMS kernels share. `src/kernels/boxes/nms/mod.rs` says how they follow each other.
 //
 // Each image has a row in each buffer. The host knows only how many records a row has room for, and launches a
-// workgroup for each tile of that room. Those that find their tile empty end at once.
+// workgroup for each tile of that room. Workgroups that find their tile empty end at once.
 //
 // A list is such a row with one more record after its room, whose first word is its length. Lists are sorted as entries
-// of `wgsl/sort`, so the last words of a record decide its order, and the first settles ties. In a list of scores, the
+// of `wgsl/sort`, so the last words of a record decide its order, and the first breaks ties. In a list of scores, the
 // first is `box * classes + class`.
 
-// No record; and in each word, a record that sorts last.
+// Stands for no record. A record that has it in every word sorts last.
 const NOTHING = 0xffffffffu;
 
-// A rank is a place in the sorted list of scores.
+// A candidate's label, with its rank: its place in the sorted list of scores.
 struct Labelled {
     rank: u32,
     label_low: u32,
@@ -18,26 +18,26 @@ struct Labelled {
 }
 
 struct Survivor {
-    // Among the candidates.
+    // The survivor's place among the candidates.
     place: u32,
     rank: u32,
 }
 
-// Candidates are in the order of their ranks, or first of their labels. They are not a list: NOTHING fills the last
-// tile, and starts each tile after it.
+// Candidates are in the order of their ranks, or sorted by label and then by rank. They are not a list: NOTHING fills
+// the last tile, and starts each tile after it.
 struct Candidate {
     box: Box,
-    // In the order of labels, this is the place of the first candidate that has the same one.
+    // If the candidates are sorted by label, this holds the place of the first candidate that has the same label.
     label: vec2u,
     rank: u32,
-    // Its place in the caller's boxes, or NOTHING once it is dropped.
+    // The box's place among the caller's boxes, or NOTHING once the candidate is dropped.
     index: u32,
 }
 
-// How far a group's survivors reach in its image's list of them.
+// Where a group's survivors lie in its image's list of survivors.
 struct Progress {
     start: u32,
-    // Those from here on have not been in a sweep.
+    // The survivors from here on have not been through `nms_suppress`.
     newest: u32,
     end: u32,
 }
@@ -53,7 +53,7 @@ struct NmsTiles {
 struct ImageTile {
     image: u32,
     number: u32,
-    // The grid may have more workgroups than were asked for.
+    // Whether the workgroup is one too many: the grid may have more workgroups than were asked for.
     is_spare: bool,
 }
 

@@ -1,5 +1,5 @@
-// One round of the greedy choice. A workgroup takes a group, and goes through its next `steps` tiles in order. Each meets
-// the survivors so far, but for those that `nms_suppress` has dealt with, and then itself.
+// One round of the greedy choice. A workgroup takes a group, and goes through its next `steps` tiles in order. Each
+// tile is compared with the survivors so far, except those that `nms_suppress` has dealt with, and then with itself.
 
 // Whether a box would suppress another, if the caller gave overlaps instead of boxes.
 @group(0) @binding(1) var<storage, read> matrix: array<u32>;
@@ -14,7 +14,7 @@
 const OPERANDS = 1u;
 
 struct Arguments {
-    // The tiles of each group that this round settles.
+    // The tiles of each group that this round decides.
     steps: u32,
     // 1 if `nms_suppress` runs between rounds.
     has_suppression_pass: u32,
@@ -47,11 +47,12 @@ fn count_kept_before(thread: u32) -> u32 {
     return counts.x + counts.y + counts.z + counts.w;
 }
 
-// The greedy choice within a tile, given the earlier candidates that would suppress each open one.
+// The greedy choice within a tile, given the earlier candidates that would suppress each open candidate: one that no
+// survivor of an earlier tile has suppressed.
 //
-// All threads repeat one rule until nothing changes: a candidate stands unless one of those does. The first candidate
-// is right at once, and any other as soon as those before it are, so the only state that can last is the greedy one.
-// That takes a handful of turns, and at worst two for each survivor.
+// All threads repeat one rule until nothing changes: a candidate is kept unless one of its suppressors is. The first
+// candidate is right at once, and any other as soon as those before it are, so the only state that can last is the
+// greedy one. That takes a handful of iterations, and at worst two for each survivor.
 fn survives(thread: u32, is_open: bool, suppressors: TileMask) -> bool {
     if thread < 8u {
         // Samsung's Xclipse gets an `atomicStore` to workgroup memory wrong.
@@ -78,7 +79,7 @@ fn survives(thread: u32, is_open: bool, suppressors: TileMask) -> bool {
     return is_kept;
 }
 
-// The place of a group's first candidate. The last label of an earlier group may reach into its home.
+// The place of a group's first candidate. The last label of an earlier group may extend into this group's home.
 fn group_start(row: u32, home: u32) -> u32 {
     var low = home * WORKGROUP_SIZE;
     var high = select(low, min(low + WORKGROUP_SIZE, params.args.round.room), home_at(row + low) < home);
@@ -114,7 +115,8 @@ fn store_survivor(at: u32, survivor: Survivor) {
     atomicStore(&survivors[2u * at + 1u], survivor.rank);
 }
 
-// Gives the new end of the survivors, which reach from `newest` to `end` before.
+// Decides which candidates of one tile survive, and gives the new end of the survivors. The tile is compared with the
+// survivors from `so_far.newest` to `so_far.end`.
 fn decide_tile(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) -> u32 {
     let room = params.args.round.room;
     let list = list_start(image, room);
@@ -125,7 +127,7 @@ fn decide_tile(thread: u32, image: u32, tile: u32, home: u32, so_far: Progress) 
     let matrix_start = locate(image, 0u, 0u).x;
     var is_open = (place < room) & (candidate.index != NOTHING) & (home_at(own) == home);
     var suppressors = TileMask();
-    // The last turn is for the tile itself, so that one copy of the comparison serves both.
+    // The last iteration compares the tile with itself, so that one copy of the comparison serves both.
     for (var first = so_far.newest; first < so_far.end + WORKGROUP_SIZE; first += WORKGROUP_SIZE) {
         let is_own_tile = first >= so_far.end;
         var suppressor = own;

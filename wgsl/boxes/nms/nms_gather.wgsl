@@ -1,4 +1,4 @@
-// Loads and prepares the candidates' boxes, in the order in which they are settled.
+// Loads and prepares the candidates' boxes, in the order in which they are decided.
 
 @group(0) @binding(1) var<storage, read> given: array<u32>;
 @group(0) @binding(2) var<storage, read> ranked: array<u32>;
@@ -9,9 +9,10 @@ const OPERANDS = 1u;
 
 struct Arguments {
     box_stride: u32,
-    // From one number of a box to the next.
+    // The stride from one number of a box to the next.
     given_stride: u32,
-    // Each is 0 or 1: whether a candidate's label is its class, whether `labelled` has it, and whether that is sorted.
+    // Three flags, each 0 or 1: whether a candidate's label is its class, whether `labelled` has the labels, and
+    // whether `labelled` is sorted by them.
     by_class: u32,
     is_listed: u32,
     is_grouped: u32,

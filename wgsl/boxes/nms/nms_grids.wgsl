@@ -1,5 +1,5 @@
-// Finds how many workgroups each dispatch of a sweep must start, so that the rounds in which nothing new survives cost
-// almost nothing. A workgroup takes a dispatch, and a thread looks at some of its tiles.
+// Finds how many workgroups each dispatch of `nms_suppress` must start, so that the rounds in which nothing new
+// survives cost almost nothing. A workgroup takes a dispatch, and a thread looks at some of its tiles.
 
 @group(0) @binding(1) var<storage, read> candidates: array<Candidate>;
 @group(0) @binding(2) var<storage, read> progress: array<Progress>;
@@ -11,7 +11,7 @@ const OPERANDS = 0u;
 struct Arguments {
     first_workgroup: u32,
     end_workgroup: u32,
-    // The sweep's workgroups: in all, and in each dispatch.
+    // The workgroups of `nms_suppress`: in all, and in each dispatch.
     pass_workgroups: u32,
     share: u32,
     @align(16) round: NmsRound,

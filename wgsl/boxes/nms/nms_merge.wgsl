@@ -1,6 +1,6 @@
-// Merges the sorted stretches of a list, `fan_in` at a time. A thread takes an entry, and finds its new place by counting
-// the entries before it in each stretch. That is more work than `sort_merge` does, but far fewer dispatches, and those
-// must be provided for a full list when it is usually almost empty.
+// Merges the sorted stretches of a list, `fan_in` at a time. A thread takes an entry, and finds its new place by
+// counting the entries before it in each stretch. That is more work than `sort_merge` does, but far fewer dispatches,
+// and dispatches must be queued for a full list when it is usually almost empty.
 
 @group(0) @binding(1) var<storage, read> lists: array<Entry>;
 @group(0) @binding(2) var<storage, read_write> merged: array<Entry>;
@@ -10,14 +10,15 @@ const OPERANDS = 0u;
 struct Arguments {
     room: u32,
     merged_room: u32,
-    // From one stretch to the next. Only the first `wanted` entries of each count.
+    // The distance from one stretch to the next. Only the first `wanted` entries of each stretch count.
     width: u32,
     wanted: u32,
     fan_in: u32,
     @align(16) tiles: NmsTiles,
 }
 
-// Padding ties with other padding, and the earlier stretch's then comes first.
+// Counts the entries of a stretch that come before `entry`. Padding ties with other padding, and the earlier stretch's
+// then comes first.
 fn count_before(entry: Entry, start: u32, length: u32, is_earlier: bool) -> u32 {
     var low = 0u;
     var high = length;

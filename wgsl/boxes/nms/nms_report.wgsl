@@ -1,8 +1,9 @@
-// Writes what was kept, padded. A thread takes one place of the result, and there is one more for a count that fills it.
+// Writes what was kept, padded. A thread takes one place of the result, and one more thread writes the count of a
+// result that is full.
 
 @group(0) @binding(1) var<storage, read> scores: array<u32>;
 @group(0) @binding(2) var<storage, read> ranked: array<u32>;
-// In the order of their ranks, with any gaps at the end.
+// The survivors, in the order of their ranks, with any gaps at the end.
 @group(0) @binding(3) var<storage, read> survivors: array<Survivor>;
 // All the images' boxes, then their classes and their counts, as i64; then their scores, as f32.
 @group(0) @binding(4) var<storage, read_write> results: array<u32>;

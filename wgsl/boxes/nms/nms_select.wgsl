@@ -1,12 +1,13 @@
 // The one pass over the scores. A thread takes a box, and adds those of its scores that pass to its image's list. The
 // order in which threads get there does not matter, as no two entries tie when the list is sorted.
 
-// As unsigned integers.
+// The bits of the scores, as unsigned integers.
 @group(0) @binding(1) var<storage, read> scores: array<u32>;
 @group(0) @binding(2) var<storage, read> given: array<u32>;
 // Lists of entries, whose lengths start at 0.
 @group(0) @binding(3) var<storage, read_write> passing: array<atomic<u32>>;
-// For one image: the first class that has each box's highest score, as i64; then those scores, each in whole words.
+// The results that only a single image has: the first class that has each box's highest score, as i64; then those
+// scores, each in whole words.
 @group(0) @binding(4) var<storage, read_write> best: array<u32>;
 
 const OPERANDS = 2u;
@@ -26,8 +27,8 @@ struct Arguments {
     highest_high: u32,
     least_low: u32,
     least_high: u32,
-    // Each is 0 or 1: whether any can pass, whether every score of a box is a candidate and not only its best, and
-    // whether `best` is to be filled.
+    // Three flags, each 0 or 1: whether any score can pass, whether every score of a box is a candidate and not only
+    // its best, and whether `best` is to be filled.
     can_pass: u32,
     multi_label: u32,
     wants_best: u32,
@@ -43,7 +44,7 @@ fn load_given_f64(at: u32) -> vec2u { return vec2u(given[at * 2u], given[at * 2u
 struct Seen {
     best: vec2u,
     best_class: u32,
-    // Of the classes whose scores pass.
+    // How many classes have scores that pass, and the first of those classes.
     count: u32,
     first: u32,
 }
@@ -57,7 +58,7 @@ fn key_of(bits: vec2u) -> vec2u {
     return u64_sub(entry_key(entry_of(bits, 0u)), entry_key(highest)) & KEY_MASK;
 }
 
-// Past the last class, it is that one's again.
+// The key of a box's score for one class. Past the last class, it is the last class's key again.
 fn key_at(start: u32, label: u32) -> vec2u {
     return key_of(load_scores_u64(start + min(label, params.args.classes - 1u) * params.args.class_stride));
 }
@@ -73,7 +74,7 @@ fn see(seen: Seen, key: vec2u, label: u32) -> Seen {
     return Seen(select(seen.best, key, is_best), select(seen.best_class, label, is_best), count, first);
 }
 
-// Their loads overlap.
+// Looks at the scores of four classes together, so that their loads overlap.
 fn see_four(seen: Seen, start: u32, labels: vec4u) -> Seen {
     let two = see(see(seen, key_at(start, labels.x), labels.x), key_at(start, labels.y), labels.y);
     return see(see(two, key_at(start, labels.z), labels.z), key_at(start, labels.w), labels.w);

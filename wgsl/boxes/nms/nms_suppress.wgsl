@@ -1,5 +1,5 @@
-// Between two rounds of `nms_decide`: drops each later candidate that a new survivor of its group suppresses. A workgroup
-// takes a tile, so this part of the work has the whole device.
+// The suppression pass, which runs between two rounds of `nms_decide`. It drops each later candidate that a new
+// survivor of its group suppresses. A workgroup takes a tile, so this part of the work has the whole device.
 
 @group(0) @binding(1) var<storage, read> matrix: array<u32>;
 @group(0) @binding(2) var<storage, read_write> candidates: array<Candidate>;

@@ -1,15 +1,17 @@
-// How `nms_decide` and `nms_suppress` compare a tile of candidates, one for each thread, with a tile of rivals.
+// How `nms_decide` and `nms_suppress` compare a tile of candidates, one for each thread, with a tile of possible
+// suppressors: earlier candidates, which are staged in workgroup memory.
 //
-// A group is the candidates that one workgroup settles. It is all of an image's, unless they are in the order of their
-// labels. Then it is those of every label that starts in one tile, its home, so no label is split between two groups.
+// A group is the candidates that one workgroup decides. It is all of an image's candidates, unless they are in the
+// order of their labels. Then it is the candidates of every label that starts in one tile, the group's home, so no
+// label is split between two groups.
 
-// The argument `round`.
+// The argument `round`, which describes the groups and how far the rounds have got.
 struct NmsRound {
     images: u32,
     // The room for each image's candidates, and the most groups that they can form.
     room: u32,
     groups: u32,
-    // The tiles of each group that earlier rounds have settled.
+    // The tiles of each group that earlier rounds have decided.
     decided: u32,
     // The most survivors of a group.
     most_kept: u32,
@@ -19,7 +21,7 @@ struct NmsRound {
 
 // The argument `criterion`, which says when one candidate suppresses another.
 struct NmsCriterion {
-    // 1 if boxes cannot suppress each other unless their reaches meet, with this inset, an f32.
+    // 1 if boxes cannot suppress each other unless their bounds meet. The bounds have this inset, an f32.
     needs_contact: u32,
     inset: u32,
     // The threshold, in the precision of the boxes.
@@ -31,14 +33,14 @@ struct NmsCriterion {
     column_stride: u32,
 }
 
-// A bit for each thread.
+// A bit for each candidate of a tile.
 struct TileMask {
     low: vec4u,
     high: vec4u,
 }
 
-// What is needed to rule a rival out. The few that remain are read from `candidates`. They lie in rows of 16, so that a
-// thread can go through a row at fixed offsets, with no test of each index.
+// What is needed to rule out a possible suppressor. The few that remain are read from `candidates`. The bounds and the
+// hashes lie in rows of 16, so that a thread can go through a row at fixed offsets, with no test of each index.
 var<workgroup> staged_bounds: array<array<vec4i, 16>, WORKGROUP_SIZE / 16u>;
 var<workgroup> staged_hashes: array<array<u32, 16>, WORKGROUP_SIZE / 16u>;
 var<workgroup> staged_places: array<u32, WORKGROUP_SIZE>;
@@ -47,7 +49,8 @@ var<workgroup> staged_places: array<u32, WORKGROUP_SIZE>;
 // load a plain one before thread 0 has stored it (wgpu#4500). It leaves an atomic load where it stands.
 var<workgroup> broadcast_word: atomic<u32>;
 
-// Thread 0's value. Unlike any load from writable memory, it may decide whether a barrier is reached.
+// Gives every thread the value of thread 0. Unlike any load from writable memory, the result may decide whether a
+// barrier is reached.
 fn broadcast_from_first(thread: u32, value: u32) -> u32 {
     if thread == 0u {
         atomicExchange(&broadcast_word, value);
@@ -55,21 +58,21 @@ fn broadcast_from_first(thread: u32, value: u32) -> u32 {
     return workgroupUniformLoad(&broadcast_word);
 }
 
-// NOTHING where there is no candidate.
+// The home of a candidate's group, or NOTHING where there is no candidate.
 fn home_at(at: u32) -> u32 {
     let home = candidates[at].label.x / WORKGROUP_SIZE * params.args.round.is_grouped;
     return select(home, NOTHING, candidates[at].rank == NOTHING);
 }
 
-// For a sweep's workgroup: the image, and the tile. All the images' first tiles come first, so that those in use do
-// too.
+// The image and the tile that a workgroup of `nms_suppress` takes. All the images' first tiles come first, so that the
+// tiles in use do too.
 fn tile_to_suppress(number: u32) -> vec2u {
     let later = divide(number, params.args.round.images);
     return vec2u(number - later * params.args.round.images, params.args.round.decided + later);
 }
 
-// The home of the group whose newest survivors a tile must meet, or NOTHING. It is that of the tile's first candidate:
-// any other group has its home here, and so has had this tile settled.
+// The home of the group whose newest survivors a tile must be compared with, or NOTHING. It is the group of the tile's
+// first candidate: any other group has its home in this tile, and so has decided it already.
 fn suppressing_group(tile: vec2u) -> u32 {
     let args = params.args;
     let home = home_at(tile.x * args.round.room + tile.y * WORKGROUP_SIZE);
@@ -80,12 +83,13 @@ fn suppressing_group(tile: vec2u) -> u32 {
     return select(NOTHING, home, (so_far.newest < so_far.end) & (so_far.end - so_far.start < args.round.most_kept));
 }
 
-// Equal for equal labels, seldom for others, and never NOTHING.
+// A hash of a candidate's label. It is equal for equal labels, seldom for others, and never NOTHING.
 fn label_hash(candidate: Candidate) -> u32 {
     return (candidate.label.x + candidate.label.y * 0x9e3779b1u) & ~SIGN;
 }
 
-// With a matrix, it is where the candidate's row starts, and its column's place in a row.
+// A candidate's bounds. With a matrix, x is instead where the candidate's row starts, and y is its column's place in a
+// row.
 fn bounds_of(candidate: Candidate) -> vec4i {
     let criterion = params.args.criterion;
     if criterion.from_matrix != 0u {
@@ -95,7 +99,7 @@ fn bounds_of(candidate: Candidate) -> vec4i {
     return select(EVERYWHERE, box_bounds(candidate.box, criterion.inset), criterion.needs_contact != 0u);
 }
 
-// Every thread must call it, with the place of some candidate.
+// Stages a tile of possible suppressors. Every thread must call this, with the place of some candidate.
 fn stage_suppressor(thread: u32, at: u32, can_suppress: bool) {
     let suppressor = candidates[at];
     workgroupBarrier();
@@ -133,7 +137,7 @@ fn four_from_matrix(column: u32, hash: u32, row: u32, first: u32) -> u32 {
     return bits_of_four((is_set != vec4u()) & have_hash(hash, row, at)) << first;
 }
 
-// A bit for each rival of a row that cannot be ruled out.
+// A bit for each staged candidate of a row that cannot be ruled out as a suppressor.
 fn near_in_row(bounds: vec4i, hash: u32, matrix_start: u32, row: u32) -> u32 {
     if params.args.criterion.from_matrix != 0u {
         let column = matrix_start + u32(bounds.y);
@@ -144,7 +148,7 @@ fn near_in_row(bounds: vec4i, hash: u32, matrix_start: u32, row: u32) -> u32 {
     return eight | four_meeting(bounds, hash, row, 8u) | four_meeting(bounds, hash, row, 12u);
 }
 
-// For a rival that is near.
+// Whether one candidate suppresses another, for a pair that `near_in_row` has not ruled out.
 fn suppresses(suppressor: Candidate, candidate: Candidate) -> bool {
     let criterion = params.args.criterion;
     let threshold = number_from_words(vec2u(criterion.threshold_low, criterion.threshold_high));
@@ -152,7 +156,7 @@ fn suppresses(suppressor: Candidate, candidate: Candidate) -> bool {
     return is_close & all(suppressor.label == candidate.label);
 }
 
-// Which of the first `count` staged rivals would suppress a candidate; or just one that would, if `one_is_enough`.
+// Which of the first `count` staged candidates would suppress `candidate`; or just one that would, if `one_is_enough`.
 // `matrix_start` is where the image's matrix starts.
 fn suppressors_of(candidate: Candidate, bounds: vec4i, matrix_start: u32, count: u32, one_is_enough: bool) -> TileMask {
     let hash = label_hash(candidate);
@@ -163,7 +167,7 @@ fn suppressors_of(candidate: Candidate, bounds: vec4i, matrix_start: u32, count:
             near |= word_with(place, near_in_row(bounds, hash, matrix_start, (first + place) / 16u) << (place % 32u));
         }
         near &= places_below(count - first);
-        // Threads work through their own rivals side by side, rather than all waiting for each one's.
+        // Threads work through their own near candidates side by side, rather than all waiting for each other's.
         var suppressors = vec4u();
         while any(near != vec4u()) {
             let place = lowest_place(near);

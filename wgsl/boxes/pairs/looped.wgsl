@@ -1,5 +1,5 @@
-// Checked arithmetic is long, and a compiler copies it into each call. So x and y take turns in a loop, whose count
-// hides behind `params.loop_zero`. Each round takes x, and appends its result.
+// Checked arithmetic is long, and a compiler copies it into each call. So x and y are the two iterations of a loop,
+// whose count hides behind `params.loop_zero`. Each iteration takes x, and appends its result.
 
 fn pair_add(a: Pair, b: Pair) -> Pair {
     var sums = a;

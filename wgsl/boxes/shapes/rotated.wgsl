@@ -1,14 +1,15 @@
 // Rotated boxes, of either precision.
 //
-// One box of a pair is the window: its centre is the origin, and its sides lie along x and y. The other is two slabs,
-// each a range of positions along one of its own axes. The area that they share is an integral over the window's
-// height. It has no list of vertices, and is continuous in every number, so edges that coincide are no special case.
+// One box of a pair is the clip box: its centre is the origin, and its sides lie along x and y. The other is two slabs,
+// each a range of positions along one of its own axes. The area that the boxes share is an integral over the clip box's
+// height. The integral needs no list of vertices, and is continuous in every number, so edges that coincide are no
+// special case.
 //
-// That integral is accurate to a few units of 2^-24 of the window's area, whatever the boxes' proportions. What is
-// delicate is placing the slabs: the edge of a long box must be known to a small part of a thin one. So boxes are kept in
-// f64, the centres are subtracted in f64, and a pair of very different lengths is placed in f64 too.
+// That integral is accurate to a few units of 2^-24 of the clip box's area, whatever the boxes' proportions. What is
+// delicate is placing the slabs: the edge of a long box must be known to a small part of a thin one. So boxes are kept
+// in f64, the centres are subtracted in f64, and a pair of very different lengths is placed in f64 too.
 //
-// The rest is in the hardware's f32, on a scale where the window's longer half-side is about 2^40. Every half-side is
+// The rest is in the hardware's f32, on a scale where the clip box's longer half-side is about 2^40. Every half-side is
 // then taken as at least 1, and any other input as 0 or from 2^-52 to 2^61 in size. No product of two such numbers
 // overflows or is subnormal. A difference of products could be, but is always added to a half-side before it matters.
 
@@ -39,7 +40,7 @@ fn is_flat(box: Box) -> bool {
     return wide_is_zero(box.halves.xy) | wide_is_zero(box.halves.zw);
 }
 
-// Exponent fields, as are the units below.
+// The exponent fields of a box's longer and shorter half-sides. Each `unit` below is an exponent field too.
 fn longer_field(box: Box) -> i32 { return i32(max(f64_field(box.halves.xy), f64_field(box.halves.zw))); }
 fn shorter_field(box: Box) -> i32 { return i32(min(f64_field(box.halves.xy), f64_field(box.halves.zw))); }
 
@@ -65,7 +66,7 @@ fn fast_dot(a: vec2u, b: vec2u) -> u32 {
     return hardware_add(hardware_mul(a.x, b.x), hardware_mul(a.y, b.y));
 }
 
-// A vector along the axes of a box with this heading.
+// A vector's components along the axes of a box with this heading.
 fn fast_rotate(v: vec2u, heading: vec2u) -> vec2u {
     return vec2u(fast_dot(v, heading), fast_dot(v.yx, heading ^ vec2u(0u, SIGN)));
 }
@@ -75,7 +76,7 @@ fn f64_rotate(v: vec4u, heading: vec4u) -> vec4u {
     return vec4u(along, f64_sub(f64_mul(v.zw, heading.xy), f64_mul(v.xy, heading.zw)));
 }
 
-// The other box, as the window sees it: the points p with u.x <= p . (c, s) <= u.y, and v.x <= p . (-s, c) <= v.y.
+// The other box, in the clip box's frame: the points p with u.x <= p . (c, s) <= u.y, and v.x <= p . (-s, c) <= v.y.
 struct Slabs {
     u: vec2u,
     v: vec2u,
@@ -83,7 +84,8 @@ struct Slabs {
     heading: vec2u,
 }
 
-// Up to so many powers of two between the longest side and the window's shorter one, f32 is enough to place the slabs.
+// Up to so many powers of two between the longest side and the clip box's shorter one, f32 is enough to place the
+// slabs.
 const QUICKLY_PLACED = 7;
 
 fn place_slabs(clip_box: Box, other: Box, unit: i32) -> Slabs {
@@ -102,7 +104,7 @@ fn place_slabs(clip_box: Box, other: Box, unit: i32) -> Slabs {
     return Slabs(both_scaled(u, unit), both_scaled(v, unit), heading);
 }
 
-// The window is its own mirror image along x and y, so the slabs can be mirrored until c and s are positive. Changing
+// The clip box is its own mirror image along x and y, so the slabs can be mirrored until c and s are positive. Changing
 // both signs changes no bound, and changing one reverses v.
 fn mirrored(slabs: Slabs) -> Slabs {
     let sizes = slabs.heading & vec2u(~SIGN);
@@ -119,8 +121,8 @@ fn fast_reciprocal(d: u32) -> u32 {
     return f32_refine_reciprocal(rough, hardware_sub(F32_ONE, hardware_mul(d, rough)));
 }
 
-// The area of a strip of the window, between two heights above its bottom, in which p . normal <= bound. Both parts of
-// the normal are positive, so that is the whole width up to some height, then a trapezium, and then nothing.
+// The area of a strip of the clip box, between two heights above its bottom, in which p . normal <= bound. Both parts
+// of the normal are positive, so that is the whole width up to some height, then a trapezium, and then nothing.
 fn area_before(bound: u32, normal: vec2u, reciprocals: vec2u, strip: vec2u, halves: vec2u) -> u32 {
     let lean = hardware_mul(halves.x, normal.x);
     let full_to = fast_clamp(float_horner(hardware_sub(bound, lean), reciprocals.y, halves.y), strip);
@@ -132,13 +134,13 @@ fn area_before(bound: u32, normal: vec2u, reciprocals: vec2u, strip: vec2u, halv
     return fast_dot(vec2u(width, fast_clamp(crossing, vec2u(0u, width))), heights);
 }
 
-// Above the window's bottom, for the corner with these positions along the other box's axes.
+// The height above the clip box's bottom of the corner that has these positions along the other box's axes.
 fn corner_height(u: u32, v: u32, heading: vec2u, half_height: u32) -> u32 {
     let height = hardware_add(fast_dot(vec2u(u, v), heading.yx), half_height);
     return fast_clamp(height, vec2u(0u, half_height + F32_HIDDEN));
 }
 
-// Whether any is zero or less, or all are.
+// Whether any of four floats is zero or less, and whether all are.
 fn any_at_most_zero(a: vec4u) -> bool { return any((a >= vec4u(SIGN)) | (a == vec4u())); }
 fn all_at_most_zero(a: vec4u) -> bool { return all((a >= vec4u(SIGN)) | (a == vec4u())); }
 
@@ -150,8 +152,9 @@ fn shared_area(halves: vec2u, slabs: Slabs) -> u32 {
     let u = slabs.u;
     let v = slabs.v;
     let heading = slabs.heading;
-    // Rounding would leave a trace of area where the boxes are apart, and lose one where the window is inside. So those
-    // are told first, from how far the window extends along each axis, and the other box along x.
+    // Rounding would leave a trace of area where the boxes are apart, and lose one where the clip box is inside the
+    // other. So those cases are found first, from how far the clip box extends along each axis, and the other box along
+    // x.
     let extent = vec2u(fast_dot(halves, heading), fast_dot(halves, heading.yx));
     let depths = vec4u(
         hardware_sub(extent.x, u.x), hardware_add(extent.x, u.y),
@@ -208,8 +211,8 @@ fn box_overlap(a: Box, b: Box) -> Number {
     if all(((a.centre ^ b.centre) | (a.halves ^ b.halves) | (a.heading ^ b.heading)) == vec4u()) {
         return NUMBER_ONE;
     }
-    // The error is a share of the window, so that is the smaller box where there is a choice. The high word of an f64 is
-    // nearly its logarithm.
+    // The error is a share of the clip box, so the clip box is the smaller one where there is a choice. The high word
+    // of an f64 is nearly its logarithm.
     let swaps = IS_OVER_UNION & (b.halves.y + b.halves.w < a.halves.y + a.halves.w);
     let clip_box = box_select(a, b, swaps);
     let other = box_select(b, a, swaps);
@@ -221,10 +224,11 @@ fn box_overlap(a: Box, b: Box) -> Number {
     return number_from_f32(f32_div(part, max(whole, part)));
 }
 
-// The share of its half-sides by which a reach is widened, so that rounding never makes boxes meet outside their reaches.
+// The share of its half-sides by which a box's bounds are widened, so that rounding never makes boxes meet outside
+// their bounds.
 const F32_BOUNDS_MARGIN = (F32_BIAS - 10u) << 23u;
 
-// The reach has the high words of ranks, as in upright_f64.wgsl.
+// The bounds are the high words of ranks, as in upright_f64.wgsl.
 fn box_bounds(box: Box, inset: u32) -> vec4i {
     let is_nan = f64_is_nan(box.heading.xy);
     if is_flat(box) & !is_nan {
@@ -240,7 +244,7 @@ fn box_bounds(box: Box, inset: u32) -> vec4i {
     let widened = vec2u(float_horner(sizes.x, core, F32_BOUNDS_MARGIN), float_horner(sizes.y, core, F32_BOUNDS_MARGIN));
     let halves = scaled_halves(box, unit);
     let extents = vec2u(fast_dot(halves, widened), fast_dot(halves, widened.yx));
-    // Their high words as f64, which have three more bits of exponent.
+    // The high words of the extents as f64, which has three more bits of exponent.
     let high = (extents >> vec2u(3u)) + (u32(unit - i32(F32_BIAS)) << 20u);
     let x = vec4u(f64_sub(box.centre.xy, vec2u(0u, high.x)), f64_add(box.centre.xy, vec2u(0u, high.x)));
     let y = vec4u(f64_sub(box.centre.zw, vec2u(0u, high.y)), f64_add(box.centre.zw, vec2u(0u, high.y)));

@@ -1,12 +1,12 @@
-// Upright boxes in f32. Most are tame, and are compared in the hardware's floats.
+// Upright boxes in f32. Most take the fast path, which compares them in the hardware's floats.
 
 struct Box {
     // x1, y1, x2, y2
     corners: vec4u,
-    // Meaningful only in a tame box.
+    // The area is meaningful only for a box in the safe range.
     area: u32,
-    // 1 if each corner is zero or between 2^-28 and 2^30 in size. Between tame boxes no step can overflow or
-    // turn subnormal, so the hardware's floats need no checks. Other boxes are called wild.
+    // 1 if each corner is zero or between 2^-28 and 2^30 in size. Between two such boxes no step can overflow or become
+    // subnormal, so the hardware's floats need no checks. Other boxes take the slow path.
     is_in_safe_range: u32,
     // atan2(width, height), for CIoU.
     slant: Number,
@@ -32,7 +32,7 @@ fn corners_of(box: Box) -> Corners {
     return Corners(Pair(Number(bits.x), Number(bits.y)), Pair(Number(bits.z), Number(bits.w)));
 }
 
-// NaN unless all the corners are finite.
+// The overlap by the slow path. It is NaN unless all the corners are finite.
 fn slow_overlap(a: Box, b: Box) -> u32 {
     if any(max(a.corners & vec4u(~SIGN), b.corners & vec4u(~SIGN)) >= vec4u(F32_INFINITY)) {
         return F32_NAN;
@@ -51,7 +51,7 @@ fn box_overlap(a: Box, b: Box) -> Number {
     return Number(overlap.bits);
 }
 
-// Each edge rounds once, and rounding keeps their order.
+// Each edge of the bounds rounds once, and rounding keeps their order.
 fn box_bounds(box: Box, inset: u32) -> vec4i {
     let corners = box.corners;
     // A reversed box may have a positive GIoU with a distant one. With an offset, its sides may be mostly rounding.

@@ -1,4 +1,4 @@
-// Upright boxes in f64. All are wild.
+// Upright boxes in f64. All take the slow path.
 
 struct Box {
     corners: Corners,
@@ -17,7 +17,7 @@ fn corners_of(box: Box) -> Corners {
     return box.corners;
 }
 
-// The highest exponent field of its corners.
+// The highest exponent field of a box's corners.
 fn box_field(box: Box) -> u32 {
     let low = max(f64_field(box.corners.low.x.bits), f64_field(box.corners.low.y.bits));
     return max(low, max(f64_field(box.corners.high.x.bits), f64_field(box.corners.high.y.bits)));
@@ -35,8 +35,8 @@ fn is_moderate(side: Number) -> bool {
     return number_is_zero(side) | ((side.bits.y >> 20u) - (F64_BIAS - 400u) < 800u);
 }
 
-// The high words of ranks sort as the ranks do, but for ties. So boxes that are close may seem to meet, which only
-// costs their comparison.
+// The bounds are the high words of ranks, which sort as the ranks do, but for ties. So boxes that are close may seem to
+// meet, which only costs their comparison.
 fn box_bounds(box: Box, inset: u32) -> vec4i {
     // A side of such a box could overflow, and infinity times the other side's 0 is NaN.
     if box_field(box) >= F64_SPECIAL_FIELD - 2u {

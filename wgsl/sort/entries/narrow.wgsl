@@ -27,7 +27,8 @@ fn entry_select(no: Entry, yes: Entry, condition: bool) -> Entry {
 fn entry_of(bits: vec2u, index: u32) -> Entry {
     let top = bits.x << params.args.keys.spare_bits;
     let of_float = select(u32(f32_rank(top)), ~SIGN, f32_abs(top) > params.args.keys.infinity);
-    // Not a branch, which would keep a caller's loads from overlapping: `nms_select` took a third longer with one.
+    // This is not a branch, which would keep a caller's loads from overlapping: `nms_select` took a third longer with
+    // one.
     let key = select(top, of_float, params.args.keys.infinity != 0u);
     return Entry(vec2u(index, key ^ params.args.keys.flipped));
 }

@@ -1,5 +1,5 @@
-//! The greedy choice among ranked candidates: it groups and loads them, and [`super::rounds`] settles them.
-//! `wgsl/boxes/nms/suppressors.wgsl` says what a group is.
+//! The greedy choice among ranked candidates: this module groups and loads them, and [`super::rounds`] decides which
+//! survive. `wgsl/boxes/nms/suppressors.wgsl` says what a group is.
 
 use super::lists::{ImageLists, NARROW, NmsRanking, NmsTiles};
 use super::{Images, Rules, Sizes, unused};
@@ -9,10 +9,10 @@ use crate::shader::{Record, SortEntry};
 use crate::types::tuning::{FEW_KEPT, WORKGROUP_SIZE as TILE};
 use crate::types::{Comparison, DType, Result};
 
-/// Loading a label and storing it.
+/// The work of loading a label and storing it.
 const LABEL_WORK: u64 = 512;
-/// With multi-label, a class has at most one candidate for each box. If all together can have so many times more, groups
-/// spare more rounds than they cost.
+/// With multi-label, a class has at most one candidate for each box. If all classes together can have this many times
+/// more, groups save more rounds than they cost.
 const GROUPED_FROM_CLASSES: u32 = 8;
 
 call! {
@@ -41,11 +41,11 @@ pub(super) struct Greedy<'a> {
     pub by_class: bool,
     /// Whether the candidates are sorted by label.
     pub is_grouped: bool,
-    /// In each image.
+    /// The tiles of candidates in each image.
     pub tiles: u32,
 }
 
-/// In the order of their ranks.
+/// Lists each image's survivors, in the order of their ranks.
 pub(super) fn survivors(
     launcher: &mut Launcher,
     images: &Images,
@@ -56,7 +56,7 @@ pub(super) fn survivors(
     let has_labels = images.labels.is_some();
     let by_class = !has_labels && !rules.class_agnostic && sizes.classes > 1;
     // One group can stop as soon as the result is full, and needs no further sorts. But it has only one workgroup, in
-    // which each candidate passes by every survivor.
+    // which each candidate is tested against every survivor.
     let repays_groups = sizes.candidates > FEW_KEPT
         && (sizes.kept > FEW_KEPT || sizes.candidates / sizes.boxes >= GROUPED_FROM_CLASSES);
     let is_grouped = (has_labels || by_class) && repays_groups && sizes.kept > 0;
@@ -88,7 +88,7 @@ impl Greedy<'_> {
         if self.is_grouped { labelled.sorted(launcher, ranked.room) } else { Ok(labelled) }
     }
 
-    /// An array of the WGSL struct `Candidate`.
+    /// Loads the candidates into an array of the WGSL struct `Candidate`.
     fn gather(&self, launcher: &mut Launcher, labelled: Option<ImageLists>) -> Result<View> {
         let (&Self { images, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
         let given = &images.given(launcher)?;

@@ -11,7 +11,7 @@ use crate::types::{DType, Result};
 
 pub(super) const NARROW: SortEntry = SortEntry::Narrow;
 
-/// For each thread: of sorting a tile, and of a search through one sorted stretch.
+/// A thread's work in sorting a tile, and in a search through one sorted stretch.
 const TILE_WORK: u64 = 2048;
 const SEARCH_WORK: u64 = 256;
 
@@ -42,7 +42,7 @@ call! {
 }
 
 pub(super) struct ImageLists {
-    /// `u32` `[images, room + 1, words]`. The first word of each last record is the length.
+    /// The records, as `u32` `[images, room + 1, words]`. The first word of a list's last record is the list's length.
     pub records: View,
     pub images: u32,
     pub room: u32,
@@ -50,7 +50,7 @@ pub(super) struct ImageLists {
 }
 
 impl ImageLists {
-    /// With unknown contents and lengths.
+    /// Allocates lists with unknown contents and lengths.
     pub fn allocate(launcher: &Launcher, images: u32, room: u32, entry: SortEntry) -> Result<Self> {
         let records = launcher.allocate(&[images as usize, room as usize + 1, entry.bytes() / 4], DType::U32)?;
         Ok(Self { records, images, room, entry })
@@ -77,7 +77,7 @@ impl ImageLists {
         launcher.groups(|range| call(tiles(range)), space, self.images * per_image, work_each)
     }
 
-    /// The first `wanted` entries of each, in order. That is from 1 to their room.
+    /// The first `wanted` entries of each list, in order. `wanted` is from 1 to the lists' room.
     pub fn sorted(self, launcher: &mut Launcher, wanted: u32) -> Result<Self> {
         let mut lists = self.with_sorted_tiles(launcher, wanted)?;
         let mut width = SORT_TILE;
@@ -89,7 +89,8 @@ impl ImageLists {
         Ok(lists)
     }
 
-    /// For stretches of this width. Once one stretch is all that is left, only what is wanted needs room.
+    /// Allocates the output of a pass that makes sorted stretches of this width. Once one stretch is all that is left,
+    /// only what is wanted needs room.
     fn successor(&self, launcher: &Launcher, width: u32, wanted: u32) -> Result<Self> {
         Self::allocate(launcher, self.images, if width >= self.room { wanted } else { self.room }, self.entry)
     }
@@ -124,7 +125,7 @@ impl ImageLists {
     }
 }
 
-/// The least that merges so many stretches in as few passes as the greatest does.
+/// The least fan-in that merges so many stretches in as few passes as the greatest fan-in does.
 fn even_fan_in(stretches: u32) -> u32 {
     let passes = (stretches - 1).ilog(MOST_MERGED_AT_ONCE) + 1;
     (2..MOST_MERGED_AT_ONCE).find(|fan_in| fan_in.pow(passes) >= stretches).unwrap_or(MOST_MERGED_AT_ONCE)

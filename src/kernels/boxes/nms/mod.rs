@@ -2,12 +2,13 @@
 //!
 //! 1. [`select`]: one pass over the scores lists those that pass.
 //! 2. [`lists`] sorts them by score, and keeps the best.
-//! 3. [`greedy`] loads their boxes and settles them. If many may be kept, it first sorts them by label, so that each label
-//!    has a workgroup of its own, and at the end sorts the survivors back.
+//! 3. [`greedy`] loads their boxes and decides which to keep. If many may be kept, it first sorts them by label, so
+//!    that each label has a workgroup of its own, and at the end sorts the survivors back.
 //! 4. [`report`] writes the results.
 //!
-//! Nothing is read back, so the dispatches provide for the most candidates that could pass. Each serves all the images,
-//! and a workgroup that finds nothing to do ends at once. `wgsl/boxes/nms/common.wgsl` describes the buffers.
+//! Nothing is read back, so the dispatches provide for the most candidates that could pass. Each dispatch serves all
+//! the images, and a workgroup that finds nothing to do ends at once. `wgsl/boxes/nms/common.wgsl` describes the
+//! buffers.
 
 mod greedy;
 mod lists;
@@ -25,23 +26,24 @@ use crate::shader::{Record, SortEntry};
 use crate::types::tuning::{LONGEST_LOOP, SORTED_AT_ONCE};
 use crate::types::{Comparison, DType, Layout, Measure, Precision, Result};
 
-/// A thread loops over a box's classes, and with multi-label does so twice.
+/// The most classes. A thread loops over a box's classes, and with multi-label does so twice.
 const MOST_CLASSES: u64 = LONGEST_LOOP as u64;
-/// In one image. The work can grow as their square.
+/// The most boxes in one image. The work can grow as their square.
 const MOST_BOXES: u64 = 8_192_000;
 
-/// What is suppressed. The views have the same batch axes.
+/// The inputs of NMS. The views have the same batch axes.
 pub struct Images {
     pub shapes: Shapes,
-    /// `[..., N, classes]`
+    /// The scores, as `[..., N, classes]`.
     pub scores: View,
-    /// `[..., N]`. They take the place of the classes in deciding which candidates are rivals.
+    /// The labels, as `[..., N]`. They take the place of the classes in deciding which candidates can suppress each
+    /// other.
     pub labels: Option<View>,
 }
 
 /// What says whether one candidate is too close to another.
 pub enum Shapes {
-    /// `[..., N, 4]`, or 5 if rotated
+    /// Boxes, as `[..., N, 4]`, or 5 if rotated.
     Boxes(View),
     /// Bools `[..., N, N]`: whether the row's box suppresses the column's.
     Matrix(View),
@@ -60,21 +62,21 @@ pub struct Rules {
     pub comparison: Comparison,
     /// An overlap above this suppresses.
     pub threshold: f64,
-    /// A score must be at least the first, and above the second.
+    /// A score must be at least `least_score`, and above `score_above`.
     pub least_score: Option<f64>,
     pub score_above: Option<f64>,
     pub multi_label: bool,
     pub class_agnostic: bool,
     pub most_candidates: usize,
-    /// Results are padded to this, which is otherwise the most that could be kept.
+    /// The length to which results are padded. Without it, they are padded to the most that could be kept.
     pub most_kept: Option<usize>,
 }
 
 impl Rules {
-    /// The inset of the reaches that two boxes need to meet in, if they are to pass the threshold. `wgsl/boxes/bounds.wgsl`
-    /// derives it. Without one, boxes that are far apart may pass.
+    /// The inset with which two boxes' bounds must still meet, if their overlap is to pass the threshold.
+    /// `wgsl/boxes/bounds.wgsl` derives it. It is `None` if boxes that are far apart may pass.
     fn inset(&self) -> Option<f32> {
-        // Far more than an overlap, or a moved edge, is ever off by.
+        // The margin is far more than an overlap, or a moved edge, is ever off by.
         const MARGIN: f64 = 1.0 / 1024.0;
         let (measure, threshold) = (self.comparison.measure, self.threshold.clamp(0.0, 1.0));
         let inset = threshold / (1.0 + threshold) - MARGIN;
@@ -85,7 +87,7 @@ impl Rules {
         (self.threshold >= 0.0 && measure != Measure::Giou).then_some(0.0)
     }
 
-    /// Of the number in the boxes' precision that an overlap exceeds just when it exceeds the threshold.
+    /// The words of the number in the boxes' precision that an overlap exceeds just when it exceeds the threshold.
     fn threshold_words(&self) -> [u32; 2] {
         let nearest = self.threshold as f32;
         words(match self.comparison.precision {
@@ -96,19 +98,19 @@ impl Rules {
     }
 }
 
-/// For each image, the most that there can be.
+/// The most of each thing that one image can have.
 #[derive(Clone, Copy)]
 pub struct Sizes {
     boxes: u32,
     classes: u32,
-    /// Scores that pass.
+    /// The scores that pass.
     passing: u32,
-    /// Those that remain after the cut; at least 1.
+    /// The passing scores that remain after the cut to `most_candidates`; at least 1.
     candidates: u32,
     kept: u32,
     /// The places in a result.
     width: u32,
-    /// The images whose buffers each fit a binding.
+    /// How many images are done together, so that each of their buffers fits a binding.
     images_at_once: usize,
 }
 
@@ -174,7 +176,7 @@ impl Images {
         if let Shapes::Boxes(boxes) = &self.shapes { Ok(boxes.clone()) } else { unused(launcher, DType::F32) }
     }
 
-    /// The same, with each view replaced.
+    /// These images, with each view replaced.
     fn try_map(&self, mut replace: impl FnMut(&View) -> Result<View>) -> Result<Self> {
         let shapes = match &self.shapes {
             Shapes::Boxes(boxes) => Shapes::Boxes(replace(boxes)?),
@@ -195,7 +197,7 @@ impl Images {
     }
 }
 
-/// A kernel must have something in each binding.
+/// A view that only fills a binding, as a kernel must have something in each.
 fn unused(launcher: &Launcher, dtype: DType) -> Result<View> {
     launcher.allocate(&[], dtype)
 }
@@ -215,7 +217,7 @@ pub fn suppress(launcher: &mut Launcher, images: &Images, rules: &Rules, sizes: 
     Ok(whole)
 }
 
-/// For one image. It also gives each box's best score and class.
+/// Runs NMS on one image. It also gives each box's best score and class.
 pub fn suppress_one(launcher: &mut Launcher, image: &Images, rules: &Rules) -> Result<(Results, Best)> {
     let sizes = Sizes::new(launcher, image, rules)?;
     let best = Best::allocate(launcher, image.boxes(), image.scores.dtype())?;

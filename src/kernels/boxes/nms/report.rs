@@ -7,7 +7,7 @@ use crate::launch::{Launcher, View, call};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Layout, Result};
 
-/// An index, a class and a score.
+/// The bytes of one place of the results: an index, a class and a score.
 pub(super) const BYTES_PER_PLACE: usize = 20;
 const PLACE_WORK: u64 = 512;
 
@@ -20,12 +20,12 @@ call! {
 }
 
 pub struct Results {
-    /// `i64` `[..., K]`, padded with -1.
+    /// The indices and the classes of the kept boxes, as `i64` `[..., K]`, padded with -1.
     pub indices: View,
     pub classes: View,
-    /// `f32` `[..., K]`, padded with 0.
+    /// The scores of the kept boxes, as `f32` `[..., K]`, padded with 0.
     pub scores: View,
-    /// `i64` `[...]`
+    /// How many boxes each image kept, as `i64` `[...]`.
     pub counts: View,
 }
 
@@ -52,7 +52,7 @@ impl Results {
         [&self.indices, &self.classes, &self.scores, &self.counts]
     }
 
-    /// Makes these the images of `whole` from number `first` on.
+    /// Copies these results to the images of `whole` from number `first` on.
     pub(super) fn copy_into(&self, launcher: &mut Launcher, whole: &Self, first: usize) -> Result<()> {
         for (part, whole) in self.views().into_iter().zip(whole.views()) {
             let offset = first * (part.len() / self.counts.len());
@@ -62,7 +62,7 @@ impl Results {
     }
 }
 
-/// They share one storage, as a device may have too few bindings for one kernel to write four.
+/// Writes the four results. They share one storage, as a device may have too few bindings for one kernel to write four.
 pub(super) fn results(
     launcher: &mut Launcher,
     given: &Images,

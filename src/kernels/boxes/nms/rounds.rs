@@ -1,11 +1,11 @@
 //! The rounds of the greedy choice.
 //!
-//! In each, one workgroup settles a group's next few tiles, and then the whole device drops the later
-//! candidates that the new survivors suppress. If few may be kept, there is no such sweep, and a round is so long that
-//! one is usually enough.
+//! In each round, one workgroup decides a group's next few tiles, and then a suppression pass on the whole device drops
+//! the later candidates that the new survivors suppress. If few may be kept, there is no such pass, and a round is so
+//! long that one is usually enough.
 //!
 //! The rounds are queued for the worst case, in which every candidate survives. So that they cost little otherwise, a
-//! large sweep is an indirect dispatch, which starts no workgroup unless there are new survivors.
+//! large suppression pass is an indirect dispatch, which starts no workgroup unless there are new survivors.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ use crate::plan::Space;
 use crate::types::tuning::{FEW_KEPT, GROUPED_ROUND, LONE_ROUND, PAIRS_IN_A_ROUND, WORKGROUP_SIZE as TILE};
 use crate::types::{Comparison, DType, Precision, Result};
 
-/// Looking whether a tile has new survivors to meet.
+/// The work of finding whether a tile has new survivors to be compared with.
 const LOOK_WORK: u64 = 256;
 /// A dispatch takes about as long with one workgroup as with this many, even on a small GPU.
 const FEWEST_WORKGROUPS: u32 = 32;
@@ -59,9 +59,10 @@ call! {
 }
 
 struct Rounds {
-    /// The tiles that a group settles in each.
+    /// The tiles that a group decides in each round.
     steps: u32,
-    /// Whether a sweep follows each. If not, a tile meets all the survivors of its group when its turn comes.
+    /// Whether a suppression pass follows each round. If not, a tile is compared with all the survivors of its group
+    /// when it is decided.
     has_suppression_pass: bool,
 }
 
@@ -154,11 +155,12 @@ impl Greedy<'_> {
         }
     }
 
-    /// A round must be within one workgroup's time and loops even if every pair is close, and none suppresses.
+    /// Chooses the length of the rounds. A round must be within one workgroup's time and loops even if every pair is
+    /// close, and none suppresses.
     fn rounds(&self, launcher: &Launcher, most_kept: u32) -> Rounds {
         let comparison = self.rules.comparison;
-        // Upright boxes in `f64` have a loop in each division and each pair of sums. An IoU takes 19 turns, or 28 with
-        // an offset, which is within what `PAIRS_IN_A_ROUND` leaves spare.
+        // Upright boxes in `f64` have a loop in each division and each pair of sums. An IoU takes 19 iterations, or 28
+        // with an offset, which is within what `PAIRS_IN_A_ROUND` leaves spare.
         let iterations_per_pair = match comparison.precision {
             Precision::F64 if !comparison.measure.is_a_share() => 80,
             Precision::F64 if !comparison.format.is_rotated() => 26,

@@ -9,7 +9,7 @@ use crate::shader::SortEntry;
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Kind, Layout, Order, Result, Scalar};
 
-/// Loading one score and comparing it.
+/// The work of loading one score and comparing it.
 const CLASS_WORK: u64 = 64;
 
 call! {
@@ -22,11 +22,11 @@ call! {
     }
 }
 
-/// For one image, each box's highest score and the first class that has it. They share one storage, as a device may
-/// have no binding to spare.
+/// The highest score of each box of one image, and the first class that has it. The two share one storage, as a device
+/// may have no binding to spare.
 pub struct Best {
     words: View,
-    /// In their own type.
+    /// The scores keep the type that they were given in.
     pub scores: View,
     pub classes: View,
 }
@@ -102,8 +102,9 @@ fn passing_range(rules: &Rules, dtype: DType) -> Result<(i128, i128)> {
     Ok((least.max(lowest).max(above.map_or(lowest, |above| above.saturating_add(1))), highest))
 }
 
-/// A bound's place among the numbers of a type, which have consecutive ones. It is rounded to a float type as an
-/// operand of a comparison is. For integers it is made `whole` on the side that changes no comparison.
+/// A bound's ordinal: its place among the numbers of a type, where neighbouring numbers have consecutive places. The
+/// bound is rounded to a float type as an operand of a comparison is. For integers it is made `whole` on the side that
+/// changes no comparison.
 fn ordinal(bound: f64, dtype: DType, whole: fn(f64) -> f64) -> Result<i128> {
     if dtype.kind() != Kind::Float {
         return Ok(whole(bound) as i128);
@@ -112,7 +113,7 @@ fn ordinal(bound: f64, dtype: DType, whole: fn(f64) -> f64) -> Result<i128> {
     Ok(if bound < 0.0 { -size } else { size })
 }
 
-/// Of the number that has this ordinal.
+/// The bits of the number that has this ordinal.
 fn bits_of(ordinal: i128, dtype: DType) -> u64 {
     let is_negative_float = dtype.kind() == Kind::Float && ordinal < 0;
     if is_negative_float { ordinal.unsigned_abs() as u64 | 1 << (8 * dtype.size() - 1) } else { ordinal as u64 }
