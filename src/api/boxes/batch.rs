@@ -81,8 +81,7 @@ pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detec
     let rules = options.rules_for(op, boxes)?;
     check_boxes(op, boxes, options.overlap)?;
     let images = options.images(op, Shapes::Boxes(boxes.0.clone()), scores)?;
-    let sizes = Sizes::new(&launcher, &images, &rules)?;
-    Detections::new(nms::suppress(&mut launcher, &images, &rules, sizes)?, options)
+    Detections::new(nms::suppress(&mut launcher, &images, &rules)?, options)
 }
 
 /// Runs non-maximum suppression as [`nms_batch`] does, but on overlaps that you have measured, such as those of masks.
@@ -119,5 +118,5 @@ pub fn nms_from_overlaps(overlaps: &Tensor, scores: &Tensor, options: &Nms) -> R
     let sizes = Sizes::new(&launcher, &images, &rules)?;
     // The comparison is in `f64`, so that the threshold is not rounded.
     images.shapes = Shapes::Matrix(overlaps.cast(DType::F64).gt(rules.threshold).eval()?.0);
-    Detections::new(nms::suppress(&mut launcher, &images, &rules, sizes)?, options)
+    Detections::new(nms::suppress_sized(&mut launcher, &images, &rules, sizes)?, options)
 }

@@ -202,8 +202,13 @@ fn unused(launcher: &Launcher, dtype: DType) -> Result<View> {
     launcher.allocate(&[], dtype)
 }
 
-/// Runs NMS on any number of images. `sizes` are those of the same images and rules.
-pub fn suppress(launcher: &mut Launcher, images: &Images, rules: &Rules, sizes: Sizes) -> Result<Results> {
+/// Runs NMS on any number of images.
+pub fn suppress(launcher: &mut Launcher, images: &Images, rules: &Rules) -> Result<Results> {
+    suppress_sized(launcher, images, rules, Sizes::new(launcher, images, rules)?)
+}
+
+/// Runs NMS on images whose limits the caller has checked already, by finding their `sizes`.
+pub fn suppress_sized(launcher: &mut Launcher, images: &Images, rules: &Rules, sizes: Sizes) -> Result<Results> {
     if images.count() <= sizes.images_at_once || sizes.boxes == 0 {
         return suppress_together(launcher, images, rules, sizes, None);
     }
