@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anstream::println;
+use programs::cli::Result;
 use serde::Serialize;
 use stridewise::Gpu;
 

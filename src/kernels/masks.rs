@@ -8,7 +8,7 @@ use crate::plan::Space;
 use crate::types::tuning::{MASK_COPY_BYTES, MASK_COUNTS, MASK_THREADS, MASK_WINDOW, WORKGROUP_SIZE};
 use crate::types::{DType, Layout, Result};
 
-/// Words go in groups of four.
+/// Packed words go in groups of four.
 const GROUP_BYTES: usize = 16;
 const GROUP_PIXELS: usize = 8 * GROUP_BYTES;
 /// A thread counts for so many masks of each set.
@@ -16,7 +16,7 @@ const MASKS_PER_THREAD: u32 = 4;
 /// Fewer groups than this are not worth a thread's additions to the counts.
 const FEWEST_GROUPS_PER_THREAD: u32 = 4;
 
-/// For each thread: of packing a word, and of counting a group.
+/// A thread's work in packing a word, and in counting a group.
 const WORD_WORK: u64 = 1024;
 const GROUP_WORK: u64 = 512;
 
@@ -24,7 +24,7 @@ call! {
     struct Pack {
         bindings: pixels, packed;
         arguments: first_workgroup, masks, first_mask, all_masks, words, length, width, row_stride, pixel_stride,
-            has_whole_runs, is_interleaved;
+            has_whole_vectors, is_interleaved;
     }
 }
 
@@ -48,8 +48,8 @@ pub fn block(launcher: &Launcher, rows: usize, columns: usize, pixels: usize) ->
     [images.max(1), rows, columns]
 }
 
-/// For masks `[..., N, H, W]` and `[..., M, H, W]` with the same batch axes, the pixels that each pair shares, as `u32`
-/// `[..., N + 1, M + 1]`. The last row and column are the masks' own areas.
+/// Counts the pixels that each pair shares, for masks `[..., N, H, W]` and `[..., M, H, W]` with the same batch axes.
+/// The result is `u32` `[..., N + 1, M + 1]`. The last row and column are the masks' own areas.
 pub fn counts(launcher: &mut Launcher, first: &View, second: &View) -> Result<View> {
     let (batch, pixels) = (&first.shape()[..first.rank() - 3], &first.shape()[first.rank() - 2..]);
     let (images, [rows, columns]) =
@@ -90,14 +90,14 @@ fn pack(launcher: &mut Launcher, masks: &View, first_mask: usize, packed: &View)
     }
     let (masks, dtype) = (elementwise::within_one_page(launcher, masks)?, masks.dtype());
     let flat = masks.layout().reshape(&[leading, &[length]].concat()).ok();
-    let whole_runs =
+    let whole_vectors =
         flat.as_ref().filter(|_| dtype.size() == 1).and_then(|flat| flat.reinterpret(dtype, DType::U32).ok());
-    let (has_whole_runs, width) = (whole_runs.is_some(), if flat.is_some() { 0 } else { pixels[1] });
-    let layout = whole_runs.or(flat).unwrap_or_else(|| masks.layout().clone());
+    let (has_whole_vectors, width) = (whole_vectors.is_some(), if flat.is_some() { 0 } else { pixels[1] });
+    let layout = whole_vectors.or(flat).unwrap_or_else(|| masks.layout().clone());
     let [mask_stride, row_stride, pixel_stride] =
         [leading.len() - 1, leading.len(), layout.strides.len() - 1].map(|axis| layout.strides[axis]);
     let is_interleaved = mask_stride != 0 && mask_stride.unsigned_abs() < pixel_stride.unsigned_abs();
-    let stored = if has_whole_runs { DType::U32 } else { dtype.as_unsigned() };
+    let stored = if has_whole_vectors { DType::U32 } else { dtype.as_unsigned() };
     let pixels = &masks.retyped(stored, layout);
 
     let all_masks = packed.shape()[1] * packed.shape()[2];
@@ -114,7 +114,7 @@ fn pack(launcher: &mut Launcher, masks: &View, first_mask: usize, packed: &View)
         width: width as u32,
         row_stride: row_stride as u32,
         pixel_stride: pixel_stride as u32,
-        has_whole_runs: has_whole_runs.into(),
+        has_whole_vectors: has_whole_vectors.into(),
         is_interleaved: is_interleaved.into(),
     };
     let space = starts_of(pixels, leading);

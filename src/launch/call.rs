@@ -11,38 +11,47 @@ use crate::shader::{KernelKey, Params, Routine, Script, Signature, Variant};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Result};
 
-/// The bindings and arguments for one dispatch of a script. [`call!`] declares these.
+/// The bindings and arguments for one dispatch of a hand-written kernel. [`call!`] declares these.
 pub(crate) trait Call {
     const SCRIPT: Script;
     const BINDINGS: &[&str];
-    const ARGUMENTS: &[&str];
+    /// The names of the kernel's own arguments, and then those of each struct that it shares.
+    const ARGUMENTS: &[&[&str]];
 
     fn views(&self) -> SmallVec<[&View; 4]>;
-    fn arguments(&self) -> SmallVec<[u32; 16]>;
+    fn arguments(&self) -> impl Iterator<Item = u32>;
     fn variant(&self) -> Option<Variant>;
 }
 
-/// Declares a struct for calling the script of the same name. Its fields are a view for each binding, a word for each
-/// argument, and what settles its variant, if it has any. They have the names and the order that the WGSL has.
+/// Declares a struct for calling the kernel of the same name. Its fields are a view for each binding, a word for each
+/// argument, each [`shared_arguments!`] struct, and the value that chooses the kernel's variant, if it has variants.
+/// They have the names and the order that the WGSL has.
 macro_rules! call {
-    (struct $script:ident { bindings: $($binding:ident),+; arguments: $($argument:ident),+; $(variant: $variant:ident: $kind:ty;)? }) => {
+    (struct $script:ident {
+        bindings: $($binding:ident),+;
+        arguments: $($argument:ident),+;
+        $(shared: $($shared:ident: $shared_type:ty),+;)?
+        $(variant: $variant:ident: $kind:ty;)?
+    }) => {
         struct $script<'a> {
             $($binding: &'a $crate::launch::View,)+
             $($argument: u32,)+
+            $($($shared: $shared_type,)+)?
             $($variant: $kind,)?
         }
 
         impl $crate::launch::Call for $script<'_> {
             const SCRIPT: $crate::shader::Script = $crate::shader::Script::$script;
             const BINDINGS: &'static [&'static str] = &[$(stringify!($binding)),+];
-            const ARGUMENTS: &'static [&'static str] = &[$(stringify!($argument)),+];
+            const ARGUMENTS: &'static [&'static [&'static str]] =
+                &[&[$(stringify!($argument)),+] $($(, <$shared_type>::NAMES)+)?];
 
             fn views(&self) -> smallvec::SmallVec<[&$crate::launch::View; 4]> {
                 smallvec::smallvec![$(self.$binding),+]
             }
 
-            fn arguments(&self) -> smallvec::SmallVec<[u32; 16]> {
-                smallvec::smallvec![$(self.$argument),+]
+            fn arguments(&self) -> impl Iterator<Item = u32> {
+                [$(self.$argument),+].into_iter()$($(.chain(self.$shared.words()))+)?
             }
 
             fn variant(&self) -> Option<$crate::shader::Variant> {
@@ -52,12 +61,31 @@ macro_rules! call {
     };
 }
 
-pub(crate) use call;
+/// Declares a struct of arguments that several kernels share. Its words have the names and the order that they have in
+/// the WGSL struct of the same name.
+macro_rules! shared_arguments {
+    ($visibility:vis struct $name:ident { $($argument:ident),+ }) => {
+        #[derive(Clone, Copy)]
+        $visibility struct $name {
+            $($argument: u32,)+
+        }
+
+        impl $name {
+            pub const NAMES: &[&str] = &[$(stringify!($argument)),+];
+
+            pub fn words(self) -> [u32; Self::NAMES.len()] {
+                [$(self.$argument),+]
+            }
+        }
+    };
+}
+
+pub(crate) use {call, shared_arguments};
 
 /// The grids of the indirect dispatches that share out a line of workgroups.
 pub(crate) struct Grids {
-    /// `u32` `[dispatches, 3]`, for a kernel to fill with `(count, 1, 1)`: how many of each one's first workgroups
-    /// start.
+    /// The grids, as `u32` `[dispatches, 3]`. A kernel fills each with `(count, 1, 1)`, so that the first `count`
+    /// workgroups of that dispatch start.
     pub counts: View,
     /// The workgroups of each dispatch but the last.
     pub share: u32,
@@ -70,8 +98,8 @@ impl Launcher {
         self.dispatch(call, space, Traversal::Flat, (threads, threads * work_each), None)
     }
 
-    /// Runs this many workgroups, in as many dispatches as that takes. `call` is given the range of each one's. Its
-    /// grid may have a few more, which a kernel must skip unless it can do their work twice.
+    /// Runs this many workgroups, in as many dispatches as that takes. `call` is given the range of each dispatch's
+    /// workgroups. The dispatch's grid may have a few more, which a kernel must skip unless it can do their work twice.
     pub fn groups<C: Call>(
         &mut self,
         call: impl Fn(Range<u32>) -> C,
@@ -88,14 +116,15 @@ impl Launcher {
         (threads / u64::from(WORKGROUP_SIZE)).clamp(1, u32::MAX.into()) as u32
     }
 
-    /// For up to this many workgroups, with unknown contents.
+    /// Allocates the grids for up to this many workgroups, with unknown contents.
     pub fn allocate_grids(&self, groups: u32, work_each: u64) -> Result<Grids> {
         let share = self.most_groups(work_each).min(self.per_axis());
         let counts = self.allocate_with(&[groups.div_ceil(share) as usize, 3], DType::U32, Runtime::allocate_grids)?;
         Ok(Grids { counts, share, work_each })
     }
 
-    /// As [`groups`](Self::groups), but only the workgroups that an earlier kernel has asked for start.
+    /// Runs workgroups as [`groups`](Self::groups) does, but only the workgroups that an earlier kernel has asked for
+    /// start.
     pub fn indirect_groups<C: Call>(
         &mut self,
         call: impl Fn(Range<u32>) -> C,
@@ -138,7 +167,12 @@ impl Launcher {
             .collect();
         let stored = bound().filter(|(_, declared)| declared.value.is_some()).map(|(view, _)| view.dtype()).collect();
         let key = KernelKey::Routine(Routine { script: C::SCRIPT, stored, variant: call.variant() });
-        let params = Params { arguments: &call.arguments(), groups, space, page_bytes };
+        let mut arguments = SmallVec::<[u32; 32]>::new();
+        for (word, &offset) in call.arguments().zip(&signature.argument_offsets) {
+            arguments.resize(offset, 0);
+            arguments.push(word);
+        }
+        let params = Params { arguments: &arguments, groups, space, page_bytes };
         self.launch(key, traversal, &Dispatch { params, pages: &pages, grid_offset: grid.map(|(_, at)| at), work })
     }
 }
@@ -152,21 +186,21 @@ fn threads_of(groups: &Range<u32>) -> u64 {
     groups.len() as u64 * u64::from(WORKGROUP_SIZE)
 }
 
-/// A call that differs from its kernel's declaration would compute nonsense in silence.
+/// Refuses a call that differs from its kernel's declaration, as it would compute nonsense in silence.
 fn check<C: Call>(call: &C, space: &Space, signature: &Signature) -> Result<(), String> {
     let bindings = || signature.bindings.iter().map(|declared| &declared.name);
     if !bindings().eq(C::BINDINGS) {
         return Err(format!("it binds {:?}, but was called with {:?}", bindings().collect::<Vec<_>>(), C::BINDINGS));
     }
-    if signature.arguments != C::ARGUMENTS {
-        return Err(format!("it takes {:?}, but was called with {:?}", signature.arguments, C::ARGUMENTS));
+    if !signature.arguments.iter().eq(C::ARGUMENTS.iter().copied().flatten()) {
+        return Err(format!("it takes {:?}, but was called with {:?}", signature.arguments, C::ARGUMENTS.concat()));
     }
     if signature.operands != space.operands.len() {
         return Err(format!("it has {} operands, but was called with {}", signature.operands, space.operands.len()));
     }
-    let settled = call.variant().map(Variant::open_type);
-    if signature.open_type != settled {
-        return Err(format!("it leaves {:?} open, but was called with a variant for {settled:?}", signature.open_type));
+    let chosen = call.variant().map(Variant::open_type);
+    if signature.open_type != chosen {
+        return Err(format!("it leaves {:?} open, but was called with a variant for {chosen:?}", signature.open_type));
     }
     for (place, (view, declared)) in call.views().into_iter().zip(&signature.bindings).enumerate() {
         if place >= signature.operands && !(view.is_whole_storage() && view.lies_in_one_page()) {

@@ -1,4 +1,4 @@
-//! The pages that an indexed axis reaches, each with the indices that may lead into it.
+//! The pages that an indexed axis touches, each with the indices that may lead into it.
 
 use std::ops::Range;
 
@@ -9,8 +9,9 @@ pub(crate) struct Window {
     pub indices: Range<u64>,
 }
 
-/// At index 0 a source reaches the elements in `span`, and each further index moves that by `stride`. Gives a window
-/// for each page that any of the `length` indices reaches, lowest page first. All count elements.
+/// Gives a window for each page that any of the `length` indices touches, lowest page first. At index 0 a source
+/// touches the elements in `span`, and each further index moves that span by `stride`. The span, the stride and the
+/// page's length count elements.
 pub(crate) fn windows(span: Range<i64>, length: u64, stride: i64, page_length: u64) -> impl Iterator<Item = Window> {
     // This works through the axis in the direction in which it rises.
     let (last, step, page_length) = (length as i64 - 1, stride.saturating_abs(), page_length as i64);
@@ -38,18 +39,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_page_that_is_reached_has_just_the_indices_that_reach_it() {
+    fn each_page_that_is_touched_has_just_the_indices_that_touch_it() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
             let (start, length, stride) = (random.i64(600..640), random.u64(1..12), random.i64(-50..=50));
             let span = start..start + random.i64(1..=16);
             let window = |page_start: i64| {
-                let reaches = |&index: &u64| {
+                let touches = |&index: &u64| {
                     let shift = index as i64 * stride;
                     span.start + shift < page_start + 16 && page_start < span.end + shift
                 };
-                let mut reaching = (0..length).filter(reaches);
-                Some(Window { page_start, indices: reaching.clone().next()?..reaching.next_back()? + 1 })
+                let mut touching = (0..length).filter(touches);
+                Some(Window { page_start, indices: touching.clone().next()?..touching.next_back()? + 1 })
             };
             let want: Vec<_> = (0..1300).step_by(16).filter_map(window).collect();
             assert_eq!(windows(span.clone(), length, stride, 16).collect::<Vec<_>>(), want, "{span:?} by {stride}");

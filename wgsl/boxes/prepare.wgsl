@@ -7,7 +7,7 @@ const OPERANDS = 2u;
 
 struct Arguments {
     count: u32,
-    // From one number of a box to the next.
+    // The stride from one number of a box to the next.
     given_stride: u32,
 }
 
@@ -19,6 +19,6 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if index < params.args.count {
         let at = locate(index, 0u, 0u);
         let box = given_box(at.x);
-        prepared[at.y] = Prepared(box_reach(box, 0u), box);
+        prepared[at.y] = Prepared(box_bounds(box, 0u), box);
     }
 }

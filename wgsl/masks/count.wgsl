@@ -3,10 +3,10 @@
 //
 // Each set has one more mask, which is full and has no memory. So the last row and column count the masks' own areas.
 
-// As `pack` writes them.
+// The two sets of masks, as `pack` writes them.
 @group(0) @binding(1) var<storage, read> first: array<PackedGroup>;
 @group(0) @binding(2) var<storage, read> second: array<PackedGroup>;
-// [images, rows + 1, columns + 1]
+// The counts have the shape [images, rows + 1, columns + 1].
 @group(0) @binding(3) var<storage, read_write> counts: array<atomic<u32>>;
 
 const OPERANDS = 0u;
@@ -32,7 +32,9 @@ fn shared_pixels(a: vec4u, b: vec4u) -> u32 {
 }
 
 fn shared_with_four(a: vec4u, four: array<vec4u, 4>) -> vec4u {
-    return vec4u(shared_pixels(a, four[0]), shared_pixels(a, four[1]), shared_pixels(a, four[2]), shared_pixels(a, four[3]));
+    return vec4u(
+        shared_pixels(a, four[0]), shared_pixels(a, four[1]), shared_pixels(a, four[2]), shared_pixels(a, four[3]),
+    );
 }
 
 fn add_count(image: u32, row: u32, column: u32, count: u32) {

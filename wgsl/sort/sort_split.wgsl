@@ -1,21 +1,15 @@
-// For both ends of each tile that `sort_merge` will make, how many of the entries before it are the first list's. The
-// search waits for one load after another, which a kernel of its own does for all tiles at once.
+// Finds, for both ends of each tile that `sort_merge` will make, how many of the entries before that end are the first
+// list's. The search waits for one load after another, so it has a kernel of its own, which searches for all tiles at
+// once.
 
 @group(0) @binding(1) var<storage, read> lists: array<Entry>;
 @group(0) @binding(2) var<storage, read_write> splits: array<u32>;
 
 const OPERANDS = 0u;
 
-// As for `sort_merge`.
 struct Arguments {
     first_workgroup: u32,
-    tiles: u32,
-    tiles_in_row: u32,
-    tiles_in_pair: u32,
-    width: u32,
-    row_length: u32,
-    merged_width: u32,
-    merged_row_length: u32,
+    @align(16) sizes: MergeSizes,
 }
 
 fn is_too_low(pair: ListPair, before: u32, guess: u32) -> bool {
@@ -25,12 +19,12 @@ fn is_too_low(pair: ListPair, before: u32, guess: u32) -> bool {
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let number = params.args.first_workgroup * WORKGROUP_SIZE + thread_number(group, thread);
-    if number / 2u >= params.args.tiles {
+    if number / 2u >= params.args.sizes.tiles {
         return;
     }
     let pair = pair_of(number / 2u);
     let before = select(pair.begin, pair.end, number % 2u == 1u);
-    // The search of `merge_cells`, but with three guesses a round, whose loads overlap.
+    // This is the search of `merge_cells`, but with three guesses in each iteration, whose loads overlap.
     var low = max(before, pair.lengths.y) - pair.lengths.y;
     var high = min(before, pair.lengths.x);
     while low < high {

@@ -3,7 +3,7 @@
 use super::{Nms, check_boxes, check_real};
 use crate::api::launcher::launcher_for;
 use crate::api::{Expr, Tensor};
-use crate::kernels::boxes::nms::{self, Results, Shapes};
+use crate::kernels::boxes::nms::{self, Results, Shapes, Sizes};
 use crate::launch::Mode;
 #[cfg(doc)]
 use crate::types::ErrorKind;
@@ -19,10 +19,10 @@ pub struct Detections {
     /// The indices of the kept boxes, as `i64` `[..., K]`, padded with -1. [`Tensor::take_along_axis`] gives its fill
     /// value for the padding.
     pub indices: Tensor,
-    /// Their [labels](Nms::labels), or else their classes, as `i64` `[..., K]`, padded with -1. Without labels, they
-    /// are 0 for scores that have no axis of classes.
+    /// The kept boxes' [labels](Nms::labels), or else their classes, as `i64` `[..., K]`, padded with -1. Without
+    /// labels, they are 0 for scores that have no axis of classes.
     pub classes: Tensor,
-    /// Their scores, as `f32` `[..., K]`, padded with 0.
+    /// The kept boxes' scores, as `f32` `[..., K]`, padded with 0.
     pub scores: Tensor,
     /// How many boxes each image kept, as `i64` `[...]`.
     pub counts: Tensor,
@@ -100,7 +100,7 @@ pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detec
 /// ```
 ///
 /// # Errors
-/// Those that [`nms_batch`] gives for the scores and the options, except that the threshold may be above 1; and:
+/// The errors that [`nms_batch`] gives for the scores and the options, except that the threshold may be above 1; and:
 ///
 /// - [`ErrorKind::Shape`] if `overlaps` is not `[..., N, N]`.
 /// - [`ErrorKind::DType`] if it is complex.
@@ -109,16 +109,14 @@ pub fn nms_from_overlaps(overlaps: &Tensor, scores: &Tensor, options: &Nms) -> R
     let op = "nms_from_overlaps";
     let mut launcher = launcher_for(op, options.views([overlaps, scores]), Mode::RUN)?;
     let rules = options.rules(op, Comparison::any_in(Precision::F32))?;
-    let count = match *overlaps.shape() {
-        [.., rows, columns] if rows == columns => rows,
-        _ => return Err(Error::shape(op, overlaps.shape(), "overlaps as [..., N, N]")),
-    };
+    if !matches!(*overlaps.shape(), [.., rows, columns] if rows == columns) {
+        return Err(Error::shape(op, overlaps.shape(), "overlaps as [..., N, N]"));
+    }
     check_real(op, overlaps)?;
-    launcher.check_limit("rows of overlaps", count, launcher.page_bytes().isqrt())?;
-    // So that no work is queued for a call that is refused.
-    let mut images = options.images(op, Shapes::Clashes(overlaps.0.clone()), scores)?;
-    nms::check_limits(&launcher, &images, &rules)?;
-    // In `f64`, so that the threshold is not rounded.
-    images.shapes = Shapes::Clashes(overlaps.cast(DType::F64).gt(rules.threshold).eval()?.0);
-    Detections::new(nms::suppress(&mut launcher, &images, &rules)?, options)
+    let mut images = options.images(op, Shapes::Matrix(overlaps.0.clone()), scores)?;
+    // The limits are checked before the comparison, so that no work is queued for a call that is refused.
+    let sizes = Sizes::new(&launcher, &images, &rules)?;
+    // The comparison is in `f64`, so that the threshold is not rounded.
+    images.shapes = Shapes::Matrix(overlaps.cast(DType::F64).gt(rules.threshold).eval()?.0);
+    Detections::new(nms::suppress_sized(&mut launcher, &images, &rules, sizes)?, options)
 }

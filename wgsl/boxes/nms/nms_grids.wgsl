@@ -1,5 +1,5 @@
-// Finds how many workgroups each dispatch of a sweep must start, so that the rounds in which nothing new survives cost
-// almost nothing. A workgroup takes a dispatch, and a thread looks at some of its tiles.
+// Finds how many workgroups each dispatch of `nms_suppress` must start, so that the rounds in which nothing new
+// survives cost almost nothing. A workgroup takes a dispatch, and a thread looks at some of its tiles.
 
 @group(0) @binding(1) var<storage, read> candidates: array<Candidate>;
 @group(0) @binding(2) var<storage, read> progress: array<Progress>;
@@ -11,16 +11,10 @@ const OPERANDS = 0u;
 struct Arguments {
     first_workgroup: u32,
     end_workgroup: u32,
-    // The sweep's workgroups: in all, and in each dispatch.
-    swept: u32,
+    // The workgroups of `nms_suppress`: in all, and in each dispatch.
+    pass_workgroups: u32,
     share: u32,
-    // As for `nms_sweep`.
-    images: u32,
-    room: u32,
-    settled: u32,
-    groups: u32,
-    most_kept: u32,
-    is_grouped: u32,
+    @align(16) round: NmsRound,
 }
 
 var<workgroup> needed: atomic<u32>;
@@ -37,8 +31,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     workgroupBarrier();
     let first = dispatch * args.share;
-    for (var own = thread; own < min(args.share, args.swept - first); own += WORKGROUP_SIZE) {
-        if group_to_sweep(swept_tile(first + own)) != NOTHING {
+    for (var own = thread; own < min(args.share, args.pass_workgroups - first); own += WORKGROUP_SIZE) {
+        if suppressing_group(tile_to_suppress(first + own)) != NOTHING {
             atomicMax(&needed, own + 1u);
         }
     }

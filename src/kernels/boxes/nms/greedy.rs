@@ -1,7 +1,7 @@
-//! The greedy choice among ranked candidates: it groups and loads them, and [`super::rounds`] settles them.
-//! `wgsl/boxes/nms/rivals.wgsl` says what a group is.
+//! The greedy choice among ranked candidates: this module groups and loads them, and [`super::rounds`] decides which
+//! survive. `wgsl/boxes/nms/suppressors.wgsl` says what a group is.
 
-use super::lists::{ImageLists, NARROW};
+use super::lists::{ImageLists, NARROW, NmsRanking, NmsTiles};
 use super::{Images, Rules, Sizes, unused};
 use crate::kernels::boxes::PREPARE_WORK;
 use crate::launch::{Launcher, View, call};
@@ -9,24 +9,25 @@ use crate::shader::{Record, SortEntry};
 use crate::types::tuning::{FEW_KEPT, WORKGROUP_SIZE as TILE};
 use crate::types::{Comparison, DType, Result};
 
-/// Loading a label and storing it.
+/// The work of loading a label and storing it.
 const LABEL_WORK: u64 = 512;
-/// With multi-label, a class has at most one candidate for each box. If all together can have so many times more, groups
-/// spare more rounds than they cost.
+/// With multi-label, a class has at most one candidate for each box. If all classes together can have this many times
+/// more, groups save more rounds than they cost.
 const GROUPED_FROM_CLASSES: u32 = 8;
 
 call! {
     struct NmsLabel {
         bindings: labels, ranked, labelled, survivors;
-        arguments: first_workgroup, end_workgroup, tiles, room, ranked_words, classes, label_stride, by_class;
+        arguments: label_stride, by_class;
+        shared: tiles: NmsTiles, ranking: NmsRanking;
     }
 }
 
 call! {
     struct NmsGather {
         bindings: given, ranked, labelled, candidates;
-        arguments: first_workgroup, end_workgroup, tiles, room, ranked_words, classes, box_stride, given_stride,
-            by_class, is_listed, is_grouped;
+        arguments: box_stride, given_stride, by_class, is_listed, is_grouped;
+        shared: tiles: NmsTiles, ranking: NmsRanking;
         variant: comparison: Comparison;
     }
 }
@@ -40,11 +41,11 @@ pub(super) struct Greedy<'a> {
     pub by_class: bool,
     /// Whether the candidates are sorted by label.
     pub is_grouped: bool,
-    /// In each image.
+    /// The tiles of candidates in each image.
     pub tiles: u32,
 }
 
-/// In the order of their ranks.
+/// Lists each image's survivors, in the order of their ranks.
 pub(super) fn survivors(
     launcher: &mut Launcher,
     images: &Images,
@@ -55,7 +56,7 @@ pub(super) fn survivors(
     let has_labels = images.labels.is_some();
     let by_class = !has_labels && !rules.class_agnostic && sizes.classes > 1;
     // One group can stop as soon as the result is full, and needs no further sorts. But it has only one workgroup, in
-    // which each candidate passes by every survivor.
+    // which each candidate is tested against every survivor.
     let repays_groups = sizes.candidates > FEW_KEPT
         && (sizes.kept > FEW_KEPT || sizes.candidates / sizes.boxes >= GROUPED_FROM_CLASSES);
     let is_grouped = (has_labels || by_class) && repays_groups && sizes.kept > 0;
@@ -64,7 +65,7 @@ pub(super) fn survivors(
     let survivors = ImageLists::allocate(launcher, ranked.images, ranked.room, NARROW)?;
     let labelled = (has_labels || is_grouped).then(|| greedy.labels(launcher, &survivors)).transpose()?;
     let candidates = greedy.gather(launcher, labelled)?;
-    greedy.settle(launcher, &candidates, &survivors)?;
+    greedy.decide(launcher, &candidates, &survivors)?;
     drop(candidates);
     if is_grouped { survivors.sorted(launcher, sizes.kept) } else { Ok(survivors) }
 }
@@ -74,40 +75,32 @@ impl Greedy<'_> {
         let &Self { images, ranked, tiles, .. } = self;
         let labels = &images.labels.clone().map_or_else(|| unused(launcher, DType::I64), Ok)?;
         let labelled = ImageLists::allocate(launcher, ranked.images, ranked.room, SortEntry::Wide)?;
-        ranked.each_tile(launcher, &images.space_of(labels), (tiles, LABEL_WORK), |range| NmsLabel {
+        ranked.each_tile(launcher, &images.space_of(labels), (tiles, LABEL_WORK), |tiles| NmsLabel {
             labels,
             ranked: &ranked.records,
             labelled: &labelled.records,
             survivors: &survivors.records,
-            first_workgroup: range.start,
-            end_workgroup: range.end,
             tiles,
-            room: ranked.room,
-            ranked_words: ranked.words(),
-            classes: self.sizes.classes,
+            ranking: ranked.ranking(self.sizes.classes),
             label_stride: images.stride_of(labels, 0),
             by_class: self.by_class.into(),
         })?;
         if self.is_grouped { labelled.sorted(launcher, ranked.room) } else { Ok(labelled) }
     }
 
-    /// An array of the WGSL struct `Candidate`.
+    /// Loads the candidates into an array of the WGSL struct `Candidate`.
     fn gather(&self, launcher: &mut Launcher, labelled: Option<ImageLists>) -> Result<View> {
         let (&Self { images, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
         let given = &images.given(launcher)?;
         let shape = [ranked.images as usize, ranked.room as usize, Record::Candidate.bytes(comparison)?];
         let candidates = launcher.allocate(&shape, DType::U8)?;
-        ranked.each_tile(launcher, &images.space_of(given), (tiles, PREPARE_WORK), |range| NmsGather {
+        ranked.each_tile(launcher, &images.space_of(given), (tiles, PREPARE_WORK), |tiles| NmsGather {
             given,
             ranked: &ranked.records,
             labelled: &labelled.as_ref().unwrap_or(ranked).records,
             candidates: &candidates,
-            first_workgroup: range.start,
-            end_workgroup: range.end,
             tiles,
-            room: ranked.room,
-            ranked_words: ranked.words(),
-            classes: self.sizes.classes,
+            ranking: ranked.ranking(self.sizes.classes),
             box_stride: images.stride_of(given, 0),
             given_stride: images.stride_of(given, 1),
             by_class: self.by_class.into(),

@@ -1,31 +1,31 @@
 //! The padded results.
 
-use super::lists::ImageLists;
+use super::lists::{ImageLists, NmsRanking, NmsTiles};
 use super::{Images, Sizes};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Layout, Result};
 
-/// An index, a class and a score.
+/// The bytes of one place of the results: an index, a class and a score.
 pub(super) const BYTES_PER_PLACE: usize = 20;
 const PLACE_WORK: u64 = 512;
 
 call! {
     struct NmsReport {
         bindings: scores, ranked, survivors, results;
-        arguments: first_workgroup, end_workgroup, tiles, ranked_room, ranked_words, room, classes, box_stride,
-            class_stride, images, width;
+        arguments: room, box_stride, class_stride, images, width;
+        shared: tiles: NmsTiles, ranking: NmsRanking;
     }
 }
 
 pub struct Results {
-    /// `i64` `[..., K]`, padded with -1.
+    /// The indices and the classes of the kept boxes, as `i64` `[..., K]`, padded with -1.
     pub indices: View,
     pub classes: View,
-    /// `f32` `[..., K]`, padded with 0.
+    /// The scores of the kept boxes, as `f32` `[..., K]`, padded with 0.
     pub scores: View,
-    /// `i64` `[...]`
+    /// How many boxes each image kept, as `i64` `[...]`.
     pub counts: View,
 }
 
@@ -52,7 +52,7 @@ impl Results {
         [&self.indices, &self.classes, &self.scores, &self.counts]
     }
 
-    /// Makes these the images of `whole` from number `first` on.
+    /// Copies these results to the images of `whole` from number `first` on.
     pub(super) fn copy_into(&self, launcher: &mut Launcher, whole: &Self, first: usize) -> Result<()> {
         for (part, whole) in self.views().into_iter().zip(whole.views()) {
             let offset = first * (part.len() / self.counts.len());
@@ -62,7 +62,7 @@ impl Results {
     }
 }
 
-/// They share one storage, as a device may have too few bindings for one kernel to write four.
+/// Writes the four results. They share one storage, as a device may have too few bindings for one kernel to write four.
 pub(super) fn results(
     launcher: &mut Launcher,
     given: &Images,
@@ -74,18 +74,14 @@ pub(super) fn results(
     let (images, shape) = (ranked.images as usize, &[batch, &[width as usize]].concat());
     let (places, tiles) = (images * width as usize, (width + 1).div_ceil(WORKGROUP_SIZE));
     let results = &launcher.allocate(&[5 * places + 2 * images], DType::U32)?;
-    ranked.each_tile(launcher, &given.space_of(scores), (tiles, PLACE_WORK), |range| NmsReport {
+    ranked.each_tile(launcher, &given.space_of(scores), (tiles, PLACE_WORK), |tiles| NmsReport {
         scores,
         ranked: &ranked.records,
         survivors: &survivors.records,
         results,
-        first_workgroup: range.start,
-        end_workgroup: range.end,
         tiles,
-        ranked_room: ranked.room,
-        ranked_words: ranked.words(),
+        ranking: ranked.ranking(classes),
         room: survivors.room,
-        classes,
         box_stride: given.stride_of(scores, 0),
         class_stride: given.stride_of(scores, 1),
         images: ranked.images,

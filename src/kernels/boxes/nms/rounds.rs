@@ -1,33 +1,41 @@
 //! The rounds of the greedy choice.
 //!
-//! In each, one workgroup settles a group's next few tiles, and then the whole device drops the later
-//! candidates that the new survivors suppress. If few may be kept, there is no such sweep, and a round is so long that
-//! one is usually enough.
+//! In each round, one workgroup decides a group's next few tiles, and then a suppression pass on the whole device drops
+//! the later candidates that the new survivors suppress. If few may be kept, there is no such pass, and a round is so
+//! long that one is usually enough.
 //!
 //! The rounds are queued for the worst case, in which every candidate survives. So that they cost little otherwise, a
-//! large sweep is an indirect dispatch, which starts no workgroup unless there are new survivors.
+//! large suppression pass is an indirect dispatch, which starts no workgroup unless there are new survivors.
 
 use std::ops::Range;
 
 use super::greedy::Greedy;
-use super::lists::ImageLists;
+use super::lists::{ImageLists, NmsTiles};
 use super::{Shapes, unused};
 use crate::kernels::boxes::pair_work;
-use crate::launch::{Launcher, View, call};
+use crate::launch::{Launcher, View, call, shared_arguments};
 use crate::plan::Space;
 use crate::types::tuning::{FEW_KEPT, GROUPED_ROUND, LONE_ROUND, PAIRS_IN_A_ROUND, WORKGROUP_SIZE as TILE};
 use crate::types::{Comparison, DType, Precision, Result};
 
-/// Looking whether a tile has new survivors to meet.
+/// The work of finding whether a tile has new survivors to be compared with.
 const LOOK_WORK: u64 = 256;
 /// A dispatch takes about as long with one workgroup as with this many, even on a small GPU.
 const FEWEST_WORKGROUPS: u32 = 32;
 
+shared_arguments! {
+    struct NmsRound { images, room, groups, decided, most_kept, is_grouped }
+}
+
+shared_arguments! {
+    struct NmsCriterion { needs_contact, inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride }
+}
+
 call! {
-    struct NmsSettle {
-        bindings: clashes, candidates, survivors, progress;
-        arguments: first_workgroup, end_workgroup, tiles, groups, room, settled, steps, are_swept, most_kept, is_grouped,
-            needs_contact, inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
+    struct NmsDecide {
+        bindings: matrix, candidates, survivors, progress;
+        arguments: steps, has_suppression_pass;
+        shared: tiles: NmsTiles, round: NmsRound, criterion: NmsCriterion;
         variant: comparison: Comparison;
     }
 }
@@ -35,150 +43,134 @@ call! {
 call! {
     struct NmsGrids {
         bindings: candidates, progress, grids;
-        arguments: first_workgroup, end_workgroup, swept, share, images, room, settled, groups, most_kept, is_grouped;
+        arguments: first_workgroup, end_workgroup, pass_workgroups, share;
+        shared: round: NmsRound;
         variant: comparison: Comparison;
     }
 }
 
 call! {
-    struct NmsSweep {
-        bindings: clashes, candidates, survivors, progress;
-        arguments: first_workgroup, end_workgroup, images, room, settled, groups, most_kept, is_grouped, needs_contact,
-            inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride;
+    struct NmsSuppress {
+        bindings: matrix, candidates, survivors, progress;
+        arguments: first_workgroup, end_workgroup;
+        shared: round: NmsRound, criterion: NmsCriterion;
         variant: comparison: Comparison;
     }
 }
 
 struct Rounds {
-    /// The tiles that a group settles in each.
+    /// The tiles that a group decides in each round.
     steps: u32,
-    /// Whether a sweep follows each. If not, a tile meets all the survivors of its group when its turn comes.
-    are_swept: bool,
+    /// Whether a suppression pass follows each round. If not, a tile is compared with all the survivors of its group
+    /// when it is decided.
+    has_suppression_pass: bool,
 }
 
 impl Greedy<'_> {
-    pub fn settle(&self, launcher: &mut Launcher, candidates: &View, survivors: &ImageLists) -> Result<()> {
-        let (&Self { images, rules, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
+    pub fn decide(&self, launcher: &mut Launcher, candidates: &View, survivors: &ImageLists) -> Result<()> {
+        let (&Self { images, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
         // A group's last label must be able to fill the result, after the others have kept up to a tile.
         let (groups, most_kept) = if self.is_grouped { (tiles, self.sizes.kept + TILE) } else { (1, self.sizes.kept) };
         let longest_label = if self.by_class { self.sizes.boxes } else { ranked.room };
         let longest_group = if self.is_grouped { tiles.min(longest_label.div_ceil(TILE) + 1) } else { tiles };
-        let Rounds { steps, are_swept } = self.rounds(launcher, most_kept);
+        let Rounds { steps, has_suppression_pass } = self.rounds(launcher, most_kept);
         let steps = steps.min(longest_group);
-        let rivals = if are_swept { (steps * TILE).min(most_kept + TILE) } else { most_kept + TILE };
-        let tile_work = pair_work(comparison) * u64::from(rivals);
+        let suppressors = if has_suppression_pass { (steps * TILE).min(most_kept + TILE) } else { most_kept + TILE };
+        let tile_work = pair_work(comparison) * u64::from(suppressors);
 
-        let (clashes, from_matrix) = &match &images.shapes {
-            Shapes::Boxes(_) => (unused(launcher, DType::Bool)?, false),
-            Shapes::Clashes(clashes) => (clashes.clone(), true),
-        };
-        let (space, [row_stride, column_stride]) =
-            (&images.space_of(clashes), [0, 1].map(|axis| images.stride_of(clashes, axis)));
-        let inset = rules.inset();
-        let [needs_contact, from_matrix, is_grouped] = [inset.is_some(), *from_matrix, self.is_grouped].map(u32::from);
-        let inset = inset.unwrap_or(0.0).to_bits();
-        let ([threshold_low, threshold_high], room) = (rules.threshold_words(), ranked.room);
+        let matrix =
+            &if let Shapes::Matrix(view) = &images.shapes { view.clone() } else { unused(launcher, DType::Bool)? };
+        let (space, criterion) = (&images.space_of(matrix), self.criterion(matrix));
+        let (room, is_grouped) = (ranked.room, self.is_grouped.into());
         let progress = &launcher.allocate(&[ranked.images as usize, groups as usize, 3], DType::U32)?;
-        let swept_after =
-            |settled: u32| if are_swept && settled < longest_group { (tiles - settled) * ranked.images } else { 0 };
-        let is_indirect = swept_after(steps) >= launcher.indirect_from;
-        let grids = is_indirect.then(|| launcher.allocate_grids(swept_after(steps), tile_work)).transpose()?;
-        for settled in (0..longest_group).step_by(steps as usize) {
-            let swept = if settled > 0 { swept_after(settled) } else { 0 };
-            let sweep = |range: Range<u32>| NmsSweep {
-                clashes,
+        let workgroups_after = |decided: u32| {
+            if has_suppression_pass && decided < longest_group { (tiles - decided) * ranked.images } else { 0 }
+        };
+        let is_indirect = workgroups_after(steps) >= launcher.indirect_from;
+        let grids = is_indirect.then(|| launcher.allocate_grids(workgroups_after(steps), tile_work)).transpose()?;
+        for decided in (0..longest_group).step_by(steps as usize) {
+            let pass_workgroups = if decided > 0 { workgroups_after(decided) } else { 0 };
+            let round = NmsRound { images: ranked.images, room, groups, decided, most_kept, is_grouped };
+            let suppress = |range: Range<u32>| NmsSuppress {
+                matrix,
                 candidates,
                 survivors: &survivors.records,
                 progress,
                 first_workgroup: range.start,
                 end_workgroup: range.end,
-                images: ranked.images,
-                room,
-                settled,
-                groups,
-                most_kept,
-                is_grouped,
-                needs_contact,
-                inset,
-                threshold_low,
-                threshold_high,
-                from_matrix,
-                row_stride,
-                column_stride,
+                round,
+                criterion,
                 comparison,
             };
-            if let Some(grids) = grids.as_ref().filter(|_| swept >= launcher.indirect_from) {
+            if let Some(grids) = grids.as_ref().filter(|_| pass_workgroups >= launcher.indirect_from) {
                 let look = |range: Range<u32>| NmsGrids {
                     candidates,
                     progress,
                     grids: &grids.counts,
                     first_workgroup: range.start,
                     end_workgroup: range.end,
-                    swept,
+                    pass_workgroups,
                     share: grids.share,
-                    images: ranked.images,
-                    room,
-                    settled,
-                    groups,
-                    most_kept,
-                    is_grouped,
+                    round,
                     comparison,
                 };
                 let work = LOOK_WORK * u64::from(grids.share.div_ceil(TILE));
-                launcher.groups(look, &Space::default(), swept.div_ceil(grids.share), work)?;
-                launcher.indirect_groups(sweep, space, swept, grids)?;
+                launcher.groups(look, &Space::default(), pass_workgroups.div_ceil(grids.share), work)?;
+                launcher.indirect_groups(suppress, space, pass_workgroups, grids)?;
             } else {
-                launcher.groups(sweep, space, swept, tile_work)?;
+                launcher.groups(suppress, space, pass_workgroups, tile_work)?;
             }
 
-            let workgroups = (tiles - 1).checked_div(settled).map_or(groups, |unfinished| unfinished.min(groups));
+            let workgroups = (tiles - 1).checked_div(decided).map_or(groups, |unfinished| unfinished.min(groups));
             // Groups share the tiles out among them. Round after round could outlast a watchdog on a few workgroups, so
             // the idle device counts as work too.
-            let idling = if settled == 0 { 1 } else { FEWEST_WORKGROUPS.div_ceil(ranked.images * groups) };
+            let idling = if decided == 0 { 1 } else { FEWEST_WORKGROUPS.div_ceil(ranked.images * groups) };
             let tiles_each = idling * if self.is_grouped { tiles.div_ceil(workgroups) } else { steps };
-            ranked.each_tile(launcher, space, (workgroups, tile_work * u64::from(tiles_each)), |range| NmsSettle {
-                clashes,
+            ranked.each_tile(launcher, space, (workgroups, tile_work * u64::from(tiles_each)), |tiles| NmsDecide {
+                matrix,
                 candidates,
                 survivors: &survivors.records,
                 progress,
-                first_workgroup: range.start,
-                end_workgroup: range.end,
-                tiles: workgroups,
-                groups,
-                room,
-                settled,
                 steps,
-                are_swept: are_swept.into(),
-                most_kept,
-                is_grouped,
-                needs_contact,
-                inset,
-                threshold_low,
-                threshold_high,
-                from_matrix,
-                row_stride,
-                column_stride,
+                has_suppression_pass: has_suppression_pass.into(),
+                tiles,
+                round,
+                criterion,
                 comparison,
             })?;
         }
         Ok(())
     }
 
-    /// A round must be within one workgroup's time and loops even if every pair is close, and none suppresses.
+    fn criterion(&self, matrix: &View) -> NmsCriterion {
+        let (inset, [threshold_low, threshold_high]) = (self.rules.inset(), self.rules.threshold_words());
+        NmsCriterion {
+            needs_contact: inset.is_some().into(),
+            inset: inset.unwrap_or(0.0).to_bits(),
+            threshold_low,
+            threshold_high,
+            from_matrix: matches!(self.images.shapes, Shapes::Matrix(_)).into(),
+            row_stride: self.images.stride_of(matrix, 0),
+            column_stride: self.images.stride_of(matrix, 1),
+        }
+    }
+
+    /// Chooses the length of the rounds. A round must be within one workgroup's time and loops even if every pair is
+    /// close, and none suppresses.
     fn rounds(&self, launcher: &Launcher, most_kept: u32) -> Rounds {
         let comparison = self.rules.comparison;
-        // Upright boxes in `f64` have a loop in each division and each pair of sums. An IoU takes 19 turns, or 28 with
-        // an offset, which is within what `PAIRS_IN_A_ROUND` leaves spare.
-        let turns_for_a_pair = match comparison.precision {
+        // Upright boxes in `f64` have a loop in each division and each pair of sums. An IoU takes 19 iterations, or 28
+        // with an offset, which is within what `PAIRS_IN_A_ROUND` leaves spare.
+        let iterations_per_pair = match comparison.precision {
             Precision::F64 if !comparison.measure.is_a_share() => 80,
             Precision::F64 if !comparison.format.is_rotated() => 26,
             _ => 1,
         };
         let in_time = launcher.dispatch_work / pair_work(comparison) / u64::from(TILE);
-        let pairs = in_time.min((PAIRS_IN_A_ROUND / turns_for_a_pair).into()) as u32;
+        let pairs = in_time.min((PAIRS_IN_A_ROUND / iterations_per_pair).into()) as u32;
         let keeps_few = self.sizes.kept <= FEW_KEPT;
         if keeps_few && !self.is_grouped && pairs >= most_kept + TILE {
-            return Rounds { steps: pairs / (most_kept + TILE), are_swept: false };
+            return Rounds { steps: pairs / (most_kept + TILE), has_suppression_pass: false };
         }
         let pairs_up_to = |steps: u32| (0..steps).map(|step| (step * TILE).min(most_kept) + TILE).sum::<u32>();
         let longest = if keeps_few {
@@ -189,6 +181,6 @@ impl Greedy<'_> {
             LONE_ROUND
         };
         let steps = (1..=longest / TILE).take_while(|&steps| pairs_up_to(steps) <= pairs).last().unwrap_or(1);
-        Rounds { steps, are_swept: true }
+        Rounds { steps, has_suppression_pass: true }
     }
 }

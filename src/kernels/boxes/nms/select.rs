@@ -1,32 +1,32 @@
 //! The one pass over the scores.
 
-use super::lists::ImageLists;
+use super::lists::{ImageLists, NmsTiles};
 use super::{Images, Rules, Sizes, unused};
-use crate::kernels::sort::Keys;
+use crate::kernels::sort::SortKeys;
 use crate::kernels::{elementwise, starts_of_each, words};
 use crate::launch::{Launcher, View, call};
 use crate::shader::SortEntry;
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Kind, Layout, Order, Result, Scalar};
 
-/// Loading one score and comparing it.
+/// The work of loading one score and comparing it.
 const CLASS_WORK: u64 = 64;
 
 call! {
     struct NmsSelect {
         bindings: scores, given, passing, best;
-        arguments: first_workgroup, end_workgroup, tiles, room, boxes, classes, box_stride, class_stride, numbers,
-            given_box_stride, given_stride, spare_bits, infinity, flipped, highest_low, highest_high, least_low, least_high,
-            can_pass, multi_label, wants_best;
+        arguments: room, boxes, classes, box_stride, class_stride, numbers, given_box_stride, given_stride,
+            highest_low, highest_high, least_low, least_high, can_pass, multi_label, wants_best;
+        shared: tiles: NmsTiles, keys: SortKeys;
         variant: entry: SortEntry;
     }
 }
 
-/// For one image, each box's highest score and the first class that has it. They share one storage, as a device may
-/// have no binding to spare.
+/// The highest score of each box of one image, and the first class that has it. The two share one storage, as a device
+/// may have no binding to spare.
 pub struct Best {
     words: View,
-    /// In their own type.
+    /// The scores keep the type that they were given in.
     pub scores: View,
     pub classes: View,
 }
@@ -54,7 +54,7 @@ pub(super) fn passing(
     best: Option<&Best>,
 ) -> Result<ImageLists> {
     let (dtype, scores, given) = (images.scores.dtype(), &images.scores.as_bits(), &images.given(launcher)?);
-    let Keys { entry, spare_bits, infinity, flipped } = Keys::new(dtype, Order::Descending);
+    let (keys, entry) = (SortKeys::new(dtype, Order::Descending), SortEntry::of(dtype));
     let passing = ImageLists::allocate(launcher, images.count() as u32, room, entry)?;
     elementwise::fill(launcher, &passing.lengths()?, 0)?;
 
@@ -62,13 +62,11 @@ pub(super) fn passing(
     let [[least_low, least_high], [highest_low, highest_high]] = [least, highest].map(|end| words(bits_of(end, dtype)));
     let best_words = &best.map_or_else(|| unused(launcher, DType::U32), |best| Ok(best.words.clone()))?;
     let (space, tiles) = (&starts_of_each([scores, given], images.batch()), boxes.div_ceil(WORKGROUP_SIZE));
-    passing.each_tile(launcher, space, (tiles, CLASS_WORK * u64::from(classes)), |range| NmsSelect {
+    passing.each_tile(launcher, space, (tiles, CLASS_WORK * u64::from(classes)), |tiles| NmsSelect {
         scores,
         given,
         passing: &passing.records,
         best: best_words,
-        first_workgroup: range.start,
-        end_workgroup: range.end,
         tiles,
         room,
         boxes,
@@ -78,9 +76,7 @@ pub(super) fn passing(
         numbers: given.shape().last().map_or(0, |&numbers| numbers as u32),
         given_box_stride: images.stride_of(given, 0),
         given_stride: images.stride_of(given, 1),
-        spare_bits,
-        infinity,
-        flipped,
+        keys,
         highest_low,
         highest_high,
         least_low,
@@ -106,8 +102,9 @@ fn passing_range(rules: &Rules, dtype: DType) -> Result<(i128, i128)> {
     Ok((least.max(lowest).max(above.map_or(lowest, |above| above.saturating_add(1))), highest))
 }
 
-/// A bound's place among the numbers of a type, which have consecutive ones. It is rounded to a float type as an
-/// operand of a comparison is. For integers it is made `whole` on the side that changes no comparison.
+/// A bound's ordinal: its place among the numbers of a type, where neighbouring numbers have consecutive places. The
+/// bound is rounded to a float type as an operand of a comparison is. For integers it is made `whole` on the side that
+/// changes no comparison.
 fn ordinal(bound: f64, dtype: DType, whole: fn(f64) -> f64) -> Result<i128> {
     if dtype.kind() != Kind::Float {
         return Ok(whole(bound) as i128);
@@ -116,7 +113,7 @@ fn ordinal(bound: f64, dtype: DType, whole: fn(f64) -> f64) -> Result<i128> {
     Ok(if bound < 0.0 { -size } else { size })
 }
 
-/// Of the number that has this ordinal.
+/// The bits of the number that has this ordinal.
 fn bits_of(ordinal: i128, dtype: DType) -> u64 {
     let is_negative_float = dtype.kind() == Kind::Float && ordinal < 0;
     if is_negative_float { ordinal.unsigned_abs() as u64 | 1 << (8 * dtype.size() - 1) } else { ordinal as u64 }
