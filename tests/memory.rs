@@ -8,8 +8,8 @@ use stridewise::{DType, Gpu};
 const MIB: u64 = 1 << 20;
 
 fn alone() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Resident and virtual.
@@ -32,7 +32,7 @@ fn assert_flat(rounds: u32, slack: u64, mut round: impl FnMut()) {
 
 #[test]
 fn a_million_operations_with_no_read_back() {
-    let (_turn, gpu) = (alone(), Gpu::new().unwrap());
+    let (_alone, gpu) = (alone(), Gpu::new().unwrap());
     let mut x = gpu.zeros([4], DType::I32).unwrap();
     assert_flat(1_000_000, 32 * MIB, || x = (&x + 1).eval().unwrap());
     assert_eq!((x.to_vec::<i32>().unwrap(), gpu.counters().buffers_created), (vec![1_000_000; 4], 2));
@@ -40,7 +40,7 @@ fn a_million_operations_with_no_read_back() {
 
 #[test]
 fn ten_thousand_operations_with_changing_shapes() {
-    let (_turn, gpu) = (alone(), Gpu::builder().pool_capacity(8 * MIB).build().unwrap());
+    let (_alone, gpu) = (alone(), Gpu::builder().pool_capacity(8 * MIB).build().unwrap());
     let (host, mut random) = (vec![1u32; 1 << 17], fastrand::Rng::with_seed(1));
     assert_flat(10_000, 64 * MIB, || {
         let shape = [random.usize(1..256), random.usize(1..512)];
@@ -55,7 +55,7 @@ fn ten_thousand_operations_with_changing_shapes() {
 #[test]
 fn a_producer_that_outruns_the_device_is_slowed() {
     // With no pool, every result that waits in the queue holds a buffer of its own.
-    let (_turn, gpu) = (alone(), Gpu::builder().pool_capacity(0).build().unwrap());
+    let (_alone, gpu) = (alone(), Gpu::builder().pool_capacity(0).build().unwrap());
     let x = gpu.full([1 << 20], 1.5f32).unwrap();
     assert_flat(600, 400 * MIB, || drop((&x + 1).eval().unwrap()));
     gpu.synchronize().unwrap();
@@ -63,7 +63,7 @@ fn a_producer_that_outruns_the_device_is_slowed() {
 
 #[test]
 fn results_too_large_for_the_pool_do_not_pile_up_past_the_budget() {
-    let (_turn, gpu) = (alone(), Gpu::builder().memory_budget(256 * MIB).build().unwrap());
+    let (_alone, gpu) = (alone(), Gpu::builder().memory_budget(256 * MIB).build().unwrap());
     let x = gpu.full([20 << 20], 1.5f32).unwrap();
     gpu.synchronize().unwrap();
     assert_flat(30, 256 * MIB, || drop((&x + 1).eval().unwrap()));
@@ -72,7 +72,7 @@ fn results_too_large_for_the_pool_do_not_pile_up_past_the_budget() {
 
 #[test]
 fn staging_memory_stays_in_proportion_to_the_budget() {
-    let (_turn, gpu) = (alone(), Gpu::builder().memory_budget(8 * MIB).build().unwrap());
+    let (_alone, gpu) = (alone(), Gpu::builder().memory_budget(8 * MIB).build().unwrap());
     for len in [1 << 12, 1 << 20, 6 << 20] {
         let (x, mut host) = (gpu.full([len], 0u8).unwrap(), vec![1u8; len]);
         x.copy_to_slice(&mut host).unwrap();
@@ -89,7 +89,7 @@ fn staging_memory_stays_in_proportion_to_the_budget() {
 
 #[test]
 fn so_does_that_of_many_pending_reads() {
-    let (_turn, gpu) = (alone(), Gpu::builder().memory_budget(8 * MIB).build().unwrap());
+    let (_alone, gpu) = (alone(), Gpu::builder().memory_budget(8 * MIB).build().unwrap());
     let x = gpu.full([1 << 20], 1u8).unwrap();
     for view in [x.clone(), x.flip(0).unwrap()] {
         let mut hosts = vec![vec![2u8; 1 << 20]; 200];
@@ -107,7 +107,7 @@ fn so_does_that_of_many_pending_reads() {
 /// It takes 4 GiB, and a virtual Mac has no room for another test beside that.
 #[test]
 fn one_axis_longer_than_2_to_the_32() {
-    let (_turn, gpu) = (alone(), Gpu::builder().pool_capacity(0).memory_budget(4608 * MIB).build().unwrap());
+    let (_alone, gpu) = (alone(), Gpu::builder().pool_capacity(0).memory_budget(4608 * MIB).build().unwrap());
     let long = gpu.full([(1 << 32) + 9], 5u8).unwrap();
     let seam = long.slice(0, (1 << 32) - 3..(1 << 32) + 3).unwrap();
     seam.write(&[1u8, 2, 3, 4, 5, 6]).unwrap();
@@ -126,7 +126,7 @@ fn one_axis_longer_than_2_to_the_32() {
 #[cfg(target_os = "linux")]
 #[test]
 fn out_of_memory_trims_the_pool_first_and_then_is_an_error() {
-    let (_turn, is_software) = (alone(), Gpu::new().unwrap().adapter().is_software);
+    let (_alone, is_software) = (alone(), Gpu::new().unwrap().adapter().is_software);
     let builder = Gpu::builder().pool_capacity(u64::MAX);
     let gpu = if is_software { builder.memory_budget(u64::MAX) } else { builder }.build().unwrap();
     let block = |mebibytes: usize| gpu.full([mebibytes << 17], 7u64);

@@ -7,13 +7,13 @@ use smallvec::SmallVec;
 use super::{Launcher, View};
 use crate::plan::{Grid, Space, Tiling, Traversal};
 use crate::runtime::{Dispatch, Page, Runtime};
-use crate::shader::{KernelKey, Params, Routine, Script, Signature, Variant};
+use crate::shader::{HandWritten, KernelKey, KernelSource, Params, Signature, Variant};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Result};
 
 /// The bindings and arguments for one dispatch of a hand-written kernel. [`call!`] declares these.
 pub(crate) trait Call {
-    const SCRIPT: Script;
+    const SOURCE: KernelSource;
     const BINDINGS: &[&str];
     /// The names of the kernel's own arguments, and then those of each struct that it shares.
     const ARGUMENTS: &[&[&str]];
@@ -27,21 +27,21 @@ pub(crate) trait Call {
 /// argument, each [`shared_arguments!`] struct, and the value that chooses the kernel's variant, if it has variants.
 /// They have the names and the order that the WGSL has.
 macro_rules! call {
-    (struct $script:ident {
+    (struct $source:ident {
         bindings: $($binding:ident),+;
         arguments: $($argument:ident),+;
         $(shared: $($shared:ident: $shared_type:ty),+;)?
         $(variant: $variant:ident: $kind:ty;)?
     }) => {
-        struct $script<'a> {
+        struct $source<'a> {
             $($binding: &'a $crate::launch::View,)+
             $($argument: u32,)+
             $($($shared: $shared_type,)+)?
             $($variant: $kind,)?
         }
 
-        impl $crate::launch::Call for $script<'_> {
-            const SCRIPT: $crate::shader::Script = $crate::shader::Script::$script;
+        impl $crate::launch::Call for $source<'_> {
+            const SOURCE: $crate::shader::KernelSource = $crate::shader::KernelSource::$source;
             const BINDINGS: &'static [&'static str] = &[$(stringify!($binding)),+];
             const ARGUMENTS: &'static [&'static [&'static str]] =
                 &[&[$(stringify!($argument)),+] $($(, <$shared_type>::NAMES)+)?];
@@ -151,8 +151,8 @@ impl Launcher {
         (threads, work): (u64, u64),
         grid: Option<(&View, u64)>,
     ) -> Result<()> {
-        let (signature, views, page_bytes) = (C::SCRIPT.signature()?, call.views(), self.page_bytes());
-        check(call, space, signature).map_err(|detail| C::SCRIPT.fault(detail))?;
+        let (signature, views, page_bytes) = (C::SOURCE.signature()?, call.views(), self.page_bytes());
+        check(call, space, signature).map_err(|detail| C::SOURCE.fault(detail))?;
         let groups = Grid::line(threads.div_ceil(WORKGROUP_SIZE.into()), self.per_axis())
             .ok_or_else(|| self.too_many_threads(threads))?;
 
@@ -166,7 +166,7 @@ impl Launcher {
             .chain(grid.map(|(counts, _)| Page { storage: counts.storage(), index: 0, is_written: false }))
             .collect();
         let stored = bound().filter(|(_, declared)| declared.value.is_some()).map(|(view, _)| view.dtype()).collect();
-        let key = KernelKey::Routine(Routine { script: C::SCRIPT, stored, variant: call.variant() });
+        let key = KernelKey::HandWritten(HandWritten { source: C::SOURCE, stored, variant: call.variant() });
         let mut arguments = SmallVec::<[u32; 32]>::new();
         for (word, &offset) in call.arguments().zip(&signature.argument_offsets) {
             arguments.resize(offset, 0);

@@ -12,6 +12,7 @@ macro_rules! emit {
 mod accumulator;
 pub(crate) mod constants;
 mod elementwise;
+mod hand_written;
 mod library;
 mod linker;
 mod memory;
@@ -19,9 +20,8 @@ pub(crate) mod msl;
 mod numbers;
 mod params;
 mod program;
-mod routine;
-mod script;
 mod signature;
+mod source;
 #[cfg(test)]
 mod tests;
 mod variant;
@@ -31,11 +31,11 @@ use smallvec::SmallVec;
 pub(crate) use accumulator::{Accumulator, MOST_TERMS, MOST_THREAD_TERMS};
 pub(crate) use constants::Probe;
 pub(crate) use elementwise::{Elementwise, OutputKind, Reduce};
+pub(crate) use hand_written::HandWritten;
 pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params};
 pub(crate) use program::{Program, Step, Value};
-pub(crate) use routine::Routine;
-pub(crate) use script::Script;
 pub(crate) use signature::{Record, Signature};
+pub(crate) use source::KernelSource;
 pub(crate) use variant::{SortEntry, Variant};
 
 use crate::types::{Error, Result};
@@ -49,7 +49,7 @@ pub(crate) const WORKGROUP_BYTES: u64 = 14 << 10;
 pub(crate) enum KernelKey {
     Elementwise(Elementwise),
     Reduce(Reduce),
-    Routine(Routine),
+    HandWritten(HandWritten),
 }
 
 impl KernelKey {
@@ -58,7 +58,7 @@ impl KernelKey {
         match self {
             Self::Elementwise(kernel) => kernel.label(),
             Self::Reduce(kernel) => kernel.label(),
-            Self::Routine(routine) => routine.label(),
+            Self::HandWritten(kernel) => kernel.label(),
         }
     }
 
@@ -67,7 +67,7 @@ impl KernelKey {
         Ok(match self {
             Self::Elementwise(kernel) => kernel.bindings().iter().map(|binding| binding.is_writable).collect(),
             Self::Reduce(kernel) => kernel.writable_bindings().into(),
-            Self::Routine(routine) => routine.script.signature()?.bindings.iter().map(|it| it.is_written).collect(),
+            Self::HandWritten(kernel) => kernel.source.signature()?.bindings.iter().map(|it| it.is_written).collect(),
         })
     }
 
@@ -76,7 +76,7 @@ impl KernelKey {
         let linked = match self {
             Self::Elementwise(kernel) => kernel.wgsl(),
             Self::Reduce(kernel) => kernel.wgsl(),
-            Self::Routine(routine) => routine.wgsl(routine.script.signature()?),
+            Self::HandWritten(kernel) => kernel.wgsl(kernel.source.signature()?),
         };
         linked.map_err(|detail| Error::Compile { kernel: self.label(), detail })
     }

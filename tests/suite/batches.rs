@@ -139,19 +139,19 @@ fn dispatches_are_few_and_do_not_grow_with_the_batch() {
 /// Mesa ends loops in silence. Here no pair can be ruled out, and the answer depends on the last ones compared.
 #[test]
 fn no_round_is_too_long_when_every_pair_must_be_compared() {
-    // A left edge this small makes a box wild, and within reach of every other.
-    let wild = |row: usize| [1e-30, 2.0 * row as f32, 1.0, 2.0 * row as f32 + 1.0];
+    // A left edge this small takes a box out of the safe range, and its bounds then meet every other's.
+    let slow = |row: usize| [1e-30, 2.0 * row as f32, 1.0, 2.0 * row as f32 + 1.0];
     let falling = |count: usize| vector(&(0..count as i32).map(|index| -index).collect::<Vec<_>>());
-    let twins: Vec<Corners> = (0..9999).map(|index| wild(index.min(298))).chain([wild(299)]).collect();
+    let twins: Vec<Corners> = (0..9999).map(|index| slow(index.min(298))).chain([slow(299)]).collect();
     let kept = boxes::nms_batch(&upload(gpu(), &twins), &falling(10_000), &Nms::new(0.5).max_kept(300));
     assert!(indices(kept).into_iter().eq((0..299).chain([9999])));
 
-    let pairs: Vec<Corners> = (0..2100).map(|index| wild(index - index % 64 / 63)).collect();
+    let pairs: Vec<Corners> = (0..2100).map(|index| slow(index - index % 64 / 63)).collect();
     let one_label = Nms::new(0.5).labels(&gpu().zeros([2100], DType::I64).unwrap());
     let kept = boxes::nms_batch(&upload(gpu(), &pairs), &falling(2100), &one_label);
     assert!(indices(kept).into_iter().eq((0..2100).filter(|index| index % 64 != 63)));
 
-    // In `f64`, a box is within reach of every other if a side is this short.
+    // In `f64`, a box's bounds meet every other's if a side is this short.
     let sliver = |index: i32| [0.0, 0.0, 1e-130, 1000.0 + f64::from(index - index % 64 / 63)];
     let slivers = gpu().tensor((0..1100).map(sliver).collect::<Vec<_>>().as_flattened(), [1100, 4]).unwrap();
     let kept = boxes::nms_batch(&slivers, &falling(1100), &Nms::new(0.9999).overlap(Overlap::iou().offset(1)));
@@ -159,12 +159,12 @@ fn no_round_is_too_long_when_every_pair_must_be_compared() {
 
     // Below a threshold of 0, boxes that are apart could pass it. These are far enough apart not to.
     let far = (upload(gpu(), &pairs[..600]).cast(DType::F64) * 9).eval().unwrap();
-    let dearest = Nms::new(-0.01).overlap(Overlap::ciou().offset(1));
-    let kept = boxes::nms_batch(&far, &falling(600), &dearest);
+    let costliest = Nms::new(-0.01).overlap(Overlap::ciou().offset(1));
+    let kept = boxes::nms_batch(&far, &falling(600), &costliest);
     assert!(indices(kept).into_iter().eq((0..600).filter(|index| index % 64 != 63)));
 }
 
-/// Pairs are ruled out by their reaches, which are drawn in as far as the threshold allows. Boxes of one height that slide
+/// Pairs are ruled out by their bounds, which are shrunk as far as the threshold allows. Boxes of one height that slide
 /// past each other come closest to that bound. Some here are flat, reversed or far off.
 #[test]
 fn ruling_pairs_out_changes_nothing() {

@@ -29,7 +29,7 @@ fn iou_has_the_cpus_bits_at_every_scale() {
     }
 }
 
-/// The two kinds of box have code of their own. A left edge of 1e-30 makes a box wild, and rounds away in every step.
+/// The two paths have code of their own. A left edge of 1e-30 takes the slow one, and rounds away in every step.
 #[test]
 fn tame_and_wild_boxes_give_the_same_bits_in_every_measure() {
     let first = |left: f32| -> Vec<Corners> {
@@ -40,11 +40,11 @@ fn tame_and_wild_boxes_give_the_same_bits_in_every_measure() {
     };
     let second: Vec<_> = cpu_boxes::random(300, 200.0, 0.0, 2).iter().map(|one| one.map(|x| x + 1.0)).collect();
     for (&measure, offset) in Measure::ALL.iter().flat_map(|measure| [(measure, 0), (measure, 1)]) {
-        let [tame, wild] = [0.0, 1e-30].map(|left| {
+        let [fast, slow] = [0.0, 1e-30].map(|left| {
             let (first, second) = (upload(gpu(), &first(left)), upload(gpu(), &second));
             boxes::overlaps(&first, &second, Overlap::new(measure).offset(offset)).unwrap().to_bytes().unwrap()
         });
-        assert!(tame == wild, "{measure} with offset {offset}");
+        assert!(fast == slow, "{measure} with offset {offset}");
     }
 }
 

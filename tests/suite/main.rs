@@ -1,6 +1,5 @@
 //! Tests through the public API. They are one program, so that they link once and share a device and its kernels.
 
-mod ahead;
 #[cfg(feature = "ndarray")]
 mod arrays;
 mod batches;
@@ -20,8 +19,10 @@ mod floats;
 mod formulas;
 mod functions;
 mod fusion;
+mod hoisting;
 mod integers;
 mod interop;
+mod iterations;
 mod layouts;
 mod masks;
 mod operation;
@@ -40,7 +41,6 @@ mod sorting;
 mod splitting;
 mod sums;
 mod take;
-mod turns;
 mod views;
 
 use std::sync::LazyLock;

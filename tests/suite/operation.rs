@@ -9,7 +9,7 @@ use stridewise::{BinaryOp, DType, Expr, Tensor, UnaryOp};
 use crate::vector;
 
 /// The functions that `functions.rs` tests on every float type. Other tests of all operations pass over most of them,
-/// as each costs a dear kernel for each type.
+/// as each costs an expensive kernel for each type.
 pub const FURTHER_FUNCTIONS: [UnaryOp; 20] = {
     use UnaryOp::*;
     [

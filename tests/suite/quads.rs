@@ -16,7 +16,7 @@ const ARITHMETIC: [BinaryOp; 4] = [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, 
 /// The powers of two at which a test in `quads.wgsl` changes its answer, for one operand or for two alike.
 const EDGES: [i32; 16] = [-149, -126, -103, -63, -24, -14, -7, 0, 0, 3, 8, 15, 17, 63, 100, 126];
 
-/// Quads of like size, so that all four lanes often pass a test narrowly or fail it narrowly.
+/// Quads of like size, so that all four elements often pass a test narrowly or fail it narrowly.
 fn operand(random: &mut Rng) -> Vec<f32> {
     let mut quad = || {
         let centre = random.choice(EDGES).unwrap() + random.i32(-2..=2);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::traversals;
 use crate::api::Gpu;
-use crate::shader::{KernelKey, Routine, Script};
+use crate::shader::{HandWritten, KernelKey, KernelSource};
 use crate::types::Limits;
 
 #[test]
@@ -17,7 +17,11 @@ fn it_passes_under_any_limits_within_a_mebibyte() {
 
 #[test]
 fn it_reaches_every_function_that_trusts_the_hardware() {
-    let probe = KernelKey::Routine(Routine { script: Script::TryProbe, stored: Default::default(), variant: None });
+    let probe = KernelKey::HandWritten(HandWritten {
+        source: KernelSource::TryProbe,
+        stored: Default::default(),
+        variant: None,
+    });
     let probe = probe.wgsl().unwrap();
     let functions: Vec<_> =
         include_str!("../../../wgsl/numbers/hardware.wgsl").lines().filter(|line| line.starts_with("fn ")).collect();

@@ -12,7 +12,7 @@ use crate::api::Expr;
 use crate::kernels::fusion::{Node, Term};
 use crate::plan::{Access, Footprint, Grid, Role, Space, Traversal};
 use crate::shader::linker::split;
-use crate::shader::{Elementwise, KernelKey, Program, Routine, Script, SortEntry, Step, Value};
+use crate::shader::{Elementwise, HandWritten, KernelKey, KernelSource, Program, SortEntry, Step, Value};
 use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
 use crate::types::{BinaryOp, BoxFormat, Comparison, DType, Layout, Limits, Measure, Op, Picking, Precision, UnaryOp};
 
@@ -32,7 +32,7 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
         elementwise.extend(every_walk(unroll_budget));
         elementwise.extend(every_lookup(unroll_budget));
     }
-    let routines = Script::ALL.iter().flat_map(|&script| every_variant(script)).map(KernelKey::Routine);
+    let routines = KernelSource::ALL.iter().flat_map(|&source| every_variant(source)).map(KernelKey::HandWritten);
     let mut seen_keys = HashSet::new();
     let keys = elementwise
         .into_iter()
@@ -47,31 +47,31 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
     kernels
 });
 
-/// A script in every variant, and with every type of tensor behind each accessor.
-fn every_variant(script: Script) -> Vec<Routine> {
+/// A source in every variant, and with every type of tensor behind each accessor.
+fn every_variant(source: KernelSource) -> Vec<HandWritten> {
     // The aligned kernel stands in for the pairwise one in `f64`.
     let precisions: &[_] =
-        if script == Script::Pairwise { &[Precision::F32] } else { &[Precision::F32, Precision::F64] };
-    precisions.iter().flat_map(|&precision| variants_in(script, precision)).collect()
+        if source == KernelSource::Pairwise { &[Precision::F32] } else { &[Precision::F32, Precision::F64] };
+    precisions.iter().flat_map(|&precision| variants_in(source, precision)).collect()
 }
 
-fn is_called_with(script: Script, Comparison { measure, format, offset, .. }: Comparison) -> bool {
-    match script {
+fn is_called_with(source: KernelSource, Comparison { measure, format, offset, .. }: Comparison) -> bool {
+    match source {
         _ if format.is_rotated() && (!measure.is_a_share() || offset != 0) => false,
-        Script::Pairwise => !format.is_rotated(),
-        Script::PairwiseSparse => format.is_rotated(),
+        KernelSource::Pairwise => !format.is_rotated(),
+        KernelSource::PairwiseSparse => format.is_rotated(),
         _ => true,
     }
 }
 
-fn variants_in(script: Script, precision: Precision) -> Vec<Routine> {
-    let signature = script.signature().unwrap();
+fn variants_in(source: KernelSource, precision: Precision) -> Vec<HandWritten> {
+    let signature = source.signature().unwrap();
     let typed: Vec<_> =
         signature.bindings.iter().filter_map(|declared| Some((declared.value?, declared.is_written))).collect();
     let comparisons: Vec<_> = (Measure::ALL.iter())
         .flat_map(|&measure| BoxFormat::ALL.iter().map(move |&format| (measure, format)))
         .flat_map(|(measure, format)| [0, 1].map(|offset| Comparison { measure, format, offset, precision }))
-        .filter(|&comparison| is_called_with(script, comparison))
+        .filter(|&comparison| is_called_with(source, comparison))
         .map(|comparison| Some(comparison.into()))
         .collect();
     let variants = match signature.open_type {
@@ -79,14 +79,15 @@ fn variants_in(script: Script, precision: Precision) -> Vec<Routine> {
         Some(_) => vec![Some(SortEntry::Narrow.into()), Some(SortEntry::Wide.into())],
         None => vec![None],
     };
-    let as_written = Routine { script, stored: typed.iter().map(|&(value, _)| value).collect(), variant: variants[0] };
+    let as_written =
+        HandWritten { source, stored: typed.iter().map(|&(value, _)| value).collect(), variant: variants[0] };
     // No complex number is cast to a real type.
     let with_type = |&dtype: &DType| {
         let stored =
             typed.iter().map(|&(value, is_written)| if dtype == DType::C64 && !is_written { value } else { dtype });
-        Routine { stored: stored.collect(), ..as_written.clone() }
+        HandWritten { stored: stored.collect(), ..as_written.clone() }
     };
-    let each_variant = variants.iter().map(|&variant| Routine { variant, ..as_written.clone() });
+    let each_variant = variants.iter().map(|&variant| HandWritten { variant, ..as_written.clone() });
     each_variant.chain(DType::ALL.iter().map(with_type)).collect()
 }
 
@@ -289,7 +290,7 @@ fn texts(folder: &Path) -> Vec<String> {
 fn it_has_every_declaration_of_every_file_word_for_word() {
     let used: HashSet<_> = KERNELS.iter().flat_map(|kernel| split(&kernel.wgsl)).collect();
     let files = texts(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/wgsl")));
-    assert!(files.len() > Script::ALL.len());
+    assert!(files.len() > KernelSource::ALL.len());
     let unused: Vec<_> = files.iter().flat_map(|text| split(text)).filter(|text| !used.contains(text)).collect();
     assert!(unused.is_empty(), "no kernel has:\n{}", unused.concat());
 }

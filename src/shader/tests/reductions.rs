@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::catalogue::{DENSE, ONE_OF_EACH_SIZE, ONE_ROW, Spacing, TRANSPOSED, one_step};
 use super::parse;
 use crate::plan::{Footprint, Role, RowGroups, Space, Terms, ThreadBudget};
-use crate::shader::{Accumulator, KernelKey, OutputKind, Program, Reduce, Routine, Script, SortEntry, Step, Value};
+use crate::shader::{
+    Accumulator, HandWritten, KernelKey, KernelSource, OutputKind, Program, Reduce, SortEntry, Step, Value,
+};
 use crate::types::{BinaryOp, DType, Layout, Op, ReduceOp, Reduction};
 
 const ROWS: [isize; 2] = [1, 0];
@@ -127,8 +129,9 @@ fn partials_and_entries_have_the_sizes_that_the_host_allocates() {
         assert_eq!(declared(key, "Accumulator").1, accumulator.partial_bytes(), "{accumulator:?}");
     }
     for entry in [SortEntry::Narrow, SortEntry::Wide] {
-        let routine = Routine { script: Script::SortMerge, stored: Default::default(), variant: Some(entry.into()) };
-        assert_eq!(declared(KernelKey::Routine(routine), "Entry").1, entry.bytes());
+        let kernel =
+            HandWritten { source: KernelSource::SortMerge, stored: Default::default(), variant: Some(entry.into()) };
+        assert_eq!(declared(KernelKey::HandWritten(kernel), "Entry").1, entry.bytes());
     }
 }
 

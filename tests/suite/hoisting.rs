@@ -1,4 +1,4 @@
-//! A large expression computes its tables and its broadcast parts ahead, and keeps the bits of its steps.
+//! A large expression hoists its lookup tables and its broadcast parts, and keeps the bits of its steps.
 
 use fastrand::Rng;
 use properties::Device;
@@ -10,7 +10,7 @@ use stridewise::{BinaryOp, DType, Expr, Gpu, Limits, Tensor, UnaryOp};
 
 use crate::{gpu, limited};
 
-/// Enough elements for three dear steps to be computed ahead. A quarter of them are too few for anything to be.
+/// Enough elements for three expensive steps to be hoisted. A quarter of them are too few for anything to be.
 const SHAPE: [usize; 2] = [1024, 1280];
 
 /// Any bits at all, so that a 16-bit float has all its NaNs and subnormals.

@@ -5,15 +5,15 @@ use std::sync::OnceLock;
 use super::signature::Signature;
 use crate::types::{Error, Result, named_enum};
 
-macro_rules! scripts {
+macro_rules! kernel_sources {
     ($($variant:ident = $name:literal in $folder:literal,)*) => {
         named_enum! {
             /// A file that defines a kernel. Listing it here is enough for every check of the kernels to find it.
-            pub enum Script: "kernel" { $($variant = $name,)* }
+            pub enum KernelSource: "kernel" { $($variant = $name,)* }
         }
 
-        impl Script {
-            pub(super) fn source(self) -> &'static str {
+        impl KernelSource {
+            pub(super) fn text(self) -> &'static str {
                 match self {
                     $(Self::$variant => include_str!(concat!("../../wgsl/", $folder, $name, ".wgsl")),)*
                 }
@@ -22,7 +22,7 @@ macro_rules! scripts {
     };
 }
 
-scripts! {
+kernel_sources! {
     Take = "take" in "",
     TryProbe = "probe" in "",
     SortBests = "sort_bests" in "sort/",
@@ -48,12 +48,12 @@ scripts! {
     Count = "count" in "masks/",
 }
 
-impl Script {
+impl KernelSource {
     /// What the kernel's file declares. That is read once in a process.
     pub fn signature(self) -> Result<&'static Signature> {
-        const COUNT: usize = Script::ALL.len();
+        const COUNT: usize = KernelSource::ALL.len();
         static SIGNATURES: [OnceLock<Result<Signature, String>>; COUNT] = [const { OnceLock::new() }; COUNT];
-        let signature = SIGNATURES[self as usize].get_or_init(|| Signature::read(self.source()));
+        let signature = SIGNATURES[self as usize].get_or_init(|| Signature::read(self.text()));
         signature.as_ref().map_err(|detail| self.fault(detail.clone()))
     }
 

@@ -6,35 +6,35 @@ use super::library::library;
 use super::linker::Declarations;
 use super::memory::{Binding, Unit};
 use super::numbers::{apply, cast, wgsl_type};
-use super::script::Script;
 use super::signature::{DeclaredBinding, Signature};
+use super::source::KernelSource;
 use super::variant::Variant;
 use crate::types::{Comparison, DType, Precision};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Routine {
-    pub script: Script,
+pub(crate) struct HandWritten {
+    pub source: KernelSource,
     /// The type of the tensor behind each binding that has an accessor.
     pub stored: SmallVec<[DType; 4]>,
     pub variant: Option<Variant>,
 }
 
-impl Routine {
+impl HandWritten {
     fn comparison(&self) -> Option<Comparison> {
         self.variant?.comparison()
     }
 
     pub fn label(&self) -> String {
         let Some(Comparison { measure, format, precision, .. }) = self.comparison() else {
-            return self.script.to_string();
+            return self.source.to_string();
         };
         let rotated = if format.is_rotated() { "rotated " } else { "" };
-        format!("{} ({rotated}{measure}{})", self.script, if precision == Precision::F64 { ", f64" } else { "" })
+        format!("{} ({rotated}{measure}{})", self.source, if precision == Precision::F64 { ", f64" } else { "" })
     }
 
     pub(super) fn wgsl(&self, signature: &Signature) -> Result<String, String> {
-        let variant = self.variant.into_iter().flat_map(|variant| variant.sources(self.script.has_long_loops()));
-        let mut own = Declarations::of([self.script.source()].into_iter().chain(variant))?;
+        let variant = self.variant.into_iter().flat_map(|variant| variant.sources(self.source.has_long_loops()));
+        let mut own = Declarations::of([self.source.text()].into_iter().chain(variant))?;
         let mut generated = String::new();
         let typed = signature
             .bindings

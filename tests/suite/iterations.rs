@@ -1,4 +1,4 @@
-//! In a large tensor a thread does several runs in turn. With few workgroups to an axis, a small tensor is large.
+//! In a large tensor a thread loops over several vectors. With few workgroups to an axis, a small tensor is large.
 
 use fastrand::Rng;
 use properties::Device;
@@ -9,7 +9,7 @@ use proptest::sample::select;
 use stridewise::{DType, Gpu, Limits, Tensor};
 
 const WORKGROUPS: u32 = 16;
-/// Eight runs of sixteen lanes for each thread of one axis.
+/// Eight vectors of sixteen elements for each thread of one axis.
 const ELEMENTS: usize = WORKGROUPS as usize * 256 * 8 * 16;
 
 /// Small whole numbers, so that every type computes with them exactly.
