@@ -8,9 +8,12 @@ Python 3.11 with mpmath==1.4.1, numpy==2.4.6 and wgpu==0.33.0.
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 
 import numpy as np
-from measurements import complex_numbers, double, samples, single
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from numerics.measurements import complex_numbers, double, samples, single
 
 MEASUREMENTS = double.MEASUREMENTS | single.MEASUREMENTS | complex_numbers.MEASUREMENTS
 

@@ -13,8 +13,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from constants import double, single
-from constants.fitting import Constants
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from numerics.constants import double, single
+from numerics.constants.fitting import Constants
 
 SHADERS = Path(__file__).parent.parent / "wgsl"
 

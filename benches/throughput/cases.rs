@@ -7,7 +7,7 @@ use stridewise::{BinaryOp, Expr, Tensor};
 use crate::data::{Operand, Values, stored_as};
 use crate::workloads::Workload;
 
-/// `scripts/peers.py` knows each by the same name.
+/// `benches/pytorch/peers.py` knows each by the same name.
 #[derive(Clone, Copy)]
 pub enum Formula {
     Binary(BinaryOp),

@@ -5,7 +5,7 @@ use stridewise::{DType, Gpu, Result, Tensor, bf16, f16};
 
 const PERIOD: usize = 1_000_003;
 
-/// How an operand's values are distributed. `scripts/peers.py` draws the same.
+/// How an operand's values are distributed. `benches/pytorch/peers.py` draws the same.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Values {

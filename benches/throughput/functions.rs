@@ -1,5 +1,5 @@
 //! The functions of one operand, each alone. A formula has the name of PyTorch's function, or one that
-//! `scripts/workloads.py` defines.
+//! `benches/pytorch/workloads.py` defines.
 
 use std::f64::consts::{PI, SQRT_2};
 

@@ -1,4 +1,4 @@
-//! Reductions and sorts. `scripts/reductions.py` runs each row from its description.
+//! Reductions and sorts. `benches/pytorch/reductions.py` runs each row from its description.
 
 use programs::cli::Result;
 use serde_json::json;
@@ -21,7 +21,7 @@ enum Target {
     None,
 }
 
-/// What is reduced, with its name in `scripts/reductions.py`, as an expression and on the CPU.
+/// What is reduced, with its name in `benches/pytorch/reductions.py`, as an expression and on the CPU.
 #[derive(Clone, Copy)]
 struct Terms(&'static str, fn(&Tensor) -> Expr, fn(f64) -> f64);
 

@@ -48,7 +48,7 @@ pub struct Row {
     pub bare: Option<(f64, f64)>,
     /// The untimed work before it, which the peer does too.
     pub warm_up_ms: u16,
-    /// What `scripts/peers.py` needs to run the same case.
+    /// What `benches/pytorch/peers.py` needs to run the same case.
     pub peer: serde_json::Value,
 }
 

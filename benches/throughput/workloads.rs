@@ -1,4 +1,4 @@
-//! Chains and layouts from real programs. `scripts/workloads.py` has each formula under the same name.
+//! Chains and layouts from real programs. `benches/pytorch/workloads.py` has each formula under the same name.
 
 use stridewise::DType::{self, BF16, Bool, F16, F32, F64, I8, U8};
 use stridewise::{Expr, Tensor};

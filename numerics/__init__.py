@@ -1,0 +1,1 @@
+"""Derives the constants of the functions in wgsl/numbers, and measures their errors."""
