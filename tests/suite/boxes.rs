@@ -31,7 +31,7 @@ fn iou_has_the_cpus_bits_at_every_scale() {
 
 /// The two paths have code of their own. A left edge of 1e-30 takes the slow one, and rounds away in every step.
 #[test]
-fn tame_and_wild_boxes_give_the_same_bits_in_every_measure() {
+fn the_fast_and_slow_paths_give_the_same_bits_in_every_measure() {
     let first = |left: f32| -> Vec<Corners> {
         cpu_boxes::random(200, 200.0, 0.0, 1)
             .iter()

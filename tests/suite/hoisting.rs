@@ -20,7 +20,7 @@ fn noise(gpu: &Gpu, dtype: DType, shape: [usize; 2], random: &mut Rng) -> Tensor
     gpu.tensor_from_bytes(&bytes, shape, dtype).unwrap()
 }
 
-fn dear_steps() -> impl Strategy<Value = [UnaryOp; 3]> {
+fn expensive_steps() -> impl Strategy<Value = [UnaryOp; 3]> {
     use UnaryOp::*;
     proptest::array::uniform(select(&[Exp, Log, Sigmoid, Tanh, Silu, Sqrt][..]))
 }
@@ -50,7 +50,7 @@ fn check_by_quarters<const N: usize>(inputs: [&Tensor; N], formula: impl Fn([&Te
 fn a_table_has_the_bits_of_its_steps() {
     use DType::*;
     let keys = select(&[F16, F16, BF16, BF16, U8, I8, U16, I16, Bool][..]);
-    let cases = (keys, dear_steps(), select(&[U8, F16, BF16, F32, F64][..]), any::<bool>(), data_seed());
+    let cases = (keys, expensive_steps(), select(&[U8, F16, BF16, F32, F64][..]), any::<bool>(), data_seed());
     check_on(Device::unlimited(), 16, cases, |gpu, (key, steps, entry, is_transposed, seed)| {
         let random = &mut Rng::with_seed(seed);
         let transposed = noise(gpu, key, [SHAPE[1], SHAPE[0]], random).transpose(0, 1)?;
@@ -66,7 +66,7 @@ fn a_table_has_the_bits_of_its_steps() {
 #[test]
 fn a_table_may_have_a_row_for_each_channel() {
     let limits = [Limits::webgpu(), Limits::webgpu().with_binding_bytes(1 << 14)];
-    let cases = (2..=4usize, select(&[DType::U8, DType::I8][..]), any::<bool>(), dear_steps(), data_seed());
+    let cases = (2..=4usize, select(&[DType::U8, DType::I8][..]), any::<bool>(), expensive_steps(), data_seed());
     for limits in limits {
         check_on(Device::limited(limits), 6, &cases, |gpu, (channels, key, is_planar, steps, seed)| {
             let random = &mut Rng::with_seed(seed);
@@ -98,7 +98,7 @@ fn a_key_may_be_computed_and_may_serve_twice() {
 #[test]
 fn a_broadcast_part_has_the_bits_of_its_steps() {
     let shapes = select(&[[1, SHAPE[1]], [SHAPE[0], 1], [1, 1]][..]);
-    let cases = (select(&[DType::F32, DType::F16, DType::U8][..]), dear_steps(), shapes, data_seed());
+    let cases = (select(&[DType::F32, DType::F16, DType::U8][..]), expensive_steps(), shapes, data_seed());
     check_on(Device::unlimited(), 8, cases, |gpu, (dtype, steps, shape, seed)| {
         let random = &mut Rng::with_seed(seed);
         let [x, small] = [SHAPE, shape].map(|shape| noise(gpu, dtype, shape, random));

@@ -108,7 +108,7 @@ fn every_input_is_read_first_in_one_kernel_or_several() {
 }
 
 #[test]
-fn neighbours_that_meet_inside_a_run_keep_each_others_elements() {
+fn neighbours_that_meet_inside_a_vector_keep_each_others_elements() {
     for (dtype, start) in [DType::U8, DType::U32].into_iter().flat_map(|dtype| [0, 1].map(|start| (dtype, start))) {
         let rows = gpu().zeros([3000, 192], dtype).unwrap();
         let [left, right] = [start, start + 64].map(|start| rows.slice(1, start..start + 64).unwrap());

@@ -82,7 +82,7 @@ fn each_run_gives_what_the_closure_would_for_the_tensors_as_they_are_then() {
 }
 
 #[test]
-fn a_table_that_is_computed_ahead_is_recorded_too() {
+fn a_table_that_is_hoisted_is_recorded_too() {
     let (bytes, scale) = (gpu().full([1 << 21], 9u8).unwrap(), gpu().full([], 2f32).unwrap());
     let expr = || (bytes.cast(DType::F32) * &scale).pow(0.3).sin();
     let recording = gpu().record(|| expr().eval()).unwrap();
@@ -251,7 +251,7 @@ fn a_panic_in_the_closure_ends_the_recording() {
 }
 
 #[test]
-fn a_write_that_was_caught_in_part_fails_the_recording_and_spoils_no_tensor() {
+fn a_write_that_was_captured_in_part_fails_the_recording_and_spoils_no_tensor() {
     let gpu = limited(Limits::tiny());
     let (one, many) = (gpu.full([1], 1).unwrap(), gpu.full([1000], 1).unwrap());
     let step = gpu.record(|| (0..255).try_for_each(|_| one.assign(&one + 1))).unwrap();

@@ -211,7 +211,7 @@ fn steps_with_long_loops_stay_within_mesas_cap() {
 }
 
 #[test]
-fn a_dear_formula_of_all_pairs_is_not_stored() {
+fn an_expensive_formula_of_all_pairs_is_not_stored() {
     let points = gpu().zeros([2000], DType::F64).unwrap();
     let kernel = (-(points.unsqueeze(1).unwrap() - &points).abs().pow(1.5)).exp().sin().sum(1);
     let plan = kernel.explain().unwrap();

@@ -56,7 +56,7 @@ fn an_empty_result_needs_no_memory_at_any_length() {
 }
 
 #[test]
-fn a_narrow_operand_does_not_multiply_a_dear_kernel() {
+fn a_narrow_operand_does_not_multiply_an_expensive_kernel() {
     let bases: Vec<f64> = (0..1001).map(|index| 1.0 + f64::from(index) / 4096.0).collect();
     let (bases, exponents) = (vector(&bases), vector(&(0..1001).map(|index| (index % 3) as u8).collect::<Vec<_>>()));
     let tower = |exponents: &Tensor| (0..4).fold(Expr::from(&bases), |tower, _| tower.pow(exponents));

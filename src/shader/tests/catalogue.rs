@@ -32,12 +32,12 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
         elementwise.extend(every_walk(unroll_budget));
         elementwise.extend(every_lookup(unroll_budget));
     }
-    let routines = KernelSource::ALL.iter().flat_map(|&source| every_variant(source)).map(KernelKey::HandWritten);
+    let hand_written = KernelSource::ALL.iter().flat_map(|&source| every_variant(source)).map(KernelKey::HandWritten);
     let mut seen_keys = HashSet::new();
     let keys = elementwise
         .into_iter()
         .map(KernelKey::Elementwise)
-        .chain(routines)
+        .chain(hand_written)
         .chain(every_reduction().into_iter().map(KernelKey::Reduce))
         .filter(|key| seen_keys.insert(key.clone()));
     let mut kernels: Vec<_> = keys.map(|key| Listing { label: key.label(), wgsl: key.wgsl().unwrap() }).collect();
