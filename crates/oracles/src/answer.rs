@@ -39,7 +39,7 @@ impl Value {
         }
     }
 
-    fn parts(self) -> [Self; 2] {
+    pub fn parts(self) -> [Self; 2] {
         bytemuck::cast::<_, [f32; 2]>(self.bits).map(Self::of)
     }
 
@@ -51,14 +51,10 @@ impl Value {
 
 impl fmt::Debug for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let spare_bits = 64 - 8 * self.dtype.size();
         match self.dtype {
-            DType::I8 | DType::I16 | DType::I32 | DType::I64 => {
-                write!(f, "{}", (self.bits << spare_bits) as i64 >> spare_bits)
-            }
             DType::F16 | DType::BF16 | DType::F32 | DType::F64 => write!(f, "{:e}", self.real()),
             DType::C64 => write!(f, "{:e}", self.complex()),
-            _ => write!(f, "{}", self.bits),
+            _ => write!(f, "{}", self.integer()),
         }?;
         write!(f, " ({} {:#x})", self.dtype, self.bits)
     }

@@ -5,10 +5,6 @@ use stridewise::{BinaryOp, DType, Element, UnaryOp};
 use super::answer::{Answer, Oracle, Value};
 use super::floats::float_valued;
 
-fn wrapped(value: i128, dtype: DType) -> Answer {
-    Answer::Exact(Value::from_bytes(dtype, &value.to_le_bytes()[..dtype.size()]))
-}
-
 fn unary(op: UnaryOp, a: i128, dtype: DType) -> Option<Answer> {
     use UnaryOp::*;
     let value = match op {
@@ -26,7 +22,7 @@ fn unary(op: UnaryOp, a: i128, dtype: DType) -> Option<Answer> {
         LogicalNot => return Some(Answer::exact(a == 0)),
         _ => return float_valued(op, a as f32),
     };
-    Some(wrapped(value, dtype))
+    Some(Answer::Exact(Value::wrapped(value, dtype)))
 }
 
 fn binary(op: BinaryOp, a: i128, b: i128, dtype: DType) -> Option<Answer> {
@@ -62,7 +58,7 @@ fn binary(op: BinaryOp, a: i128, b: i128, dtype: DType) -> Option<Answer> {
         Div | Atan2 | LogAddExp | Hypot | CopySign => return f32::binary(op, a as f32, b as f32),
         _ => return None,
     };
-    Some(wrapped(value, dtype))
+    Some(Answer::Exact(Value::wrapped(value, dtype)))
 }
 
 macro_rules! integer_oracles {

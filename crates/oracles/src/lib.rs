@@ -3,8 +3,10 @@
 #![allow(missing_docs, reason = "only this workspace uses the crate")]
 
 pub mod answer;
+pub mod arrays;
 mod bools;
 pub mod boxes;
+mod casts;
 mod complex;
 pub mod floats;
 mod integers;

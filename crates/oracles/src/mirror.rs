@@ -56,6 +56,12 @@ pub fn random_shape(random: &mut Rng, most_elements: usize) -> Vec<usize> {
 }
 
 impl Arrangement {
+    /// The arrangement of a whole storage in row-major order.
+    pub fn row_major() -> Self {
+        let axis = AxisArrangement { is_broadcast: false, is_reversed: false, padding: 0 };
+        Self { order: (0..MOST_AXES).collect(), axes: [axis; MOST_AXES], gaps: [0; 3] }
+    }
+
     /// Perhaps permuted, stepped, padded, reversed and, if allowed, broadcast.
     pub fn random(random: &mut Rng, may_broadcast: bool) -> Self {
         let mut order: Vec<_> = (0..MOST_AXES).collect();
@@ -86,12 +92,19 @@ impl Arrangement {
     }
 }
 
+impl Placement {
+    /// Where each element of a view of this shape lies in the storage, in row-major order.
+    pub fn places(&self, shape: &[usize]) -> Vec<usize> {
+        shape.iter().zip(&self.strides).fold(vec![self.offset], |starts, (&extent, &stride)| {
+            let along = |start: usize| (0..extent as isize).map(move |index| start.wrapping_add_signed(index * stride));
+            starts.into_iter().flat_map(along).collect()
+        })
+    }
+}
+
 /// Where each element of a view lies in its storage, in row-major order.
 pub fn places(view: &Tensor) -> Vec<usize> {
-    view.shape().iter().zip(view.strides()).fold(vec![view.offset()], |starts, (&extent, &stride)| {
-        let along = |start: usize| (0..extent as isize).map(move |index| start.wrapping_add_signed(index * stride));
-        starts.into_iter().flat_map(along).collect()
-    })
+    Placement { strides: view.strides().into(), offset: view.offset(), storage_len: 0 }.places(view.shape())
 }
 
 impl<T: Element> Mirror<T> {

@@ -3,6 +3,7 @@
 #![allow(missing_docs, reason = "only this workspace uses the crate")]
 
 mod device;
+pub mod graphs;
 pub mod strategies;
 
 use proptest::prelude::*;
@@ -14,9 +15,15 @@ pub use device::Device;
 /// Checks a property. The cases are the same on every run, and a failure starts a bounded search for the smallest that fails.
 #[track_caller]
 pub fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> TestCaseResult) {
+    check_seeded(cases, 1, strategy, property);
+}
+
+/// As [`check`], with the cases of another seed.
+#[track_caller]
+fn check_seeded<S: Strategy>(cases: u32, seed: u64, strategy: S, property: impl Fn(S::Value) -> TestCaseResult) {
     let config = Config {
         cases,
-        rng_seed: RngSeed::Fixed(1),
+        rng_seed: RngSeed::Fixed(seed),
         failure_persistence: None,
         // In milliseconds. Each smaller case may compile kernels.
         max_shrink_time: 30_000,

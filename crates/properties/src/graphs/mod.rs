@@ -1,0 +1,163 @@
+//! Random graphs of every kind of operation, checked bit for bit against a model on the CPU.
+//!
+//! To add an operation, give it a variant in `operation.rs`, a step that uses it in `case.rs`, and an arm in
+//! `Builder::add_step`.
+
+mod case;
+mod model;
+mod operation;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use ndarray::ArrayD;
+use oracles::answer::Value;
+use oracles::arrays::Array;
+use proptest::prelude::*;
+use proptest::test_runner::TestCaseResult;
+use stridewise::{AdapterKind, Expr, Gpu, GpuBuilder, Limits, Result, Tensor};
+
+use crate::{Device, check_seeded};
+use case::Case;
+pub use case::Size;
+use model::{Graph, Region};
+
+/// A kind of device, and a size of graph that tries it hard.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    pub limits: Option<Limits>,
+    pub tuned_for: AdapterKind,
+    pub size: Size,
+}
+
+impl Setting {
+    const fn new(limits: Option<Limits>, tuned_for: AdapterKind, size: Size) -> Self {
+        Self { limits, tuned_for, size }
+    }
+
+    const SMALL_BINDINGS: Limits = Limits::webgpu().with_binding_bytes(1 << 14).with_workgroups_per_axis(2);
+
+    pub const GPU: Self = Self::new(None, AdapterKind::Discrete, Size::UpTo(50_000));
+    pub const SOFTWARE: Self =
+        Self::new(Some(Limits::webgpu().with_bindings(4)), AdapterKind::Software, Size::UpTo(50_000));
+    pub const TINY: Self = Self::new(Some(Limits::tiny()), AdapterKind::Integrated, Size::UpTo(1000));
+    pub const ROWS: Self = Self::new(Some(Limits::metal()), AdapterKind::Integrated, Size::Rows);
+    pub const ROWS_IN_PAGES: Self = Self::new(Some(Self::SMALL_BINDINGS), AdapterKind::Software, Size::Rows);
+    pub const LARGE: Self = Self::new(Some(Limits::webgpu()), AdapterKind::Discrete, Size::Large);
+    pub const ALL: [Self; 6] = [Self::GPU, Self::SOFTWARE, Self::TINY, Self::ROWS, Self::ROWS_IN_PAGES, Self::LARGE];
+
+    pub fn builder(self) -> GpuBuilder {
+        self.limits.into_iter().fold(Gpu::builder().tune_for(self.tuned_for), GpuBuilder::limits)
+    }
+}
+
+/// What some graphs have exercised, so that a test can tell that its cases reach what they are meant to.
+#[derive(Debug, Default)]
+pub struct Coverage {
+    /// The labels of the kernels that computed the results.
+    pub kernels: BTreeSet<String>,
+    pub nodes: usize,
+    pub type_errors: usize,
+    pub recordings: usize,
+    /// The results that were written to the storage of an input.
+    pub outputs_among_inputs: usize,
+}
+
+/// Checks this many graphs. A failure panics with the smallest failing case that can be found.
+#[track_caller]
+pub fn check_graphs(device: &Device, size: Size, cases: u32, seed: u64) -> Coverage {
+    let coverage = RefCell::default();
+    check_seeded(cases, seed, case::cases(size), |case| {
+        device.run(|gpu| check_graph(gpu, &case, &mut coverage.borrow_mut()))
+    });
+    coverage.into_inner()
+}
+
+fn check_graph(gpu: &Gpu, case: &Case, coverage: &mut Coverage) -> TestCaseResult {
+    let graph = Graph::new(gpu, case)?;
+    let storages = graph.storages.iter().map(|elements| upload(gpu, elements, &[elements.len()]));
+    let mut storages = storages.collect::<Result<Vec<_>>>()?;
+    let results = if case.is_recorded {
+        run_recorded(gpu, &graph, &storages, coverage)?
+    } else if case.makes_results && case.data_seed.is_multiple_of(2) {
+        // With no other handle to the inputs, a result may take one over.
+        evaluate(gpu, &graph, std::mem::take(&mut storages), coverage)?
+    } else {
+        evaluate(gpu, &graph, storages.clone(), coverage)?
+    };
+
+    let mut expected = graph.storages.clone();
+    for ((node, region), result) in graph.results.iter().zip(results) {
+        let want = &graph.values[*node];
+        prop_assert_eq!(result.shape(), want.shape());
+        compare(&result, want, &format!("node {node}"), &graph)?;
+        if let Some(Region { storage, shape, placement }) = region {
+            placement.places(shape).into_iter().zip(want).for_each(|(place, &value)| expected[*storage][place] = value);
+            coverage.outputs_among_inputs += usize::from(graph.inputs.iter().any(|input| input.storage == *storage));
+        }
+    }
+    for (index, (storage, want)) in storages.iter().zip(&expected).enumerate() {
+        compare(storage, want, &format!("storage {index}"), &graph)?;
+    }
+    coverage.nodes += graph.values.len();
+    coverage.type_errors += graph.type_errors;
+    Ok(())
+}
+
+/// Runs a recording twice, the first time on zeros, so that nothing can be left over from that run or from recording.
+fn run_recorded(gpu: &Gpu, graph: &Graph, storages: &[Tensor], coverage: &mut Coverage) -> Result<Vec<Tensor>> {
+    storages.iter().try_for_each(|storage| storage.assign(false))?;
+    let recording = gpu.record(|| evaluate(gpu, graph, storages.to_vec(), coverage))?;
+    recording.run()?;
+    storages.iter().zip(&graph.storages).try_for_each(|(storage, elements)| storage.write_bytes(&bytes(elements)))?;
+    recording.run()?;
+    coverage.recordings += 1;
+    Ok(recording.output().clone())
+}
+
+/// Evaluates all the results in one call.
+fn evaluate(gpu: &Gpu, graph: &Graph, storages: Vec<Tensor>, coverage: &mut Coverage) -> Result<Vec<Tensor>> {
+    let view = |Region { storage, shape, placement }: &Region| {
+        storages[*storage].as_strided(shape, &placement.strides, placement.offset)
+    };
+    let mut nodes = graph.inputs.iter().map(|input| view(input).map(Expr::from)).collect::<Result<Vec<_>>>()?;
+    for (operation, operands) in &graph.operations {
+        nodes.push(operation.on_gpu(gpu, &Vec::from_iter(operands.iter().map(|&node| nodes[node].clone())))?);
+    }
+    let exprs = Vec::from_iter(graph.results.iter().map(|&(node, _)| nodes[node].clone()));
+    let outputs =
+        graph.results.iter().filter_map(|(_, region)| region.as_ref().map(view)).collect::<Result<Vec<_>>>()?;
+    drop((nodes, storages));
+    coverage.kernels.extend(exprs[0].explain()?.kernels.into_iter().map(|kernel| kernel.label));
+    if outputs.is_empty() {
+        return Expr::eval_all(exprs);
+    }
+    Expr::eval_all_into(exprs.into_iter().zip(&outputs)).map(|()| outputs)
+}
+
+fn compare<'a>(got: &Tensor, want: impl IntoIterator<Item = &'a Value>, what: &str, graph: &Graph) -> TestCaseResult {
+    let got = download(got)?;
+    let Some((index, (got, want))) = got.iter().zip(want).enumerate().find(|(_, (got, want))| got != want) else {
+        return Ok(());
+    };
+    let Graph { inputs, operations, results, .. } = graph;
+    Err(TestCaseError::fail(format!(
+        "element {index} of {what} is {got:?}, not {want:?}\ninputs: {inputs:?}\nthen: {operations:?}\nresults: {results:?}"
+    )))
+}
+
+fn bytes<'a>(elements: impl IntoIterator<Item = &'a Value>) -> Vec<u8> {
+    elements.into_iter().flat_map(|value| value.bits.to_le_bytes().into_iter().take(value.dtype.size())).collect()
+}
+
+fn upload<'a>(gpu: &Gpu, elements: impl IntoIterator<Item = &'a Value>, shape: &[usize]) -> Result<Tensor> {
+    let mut elements = elements.into_iter().peekable();
+    let dtype = elements.peek().unwrap().dtype;
+    gpu.tensor_from_bytes(&bytes(elements), shape, dtype)
+}
+
+fn download(tensor: &Tensor) -> Result<Array> {
+    let (dtype, bytes) = (tensor.dtype(), tensor.to_bytes()?);
+    let elements = bytes.chunks(dtype.size()).map(|bytes| Value::from_bytes(dtype, bytes));
+    Ok(ArrayD::from_shape_vec(tensor.shape(), elements.collect()).unwrap())
+}
