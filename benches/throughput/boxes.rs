@@ -36,40 +36,25 @@ fn penalised_iou(measure: Measure, a: &Corners, b: &Corners) -> f32 {
 }
 
 pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
-    for (name, extent, grow, target) in
-        [("IoU, few pairs overlap", 1000.0, 0.0, 85), ("IoU, all pairs overlap", 100.0, 100.0, 55)]
-    {
+    for (name, measure, extent, grow, target) in [
+        ("IoU, few pairs overlap", Measure::Iou, 1000.0, 0.0, 85),
+        ("IoU, all pairs overlap", Measure::Iou, 100.0, 100.0, 55),
+        ("GIoU", Measure::Giou, 1000.0, 0.0, 50),
+        ("CIoU", Measure::Ciou, 1000.0, 0.0, 30),
+    ] {
         if report.wants(name) {
             let ((rows, a), (columns, b)) = (upload(gpu, side, extent, grow, 1)?, upload(gpu, side, extent, grow, 2)?);
-            let got = boxes::overlaps(&a, &b, Overlap::iou())?.slice_step(0, .., 127)?.to_vec::<f32>()?;
-            let want =
-                rows.iter().step_by(127).flat_map(|row| columns.iter().map(|column| cpu_boxes::iou(row, column)));
-            check(name, want.eq(got))?;
-            let ms = report.time(gpu, || Ok(boxes::overlaps(&a, &b, Overlap::iou()).map(drop)?))?;
-            let (limit_ms, peer) =
-                (report.limit_ms(4 * side * (side + 8)), json!({"iou": [side, side], "extent": extent, "grow": grow}));
-            report.add(Row {
-                name: name.into(),
-                group: GROUP,
-                ms,
-                limit_ms,
-                target: Some(target),
-                peer,
-                ..Row::default()
-            });
-        }
-    }
-
-    for (name, measure, target) in [("GIoU", Measure::Giou, 50), ("CIoU", Measure::Ciou, 30)] {
-        if report.wants(name) {
-            let ((rows, a), (columns, b)) = (upload(gpu, side, 1000.0, 0.0, 1)?, upload(gpu, side, 1000.0, 0.0, 2)?);
             let all_pairs = || boxes::overlaps(&a, &b, Overlap::new(measure));
             let got = all_pairs()?.slice_step(0, .., 127)?.to_vec::<f32>()?;
-            let want = rows.iter().step_by(127).flat_map(|a| columns.iter().map(|b| penalised_iou(measure, a, b)));
-            check(name, want.zip(got).all(|(want, got)| (want - got).abs() < 1e-5))?;
+            let pairs = rows.iter().step_by(127).flat_map(|a| columns.iter().map(move |b| (a, b)));
+            let is_right = |((a, b), got)| match measure {
+                Measure::Iou => cpu_boxes::iou(a, b) == got,
+                _ => (penalised_iou(measure, a, b) - got).abs() < 1e-5,
+            };
+            check(name, got.len() == pairs.clone().count() && pairs.zip(got).all(is_right))?;
             let (ms, limit_ms) =
                 (report.time(gpu, || Ok(all_pairs().map(drop)?))?, report.limit_ms(4 * side * (side + 8)));
-            let peer = json!({measure.name(): [side, side], "extent": 1000, "grow": 0});
+            let peer = json!({measure.name(): [side, side], "extent": extent, "grow": grow});
             report.add(Row {
                 name: name.into(),
                 group: GROUP,

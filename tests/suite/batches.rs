@@ -2,8 +2,7 @@
 
 use fastrand::Rng;
 use oracles::boxes::{self as cpu_boxes, Corners, Stage};
-use properties::Device;
-use properties::check_on;
+use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::boxes::{self, BoxFormat, Detections, Nms, Overlap};

@@ -1,9 +1,9 @@
 //! Every case, under each set of limits, with the digest that the manual tells users to expect.
 
 use conformance::{Report, run_suite};
-use stridewise::{Gpu, Limits};
+use stridewise::{AdapterKind, Gpu, Limits};
 
-use crate::{gpu, limited};
+use crate::gpu;
 
 const SUITES: [&str; 19] = [
     "boxes",
@@ -45,43 +45,32 @@ fn passes(gpu: &Gpu, suites: impl IntoIterator<Item = &'static str>) -> Report {
     total
 }
 
+/// Nearly all the time goes to compiling. These runs have most kernels in common, and so are one test: one after the
+/// other, the later ones find those in the driver's cache.
 #[test]
-fn with_the_adapters_limits() {
-    let total = passes(gpu(), SUITES).to_string();
+fn with_a_gpus_kernels_under_each_set_of_limits() {
+    let builder = || Gpu::builder().tune_for(AdapterKind::Discrete);
+    let total = passes(&builder().build().unwrap(), SUITES).to_string();
     assert!(total.lines().all(|line| MANUAL.contains(line)), "docs/backends.md does not have: {total}");
+
+    let total = passes(&builder().limits(Limits::tiny()).build().unwrap(), SUITES).to_string();
+    let counts = total.lines().last().unwrap();
+    assert!(MANUAL.contains(counts), "docs/backends.md does not have: {counts}");
+
+    passes(&builder().limits(Limits::webgpu()).build().unwrap(), SUITES);
+    passes(&builder().limits(Limits::metal()).tune_for(AdapterKind::Integrated).build().unwrap(), SUITES);
 }
 
 #[test]
-fn with_tiny_limits() {
-    let total = passes(&limited(Limits::tiny()), SUITES).to_string();
-    assert!(
-        total.lines().last().is_some_and(|counts| MANUAL.contains(counts)),
-        "docs/backends.md does not have: {total}"
-    );
-}
-
-#[test]
-fn with_webgpu_limits() {
-    passes(&limited(Limits::webgpu()), SUITES);
-}
-
-#[test]
-fn with_metal_limits_where_they_change_the_plan() {
-    passes(
-        &limited(Limits::metal()),
-        [
-            "boxes",
-            "chains",
-            "corrections",
-            "indexing",
-            "layouts",
-            "matching",
-            "more",
-            "reductions",
-            "reported",
-            "sorting",
-        ],
-    );
+fn a_software_adapters_kernels_give_the_same_bits() {
+    let gpus =
+        [AdapterKind::Software, AdapterKind::Discrete].map(|kind| Gpu::builder().tune_for(kind).build().unwrap());
+    for suite in SUITES.into_iter().rev() {
+        let (lines, blob) = files(suite);
+        let [software, discrete] = gpus.each_ref().map(|gpu| pollster::block_on(run_suite(gpu, &lines, &blob, 5)));
+        assert_eq!(software.failures, Vec::<String>::new(), "{suite}");
+        assert!(software.digest == discrete.digest, "{suite}");
+    }
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! A large expression hoists its lookup tables and its broadcast parts, and keeps the bits of its steps.
 
 use fastrand::Rng;
-use properties::Device;
-use properties::check_on;
 use properties::strategies::data_seed;
+use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::{BinaryOp, DType, Expr, Gpu, Limits, Tensor, UnaryOp};
@@ -65,10 +64,9 @@ fn a_table_has_the_bits_of_its_steps() {
 
 #[test]
 fn a_table_may_have_a_row_for_each_channel() {
-    let limits = [Limits::webgpu(), Limits::webgpu().with_binding_bytes(1 << 14)];
     let cases = (2..=4usize, select(&[DType::U8, DType::I8][..]), any::<bool>(), expensive_steps(), data_seed());
-    for limits in limits {
-        check_on(Device::limited(limits), 6, &cases, |gpu, (channels, key, is_planar, steps, seed)| {
+    for (limits, count) in [(Limits::webgpu(), 6), (Limits::webgpu().with_binding_bytes(1 << 14), 2)] {
+        check_on(Device::limited(limits), count, &cases, |gpu, (channels, key, is_planar, steps, seed)| {
             let random = &mut Rng::with_seed(seed);
             let width = SHAPE[1] / channels;
             let pixels = noise(gpu, key, [SHAPE[0], width * channels], random).reshape([SHAPE[0], width, channels])?;

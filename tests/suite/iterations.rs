@@ -1,9 +1,8 @@
 //! In a large tensor a thread loops over several vectors. With few workgroups to an axis, a small tensor is large.
 
 use fastrand::Rng;
-use properties::Device;
-use properties::check_on;
 use properties::strategies::data_seed;
+use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::{DType, Gpu, Limits, Tensor};

@@ -5,9 +5,8 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 use oracles::mirror::{Mirror, Placement, places};
-use properties::Device;
-use properties::check_on;
 use properties::strategies::{data_seed, input_arrangement, output_arrangement, shape};
+use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::{DType, Element, Expr, Gpu, Limits, Traversal};

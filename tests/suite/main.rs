@@ -19,6 +19,7 @@ mod floats;
 mod formulas;
 mod functions;
 mod fusion;
+mod graphs;
 mod hoisting;
 mod integers;
 mod interop;

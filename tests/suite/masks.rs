@@ -1,8 +1,7 @@
 //! Overlaps of masks against counting on the CPU.
 
 use fastrand::Rng;
-use properties::Device;
-use properties::check_on;
+use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::masks::{self, Measure};

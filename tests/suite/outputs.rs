@@ -2,14 +2,13 @@
 
 use fastrand::Rng;
 use ndarray::{ArrayD, Axis};
-use oracles::mirror::{Mirror, places};
-use properties::Device;
-use properties::check_on;
-use properties::strategies::{data_seed, input_arrangement, output_arrangement, shape};
+use oracles::mirror::Mirror;
+use properties::strategies::{data_seed, input_arrangement, shape};
+use properties::{Device, check_on};
+use proptest::collection;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::{array, collection};
-use stridewise::{DType, Element, ErrorKind, Expr, Gpu, Limits, Tensor};
+use stridewise::{DType, ErrorKind, Expr, Gpu, Limits, Tensor};
 
 use crate::{assert_fails, gpu, limited, vector};
 
@@ -56,55 +55,6 @@ fn adamw_on_slices_of_one_buffer_is_one_dispatch() {
     }
     assert_eq!(check_adamw(&gpu, &[8, 24, 24, 8, 16]), 5);
     check_adamw(&limited(Limits::tiny()), &[100, 7]);
-}
-
-/// Three outputs and three inputs in one storage. An input may be an output, or lie anyhow across them.
-fn check_one_storage<T: Element>(device: Device, value: fn(u8) -> T) {
-    let input = (input_arrangement(), any::<Index>(), proptest::option::of(0..3usize));
-    let outputs = (array::uniform3(output_arrangement()), any::<bool>());
-    let cases = (shape(2000), outputs, array::uniform3(input), data_seed());
-    check_on(device, 25, cases, |gpu, (shape, (arrangements, are_alike), inputs, seed)| {
-        let placements = [0, 1, 2].map(|number| arrangements[if are_alike { 0 } else { number }].place(&shape));
-        let input_placements = inputs.each_ref().map(|(arrangement, ..)| arrangement.place(&shape));
-        let mut random = Rng::with_seed(seed);
-        let room: usize = placements.iter().chain(&input_placements).map(|placement| placement.storage_len).sum();
-        let before = Vec::from_iter((0..room).map(|_| random.u8(..100)));
-        let storage = gpu.tensor(&Vec::from_iter(before.iter().copied().map(value)), [room])?;
-
-        let mut start = 0;
-        let outputs = placements.map(|placement| {
-            start += placement.storage_len;
-            storage.as_strided(&shape, &placement.strides, start - placement.storage_len + placement.offset).unwrap()
-        });
-        let inputs = [0, 1, 2].map(|number| {
-            let (placement, (_, shift, same_as)) = (&input_placements[number], &inputs[number]);
-            let offset = placement.offset + shift.index(room - placement.storage_len + 1);
-            same_as.map_or_else(
-                || storage.as_strided(&shape, &placement.strides, offset).unwrap(),
-                |it| outputs[it].clone(),
-            )
-        });
-        let operands = |number: usize| [&inputs[number], &inputs[(number + 1) % 3]];
-        Expr::eval_all_into((0..3).map(|number| (operands(number)[0] + operands(number)[1], &outputs[number])))?;
-
-        let mut after = before.clone();
-        for (number, output) in outputs.iter().enumerate() {
-            let [left, right] = operands(number).map(places);
-            for (index, place) in places(output).into_iter().enumerate() {
-                after[place] = before[left[index]] + before[right[index]];
-            }
-        }
-        let want = Vec::from_iter(after.into_iter().map(value));
-        prop_assert!(storage.to_bytes()? == bytemuck::cast_slice::<T, u8>(&want));
-        Ok(())
-    });
-}
-
-#[test]
-fn every_input_is_read_first_in_one_kernel_or_several() {
-    check_one_storage(Device::unlimited(), |byte| byte);
-    check_one_storage(Device::unlimited(), u32::from);
-    check_one_storage(Device::limited(Limits::tiny()), u16::from);
 }
 
 #[test]

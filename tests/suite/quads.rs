@@ -1,9 +1,8 @@
 //! Four neighbours share one test of whether the hardware is safe. Whichever way they go, each has the CPU's bits.
 
 use fastrand::Rng;
-use properties::Device;
-use properties::check_on;
 use properties::strategies::data_seed;
+use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::{BinaryOp, DType, Expr, Gpu, Tensor, UnaryOp, bf16, f16};

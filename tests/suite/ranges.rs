@@ -1,9 +1,8 @@
 //! `iota`, `arange` and `linspace` against plain Rust.
 
 use oracles::mirror::Mirror;
-use properties::Device;
-use properties::check_on;
 use properties::strategies::{output_arrangement, shape};
+use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use stridewise::{DType, ErrorKind, Expr, Limits, f16};

@@ -2,9 +2,8 @@
 
 use fastrand::Rng;
 use oracles::mirror::{Mirror, places};
-use properties::Device;
-use properties::check_on;
 use properties::strategies::{data_seed, input_arrangement, shape};
+use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::ReduceOp::{All, Any, ArgMax, ArgMin, Max, Min, Sum};
@@ -102,68 +101,6 @@ fn softmax_takes_one_dispatch_and_has_the_bits_of_its_steps() {
     let fused = softmax(|expr| expr);
     assert_eq!(fused.explain().unwrap().dispatches(), 1);
     assert_eq!(values::<f32>(fused), values::<f32>(softmax(|expr| expr.eval().unwrap().into())));
-}
-
-/// Normalisers with one, two and three reductions. `step` is applied to each of those.
-fn normalise(which: usize, x: &Tensor, axes: &[usize], step: fn(Expr) -> Expr) -> Expr {
-    let kept = || Axes::kept(axes);
-    let centred = x - step(x.min(kept()));
-    match which {
-        0 => x * (step((x * x).mean(kept())) + 1).rsqrt(),
-        1 => &centred * 3 - step(centred.clone().sum(kept())) + x.gpu().iota(x.shape(), 0, DType::I8),
-        2 => {
-            let powers = (&centred / -8).exp();
-            &powers / step(powers.clone().sum(kept())) + if axes.len() == 1 { Expr::from(0) } else { x.into() }
-        }
-        _ => step(centred.clone().gt(90).any(kept())).select(&centred, step(centred.clone().max(kept()))),
-    }
-}
-
-#[test]
-fn rows_that_are_normalised_in_one_kernel_have_the_bits_of_their_steps() {
-    let single = std::cell::Cell::new(0);
-    let (dtype, row) =
-        (select(&[DType::F32, DType::BF16, DType::I8, DType::F64]), select(&[4usize, 7, 64, 200, 1024, 4099]));
-    let outputs = select(&["new", "moved", "in place", "padded", "flipped"]);
-    for limits in [Limits::webgpu(), Limits::webgpu().with_binding_bytes(1 << 14).with_workgroups_per_axis(2)] {
-        let case = (
-            0..4usize,
-            dtype.clone(),
-            (1..5usize, 1..9usize, row.clone()),
-            any::<bool>(),
-            outputs.clone(),
-            data_seed(),
-        );
-        check_on(
-            Device::limited(limits),
-            20,
-            case,
-            |gpu, (which, dtype, (outer, middle, row), is_apart, output, seed)| {
-                let (shape, random) = ([outer, middle, row], &mut Rng::with_seed(seed));
-                let elements = Vec::from_iter((0..outer * middle * row).map(|_| 100.0 * random.f32() - 50.0));
-                let (x, axes) =
-                    (gpu.tensor(&elements, shape)?.cast(dtype).eval()?, if is_apart { &[0, 2][..] } else { &[2] });
-                let want = normalise(which, &x, axes, |expr| expr.eval().unwrap().into()).eval()?;
-                let fused = normalise(which, &x, axes, |expr| expr);
-                single.set(single.get() + usize::from(fused.explain()?.kernels.len() == 1));
-                let target = match output {
-                    "in place" if want.dtype() == dtype => Some(x.clone()),
-                    "flipped" if want.dtype() == dtype => Some(x.flip(1)?),
-                    "padded" => Some(gpu.zeros([outer, middle, row + 4], want.dtype())?.slice(2, 4..)?),
-                    _ => None,
-                };
-                let _held = (output != "moved").then_some(x);
-                let got = if let Some(target) = target {
-                    fused.eval_into(&target).map(|()| target)?
-                } else {
-                    fused.eval()?
-                };
-                prop_assert!(got.to_bytes()? == want.to_bytes()?);
-                Ok(())
-            },
-        );
-    }
-    assert!((12..40).contains(&single.get()), "{} of 40 cases were one kernel", single.get());
 }
 
 #[test]

@@ -2,9 +2,8 @@
 
 use fastrand::Rng;
 use oracles::mirror::Mirror;
-use properties::Device;
-use properties::check_on;
 use properties::strategies::{data_seed, input_arrangement, shape};
+use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use stridewise::Order::{self, Ascending, Descending};

@@ -122,7 +122,9 @@ pub fn cases(size: Size) -> impl Strategy<Value = Case> {
         }
         Size::Large => (select(vec![vec![1024, 1280], vec![640, 683, 3], vec![3, 437, 1000]]).boxed(), 4),
     };
-    let ending = (vec(output(), 1..=3), any::<bool>(), bool::weighted(0.25));
+    // Only an expression with one result is a single kernel on its rows.
+    let outputs = prop_oneof![vec(output(), 1), vec(output(), 1..=3)];
+    let ending = (outputs, any::<bool>(), bool::weighted(0.25));
     (shape, vec(input(size), 1..=4), vec(step(size), 1..=most_steps), ending, data_seed()).prop_map(
         |(shape, inputs, steps, (outputs, makes_results, is_recorded), data_seed)| Case {
             shape,
@@ -152,6 +154,7 @@ fn input(size: Size) -> impl Strategy<Value = Input> {
 fn step(size: Size) -> impl Strategy<Value = Step> {
     use BinaryOp::{Add, Div, Mul, Sub};
     use DType::{F16, F32, I32, I64, U8};
+    use ReduceOp::{Max, Mean, Min, Sum};
     use UnaryOp::{Exp, Log, Sigmoid, Silu, Sqrt, Tanh};
     // These come more often, since they are what a compiler would contract or reorder.
     let arithmetic = || select(&[Add, Sub, Mul, Div]);
@@ -178,7 +181,7 @@ fn step(size: Size) -> impl Strategy<Value = Step> {
             .prop_map(|(op, start, step, dtype)| Step::Arange { op, start, step, dtype }),
         3 => (select(ReduceOp::ALL), array::uniform(bool::weighted(0.4)), any::<bool>())
             .prop_map(|(op, axes, are_kept)| Step::Reduce { op, axes, are_kept }),
-        if size == Size::Rows { 16 } else { 1 } => (arithmetic(), select(ReduceOp::ALL))
+        if size == Size::Rows { 32 } else { 1 } => (arithmetic(), prop_oneof![4 => select(&[Sum, Mean, Max, Min]), 1 => select(ReduceOp::ALL)])
             .prop_map(|(op, reduction)| Step::Normalise(op, reduction)),
         1 => sort.prop_map(|(axis, k, order, gives_indices)| Step::TopK { axis, k, order, gives_indices }),
         3 => (axis(), back(), any::<bool>())

@@ -1,0 +1,43 @@
+//! Random graphs against the CPU. The `graphs` example runs many more.
+
+use properties::Device;
+use properties::graphs::{Coverage, Setting, check_graphs};
+
+/// Checks graphs, whose kernels must have each of these texts in a label.
+#[track_caller]
+fn check(setting: Setting, cases: u32, labels: &[&str]) -> Coverage {
+    let coverage = check_graphs(&Device::new(setting.builder()), setting.size, cases, 1);
+    for text in labels {
+        assert!(coverage.kernels.iter().any(|label| label.contains(text)), "no {text:?} in {coverage:#?}");
+    }
+    assert!(coverage.recordings > 0 && coverage.outputs_among_inputs > 0, "{coverage:#?}");
+    coverage
+}
+
+#[test]
+fn with_a_gpus_kernels() {
+    let labels = ["flat 1D grid", "3D grid", "tiles", "iota", "take", "sort", "of parts", "c64"];
+    assert!(check(Setting::GPU, 60, &labels).type_errors > 0);
+}
+
+#[test]
+fn with_a_software_adapters_kernels_and_few_bindings() {
+    check(Setting::SOFTWARE, 30, &["take", "sort"]);
+}
+
+#[test]
+fn under_tiny_limits() {
+    check(Setting::TINY, 30, &["take", "of parts"]);
+}
+
+#[test]
+fn of_rows() {
+    // A step after a reduction shows a kernel that reduces its rows and then uses the results.
+    check(Setting::ROWS, 25, &["sum, ", "mean, "]);
+    check(Setting::ROWS_IN_PAGES, 15, &[]);
+}
+
+#[test]
+fn of_large_tensors() {
+    check(Setting::LARGE, 12, &["lookup"]);
+}
