@@ -1,4 +1,5 @@
-//! A detector's output stage, NMS with labels, rotated boxes and masks. `benches/pytorch/detectors.py` has the same in PyTorch.
+//! A detector's output stage, NMS with labels, rotated boxes and masks. `benches/pytorch/detectors.py` has the same in
+//! PyTorch.
 
 use fastrand::Rng;
 use oracles::boxes::{self as cpu_boxes, Corners, Stage};

@@ -1,4 +1,5 @@
-//! Counting, picking, joining, and several outputs in place. `benches/pytorch/indexing.py` has each row under the same name.
+//! Counting, picking, joining, and several outputs in place. `benches/pytorch/indexing.py` has each row under the same
+//! name.
 
 use programs::cli::Result;
 use stridewise::DType::{self, F16, F32, F64, I32, U8};

@@ -1,6 +1,6 @@
 use std::fs;
 
-use image::ImageFormat;
+use image::{DynamicImage, ImageFormat};
 
 use super::*;
 
@@ -21,6 +21,23 @@ fn the_name_chooses_the_format() {
     }
     let error = picture_file::write(&folder.path().join("clear.jpg"), RgbaImage::new(4, 4)).unwrap_err();
     assert!(error.to_string().contains("transparency"), "{error}");
+}
+
+#[test]
+fn jpegs_as_cameras_write_them_have_the_pixels_that_image_gives() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, picture) = (folder.path().join("a.jpg"), DynamicImage::from(sample()));
+    for picture in [picture.to_rgb8().into(), DynamicImage::from(picture.to_luma8())] {
+        picture.save(&path).unwrap();
+        let (clean, want) = (fs::read(&path).unwrap(), image::open(&path).unwrap().into_rgba8());
+        // Stray bytes after the first header, and before the end marker.
+        for at in [4 + usize::from(clean[5]), clean.len() - 2] {
+            for stray in [&[][..], &[0; 9], b"padding"] {
+                fs::write(&path, [&clean[..at], stray, &clean[at..]].concat()).unwrap();
+                assert!(picture_file::read(&path).unwrap() == want, "{stray:?} at {at}");
+            }
+        }
+    }
 }
 
 #[test]

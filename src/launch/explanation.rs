@@ -30,15 +30,15 @@ pub struct Explanation {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct KernelPlan {
-    /// Its name in profiles and GPU debuggers.
+    /// The kernel's name in profiles and GPU debuggers.
     pub label: String,
-    /// How its threads are laid out.
+    /// How the kernel's threads are laid out.
     pub traversal: Traversal,
     /// The number of workgroups along each axis, in its largest dispatch.
     pub grid: [u32; 3],
     /// How many times it is dispatched. Work that passes the device's limits takes several.
     pub dispatches: u64,
-    /// Its whole source, in WGSL.
+    /// The kernel's whole source, in WGSL.
     pub wgsl: String,
 }
 

@@ -77,7 +77,7 @@ pub enum Error {
     #[error("rank {rank} is past the limit of {}", MAX_RANK)]
     #[non_exhaustive]
     Rank {
-        /// Its number of axes.
+        /// The shape's number of axes.
         rank: usize,
     },
     /// An expression is made of numbers alone, so nothing tells which device to run it on.
@@ -167,7 +167,7 @@ pub enum Error {
     SelfOverlap {
         /// The output's shape.
         shape: Vec<usize>,
-        /// Its strides, in elements.
+        /// The output's strides, in elements.
         strides: Vec<isize>,
     },
     /// Two outputs of one call may share an element.
@@ -196,7 +196,7 @@ pub enum Error {
     #[error("unknown {what} {name:?}; the choices are {choices}")]
     #[non_exhaustive]
     UnknownName {
-        /// What it was to name, such as a type.
+        /// What the text was to name, such as a type.
         what: &'static str,
         /// The text.
         name: String,
@@ -207,7 +207,7 @@ pub enum Error {
     #[error("{what} cannot be recorded; do it before or after `Gpu::record`")]
     #[non_exhaustive]
     NotRecordable {
-        /// What it did, such as a read.
+        /// What the closure did, such as a read.
         what: &'static str,
     },
     /// A tensor that a recording makes was used before the first run of that recording.

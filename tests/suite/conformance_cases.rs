@@ -67,7 +67,7 @@ fn a_software_adapters_kernels_give_the_same_bits() {
         [AdapterKind::Software, AdapterKind::Discrete].map(|kind| Gpu::builder().tune_for(kind).build().unwrap());
     for suite in SUITES.into_iter().rev() {
         let (lines, blob) = files(suite);
-        let [software, discrete] = gpus.each_ref().map(|gpu| pollster::block_on(run_suite(gpu, &lines, &blob, 5)));
+        let [software, discrete] = gpus.each_ref().map(|gpu| pollster::block_on(run_suite(gpu, &lines, &blob, 7)));
         assert_eq!(software.failures, Vec::<String>::new(), "{suite}");
         assert!(software.digest == discrete.digest, "{suite}");
     }

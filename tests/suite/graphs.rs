@@ -11,12 +11,13 @@ fn check(setting: Setting, cases: u32, labels: &[&str]) -> Coverage {
         assert!(coverage.kernels.iter().any(|label| label.contains(text)), "no {text:?} in {coverage:#?}");
     }
     assert!(coverage.recordings > 0 && coverage.outputs_among_inputs > 0, "{coverage:#?}");
+    assert!(3 * coverage.mostly_nan < coverage.results, "{coverage:#?}");
     coverage
 }
 
 #[test]
 fn with_a_gpus_kernels() {
-    let labels = ["flat 1D grid", "3D grid", "tiles", "iota", "take", "sort", "of parts", "c64"];
+    let labels = ["flat 1D grid", "3D grid", "tiles", "iota", "take", "sort", "c64"];
     assert!(check(Setting::GPU, 60, &labels).type_errors > 0);
 }
 
@@ -34,10 +35,10 @@ fn under_tiny_limits() {
 fn of_rows() {
     // A step after a reduction shows a kernel that reduces its rows and then uses the results.
     check(Setting::ROWS, 25, &["sum, ", "mean, "]);
-    check(Setting::ROWS_IN_PAGES, 15, &[]);
+    check(Setting::ROWS_IN_PAGES, 15, &["of parts"]);
 }
 
 #[test]
 fn of_large_tensors() {
-    check(Setting::LARGE, 12, &["lookup"]);
+    check(Setting::LARGE, 14, &["lookup"]);
 }

@@ -357,6 +357,24 @@ fn a_run_can_be_part_of_another_recording() {
 }
 
 #[test]
+fn a_recording_that_is_dropped_inside_another_keeps_its_buffers() {
+    let gpu = Gpu::new().unwrap();
+    let [x, y] = [1, 0].map(|value| gpu.full([4], value).unwrap());
+    let outer = gpu.record(|| {
+        let temporary = (&x * 10).eval()?;
+        let inner = gpu.record(|| (&temporary + 1).eval())?;
+        inner.run().and_then(|()| y.assign(inner.output()))?;
+        drop((inner, temporary));
+        // This would outgrow the temporary's buffer, if that were free.
+        (x.broadcast_to([1000, 4])? + 1).eval()
+    });
+    let bystanders = [7; 4].map(|value| gpu.full([4], value).unwrap());
+    outer.unwrap().run().unwrap();
+    assert_eq!(y.to_vec::<i32>().unwrap(), [11; 4]);
+    assert_eq!(bystanders.map(|tensor| tensor.to_vec::<i32>().unwrap()), [[7; 4]; 4]);
+}
+
+#[test]
 fn a_destroyed_buffer_fails_the_run_and_not_the_work_that_was_queued_before() {
     let gpu = Gpu::new().unwrap();
     let ((doomed, input), output) = (wrapped(&gpu, 4), gpu.full([4], 1).unwrap());

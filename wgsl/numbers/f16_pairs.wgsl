@@ -1,4 +1,4 @@
-// Two bytes an element leave no time for the general code, so f16 goes two lanes at a time, in the halves of a word.
+// Two bytes an element leave no time for the general code, so f16 goes two at a time, in the halves of a word.
 // A pair shares its checks, and then converts in hardware. That may change the sign of a zero, so every result here
 // takes its sign from the operands' bits.
 
@@ -18,12 +18,12 @@ fn pair_not_finite(sizes: u32) -> u32 { return sizes + (HALF_SIGN - F16_INFINITY
 fn pair_subnormal(sizes: u32) -> u32 { return pair_not_zero(sizes) & ~(sizes + (HALF_SIGN - F16_HIDDEN) * PAIR_ONES); }
 fn pair_unusual(sizes: u32) -> u32 { return pair_subnormal(sizes) | pair_not_finite(sizes); }
 
-// For numbers that are normal or zero.
+// Widens two numbers that are normal or zero.
 fn pair_widen(both: u32) -> vec2u {
     return (hardware_widen(both) & vec2u(~SIGN)) | (vec2u(both << 16u, both) & vec2u(SIGN));
 }
 
-// For sizes up to 2^16.
+// Narrows two numbers whose sizes are at most 2^16.
 fn pair_from_finite(both: vec2u) -> u32 {
     let sizes = f16_size_from_f32(both.x) + (f16_size_from_f32(both.y) << 16u);
     return sizes | (pack_halves(both.x >> 16u, both.y >> 16u) & PAIR_SIGNS);
@@ -51,7 +51,7 @@ fn pair_narrow(both: vec2u) -> u32 {
     return pack_halves(f16_from_f32(both.x), f16_from_f32(both.y));
 }
 
-// For the parameter `multiply`.
+// The values of the parameter `multiply`.
 const PAIR_SUM = false;
 const PAIR_PRODUCT = true;
 

@@ -83,7 +83,8 @@ pub async fn run_suite(gpu: &Gpu, lines: &str, blob: &[u8], every: usize) -> Rep
     report
 }
 
-/// Matching, NMS and sorting need their inputs in one binding. With a binding that any real device has, a refusal is a failure.
+/// Matching, NMS and sorting need their inputs in one binding. With a binding that any real device has, a refusal is a
+/// failure.
 fn is_past_small_limits(gpu: &Gpu, case: &Case, error: &(dyn Error + 'static)) -> bool {
     ["best_match", "nms", "detect", "top_k"].contains(&case.expr.op.as_str())
         && gpu.limits().binding_bytes < Limits::webgpu().binding_bytes

@@ -14,8 +14,8 @@ pub type Array = ArrayD<Value>;
 /// Evaluates `$body` with `$type` as the Rust type of a `DType`.
 macro_rules! with_type {
     ($dtype:expr, $type:ident => $body:expr) => {
-        with_type!($dtype, $type => $body; Bool bool, U8 u8, I8 i8, U16 u16, I16 i16, U32 u32, I32 i32, U64 u64, I64 i64,
-            F16 f16, BF16 bf16, F32 f32, F64 f64, C64 Complex32)
+        with_type!($dtype, $type => $body; Bool bool, U8 u8, I8 i8, U16 u16, I16 i16, U32 u32, I32 i32, U64 u64,
+            I64 i64, F16 f16, BF16 bf16, F32 f32, F64 f64, C64 Complex32)
     };
     ($dtype:expr, $type:ident => $body:expr; $($variant:ident $rust:ty),*) => {
         match $dtype {
@@ -87,7 +87,7 @@ fn reduce_row(op: ReduceOp, terms: &[Value]) -> Option<Answer> {
     let dtype = terms[0].dtype;
     let count = if op == Mean { terms.len() as f64 } else { 1.0 };
     let integer_sum = || terms.iter().map(|term| term.integer()).sum::<i128>();
-    let first_nan = || terms.iter().position(|&term| is_nan(term));
+    let first_nan = || terms.iter().position(|term| term.is_nan());
     let fold = |op: BinaryOp| {
         let better =
             |a: Value, &b: &Value| with_type!(dtype, T => T::binary(op, element(a), element(b)).unwrap().best());
@@ -143,14 +143,10 @@ fn float_sum(terms: &[Value], count: f64) -> (Value, f64) {
     (Value::of(f64::rounded(sum)).cast(terms[0].dtype), last_place + lost_share * terms_count / count * largest)
 }
 
-fn is_nan(value: Value) -> bool {
-    value.dtype.kind() == Kind::Float && value.real().is_nan()
-}
-
 /// The order of a sort, in which NaN is the greatest number and the zeros are equal.
 fn compare(a: Value, b: Value, order: Order) -> Ordering {
     let rising = match a.dtype.kind() {
-        Kind::Float => a.real().partial_cmp(&b.real()).unwrap_or_else(|| is_nan(a).cmp(&is_nan(b))),
+        Kind::Float => a.real().partial_cmp(&b.real()).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan())),
         _ => a.integer().cmp(&b.integer()),
     };
     if order == Order::Ascending { rising } else { rising.reverse() }

@@ -72,8 +72,8 @@ pub fn detect(boxes: &[Corners], classes: usize, score: impl Fn(usize, usize) ->
 /// The centre, the width, the height and the angle.
 pub type Rotated = [f64; 5];
 
-/// The area that two boxes with positive sides share. It clips the first by each edge of the second, in the first's frame
-/// and scaled to its sides, so that the first may be very thin or very small.
+/// The area that two boxes with positive sides share. It clips the first by each edge of the second, in the first's
+/// frame and scaled to its sides, so that the first may be very thin or very small.
 pub fn rotated_intersection(a: &Rotated, b: &Rotated) -> f64 {
     let (sin, cos) = b[4].sin_cos();
     let (turn_sin, turn_cos) = (b[4] - a[4]).sin_cos();

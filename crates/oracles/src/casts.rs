@@ -17,6 +17,10 @@ impl Value {
         Self::from_bytes(dtype, &integer.to_le_bytes()[..dtype.size()])
     }
 
+    pub fn is_nan(self) -> bool {
+        self.dtype.kind() == Kind::Float && self.real().is_nan()
+    }
+
     pub fn is_nonzero(self) -> bool {
         match self.dtype.kind() {
             Kind::Complex => self.parts().into_iter().any(Self::is_nonzero),

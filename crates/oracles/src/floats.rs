@@ -94,7 +94,8 @@ fn sigmoid(a: f64) -> f64 {
 
 fn silu<F: Float>(a: f64) -> Answer {
     let want = Value::of(F::rounded(if a == f64::NEG_INFINITY { -0.0 } else { a * sigmoid(a) }));
-    // Far below zero the sigmoid is subnormal, and its last place is multiplied by `a`. 16 bits are too coarse to show it.
+    // Far below zero the sigmoid is subnormal, and its last place is multiplied by `a`. 16 bits are too coarse to show
+    // it.
     let tail = if F::FRACTION_BITS > 16 { (-a).clamp(0.0, 750.0) * unit::<F>(0.0) } else { 0.0 };
     Answer::Close { want, unit: unit::<F>(want.real().abs()).max(tail), most_units: F::MOST_UNITS }
 }

@@ -50,7 +50,11 @@ pub fn would_replace(first: &Path, second: &Path) -> Result<bool> {
 /// Whether a path names a pipe, a device or an open descriptor. The shell has emptied a descriptor's file if the user
 /// asked for that, so it must never be replaced.
 fn is_stream(path: &Path) -> bool {
-    let is_descriptor = |path: &Path| path.starts_with("/dev/fd") || path.starts_with("/proc");
+    let is_descriptor = |path: &Path| {
+        path.parent().is_some_and(|folder| {
+            folder.starts_with("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd"))
+        })
+    };
     (path.exists() && !path.is_file())
         || is_same(path, "/dev/stdout")
         || is_same(path, "/dev/stderr")

@@ -12,7 +12,8 @@ use stridewise::Gpu;
 
 pub use device::Device;
 
-/// Checks a property. The cases are the same on every run, and a failure starts a bounded search for the smallest that fails.
+/// Checks a property. The cases are the same on every run, and a failure starts a bounded search for the smallest that
+/// fails.
 #[track_caller]
 pub fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value) -> TestCaseResult) {
     check_seeded(cases, 1, strategy, property);

@@ -37,7 +37,7 @@ impl AdapterInfo {
         }
     }
 
-    pub(super) fn kind(&self) -> AdapterKind {
+    fn kind(&self) -> AdapterKind {
         match self {
             Self { is_software: true, .. } => AdapterKind::Software,
             Self { shares_host_memory: true, .. } => AdapterKind::Integrated,
@@ -101,15 +101,21 @@ pub(crate) struct Tuning {
 }
 
 impl Tuning {
-    pub fn new(kind: AdapterKind, backend: &str) -> Self {
+    /// The choices for `kind`, or by default for the adapter's own. What keeps the adapter itself clear of a timeout
+    /// holds for every kind.
+    pub fn new(adapter: &AdapterInfo, kind: Option<AdapterKind>) -> Self {
+        let kind = kind.unwrap_or(adapter.kind());
         let is_software = kind == AdapterKind::Software;
-        let dispatch_work = if is_software && backend == "gl" { SOFTWARE_GL_WORK } else { DISPATCH_WORK };
+        let is_software_gl = (is_software || adapter.is_software) && adapter.backend == "gl";
+        let has_long_batches =
+            kind == AdapterKind::Discrete && adapter.kind() != AdapterKind::Integrated && !is_software_gl;
+        let dispatch_work = if is_software_gl { SOFTWARE_GL_WORK } else { DISPATCH_WORK };
         Self {
             unroll_budget: if is_software { SOFTWARE_UNROLL_BUDGET } else { UNROLL_BUDGET },
             indirect_from: if is_software { SOFTWARE_INDIRECT_FROM } else { INDIRECT_FROM },
             dispatch_work,
-            batch_work: if kind == AdapterKind::Discrete { BATCH_WORK } else { dispatch_work },
-            checks_progress: is_software || !["vulkan", "dx12"].contains(&backend),
+            batch_work: if has_long_batches { BATCH_WORK } else { dispatch_work },
+            checks_progress: is_software || !["vulkan", "dx12"].contains(&adapter.backend),
         }
     }
 }

@@ -54,7 +54,7 @@ impl Device {
         }
         Ok(Self {
             limits: open::usable_limits(&raw.limits(), settings)?,
-            tuning: Tuning::new(settings.tune_for.unwrap_or(adapter.kind()), adapter.backend),
+            tuning: Tuning::new(&adapter, settings.tune_for),
             pipelines: gate.around(Mutex::new(pipelines::Cache::new(settings.pipelines))),
             poller: wait::Poller::default(),
             must_poll: versions::must_poll(&adapter),

@@ -50,7 +50,7 @@ impl Scopes {
         Self { memory, internal, validation }
     }
 
-    /// Pops them at once. The first error may come later.
+    /// Pops the scopes at once. The first error may come later.
     pub fn pop(self) -> impl Future<Output = Option<wgpu::Error>> {
         let errors = [Some(self.memory), Some(self.internal), self.validation].map(|scope| Some(scope?.pop()));
         async {

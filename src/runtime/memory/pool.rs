@@ -14,7 +14,7 @@ use crate::types::{Error, Result};
 pub(crate) struct Allocation {
     pub buffer: Gated<wgpu::Buffer>,
     pub size: u64,
-    /// The number of the last batch that used it, or 0.
+    /// The number of the last batch that used the buffer, or 0.
     pub last_batch: AtomicU64,
     /// Whether the application has the buffer too.
     shared: AtomicBool,

@@ -31,7 +31,7 @@ const LABEL: Option<&str> = Some("stridewise timestamps");
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelTime {
-    /// Its operations, types and traversal.
+    /// The kernel's operations, types and traversal.
     pub label: String,
     /// How often it ran.
     pub dispatches: u64,

@@ -26,6 +26,9 @@ pub(super) struct Draft {
     /// The arenas of the recordings that are run inside this one. Holding those recordings themselves would make a
     /// chain as long as they are nested.
     pub included_arenas: FxHashMap<*const Arena, Arc<Arena>>,
+    /// The storages of those recordings, which may be dropped before this one is finished. Their commands cannot be
+    /// moved to other buffers, so these must stay alive, and in `made` if they are there.
+    included_storages: FxHashMap<*const Storage, Arc<Storage>>,
     /// Why the recording is of no use: a write of several dispatches was captured only in part.
     pub failure: Option<Error>,
 }
@@ -51,8 +54,17 @@ pub(super) struct UsedStorage {
 
 impl Draft {
     pub fn new(device: &Device) -> Self {
-        let (commands, bindings, made, given, included_arenas, failure) = Default::default();
-        Self { commands, params: ParamsList::new(&device.raw), bindings, made, given, included_arenas, failure }
+        let (commands, bindings, made, given, included_arenas, included_storages, failure) = Default::default();
+        Self {
+            commands,
+            params: ParamsList::new(&device.raw),
+            bindings,
+            made,
+            given,
+            included_arenas,
+            included_storages,
+            failure,
+        }
     }
 
     pub fn check_room(&self, more: usize) -> Result<()> {
@@ -92,7 +104,9 @@ impl Draft {
         self.commands.push(Recorded::New { command, work: dispatch.work });
     }
 
-    pub fn include(&mut self, commands: &[Arc<PreparedCommand>], arenas: &[Arc<Arena>]) {
+    pub fn include(&mut self, commands: &[Arc<PreparedCommand>], arenas: &[Arc<Arena>], storages: &[UsedStorage]) {
+        self.included_storages
+            .extend(storages.iter().map(|used| (Arc::as_ptr(&used.storage), Arc::clone(&used.storage))));
         self.commands.extend(commands.iter().cloned().map(Recorded::Included));
         self.included_arenas.extend(arenas.iter().map(|arena| (Arc::as_ptr(arena), Arc::clone(arena))));
     }

@@ -126,7 +126,7 @@ impl Recorder {
                 used.writes.extend(inner.writes.iter().cloned());
             }
         }
-        draft.include(&replay.commands, &replay.arenas);
+        draft.include(&replay.commands, &replay.arenas, &replay.storages);
         Ok(())
     }
 

@@ -23,7 +23,8 @@ pub struct Case {
     pub outputs: Vec<Output>,
     /// Whether the results are new tensors, whatever `outputs` say. They may then take over the inputs' storage.
     pub makes_results: bool,
-    pub is_recorded: bool,
+    /// 0 to evaluate at once, 1 to record, and 2 to run that recording inside another.
+    pub recording_depth: u8,
     pub data_seed: u64,
 }
 
@@ -124,15 +125,15 @@ pub fn cases(size: Size) -> impl Strategy<Value = Case> {
     };
     // Only an expression with one result is a single kernel on its rows.
     let outputs = prop_oneof![vec(output(), 1), vec(output(), 1..=3)];
-    let ending = (outputs, any::<bool>(), bool::weighted(0.25));
+    let ending = (outputs, bool::weighted(0.35), select(&[0, 0, 0, 0, 1, 2]));
     (shape, vec(input(size), 1..=4), vec(step(size), 1..=most_steps), ending, data_seed()).prop_map(
-        |(shape, inputs, steps, (outputs, makes_results, is_recorded), data_seed)| Case {
+        |(shape, inputs, steps, (outputs, makes_results, recording_depth), data_seed)| Case {
             shape,
             inputs,
             steps,
             outputs,
             makes_results,
-            is_recorded,
+            recording_depth,
             data_seed,
         },
     )
@@ -165,11 +166,12 @@ fn step(size: Size) -> impl Strategy<Value = Step> {
         (axis(), axis()).prop_map(|(first, second)| View::Transpose(first, second)),
         axis().prop_map(View::Unsqueeze),
     ];
+    let of_rows = prop_oneof![4 => select(&[Sum, Mean, Max, Min]), 1 => select(ReduceOp::ALL)];
     let sort = (axis(), select(&[1, 3, 40, usize::MAX]), select(&[Order::Ascending, Order::Descending]), any::<bool>());
     prop_oneof![
         2 => select(UnaryOp::ALL).prop_map(|op| Step::Map(Operation::Unary(op))),
         2 => select(DType::ALL).prop_map(|dtype| Step::Map(Operation::Cast(dtype))),
-        2 => (select(BinaryOp::ALL), 1..5u8).prop_map(|(op, number)| Step::Map(Operation::WithScalar(op, number))),
+        2 => (select(BinaryOp::ALL), 1..5).prop_map(|(op, number)| Step::Map(Operation::WithScalar(op, number))),
         7 => (prop_oneof![arithmetic(), select(BinaryOp::ALL)], back(), any::<bool>())
             .prop_map(|(op, other, is_reflected)| Step::Binary { op, other, is_reflected }),
         if size == Size::Large { 16 } else { 1 } => array::uniform(select(&[Exp, Log, Sigmoid, Tanh, Silu, Sqrt]))
@@ -181,7 +183,7 @@ fn step(size: Size) -> impl Strategy<Value = Step> {
             .prop_map(|(op, start, step, dtype)| Step::Arange { op, start, step, dtype }),
         3 => (select(ReduceOp::ALL), array::uniform(bool::weighted(0.4)), any::<bool>())
             .prop_map(|(op, axes, are_kept)| Step::Reduce { op, axes, are_kept }),
-        if size == Size::Rows { 32 } else { 1 } => (arithmetic(), prop_oneof![4 => select(&[Sum, Mean, Max, Min]), 1 => select(ReduceOp::ALL)])
+        if size == Size::Rows { 32 } else { 1 } => (arithmetic(), of_rows)
             .prop_map(|(op, reduction)| Step::Normalise(op, reduction)),
         1 => sort.prop_map(|(axis, k, order, gives_indices)| Step::TopK { axis, k, order, gives_indices }),
         3 => (axis(), back(), any::<bool>())

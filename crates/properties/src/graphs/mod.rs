@@ -54,9 +54,12 @@ impl Setting {
 /// What some graphs have exercised, so that a test can tell that its cases reach what they are meant to.
 #[derive(Debug, Default)]
 pub struct Coverage {
-    /// The labels of the kernels that computed the results.
+    /// The labels of the kernels that ran in the graphs of one result, which alone can be explained.
     pub kernels: BTreeSet<String>,
     pub nodes: usize,
+    /// The results, and those of them that were mostly NaN, and so could hide a fault.
+    pub results: usize,
+    pub mostly_nan: usize,
     pub type_errors: usize,
     pub recordings: usize,
     /// The results that were written to the storage of an input.
@@ -77,8 +80,8 @@ fn check_graph(gpu: &Gpu, case: &Case, coverage: &mut Coverage) -> TestCaseResul
     let graph = Graph::new(gpu, case)?;
     let storages = graph.storages.iter().map(|elements| upload(gpu, elements, &[elements.len()]));
     let mut storages = storages.collect::<Result<Vec<_>>>()?;
-    let results = if case.is_recorded {
-        run_recorded(gpu, &graph, &storages, coverage)?
+    let results = if case.recording_depth > 0 {
+        run_recorded(gpu, &graph, &storages, case.recording_depth > 1, coverage)?
     } else if case.makes_results && case.data_seed.is_multiple_of(2) {
         // With no other handle to the inputs, a result may take one over.
         evaluate(gpu, &graph, std::mem::take(&mut storages), coverage)?
@@ -91,6 +94,8 @@ fn check_graph(gpu: &Gpu, case: &Case, coverage: &mut Coverage) -> TestCaseResul
         let want = &graph.values[*node];
         prop_assert_eq!(result.shape(), want.shape());
         compare(&result, want, &format!("node {node}"), &graph)?;
+        coverage.results += 1;
+        coverage.mostly_nan += usize::from(2 * want.iter().filter(|value| value.is_nan()).count() > want.len());
         if let Some(Region { storage, shape, placement }) = region {
             placement.places(shape).into_iter().zip(want).for_each(|(place, &value)| expected[*storage][place] = value);
             coverage.outputs_among_inputs += usize::from(graph.inputs.iter().any(|input| input.storage == *storage));
@@ -105,9 +110,25 @@ fn check_graph(gpu: &Gpu, case: &Case, coverage: &mut Coverage) -> TestCaseResul
 }
 
 /// Runs a recording twice, the first time on zeros, so that nothing can be left over from that run or from recording.
-fn run_recorded(gpu: &Gpu, graph: &Graph, storages: &[Tensor], coverage: &mut Coverage) -> Result<Vec<Tensor>> {
+fn run_recorded(
+    gpu: &Gpu,
+    graph: &Graph,
+    storages: &[Tensor],
+    is_nested: bool,
+    coverage: &mut Coverage,
+) -> Result<Vec<Tensor>> {
     storages.iter().try_for_each(|storage| storage.assign(false))?;
-    let recording = gpu.record(|| evaluate(gpu, graph, storages.to_vec(), coverage))?;
+    let mut record = || gpu.record(|| evaluate(gpu, graph, storages.to_vec(), coverage));
+    let recording = if is_nested {
+        // The inner recording and its results are gone by the time the outer one is finished.
+        gpu.record(|| {
+            let inner = record()?;
+            inner.run()?;
+            inner.output().iter().map(Tensor::to_contiguous).collect()
+        })?
+    } else {
+        record()?
+    };
     recording.run()?;
     storages.iter().zip(&graph.storages).try_for_each(|(storage, elements)| storage.write_bytes(&bytes(elements)))?;
     recording.run()?;
@@ -128,7 +149,10 @@ fn evaluate(gpu: &Gpu, graph: &Graph, storages: Vec<Tensor>, coverage: &mut Cove
     let outputs =
         graph.results.iter().filter_map(|(_, region)| region.as_ref().map(view)).collect::<Result<Vec<_>>>()?;
     drop((nodes, storages));
-    coverage.kernels.extend(exprs[0].explain()?.kernels.into_iter().map(|kernel| kernel.label));
+    if let [expr] = &exprs[..] {
+        let plan = outputs.first().map_or_else(|| expr.explain(), |output| expr.explain_into(output))?;
+        coverage.kernels.extend(plan.kernels.into_iter().map(|kernel| kernel.label));
+    }
     if outputs.is_empty() {
         return Expr::eval_all(exprs);
     }
@@ -142,7 +166,8 @@ fn compare<'a>(got: &Tensor, want: impl IntoIterator<Item = &'a Value>, what: &s
     };
     let Graph { inputs, operations, results, .. } = graph;
     Err(TestCaseError::fail(format!(
-        "element {index} of {what} is {got:?}, not {want:?}\ninputs: {inputs:?}\nthen: {operations:?}\nresults: {results:?}"
+        "element {index} of {what} is {got:?}, not {want:?}\n\
+         inputs: {inputs:?}\nthen: {operations:?}\nresults: {results:?}"
     )))
 }
 

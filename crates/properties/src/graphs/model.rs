@@ -69,11 +69,12 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn add_storage(&mut self, dtype: DType, len: usize) -> usize {
-        // Even a few special values would make the result of nearly every long reduction NaN.
+        // Even a few special values would make nearly every long reduction NaN, as would the roots of negative ones.
+        let lowest = if self.random.bool() { -6.0 } else { 1.0 };
         let special_share = [0.0, 0.0, 0.002, 0.125][self.random.usize(..4)];
         let mut number = || match self.random.f64() < special_share {
             true => [0.0, -0.0, f64::INFINITY, f64::NAN, 1e-40, 3e38, 6e-6, 1.0][self.random.usize(..8)],
-            false => self.random.f64() * 20.0 - 6.0,
+            false => self.random.f64() * 20.0 + lowest,
         };
         let element = |_| match dtype {
             DType::C64 => Value::of(Complex32::new(number() as f32, number() as f32)),
@@ -183,8 +184,8 @@ impl Builder<'_> {
             indices.len() == shape.len() && broadcast_shapes(&others, indices).is_ok_and(|shape| self.is_small(&shape))
         };
         let Some(indices) = self.pick(indices, fits) else { return Ok(None) };
-        // From -1 to one past the end, or for a long axis within its start.
-        let within = [(BinaryOp::Remainder, (shape[axis] + 2).min(255) as u8), (BinaryOp::Sub, 1)];
+        // Spreads them from -1 to one past the end.
+        let within = [(BinaryOp::Mul, 7919), (BinaryOp::Remainder, shape[axis] as i32 + 2), (BinaryOp::Sub, 1)];
         let within = within.map(|(op, number)| Operation::WithScalar(op, number));
         let chain = [Operation::Cast(DType::I32)].into_iter().chain(within);
         let take = if is_along_axis { Operation::TakeAlongAxis(axis) } else { Operation::Take(axis) };

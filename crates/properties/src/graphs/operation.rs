@@ -14,7 +14,7 @@ pub enum Operation {
     Unary(UnaryOp),
     Binary(BinaryOp),
     /// The right operand is a plain number that the left one's type holds.
-    WithScalar(BinaryOp, u8),
+    WithScalar(BinaryOp, i32),
     Cast(DType),
     Select,
     Iota {
