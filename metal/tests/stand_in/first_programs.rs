@@ -49,8 +49,8 @@ fn the_check_passes_in_every_mode() {
     }
 }
 
-/// A GPU's suppression pass is indirect only from thousands of workgroups, so this takes many images. Each has one box more than a
-/// round decides, and its pass is for that one.
+/// A GPU's suppression pass is indirect only from thousands of workgroups, so this takes many images. Each has one box
+/// more than a round decides, and its pass is for that one.
 #[test]
 fn a_large_sweep_of_nms_starts_no_workgroup_past_the_last_that_has_work() {
     let (images, count) = (4096, 1025);

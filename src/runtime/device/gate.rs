@@ -60,7 +60,8 @@ impl<T> Drop for Gated<T> {
 }
 
 impl<T> Gated<Mutex<T>> {
-    /// Enters the gate, then locks. The contents can then be dropped under the lock, with no wait in the opposite order.
+    /// Enters the gate, then locks. The contents can then be dropped under the lock, with no wait in the opposite
+    /// order.
     pub fn lock(&self) -> Locked<'_, T> {
         let gate = self.gate.enter();
         Locked { contents: Mutex::lock(self), _gate: gate }

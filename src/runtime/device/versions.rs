@@ -37,8 +37,8 @@ impl Submission for wgpu::SubmissionIndex {
 
     fn reply(self, device: &wgpu::Device, error: Option<wgpu::Error>) -> Reply {
         let Some(error) = error else { return (Some(self), None) };
-        // The error may be a callback's. wgpu will not wait for an index past the last that it accepted. A timeout would
-        // spare the wait, but can fail an assertion of wgpu's if another thread polls.
+        // The error may be a callback's. wgpu will not wait for an index past the last that it accepted. A timeout
+        // would spare the wait, but can fail an assertion of wgpu's if another thread polls.
         match device.poll(wgpu::PollType::Wait { submission_index: Some(self.clone()), timeout: None }) {
             Err(wgpu::PollError::WrongSubmissionIndex(..)) => (None, Some(error)),
             // Either ours was refused and another thread's accepted since, or a callback's was refused. With no way to

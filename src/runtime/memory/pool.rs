@@ -65,7 +65,8 @@ pub(super) fn size_class(bytes: u64) -> u64 {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Usage {
     Tensor,
-    /// One chunk of a read, or a small table. It is outside the budget, so that tensors that fill that can still be used.
+    /// One chunk of a read, or a small table. It is outside the budget, so that tensors that fill that can still be
+    /// used.
     Staging,
     /// Anything in a recording. It counts as a tensor does, but the buffer is always a new one.
     Recorded,

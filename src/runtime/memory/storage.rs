@@ -63,7 +63,8 @@ impl Storage {
         }
     }
 
-    /// Storage with unknown contents, which the caller must write in full. `allocate` gives a buffer of at least a size.
+    /// Storage with unknown contents, which the caller must write in full. `allocate` gives a buffer of at least a
+    /// size.
     pub(in crate::runtime) fn new(
         memory: &Arc<Memory>,
         bytes: u64,

@@ -143,8 +143,8 @@ impl Batch {
         std::mem::replace(&mut self.contents, Contents { commands, written, ..Contents::default() })
     }
 
-    /// Saves the batch, to go back to if the queue refuses what joins it next. The list of written storages moves to the
-    /// checkpoint, so that such a failure does not mark them.
+    /// Saves the batch, to go back to if the queue refuses what joins it next. The list of written storages moves to
+    /// the checkpoint, so that such a failure does not mark them.
     pub fn checkpoint(&mut self) -> Checkpoint {
         let written = std::mem::take(&mut self.contents.written);
         Checkpoint { contents: Contents { written, ..self.contents.clone() }, params: self.params.clone() }

@@ -147,7 +147,8 @@ impl<'a> BindGroups<'a> {
         Self { device, params, made: FxHashMap::default() }
     }
 
-    /// The bind group of a command, which must outlive `self`, so that no other kernel or buffer can take its addresses.
+    /// The bind group of a command, which must outlive `self`, so that no other kernel or buffer can take its
+    /// addresses.
     pub fn of(&mut self, command: &'a Command) -> &Gated<wgpu::BindGroup> {
         let Self { device, params, made } = self;
         let addresses = command.allocations.iter().map(|(allocation, start)| (Arc::as_ptr(allocation), *start));

@@ -1,8 +1,8 @@
 //! GPU time for each kernel, from timestamps around a pass of its own.
 //!
-//! Two facts about Metal shape this. A device has 32 query sets, and is lost at the next, so many submissions share one,
-//! and few are alive. And timestamps may read zero if they are resolved before the
-//! submission that writes them has finished, so a full set waits for that, and is resolved by a later one.
+//! Two facts about Metal shape this. A device has 32 query sets, and is lost at the next, so many submissions share
+//! one, and few are alive. And timestamps may read zero if they are resolved before the submission that writes them has
+//! finished, so a full set waits for that, and is resolved by a later one.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
