@@ -47,7 +47,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
             let all_pairs = || boxes::overlaps(&a, &b, Overlap::new(measure));
             let got = all_pairs()?.slice_step(0, .., 127)?.to_vec::<f32>()?;
             let pairs = rows.iter().step_by(127).flat_map(|a| columns.iter().map(move |b| (a, b)));
-            let is_right = |((a, b), got)| match measure {
+            let is_right = |((a, b), got): (_, f32)| match measure {
                 Measure::Iou => cpu_boxes::iou(a, b) == got,
                 _ => (penalised_iou(measure, a, b) - got).abs() < 1e-5,
             };
