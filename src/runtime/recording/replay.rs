@@ -190,7 +190,7 @@ fn note_submission(storages: &[(Weak<Storage>, bool, bool)]) {
     match living().filter(|(_, is_made, _)| !is_made).try_for_each(|(input, ..)| input.health.check()) {
         Ok(()) => living().filter(|(_, is_made, _)| *is_made).for_each(|(result, ..)| _ = result.health.clear()),
         Err(error) => {
-            living().filter(|(.., is_written)| *is_written).for_each(|(output, ..)| output.health.set_fault(&error))
+            living().filter(|(.., is_written)| *is_written).for_each(|(output, ..)| output.health.set_fault(&error));
         }
     }
 }
