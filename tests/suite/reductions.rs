@@ -104,6 +104,20 @@ fn softmax_takes_one_dispatch_and_has_the_bits_of_its_steps() {
 }
 
 #[test]
+fn rows_may_be_normalised_over_their_own_input() {
+    for (is_flipped, dispatches) in [(false, 1..2), (true, 2..9)] {
+        let x = gpu().arange(0, 64 * 1024, 1, DType::I32).eval().unwrap().reshape([64, 1024]).unwrap();
+        let output = if is_flipped { x.flip(0).unwrap() } else { x.clone() };
+        let expr = &x + x.min(Axes::kept(1));
+        assert!(dispatches.contains(&expr.explain_into(&output).unwrap().dispatches()));
+        expr.eval_into(&output).unwrap();
+        assert!(
+            output.to_vec::<i32>().unwrap().into_iter().eq((0..64 * 1024).map(|index| index + index / 1024 * 1024))
+        );
+    }
+}
+
+#[test]
 fn a_chain_of_reductions_takes_work_in_proportion_to_its_length() {
     let x = vector(&[1i64, 5, -3, 8, 2]);
     let chain = |rounds: usize, step: fn(Expr) -> Expr| {
