@@ -133,7 +133,8 @@ fn another_threads_write_does_not_tear_a_copy() {
     let x = frugal().full([LEN / 2], 0u32).unwrap();
     std::thread::scope(|scope| {
         let writer = scope.spawn(|| (0..300u32).for_each(|round| x.write(&vec![round; LEN / 2]).unwrap()));
-        while !writer.is_finished() {
+        // A software adapter may let the copies starve the writer, so their number is bounded too.
+        for _ in (0..1000).take_while(|_| !writer.is_finished()) {
             assert_one_state(x.to_contiguous().and_then(|copy| copy.to_vec()));
         }
     });

@@ -74,9 +74,9 @@ fn a_uniform_load_moves_above_its_barrier_unless_it_is_atomic() {
         let kept = boxes::nms(&chain.unwrap(), &gpu.full([600], 1f32).unwrap(), &Nms::new(0.5));
         kept.and_then(|kept| kept.indices.to_vec::<i64>()).is_ok_and(|kept| kept.into_iter().eq((0..600).step_by(2)))
     };
-    let atomic = "fn announce(thread: u32, value: u32) -> u32 {";
+    let atomic = "fn broadcast_from_first(thread: u32, value: u32) -> u32 {";
     let plain = "var<workgroup> plain: u32;
-        fn announce(thread: u32, value: u32) -> u32 {
+        fn broadcast_from_first(thread: u32, value: u32) -> u32 {
             if thread == 0u { plain = value; }
             return workgroupUniformLoad(&plain);
         }
