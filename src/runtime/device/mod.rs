@@ -2,7 +2,6 @@
 
 mod adapter;
 pub(super) mod callbacks;
-mod compilation;
 mod gate;
 mod open;
 mod pipelines;
@@ -16,11 +15,10 @@ use parking_lot::Mutex;
 
 use adapter::Tuning;
 pub use adapter::{AdapterInfo, AdapterKind};
-pub(super) use compilation::Compilation;
 use gate::Gate;
 pub(super) use gate::{GateGuard, Gated};
 pub(crate) use open::{Settings, open};
-pub(super) use pipelines::{Pipeline, create_pipeline};
+pub(super) use pipelines::{Compilation, Pipeline, create_pipeline};
 pub(super) use versions::Submission;
 pub(crate) use wait::Wait;
 pub(super) use wait::{Fence, Mapping};

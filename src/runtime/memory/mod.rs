@@ -1,6 +1,5 @@
 //! Buffers, who owns them, and what is known of their contents.
 
-mod arena;
 mod claims;
 mod conflicts;
 mod health;
@@ -12,11 +11,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-pub(super) use arena::Arena;
 pub(crate) use claims::{Claim, ReadClaim, Steps};
 pub(super) use conflicts::OpenRecording;
-pub(super) use pool::Allocation;
 pub(crate) use pool::Usage;
+pub(super) use pool::{Allocation, Arena};
 pub(super) use storage::Owner;
 pub(crate) use storage::Storage;
 

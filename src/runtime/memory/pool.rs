@@ -1,11 +1,13 @@
 //! Device buffers, and the pool that keeps them for reuse: a fresh one costs many times the kernel that fills it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::Memory;
 use crate::runtime::device::Gated;
 use crate::types::tuning::{POOL_BUFFERS, POOL_BYTES, POOL_FLOOR};
 use crate::types::{Error, Result};
@@ -176,5 +178,47 @@ impl Pool {
         self.idle_bytes -= size;
         self.idle_buffers -= 1;
         Some(allocation)
+    }
+}
+
+/// The buffers of one recording's temporaries, which nothing else may be given while the recording lives.
+///
+/// The buffer of a temporary that is dropped comes here, for a later step of the same recording, and still counts as
+/// live. The pool gets them all at the end.
+pub(crate) struct Arena {
+    memory: Arc<Memory>,
+    /// The idle buffers, by size.
+    idle: Gated<Mutex<BTreeMap<u64, Vec<Arc<Allocation>>>>>,
+}
+
+impl Arena {
+    pub fn new(memory: &Arc<Memory>) -> Self {
+        Self { memory: Arc::clone(memory), idle: memory.device.gated(Mutex::default()) }
+    }
+
+    /// The smallest idle buffer that is large enough, unless it is over twice that: a small result that lives on must
+    /// not keep a large buffer from the next temporary.
+    pub fn take_fitting(&self, size: u64) -> Option<Arc<Allocation>> {
+        self.idle.lock().range_mut(size..=2 * size).find_map(|(_, allocations)| allocations.pop())
+    }
+
+    pub fn take_largest_below(&self, size: u64) -> Option<Arc<Allocation>> {
+        self.idle.lock().range_mut(..size).rev().find_map(|(_, allocations)| allocations.pop())
+    }
+
+    pub fn idle_bytes(&self) -> u64 {
+        self.idle.lock().iter().map(|(size, allocations)| size * allocations.len() as u64).sum()
+    }
+
+    pub fn give_back(&self, allocation: Arc<Allocation>) {
+        self.idle.lock().entry(allocation.size).or_default().push(allocation);
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        let idle = std::mem::take(&mut *self.idle.lock());
+        let mut pool = self.memory.pool.lock();
+        idle.into_values().flatten().for_each(|allocation| pool.give_back(allocation, Usage::Recorded));
     }
 }

@@ -9,11 +9,10 @@ use smallvec::{SmallVec, smallvec};
 use wgpu::BufferUsages;
 
 use super::Memory;
-use super::arena::Arena;
 use super::claims::Claims;
 use super::conflicts::{OpenRecording, Uses};
 use super::health::Health;
-use super::pool::{Allocation, Usage, size_class};
+use super::pool::{Allocation, Arena, Usage, size_class};
 use crate::types::{Error, Result};
 
 /// The buffers that the application has too, each with its storage and its first byte there. One buffer thus has one
