@@ -1,7 +1,10 @@
 //! Reductions over any layout, and as steps of an expression. `sums.rs` has the arithmetic of floats.
 
 use fastrand::Rng;
-use oracles::mirror::{Mirror, places};
+use ndarray::ArrayD;
+use oracles::answer::Value;
+use oracles::arrays;
+use oracles::mirror::Mirror;
 use properties::strategies::{data_seed, input_arrangement, shape};
 use properties::{Device, check_on};
 use proptest::prelude::*;
@@ -11,25 +14,10 @@ use stridewise::{Axes, DType, ErrorKind, Expr, Gpu, Limits, MAX_RANK, ReduceOp, 
 
 use crate::{assert_fails, gpu, limited, values, vector};
 
-fn on_cpu(op: ReduceOp, terms: &[i64]) -> i64 {
-    let place = |best: i64| terms.iter().position(|&term| term == best).unwrap() as i64;
-    match op {
-        Sum => terms.iter().sum(),
-        Max => *terms.iter().max().unwrap(),
-        Min => *terms.iter().min().unwrap(),
-        ArgMax => place(on_cpu(Max, terms)),
-        ArgMin => place(on_cpu(Min, terms)),
-        Any => terms.iter().any(|&term| term != 0).into(),
-        _ => terms.iter().all(|&term| term != 0).into(),
-    }
-}
-
 /// Reduces row-major elements of a shape.
 fn along(op: ReduceOp, elements: &[i64], shape: &[usize], axes: &[usize]) -> Vec<i64> {
-    let order: Vec<_> = (0..shape.len()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()).collect();
-    let layout = gpu().zeros(shape, DType::U8).unwrap().permute(order).unwrap();
-    let terms: Vec<_> = places(&layout).into_iter().map(|place| elements[place]).collect();
-    terms.chunks(axes.iter().map(|&axis| shape[axis]).product()).map(|terms| on_cpu(op, terms)).collect()
+    let array = ArrayD::from_shape_vec(shape, elements.iter().copied().map(Value::of).collect()).unwrap();
+    arrays::reduce(op, &array, axes, false).unwrap().iter().map(|answer| answer.best().integer() as i64).collect()
 }
 
 fn integers(expr: Expr) -> Vec<i64> {
