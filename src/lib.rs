@@ -15,11 +15,17 @@
 // The layers, from the top. Each imports only from those below it; docs/architecture.md describes them.
 mod api;
 
+mod exec;
+
 mod kernels;
 
 mod launch;
 
 mod runtime;
+
+mod schedule;
+
+mod graph;
 
 mod shader;
 

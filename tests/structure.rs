@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 /// From the bottom.
-const LAYERS: [&str; 7] = ["types", "plan", "shader", "runtime", "launch", "kernels", "api"];
+const LAYERS: [&str; 10] =
+    ["types", "plan", "shader", "graph", "schedule", "runtime", "launch", "kernels", "exec", "api"];
 /// The folders of `runtime`, from the bottom.
 const RUNTIME: [&str; 4] = ["device", "memory", "queue", "recording"];
 

@@ -66,6 +66,7 @@ impl Tensor {
     }
 
     fn shaped<T>(&self, elements: Vec<T>) -> Result<ArrayD<T>> {
-        ArrayD::from_shape_vec(self.shape(), elements).map_err(|_| Error::SizeOverflow { shape: self.shape().to_vec() })
+        ArrayD::from_shape_vec(self.shape(), elements)
+            .map_err(|_| Error::SizeOverflow { shape: self.shape().to_vec(), location: None })
     }
 }

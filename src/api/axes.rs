@@ -68,7 +68,7 @@ impl Axes {
         for (number, &axis) in listed.iter().enumerate() {
             layout::extent(call, shape, axis)?;
             if listed[..number].contains(&axis) {
-                return Err(Error::View { op: call, reason: format!("axis {axis} is named twice") });
+                return Err(Error::view(call, format!("axis {axis} is named twice")));
             }
         }
         let axes: AxisSet = listed.into_iter().collect();

@@ -33,6 +33,7 @@ pub use wgpu;
 
 use crate::api::{Expr, Gpu, GpuBuilder, Recording, Tensor};
 use crate::launch::View;
+use crate::plan::Strided;
 use crate::runtime::{Runtime, Storage, refuse_while_recording};
 #[cfg(doc)]
 use crate::types::ErrorKind;
@@ -108,7 +109,7 @@ pub fn wrap(
 ) -> Result<Tensor> {
     if !buffer.usage().contains(wgpu::BufferUsages::STORAGE) {
         let reason = format!("the buffer needs STORAGE usage, and has {:?}", buffer.usage());
-        return Err(Error::Argument { op: "wrap", reason });
+        return Err(Error::argument("wrap", reason));
     }
     let mut layout = Layout::checked("wrap", dtype, (shape.as_ref(), strides.as_ref(), offset), buffer.size() / 4 * 4)?;
     let (storage, start) = Storage::wrap(&gpu.runtime.memory, buffer);

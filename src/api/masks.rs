@@ -18,11 +18,12 @@
 //! # Ok::<(), stridewise::Error>(())
 //! ```
 
+use crate::api::expr::node::Node;
 use crate::api::launcher::launcher_for;
 use crate::api::{Expr, Tensor};
-use crate::kernels::fusion::Term;
 use crate::kernels::masks;
 use crate::launch::Mode;
+use crate::plan::Strided;
 #[cfg(doc)]
 use crate::types::ErrorKind;
 pub use crate::types::Measure;
@@ -66,11 +67,11 @@ pub fn overlaps(first: impl Into<Expr>, second: impl Into<Expr>, measure: Measur
     }
     let batch = &layout::broadcast("masks::overlaps, in the batch axes", first_batch, second_batch)?[..];
     if !measure.is_a_share() {
-        return Err(Error::Argument { op: OP, reason: format!("masks have iou and iof, but not {measure}") });
+        return Err(Error::argument(OP, format!("masks have iou and iof, but not {measure}")));
     }
     let (pixels, limit) = (height.saturating_mul(width), u32::MAX.into());
     if pixels as u64 > limit {
-        return Err(Error::Limit { op: OP, what: "pixels in a mask", given: pixels as u64, limit });
+        return Err(Error::limit(OP, "pixels in a mask", pixels as u64, limit));
     }
 
     let in_batch = |masks, count| stored(masks)?.broadcast_to([batch, &[count, height, width]].concat());
@@ -102,13 +103,13 @@ fn check_masks(masks: &Expr) -> Result<(&[usize], [usize; 3])> {
     let (batch, &own) = shape.split_last_chunk().ok_or_else(|| Error::shape(OP, shape, "masks as [..., N, H, W]"))?;
     if dtype.kind() > Kind::Integer {
         let advice = "; masks are bools or integers, so compare floats with a threshold, as in `logits.gt(0)`";
-        return Err(Error::Unsupported { op: OP, dtype, advice });
+        return Err(Error::Unsupported { op: OP, dtype, advice, location: None });
     }
     Ok((batch, own))
 }
 
 fn stored(masks: Expr) -> Result<Tensor> {
-    if let Term::View(view) = masks.as_term()? { Ok(Tensor(view.clone())) } else { masks.cast(DType::Bool).eval() }
+    if let Node::Tensor(view) = masks.as_node()? { Ok(Tensor(view.clone())) } else { masks.cast(DType::Bool).eval() }
 }
 
 /// Stores each pair's measure in `output`. `counts` has the masks' own areas in a last row and column.

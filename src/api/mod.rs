@@ -7,7 +7,7 @@ pub mod boxes;
 mod builder;
 pub mod channels;
 mod check;
-mod expr;
+pub(crate) mod expr;
 mod gpu;
 pub mod interop;
 mod launcher;

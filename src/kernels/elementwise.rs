@@ -1,31 +1,26 @@
 //! One element-wise program, and the copies and fills that other drivers need.
 
+use std::slice;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::launch::{Launcher, View};
-use crate::plan::{Placement, Space, Walk};
+use crate::launch::{Launch, Launcher, View};
+use crate::plan::{Placement, Space, Strided, Walk};
 use crate::runtime::{Dispatch, Page};
-use crate::shader::{Elementwise, KernelKey, Params, Program, Value};
+use crate::shader::{Elementwise, KernelKey, Params, Program, Uniform, Value};
 use crate::types::tuning::WORK_PER_BYTE;
 use crate::types::{DType, Op, Result};
 
-/// Runs a program over its outputs, which have one shape. The effect is as if every input were read first. No output
-/// may overlap another, or any part of a table that a step can read.
-pub fn run(
-    launcher: &mut Launcher,
-    program: Program,
-    scalars: &[u64],
-    outputs: &[View],
-    inputs: &mut [View],
+/// Runs a program over its outputs, which have one shape. No output may overlap another, an input that does not lie just
+/// like it, or any part of a table that a step can read.
+pub fn run<L: Launch>(
+    launcher: &mut L,
+    (program, unroll_budget): (Program, u32),
+    scalars: &[Uniform],
+    outputs: &[L::View],
+    inputs: &[L::View],
 ) -> Result<()> {
-    for (number, input) in inputs.iter_mut().enumerate() {
-        // A table's view is only where it starts, so a copy of that would be of no use.
-        if outputs.iter().any(|output| input.is_clobbered_by(output)) && program.loads(number) {
-            *input = compact(launcher, input)?;
-        }
-    }
     let shape = outputs[0].shape();
     let written = outputs.iter().map(|output| output.footprint(shape.len()).into_output());
     let mut space = Space::new(shape, written.chain(inputs.iter().map(|input| input.footprint(shape.len()))));
@@ -38,18 +33,23 @@ pub fn run(
     let bytes_each: u64 = program.operand_types().map(|dtype| dtype.size() as u64).sum();
     let cost = program.cost();
     let work_each = u64::from(cost.in_quads) + WORK_PER_BYTE * bytes_each;
-    let most = Walk::most_elements(launcher.per_axis()).min(launcher.dispatch_work / work_each);
+    let most = Walk::most_elements(launcher.per_axis()).min(launcher.target().dispatch_work / work_each);
     let has_counts = program.steps.iter().any(|step| step.op == Op::Iota);
     let (program, page_bytes) = (Arc::new(program), launcher.page_bytes());
     launcher.each_piece(space, most, outputs, |launcher, mut piece| {
         let space = &mut piece;
-        let planned = Elementwise::plan(&program, cost, space, launcher.unroll_budget, launcher.limits());
+        let planned = Elementwise::plan(&program, cost, space, unroll_budget, &launcher.target().limits);
         let (kernel, grid) = planned.ok_or_else(|| launcher.too_many_threads(space.len()))?;
-        let pages = pages(outputs.iter().chain(&*inputs), space, &kernel.placements, page_bytes);
+        let pages = pages(outputs.iter().chain(inputs), space, &kernel.placements, page_bytes);
         let rebased = has_counts.then(|| rebase_counts(&program, space, scalars));
         let scalars = rebased.as_deref().unwrap_or(scalars);
-        let params =
-            Params { arguments: &Elementwise::arguments(&grid, scalars), groups: grid.groups, space, page_bytes };
+        let params = Params {
+            arguments: &Elementwise::arguments(&grid, scalars),
+            scalars,
+            groups: grid.groups,
+            space,
+            page_bytes,
+        };
         let (traversal, work) = (kernel.walk.traversal, space.len() * work_each);
         launcher.launch(
             KernelKey::Elementwise(kernel),
@@ -61,17 +61,17 @@ pub fn run(
 
 /// What a piece binds, given the views of its operands.
 #[inline]
-pub(super) fn pages<'a>(
-    views: impl IntoIterator<Item = &'a View>,
+pub(super) fn pages<'a, V: Strided + 'a>(
+    views: impl IntoIterator<Item = &'a V>,
     piece: &Space,
     placements: &[Option<Placement>],
     page_bytes: u64,
-) -> SmallVec<[Page<'a>; 8]> {
+) -> SmallVec<[Page<'a, V::Buffer>; 8]> {
     let mut pages = SmallVec::new();
     for ((view, operand), placement) in views.into_iter().zip(&piece.operands).zip(placements) {
         if placement.is_some_and(|placement| usize::from(placement.binding) == pages.len()) {
             pages.push(Page {
-                storage: view.storage(),
+                storage: view.buffer(),
                 index: operand.page(page_bytes),
                 is_written: operand.is_output(),
             });
@@ -82,24 +82,22 @@ pub(super) fn pages<'a>(
 
 /// A kernel's offsets have 32 bits, and a count may have 64. So the lowest count of each `iota` in a piece moves from
 /// its offset to its scalar.
-pub(super) fn rebase_counts(program: &Program, piece: &mut Space, scalars: &[u64]) -> Vec<u64> {
+pub(super) fn rebase_counts(program: &Program, piece: &mut Space, scalars: &[Uniform]) -> Vec<Uniform> {
     let mut scalars = scalars.to_vec();
-    let counts = || program.unloaded_inputs().filter(|(_, step)| step.op == Op::Iota);
-    let lowest = |piece: &Space, input: usize| piece.operands[program.outputs.len() + input].span(&piece.extents).start;
-    // Two steps may share an input, so every scalar is set before any offset moves.
-    for (input, step) in counts() {
+    for (input, step) in program.unloaded_inputs().filter(|(_, step)| step.op == Op::Iota) {
+        let counts = &mut piece.operands[program.outputs.len() + input];
+        let lowest = counts.span(&piece.extents).start;
+        counts.offset -= lowest;
         if let Value::Scalar(base) = step.operands[1] {
-            scalars[usize::from(base)] = lowest(piece, input) as u64;
+            scalars[usize::from(base)].bits = lowest as u64;
         }
-    }
-    for (input, _) in counts() {
-        piece.operands[program.outputs.len() + input].offset -= lowest(piece, input);
     }
     scalars
 }
 
-pub fn copy_into(launcher: &mut Launcher, source: &View, output: &View) -> Result<()> {
-    run(launcher, Program::copy(source.dtype()), &[], std::slice::from_ref(output), &mut [source.clone()])
+pub fn copy_into<L: Launch>(launcher: &mut L, source: &L::View, output: &L::View) -> Result<()> {
+    let program = (Program::copy(source.dtype()), launcher.target().unroll_budget);
+    run(launcher, program, &[], slice::from_ref(output), slice::from_ref(source))
 }
 
 /// A row-major copy.
@@ -109,8 +107,9 @@ pub fn copy(launcher: &mut Launcher, source: &View) -> Result<View> {
 }
 
 /// Gives every element these bits.
-pub fn fill(launcher: &mut Launcher, output: &View, bits: u64) -> Result<()> {
-    run(launcher, Program::fill(output.dtype()), &[bits], std::slice::from_ref(output), &mut [])
+pub fn fill<L: Launch>(launcher: &mut L, output: &L::View, bits: u64) -> Result<()> {
+    let program = (Program::fill(output.dtype()), launcher.target().unroll_budget);
+    run(launcher, program, &[bits.into()], slice::from_ref(output), &[])
 }
 
 /// A new view in which every element has these bits.
@@ -119,18 +118,13 @@ pub fn filled(launcher: &mut Launcher, shape: &[usize], dtype: DType, bits: u64)
     fill(launcher, &filled, bits).map(|()| filled)
 }
 
-/// A copy in which broadcast axes stay broadcast.
-pub fn compact(launcher: &mut Launcher, source: &View) -> Result<View> {
-    let distinct = copy(launcher, &source.with_layout(source.layout().without_broadcast()))?;
-    Ok(distinct.with_layout(distinct.layout().broadcast_to(source.shape())?))
-}
-
-/// The view if it lies within one page, else a copy that does.
+/// The view if it lies within one page, else a copy that does, in which broadcast axes stay broadcast.
 pub fn within_one_page(launcher: &mut Launcher, view: &View) -> Result<View> {
-    if view.lies_in_one_page() {
+    if view.lies_in_one_page(launcher.page_bytes()) {
         return Ok(view.clone());
     }
-    let distinct = view.layout().without_broadcast().len();
-    launcher.check_fits_binding("elements of one input", distinct, view.dtype().size())?;
-    compact(launcher, view)
+    let distinct = view.with_layout(view.layout().without_broadcast());
+    launcher.check_fits_binding("elements of one input", distinct.len(), view.dtype().size())?;
+    let copy = copy(launcher, &distinct)?;
+    Ok(copy.with_layout(copy.layout().spread_over(view.shape())))
 }

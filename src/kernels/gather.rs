@@ -1,8 +1,8 @@
 //! Picking elements along an axis by a view of indices.
 
 use super::{elementwise, words};
-use crate::launch::{Launcher, View, call};
-use crate::plan::{Grid, Role, Space, windows};
+use crate::launch::{Launch, call};
+use crate::plan::{Grid, Role, Space, Strided, windows};
 use crate::types::{DType, Picking, Result};
 
 /// A thread's work: finding three addresses, and moving an index and two elements.
@@ -20,40 +20,42 @@ call! {
 }
 
 /// The axis of a view that indices choose along.
-struct IndexedAxis {
+struct IndexedAxis<V> {
     /// The source at index 0 of the axis. See [`Picking::first`].
-    first: View,
+    first: V,
     length: usize,
     stride: isize,
 }
 
-/// The elements that `indices` name, in a shape to which they and the source broadcast. An index outside the axis gives
+/// Writes the elements that `indices` name. They and the source broadcast to the result. An index outside the axis gives
 /// the element with the bits `fill`.
-pub fn take(
-    launcher: &mut Launcher,
-    (source, picking): (&View, Picking),
-    indices: &View,
-    shape: &[usize],
+pub fn take<L: Launch>(
+    launcher: &mut L,
+    (source, picking): (&L::View, Picking),
+    indices: &L::View,
+    result: &L::View,
     fill: u64,
-) -> Result<View> {
-    let (dtype, (length, stride)) = (source.dtype(), picking.along(source.layout()));
+) -> Result<()> {
+    let (length, stride) = picking.along(source.layout());
     let source = &IndexedAxis { first: source.with_layout(picking.first(source.layout())), length, stride };
-    if source.length == 0 {
-        return elementwise::filled(launcher, shape, dtype, fill);
+    match in_words(source, indices, result, fill) {
+        _ if length == 0 => elementwise::fill(launcher, result, fill),
+        Some((source, words, fill)) => gather(launcher, &source, indices, &words, fill),
+        None => gather(launcher, source, indices, result, fill),
     }
-    let result = launcher.allocate(shape, dtype)?;
-    if let Some((source, words, fill)) = in_words(source, indices, &result, fill) {
-        return gather(launcher, &source, indices, &words, fill).map(|()| result);
-    }
-    gather(launcher, source, indices, &result, fill).map(|()| result)
 }
 
 /// The source, the result and the fill of a `take` as `u32`, if the last axis has narrow elements that share an index
 /// and fill whole words. Storing less than a word takes an atomic.
-fn in_words(source: &IndexedAxis, indices: &View, result: &View, fill: u64) -> Option<(IndexedAxis, View, u64)> {
+fn in_words<V: Strided>(
+    source: &IndexedAxis<V>,
+    indices: &V,
+    result: &V,
+    fill: u64,
+) -> Option<(IndexedAxis<V>, V, u64)> {
     let (dtype, width) = (result.dtype(), *result.shape().last()?);
     let per_word = Some(4 / dtype.size()).filter(|&count| count > 1 && dtype != DType::Bool)?;
-    let as_words = |view: &View| {
+    let as_words = |view: &V| {
         view.shape().last().filter(|&&last| last == width)?;
         Some(view.retyped(DType::U32, view.layout().reinterpret(dtype, DType::U32).ok()?))
     };
@@ -70,7 +72,13 @@ fn in_words(source: &IndexedAxis, indices: &View, result: &View, fill: u64) -> O
     Some((source, as_words(result)?, repeated))
 }
 
-fn gather(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, result: &View, fill: u64) -> Result<()> {
+fn gather<L: Launch>(
+    launcher: &mut L,
+    source: &IndexedAxis<L::View>,
+    indices: &L::View,
+    result: &L::View,
+    fill: u64,
+) -> Result<()> {
     let (dtype, shape, rank) = (result.dtype(), result.shape(), result.rank());
     let (result_bits, source_bits) = (result.as_bits(), source.first.as_bits());
 
@@ -83,7 +91,7 @@ fn gather(launcher: &mut Launcher, source: &IndexedAxis, indices: &View, result:
     space.operands[2..].iter_mut().for_each(|source| source.role = Role::Paged);
     space.operands[3].offset += source.stride as i64 * (source.length as i64 - 1);
     space.simplify();
-    let most = Grid::most_threads(launcher.per_axis()).min(launcher.dispatch_work / WORK_EACH);
+    let most = Grid::most_threads(launcher.per_axis()).min(launcher.target().dispatch_work / WORK_EACH);
     let page_length = launcher.page_bytes() / dtype.size() as u64;
     let ([length_low, length_high], [fill_low, fill_high]) = (words(source.length as u64), words(fill));
     launcher.each_piece(space, most, &[], |launcher, mut space| {

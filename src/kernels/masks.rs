@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{elementwise, starts_of};
-use crate::launch::{Launcher, View, call};
-use crate::plan::Space;
+use crate::launch::{Launch, Launcher, View, call};
+use crate::plan::{Space, Strided};
 use crate::types::tuning::{MASK_COPY_BYTES, MASK_COUNTS, MASK_THREADS, MASK_WINDOW, WORKGROUP_SIZE};
 use crate::types::{DType, Layout, Result};
 
@@ -63,8 +63,8 @@ pub fn counts(launcher: &mut Launcher, first: &View, second: &View) -> Result<Vi
     for (origin, shape) in Layout::contiguous(pixels).blocks(longest_window) {
         let mut packed = |masks: &View, each: usize| {
             let (axis, layout) = (batch.len() + 1, masks.layout());
-            let window = layout.slice(launcher.op, axis, origin[0]..origin[0] + shape[0], 1)?;
-            let window = window.slice(launcher.op, axis + 1, origin[1]..origin[1] + shape[1], 1)?;
+            let window = layout.slice(launcher.op(), axis, origin[0]..origin[0] + shape[0], 1)?;
+            let window = window.slice(launcher.op(), axis + 1, origin[1]..origin[1] + shape[1], 1)?;
             let groups = (shape[0] * shape[1]).div_ceil(GROUP_PIXELS);
             let packed = launcher.allocate(&[groups, images, each, GROUP_BYTES / 4], DType::U32)?;
             pack(launcher, &masks.with_layout(window), 0, &packed).map(|()| packed)
@@ -81,7 +81,7 @@ fn pack(launcher: &mut Launcher, masks: &View, first_mask: usize, packed: &View)
     let (leading, pixels) = masks.shape().split_at(masks.rank() - 2);
     let (count, length) = (leading.iter().product::<usize>(), pixels[0] * pixels[1]);
     let is_small = masks.len() * masks.dtype().size() <= MASK_COPY_BYTES.min(launcher.page_bytes() as usize);
-    if !(masks.lies_in_one_page() || is_small || count == 1) {
+    if !(masks.lies_in_one_page(launcher.page_bytes()) || is_small || count == 1) {
         let mut done = first_mask;
         return Layout::contiguous(leading).blocks(count.div_ceil(2)).try_for_each(|(origin, shape)| {
             let part = masks.with_layout(masks.layout().block(&origin, &shape));

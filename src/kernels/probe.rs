@@ -1,7 +1,7 @@
 //! Asking the GPU's own arithmetic for its answers, for `Gpu::check`.
 
-use crate::launch::{Launcher, View, call};
-use crate::plan::{Grid, Space};
+use crate::launch::{Launch, Launcher, View, call};
+use crate::plan::{Grid, Space, Strided};
 use crate::shader::Probe;
 use crate::types::{DType, Result};
 

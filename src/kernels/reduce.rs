@@ -1,130 +1,163 @@
-//! A reduction of what a program computes. `plan/row_groups.rs` says how threads share the terms.
+//! Dispatches a kernel with reductions, which `schedule/reduce.rs` plans.
 //!
 //! The results are cut into blocks. Most blocks take one dispatch. If a block's terms need several parts, or lie in
-//! several pages, each part's accumulator is stored as a partial result instead, piece after piece, and a last dispatch
-//! merges those.
+//! several pages, each part's accumulators are stored as a partial result instead, piece after piece, and a last
+//! dispatch merges those and runs the epilogue.
 
-use half::{bf16, f16};
+use std::sync::Arc;
 
 use super::elementwise;
-use super::job::{Job, Reducible};
-use crate::launch::{Launcher, View};
-use crate::plan::{Footprint, Role, RowGroups, Space, Terms};
-use crate::shader::{Accumulator, MOST_TERMS, OutputKind};
-use crate::types::tuning::{INPUT_PER_PARTIAL_BYTE, MOST_PARTIALS, MOST_PARTS, SMALL_PARTIAL_BYTES};
-use crate::types::{DType, Layout, ReduceOp, Result, Shape};
+use crate::graph::Body;
+use crate::launch::Launch;
+use crate::plan::{BufferView, Footprint, RowGroups, Space, Strided, Traversal};
+use crate::runtime::Dispatch;
+use crate::schedule::{ACCUMULATOR_WORK, Job};
+use crate::shader::{Accumulator, Elementwise, KernelKey, Params, Part, Phase, Program, Reduce, Uniform};
+use crate::types::tuning::MOST_PARTS;
+use crate::types::{Layout, Result, Shape};
 
-/// Runs a program whose last step is its one reduction. The result is a new row-major view of `shape`, which is not
-/// empty.
-pub fn run(launcher: &mut Launcher, accumulator: Accumulator, source: &Reducible<'_>, shape: &[usize]) -> Result<View> {
-    if source.count() == 0 {
-        return elementwise::filled(launcher, shape, accumulator.result_type(), result_of_nothing(accumulator));
-    }
-    launcher.check_limit("terms for one result", source.count(), MOST_TERMS)?;
-    let (result, rank) = (launcher.allocate(shape, accumulator.result_type())?, source.shape.len());
-    let mut space =
-        source.space(result.with_layout(Layout::contiguous(&source.axes.reduced_in(source.shape))).footprint(rank));
-    if accumulator.op.gives_a_place() {
-        let places = Layout::contiguous(&source.axes.only_in(source.shape));
-        space.operands.push(Footprint { role: Role::Index, ..Footprint::new(&places, rank, DType::U32.size(), 0, 0) });
-    }
-    let terms = Terms::arrange(space);
-    let blocks = Blocks::new(launcher, accumulator, source, &terms);
-    for block in terms.space.cut_by(|space| blocks.cut(space)) {
-        if blocks.is_one_dispatch(&block) {
-            blocks.job.take_terms(launcher, block, &result, OutputKind::Results, false)?;
-        } else {
-            blocks.through_partials(launcher, block, &result)?;
-        }
-    }
-    Ok(result)
+/// What the dispatches of one phase share.
+struct PhasePlan<'a> {
+    phase: Phase,
+    job: &'a Job,
+    row_groups: RowGroups,
+    program: Arc<Program>,
+    scalars: Vec<Uniform>,
+    /// The view of each operand but the terms' places.
+    views: Vec<&'a BufferView>,
+    work_each: u64,
+    /// Whether partial results are merged with those that the output holds.
+    continues: bool,
 }
 
-fn result_of_nothing(accumulator: Accumulator) -> u64 {
-    match (accumulator.op, accumulator.result_type()) {
-        (ReduceOp::All, _) => 1,
-        (ReduceOp::Mean, DType::F16) => f16::NAN.to_bits().into(),
-        (ReduceOp::Mean, DType::BF16) => bf16::NAN.to_bits().into(),
-        (ReduceOp::Mean, DType::F32) => f32::NAN.to_bits().into(),
-        (ReduceOp::Mean, _) => f64::NAN.to_bits(),
-        _ => 0,
-    }
+/// Runs a program that stores an element for each term, in pieces of whole rows.
+pub fn rows(launcher: &mut impl Launch<View = BufferView>, body: &Body, job: &Job) -> Result<()> {
+    let plan = PhasePlan::of_body(Phase::Rows, body, job);
+    plan.space().pieces(job.page_bytes, job.most_in_rows()).try_for_each(|piece| plan.dispatch(launcher, piece))
 }
 
-struct Blocks<'a> {
-    job: Job<'a>,
-    accumulator: Accumulator,
-    term_axes: usize,
-    /// The most parts, of all results together, that a dispatch has time for.
-    most_shares: u64,
-    most_partials: u64,
-}
-
-impl<'a> Blocks<'a> {
-    fn new(launcher: &Launcher, accumulator: Accumulator, source: &'a Reducible<'a>, terms: &Terms) -> Self {
-        let job = Job::new(launcher, source, terms, 1, u32::MAX);
-        let terms_in_part = job.row_groups.vectors_in_part * u64::from(job.row_groups.config.term_width);
-        let most_shares = job.most_terms / terms_in_part.min(source.count() as u64);
-        let bytes = |input: &View| (input.layout().without_broadcast().len() * input.dtype().size()) as u64;
-        let input_bytes = source.inputs.iter().map(bytes).fold(0, u64::saturating_add);
-        let room = (input_bytes / INPUT_PER_PARTIAL_BYTE).max(SMALL_PARTIAL_BYTES).min(job.page_bytes);
-        let most_partials = MOST_PARTIALS.min(room / accumulator.partial_bytes() as u64);
-        Self { job, accumulator, term_axes: terms.term_axes, most_shares, most_partials }
-    }
-
-    fn is_one_dispatch(&self, block: &Space) -> bool {
-        self.job.row_groups.parts(block) == 1 && block.page_cut(self.job.page_bytes).is_none()
-    }
-
-    /// A block has as many results as a dispatch can do one part of.
-    fn cut(&self, block: &Space) -> Option<(usize, u64)> {
-        let fitting = self.most_shares.min(self.job.most_groups * self.job.row_groups.per_workgroup()).max(1);
-        let most_results = if self.is_one_dispatch(block) { fitting } else { fitting.min(self.most_partials) };
-        self.job.row_groups.block_cut(block, self.job.page_bytes, most_results)
-    }
-
-    fn through_partials(&self, launcher: &mut Launcher, mut block: Space, result: &View) -> Result<()> {
-        let Job { ref row_groups, page_bytes, most_groups, .. } = self.job;
-        let by_results = self.most_partials.min(self.most_shares) / row_groups.results(&block);
+/// Runs a program that stores an element for each result.
+pub fn results(
+    launcher: &mut impl Launch<View = BufferView>,
+    body: &Body,
+    job: &Job,
+    partials: Option<&BufferView>,
+) -> Result<()> {
+    let (whole, row_groups) = (PhasePlan::of_body(Phase::Whole, body, job), &job.row_groups);
+    // The most parts, of all results together, that a dispatch has time for.
+    let terms_in_part = row_groups.vectors_in_part * u64::from(row_groups.config.term_width);
+    let most_shares = job.most_terms / terms_in_part.min(job.count);
+    // A block has as many results as a dispatch can do one part of.
+    let cut = |block: &Space| {
+        let fitting = most_shares.min(job.most_groups * row_groups.per_workgroup()).max(1);
+        let most_results = if job.is_one_dispatch(block) { fitting } else { fitting.min(job.most_partials) };
+        row_groups.block_cut(block, job.page_bytes, most_results)
+    };
+    for block in whole.space().cut_by(cut) {
+        let Some(partials) = partials.filter(|_| !job.is_one_dispatch(&block)) else {
+            whole.dispatch(launcher, block)?;
+            continue;
+        };
         let parts = row_groups
             .parts(&block)
             .min(MOST_PARTS)
-            .min(by_results)
-            .min(most_groups / row_groups.workgroups_in_part(&block))
-            .max(1);
+            .min(job.most_partials.min(most_shares) / row_groups.results(&block))
+            .min(job.most_groups / row_groups.workgroups_in_part(&block));
+        whole.through_partials(launcher, &block, parts.max(1), partials)?;
+    }
+    Ok(())
+}
 
+impl<'a> PhasePlan<'a> {
+    fn of_body(phase: Phase, body: &'a Body, job: &'a Job) -> Self {
+        let (program, scalars) = (Arc::new(body.program.clone()), body.scalars.to_vec());
+        let (views, work_each) = (body.outputs.iter().chain(&body.inputs).collect(), job.work_each);
+        Self { phase, job, row_groups: job.row_groups, program, scalars, views, work_each, continues: false }
+    }
+
+    /// All the terms, in the buffers that the schedule has chosen.
+    fn space(&self) -> Space {
+        let mut space = self.job.terms.space.clone();
+        space.operands.iter_mut().zip(&self.views).for_each(|(operand, view)| operand.storage = view.buffer);
+        space
+    }
+
+    /// The plan for a part of the program, with the operands of `block` for that part's inputs.
+    fn of_part(&self, phase: Phase, Part { program, inputs, scalars }: Part, block: &Space) -> (Self, Vec<Footprint>) {
+        let numbers = || inputs.iter().map(|input| self.program.outputs.len() + input);
+        let scalars = scalars.into_iter().map(|scalar| self.scalars[scalar]).collect();
+        let (program, views) = (Arc::new(program), numbers().map(|number| self.views[number]).collect());
+        let operands = numbers().map(|number| block.operands[number].clone()).collect();
+        (Self { phase, program, scalars, views, ..*self }, operands)
+    }
+
+    fn through_partials(
+        &self,
+        launcher: &mut impl Launch<View = BufferView>,
+        block: &Space,
+        parts: u64,
+        partials: &'a BufferView,
+    ) -> Result<()> {
+        let Job { ref row_groups, page_bytes, most_groups, partial_bytes, .. } = *self.job;
+        let (term_axes, outputs) = (self.job.terms.term_axes, self.program.outputs.len());
         // A result's partial results are neighbours, and the results follow each other as the block has them.
-        let shape: Shape =
-            block.extents[self.term_axes..].iter().rev().chain([&parts]).map(|&it| it as usize).collect();
-        let (layout, bytes) = (Layout::contiguous(&shape), self.accumulator.partial_bytes());
-        let (words, continues) =
-            ([layout.len() * bytes / 4], row_groups.piece_cut(&block, page_bytes, parts).is_some());
-        let partials = if continues {
-            elementwise::filled(launcher, &words, DType::U32, 0)
-        } else {
-            launcher.allocate(&words, DType::U32)
-        }?;
-        let Footprint { storage, capacity, .. } = partials.footprint(1);
-        let stored = Footprint::new(&layout, shape.len(), bytes, storage, capacity);
+        let shape: Shape = block.extents[term_axes..].iter().rev().chain([&parts]).map(|&it| it as usize).collect();
+        let layout = Layout::contiguous(&shape);
+        let stored = Footprint::new(&layout, shape.len(), partial_bytes, partials.buffer, partials.capacity);
 
-        // To the block, the first part's partial results stand in for the results. The kernel adds its own part's
-        // number.
+        // To the prologue, the first part's partial results stand in for the results. It adds its own part's number.
+        let (mut prologue, inputs) = self.of_part(Phase::Partials, self.program.prologue(), block);
         let mut firsts = stored.clone().into_output();
         firsts.strides.remove(0);
-        firsts.strides.insert_many(0, std::iter::repeat_n(0, self.term_axes));
-        let mut output = std::mem::replace(&mut block.operands[0], firsts);
-        for piece in block.cut_by(|space| row_groups.piece_cut(space, page_bytes, parts)) {
-            self.job.take_terms(launcher, piece, &partials, OutputKind::Partials, continues)?;
+        firsts.strides.insert_many(0, std::iter::repeat_n(0, term_axes));
+        let places = block.operands.get(self.views.len()).cloned();
+        let terms = Space {
+            extents: block.extents.clone(),
+            operands: [firsts].into_iter().chain(inputs).chain(places).collect(),
+        };
+        prologue.views.insert(0, partials);
+        prologue.continues = row_groups.piece_cut(&terms, page_bytes, parts).is_some();
+        if prologue.continues {
+            let words = Layout::contiguous(&[layout.len() * partial_bytes / 4]);
+            elementwise::fill(launcher, &partials.with_layout(words), 0)?;
+        }
+        for piece in terms.cut_by(|space| row_groups.piece_cut(space, page_bytes, parts)) {
+            prologue.dispatch(launcher, piece)?;
         }
 
-        output.strides.drain(1..self.term_axes);
-        let space = Space::new(&shape, [output, stored]);
+        // To the epilogue, the parts are the one reduced axis.
+        let (mut epilogue, inputs) = self.of_part(Phase::Merge, self.program.epilogue(), block);
+        let mut merged = Space::new(&shape, block.operands[..outputs].iter().cloned().chain(inputs));
+        merged.operands.iter_mut().for_each(|operand| drop(operand.strides.drain(1..term_axes)));
+        merged.operands.push(stored);
+        epilogue.views = [&self.views[..outputs], &epilogue.views, &[partials]].concat();
+        epilogue.work_each = ACCUMULATOR_WORK + u64::from(epilogue.program.cost().whole) / parts;
         // A grid may hold fewer of these row groups than of those that took the terms.
-        let mergers = RowGroups::for_partials(&space);
+        let mergers = RowGroups::for_partials(&merged);
+        epilogue.row_groups = mergers;
         let mut pieces =
-            space.cut_by(|space| mergers.block_cut(space, page_bytes, most_groups * mergers.per_workgroup()));
-        pieces.try_for_each(|piece| {
-            self.job.merge_partials(launcher, self.accumulator, &mergers, &piece, &[result, &partials])
-        })
+            merged.cut_by(|space| mergers.block_cut(space, page_bytes, most_groups * mergers.per_workgroup()));
+        pieces.try_for_each(|piece| epilogue.dispatch(launcher, piece))
+    }
+
+    fn dispatch(&self, launcher: &mut impl Launch<View = BufferView>, mut piece: Space) -> Result<()> {
+        let Self { phase, job: &Job { page_bytes, is_rolled, count, .. }, ref row_groups, ref program, .. } = *self;
+        let kernel = Reduce::new(program, row_groups, &piece, page_bytes, is_rolled && phase != Phase::Merge, phase);
+        let scalars = elementwise::rebase_counts(program, &mut piece, &self.scalars);
+        let pages = elementwise::pages(self.views.iter().copied(), &piece, &piece.placements(page_bytes), page_bytes);
+        let place_high = piece.operands.get(self.views.len()).map_or(0, |places| places.offset >> 32);
+        let mut grid =
+            row_groups.grid(&piece, launcher.per_axis()).ok_or_else(|| launcher.too_many_threads(piece.len()))?;
+        grid.arguments.extend(Accumulator::arguments(place_high as u32, self.continues, count));
+        let arguments = &Elementwise::arguments(&grid, &scalars);
+        let (params, work) = (
+            Params { arguments, scalars: &scalars, groups: grid.groups, space: &piece, page_bytes },
+            piece.len() * self.work_each,
+        );
+        launcher.launch(
+            KernelKey::Reduce(kernel),
+            Traversal::Flat,
+            &Dispatch { params, pages: &pages, grid_offset: None, work },
+        )
     }
 }

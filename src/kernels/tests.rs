@@ -2,10 +2,11 @@
 
 use super::boxes::nms::{Images, Rules, Shapes};
 use super::boxes::{matching, nms, overlaps};
-use super::fusion::Graph;
-use super::{gather, masks, probe, sort};
-use crate::api::{Gpu, Tensor};
+use super::{gather, masks, probe};
+use crate::api::expr::evaluation::Evaluation;
+use crate::api::{Expr, Gpu, Tensor};
 use crate::launch::{Mode, View};
+use crate::plan::Target;
 use crate::runtime::Counters;
 use crate::shader::Probe;
 use crate::types::tuning::{DISPATCH_WORK, UNROLL_BUDGET};
@@ -27,18 +28,25 @@ fn image(boxes: &View, scores: &View) -> Images {
     Images { shapes: Shapes::Boxes(boxes.clone()), scores: scores.clone(), labels: None }
 }
 
+fn eval_for(target: Target, expr: &Expr) -> Tensor {
+    let mut evaluation = Evaluation::new("test");
+    let result = evaluation.flattener().result(expr.as_node().unwrap()).unwrap();
+    Tensor(evaluation.run_for(&target, [result]).unwrap().remove(0))
+}
+
 #[test]
-fn explaining_or_compiling_a_driver_neither_dispatches_nor_allocates() {
+fn explaining_a_driver_neither_dispatches_nor_allocates() {
     let gpu = Gpu::new().unwrap();
     let view = |shape: &[usize], dtype| gpu.zeros(shape, dtype).unwrap().0;
     // With nothing to take from or to match against, the result is only a fill.
-    for (mode, count) in [Mode::Explain, Mode::Compile].into_iter().flat_map(|mode| [(mode, 0), (mode, 300)]) {
+    for count in [0, 300] {
         let (boxes, others, scores) =
             (view(&[5, 4], DType::F32), view(&[count, 4], DType::F32), view(&[count, 1], DType::F32));
         let (indices, matrix) = (view(&[5], DType::U64), view(&[5, count], DType::F32));
         let (source, pixels) = (view(&[count.min(1)], DType::F32), view(&[2, count, 3], DType::U8));
-        let (before, launcher) = (gpu.counters(), &mut gpu.launcher("test", mode));
-        gather::take(launcher, (&source, Picking { axis: 0, index_axes: 1 }), &indices, &[5], 7).unwrap();
+        let (before, launcher) = (gpu.counters(), &mut gpu.launcher("test", Mode::Explain));
+        let taken = launcher.allocate(&[5], DType::F32).unwrap();
+        gather::take(launcher, (&source, Picking { axis: 0, index_axes: 1 }), &indices, &taken, 7).unwrap();
         matching::best_match(launcher, &boxes, &others, IOU, &[5], DType::F32).unwrap();
         nms::suppress(launcher, &image(&others, &scores), &RULES).unwrap();
         masks::counts(launcher, &pixels, &pixels).unwrap();
@@ -47,9 +55,8 @@ fn explaining_or_compiling_a_driver_neither_dispatches_nor_allocates() {
         let after = gpu.counters();
         let spent = |counters: Counters| [counters.dispatches, counters.buffers_created, counters.bytes_pooled];
         assert_eq!(spent(after), spent(before));
-        let (explained, compiled) =
-            (launcher.explanation.dispatches() > 0, after.pipelines_compiled > before.pipelines_compiled);
-        assert_eq!((explained, compiled), (mode == Mode::Explain, mode == Mode::Compile));
+        assert!(launcher.explainer.explanation.dispatches() > 0);
+        assert_eq!(after.pipelines_compiled, before.pipelines_compiled);
     }
 }
 
@@ -59,12 +66,11 @@ fn the_sort_is_stable_for_any_keys_in_short_dispatches() {
     for count in [1, 255, 256, 257, 512, 1000, 5000] {
         let key = |_| [0, u32::MAX, random.u32(..8), random.u32(..)][random.usize(..4)];
         let keys: Vec<u32> = (0..count).map(key).collect();
-        let mut want: Vec<_> = keys.iter().zip(0..).map(|(&key, index)| u64::from(key) << 32 | index).collect();
-        want.sort_unstable();
-        let (mut launcher, keys) = (gpu.launcher("test", Mode::RUN), gpu.tensor(&keys, [count]).unwrap());
-        launcher.dispatch_work = 1 << 20;
-        let sorted = sort::entries(&mut launcher, &keys.0, Order::Ascending, count as u32).unwrap();
-        assert_eq!(Tensor(sorted).view_as(DType::U64).unwrap().to_vec::<u64>().unwrap(), want);
+        let mut want: Vec<_> = (0..count as i64).collect();
+        want.sort_by_key(|&index| keys[index as usize]);
+        let sorted = gpu.tensor(&keys, [count]).unwrap().argsort(0, Order::Ascending);
+        let target = Target { dispatch_work: 1 << 20, ..gpu.runtime.target() };
+        assert_eq!(eval_for(target, &sorted).to_vec::<i64>().unwrap(), want);
     }
 }
 
@@ -77,7 +83,7 @@ fn nms_meets_the_kept_boxes_in_several_dispatches_when_one_would_run_too_long() 
     let (boxes, scores) = (gpu.tensor(&corners, [2400, 4]).unwrap(), gpu.full([2400, 1], 1.0f32).unwrap());
     let dispatches = |dispatch_work| {
         let (mut launcher, before) = (gpu.launcher("test", Mode::RUN), gpu.counters().dispatches);
-        launcher.dispatch_work = dispatch_work;
+        launcher.target.dispatch_work = dispatch_work;
         let indices = Tensor(nms::suppress(&mut launcher, &image(&boxes.0, &scores.0), &RULES).unwrap().indices);
         assert!(indices.to_vec::<i64>().unwrap().into_iter().eq((0..2100).chain([-1; 300])));
         gpu.counters().dispatches - before
@@ -96,10 +102,10 @@ fn a_reduction_has_the_same_bits_in_a_gpus_longer_kernels_and_in_short_dispatche
     for axes in [&[0, 1][..], &[0, 2], &[2]] {
         for expr in [x.sum(axes), bytes.argmax(axes)] {
             let before = gpu.counters().dispatches;
-            let (mut graph, mut launcher) = (Graph::default(), gpu.launcher("test", Mode::RUN));
-            (launcher.unroll_budget, launcher.dispatch_work) = (UNROLL_BUDGET, 1 << 18);
-            graph.add_results(&[expr.as_term().unwrap().clone()], &[]).unwrap();
-            let got = Tensor(graph.run(&mut launcher).unwrap().remove(0));
+            let got = eval_for(
+                Target { unroll_budget: UNROLL_BUDGET, dispatch_work: 1 << 18, ..gpu.runtime.target() },
+                &expr,
+            );
             assert!(gpu.counters().dispatches - before > 8);
             assert_eq!(got.to_bytes().unwrap(), expr.eval().unwrap().to_bytes().unwrap());
         }

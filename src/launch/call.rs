@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{Launcher, View};
-use crate::plan::{Grid, Space, Tiling, Traversal};
+use super::{Launch, Launcher, View};
+use crate::plan::{Grid, Space, Strided, Target, Traversal};
 use crate::runtime::{Dispatch, Page, Runtime};
 use crate::shader::{HandWritten, KernelKey, KernelSource, Params, Signature, Variant};
 use crate::types::tuning::WORKGROUP_SIZE;
@@ -13,12 +13,13 @@ use crate::types::{DType, Result};
 
 /// The bindings and arguments for one dispatch of a hand-written kernel. [`call!`] declares these.
 pub(crate) trait Call {
+    type View: Strided;
     const SOURCE: KernelSource;
     const BINDINGS: &[&str];
     /// The names of the kernel's own arguments, and then those of each struct that it shares.
     const ARGUMENTS: &[&[&str]];
 
-    fn views(&self) -> SmallVec<[&View; 4]>;
+    fn views(&self) -> SmallVec<[&Self::View; 4]>;
     fn arguments(&self) -> impl Iterator<Item = u32>;
     fn variant(&self) -> Option<Variant>;
 }
@@ -33,20 +34,21 @@ macro_rules! call {
         $(shared: $($shared:ident: $shared_type:ty),+;)?
         $(variant: $variant:ident: $kind:ty;)?
     }) => {
-        struct $source<'a> {
-            $($binding: &'a $crate::launch::View,)+
+        struct $source<'a, V = $crate::launch::View> {
+            $($binding: &'a V,)+
             $($argument: u32,)+
             $($($shared: $shared_type,)+)?
             $($variant: $kind,)?
         }
 
-        impl $crate::launch::Call for $source<'_> {
+        impl<V: $crate::plan::Strided> $crate::launch::Call for $source<'_, V> {
+            type View = V;
             const SOURCE: $crate::shader::KernelSource = $crate::shader::KernelSource::$source;
             const BINDINGS: &'static [&'static str] = &[$(stringify!($binding)),+];
             const ARGUMENTS: &'static [&'static [&'static str]] =
                 &[&[$(stringify!($argument)),+] $($(, <$shared_type>::NAMES)+)?];
 
-            fn views(&self) -> smallvec::SmallVec<[&$crate::launch::View; 4]> {
+            fn views(&self) -> smallvec::SmallVec<[&V; 4]> {
                 smallvec::smallvec![$(self.$binding),+]
             }
 
@@ -93,39 +95,16 @@ pub(crate) struct Grids {
 }
 
 impl Launcher {
-    /// Dispatches a call with this many threads, each of which runs roughly `work_each` instructions.
-    pub fn threads<C: Call>(&mut self, call: &C, space: &Space, threads: u64, work_each: u64) -> Result<()> {
-        self.dispatch(call, space, Traversal::Flat, (threads, threads * work_each), None)
-    }
-
-    /// Runs this many workgroups, in as many dispatches as that takes. `call` is given the range of each dispatch's
-    /// workgroups. The dispatch's grid may have a few more, which a kernel must skip unless it can do their work twice.
-    pub fn groups<C: Call>(
-        &mut self,
-        call: impl Fn(Range<u32>) -> C,
-        space: &Space,
-        groups: u32,
-        work_each: u64,
-    ) -> Result<()> {
-        ranges(groups, self.most_groups(work_each))
-            .try_for_each(|range| self.threads(&call(range.clone()), space, threads_of(&range), work_each))
-    }
-
-    fn most_groups(&self, work_each: u64) -> u32 {
-        let threads = Grid::most_threads(self.per_axis()).min(self.dispatch_work / work_each);
-        (threads / u64::from(WORKGROUP_SIZE)).clamp(1, u32::MAX.into()) as u32
-    }
-
     /// Allocates the grids for up to this many workgroups, with unknown contents.
     pub fn allocate_grids(&self, groups: u32, work_each: u64) -> Result<Grids> {
-        let share = self.most_groups(work_each).min(self.per_axis());
+        let share = most_groups(self.target(), work_each).min(self.per_axis());
         let counts = self.allocate_with(&[groups.div_ceil(share) as usize, 3], DType::U32, Runtime::allocate_grids)?;
         Ok(Grids { counts, share, work_each })
     }
 
     /// Runs workgroups as [`groups`](Self::groups) does, but only the workgroups that an earlier kernel has asked for
     /// start.
-    pub fn indirect_groups<C: Call>(
+    pub fn indirect_groups<C: Call<View = View>>(
         &mut self,
         call: impl Fn(Range<u32>) -> C,
         space: &Space,
@@ -134,60 +113,60 @@ impl Launcher {
     ) -> Result<()> {
         ranges(groups, grids.share).zip((0..).step_by(size_of::<[u32; 3]>())).try_for_each(|(range, offset)| {
             let (threads, grid) = (threads_of(&range), Some((&grids.counts, offset)));
-            self.dispatch(&call(range), space, Traversal::Flat, (threads, threads * grids.work_each), grid)
+            dispatch(self, &call(range), space, Traversal::Flat, (threads, threads * grids.work_each), grid)
         })
     }
+}
 
-    /// Dispatches a call with a workgroup for each tile. They run roughly `work` instructions in all.
-    pub fn tiles<C: Call>(&mut self, call: &C, space: &Space, tiling: Tiling, work: u64) -> Result<()> {
-        self.dispatch(call, space, Traversal::Tiles, (tiling.tiles() * u64::from(WORKGROUP_SIZE), work), None)
+pub(super) fn dispatch<L: Launch, C: Call<View = L::View>>(
+    launcher: &mut L,
+    call: &C,
+    space: &Space,
+    traversal: Traversal,
+    (threads, work): (u64, u64),
+    grid: Option<(&L::View, u64)>,
+) -> Result<()> {
+    let (signature, views, page_bytes) = (C::SOURCE.signature()?, call.views(), launcher.page_bytes());
+    check(call, space, signature, page_bytes).map_err(|detail| C::SOURCE.fault(detail))?;
+    let groups = Grid::line(threads.div_ceil(WORKGROUP_SIZE.into()), launcher.per_axis())
+        .ok_or_else(|| launcher.too_many_threads(threads))?;
+
+    let bound = || views.iter().zip(&signature.bindings);
+    let pages: SmallVec<[_; 4]> = (bound().enumerate())
+        .map(|(place, (view, declared))| Page {
+            storage: view.buffer(),
+            index: space.operands.get(place).map_or(0, |operand| operand.page(page_bytes)),
+            is_written: declared.is_written,
+        })
+        .chain(grid.map(|(counts, _)| Page { storage: counts.buffer(), index: 0, is_written: false }))
+        .collect();
+    let stored = bound().filter(|(_, declared)| declared.value.is_some()).map(|(view, _)| view.dtype()).collect();
+    let key = KernelKey::HandWritten(HandWritten { source: C::SOURCE, stored, variant: call.variant() });
+    let mut arguments = SmallVec::<[u32; 32]>::new();
+    for (word, &offset) in call.arguments().zip(&signature.argument_offsets) {
+        arguments.resize(offset, 0);
+        arguments.push(word);
     }
+    let params = Params { arguments: &arguments, scalars: &[], groups, space, page_bytes };
+    launcher.launch(key, traversal, &Dispatch { params, pages: &pages, grid_offset: grid.map(|(_, at)| at), work })
+}
 
-    fn dispatch<C: Call>(
-        &mut self,
-        call: &C,
-        space: &Space,
-        traversal: Traversal,
-        (threads, work): (u64, u64),
-        grid: Option<(&View, u64)>,
-    ) -> Result<()> {
-        let (signature, views, page_bytes) = (C::SOURCE.signature()?, call.views(), self.page_bytes());
-        check(call, space, signature).map_err(|detail| C::SOURCE.fault(detail))?;
-        let groups = Grid::line(threads.div_ceil(WORKGROUP_SIZE.into()), self.per_axis())
-            .ok_or_else(|| self.too_many_threads(threads))?;
-
-        let bound = || views.iter().zip(&signature.bindings);
-        let pages: SmallVec<[_; 4]> = (bound().enumerate())
-            .map(|(place, (view, declared))| Page {
-                storage: view.storage(),
-                index: space.operands.get(place).map_or(0, |operand| operand.page(page_bytes)),
-                is_written: declared.is_written,
-            })
-            .chain(grid.map(|(counts, _)| Page { storage: counts.storage(), index: 0, is_written: false }))
-            .collect();
-        let stored = bound().filter(|(_, declared)| declared.value.is_some()).map(|(view, _)| view.dtype()).collect();
-        let key = KernelKey::HandWritten(HandWritten { source: C::SOURCE, stored, variant: call.variant() });
-        let mut arguments = SmallVec::<[u32; 32]>::new();
-        for (word, &offset) in call.arguments().zip(&signature.argument_offsets) {
-            arguments.resize(offset, 0);
-            arguments.push(word);
-        }
-        let params = Params { arguments: &arguments, groups, space, page_bytes };
-        self.launch(key, traversal, &Dispatch { params, pages: &pages, grid_offset: grid.map(|(_, at)| at), work })
-    }
+pub(super) fn most_groups(target: &Target, work_each: u64) -> u32 {
+    let threads = Grid::most_threads(target.per_axis()).min(target.dispatch_work / work_each);
+    (threads / u64::from(WORKGROUP_SIZE)).clamp(1, u32::MAX.into()) as u32
 }
 
 /// The workgroups of each dispatch.
-fn ranges(groups: u32, most: u32) -> impl Iterator<Item = Range<u32>> {
+pub(super) fn ranges(groups: u32, most: u32) -> impl Iterator<Item = Range<u32>> {
     (0..groups).step_by(most as usize).map(move |first| first..first + most.min(groups - first))
 }
 
-fn threads_of(groups: &Range<u32>) -> u64 {
+pub(super) fn threads_of(groups: &Range<u32>) -> u64 {
     groups.len() as u64 * u64::from(WORKGROUP_SIZE)
 }
 
 /// Refuses a call that differs from its kernel's declaration, as it would compute nonsense in silence.
-fn check<C: Call>(call: &C, space: &Space, signature: &Signature) -> Result<(), String> {
+fn check<C: Call>(call: &C, space: &Space, signature: &Signature, page_bytes: u64) -> Result<(), String> {
     let bindings = || signature.bindings.iter().map(|declared| &declared.name);
     if !bindings().eq(C::BINDINGS) {
         return Err(format!("it binds {:?}, but was called with {:?}", bindings().collect::<Vec<_>>(), C::BINDINGS));
@@ -203,7 +182,8 @@ fn check<C: Call>(call: &C, space: &Space, signature: &Signature) -> Result<(), 
         return Err(format!("it leaves {:?} open, but was called with a variant for {chosen:?}", signature.open_type));
     }
     for (place, (view, declared)) in call.views().into_iter().zip(&signature.bindings).enumerate() {
-        if place >= signature.operands && !(view.is_whole_storage() && view.lies_in_one_page()) {
+        let starts_its_buffer = view.layout().offset == 0 && view.layout().is_contiguous();
+        if place >= signature.operands && !(starts_its_buffer && view.lies_in_one_page(page_bytes)) {
             return Err(format!("`{}` must be a whole tensor that fits one binding", declared.name));
         }
         if let Some(size) = declared.element_bytes.filter(|&size| size != view.dtype().size()) {

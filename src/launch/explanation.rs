@@ -1,15 +1,27 @@
 //! What an operation would do, told without running it.
 
+use std::collections::hash_map::Entry;
 use std::fmt;
 
+use rustc_hash::FxHashMap;
+
 use crate::plan::Traversal;
+use crate::shader::KernelKey;
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{Error, Result};
 
+/// The most bytes of a result in a dry run, which compiles or explains. A dry run allocates nothing, so this refuses a
+/// result that no device could hold.
+const LARGEST_DRY_RUN: u64 = 1 << 44;
+/// The most dispatches in a dry run. It plans each one, and this many take under a second. Low limits can ask for any
+/// number, at any size.
+const LONGEST_DRY_RUN: u64 = 1 << 19;
+
 /// The kernels that an operation would run, as [`Expr::explain`](crate::Expr::explain) tells them without running any.
 ///
-/// `{}` prints a line for each kernel, and `{:#}` adds its WGSL.
+/// `{}` prints the schedule: each step with what it reads and writes, and under it a line for each of its kernels. `{:#}`
+/// adds their WGSL.
 ///
 /// ```
 /// # let gpu = stridewise::Gpu::new()?;
@@ -24,6 +36,17 @@ use crate::types::{Error, Result};
 pub struct Explanation {
     /// Each distinct kernel, in the order of first use.
     pub kernels: Vec<KernelPlan>,
+    /// The bytes that an expression would take while it runs, beside its inputs and its result.
+    pub temporary_bytes: u64,
+    steps: Vec<ExplainedStep>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct ExplainedStep {
+    /// Empty for a call that has no schedule.
+    title: String,
+    /// The number of each kernel that it dispatches, with how often, and the largest grid.
+    launches: Vec<(usize, u64, [u32; 3])>,
 }
 
 /// One kernel of an [`Explanation`]: its name, its source, and how it would be dispatched.
@@ -70,21 +93,65 @@ impl KernelPlan {
 }
 
 impl fmt::Display for Explanation {
-    /// A line for each kernel; the alternate form, `{:#}`, adds the WGSL.
+    /// The schedule; the alternate form, `{:#}`, adds the WGSL.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.kernels.is_empty() {
-            return f.write_str("nothing to dispatch");
+        let mut lines = Vec::new();
+        for (ExplainedStep { title, launches }, number) in self.steps.iter().zip(1..) {
+            let indent = if title.is_empty() { "" } else { "    " };
+            lines.extend((!title.is_empty()).then(|| format!("{number}. {title}")));
+            for &(kernel, dispatches, [x, y, z]) in launches {
+                let count =
+                    if dispatches == 1 { "1 dispatch of".into() } else { format!("{dispatches} dispatches of up to") };
+                lines.push(format!("{indent}{}: {count} {x} x {y} x {z} workgroups", self.kernels[kernel].label));
+            }
         }
-        for (index, KernelPlan { label, grid: [x, y, z], dispatches, wgsl, .. }) in self.kernels.iter().enumerate() {
-            f.write_str(if index > 0 { "\n" } else { "" })?;
-            match dispatches {
-                1 => write!(f, "{label}: 1 dispatch of {x} x {y} x {z} workgroups")?,
-                _ => write!(f, "{label}: {dispatches} dispatches of up to {x} x {y} x {z} workgroups")?,
+        lines.extend(lines.is_empty().then(|| "nothing to dispatch".into()));
+        lines.extend((self.temporary_bytes > 0).then(|| format!("temporaries: {} bytes", self.temporary_bytes)));
+        let shown = self.kernels.iter().filter(|_| f.alternate());
+        lines.extend(shown.map(|KernelPlan { label, wgsl, .. }| format!("\n// {label}\n{wgsl}")));
+        f.write_str(&lines.join("\n"))
+    }
+}
+
+/// Collects an [`Explanation`].
+#[derive(Default)]
+pub(crate) struct Explainer {
+    pub explanation: Explanation,
+    numbers: FxHashMap<KernelKey, usize>,
+}
+
+impl Explainer {
+    pub fn begin_step(&mut self, title: String) {
+        self.explanation.steps.push(ExplainedStep { title, launches: Vec::new() });
+    }
+
+    pub fn note(&mut self, key: KernelKey, traversal: Traversal, grid: [u32; 3]) -> Result<()> {
+        let Explanation { kernels, steps, .. } = &mut self.explanation;
+        let number = match self.numbers.entry(key) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                let (label, wgsl) = (new.key().label(), new.key().wgsl()?);
+                kernels.push(KernelPlan { label, traversal, grid, dispatches: 0, wgsl });
+                *new.insert(kernels.len() - 1)
             }
-            if f.alternate() {
-                write!(f, "\n\n{wgsl}")?;
-            }
+        };
+        let larger = |known| std::cmp::max_by_key(known, grid, |grid| grid.map(u64::from).iter().product::<u64>());
+        let kernel = &mut kernels[number];
+        (kernel.dispatches, kernel.grid) = (kernel.dispatches + 1, larger(kernel.grid));
+        let last = steps.len().saturating_sub(1);
+        steps.resize_with(last + 1, ExplainedStep::default);
+        match steps[last].launches.iter_mut().find(|launch| launch.0 == number) {
+            Some((_, dispatches, largest)) => (*dispatches, *largest) = (*dispatches + 1, larger(*largest)),
+            None => steps[last].launches.push((number, 1, grid)),
         }
         Ok(())
     }
+}
+
+pub(crate) fn check_dry_run_bytes(op: &'static str, bytes: u64) -> Result<()> {
+    if bytes <= LARGEST_DRY_RUN { Ok(()) } else { Err(Error::limit(op, "bytes", bytes, LARGEST_DRY_RUN)) }
+}
+
+pub(crate) fn check_dry_run_dispatches(op: &'static str, count: u64) -> Result<()> {
+    if count <= LONGEST_DRY_RUN { Ok(()) } else { Err(Error::limit(op, "or more dispatches", count, LONGEST_DRY_RUN)) }
 }

@@ -1,9 +1,9 @@
 //! A call that differs from its kernel's declaration is refused.
 
-use super::Mode;
+use super::{Launch, Mode};
 use crate::api::Gpu;
 use crate::launch::call;
-use crate::plan::Space;
+use crate::plan::{Space, Strided};
 use crate::shader::SortEntry;
 use crate::types::{Comparison, DType, Precision};
 

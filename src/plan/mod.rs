@@ -4,16 +4,22 @@
 //! binding, and [`Walk::choose`] gives each piece a traversal and a grid. [`RowGroups`] does that for a reduction.
 
 mod grid;
+mod overlaps;
 mod pieces;
 mod planner;
 mod row_groups;
 mod space;
+mod target;
+mod view;
 mod walk;
 mod windows;
 
 pub(crate) use grid::{Grid, INVERSE_BITS, Tiling};
+pub(crate) use overlaps::overlapping_pairs;
 pub(crate) use row_groups::{ReduceConfig, RowGroups, TERMS_AT_ONCE, Terms, ThreadBudget};
 pub(crate) use space::{Footprint, Placement, Role, Space};
+pub(crate) use target::Target;
+pub(crate) use view::{BufferView, Strided};
 pub use walk::Traversal;
 pub(crate) use walk::{Access, Demand, TILE_SLOTS, VEC4_WIDTH, Walk};
 pub(crate) use windows::windows;

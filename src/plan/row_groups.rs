@@ -1,6 +1,6 @@
 //! How the threads of a reduction share its terms. `wgsl/reductions/row_groups.wgsl` follows the plan.
 //!
-//! The space has the reduced axes first, and then the kept ones. Its first operand is the result, whose strides along
+//! The space has the reduced axes first, and then the kept ones. Its first operand is a result, whose strides along
 //! the reduced axes are 0. The threads that work on one result are a row group, whether its terms lie in memory as a
 //! row or as a column. Below, each letter is a row group, each digit one of its threads, and memory runs to the right.
 //!
@@ -24,8 +24,8 @@ use smallvec::SmallVec;
 use super::pieces::Cut;
 use super::{Access, Footprint, Grid, Role, Space, VEC4_WIDTH};
 use crate::types::tuning::{
-    BYTES_PER_THREAD, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_LONE_LOOP, REDUCTION_THREADS,
-    VECTORS_AT_ONCE, WORKGROUP_SIZE,
+    BYTES_PER_THREAD, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_LONE_LOOP, MOST_PARTS,
+    REDUCTION_THREADS, VECTORS_AT_ONCE, WORKGROUP_SIZE,
 };
 
 /// An accumulator takes terms four at a time.
@@ -95,13 +95,13 @@ impl Terms {
     }
 }
 
-/// The operand with the most distinct bytes to load; or the result, if nothing is loaded.
+/// The operand with the most distinct bytes to load; or the first, if nothing is loaded.
 fn largest_input(space: &Space) -> usize {
     let bytes = |operand: &Footprint| {
         let moving = operand.strides.iter().zip(&space.extents).filter(|&(&stride, _)| stride != 0);
         moving.fold(u64::from(operand.size), |bytes, (_, &extent)| bytes.saturating_mul(extent))
     };
-    let inputs = space.operands.iter().enumerate().skip(1).filter(|(_, operand)| operand.has_memory());
+    let inputs = space.operands.iter().enumerate().filter(|(_, operand)| operand.has_memory() && !operand.is_output());
     inputs.min_by_key(|(_, operand)| Reverse(bytes(operand))).map_or(0, |(number, _)| number)
 }
 
@@ -132,8 +132,9 @@ impl ReduceConfig {
 }
 
 impl RowGroups {
-    /// Chooses the row groups for pieces of at most `piece_length` terms in all.
-    pub fn choose(terms @ &Terms { ref space, term_axes }: &Terms, budget: ThreadBudget, piece_length: u64) -> Self {
+    /// Chooses the row groups for pieces of at most `piece_length` terms in all, with room for `most_partials`.
+    pub fn choose(terms: &Terms, budget: ThreadBudget, piece_length: u64, most_partials: u64) -> Self {
+        let &Terms { ref space, term_axes } = terms;
         let main_input = &space.operands[largest_input(space)];
         let pace =
             |axis: usize| main_input.strides.get(axis).filter(|&&stride| stride != 0).map_or(i64::MAX, |it| it.abs());
@@ -162,6 +163,10 @@ impl RowGroups {
             (size / row_groups.threads_each, row_groups.threads_each > 1);
 
         let iterations_in_one_part = vectors.div_ceil(row_groups.threads_each * at_once);
+        // Terms that one dispatch can take should not need several for want of room for their partial results.
+        let most_parts = (most_partials / row_groups.results(space)).clamp(1, MOST_PARTS);
+        let fewest = if space.len() <= piece_length { iterations_in_one_part.div_ceil(most_parts) } else { 0 };
+        let iterations = iterations.max(fewest).min(most_iterations);
         let is_one_part = iterations_in_one_part <= LONGEST_LONE_LOOP.max(2 * iterations).min(most_iterations);
         row_groups.vectors_in_part =
             row_groups.threads_each * at_once * if is_one_part { iterations_in_one_part } else { iterations };

@@ -21,12 +21,13 @@ use device::Device;
 pub use device::{AdapterInfo, AdapterKind};
 pub(crate) use device::{Settings, Wait, open};
 use memory::{Allocation, Memory, Owner};
-pub(crate) use memory::{Claim, ReadClaim, Steps, Storage, Usage};
+pub(crate) use memory::{Claim, ReadClaim, Regions, Steps, Storage, Usage};
 pub use queue::KernelTime;
 use queue::Queue;
 pub(crate) use queue::{Dispatch, Page};
 pub(crate) use recording::{Recorder, Replay, refuse_while_recording};
 
+use crate::plan::Target;
 use crate::types::{Error, Result};
 
 /// The memory that a [`Gpu`](crate::Gpu) holds now, and the work that it has done since it was made.
@@ -82,14 +83,24 @@ impl Runtime {
         }
     }
 
+    pub fn target(&self) -> Target {
+        let Device { limits, tuning, .. } = *self.device;
+        Target { limits, unroll_budget: tuning.unroll_budget, dispatch_work: tuning.dispatch_work }
+    }
+
+    /// Fails if tensors of so many bytes would pass the memory budget.
+    pub fn check_budget(&self, bytes: u64) -> Result<()> {
+        let counted = Recorder::of(&self.queue)?.map_or(0, |recorder| recorder.arena.idle_bytes());
+        self.memory.pool.lock().check_budget(bytes.saturating_sub(counted))
+    }
+
     /// Storage with unknown contents, which the caller must write in full.
     pub fn allocate(&self, bytes: u64, usage: Usage) -> Result<Storage> {
         self.device.check_alive()?;
         let recorder = Recorder::of(&self.queue)?;
         // A tensor of several buffers is refused before any of them is made.
         if bytes > self.device.limits.buffer_bytes && usage == Usage::Tensor {
-            let counted = recorder.as_ref().map_or(0, |recorder| recorder.arena.idle_bytes());
-            self.memory.pool.lock().check_budget(bytes.saturating_sub(counted))?;
+            self.check_budget(bytes)?;
         }
         let Some(recorder) = recorder else {
             return Storage::new(&self.memory, bytes, Owner::Pool(usage), |size| {

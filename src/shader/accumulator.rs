@@ -1,6 +1,8 @@
 //! What a reduction does with its terms, apart from how memory is walked: which file of `wgsl/reductions/accumulators`
 //! it takes, and how values get in and out of that.
 
+use half::{bf16, f16};
+
 use super::WORKGROUP_BYTES;
 use super::numbers::{Chain, cast, convert, register};
 use crate::types::tuning::WORKGROUP_SIZE;
@@ -24,23 +26,24 @@ pub(super) struct Method {
     /// The file's functions start with `name`, and its structs with `type_name`.
     pub name: &'static str,
     pub type_name: &'static str,
-    /// The size of the WGSL accumulator. A test checks it against the WGSL.
+    /// The size and the alignment of the WGSL accumulator. A test checks them against the WGSL.
     bytes: usize,
+    alignment: usize,
     /// Roughly the instructions for each term.
     cost: u32,
 }
 
 impl Accumulator {
     pub(super) fn method(self) -> Method {
-        let (name, type_name, bytes, cost) = match self.dtype {
-            _ if self.op.gives_a_place() => ("first_highest", "FirstHighest", 16, 20),
-            _ if !self.op.adds() => ("highest", "Highest", 8, 10),
-            DType::F64 => ("f64_sum", "F64Sum", 48, 100),
-            DType::F32 | DType::F16 | DType::BF16 => ("f32_sum", "F32Sum", 32, 70),
-            _ if self.op == ReduceOp::Mean => ("integer_mean", "IntegerMean", 16, 20),
-            _ => ("integer_sum", "IntegerSum", 8, 10),
+        let (name, type_name, bytes, alignment, cost) = match self.dtype {
+            _ if self.op.gives_a_place() => ("first_highest", "FirstHighest", 16, 8, 20),
+            _ if !self.op.adds() => ("highest", "Highest", 8, 8, 10),
+            DType::F64 => ("f64_sum", "F64Sum", 48, 8, 100),
+            DType::F32 | DType::F16 | DType::BF16 => ("f32_sum", "F32Sum", 32, 8, 70),
+            _ if self.op == ReduceOp::Mean => ("integer_mean", "IntegerMean", 16, 16, 20),
+            _ => ("integer_sum", "IntegerSum", 8, 8, 10),
         };
-        Method { name, type_name, bytes, cost }
+        Method { name, type_name, bytes, alignment, cost }
     }
 
     /// The methods that one kernel needs for these accumulators. Its WGSL `Accumulator` has a field for each.
@@ -51,15 +54,21 @@ impl Accumulator {
         methods
     }
 
-    /// Whether a workgroup has the memory for one kernel to hold all these accumulators.
-    pub fn fit_together(accumulators: &[Self]) -> bool {
-        let bytes: usize = Self::methods(accumulators).iter().map(|method| method.bytes).sum();
-        bytes as u64 * u64::from(WORKGROUP_SIZE) <= WORKGROUP_BYTES
+    /// The size of the WGSL `Accumulator` of a kernel with these accumulators.
+    fn struct_bytes(accumulators: &[Self]) -> usize {
+        let methods = Self::methods(accumulators);
+        let end = methods.iter().fold(0usize, |end, method| end.next_multiple_of(method.alignment) + method.bytes);
+        end.next_multiple_of(methods.iter().map(|method| method.alignment).max().unwrap_or(1))
     }
 
-    /// The size of a partial result, which holds the accumulator of some of a result's terms.
-    pub fn partial_bytes(self) -> usize {
-        self.method().bytes
+    /// Whether a workgroup has the memory for one kernel to hold all these accumulators.
+    pub fn fit_together(accumulators: &[Self]) -> bool {
+        Self::struct_bytes(accumulators) as u64 * u64::from(WORKGROUP_SIZE) <= WORKGROUP_BYTES
+    }
+
+    /// The size of a partial result, which holds each accumulator of some of a result's terms.
+    pub fn partial_bytes(accumulators: &[Self]) -> usize {
+        accumulators.len() * Self::struct_bytes(accumulators)
     }
 
     pub fn cost(self) -> u32 {
@@ -68,6 +77,18 @@ impl Accumulator {
 
     pub fn result_type(self) -> DType {
         self.op.result_for(self.dtype)
+    }
+
+    /// The bits of the result for no terms. A reduction that picks a term has none, and is refused before this.
+    pub fn result_of_nothing(self) -> u64 {
+        match (self.op, self.result_type()) {
+            (ReduceOp::All, _) => 1,
+            (ReduceOp::Mean, DType::F16) => f16::NAN.to_bits().into(),
+            (ReduceOp::Mean, DType::BF16) => bf16::NAN.to_bits().into(),
+            (ReduceOp::Mean, DType::F32) => f32::NAN.to_bits().into(),
+            (ReduceOp::Mean, _) => f64::NAN.to_bits(),
+            _ => 0,
+        }
     }
 
     /// The last of the `Arguments` of `row_groups.wgsl` before the scalars, for results of `count` terms.

@@ -30,10 +30,10 @@ use smallvec::SmallVec;
 
 pub(crate) use accumulator::{Accumulator, MOST_TERMS, MOST_THREAD_TERMS};
 pub(crate) use constants::Probe;
-pub(crate) use elementwise::{Elementwise, OutputKind, Reduce};
+pub(crate) use elementwise::{Elementwise, Phase, Reduce};
 pub(crate) use hand_written::HandWritten;
-pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params};
-pub(crate) use program::{Program, Step, Value};
+pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params, Uniform};
+pub(crate) use program::{Part, Program, Step, Value};
 pub(crate) use signature::{Record, Signature};
 pub(crate) use source::KernelSource;
 pub(crate) use variant::{SortEntry, Variant};
@@ -66,7 +66,7 @@ impl KernelKey {
     pub fn writable_bindings(&self) -> Result<SmallVec<[bool; 8]>> {
         Ok(match self {
             Self::Elementwise(kernel) => kernel.bindings().iter().map(|binding| binding.is_writable).collect(),
-            Self::Reduce(kernel) => kernel.writable_bindings().into(),
+            Self::Reduce(kernel) => kernel.writable_bindings(),
             Self::HandWritten(kernel) => kernel.source.signature()?.bindings.iter().map(|it| it.is_written).collect(),
         })
     }

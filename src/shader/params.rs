@@ -8,9 +8,25 @@ pub const PARAMS_BYTES: u64 = 2048;
 pub const MOST_OPERANDS: usize = 19;
 pub const MOST_SCALARS: usize = 64;
 
+/// The value of one of a program's scalars.
+#[derive(Clone, Copy)]
+pub(crate) struct Uniform {
+    pub bits: u64,
+    /// The node of a graph that it comes from, if it does.
+    pub constant: Option<usize>,
+}
+
+impl From<u64> for Uniform {
+    fn from(bits: u64) -> Self {
+        Self { bits, constant: None }
+    }
+}
+
 pub(crate) struct Params<'a> {
     /// The words of the kernel's `Arguments`.
     pub arguments: &'a [u32],
+    /// The scalars that end the arguments of a generated kernel.
+    pub scalars: &'a [Uniform],
     pub groups: [u32; 3],
     pub space: &'a Space,
     pub page_bytes: u64,

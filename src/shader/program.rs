@@ -15,6 +15,12 @@ pub(crate) enum Value {
     Step(u8),
 }
 
+impl Value {
+    pub fn step(self) -> Option<usize> {
+        if let Self::Step(step) = self { Some(step.into()) } else { None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Step {
     pub op: Op,
@@ -40,6 +46,13 @@ pub(crate) struct Program {
     pub scalars: SmallVec<[DType; 8]>,
     pub steps: SmallVec<[Step; 2]>,
     pub outputs: SmallVec<[Value; 4]>,
+}
+
+/// Some of a program, with the number that each of its inputs and scalars has in the whole.
+pub(crate) struct Part {
+    pub program: Program,
+    pub inputs: Vec<usize>,
+    pub scalars: Vec<usize>,
 }
 
 /// Roughly the instructions of a program for one element. No field is zero.
@@ -84,16 +97,87 @@ impl Program {
     }
 
     /// The program that gives these steps, in which the `known` ones are further inputs.
-    pub(super) fn part(&self, outputs: &[usize], known: &[usize]) -> Self {
-        let mut part = Self { outputs: outputs.iter().map(|&step| Value::Step(step as u8)).collect(), ..self.clone() };
-        for &step in known {
-            let (old, new) = (Value::Step(step as u8), Value::Input(part.inputs.len() as u8));
-            let operands = part.steps.iter_mut().flat_map(|step| &mut step.operands);
-            operands.filter(|operand| **operand == old).for_each(|operand| *operand = new);
-            part.inputs.push(self.dtype(old));
+    pub(super) fn with_known(&self, outputs: &[Value], known: &[usize]) -> Self {
+        let mut program = Self { outputs: outputs.into(), ..self.clone() };
+        known.iter().for_each(|&step| program.load_instead(step));
+        let last = outputs.iter().filter_map(|output| output.step()).max();
+        program.steps.truncate(last.map_or(0, |last| last + 1));
+        program
+    }
+
+    /// Has a step take its value from a further input.
+    pub fn load_instead(&mut self, step: usize) {
+        let dtype = self.dtype(Value::Step(step as u8));
+        self.steps[step] = Step { op: Op::Cast, dtype, operands: smallvec![self.add_input(dtype)] };
+    }
+
+    pub fn add_input(&mut self, dtype: DType) -> Value {
+        self.inputs.push(dtype);
+        Value::Input(self.inputs.len() as u8 - 1)
+    }
+
+    /// Puts what `new` gives in the place of each operand and output.
+    pub fn replace_values(&mut self, mut new: impl FnMut(Value) -> Value) {
+        let values = self.steps.iter_mut().flat_map(|step| &mut step.operands).chain(&mut self.outputs);
+        values.for_each(|value| *value = new(*value));
+    }
+
+    /// For each step, whether these values need it.
+    pub fn steps_for(&self, values: &[Value]) -> Vec<bool> {
+        let mut is_needed = vec![false; self.steps.len()];
+        values.iter().filter_map(|value| value.step()).for_each(|step| is_needed[step] = true);
+        for (number, step) in self.steps.iter().enumerate().rev() {
+            if is_needed[number] {
+                step.operands.iter().filter_map(|operand| operand.step()).for_each(|step| is_needed[step] = true);
+            }
         }
-        part.steps.truncate(outputs.iter().max().map_or(0, |last| last + 1));
+        is_needed
+    }
+
+    /// The program that gives these values, and has nothing that they do not need.
+    pub fn part(&self, outputs: &[Value]) -> Part {
+        let is_needed = self.steps_for(outputs);
+        let kept: Vec<_> = (0..self.steps.len()).filter(|&step| is_needed[step]).collect();
+        let steps = kept.iter().map(|&step| self.steps[step].clone()).collect();
+        let mut program = Self { steps, outputs: outputs.into(), ..Self::default() };
+        let (mut inputs, mut scalars) = (Vec::new(), Vec::new());
+        let renumber = |kept: &mut Vec<usize>, old: u8| {
+            let new = kept.iter().position(|&known| known == old.into()).unwrap_or(kept.len());
+            kept.extend((new == kept.len()).then_some(usize::from(old)));
+            new as u8
+        };
+        program.replace_values(|value| match value {
+            Value::Input(old) => Value::Input(renumber(&mut inputs, old)),
+            Value::Scalar(old) => Value::Scalar(renumber(&mut scalars, old)),
+            Value::Step(old) => Value::Step(kept.partition_point(|&step| step < old.into()) as u8),
+        });
+        program.inputs = inputs.iter().map(|&input| self.inputs[input]).collect();
+        program.scalars = scalars.iter().map(|&scalar| self.scalars[scalar]).collect();
+        Part { program, inputs, scalars }
+    }
+
+    /// The steps that are reductions.
+    pub fn reductions(&self) -> SmallVec<[Value; 4]> {
+        self.accumulators().map(|(step, _)| Value::Step(step as u8)).collect()
+    }
+
+    /// The steps up to and including the reductions. The one output stands for all their accumulators.
+    pub fn prologue(&self) -> Part {
+        let mut part = self.part(&self.reductions());
+        part.program.outputs.truncate(1);
         part
+    }
+
+    /// The steps from the reductions on, which have no operands here.
+    pub fn epilogue(&self) -> Part {
+        let mut program = self.clone();
+        self.accumulators().for_each(|(step, _)| program.steps[step].operands.clear());
+        program.part(&self.outputs)
+    }
+
+    /// Whether the terms' places are one more operand, as they are for an `argmax`.
+    pub fn needs_places(&self) -> bool {
+        self.accumulators().any(|(_, accumulator)| accumulator.op.gives_a_place())
     }
 
     /// The steps that have one value for a whole row: reductions, and what follows from them and from scalars alone.

@@ -106,7 +106,7 @@ impl DType {
         let (low, high) = if order(self) <= order(other) { (self, other) } else { (other, self) };
         Ok(match (low, high) {
             (I8 | I16 | I32, U64) | (U64, I64) | (F64, C64) => {
-                return Err(Error::Promotion { left: self, right: other });
+                return Err(Error::Promotion { left: self, right: other, location: None });
             }
             (U8, I8) => I16,
             (I8, U16) | (U16, I16) => I32,

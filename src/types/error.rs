@@ -1,9 +1,15 @@
 //! Errors as data: each names the values at fault and reads as a sentence.
 
+use std::panic::Location;
+use std::path::Path;
+
 use crate::types::{DType, MAX_RANK, Scalar};
 
 /// The result of any call in this crate that can fail. The error is an [`Error`] unless another is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Where the user's program made a call, if that is known.
+pub(crate) type Caller = Option<&'static Location<'static>>;
 
 /// Why a call failed. Bad input never panics, but gives one of these.
 ///
@@ -28,11 +34,12 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///   read.
 /// - [`ErrorKind::Argument`] if its tensors belong to different `Gpu`s, if one is the result of a recording that has
 ///   not run, or if this thread is recording for another `Gpu`.
+/// - [`ErrorKind::Overlap`] if a read or an expression would mix two states of a tensor that another call is writing.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// Two operands have shapes that do not broadcast together.
-    #[error("{op}: shapes {left:?} and {right:?} do not broadcast together")]
+    #[error("{op}: shapes {left:?} and {right:?} do not broadcast together{}", at(.location))]
     #[non_exhaustive]
     Broadcast {
         /// The call or operation that failed.
@@ -41,9 +48,11 @@ pub enum Error {
         left: Vec<usize>,
         /// The second operand's shape.
         right: Vec<usize>,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// A shape does not broadcast to the one that it must fill.
-    #[error("{op}: shape {shape:?} does not broadcast to {target:?}")]
+    #[error("{op}: shape {shape:?} does not broadcast to {target:?}{}", at(.location))]
     #[non_exhaustive]
     BroadcastTo {
         /// The call or operation that failed.
@@ -52,9 +61,11 @@ pub enum Error {
         shape: Vec<usize>,
         /// The shape that it was to fill.
         target: Vec<usize>,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// An argument does not have the shape that the call needs.
-    #[error("{op}: expected {expected}, but the shape is {shape:?}")]
+    #[error("{op}: expected {expected}, but the shape is {shape:?}{}", at(.location))]
     #[non_exhaustive]
     Shape {
         /// The call or operation that failed.
@@ -63,6 +74,8 @@ pub enum Error {
         shape: Vec<usize>,
         /// What was needed, in words.
         expected: String,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// A slice of the host's has another number of elements than the tensor.
     #[error("shape {shape:?} does not have the {len} {} given", if *len == 1 { "element that was" } else { "elements that were" })]
@@ -74,27 +87,31 @@ pub enum Error {
         len: usize,
     },
     /// A shape has more than [`MAX_RANK`] axes.
-    #[error("rank {rank} is past the limit of {}", MAX_RANK)]
+    #[error("rank {rank} is past the limit of {}{}", MAX_RANK, at(.location))]
     #[non_exhaustive]
     Rank {
         /// The shape's number of axes.
         rank: usize,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// An expression is made of numbers alone, so nothing tells which device to run it on.
     #[error("the expression has no tensor to give it a device; evaluate it into one with `eval_into`")]
     NoTensor,
 
     /// Two types have no common one. [`DType::promote`] has the rule.
-    #[error("{left} and {right} have no common type; cast one of them")]
+    #[error("{left} and {right} have no common type; cast one of them{}", at(.location))]
     #[non_exhaustive]
     Promotion {
         /// The first type.
         left: DType,
         /// The second type.
         right: DType,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// An operation is not defined for a type.
-    #[error("{op} is not defined for {dtype}{advice}")]
+    #[error("{op} is not defined for {dtype}{advice}{}", at(.location))]
     #[non_exhaustive]
     Unsupported {
         /// The call or operation that failed.
@@ -103,6 +120,8 @@ pub enum Error {
         dtype: DType,
         /// The end of the message, which may say what to do instead. It may be empty.
         advice: &'static str,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// An output cannot take the type of a result, as integers cannot take floats.
     #[error("a result of type {result} cannot be written to an output of type {output} without a cast")]
@@ -114,13 +133,15 @@ pub enum Error {
         output: DType,
     },
     /// `bitcast` was given two types of different sizes.
-    #[error("bitcast: {from} and {to} differ in size; `Tensor::view_as` can change the size")]
+    #[error("bitcast: {from} and {to} differ in size; `Tensor::view_as` can change the size{}", at(.location))]
     #[non_exhaustive]
     BitCastSize {
         /// The operand's type.
         from: DType,
         /// The type that was asked for.
         to: DType,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// A tensor was read or written as another type than its own.
     #[error("the tensor holds {actual}, not {requested}")]
@@ -132,17 +153,19 @@ pub enum Error {
         requested: DType,
     },
     /// A number is outside an integer type's range, or of a higher kind than its type.
-    #[error("the scalar {value} does not fit in {dtype}")]
+    #[error("the scalar {value} does not fit in {dtype}{}", at(.location))]
     #[non_exhaustive]
     ScalarRange {
         /// The number.
         value: Scalar,
         /// The type that was to hold it.
         dtype: DType,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
 
     /// An axis does not exist.
-    #[error("{op}: axis {axis} is out of range for shape {shape:?}")]
+    #[error("{op}: axis {axis} is out of range for shape {shape:?}{}", at(.location))]
     #[non_exhaustive]
     Axis {
         /// The call or operation that failed.
@@ -151,15 +174,19 @@ pub enum Error {
         axis: usize,
         /// The shape that lacks it.
         shape: Vec<usize>,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// A view does not fit its tensor, or a reduction names an axis twice.
-    #[error("{op}: {reason}")]
+    #[error("{op}: {reason}{}", at(.location))]
     #[non_exhaustive]
     View {
         /// The call or operation that failed.
         op: &'static str,
         /// What does not fit, in words.
         reason: String,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// An output may name one element twice, as a broadcast view does.
     #[error("an output with shape {shape:?} and strides {strides:?} may overlap itself")]
@@ -179,18 +206,21 @@ pub enum Error {
         /// The later output's place in the list.
         second: usize,
     },
-    /// A write came between the parts of a read. The write has its full effect, and the read can be tried again.
+    /// A write came between the parts of a read or of an evaluation, or was under way when one began. The write has its
+    /// full effect, and the call can be tried again.
     #[error("the tensor was written to while it was being read; finish the read first, or read a copy")]
     WrittenDuringRead,
 
     /// An argument has a value that the call does not allow.
-    #[error("{op}: {reason}")]
+    #[error("{op}: {reason}{}", at(.location))]
     #[non_exhaustive]
     Argument {
         /// The call or operation that failed.
         op: &'static str,
         /// What is wrong with it, in words.
         reason: String,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// A text was parsed that is the name of no variant.
     #[error("unknown {what} {name:?}; the choices are {choices}")]
@@ -215,14 +245,16 @@ pub enum Error {
     NotRun,
 
     /// The size of a shape in bytes overflows `isize`.
-    #[error("shape {shape:?} is too large: its size in bytes overflows isize")]
+    #[error("shape {shape:?} is too large: its size in bytes overflows isize{}", at(.location))]
     #[non_exhaustive]
     SizeOverflow {
         /// The shape.
         shape: Vec<usize>,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// A call was given more of something than it can handle.
-    #[error("{op}: {given} {what} are past the limit of {limit}")]
+    #[error("{op}: {given} {what} are past the limit of {limit}{}", at(.location))]
     #[non_exhaustive]
     Limit {
         /// The call or operation that failed.
@@ -233,6 +265,8 @@ pub enum Error {
         given: u64,
         /// The most that are allowed.
         limit: u64,
+        /// The call that built the expression, if it was one. See [`Error::location`].
+        location: Option<&'static Location<'static>>,
     },
     /// An allocation would pass the [memory budget](crate::GpuBuilder::memory_budget).
     #[error("{requested} more bytes, with {live} in use, would pass the memory budget of {budget}")]
@@ -326,6 +360,19 @@ pub enum Error {
     WouldBlock,
 }
 
+fn at(location: &Caller) -> String {
+    location.map(|location| format!(", at {}:{}", location.file(), location.line())).unwrap_or_default()
+}
+
+/// Matches each variant that has a `location`.
+macro_rules! located {
+    ($location:ident) => {
+        located!($location: Broadcast BroadcastTo Shape Rank Promotion Unsupported BitCastSize ScalarRange Axis View
+            Argument SizeOverflow Limit)
+    };
+    ($location:ident: $($variant:ident)*) => { $(Error::$variant { location: $location, .. })|* };
+}
+
 const INSTALL_ADVICE: &str = "Install your GPU's driver, or a software one: on Debian or Ubuntu, \
     `apt-get install mesa-vulkan-drivers libvulkan1`. Check WGPU_BACKEND and WGPU_ADAPTER_NAME if they are set; \
     a browser needs WebGPU";
@@ -379,6 +426,30 @@ impl Error {
         }
     }
 
+    /// The call in your program that caused an [error in building](crate::Expr#errors-in-building) an expression. The
+    /// error's text ends with its file and line. Any other error comes from the call that returns it, and has none.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let (wrong, line) = (gpu.tensor(&[1, 2], [2])?.sum(1), line!());
+    /// assert_eq!(wrong.abs().eval().unwrap_err().location().map(|at| at.line()), Some(line));
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn location(&self) -> Option<&'static Location<'static>> {
+        if let located!(location) = self { *location } else { None }
+    }
+
+    /// Names the call that caused the error, unless one is named already. A call from this library, or from Rust's own
+    /// as in `map(Expr::abs)`, would tell the user nothing.
+    pub(crate) fn at(mut self, caller: Caller) -> Self {
+        let own_source = Path::new(file!()).ancestors().nth(2).unwrap_or(Path::new(""));
+        let is_users = |file: &Path| !file.starts_with(own_source) && !file.starts_with("/rustc");
+        if let located!(location) = &mut self {
+            *location = location.or(caller.filter(|caller| is_users(Path::new(caller.file()))));
+        }
+        self
+    }
+
     /// Names the call that the user made, in an error of an operation that the call stands for.
     pub(crate) fn during(mut self, call: &'static str) -> Self {
         if let Self::Broadcast { op, .. } | Self::Unsupported { op, .. } = &mut self {
@@ -388,10 +459,22 @@ impl Error {
     }
 
     pub(crate) fn unsupported(op: &'static str, dtype: DType) -> Self {
-        Self::Unsupported { op, dtype, advice: "" }
+        Self::Unsupported { op, dtype, advice: "", location: None }
+    }
+
+    pub(crate) fn argument(op: &'static str, reason: impl Into<String>) -> Self {
+        Self::Argument { op, reason: reason.into(), location: None }
+    }
+
+    pub(crate) fn view(op: &'static str, reason: impl Into<String>) -> Self {
+        Self::View { op, reason: reason.into(), location: None }
+    }
+
+    pub(crate) fn limit(op: &'static str, what: &'static str, given: u64, limit: u64) -> Self {
+        Self::Limit { op, what, given, limit, location: None }
     }
 
     pub(crate) fn shape(op: &'static str, shape: &[usize], expected: impl Into<String>) -> Self {
-        Self::Shape { op, shape: shape.to_vec(), expected: expected.into() }
+        Self::Shape { op, shape: shape.to_vec(), expected: expected.into(), location: None }
     }
 }

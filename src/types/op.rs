@@ -87,7 +87,7 @@ pub(crate) enum Op {
     /// The element of the first operand that the second names; or the third, if there is none. In a kernel two more
     /// follow: the length and the stride of the indexed axis.
     Take(Picking),
-    /// A reduction. In a kernel it is the last step, and gives its operand as the accumulator takes it.
+    /// A reduction. In a kernel it gives its operand as the accumulator takes it, and later steps get its result.
     Reduce(Reduction),
     /// The `u32` indices that put its operand in order. It is never a step of a kernel.
     Sort(Sorting),
@@ -137,11 +137,6 @@ impl Op {
             Self::Reduce(reduction) => reduction.op.name(),
             Self::Sort(_) => "sort",
         }
-    }
-
-    /// Whether each element of the result needs whole axes of the operand.
-    pub fn is_axiswise(self) -> bool {
-        matches!(self, Self::Reduce(_) | Self::Sort(_))
     }
 
     #[inline]

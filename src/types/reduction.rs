@@ -115,6 +115,11 @@ pub(crate) struct Reduction {
 }
 
 impl Reduction {
+    pub fn result_shape(self, terms: &[usize]) -> Shape {
+        let kept = self.axes.reduced_in(terms).into_iter().enumerate().filter(|&(axis, _)| !self.dropped.has(axis));
+        kept.map(|(_, extent)| extent).collect()
+    }
+
     /// A reduction as a step of a program, whose kernel does not depend on the axes.
     pub fn without_axes(op: ReduceOp) -> Self {
         Self { op, axes: AxisSet::default(), dropped: AxisSet::default() }

@@ -64,7 +64,7 @@ impl Scalar {
 
     /// The bits that a kernel holds for this value as `dtype`; a signed integer is sign-extended.
     pub(crate) fn bits(self, dtype: DType) -> Result<u64> {
-        let does_not_fit = Error::ScalarRange { value: self, dtype };
+        let does_not_fit = Error::ScalarRange { value: self, dtype, location: None };
         let (single, double) = match (self, dtype.kind()) {
             (Self::Bool(value), Kind::Bool) => return Ok(value.into()),
             (Self::Int(value @ (0 | 1)), Kind::Bool) => return Ok(value as u64),

@@ -53,6 +53,14 @@ pub const FEWEST_KERNEL_STEPS: usize = 4;
 /// The number of steps at which an expression is split over kernels, however cheap they are.
 pub const KERNEL_STEPS: usize = 96;
 
+/// The elements from which a part of a `concat` or `stack` may get a kernel of its own so as to be stored in vectors.
+/// For fewer, the dispatch costs more than the atomics.
+pub const LARGE_PART: usize = 1 << 16;
+/// How many kernels compute a step that they share before it is stored for the rest.
+pub const MOST_REPEATS: u8 = 2;
+/// The bytes that an expression's temporaries may take beyond what its steps would one by one. Freeing so few is not
+/// worth a dispatch.
+pub const SPARE_BYTES: u128 = 16 << 10;
 /// The cost from which a broadcast part of an expression, or a function of one byte, is hoisted into a dispatch of its
 /// own: a division. With a table for each of its three products, turning RGB into grey took 15% longer.
 pub const HOIST_COST: u32 = 100;
@@ -164,7 +172,7 @@ pub const BYTES_IN_CACHE: u32 = 128;
 /// three.
 pub const LONGEST_FUSED_ROW: usize = 64 << 10;
 
-/// The most reductions in a row-wise kernel.
+/// The most reductions in one kernel.
 pub const MOST_FUSED_REDUCTIONS: usize = 4;
 
 /// The most parts of one result in a dispatch. One workgroup merges their partial results.
@@ -216,6 +224,14 @@ pub const BATCH_WORK: u64 = 1 << 38;
 /// The dispatches and uploads at which a batch is submitted. With 16, a small operation took 22% longer.
 pub const BATCH_COMMANDS: usize = 256;
 
+/// The most dispatches of an expression that are queued without a pause, and the most work, counted in the longest
+/// dispatches. They bound the host's memory, and how far it runs ahead of the device.
+pub const SEQUENCE_DISPATCHES: usize = 4096;
+pub const SEQUENCE_LONGEST_DISPATCHES: u64 = 32;
+/// The most nodes and dispatches in a plan that is cached, and in all of them, which then take some 5 MB. Without the
+/// cache, a small operation took 27% longer than it does with no graph.
+pub const CACHED_PLAN_SIZE: usize = 256;
+pub const PLAN_CACHE_SIZE: usize = 1 << 14;
 /// Submissions that may be unfinished before `eval` waits. With 1, a small operation took 4% longer.
 pub const SUBMISSIONS_IN_FLIGHT: usize = 8;
 

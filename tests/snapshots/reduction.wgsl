@@ -22,15 +22,11 @@ fn flush0(running: IntegerSumRunning) -> Accumulator {
 
 fn finalise0(accumulator: Accumulator) -> vec2u { return integer_sum_finalise(accumulator.integer_sum, TRAITS0); }
 
-@group(0) @binding(1) var<storage, read_write> results: array<u32>;
-
-fn store(at: u32, value: vec2u) { results[at * 2u] = value.x; results[at * 2u + 1u] = value.y; }
-
-fn write_output(at: u32, accumulator: Accumulator) { store(at, finalise0(accumulator)); }
-
 const OPERANDS = 3u;
 
 const SCALAR_VEC4S = 1u;
+
+@group(0) @binding(1) var<storage, read_write> buffer0: array<u32>;
 
 @group(0) @binding(2) var<storage, read> buffer1: array<vec4u>;
 
@@ -59,6 +55,14 @@ fn compute1(input0_0: u32, input1_0: u32) -> Results1 {
     return Results1(value3_0);
 }
 
+struct ResultsEpilogue { output0_0: vec2u }
+
+fn computeEpilogue(input0_0: u32, input1_0: u32, input2_0: vec2u) -> ResultsEpilogue {
+    return ResultsEpilogue(input2_0);
+}
+
+fn store0(at: u32, value: vec2u) { buffer0[at * 2u] = value.x; buffer0[at * 2u + 1u] = value.y; }
+
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     if is_spare_group(group) { return; }
@@ -83,30 +87,37 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         let results6 = compute1(loaded1.input1_2, loaded1.input2_2);
         let results7 = compute1(loaded1.input1_3, loaded1.input2_3);
         // Take.
-        var term0 = vec3u(results0.output0_0, 0u);
-        var term1 = vec3u(results1.output0_0, 0u);
-        var term2 = vec3u(results2.output0_0, 0u);
-        var term3 = vec3u(results3.output0_0, 0u);
-        var term4 = vec3u(results4.output0_0, 0u);
-        var term5 = vec3u(results5.output0_0, 0u);
-        var term6 = vec3u(results6.output0_0, 0u);
-        var term7 = vec3u(results7.output0_0, 0u);
+        var term0_0 = vec3u(results0.output0_0, 0u);
+        var term0_1 = vec3u(results1.output0_0, 0u);
+        var term0_2 = vec3u(results2.output0_0, 0u);
+        var term0_3 = vec3u(results3.output0_0, 0u);
+        var term0_4 = vec3u(results4.output0_0, 0u);
+        var term0_5 = vec3u(results5.output0_0, 0u);
+        var term0_6 = vec3u(results6.output0_0, 0u);
+        var term0_7 = vec3u(results7.output0_0, 0u);
         if (vector0.elements_left < TERM_WIDTH) | (vector1.elements_left < TERM_WIDTH) {
-            term0 = term_inside(term0, 0u, vector0);
-            term1 = term_inside(term1, 1u, vector0);
-            term2 = term_inside(term2, 2u, vector0);
-            term3 = term_inside(term3, 3u, vector0);
-            term4 = term_inside(term4, 0u, vector1);
-            term5 = term_inside(term5, 1u, vector1);
-            term6 = term_inside(term6, 2u, vector1);
-            term7 = term_inside(term7, 3u, vector1);
+            term0_0 = term_inside(term0_0, 0u, vector0);
+            term0_1 = term_inside(term0_1, 1u, vector0);
+            term0_2 = term_inside(term0_2, 2u, vector0);
+            term0_3 = term_inside(term0_3, 3u, vector0);
+            term0_4 = term_inside(term0_4, 0u, vector1);
+            term0_5 = term_inside(term0_5, 1u, vector1);
+            term0_6 = term_inside(term0_6, 2u, vector1);
+            term0_7 = term_inside(term0_7, 3u, vector1);
         }
-        running0_0 = integer_sum_take_four(running0_0, FourTerms(term0, term1, term2, term3), TRAITS0);
-        running0_0 = integer_sum_take_four(running0_0, FourTerms(term4, term5, term6, term7), TRAITS0);
+        running0_0 = integer_sum_take_four(running0_0, FourTerms(term0_0, term0_1, term0_2, term0_3), TRAITS0);
+        running0_0 = integer_sum_take_four(running0_0, FourTerms(term0_4, term0_5, term0_6, term0_7), TRAITS0);
     }
     let destination = destination_of(assignment, thread);
+    let origins0 = locate_destination(destination, 0u);
     for (var element = 0u; element < RESULT_WIDTH; element++) {
-        finish(assignment, thread, destination, element, flush0(running0_0));
+        let merged0 = slot_accumulator(assignment, thread, element + 0u, flush0(running0_0));
+        if element < destination.elements_left {
+            let offsets0 = origins0 + element * element_strides(0u);
+            // Compute.
+            let results0 = computeEpilogue(u32(), u32(), finalise0(merged0));
+            store0(offsets0[0], results0.output0_0);
+        }
     }
 }
 
@@ -264,34 +275,32 @@ fn merge_row_groups(assignment: Assignment, thread: u32, own: Accumulator) -> Ac
     return merged;
 }
 
-// Where a thread writes the accumulators that `merge_row_groups` gives it.
-struct Destination {
-    at: u32,
-    elements_left: u32,
-}
-
-fn destination_of(assignment: Assignment, thread: u32) -> Destination {
+// The slot whose accumulators `merge_row_groups` gives a thread. It has no elements if there is none.
+fn destination_of(assignment: Assignment, thread: u32) -> Position {
     if thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots {
-        let slot = slot_position(assignment.first_slot + thread);
-        return Destination(locate_slot(slot, 0u).x + assignment.part, slot.elements_left);
+        return slot_position(assignment.first_slot + thread);
     }
-    return Destination();
+    return Position();
 }
 
-// Merges the accumulators for one element of each slot, and passes them to the generated `write_output`, which stores a
-// result or a partial result. Every thread of a workgroup must call it.
-fn finish(assignment: Assignment, thread: u32, destination: Destination, element: u32, own: Accumulator) {
-    var accumulator = own;
-    if IS_COOPERATIVE {
-        // The merge for the previous element may still be reading workgroup memory.
-        if element > 0u {
-            workgroupBarrier();
-        }
-        accumulator = merge_row_groups(assignment, thread, own);
+fn locate_destination(destination: Position, vec4_index: u32) -> vec4u {
+    if destination.elements_left == 0u {
+        return vec4u();
     }
-    if element < destination.elements_left {
-        write_output(destination.at + element * element_strides(0u).x, accumulator);
+    return locate_slot(destination, vec4_index);
+}
+
+// Gives a thread an accumulator of its destination. Every thread of a workgroup must call it, with `earlier_calls` 0
+// only the first time.
+fn slot_accumulator(assignment: Assignment, thread: u32, earlier_calls: u32, own: Accumulator) -> Accumulator {
+    if !IS_COOPERATIVE {
+        return own;
     }
+    // The previous merge may still be reading workgroup memory.
+    if earlier_calls > 0u {
+        workgroupBarrier();
+    }
+    return merge_row_groups(assignment, thread, own);
 }
 
 const WORKGROUP_SIZE = 256u;

@@ -3,7 +3,7 @@
 use properties::Device;
 use properties::graphs::{Coverage, Setting, check_graphs};
 
-/// Checks graphs, whose kernels must have each of these texts in a label.
+/// Checks graphs, whose schedules must have each of these texts.
 #[track_caller]
 fn check(setting: Setting, cases: u32, labels: &[&str]) -> Coverage {
     let coverage = check_graphs(&Device::new(setting.builder()), setting.size, cases, 1);
@@ -28,13 +28,12 @@ fn with_a_software_adapters_kernels_and_few_bindings() {
 
 #[test]
 fn under_tiny_limits() {
-    check(Setting::TINY, 30, &["take", "of parts"]);
+    check(Setting::TINY, 45, &["take", "of parts"]);
 }
 
 #[test]
 fn of_rows() {
-    // A step after a reduction shows a kernel that reduces its rows and then uses the results.
-    check(Setting::ROWS, 25, &["sum, ", "mean, "]);
+    check(Setting::ROWS, 45, &["rows of", "sum, ", "mean, "]);
     check(Setting::ROWS_IN_PAGES, 15, &["of parts"]);
 }
 

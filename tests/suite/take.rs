@@ -111,14 +111,13 @@ fn take_along_axis_fills_for_wide_indices_and_an_empty_axis() {
 }
 
 #[test]
-fn a_step_of_the_indices_cannot_pass_the_highest_rank() {
+fn a_step_of_the_indices_may_have_the_highest_rank() {
     let rows = gpu().tensor(&[1u8, 2, 3, 4], [2, 2]).unwrap();
     let best_row = |rank: usize| {
         let shape: Vec<_> = (0..rank).map(|axis| if axis == 0 { 2 } else { 1 }).collect();
         Expr::from(&rows).take(0, gpu().tensor(&[5u8, 7], shape).unwrap().argmax(..), 0).eval()
     };
-    assert_eq!(best_row(stridewise::MAX_RANK - 1).unwrap().to_vec::<u8>().unwrap(), [3, 4]);
-    assert_fails(best_row(stridewise::MAX_RANK), ErrorKind::Shape, "rank 17");
+    assert_eq!(best_row(stridewise::MAX_RANK).unwrap().to_vec::<u8>().unwrap(), [3, 4]);
 }
 
 #[test]

@@ -175,32 +175,30 @@ fn row_group_accumulator(assignment: Assignment, thread: u32, own: Accumulator) 
     return accumulator;
 }
 
-// Where a thread writes the accumulators that `merge_row_groups` gives it.
-struct Destination {
-    at: u32,
-    elements_left: u32,
-}
-
-fn destination_of(assignment: Assignment, thread: u32) -> Destination {
+// The slot whose accumulators `merge_row_groups` gives a thread. It has no elements if there is none.
+fn destination_of(assignment: Assignment, thread: u32) -> Position {
     if thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots {
-        let slot = slot_position(assignment.first_slot + thread);
-        return Destination(locate_slot(slot, 0u).x + assignment.part, slot.elements_left);
+        return slot_position(assignment.first_slot + thread);
     }
-    return Destination();
+    return Position();
 }
 
-// Merges the accumulators for one element of each slot, and passes them to the generated `write_output`, which stores a
-// result or a partial result. Every thread of a workgroup must call it.
-fn finish(assignment: Assignment, thread: u32, destination: Destination, element: u32, own: Accumulator) {
-    var accumulator = own;
-    if IS_COOPERATIVE {
-        // The merge for the previous element may still be reading workgroup memory.
-        if element > 0u {
-            workgroupBarrier();
-        }
-        accumulator = merge_row_groups(assignment, thread, own);
+fn locate_destination(destination: Position, vec4_index: u32) -> vec4u {
+    if destination.elements_left == 0u {
+        return vec4u();
     }
-    if element < destination.elements_left {
-        write_output(destination.at + element * element_strides(0u).x, accumulator);
+    return locate_slot(destination, vec4_index);
+}
+
+// Gives a thread an accumulator of its destination. Every thread of a workgroup must call it, with `earlier_calls` 0
+// only the first time.
+fn slot_accumulator(assignment: Assignment, thread: u32, earlier_calls: u32, own: Accumulator) -> Accumulator {
+    if !IS_COOPERATIVE {
+        return own;
     }
+    // The previous merge may still be reading workgroup memory.
+    if earlier_calls > 0u {
+        workgroupBarrier();
+    }
+    return merge_row_groups(assignment, thread, own);
 }

@@ -30,7 +30,7 @@ const OP: &str = "convert";
 /// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn convert(boxes: &Tensor, from: BoxFormat, into: BoxFormat) -> Result<Tensor> {
     if from.is_rotated() || into.is_rotated() {
-        return Err(Error::Argument { op: OP, reason: format!("it takes upright formats, not {from} to {into}") });
+        return Err(Error::argument(OP, format!("it takes upright formats, not {from} to {into}")));
     }
     let [batch @ .., 4] = boxes.shape() else { return Err(Error::shape(OP, boxes.shape(), "boxes as [..., 4]")) };
     check_real(OP, boxes)?;

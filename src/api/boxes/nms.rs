@@ -4,7 +4,8 @@ use super::{Nms, check_boxes};
 use crate::api::launcher::launcher_for;
 use crate::api::{Expr, Tensor};
 use crate::kernels::boxes::nms::{self, Shapes};
-use crate::launch::{Launcher, Mode};
+use crate::launch::{Launch, Launcher, Mode};
+use crate::plan::Strided;
 use crate::runtime::{Steps, Wait};
 #[cfg(doc)]
 use crate::types::ErrorKind;
@@ -123,7 +124,7 @@ pub fn nms_into(boxes: &Tensor, scores: &Tensor, options: &Nms, indices: &Tensor
     }
     indices.layout().check_writable()?;
     if indices.0.overlaps(&count.0) {
-        return Err(Error::Argument { op, reason: "the indices and the count overlap in memory".into() });
+        return Err(Error::argument(op, "the indices and the count overlap in memory"));
     }
     let mut launcher = launcher_for(op, options.views([boxes, scores, indices, count]), Mode::RUN)?;
     let (found, total, scored) = suppress(&mut launcher, boxes, scores, options, room)?;
@@ -142,15 +143,15 @@ fn suppress(
     options: &Nms,
     room: usize,
 ) -> Result<(Tensor, Tensor, Scored)> {
-    let op = launcher.op;
+    let op = launcher.op();
     let mut rules = options.rules_for(op, boxes)?;
     let ([], count) = check_boxes(op, boxes, options.overlap)? else {
         let numbers = options.overlap.format.numbers();
         return Err(Error::shape(op, boxes.shape(), format!("boxes as [N, {numbers}]; `nms_batch` takes a batch")));
     };
     if rules.multi_label {
-        let reason = "multi-label can keep a box for several classes, which only `nms_batch` tells apart".into();
-        return Err(Error::Argument { op, reason });
+        let reason = "multi-label can keep a box for several classes, which only `nms_batch` tells apart";
+        return Err(Error::argument(op, reason));
     }
     rules.most_kept = Some(rules.most_kept.unwrap_or(count).min(count).min(room));
     let (kept, best) =

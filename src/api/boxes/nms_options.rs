@@ -4,6 +4,7 @@ use super::{Overlap, check_real};
 use crate::api::{Expr, Tensor};
 use crate::kernels::boxes::nms::{Images, Rules, Shapes};
 use crate::launch::View;
+use crate::plan::Strided;
 use crate::types::{Comparison, DType, Error, Kind, Result};
 
 /// The options of non-maximum suppression, for [`nms`](super::nms()), [`nms_batch`](super::nms_batch) and their kin.
@@ -193,7 +194,7 @@ impl Nms {
     pub(super) fn rules_for(&self, op: &'static str, boxes: &Tensor) -> Result<Rules> {
         if self.threshold > 1.0 {
             let reason = format!("no overlap is above the threshold {}; it is a share, such as 0.45", self.threshold);
-            return Err(Error::Argument { op, reason });
+            return Err(Error::argument(op, reason));
         }
         self.rules(op, self.overlap.comparison_of_all_pairs(op, [boxes; 2])?)
     }
@@ -205,11 +206,11 @@ impl Nms {
 
     pub(super) fn rules(&self, op: &'static str, comparison: Comparison) -> Result<Rules> {
         if [Some(self.threshold), self.min_score, self.score_above].into_iter().flatten().any(f64::is_nan) {
-            return Err(Error::Argument { op, reason: "the threshold and the least score cannot be NaN".into() });
+            return Err(Error::argument(op, "the threshold and the least score cannot be NaN"));
         }
         if self.multi_label && self.labels.is_some() {
-            let reason = "with multi-label the classes are the labels, so no others can be given".into();
-            return Err(Error::Argument { op, reason });
+            let reason = "with multi-label the classes are the labels, so no others can be given";
+            return Err(Error::argument(op, reason));
         }
         Ok(Rules {
             comparison,
@@ -239,7 +240,7 @@ impl Nms {
             }
             Some(labels) if labels.dtype().kind() > Kind::Integer => {
                 let advice = " as a label; cast the labels to an integer type";
-                return Err(Error::Unsupported { op, dtype: labels.dtype(), advice });
+                return Err(Error::Unsupported { op, dtype: labels.dtype(), advice, location: None });
             }
             _ => {}
         }

@@ -174,16 +174,21 @@ impl Overlap {
     pub(super) fn comparison(self, op: &'static str, sets: [&Tensor; 2]) -> Result<Comparison> {
         let Self { measure, format, offset, .. } = self;
         if offset > 1 {
-            return Err(Error::Argument { op, reason: format!("the offset must be 0 or 1, not {offset}") });
+            return Err(Error::argument(op, format!("the offset must be 0 or 1, not {offset}")));
         }
         if format.is_rotated() && !measure.is_a_share() {
-            return Err(Error::Argument { op, reason: format!("rotated boxes have iou and iof, but not {measure}") });
+            return Err(Error::argument(op, format!("rotated boxes have iou and iof, but not {measure}")));
         }
         if format.is_rotated() && offset != 0 {
-            return Err(Error::Argument { op, reason: "rotated boxes cannot have an offset".into() });
+            return Err(Error::argument(op, "rotated boxes cannot have an offset"));
         }
         if self.dtype.kind() != Kind::Float {
-            return Err(Error::Unsupported { op, dtype: self.dtype, advice: " as the type of the overlaps" });
+            return Err(Error::Unsupported {
+                op,
+                dtype: self.dtype,
+                advice: " as the type of the overlaps",
+                location: None,
+            });
         }
         let precision = Precision::of(sets[0].dtype()).max(Precision::of(sets[1].dtype()));
         Ok(Comparison { measure, format, offset, precision })
@@ -193,8 +198,8 @@ impl Overlap {
     pub(super) fn comparison_of_all_pairs(self, op: &'static str, sets: [&Tensor; 2]) -> Result<Comparison> {
         let comparison = self.comparison(op, sets)?;
         if self.aligned {
-            let reason = "it compares all pairs, so the overlap cannot be aligned".into();
-            return Err(Error::Argument { op, reason });
+            let reason = "it compares all pairs, so the overlap cannot be aligned";
+            return Err(Error::argument(op, reason));
         }
         Ok(comparison)
     }

@@ -4,7 +4,7 @@ use super::{Overlap, check_boxes};
 use crate::api::Tensor;
 use crate::api::launcher::launcher_for;
 use crate::kernels::boxes::overlaps::{aligned, pairwise};
-use crate::launch::{Explanation, Launcher, Mode};
+use crate::launch::{Explanation, Launch, Launcher, Mode};
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{DType, Error, Result, Shape, layout};
@@ -79,7 +79,7 @@ pub fn overlaps_into(first: &Tensor, second: &Tensor, overlap: Overlap, output: 
 pub fn explain_overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Explanation> {
     let mut launcher = launcher_for("explain_overlaps", [&first.0, &second.0], Mode::Explain)?;
     compute(&mut launcher, first, second, overlap, None)?;
-    Ok(launcher.explanation)
+    Ok(launcher.explainer.explanation)
 }
 
 fn result_shape(op: &'static str, first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Shape> {
@@ -107,7 +107,7 @@ fn compute(
     overlap: Overlap,
     output: Option<&Tensor>,
 ) -> Result<Tensor> {
-    let op = launcher.op;
+    let op = launcher.op();
     let (comparison, shape) = (overlap.comparison(op, [first, second])?, result_shape(op, first, second, overlap)?);
     let result = match output {
         Some(output) => output.check_output(op, DType::F32, &shape).map(|()| output.0.clone())?,

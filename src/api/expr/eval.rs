@@ -5,10 +5,11 @@ use std::slice;
 use smallvec::SmallVec;
 
 use super::Expr;
+use super::evaluation::{Evaluation, Expressions};
+use super::node::Node;
 use crate::api::Tensor;
-use crate::api::launcher::launcher_for;
-use crate::kernels::fusion::{Graph, Term, TermState};
-use crate::launch::{Explanation, Launcher, Mode, View, overlapping_pairs};
+use crate::launch::{Explanation, View};
+use crate::plan::overlapping_pairs;
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{DType, Error, Result, layout};
@@ -36,7 +37,7 @@ impl Expr {
     ///   [`sort`](Self::sort).
     /// - One of the [common errors](crate::Error#common-errors) of work on a device.
     pub fn eval(self) -> Result<Tensor> {
-        run("eval", SmallVec::<[_; 1]>::from([self.term()?]), &[])?.pop().map(Tensor).ok_or(Error::NoTensor)
+        run("eval", SmallVec::<[_; 1]>::from([self.node()?]), &[])?.pop().map(Tensor).ok_or(Error::NoTensor)
     }
 
     /// Queues the work, and writes the result to an existing view instead of a new tensor.
@@ -69,7 +70,7 @@ impl Expr {
     }
 
     fn write(self, op: &'static str, output: &Tensor) -> Result<()> {
-        run(op, SmallVec::from([for_output(op, self.term()?, output)?]), slice::from_ref(&output.0)).map(drop)
+        run(op, SmallVec::from([for_output(op, self.node()?, output)?]), slice::from_ref(&output.0)).map(drop)
     }
 
     /// Evaluates several expressions together, and gives their results in the same order. Those of one shape share a
@@ -89,11 +90,11 @@ impl Expr {
     /// # Errors
     /// As [`eval`](Self::eval), for all the expressions together.
     pub fn eval_all(exprs: impl IntoIterator<Item = Self>) -> Result<Vec<Tensor>> {
-        let terms: SmallVec<_> = exprs.into_iter().map(Self::term).collect::<Result<_>>()?;
-        if terms.is_empty() {
+        let nodes: SmallVec<_> = exprs.into_iter().map(Self::node).collect::<Result<_>>()?;
+        if nodes.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(run("eval_all", terms, &[])?.into_iter().map(Tensor).collect())
+        Ok(run("eval_all", nodes, &[])?.into_iter().map(Tensor).collect())
     }
 
     pub(super) fn eval_pair(pair: [Self; 2]) -> Result<(Tensor, Tensor)> {
@@ -122,25 +123,13 @@ impl Expr {
     /// arguments, or a lack of memory, change no output.
     pub fn eval_all_into<'a>(pairs: impl IntoIterator<Item = (Self, &'a Tensor)>) -> Result<()> {
         let op = "eval_all_into";
-        let checked = |(expr, output): (Self, &Tensor)| Ok((for_output(op, expr.term()?, output)?, output.0.clone()));
-        let (terms, outputs): (Vec<_>, Vec<_>) = pairs.into_iter().map(checked).collect::<Result<_>>()?;
+        let checked = |(expr, output): (Self, &Tensor)| Ok((for_output(op, expr.node()?, output)?, output.0.clone()));
+        let (nodes, outputs): (Vec<_>, Vec<_>) = pairs.into_iter().map(checked).collect::<Result<_>>()?;
         let views: Vec<_> = outputs.iter().collect();
         if let Some([first, second]) = overlapping_pairs([&views, &views]).find(|[first, second]| first < second) {
             return Err(Error::OutputsOverlap { first, second });
         }
-        if terms.is_empty() {
-            return Ok(());
-        }
-        let mut graph = Graph::default();
-        let mut launcher = flatten(op, &mut graph, &terms, &outputs, Mode::RUN)?;
-        if outputs.len() == 1 || graph.is_one_kernel(&launcher) {
-            return graph.run(&mut launcher).map(drop);
-        }
-        // Half an update is worse than none, so a trial meets any failure before the first output is written.
-        graph.clone().run(&mut launcher_for(op, &outputs, Mode::Trial)?)?;
-        graph.run(&mut launcher).map(drop).inspect_err(|error| {
-            outputs.iter().for_each(|output| output.note_interruption(graph.results_written(), error));
-        })
+        if nodes.is_empty() { Ok(()) } else { run(op, nodes.into(), &outputs).map(drop) }
     }
 
     /// Tells which kernels [`eval`](Self::eval) would run, without compiling, allocating or running anything.
@@ -161,7 +150,9 @@ impl Expr {
     /// - [`ErrorKind::Size`] past the limits of [`eval`](Self::eval), for a result of more than 16 TiB, or for more
     ///   than 524,288 dispatches.
     pub fn explain(&self) -> Result<Explanation> {
-        dry_run_with_reuse("explain", self.as_term()?, Mode::Explain)
+        let mut evaluation = foresee("explain", self.as_node()?, None)?;
+        evaluation.donate_unshared_inputs(Expressions::Alive);
+        evaluation.explain()
     }
 
     /// Tells which kernels [`eval_into`](Self::eval_into) would run for this output, without compiling, allocating or
@@ -179,8 +170,7 @@ impl Expr {
     /// As [`explain`](Self::explain), except that numbers alone are fine; and those that [`eval_into`](Self::eval_into)
     /// lists for an output that does not fit.
     pub fn explain_into(&self, output: &Tensor) -> Result<Explanation> {
-        let op = "explain_into";
-        dry_run(op, &for_output(op, self.as_term()?.clone(), output)?, slice::from_ref(&output.0), Mode::Explain)
+        foresee("explain_into", self.as_node()?, Some(output))?.explain()
     }
 
     /// Compiles the kernels that [`eval`](Self::eval) would run, and runs nothing. Call it at start-up, so that the
@@ -200,8 +190,10 @@ impl Expr {
     /// As [`explain`](Self::explain), and [`ErrorKind::Device`] if a kernel fails to compile or the device is lost.
     pub fn compile(&self) -> Result<()> {
         // Whether a moved input gives up its buffer is not certain until the evaluation, so both cases are compiled.
-        dry_run("compile", self.as_term()?, &[], Mode::Compile)?;
-        dry_run_with_reuse("compile", self.as_term()?, Mode::Compile).map(drop)
+        let mut evaluation = foresee("compile", self.as_node()?, None)?;
+        evaluation.compile()?;
+        evaluation.donate_unshared_inputs(Expressions::Alive);
+        evaluation.compile()
     }
 
     /// Compiles the kernels that [`eval_into`](Self::eval_into) would run for this output, and runs nothing.
@@ -220,9 +212,7 @@ impl Expr {
     /// As [`explain_into`](Self::explain_into), and [`ErrorKind::Device`] if a kernel fails to compile or the device is
     /// lost.
     pub fn compile_into(&self, output: &Tensor) -> Result<()> {
-        let op = "compile_into";
-        dry_run(op, &for_output(op, self.as_term()?.clone(), output)?, slice::from_ref(&output.0), Mode::Compile)
-            .map(drop)
+        foresee("compile_into", self.as_node()?, Some(output))?.compile()
     }
 }
 
@@ -256,44 +246,33 @@ impl Tensor {
 }
 
 /// A lone scalar takes the output's type, as it would beside a tensor.
-fn for_output(op: &'static str, term: Term, output: &Tensor) -> Result<Term> {
-    output.check_output(op, term.dtype(), term.shape())?;
-    term.typed_as(output.dtype())
+fn for_output(op: &'static str, node: Node, output: &Tensor) -> Result<Node> {
+    output.check_output(op, node.dtype(), node.shape())?;
+    node.typed_as(output.dtype())
 }
 
-/// Flattens the terms into an empty graph, and gives a launcher for its device. Each term has an output, or none has.
-pub(super) fn flatten(
-    op: &'static str,
-    graph: &mut Graph,
-    terms: &[Term],
-    outputs: &[View],
-    mode: Mode,
-) -> Result<Launcher> {
-    graph.add_results(terms, outputs)?;
-    launcher_for(op, graph.inputs().chain(outputs), mode)
+/// Each node has an output, or else each gives a new tensor's view.
+pub(super) fn run(op: &'static str, nodes: SmallVec<[Node; 1]>, outputs: &[View]) -> Result<SmallVec<[View; 2]>> {
+    let (mut evaluation, mut results) = (Evaluation::new(op), SmallVec::<[_; 1]>::new());
+    let mut flattener = evaluation.flattener();
+    for (number, node) in nodes.iter().enumerate() {
+        match outputs.get(number) {
+            Some(output) => flattener.output(node, output)?,
+            None => results.push(flattener.result(node)?),
+        }
+    }
+    drop(flattener);
+    drop(nodes);
+    evaluation.donate_unshared_inputs(Expressions::Dropped);
+    evaluation.run(results)
 }
 
-pub(super) fn run(op: &'static str, terms: SmallVec<[Term; 1]>, outputs: &[View]) -> Result<SmallVec<[View; 2]>> {
-    let mut graph = Graph::default();
-    let mut launcher = flatten(op, &mut graph, &terms, outputs, Mode::RUN)?;
-    drop(terms);
-    graph.offer_unshared_inputs(TermState::Dropped);
-    graph.run(&mut launcher)
-}
-
-/// Compiles or explains an evaluation in which no input gives up its storage.
-fn dry_run(op: &'static str, term: &Term, outputs: &[View], mode: Mode) -> Result<Explanation> {
-    let mut graph = Graph::default();
-    let mut launcher = flatten(op, &mut graph, slice::from_ref(term), outputs, mode)?;
-    graph.run(&mut launcher)?;
-    Ok(launcher.explanation)
-}
-
-/// Compiles or explains the evaluation that would take place now.
-fn dry_run_with_reuse(op: &'static str, term: &Term, mode: Mode) -> Result<Explanation> {
-    let mut graph = Graph::default();
-    let mut launcher = flatten(op, &mut graph, slice::from_ref(term), &[], mode)?;
-    graph.offer_unshared_inputs(TermState::Alive);
-    graph.run(&mut launcher)?;
-    Ok(launcher.explanation)
+/// The evaluation of a node that is only borrowed, in which no input gives up its storage yet.
+fn foresee(op: &'static str, node: &Node, output: Option<&Tensor>) -> Result<Evaluation> {
+    let mut evaluation = Evaluation::new(op);
+    match output {
+        Some(output) => evaluation.flattener().output(&for_output(op, node.clone(), output)?, &output.0)?,
+        None => _ = evaluation.flattener().result(node)?,
+    }
+    Ok(evaluation)
 }

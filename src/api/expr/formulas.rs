@@ -4,7 +4,7 @@ use super::typing;
 use crate::api::{Axes, Expr, Tensor};
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{DType, Error, Kind, ReduceOp, Result};
+use crate::types::{DType, Error, Kind, ReduceOp, Result, Shape};
 
 macro_rules! formulas {
     ($receiver:ty) => {
@@ -27,6 +27,7 @@ macro_rules! formulas {
         ///
         /// # Errors
         /// As [`sum`](Self::sum). [`Expr::eval`] also gives [`ErrorKind::DType`] for `c64`.
+        #[track_caller]
         pub fn softmax(self: $receiver, axis: impl Into<Axes>) -> Expr {
             along("softmax", self.into(), axis.into(), WideRows::softmax)
         }
@@ -43,6 +44,7 @@ macro_rules! formulas {
         ///
         /// # Errors
         /// As [`softmax`](Self::softmax).
+        #[track_caller]
         pub fn log_softmax(self: $receiver, axis: impl Into<Axes>) -> Expr {
             along("log_softmax", self.into(), axis.into(), WideRows::log_softmax)
         }
@@ -60,6 +62,7 @@ macro_rules! formulas {
         ///
         /// # Errors
         /// As [`softmax`](Self::softmax).
+        #[track_caller]
         pub fn logsumexp(self: $receiver, axes: impl Into<Axes>) -> Expr {
             along("logsumexp", self.into(), axes.into(), WideRows::logsumexp)
         }
@@ -83,6 +86,7 @@ macro_rules! formulas {
         ///
         /// # Errors
         /// As [`sum`](Self::sum).
+        #[track_caller]
         pub fn var(self: $receiver, axes: impl Into<Axes>, correction: usize) -> Expr {
             along("var", self.into(), axes.into(), |rows| Ok(rows.variance(correction)))
         }
@@ -99,6 +103,7 @@ macro_rules! formulas {
         ///
         /// # Errors
         /// As [`sum`](Self::sum).
+        #[track_caller]
         pub fn std(self: $receiver, axes: impl Into<Axes>, correction: usize) -> Expr {
             along("std", self.into(), axes.into(), |rows| Ok(rows.variance(correction).sqrt()))
         }
@@ -121,6 +126,7 @@ macro_rules! formulas {
         ///
         /// # Errors
         /// As [`sum`](Self::sum).
+        #[track_caller]
         pub fn norm(self: $receiver, axes: impl Into<Axes>) -> Expr {
             along("norm", self.into(), axes.into(), |rows| Ok(squared_size(rows.wide).sum(rows.axes).sqrt()))
         }
@@ -144,9 +150,10 @@ macro_rules! formulas {
         /// # Errors
         /// As [`sum`](Self::sum). [`Expr::eval`] also gives [`ErrorKind::Shape`] if the shapes do not broadcast
         /// together, and [`ErrorKind::DType`] for `f64` with `c64`.
+        #[track_caller]
         pub fn vecdot(self: $receiver, other: impl Into<Expr>, axes: impl Into<Axes>) -> Expr {
             Expr::build(|| {
-                vecdot([self.into(), other.into()], axes.into()).map_err(|error| error.during("vecdot"))?.term()
+                vecdot([self.into(), other.into()], axes.into()).map_err(|error| error.during("vecdot"))?.node()
             })
         }
 
@@ -164,6 +171,7 @@ macro_rules! formulas {
         /// # Errors
         /// As [`softmax`](Self::softmax). [`Expr::eval`] also gives [`ErrorKind::Argument`] if `epsilon` is negative or
         /// not finite.
+        #[track_caller]
         pub fn layer_norm(self: $receiver, axes: impl Into<Axes>, epsilon: f64) -> Expr {
             along("layer_norm", self.into(), axes.into(), |rows| rows.normalised(rows.centred(), epsilon))
         }
@@ -180,6 +188,7 @@ macro_rules! formulas {
         ///
         /// # Errors
         /// As [`layer_norm`](Self::layer_norm).
+        #[track_caller]
         pub fn rms_norm(self: $receiver, axes: impl Into<Axes>, epsilon: f64) -> Expr {
             along("rms_norm", self.into(), axes.into(), |rows| rows.normalised(rows.wide.clone(), epsilon))
         }
@@ -202,18 +211,19 @@ struct WideRows {
     /// The operand, in the type that the formula is computed in.
     wide: Expr,
     axes: Axes,
-    drops_axes: bool,
+    reduced_shape: Shape,
     length: usize,
 }
 
 /// Computes a formula in 32 bits or more, and rounds it once.
+#[track_caller]
 fn along(op: &'static str, operand: Expr, axes: Axes, formula: impl FnOnce(WideRows) -> Result<Expr>) -> Expr {
     Expr::build(|| {
         let (dtype, shape) = (operand.dtype()?, operand.shape()?);
         let reduction = axes.clone().resolve(op, ReduceOp::Sum, shape)?;
-        let (length, drops_axes) = (reduction.axes.only_in(shape).iter().product(), !reduction.dropped.is_empty());
+        let (length, reduced_shape) = (reduction.axes.only_in(shape).iter().product(), reduction.result_shape(shape));
         let wide = operand.cast(dtype.promote(DType::F32)?);
-        narrowed(formula(WideRows { op, wide, axes, drops_axes, length })?, dtype).term()
+        narrowed(formula(WideRows { op, wide, axes, reduced_shape, length })?, dtype).node()
     })
 }
 
@@ -226,7 +236,7 @@ fn squared_size(x: Expr) -> Expr {
 }
 
 fn vecdot([own, other]: [Expr; 2], axes: Axes) -> Result<Expr> {
-    let common = typing::common_type(&[own.as_term()?, other.as_term()?])?;
+    let common = typing::common_type(&[own.as_node()?, other.as_node()?])?;
     let wide = common.promote(DType::F32)?;
     let products = own.cast(wide).conj() * other.cast(wide);
     axes.clone().resolve("vecdot", ReduceOp::Sum, products.shape()?)?;
@@ -271,8 +281,7 @@ impl WideRows {
     fn logsumexp(self) -> Result<Expr> {
         let shift = self.shift()?;
         let each = (&self.wide - &shift).exp().sum(self.kept()).log() + shift;
-        // Each of the axes now has one element, so this only drops them.
-        Ok(if self.drops_axes { each.max(self.axes) } else { each })
+        Ok(each.reshape(self.reduced_shape))
     }
 
     fn centred(&self) -> Expr {
@@ -289,7 +298,7 @@ impl WideRows {
         self.real_type()?;
         if !(0.0..f64::INFINITY).contains(&epsilon) {
             let reason = format!("epsilon must be finite and 0 or more, not {epsilon}");
-            return Err(Error::Argument { op: self.op, reason });
+            return Err(Error::argument(self.op, reason));
         }
         let mean_square = rows.clone().square().mean(self.kept()) + epsilon;
         Ok(rows * nan_if_infinite(mean_square).rsqrt())

@@ -2,16 +2,14 @@
 
 use smallvec::SmallVec;
 
+use super::evaluation::Evaluation;
 use super::{eval, typing};
+use crate::api::expr::node::Node;
 use crate::api::{Expr, Tensor};
-use crate::kernels::fusion::{Graph, Term};
-use crate::launch::{Mode, View};
+use crate::plan::Strided;
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::tuning::BYTES_PER_THREAD;
 use crate::types::{DType, Error, Layout, Result, Shape, layout};
-
-const MOST_PARTS_ALONE: usize = 4;
 
 /// Joining. These queue their work at once, and give a new row-major tensor. The parts are tensors of any layout, or
 /// expressions, which are computed straight into their place. So each element of the result is written once.
@@ -91,10 +89,10 @@ impl Tensor {
 }
 
 /// The terms of the parts, of which there must be at least one, and their common type.
-fn promoted(op: &'static str, parts: impl IntoIterator<Item = impl Into<Expr>>) -> Result<(Vec<Term>, DType)> {
-    let parts: Vec<_> = parts.into_iter().map(|part| part.into().term()).collect::<Result<_>>()?;
-    if parts.iter().all(|part| matches!(part, Term::Scalar(_) | Term::Constant { .. })) {
-        return Err(Error::Argument { op, reason: "it needs at least one part that is more than a number".into() });
+fn promoted(op: &'static str, parts: impl IntoIterator<Item = impl Into<Expr>>) -> Result<(Vec<Node>, DType)> {
+    let parts: Vec<_> = parts.into_iter().map(|part| part.into().node()).collect::<Result<_>>()?;
+    if parts.iter().all(|part| matches!(part, Node::Scalar(_) | Node::Constant { .. })) {
+        return Err(Error::argument(op, "it needs at least one part that is more than a number"));
     }
     let dtype = typing::common_type(&parts.iter().collect::<Vec<_>>())?;
     Ok((parts.into_iter().map(|part| part.typed_as(dtype)).collect::<Result<_>>()?, dtype))
@@ -107,43 +105,27 @@ fn word_for(dtype: DType, count: usize) -> Option<DType> {
 }
 
 /// Words that hold an element of each part, the first lowest. Stored one by one, each element would take an atomic.
-fn pack(parts: Vec<Term>, dtype: DType, word: DType) -> Result<Term> {
-    let placed = |(part, number): (Term, usize)| {
+fn pack(parts: Vec<Node>, dtype: DType, word: DType) -> Result<Node> {
+    let placed = |(part, number): (Node, usize)| {
         Expr::build(|| Ok(part)).cast(dtype).bitcast(dtype.as_unsigned()).cast(word) << (8 * dtype.size() * number)
     };
-    parts.into_iter().zip(0..).map(placed).sum::<Expr>().term()
+    parts.into_iter().zip(0..).map(placed).sum::<Expr>().node()
 }
 
 /// Computes the parts into one new tensor. `slot` gives each part's layout in the whole, from the part's number.
 fn join(
     op: &'static str,
-    parts: Vec<Term>,
+    parts: Vec<Node>,
     shape: &[usize],
     dtype: DType,
     slot: impl Fn(&Layout, usize) -> Result<Layout>,
 ) -> Result<Tensor> {
-    let whole = eval::flatten(op, &mut Graph::default(), &parts, &[], Mode::RUN)?.allocate(shape, dtype)?;
-    let view_of_slot = |number| Ok(whole.with_layout(slot(whole.layout(), number)?));
-    let slots: Vec<_> = (0..parts.len()).map(view_of_slot).collect::<Result<_>>()?;
-    // Parts that are evaluated alone each compute what they share, so only a few of them may be long.
-    let long_parts = parts.iter().filter_map(Term::node).filter(|node| node.depth > 1).count();
-    if long_parts <= MOST_PARTS_ALONE && slots.iter().any(is_faster_alone) {
-        for (part, slot) in parts.into_iter().zip(slots) {
-            eval::run(op, SmallVec::from([part]), &[slot])?;
-        }
-    } else {
-        eval::run(op, parts.into(), &slots)?;
+    layout::check_size(shape, dtype)?;
+    let mut evaluation = Evaluation::new(op);
+    let mut flattener = evaluation.flattener();
+    let whole = flattener.new_buffer(shape, dtype);
+    for (number, part) in parts.iter().enumerate() {
+        flattener.part_of_result(part, whole.with_layout(slot(&whole.layout, number)?))?;
     }
-    Ok(Tensor(whole))
-}
-
-/// Whether a part is faster in a kernel of its own. Outputs that share a kernel are stored in vectors only if their
-/// rows start and end alike. Otherwise each narrow element takes an atomic, which costs more than reading the parts'
-/// common inputs again.
-fn is_faster_alone(slot: &View) -> bool {
-    let (mut row, size) = (1, slot.dtype().size());
-    for (extent, stride) in slot.layout().moving_axes().rev() {
-        row *= if stride == row as isize { extent } else { 1 };
-    }
-    size < 4 && row * size > BYTES_PER_THREAD as usize && !(row * size).is_multiple_of(2 * BYTES_PER_THREAD as usize)
+    evaluation.run([whole])?.pop().map(Tensor).ok_or(Error::NoTensor)
 }

@@ -28,8 +28,9 @@ macro_rules! other_methods {
         /// # Errors
         /// [`Expr::eval`] gives [`ErrorKind::DType`] for a cast from `c64` to any real type but `bool`. Take the `real`
         /// part or the `abs` first.
+        #[track_caller]
         pub fn cast(self: $receiver, dtype: DType) -> Expr {
-            Expr::build(|| typing::cast(Expr::from(self).term()?, dtype))
+            Expr::build(|| typing::cast(Expr::from(self).node()?, dtype))
         }
 
         /// Takes the bits of each element as another type of the same size. It is exact, and keeps a NaN's bits. A byte
@@ -46,8 +47,9 @@ macro_rules! other_methods {
         /// # Errors
         /// [`Expr::eval`] gives [`ErrorKind::DType`] if the types differ in size. [`Tensor::view_as`] can change the
         /// size.
+        #[track_caller]
         pub fn bitcast(self: $receiver, dtype: DType) -> Expr {
-            Expr::build(|| typing::bitcast(Expr::from(self).term()?, dtype))
+            Expr::build(|| typing::bitcast(Expr::from(self).node()?, dtype))
         }
 
         /// Gives `yes` where this is not zero, and `no` elsewhere. It is NumPy's `where`, and all three broadcast
@@ -68,8 +70,9 @@ macro_rules! other_methods {
         /// # Errors
         /// [`Expr::eval`] gives [`ErrorKind::Shape`] if the shapes do not broadcast together, [`ErrorKind::DType`] if
         /// `yes` and `no` have no common type, and [`ErrorKind::Scalar`] if an integer scalar does not fit that type.
+        #[track_caller]
         pub fn select(self: $receiver, yes: impl Into<Expr>, no: impl Into<Expr>) -> Expr {
-            Expr::build(|| typing::select(Expr::from(self).term()?, yes.into().term()?, no.into().term()?))
+            Expr::build(|| typing::select(Expr::from(self).node()?, yes.into().node()?, no.into().node()?))
         }
 
         /// Limits each element to the range from `low` to `high`: `minimum(maximum(self, low), high)`.
@@ -92,8 +95,9 @@ macro_rules! other_methods {
         /// [`Expr::eval`] gives [`ErrorKind::Shape`] if the shapes do not broadcast together, [`ErrorKind::DType`] if
         /// there is no common type, and [`ErrorKind::Scalar`] if `low` is above an integer type's range or `high` is
         /// below it.
+        #[track_caller]
         pub fn clamp(self: $receiver, low: impl Into<Expr>, high: impl Into<Expr>) -> Expr {
-            Expr::build(|| typing::clamp(Expr::from(self).term()?, low.into().term()?, high.into().term()?))
+            Expr::build(|| typing::clamp(Expr::from(self).node()?, low.into().node()?, high.into().node()?))
         }
 
         /// Evaluates [`floor_div`](Self::floor_div) and [`remainder`](Self::remainder) together, each with its own rule
@@ -111,7 +115,7 @@ macro_rules! other_methods {
         /// Those that [`floor_div`](Self::floor_div) lists, and those of [`Expr::eval`].
         pub fn divmod(self: $receiver, divisor: impl Into<Expr>) -> Result<(Tensor, Tensor)> {
             let both =
-                typing::divmod(Expr::from(self).term()?, divisor.into().term()?)?.map(|term| Expr::build(|| Ok(term)));
+                typing::divmod(Expr::from(self).node()?, divisor.into().node()?)?.map(|term| Expr::build(|| Ok(term)));
             Expr::eval_pair(both)
         }
     };
@@ -138,12 +142,14 @@ macro_rules! method {
 macro_rules! signature {
     ($(#[$doc:meta])* BinaryOp::$variant:ident $name:ident($receiver:ty)) => {
         $(#[$doc])*
+        #[track_caller]
         pub fn $name(self: $receiver, other: impl Into<Expr>) -> Expr {
             Expr::binary(BinaryOp::$variant, self, other)
         }
     };
     ($(#[$doc:meta])* UnaryOp::$variant:ident $name:ident($receiver:ty)) => {
         $(#[$doc])*
+        #[track_caller]
         pub fn $name(self: $receiver) -> Expr {
             Expr::unary(UnaryOp::$variant, self)
         }
@@ -186,8 +192,9 @@ impl Expr {
     ///
     /// # Errors
     /// [`eval`](Self::eval) gives [`ErrorKind::DType`] if the operand is not `c64`.
+    #[track_caller]
     pub fn real(self) -> Self {
-        Self::build(|| typing::complex_part("real", self.term()?, 0))
+        Self::build(|| typing::complex_part("real", self.node()?, 0))
     }
 
     /// The imaginary part of each complex element, exactly, as `f32`. For a tensor, [`Tensor::imag`] gives a view
@@ -203,7 +210,8 @@ impl Expr {
     ///
     /// # Errors
     /// [`eval`](Self::eval) gives [`ErrorKind::DType`] if the operand is not `c64`.
+    #[track_caller]
     pub fn imag(self) -> Self {
-        Self::build(|| typing::complex_part("imag", self.term()?, 1))
+        Self::build(|| typing::complex_part("imag", self.node()?, 1))
     }
 }

@@ -1,21 +1,25 @@
 //! Expressions: built without a device, and evaluated in as few kernels as the device allows.
 
 mod eval;
+pub(crate) mod evaluation;
 mod formulas;
 mod join;
 mod methods;
+pub(crate) mod node;
 mod operators;
 mod ranges;
 mod reduce;
 mod sort;
 mod take;
 mod typing;
+mod views;
 
 use std::fmt;
+use std::panic::Location;
 
+use self::node::Node;
 pub use self::sort::Sorted;
 use crate::api::Tensor;
-use crate::kernels::fusion::Term;
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
@@ -58,19 +62,21 @@ use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 /// # Errors in building
 ///
 /// Building an expression cannot fail, so a formula needs no `?` at each step. The expression keeps its first error,
-/// and gives it when it is evaluated, or when you ask for its [`shape`](Self::shape) or [`dtype`](Self::dtype). Each
-/// method lists the errors that it can add. Any of them adds [`ErrorKind::Size`] if the size of its result in bytes
+/// and gives it when it is evaluated, or when you ask for its [`shape`](Self::shape) or [`dtype`](Self::dtype). The
+/// error [names the file and the line](Error::location) of the call that caused it. Each method lists the errors that it can add. Any of them adds [`ErrorKind::Size`] if the size of its result in bytes
 /// overflows `isize`.
 ///
 /// ```
 /// # let gpu = stridewise::Gpu::new()?;
-/// let wrong = (gpu.tensor(&[1, 2, 3], [3])? + gpu.tensor(&[1, 2], [2])?).abs();
-/// assert_eq!(wrong.eval().unwrap_err().to_string(), "add: shapes [3] and [2] do not broadcast together");
+/// let (wrong, line) = (gpu.tensor(&[1, 2, 3], [3])? + gpu.tensor(&[1, 2], [2])?, line!());
+/// let message = wrong.abs().eval().unwrap_err().to_string();
+/// assert!(message.starts_with("add: shapes [3] and [2] do not broadcast together, at "));
+/// assert!(message.ends_with(&format!(":{line}")));
 /// # Ok::<(), stridewise::Error>(())
 /// ```
 #[derive(Clone)]
 #[must_use = "an expression does nothing until it is evaluated"]
-pub struct Expr(Result<Term, Box<Error>>);
+pub struct Expr(Result<Node, Box<Error>>);
 
 impl Expr {
     /// Builds an operation on two operands that is chosen at run time. Each variant of [`BinaryOp`] states its rule,
@@ -92,8 +98,9 @@ impl Expr {
     /// - [`ErrorKind::DType`] if the operands have no common type, or the operation is not defined for it.
     /// - [`ErrorKind::Scalar`] if an integer scalar does not fit that type, except in a comparison or a logical
     ///   operation.
+    #[track_caller]
     pub fn binary(op: BinaryOp, left: impl Into<Self>, right: impl Into<Self>) -> Self {
-        Self::build(|| typing::binary(op, left.into().term()?, right.into().term()?))
+        Self::build(|| typing::binary(op, left.into().node()?, right.into().node()?))
     }
 
     /// Builds an operation on one operand that is chosen at run time. Each variant of [`UnaryOp`] states its rule, its
@@ -110,8 +117,9 @@ impl Expr {
     ///
     /// # Errors
     /// [`eval`](Self::eval) gives [`ErrorKind::DType`] if the operation is not defined for the operand's type.
+    #[track_caller]
     pub fn unary(op: UnaryOp, operand: impl Into<Self>) -> Self {
-        Self::build(|| typing::unary(op, operand.into().term()?))
+        Self::build(|| typing::unary(op, operand.into().node()?))
     }
 
     /// Makes a number with a type of its own. A plain number takes the type of the tensor beside it, but this one
@@ -129,8 +137,9 @@ impl Expr {
     /// # Errors
     /// [`eval`](Self::eval) gives [`ErrorKind::Scalar`] if the value is an integer outside the type's range, or is of a
     /// higher [`Kind`](crate::Kind) than the type, as 0.5 is for `i32`. The integers 0 and 1 serve as bools.
+    #[track_caller]
     pub fn constant(value: impl Into<Scalar>, dtype: DType) -> Self {
-        Self::build(|| Term::Scalar(value.into()).typed_as(dtype))
+        Self::build(|| Node::Scalar(value.into()).typed_as(dtype))
     }
 
     /// The type that the result will have. It runs nothing.
@@ -146,7 +155,7 @@ impl Expr {
     /// # Errors
     /// The first [error in building](Self#errors-in-building) the expression.
     pub fn dtype(&self) -> Result<DType> {
-        self.as_term().map(Term::dtype)
+        self.as_node().map(Node::dtype)
     }
 
     /// The shape that the result will have. It runs nothing.
@@ -161,7 +170,7 @@ impl Expr {
     /// # Errors
     /// The first [error in building](Self#errors-in-building) the expression.
     pub fn shape(&self) -> Result<&[usize]> {
-        self.as_term().map(Term::shape)
+        self.as_node().map(Node::shape)
     }
 
     /// A constant with an element's own bits, a NaN's too.
@@ -170,23 +179,26 @@ impl Expr {
         bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
         match T::DTYPE {
             dtype if dtype.is_signed_integer() => Self::constant(value, dtype),
-            dtype => Self(Ok(Term::Constant { bits: u64::from_le_bytes(bytes), dtype })),
+            dtype => Self(Ok(Node::Constant { bits: u64::from_le_bytes(bytes), dtype })),
         }
     }
 
+    #[track_caller]
     pub(crate) fn failed(error: Error) -> Self {
-        Self(Err(Box::new(error)))
+        Self::build(|| Err(error))
     }
 
-    fn build(term: impl FnOnce() -> Result<Term>) -> Self {
-        Self(term().map_err(Box::new))
+    /// Every method that leads here is `#[track_caller]`, so that an error can name the user's own call.
+    #[track_caller]
+    fn build(node: impl FnOnce() -> Result<Node>) -> Self {
+        Self(node::on_behalf_of(Some(Location::caller()), node).map_err(Box::new))
     }
 
-    fn term(self) -> Result<Term> {
+    fn node(self) -> Result<Node> {
         self.0.map_err(|error| *error)
     }
 
-    pub(crate) fn as_term(&self) -> Result<&Term> {
+    pub(crate) fn as_node(&self) -> Result<&Node> {
         self.0.as_ref().map_err(|error| (**error).clone())
     }
 }
@@ -194,7 +206,7 @@ impl Expr {
 impl From<Tensor> for Expr {
     /// If nothing else holds the tensor's storage, a result of the same size takes it over.
     fn from(tensor: Tensor) -> Self {
-        Self(Ok(Term::View(tensor.0)))
+        Self(Ok(Node::Tensor(tensor.0)))
     }
 }
 
@@ -212,7 +224,7 @@ impl From<&Expr> for Expr {
 
 impl<T: Into<Scalar>> From<T> for Expr {
     fn from(value: T) -> Self {
-        Self(Ok(Term::Scalar(value.into())))
+        Self(Ok(Node::Scalar(value.into())))
     }
 }
 
@@ -220,7 +232,7 @@ impl fmt::Debug for Expr {
     /// The result's type and shape, or the error.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Ok(term) => write!(f, "Expr({} {:?})", term.dtype(), term.shape()),
+            Ok(node) => write!(f, "Expr({} {:?})", node.dtype(), node.shape()),
             Err(error) => write!(f, "Expr(error: {error})"),
         }
     }

@@ -62,6 +62,7 @@ macro_rules! form {
             type Output = Expr;
 
             $($doc)*
+            #[track_caller]
             fn $method(self) -> Expr {
                 Expr::unary(UnaryOp::$variant, self)
             }
@@ -72,6 +73,7 @@ macro_rules! form {
             type Output = Expr;
 
             $($doc)*
+            #[track_caller]
             fn $method(self, right: Right) -> Expr {
                 Expr::binary(BinaryOp::$variant, self, right)
             }
@@ -92,6 +94,7 @@ macro_rules! scalars_on_the_left {
             type Output = Expr;
 
             $($doc)*
+            #[track_caller]
             fn $method(self, right: $right) -> Expr {
                 Expr::binary(BinaryOp::$variant, self, right)
             }
@@ -105,6 +108,7 @@ macro_rules! assigning_form {
         /// Adds a step to the expression on the left. It writes to no tensor; [`Tensor::assign`] does that.
         impl<Right: Into<Expr>> ops::$trait<Right> for Expr {
             $($doc)*
+            #[track_caller]
             fn $method(&mut self, right: Right) {
                 *self = Expr::binary(BinaryOp::$variant, mem::replace(self, false.into()), right);
             }
@@ -134,7 +138,7 @@ operations!(operators);
 /// ```
 impl<T: Into<Self>> iter::Sum<T> for Expr {
     fn sum<I: Iterator<Item = T>>(terms: I) -> Self {
-        terms.map(Into::into).reduce(ops::Add::add).unwrap_or_else(|| 0.into())
+        terms.map(Into::into).reduce(|sum, term| sum + term).unwrap_or_else(|| 0.into())
     }
 }
 
@@ -150,6 +154,6 @@ impl<T: Into<Self>> iter::Sum<T> for Expr {
 /// ```
 impl<T: Into<Self>> iter::Product<T> for Expr {
     fn product<I: Iterator<Item = T>>(factors: I) -> Self {
-        factors.map(Into::into).reduce(ops::Mul::mul).unwrap_or_else(|| 1.into())
+        factors.map(Into::into).reduce(|product, factor| product * factor).unwrap_or_else(|| 1.into())
     }
 }

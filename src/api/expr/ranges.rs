@@ -1,15 +1,16 @@
 //! Expressions that count: `iota`, and the ranges that are made from it.
 
+use std::sync::Arc;
+
 use half::{bf16, f16};
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::typing;
+use crate::api::expr::node::{Action, Node};
 use crate::api::{Expr, Gpu};
-use crate::kernels::fusion::Term;
-use crate::launch::View;
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{DType, Error, Kind, Op, Result, Scalar, Shape, layout};
+use crate::types::{DType, Error, Kind, Result, Scalar, Shape, layout};
 
 /// Counting expressions. They take no memory until they are evaluated, and none at all inside a larger expression.
 /// Like any expression, one that has a bad argument gives its error when it is evaluated.
@@ -30,6 +31,7 @@ impl Gpu {
     /// # Errors
     /// [`Expr::eval`] gives [`ErrorKind::View`] if the axis does not exist, [`ErrorKind::Shape`] if the shape has more
     /// than 16 axes, and [`ErrorKind::Size`] if its size in bytes overflows `isize`.
+    #[track_caller]
     pub fn iota(&self, shape: impl AsRef<[usize]>, axis: usize, dtype: DType) -> Expr {
         Expr::build(|| {
             let shape = shape.as_ref();
@@ -41,9 +43,8 @@ impl Gpu {
                 _ if u32::try_from(length).is_ok() => DType::U32,
                 _ => DType::U64,
             };
-            let offsets = View::counting(&self.runtime, length, shape.len() - axis - 1);
-            let operands = smallvec![Term::View(offsets), Term::Constant { bits: 0, dtype: DType::U64 }];
-            let count = Term::step(Op::Iota, counted_as, operands, Shape::from_slice(shape));
+            let action = Action::Iota(axis, Arc::clone(&self.runtime));
+            let count = Node::new(action, SmallVec::new(), counted_as, Shape::from_slice(shape));
             typing::cast(count, dtype)
         })
     }
@@ -72,6 +73,7 @@ impl Gpu {
     /// - [`ErrorKind::Scalar`] if the arguments are whole numbers, and `dtype` is an integer type or a 16-bit float
     ///   that does not hold all the numbers, or no 64-bit integer type does.
     /// - [`ErrorKind::Size`] if their size in bytes overflows `isize`.
+    #[track_caller]
     pub fn arange(
         &self,
         start: impl Into<Scalar>,
@@ -84,16 +86,19 @@ impl Gpu {
             let [start, stop, step] = arguments.map(|number| finite("arange", number));
             let (start, stop, step) = (start?, stop?, step?);
             if step == 0.0 {
-                return Err(Error::Argument { op: "arange", reason: "the step is zero".into() });
+                return Err(Error::argument("arange", "the step is zero"));
             }
             match arguments {
                 _ if dtype == DType::Bool => Err(Error::unsupported("arange", dtype)),
                 [Scalar::Int(start), Scalar::Int(stop), Scalar::Int(step)] => {
                     self.whole_range(start, stop, step, dtype)
                 }
-                _ if dtype.kind() == Kind::Integer => {
-                    Err(Error::Unsupported { op: "arange", dtype, advice: " unless its arguments are integers" })
-                }
+                _ if dtype.kind() == Kind::Integer => Err(Error::Unsupported {
+                    op: "arange",
+                    dtype,
+                    advice: " unless its arguments are integers",
+                    location: None,
+                }),
                 _ if dtype.is_half() && [start, stop, step].iter().all(|number| number.fract() == 0.0) => {
                     self.whole_range(start as i128, stop as i128, step as i128, dtype)
                 }
@@ -102,7 +107,7 @@ impl Gpu {
                     // A quotient that is too small for `f64` still leaves room for the start.
                     let length =
                         length_of((steps.ceil() as u128).max((start != stop && steps.is_sign_positive()).into()))?;
-                    (self.iota([length], 0, DType::F64) * step + start).cast(dtype).term()
+                    (self.iota([length], 0, DType::F64) * step + start).cast(dtype).node()
                 }
             }
         })
@@ -124,6 +129,7 @@ impl Gpu {
     /// - [`ErrorKind::Argument`] if an end is not a finite real number, or `stop - start` overflows `f64`.
     /// - [`ErrorKind::DType`] if `dtype` is `bool` or an integer type.
     /// - [`ErrorKind::Size`] if `count` numbers of 8 bytes overflow `isize`.
+    #[track_caller]
     pub fn linspace(&self, start: impl Into<Scalar>, stop: impl Into<Scalar>, count: usize, dtype: DType) -> Expr {
         Expr::build(|| {
             let op = "linspace";
@@ -133,15 +139,16 @@ impl Gpu {
                     op,
                     dtype,
                     advice: "; ask for a float type, and round and cast that",
+                    location: None,
                 });
             }
             let (index, last) = (self.iota([count], 0, DType::U64), count.max(2) - 1);
             let spaced = index.clone().cast(DType::F64) * (distance(op, start, stop)? / last as f64) + start;
-            index.eq(last).select(stop, spaced).cast(dtype).term()
+            index.eq(last).select(stop, spaced).cast(dtype).node()
         })
     }
 
-    fn whole_range(&self, start: i128, stop: i128, step: i128, dtype: DType) -> Result<Term> {
+    fn whole_range(&self, start: i128, stop: i128, step: i128, dtype: DType) -> Result<Node> {
         let distance = if (stop > start) == (step > 0) { stop.abs_diff(start) } else { 0 };
         let length = length_of(distance.div_ceil(step.unsigned_abs()))?;
         let last = start.wrapping_add(step.wrapping_mul(length.saturating_sub(1) as i128));
@@ -152,18 +159,18 @@ impl Gpu {
         };
         if !holds(&counted_as) {
             let outside = if counted_as.range().contains(&start) { last } else { start };
-            return Err(Error::ScalarRange { value: Scalar::Int(outside), dtype: counted_as });
+            return Err(Error::ScalarRange { value: Scalar::Int(outside), dtype: counted_as, location: None });
         }
         // The numbers all differ, so this ends within the 2^16 that such a type has.
         let mut numbers = (0..length).map(|index| start + step * index as i128);
         if dtype.is_half()
             && let Some(rounded) = numbers.find(|&number| !half_holds(dtype, number))
         {
-            return Err(Error::ScalarRange { value: Scalar::Int(rounded), dtype });
+            return Err(Error::ScalarRange { value: Scalar::Int(rounded), dtype, location: None });
         }
         // The results fit, so it does not matter that the step and the products wrap.
         let wrapped = |number: i128| Expr::constant(number as u64, DType::U64).cast(counted_as);
-        (self.iota([length], 0, counted_as) * wrapped(step) + wrapped(start)).cast(dtype).term()
+        (self.iota([length], 0, counted_as) * wrapped(step) + wrapped(start)).cast(dtype).node()
     }
 }
 
@@ -177,20 +184,16 @@ fn finite(op: &'static str, number: Scalar) -> Result<f64> {
     match number {
         Scalar::Int(value) => Ok(value as f64),
         Scalar::Float(value) if value.is_finite() => Ok(value),
-        _ => Err(Error::Argument { op, reason: format!("{number} is not a finite real number") }),
+        _ => Err(Error::argument(op, format!("{number} is not a finite real number"))),
     }
 }
 
 fn distance(op: &'static str, start: f64, stop: f64) -> Result<f64> {
-    let too_far = || Error::Argument { op, reason: format!("from {start:e} to {stop:e} is too far for f64") };
+    let too_far = || Error::argument(op, format!("from {start:e} to {stop:e} is too far for f64"));
     Some(stop - start).filter(|distance| distance.is_finite()).ok_or_else(too_far)
 }
 
 fn length_of(count: u128) -> Result<usize> {
     let (given, limit) = (count.try_into().unwrap_or(u64::MAX), isize::MAX as u64);
-    if given <= limit {
-        Ok(given as usize)
-    } else {
-        Err(Error::Limit { op: "arange", what: "or more numbers", given, limit })
-    }
+    if given <= limit { Ok(given as usize) } else { Err(Error::limit("arange", "or more numbers", given, limit)) }
 }

@@ -3,11 +3,11 @@
 use smallvec::smallvec;
 
 use super::typing;
+use crate::api::expr::node::Node;
 use crate::api::{Axes, Expr, Tensor};
-use crate::kernels::fusion::Term;
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{AxisSet, DType, Error, Kind, Op, ReduceOp, Reduction, Result, Shape, layout};
+use crate::types::{AxisSet, DType, Error, Kind, Op, ReduceOp, Reduction, Result, layout};
 
 macro_rules! reductions {
     ($receiver:ty) => {
@@ -29,6 +29,7 @@ macro_rules! reductions {
         /// # Errors
         /// [`Expr::eval`] gives [`ErrorKind::View`] if an axis does not exist or is named twice, and
         /// [`ErrorKind::Size`] if one result has more than 2^40 terms.
+        #[track_caller]
         pub fn sum(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::Sum, self, axes)
         }
@@ -50,6 +51,7 @@ macro_rules! reductions {
         ///
         /// # Errors
         /// As [`sum`](Self::sum).
+        #[track_caller]
         pub fn mean(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::Mean, self, axes)
         }
@@ -71,6 +73,7 @@ macro_rules! reductions {
         /// # Errors
         /// As [`sum`](Self::sum). [`Expr::eval`] also gives [`ErrorKind::Shape`] if one of the axes is empty, and
         /// [`ErrorKind::DType`] for `c64`.
+        #[track_caller]
         pub fn max(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::Max, self, axes)
         }
@@ -91,6 +94,7 @@ macro_rules! reductions {
         ///
         /// # Errors
         /// As [`max`](Self::max).
+        #[track_caller]
         pub fn min(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::Min, self, axes)
         }
@@ -112,6 +116,7 @@ macro_rules! reductions {
         ///
         /// # Errors
         /// As [`max`](Self::max).
+        #[track_caller]
         pub fn argmax(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::ArgMax, self, axes)
         }
@@ -132,6 +137,7 @@ macro_rules! reductions {
         ///
         /// # Errors
         /// As [`max`](Self::max).
+        #[track_caller]
         pub fn argmin(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::ArgMin, self, axes)
         }
@@ -151,6 +157,7 @@ macro_rules! reductions {
         ///
         /// # Errors
         /// As [`sum`](Self::sum).
+        #[track_caller]
         pub fn any(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::Any, self, axes)
         }
@@ -170,6 +177,7 @@ macro_rules! reductions {
         ///
         /// # Errors
         /// As [`sum`](Self::sum).
+        #[track_caller]
         pub fn all(self: $receiver, axes: impl Into<Axes>) -> Expr {
             Expr::reduce(ReduceOp::All, self, axes)
         }
@@ -189,8 +197,9 @@ macro_rules! reductions {
         /// # Errors
         /// [`Expr::eval`] gives [`ErrorKind::Shape`] if `shape` does not broadcast to this one's, and
         /// [`ErrorKind::Size`] if one result has more than 2^40 terms.
+        #[track_caller]
         pub fn sum_to(self: $receiver, shape: impl AsRef<[usize]>) -> Expr {
-            Expr::build(|| sum_to(Expr::from(self).term()?, shape.as_ref()))
+            Expr::build(|| sum_to(Expr::from(self).node()?, shape.as_ref()))
         }
 
         /// For each element, whether `|self - other| <= absolute + relative * |other|`, as in NumPy. An infinity is
@@ -211,6 +220,7 @@ macro_rules! reductions {
         /// # Errors
         /// [`Expr::eval`] gives [`ErrorKind::Argument`] if a tolerance is negative or not finite, [`ErrorKind::Shape`]
         /// if the shapes do not broadcast together, and [`ErrorKind::DType`] for `f64` with `c64`.
+        #[track_caller]
         pub fn is_close(self: $receiver, other: impl Into<Expr>, relative: f64, absolute: f64) -> Expr {
             Expr::build(|| is_close("is_close", [self.into(), other.into()], relative, absolute))
         }
@@ -227,6 +237,7 @@ macro_rules! reductions {
         ///
         /// # Errors
         /// As [`is_close`](Self::is_close), and [`ErrorKind::Size`] for more than 2^40 elements.
+        #[track_caller]
         pub fn allclose(self: $receiver, other: impl Into<Expr>, relative: f64, absolute: f64) -> Expr {
             Expr::build(|| is_close("allclose", [self.into(), other.into()], relative, absolute)).all(..)
         }
@@ -255,15 +266,16 @@ impl Expr {
     ///
     /// # Errors
     /// As that method: see [`sum`](Self::sum) and [`max`](Self::max).
+    #[track_caller]
     pub fn reduce(op: ReduceOp, operand: impl Into<Self>, axes: impl Into<Axes>) -> Self {
         Self::build(|| {
-            let operand = operand.into().term()?;
+            let operand = operand.into().node()?;
             reduce(axes.into().resolve(op.name(), op, operand.shape())?, operand)
         })
     }
 }
 
-fn reduce(reduction @ Reduction { op, axes, dropped }: Reduction, operand: Term) -> Result<Term> {
+fn reduce(reduction @ Reduction { op, axes, .. }: Reduction, operand: Node) -> Result<Node> {
     let (own_type, dtype) = (operand.dtype(), op.term_type(operand.dtype())?);
     if op.picks_a_term() && axes.only_in(operand.shape()).contains(&0) {
         return Err(Error::shape(op.name(), operand.shape(), "at least one element along each axis that it reduces"));
@@ -271,22 +283,21 @@ fn reduce(reduction @ Reduction { op, axes, dropped }: Reduction, operand: Term)
     let operand = operand.typed_as(own_type)?;
     // A gradient often needs no summing. Adding zero does to one term what a sum would, and stays in its kernel.
     if axes.is_empty() && op.adds() && op.result_for(dtype).kind() >= Kind::Float {
-        return (Expr::build(|| Ok(operand)).cast(op.result_for(dtype)) + 0).term();
+        return (Expr::build(|| Ok(operand)).cast(op.result_for(dtype)) + 0).node();
     }
     if dtype == DType::C64 {
         let placed = |part: u8| {
             let total = Expr::build(|| reduce(reduction, typing::complex_part(op.name(), operand.clone(), part)?));
             total.bitcast(DType::U32).cast(DType::U64) << (32 * part)
         };
-        return (placed(0) | placed(1)).bitcast(dtype).term();
+        return (placed(0) | placed(1)).bitcast(dtype).node();
     }
-    let kept = axes.reduced_in(operand.shape()).into_iter().enumerate().filter(|&(axis, _)| !dropped.has(axis));
-    let shape: Shape = kept.map(|(_, extent)| extent).collect();
+    let shape = reduction.result_shape(operand.shape());
     layout::check_size(&shape, op.result_for(dtype))?;
-    Ok(Term::step(Op::Reduce(reduction), dtype, smallvec![operand], shape))
+    Ok(Node::instruction(Op::Reduce(reduction), dtype, smallvec![operand], shape))
 }
 
-fn sum_to(operand: Term, shape: &[usize]) -> Result<Term> {
+fn sum_to(operand: Node, shape: &[usize]) -> Result<Node> {
     layout::check_broadcasts_to("sum_to", shape, operand.shape())?;
     let added = operand.shape().len() - shape.len();
     let is_summed = |&axis: &usize| axis < added || shape[axis - added] != operand.shape()[axis];
@@ -294,16 +305,16 @@ fn sum_to(operand: Term, shape: &[usize]) -> Result<Term> {
     reduce(Reduction { op: ReduceOp::Sum, axes, dropped: (0..added).collect() }, operand)
 }
 
-fn is_close(op: &'static str, [own, other]: [Expr; 2], relative: f64, absolute: f64) -> Result<Term> {
+fn is_close(op: &'static str, [own, other]: [Expr; 2], relative: f64, absolute: f64) -> Result<Node> {
     if let Some(wrong) = [relative, absolute].into_iter().find(|tolerance| !(0.0..f64::INFINITY).contains(tolerance)) {
-        return Err(Error::Argument { op, reason: format!("a tolerance must be finite and 0 or more, not {wrong}") });
+        return Err(Error::argument(op, format!("a tolerance must be finite and 0 or more, not {wrong}")));
     }
     layout::broadcast(op, own.shape()?, other.shape()?)?;
     let has_floats = own.dtype()?.kind().max(other.dtype()?.kind()) >= Kind::Float;
-    let common = if has_floats { typing::common_type(&[own.as_term()?, other.as_term()?])? } else { DType::F64 };
+    let common = if has_floats { typing::common_type(&[own.as_node()?, other.as_node()?])? } else { DType::F64 };
     let dtype = if common.is_half() { DType::F32 } else { common };
     let (own, other) = (own.cast(dtype), other.cast(dtype));
     let distance = (&own - &other).abs();
     let is_near = distance.clone().le(other.clone().abs() * relative + absolute) & distance.is_finite();
-    (own.eq(other) | is_near).term()
+    (own.eq(other) | is_near).node()
 }

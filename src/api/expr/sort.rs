@@ -2,8 +2,8 @@
 
 use smallvec::smallvec;
 
+use crate::api::expr::node::Node;
 use crate::api::{Expr, Tensor};
-use crate::kernels::fusion::Term;
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{DType, Error, Op, Order, Result, Shape, Sorting, layout};
@@ -66,6 +66,7 @@ macro_rules! sorts {
         /// - [`ErrorKind::DType`] for `c64`.
         /// - [`ErrorKind::Size`] unless [one binding](crate::Limits::binding_bytes) holds 8 bytes for each element of
         ///   the axis, or 12 for a 64-bit type. With WebGPU's default limits that is 2^24 elements of `f32`.
+        #[track_caller]
         pub fn sort(self: $receiver, axis: usize, order: Order) -> Sorted {
             first_along("sort", self.into(), axis, None, order)
         }
@@ -83,6 +84,7 @@ macro_rules! sorts {
         ///
         /// # Errors
         /// As [`sort`](Self::sort).
+        #[track_caller]
         pub fn argsort(self: $receiver, axis: usize, order: Order) -> Expr {
             first_along("argsort", self.into(), axis, None, order).indices
         }
@@ -105,6 +107,7 @@ macro_rules! sorts {
         /// # Errors
         /// As [`sort`](Self::sort), though a small `k` allows a longer axis. Evaluating the result also gives
         /// [`ErrorKind::Shape`] if `k` is past the length of the axis.
+        #[track_caller]
         pub fn top_k(self: $receiver, axis: usize, k: usize, order: Order) -> Sorted {
             first_along("top_k", self.into(), axis, Some(k), order)
         }
@@ -121,9 +124,10 @@ impl Expr {
     sorts!(Self);
 }
 
+#[track_caller]
 fn first_along(op: &'static str, source: Expr, axis: usize, count: Option<usize>, order: Order) -> Sorted {
-    let places = Expr::build(|| places(op, source.clone().term()?, axis, count, order));
-    let values = match places.as_term() {
+    let places = Expr::build(|| places(op, source.clone().node()?, axis, count, order));
+    let values = match places.as_node() {
         Ok(_) => source.take_along_axis(axis, &places, false),
         Err(error) => Expr::failed(error),
     };
@@ -131,7 +135,7 @@ fn first_along(op: &'static str, source: Expr, axis: usize, count: Option<usize>
 }
 
 /// The indices, as `u32`.
-fn places(op: &'static str, source: Term, axis: usize, count: Option<usize>, order: Order) -> Result<Term> {
+fn places(op: &'static str, source: Node, axis: usize, count: Option<usize>, order: Order) -> Result<Node> {
     let (dtype, mut shape) = (source.dtype(), Shape::from_slice(source.shape()));
     let length = layout::extent(op, &shape, axis)?;
     if dtype == DType::C64 {
@@ -145,5 +149,5 @@ fn places(op: &'static str, source: Term, axis: usize, count: Option<usize>, ord
     layout::check_size(&shape, DType::U32)?;
     // No binding holds an axis with more than `u32::MAX` elements, so such a sort is refused when it runs.
     let sorting = Sorting { axis: axis as u8, order, count: u32::try_from(count).unwrap_or(u32::MAX) };
-    Ok(Term::step(Op::Sort(sorting), dtype, smallvec![source], shape))
+    Ok(Node::instruction(Op::Sort(sorting), dtype, smallvec![source], shape))
 }

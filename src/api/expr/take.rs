@@ -1,13 +1,10 @@
 //! Picking elements along an axis by indices: at once from a tensor, or as part of an expression.
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
+use crate::api::expr::node::Node;
 use crate::api::launcher::launcher_for;
 use crate::api::{Expr, Tensor};
-use crate::kernels::fusion::{Node, Term};
 use crate::kernels::gather;
 use crate::launch::Mode;
 #[cfg(doc)]
@@ -71,7 +68,8 @@ impl Tensor {
         let (indices, fill) =
             (indices.with_layout(indices.layout().with_trailing_axes(trailing_axes)), fill.bits(self.dtype())?);
         let mut launcher = launcher_for(form.name(), [&self.0, &indices.0], Mode::RUN)?;
-        gather::take(&mut launcher, (&self.0, picking), &indices.0, &shape, fill).map(Self)
+        let result = launcher.allocate(&shape, self.dtype())?;
+        gather::take(&mut launcher, (&self.0, picking), &indices.0, &result, fill).map(|()| Self(result))
     }
 }
 
@@ -80,9 +78,8 @@ impl Expr {
     /// Picks whole slices along one axis by their indices, exactly as [`Tensor::take`] does, but as a step of an
     /// expression. The indices may be computed, and neither they nor the picked elements are stored.
     ///
-    /// If `self` is computed, it is stored first. If it reaches across several bindings, or overlaps an output, the
-    /// `take` runs by itself between the other steps. Unless `axis` is the last, computed indices are worked out anew
-    /// for each `take` that uses them.
+    /// If `self` is computed, it is stored first. If it reaches across several bindings, the `take` runs by itself
+    /// between the other steps.
     ///
     /// ```
     /// # use stridewise::Expr;
@@ -98,8 +95,9 @@ impl Expr {
     ///
     /// # Errors
     /// [`eval`](Self::eval) gives those of [`Tensor::take`].
+    #[track_caller]
     pub fn take(self, axis: usize, indices: impl Into<Self>, fill: impl Into<Scalar>) -> Self {
-        Self::build(|| take(Form::Slices, self.term()?, axis, indices.into().term()?, fill.into()))
+        Self::build(|| take(Form::Slices, self.node()?, axis, indices.into().node()?, fill.into()))
     }
 
     /// Picks single elements along one axis, exactly as [`Tensor::take_along_axis`] does, but as a step of an
@@ -117,8 +115,9 @@ impl Expr {
     ///
     /// # Errors
     /// [`eval`](Self::eval) gives those of [`Tensor::take_along_axis`].
+    #[track_caller]
     pub fn take_along_axis(self, axis: usize, indices: impl Into<Self>, fill: impl Into<Scalar>) -> Self {
-        Self::build(|| take(Form::Elements, self.term()?, axis, indices.into().term()?, fill.into()))
+        Self::build(|| take(Form::Elements, self.node()?, axis, indices.into().node()?, fill.into()))
     }
 }
 
@@ -154,7 +153,7 @@ impl Form {
         };
         if index_type.kind() != Kind::Integer {
             let advice = " as an index; cast the indices to an integer type";
-            return Err(Error::Unsupported { op, dtype: index_type, advice });
+            return Err(Error::Unsupported { op, dtype: index_type, advice, location: None });
         }
         let picking = Picking { axis: axis as u8, index_axes: index_axes as u8 };
         let first = picking.first(&Layout::contiguous(source)).shape;
@@ -163,46 +162,15 @@ impl Form {
     }
 }
 
-fn take(form: Form, source: Term, axis: usize, indices: Term, fill: Scalar) -> Result<Term> {
+fn take(form: Form, source: Node, axis: usize, indices: Node, fill: Scalar) -> Result<Node> {
     let (dtype, index_type) = (source.dtype(), indices.dtype());
     let LinedUp { picking, trailing_axes, shape } = form.line_up(source.shape(), axis, indices.shape(), index_type)?;
     layout::check_size(&shape, dtype)?;
-    let indices = with_trailing_axes(indices.typed_as(index_type)?, trailing_axes)?;
-    let operands = smallvec![source, indices, Term::Scalar(fill).typed_as(dtype)?];
-    Ok(Term::step(Op::Take(picking), dtype, operands, shape))
+    let indices = indices.typed_as(index_type)?.view(|layout| Ok(layout.with_trailing_axes(trailing_axes)))?;
+    let operands = smallvec![source, indices, Node::Scalar(fill).typed_as(dtype)?];
+    Ok(Node::instruction(Op::Take(picking), dtype, operands, shape))
 }
 
 fn lengthened(shape: &[usize], trailing_axes: usize) -> Shape {
     shape.iter().copied().chain(std::iter::repeat_n(1, trailing_axes)).collect()
-}
-
-/// A term with `count` more axes of length 1 at the end. No step moves an axis, so it is enough to give them to each
-/// tensor, and build the steps again. That is done in a loop, as recursion would overflow the stack on a long chain.
-fn with_trailing_axes(term: Term, count: usize) -> Result<Term> {
-    if count == 0 {
-        return Ok(term);
-    }
-    let mut rebuilt: FxHashMap<*const Node, Term> = FxHashMap::default();
-    let new_form = |term: &Term, rebuilt: &FxHashMap<*const Node, Term>| match term {
-        Term::View(view) => Term::View(view.with_layout(view.layout().with_trailing_axes(count))),
-        Term::Node(node) => rebuilt[&Arc::as_ptr(node)].clone(),
-        number => number.clone(),
-    };
-    let mut pending: Vec<&Node> = term.node().into_iter().collect();
-    while let Some(&node) = pending.last() {
-        let mut operands = node.operands.iter().filter_map(Term::node);
-        if let Some(operand) = operands.find(|&operand| !rebuilt.contains_key(&std::ptr::from_ref(operand))) {
-            pending.push(operand);
-            continue;
-        }
-        // The operand of a reduction can have a higher rank than the result, which is all that the caller has checked.
-        for operand in &node.operands {
-            layout::check_size(&lengthened(operand.shape(), count), DType::U8)?;
-        }
-        let operands = node.operands.iter().map(|operand| new_form(operand, &rebuilt)).collect();
-        let new = Term::step(node.op, node.dtype, operands, lengthened(&node.shape, count));
-        rebuilt.insert(node, new);
-        pending.pop();
-    }
-    Ok(new_form(&term, &rebuilt))
 }

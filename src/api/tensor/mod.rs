@@ -10,6 +10,7 @@ pub(super) use transfer::check_bytes;
 
 use crate::api::Gpu;
 use crate::launch::View;
+use crate::plan::Strided;
 use crate::runtime::{Runtime, Storage};
 use crate::types::{DType, Layout};
 
@@ -125,7 +126,7 @@ impl Tensor {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn shares_storage(&self, other: &Self) -> bool {
-        self.0.shares_storage(&other.0)
+        self.0.shares_buffer(&other.0)
     }
 
     /// A handle to the [`Gpu`] that holds this tensor, for making others beside it.

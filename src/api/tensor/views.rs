@@ -5,6 +5,7 @@ use std::ops::RangeBounds;
 use crate::api::Tensor;
 use crate::kernels::elementwise;
 use crate::launch::Mode;
+use crate::plan::Strided;
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{DType, Error, Layout, Result, layout};

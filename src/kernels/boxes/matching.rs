@@ -5,8 +5,8 @@
 
 use super::{Prepared, first_numbers, number_stride, pair_work};
 use crate::kernels::elementwise;
-use crate::launch::{Launcher, View, call};
-use crate::plan::{Grid, Space};
+use crate::launch::{Launch, Launcher, View, call};
+use crate::plan::{Grid, Space, Strided};
 use crate::shader::Record;
 use crate::shader::constants::CANDIDATES_AT_ONCE;
 use crate::types::tuning::MATCH_THREADS;
@@ -76,7 +76,7 @@ pub fn best_match(
     };
     // A window must suit a thread's loop, the watchdog and a binding.
     let longest_window = (threads_per_box * per_thread)
-        .min((launcher.dispatch_work / pair_work(comparison) / box_count).max(1))
+        .min((launcher.target.dispatch_work / pair_work(comparison) / box_count).max(1))
         .min(launcher.page_bytes() / (sets * prepared_bytes) as u64) as usize;
 
     let bests = allocate_matches(launcher, &[threads as usize], comparison.precision.dtype(), DType::I32)?;

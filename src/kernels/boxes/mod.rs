@@ -4,8 +4,8 @@ pub(crate) mod matching;
 pub(crate) mod nms;
 pub(crate) mod overlaps;
 
-use crate::launch::{Launcher, View, call};
-use crate::plan::{Footprint, Grid, Space};
+use crate::launch::{Launch, Launcher, View, call};
+use crate::plan::{Footprint, Grid, Space, Strided};
 use crate::shader::Record;
 use crate::types::{Comparison, DType, Layout, Precision, Result};
 
@@ -33,7 +33,7 @@ impl Prepared {
         let (each, bytes_each) = (first_numbers(given), Record::Prepared.bytes(comparison)?);
         let all = Self { records: launcher.allocate(&[each.len(), bytes_each], DType::U8)?, bytes_each };
         let operands = [each.footprint(each.rank()), all.footprint(&Layout::contiguous(each.shape()), each.rank())];
-        let most = Grid::most_threads(launcher.per_axis()).min(launcher.dispatch_work / PREPARE_WORK);
+        let most = Grid::most_threads(launcher.per_axis()).min(launcher.target.dispatch_work / PREPARE_WORK);
         launcher.each_piece(Space::new(each.shape(), operands), most, &[], |launcher, piece| {
             let (count, given_stride) = (piece.len(), number_stride(given));
             let call = Prepare { given, prepared: &all.records, count: count as u32, given_stride, comparison };

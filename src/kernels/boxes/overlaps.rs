@@ -2,8 +2,8 @@
 
 use super::{PREPARE_WORK, Prepared, first_numbers, number_stride, pair_work};
 use crate::kernels::elementwise;
-use crate::launch::{Launcher, View, call};
-use crate::plan::{Footprint, Space, Tiling, VEC4_WIDTH};
+use crate::launch::{Launch, Launcher, View, call};
+use crate::plan::{Footprint, Space, Strided, Tiling, VEC4_WIDTH};
 use crate::types::tuning::{PAIR_COLUMN_THREADS, PAIR_ROWS, SPARSE_PAIR_THREADS, WORKGROUP_SIZE};
 use crate::types::{Comparison, Layout, Precision, Result};
 
@@ -154,7 +154,7 @@ fn each_piece(
 ) -> Result<()> {
     let space = Space::new(result.shape(), operands);
     // At worst, a tile holds a single pair.
-    let most = u64::from(launcher.per_axis()).pow(2).min(launcher.dispatch_work / work_each);
+    let most = u64::from(launcher.per_axis()).pow(2).min(launcher.target.dispatch_work / work_each);
     launcher.each_piece(space, most, std::slice::from_ref(result), launch)
 }
 
@@ -167,7 +167,7 @@ fn bindable(launcher: &mut Launcher, boxes: &View, output: &View) -> Result<View
     let is_spaced = strides.next() == Some(1)
         && strides.all(|stride| stride.unsigned_abs().is_multiple_of(spacing))
         && layout.offset.is_multiple_of(spacing);
-    if (is_spaced || boxes.lies_in_one_page()) && !boxes.shares_storage(output) {
+    if (is_spaced || boxes.lies_in_one_page(launcher.page_bytes())) && !boxes.shares_buffer(output) {
         return Ok(boxes.clone());
     }
     let mut distinct = layout.without_broadcast();

@@ -48,7 +48,7 @@ impl Device {
         let (raw, raw_queue) = (gate.around(raw), gate.around(raw_queue));
         // wgpu would report each use of another device's queue to that device, whose handler panics by default.
         if !versions::owns(&raw, &raw_queue) {
-            return Err(Error::Argument { op: "adopt", reason: "the queue belongs to another device".into() });
+            return Err(Error::argument("adopt", "the queue belongs to another device"));
         }
         Ok(Self {
             limits: open::usable_limits(&raw.limits(), settings)?,

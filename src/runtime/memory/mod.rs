@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-pub(crate) use claims::{Claim, ReadClaim, Steps};
+pub(crate) use claims::{Claim, ReadClaim, Regions, Steps};
 pub(super) use conflicts::OpenRecording;
 pub(crate) use pool::Usage;
 pub(super) use pool::{Allocation, Arena};

@@ -9,18 +9,17 @@ use crate::runtime::device::{Device, Gated, Pipeline};
 use crate::runtime::memory::{Allocation, Storage};
 use crate::shader::{PARAMS_BYTES, Params};
 
-/// A binding-sized part of a storage.
-#[derive(Clone, Copy)]
-pub(crate) struct Page<'a> {
-    pub storage: &'a Arc<Storage>,
+/// A binding-sized part of a storage, which a schedule knows by its number.
+pub(crate) struct Page<'a, Buffer = Arc<Storage>> {
+    pub storage: &'a Buffer,
     pub index: u64,
     pub is_written: bool,
 }
 
-pub(crate) struct Dispatch<'a> {
+pub(crate) struct Dispatch<'a, Buffer = Arc<Storage>> {
     pub params: Params<'a>,
     /// The page of each storage binding.
-    pub pages: &'a [Page<'a>],
+    pub pages: &'a [Page<'a, Buffer>],
     /// For an indirect dispatch, the byte of one more page, which is not bound, at which a kernel has written the grid.
     pub grid_offset: Option<u64>,
     /// Roughly the instructions that the dispatch takes; see [`WORK_PER_BYTE`](crate::types::tuning::WORK_PER_BYTE).

@@ -120,9 +120,8 @@ impl Queue {
     }
 
     fn with_profiler<T>(&self, call: impl FnOnce(&mut Profiler) -> T) -> Result<T> {
-        self.lock()?.profiler.as_mut().map(call).ok_or_else(|| Error::Argument {
-            op: "take_profile",
-            reason: "profiling needs `GpuBuilder::profile` and a device with timestamp queries".into(),
+        self.lock()?.profiler.as_mut().map(call).ok_or_else(|| {
+            Error::argument("take_profile", "profiling needs `GpuBuilder::profile` and a device with timestamp queries")
         })
     }
 

@@ -37,7 +37,7 @@ impl Encoders {
         let given = passes.total.fetch_add(count, Ordering::Relaxed) + count;
         if given > MOST_UNSUBMITTED_PASSES && device.adapter.backend == "metal" {
             let what = "passes in encoders that have not been submitted";
-            return Err(Error::Limit { op: "encode", what, given, limit: MOST_UNSUBMITTED_PASSES });
+            return Err(Error::limit("encode", what, given, MOST_UNSUBMITTED_PASSES));
         }
         Ok(passes)
     }

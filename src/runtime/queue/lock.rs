@@ -25,6 +25,8 @@ pub(crate) struct BatchGuard<'a> {
     batch: &'a Arc<Mutex<Batch>>,
     /// `None` only while the lock is lent.
     guard: Option<ArcMutexGuard<RawMutex, Batch>>,
+    /// Set when a callback has released the lock.
+    pub was_released: bool,
     _gate: GateGuard,
 }
 
@@ -40,7 +42,7 @@ impl<'a> BatchGuard<'a> {
         let gate = device.raw.gate.enter();
         let guard = Some(batch.lock_arc());
         IS_LOCKED.set(true);
-        Ok(Self { batch, guard, _gate: gate })
+        Ok(Self { batch, guard, was_released: false, _gate: gate })
     }
 
     /// Makes a call that may end in callbacks, and must not unwind. The batch must be fit for others to use, and
@@ -48,6 +50,7 @@ impl<'a> BatchGuard<'a> {
     pub fn lend<T>(&mut self, call: impl FnOnce() -> T) -> T {
         IS_LOCKED.set(false);
         let (guard, outcome) = callbacks::lend(self.guard.take(), call);
+        self.was_released |= guard.is_none();
         self.guard = guard.unwrap_or_else(|| Some(self.batch.lock_arc()));
         IS_LOCKED.set(true);
         outcome

@@ -84,29 +84,13 @@ impl Queue {
 
     /// Queues a dispatch, and waits if the device has fallen too far behind.
     pub fn enqueue(&self, pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>, wait: Wait) -> Result<()> {
-        let pending = pipeline.pending();
-        let mut batch = self.lock()?;
-        // Work on a buffer that the application has too goes alone and at once: its next write cannot overtake the
-        // work, and a buffer that it destroyed takes no other work with it. Nor does a kernel that may not compile.
-        // This is asked under the lock, as handing a buffer out submits only the work that was queued before.
-        let is_risky = pending.is_some() || dispatch.pages.iter().any(|page| page.storage.is_shared());
-        if is_risky || !batch.has_room_for(dispatch.work) {
-            self.submit_earlier_work(&mut batch)?;
-        }
-        dispatch.pages.iter().try_for_each(|page| page.storage.check())?;
-        batch.propagate_pending(pending, dispatch.pages.iter().map(|page| (page.storage, page.is_written)));
-        dispatch.pages.iter().filter(|page| page.is_written).for_each(|page| batch.will_write(page.storage));
-        let command = Command::new(pipeline, dispatch, &mut batch.params);
-        command.allocations.iter().for_each(|(allocation, _)| batch.note_use(allocation));
-        // Nor may work wait here for an encoder of the application's to overtake it.
-        let is_exposed = command.allocations.iter().any(|(allocation, _)| allocation.is_exposed());
-        batch.push([Queued::Once(command)], dispatch.work);
-        self.dispatches.fetch_add(1, Ordering::Relaxed);
-        batch.contents.is_risky |= is_risky;
-        if is_risky || is_exposed || batch.is_full() {
-            self.submit(&mut batch, |_| {})?;
-        }
-        self.unlock(batch, wait)
+        let mut sequence = self.begin_sequence()?;
+        sequence.push(pipeline, dispatch, |_| Ok(()))?;
+        sequence.end(wait)
+    }
+
+    pub fn begin_sequence(&self) -> Result<Sequence<'_>> {
+        Ok(Sequence { queue: self, batch: self.lock()? })
     }
 
     /// Unlocks the batch, and slows a producer that is too far ahead.
@@ -147,6 +131,52 @@ impl Queue {
             batch.contents.is_risky = true;
         }
         Ok(())
+    }
+}
+
+/// Dispatches that are queued under one lock, so that no other thread's work comes between them.
+pub(crate) struct Sequence<'a> {
+    queue: &'a Queue,
+    batch: BatchGuard<'a>,
+}
+
+impl Sequence<'_> {
+    /// Queues a dispatch, unless `is_ready` fails at the last moment. That is told whether other work may have come in
+    /// since the last dispatch, as it can if a submission runs a callback that uses the library.
+    pub fn push(
+        &mut self,
+        pipeline: Arc<Pipeline>,
+        dispatch: &Dispatch<'_>,
+        is_ready: impl FnOnce(bool) -> Result<()>,
+    ) -> Result<()> {
+        let (Self { queue, batch }, pending) = (self, pipeline.pending());
+        // Work on a buffer that the application has too goes alone and at once: its next write cannot overtake the
+        // work, and a buffer that it destroyed takes no other work with it. Nor does a kernel that may not compile.
+        // This is asked under the lock, as handing a buffer out submits only the work that was queued before.
+        let is_risky = pending.is_some() || dispatch.pages.iter().any(|page| page.storage.is_shared());
+        if is_risky || !batch.has_room_for(dispatch.work) {
+            queue.submit_earlier_work(batch)?;
+        }
+        is_ready(std::mem::take(&mut batch.was_released))?;
+        dispatch.pages.iter().try_for_each(|page| page.storage.check())?;
+        batch.propagate_pending(pending, dispatch.pages.iter().map(|page| (page.storage, page.is_written)));
+        dispatch.pages.iter().filter(|page| page.is_written).for_each(|page| batch.will_write(page.storage));
+        let command = Command::new(pipeline, dispatch, &mut batch.params);
+        command.allocations.iter().for_each(|(allocation, _)| batch.note_use(allocation));
+        // Nor may work wait here for an encoder of the application's to overtake it.
+        let is_exposed = command.allocations.iter().any(|(allocation, _)| allocation.is_exposed());
+        batch.push([Queued::Once(command)], dispatch.work);
+        queue.dispatches.fetch_add(1, Ordering::Relaxed);
+        batch.contents.is_risky |= is_risky;
+        if is_risky || is_exposed || batch.is_full() {
+            queue.submit(batch, |_| {})?;
+        }
+        Ok(())
+    }
+
+    /// Lets others queue work again, and waits if the device has fallen too far behind.
+    pub fn end(self, wait: Wait) -> Result<()> {
+        self.queue.unlock(self.batch, wait)
     }
 }
 

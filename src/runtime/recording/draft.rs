@@ -70,7 +70,7 @@ impl Draft {
     pub fn check_room(&self, more: usize) -> Result<()> {
         match (self.commands.len() + more) as u64 {
             ..=LONGEST_RECORDING => Ok(()),
-            given => Err(Error::Limit { op: "record", what: "or more dispatches", given, limit: LONGEST_RECORDING }),
+            given => Err(Error::limit("record", "or more dispatches", given, LONGEST_RECORDING)),
         }
     }
 

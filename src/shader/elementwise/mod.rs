@@ -26,10 +26,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use self::compute::Compute;
-pub(crate) use self::reduce::{OutputKind, Reduce};
+pub(crate) use self::reduce::{Phase, Reduce};
 use super::library::library;
 use super::linker::Declarations;
 use super::memory::{Binding, Unit};
+use super::params::Uniform;
 use super::program::{Cost, Program};
 use crate::plan::{Access, Demand, Grid, Placement, Space, VEC4_WIDTH, Walk};
 use crate::types::{DType, Limits};
@@ -111,6 +112,11 @@ impl BoundOperand<'_> {
         format!("at{}", self.index)
     }
 
+    /// An input for a value that a kernel has computed. It has no memory, so only its type and its access mean anything.
+    fn standing_for(self, dtype: DType) -> Self {
+        Self { dtype, access: Access::Repeated, ..self }
+    }
+
     fn value_type(&self) -> DType {
         if self.is_loaded { self.dtype } else { DType::U32 }
     }
@@ -136,14 +142,20 @@ impl Elementwise {
     }
 
     /// The words of a traversal's `Arguments`: the grid's, and then two for each scalar, from the next whole `vec4u`.
-    pub fn arguments(grid: &Grid, scalars: &[u64]) -> SmallVec<[u32; 16]> {
-        let scalars_start = grid.arguments.len().next_multiple_of(4);
-        let mut words = SmallVec::from_elem(0, scalars_start + 4 * scalar_vec4s(scalars.len()));
+    pub fn arguments(grid: &Grid, scalars: &[Uniform]) -> SmallVec<[u32; 16]> {
+        let mut words =
+            SmallVec::from_elem(0, grid.arguments.len().next_multiple_of(4) + 4 * scalar_vec4s(scalars.len()));
         words.iter_mut().zip(&grid.arguments).for_each(|(word, &(_, value))| *word = value);
-        for (pair, &bits) in words[scalars_start..].chunks_mut(2).zip(scalars) {
+        Self::set_scalars(&mut words, scalars.iter().map(|scalar| scalar.bits));
+        words
+    }
+
+    /// Writes all the scalars into their words of the [`arguments`](Self::arguments).
+    pub fn set_scalars(arguments: &mut [u32], scalars: impl ExactSizeIterator<Item = u64>) {
+        let start = arguments.len() - 4 * scalars.len().div_ceil(2);
+        for (pair, bits) in arguments[start..].chunks_mut(2).zip(scalars) {
             pair.copy_from_slice(&[bits as u32, (bits >> 32) as u32]);
         }
-        words
     }
 
     pub fn label(&self) -> String {

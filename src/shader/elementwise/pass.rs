@@ -1,10 +1,13 @@
 //! A thread's loop over its vectors, in a kernel with reductions. It loads and computes as any element-wise kernel
 //! does, and then adds the elements to an accumulator or stores them.
 
+use std::ops::Range;
+
 use super::compute::Compute;
 use super::locate::Edge;
 use super::{BoundOperand, Code, Elements, Elementwise, array, finish, listed, load, write_block};
 use crate::plan::{Access, ReduceConfig, TERMS_AT_ONCE};
+use crate::shader::accumulator::Accumulator;
 use crate::shader::numbers::wgsl_type;
 use crate::shader::program::{Step, Value};
 use crate::types::tuning::HOIST_COST;
@@ -34,7 +37,7 @@ impl ReducePass<'_> {
         self.config.vectors_at_once as usize
     }
 
-    fn vec4_indices(&self) -> std::ops::Range<usize> {
+    fn vec4_indices(&self) -> Range<usize> {
         0..self.count.div_ceil(4)
     }
 
@@ -46,9 +49,13 @@ impl ReducePass<'_> {
         }
     }
 
+    fn inputs(&self) -> &[BoundOperand<'_>] {
+        &self.operands[self.terms.program.outputs.len()..]
+    }
+
     /// The operands that a pass loads: the inputs, and then the output if a step is cached there.
     fn loaded(&self) -> Vec<BoundOperand<'_>> {
-        self.operands[1..].iter().chain(self.cached.map(|_| &self.operands[0])).copied().collect()
+        self.inputs().iter().chain(self.cached.map(|_| &self.operands[0])).copied().collect()
     }
 
     /// Writes what all passes share: where the slot starts, and `load_vector`, which gives each element of each input.
@@ -114,24 +121,37 @@ impl ReducePass<'_> {
         element_count: usize,
     ) -> Result<Vec<Elements>, String> {
         let mut inputs = self.loaded()[..values.len()].to_vec();
-        let mut known = Vec::from_iter(self.cached.filter(|_| values.len() == self.operands.len()));
+        let mut known = Vec::from_iter(self.cached.filter(|_| values.len() > self.inputs().len()));
         for &step in self.row_steps.iter().filter(|&&step| step < steps[0]) {
-            let dtype = self.terms.program.dtype(Value::Step(step as u8));
-            // The step's value has no memory, so only this operand's type and its access mean anything.
-            inputs.push(BoundOperand { dtype, access: Access::Repeated, ..self.operands[0] });
+            inputs.push(self.operands[0].standing_for(self.terms.program.dtype(Value::Step(step as u8))));
             values.push(vec![format!("row{step}"); element_count]);
             known.push(step);
         }
-        let program = self.terms.program.part(steps, &known);
+        let outputs: Vec<_> = steps.iter().map(|&step| Value::Step(step as u8)).collect();
+        let program = self.terms.program.with_known(&outputs, &known);
         let mut compute = Compute::new(&program, &inputs, element_count, self.terms.is_rolled && element_count > 1)?;
         compute.suffix = steps[0].to_string();
         compute.declare(text);
         Ok(compute.write(code, &values, element_count))
     }
 
+    /// Writes a pass for each reduction, which leaves its result in `row<step>`, and then the one that stores.
+    pub fn go_through_rows(&self, text: &mut String, body: &mut String) -> Result<(), String> {
+        for &step in self.row_steps {
+            let Some(number) = self.terms.program.accumulators().position(|(at, _)| at == step) else {
+                self.compute_once(text, body, step)?;
+                continue;
+            };
+            self.accumulate(text, body, number..number + 1)?;
+            let own = format!("flush{number}(running{number}_0)");
+            emit!(body, "    let row{step} = finalise{number}(row_group_accumulator(assignment, thread, {own}));");
+        }
+        self.store(text, body)
+    }
+
     /// Defines `row<step>` for a step that needs only earlier ones of [`row_steps`](Self::row_steps).
-    pub fn compute_once(&self, text: &mut String, body: &mut String, step: usize) -> Result<(), String> {
-        let unused = self.operands[1..].iter().map(|input| vec![format!("{}()", wgsl_type(input.value_type()))]);
+    fn compute_once(&self, text: &mut String, body: &mut String, step: usize) -> Result<(), String> {
+        let unused = self.inputs().iter().map(|input| vec![format!("{}()", wgsl_type(input.value_type()))]);
         let mut code = String::new();
         let value = self.compute(text, &mut code, &[step], unused.collect(), 1)?.concat().concat();
         emit!(code, "    row{step} = {value};");
@@ -140,46 +160,52 @@ impl ReducePass<'_> {
         Ok(())
     }
 
-    /// Writes the pass for the reduction with this number. It leaves `running<number>_<element>` for each result.
-    pub fn accumulate(&self, text: &mut String, body: &mut String, number: usize) -> Result<(), String> {
+    /// Writes one pass for the reductions with these numbers. It leaves `running<number>_<element>` for each result.
+    pub fn accumulate(&self, text: &mut String, body: &mut String, numbers: Range<usize>) -> Result<(), String> {
         let accumulators: Vec<_> = self.terms.program.accumulators().collect();
-        let ((step, accumulator), caches) =
-            (accumulators[number], self.cached.filter(|_| number + 1 == accumulators.len()));
-        let (mut iteration, mut edge, name) = (String::new(), String::new(), accumulator.method().name);
+        let (mut iteration, caches) = (String::new(), self.cached.filter(|_| numbers.end == accumulators.len()));
         let mut inputs = self.load(&mut iteration);
-        inputs.truncate(self.operands.len() - 1);
-        let steps: Vec<_> = [step].into_iter().chain(caches).collect();
+        inputs.truncate(self.inputs().len());
+        let steps: Vec<_> = accumulators[numbers.clone()].iter().map(|&(step, _)| step).chain(caches).collect();
         let computed =
             self.compute(text, &mut iteration, &steps, inputs, self.vectors_at_once() * self.vector_width())?;
-        computed[1..].iter().for_each(|cached| self.write_stores(&mut iteration, cached));
-
+        computed[numbers.len()..].iter().for_each(|cached| self.write_stores(&mut iteration, cached));
         emit!(iteration, "    // Take.");
-        for (term, value) in computed[0].iter().enumerate() {
-            let (vector, element) = (term / self.vector_width(), term % self.config.term_width as usize);
-            let high = if accumulator.value_type().size() == 8 { "" } else { ", 0u" };
-            let place = format!("~{}", element_offset(&format!("offsets{vector}_"), self.count - 1, element));
-            let place = if accumulator.op.gives_a_place() { &place } else { "0u" };
-            emit!(iteration, "    var term{term} = vec3u({value}{high}, {place});");
-            emit!(edge, "    term{term} = term_inside(term{term}, {element}u, vector{vector});");
+        for (number, terms) in numbers.clone().zip(&computed) {
+            self.take(body, &mut iteration, (number, accumulators[number].1), terms);
         }
-        let is_cut: Vec<_> =
-            (0..self.vectors_at_once()).map(|vector| format!("(vector{vector}.elements_left < TERM_WIDTH)")).collect();
-        write_block(&mut iteration, &format!("if {}", is_cut.join(" | ")), &edge);
-        let results = self.config.result_width as usize;
-        for result in 0..results {
-            let running = format!("running{number}_{result}");
-            emit!(body, "    var {running} = {name}_start();");
-            for four in Vec::from_iter((result..computed[0].len()).step_by(results)).chunks(TERMS_AT_ONCE as usize) {
-                let terms = listed(four, |term| format!("term{term}"));
-                emit!(iteration, "    {running} = {name}_take_four({running}, FourTerms({terms}), TRAITS{number});");
-            }
-        }
-        self.write_loop(body, &iteration, number);
+        self.write_loop(body, &iteration, numbers.start);
         Ok(())
     }
 
+    /// Starts a reduction's accumulators, and has an iteration add its terms to them.
+    fn take(&self, body: &mut String, iteration: &mut String, reduction: (usize, Accumulator), terms: &[String]) {
+        let ((number, accumulator), mut edge) = (reduction, String::new());
+        let (method, name) = (accumulator.method().name, |term: &usize| format!("term{number}_{term}"));
+        for (term, value) in terms.iter().enumerate() {
+            let (vector, element) = (term / self.vector_width(), term % self.config.term_width as usize);
+            let high = if accumulator.value_type().size() == 8 { "" } else { ", 0u" };
+            let place = format!("~{}", element_offset(&format!("offsets{vector}_"), self.count - 1, element));
+            let (term, place) = (name(&term), if accumulator.op.gives_a_place() { &place } else { "0u" });
+            emit!(iteration, "    var {term} = vec3u({value}{high}, {place});");
+            emit!(edge, "    {term} = term_inside({term}, {element}u, vector{vector});");
+        }
+        let is_cut: Vec<_> =
+            (0..self.vectors_at_once()).map(|vector| format!("(vector{vector}.elements_left < TERM_WIDTH)")).collect();
+        write_block(iteration, &format!("if {}", is_cut.join(" | ")), &edge);
+        let results = self.config.result_width as usize;
+        for result in 0..results {
+            let running = format!("running{number}_{result}");
+            emit!(body, "    var {running} = {method}_start();");
+            for four in Vec::from_iter((result..terms.len()).step_by(results)).chunks(TERMS_AT_ONCE as usize) {
+                let four = listed(four, name);
+                emit!(iteration, "    {running} = {method}_take_four({running}, FourTerms({four}), TRAITS{number});");
+            }
+        }
+    }
+
     /// Writes the pass that stores the program's last step.
-    pub fn store(&self, text: &mut String, body: &mut String) -> Result<(), String> {
+    fn store(&self, text: &mut String, body: &mut String) -> Result<(), String> {
         let (mut iteration, last) = (String::new(), self.terms.program.steps.len() - 1);
         finish::declare(text, &self.operands[..1]);
         let inputs = self.load(&mut iteration);

@@ -1,84 +1,84 @@
 //! Generates the code of a kernel with reductions. `wgsl/reductions/row_groups.wgsl` assigns work to its threads, and
-//! `tests/snapshots` has a whole one. Its `main` makes one [`ReducePass`] over the terms for each reduction, and then
-//! writes the output.
+//! `tests/snapshots` has a whole one.
+//!
+//! The steps before the reductions are the prologue, which a [`ReducePass`] runs for each term. Those after them are
+//! the epilogue, which one thread runs for each result.
 
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
+use super::compute::Compute;
 use super::pass::{ReducePass, loop_over_vectors, step_to_cache};
-use super::{Elementwise, OPEN_MAIN, listed, scalar_vec4s, write_block};
+use super::{BoundOperand, Elementwise, OPEN_MAIN, finish, listed, load, scalar_vec4s, write_block};
 use crate::plan::{ReduceConfig, RowGroups, Space, Traversal, Walk};
 use crate::shader::accumulator::{Accumulator, Method};
 use crate::shader::library::library;
 use crate::shader::linker::Declarations;
-use crate::shader::memory::{Binding, Unit};
 use crate::shader::numbers::{apply, wgsl_type};
-use crate::shader::program::Program;
+use crate::shader::program::{Program, Value};
 
 const ROW_GROUPS: &str = include_str!("../../../wgsl/reductions/row_groups.wgsl");
 
-/// What the first operand receives.
+/// Which part of a program with reductions a kernel does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum OutputKind {
-    /// The result of the program's one reduction, which is its last step.
-    Results,
-    /// The accumulator of each part of that reduction's terms, as a partial result.
+pub(crate) enum Phase {
+    /// The prologue, in one pass for all the reductions, and then the epilogue.
+    Whole,
+    /// The prologue. The one output takes the accumulators of each part of the terms, as a partial result.
     Partials,
-    /// An element for each term: the program goes on after its reductions.
-    Elements,
+    /// The epilogue, after merging the partial results, which are the last operand.
+    Merge,
+    /// A pass for each reduction, which may use the results of earlier ones, and then one that stores an element for
+    /// each term.
+    Rows,
 }
 
-/// The key of a kernel with reductions. Its operands are the output, then the inputs, and then the terms' places if the
+/// The key of a kernel with reductions. Its operands are the outputs, then the inputs, and then the terms' places if a
 /// result is a place.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Reduce {
-    accumulators: SmallVec<[Accumulator; 4]>,
     config: ReduceConfig,
-    /// The program, with the access of one vector. Without it, the one input is partial results.
-    terms: Option<Elementwise>,
+    /// The program, with the access of one vector.
+    terms: Elementwise,
     /// A bit for each operand that differs from term to term.
     moving: u32,
-    output_kind: OutputKind,
+    phase: Phase,
 }
 
 impl Reduce {
-    pub fn of_terms(
+    pub fn new(
         program: &Arc<Program>,
         row_groups: &RowGroups,
         piece: &Space,
         page_bytes: u64,
         is_rolled: bool,
-        output_kind: OutputKind,
+        phase: Phase,
     ) -> Self {
-        let (config, accumulators) =
-            (row_groups.config, program.accumulators().map(|(_, accumulator)| accumulator).collect());
+        let config = row_groups.config;
         let (vector_width, access) = (config.term_width * config.result_width, row_groups.access(piece));
         let walk = Walk { traversal: Traversal::Flat, vector_width, access, fold: None, iterates: true };
         let terms =
             Elementwise { program: Arc::clone(program), walk, placements: piece.placements(page_bytes), is_rolled };
-        Self { accumulators, config, terms: Some(terms), moving: row_groups.moving(piece), output_kind }
-    }
-
-    pub fn of_partials(accumulator: Accumulator, row_groups: &RowGroups) -> Self {
-        Self {
-            accumulators: smallvec![accumulator],
-            config: row_groups.config,
-            terms: None,
-            moving: 0,
-            output_kind: OutputKind::Results,
-        }
+        Self { config, terms, moving: row_groups.moving(piece), phase }
     }
 
     pub fn label(&self) -> String {
-        let of_parts =
-            |accumulator: Accumulator| format!("{} of parts -> {}", accumulator.op, accumulator.result_type());
-        self.terms.as_ref().map_or_else(|| of_parts(self.accumulators[0]), Elementwise::label)
+        let Program { outputs, .. } = &*self.terms.program;
+        let types = listed(outputs, |&output| self.terms.program.dtype(output).name().into());
+        match self.phase {
+            Phase::Merge => format!("{} of parts -> {types}", self.terms.program.summary()),
+            _ => self.terms.label(),
+        }
     }
 
-    pub fn writable_bindings(&self) -> Vec<bool> {
-        let of_terms = |terms: &Elementwise| terms.bindings().iter().map(|binding| binding.is_writable).collect();
-        self.terms.as_ref().map_or(vec![true, false], of_terms)
+    pub fn writable_bindings(&self) -> SmallVec<[bool; 8]> {
+        let partials = (self.phase == Phase::Merge).then_some(false);
+        self.terms.bindings().iter().map(|binding| binding.is_writable).chain(partials).collect()
+    }
+
+    fn accumulators(&self) -> Vec<Accumulator> {
+        self.terms.program.accumulators().map(|(_, accumulator)| accumulator).collect()
     }
 
     pub fn wgsl(&self) -> Result<String, String> {
@@ -88,11 +88,7 @@ impl Reduce {
         emit!(text, "const TERM_WIDTH = {term_width}u;\nconst RESULT_WIDTH = {result_width}u;");
         emit!(text, "const IS_COOPERATIVE = {is_cooperative};\nconst IS_ONE_ROW = {is_one_row};");
         self.declare_accumulator(text);
-        self.declare_output(text);
-        let body = match &self.terms {
-            Some(terms) => self.write_passes(text, terms)?,
-            None => merge_partials(text),
-        };
+        let body = self.write_body(text)?;
         emit!(text, "{OPEN_MAIN}");
         emit!(text, "    if is_spare_group(group) {{ return; }}\n    let assignment = assignment_of(group, thread);");
         emit!(text, "    let slot = slot_position(assignment.first_slot + assignment.row_group);\n{body}}}");
@@ -101,7 +97,8 @@ impl Reduce {
 
     /// Declares `Accumulator` and `merge`; and for each reduction, a `flush` and a `finalise` that end in its number.
     fn declare_accumulator(&self, text: &mut String) {
-        let methods = Accumulator::methods(&self.accumulators);
+        let accumulators = self.accumulators();
+        let methods = Accumulator::methods(&accumulators);
         let each = |item: &dyn Fn(&Method) -> String| listed(&methods, item);
         emit!(
             text,
@@ -110,7 +107,7 @@ impl Reduce {
         );
         let merged = each(&|Method { name, .. }| format!("{name}_merge(a.{name}, b.{name})"));
         emit!(text, "fn merge(a: Accumulator, b: Accumulator) -> Accumulator {{ return Accumulator({merged}); }}");
-        for (number, accumulator) in self.accumulators.iter().enumerate() {
+        for (number, accumulator) in accumulators.iter().enumerate() {
             let (Method { name, type_name, .. }, traits) = (accumulator.method(), format!("TRAITS{number}"));
             emit!(text, "const {traits} = {};", accumulator.traits());
             emit!(
@@ -127,74 +124,118 @@ impl Reduce {
         }
     }
 
-    fn declare_output(&self, text: &mut String) {
-        if self.output_kind == OutputKind::Partials {
-            emit!(text, "@group(0) @binding(1) var<storage, read_write> partials: array<Accumulator>;");
-            emit!(text, "fn write_output(at: u32, accumulator: Accumulator) {{");
-            emit!(
-                text,
-                "    if params.args.continues != 0u {{ partials[at] = merge(partials[at], accumulator); return; }}"
-            );
-            emit!(text, "    partials[at] = accumulator;\n}}");
-        } else if self.output_kind == OutputKind::Results {
-            let dtype = self.accumulators[0].result_type();
-            let results =
-                Binding { name: "results".into(), place: 0, unit: Unit::for_stores_of(dtype), is_writable: true };
-            results.declare(text);
-            results.declare_store(text, "store", dtype);
-            emit!(text, "fn write_output(at: u32, accumulator: Accumulator) {{ store(at, finalise0(accumulator)); }}");
-        }
-    }
-
-    /// Declares what the passes need, and gives the rest of `main`.
-    fn write_passes(&self, text: &mut String, terms: &Elementwise) -> Result<String, String> {
+    /// Declares what the rest of `main` needs, and gives that.
+    fn write_body(&self, text: &mut String) -> Result<String, String> {
+        let (&Self { config, ref terms, moving, phase }, mut body) = (self, String::new());
         let bindings = terms.bindings();
-        let operands = terms.operands(&bindings);
-        let count = operands.len() + usize::from(self.accumulators[0].op.gives_a_place());
-        declare_sizes(text, count, terms.program.scalars.len());
+        let operands = &terms.operands(&bindings);
+        let count = operands.len() + usize::from(phase == Phase::Merge || terms.program.needs_places());
+        emit!(text, "const OPERANDS = {count}u;\nconst SCALAR_VEC4S = {}u;", scalar_vec4s(terms.program.scalars.len()));
         bindings.iter().for_each(|binding| binding.declare(text));
-        let mut row_steps =
-            if self.output_kind == OutputKind::Elements { terms.program.row_steps() } else { Vec::new() };
+
+        let mut row_steps = if phase == Phase::Rows { terms.program.row_steps() } else { Vec::new() };
         row_steps.retain(|&step| step + 1 < terms.program.steps.len());
-        let cached = step_to_cache(terms, &row_steps).filter(|_| self.output_kind == OutputKind::Elements);
-        let (config, moving, mut body) = (self.config, self.moving, String::new());
-        let pass = ReducePass { terms, operands: &operands, config, moving, count, row_steps: &row_steps, cached };
-        pass.prepare(text, &mut body);
-        if self.output_kind == OutputKind::Elements {
-            for &step in &row_steps {
-                let Some(number) = terms.program.accumulators().position(|(at, _)| at == step) else {
-                    pass.compute_once(text, &mut body, step)?;
-                    continue;
-                };
-                pass.accumulate(text, &mut body, number)?;
-                let own = format!("flush{number}(running{number}_0)");
-                emit!(body, "    let row{step} = finalise{number}(row_group_accumulator(assignment, thread, {own}));");
-            }
-            pass.store(text, &mut body)?;
+        let cached = if phase == Phase::Rows { step_to_cache(terms, &row_steps) } else { None };
+        let pass = ReducePass { terms, operands, config, moving, count, row_steps: &row_steps, cached };
+        if phase == Phase::Merge {
+            load::declare(text, &operands[terms.program.outputs.len()..]);
+            self.merge_partials(text, &mut body, operands.len(), bindings.len());
         } else {
-            pass.accumulate(text, &mut body, 0)?;
-            // One copy of the code serves each element, one after another.
-            let mut each = String::from("    finish(assignment, thread, destination, element, flush0(running0_0));\n");
-            (1..self.config.result_width)
-                .for_each(|element| emit!(each, "    running0_{} = running0_{element};", element - 1));
-            emit!(body, "    let destination = destination_of(assignment, thread);");
-            write_block(&mut body, "for (var element = 0u; element < RESULT_WIDTH; element++)", &each);
+            pass.prepare(text, &mut body);
         }
-        Ok(body)
+        match phase {
+            Phase::Whole | Phase::Partials => pass.accumulate(text, &mut body, 0..self.accumulators().len())?,
+            Phase::Merge => {}
+            Phase::Rows => return pass.go_through_rows(text, &mut body).map(|()| body),
+        }
+        self.write_results(text, &mut body, operands).map(|()| body)
+    }
+
+    /// Writes the loop that leaves a thread's share of the partial results in `partial<number>`, for each reduction.
+    fn merge_partials(&self, text: &mut String, body: &mut String, operand: usize, binding: usize) {
+        let (reductions, mut each) = (self.accumulators().len(), String::new());
+        emit!(text, "@group(0) @binding({}) var<storage, read> partials: array<Accumulator>;", binding + 1);
+        emit!(body, "    let first = locate_slot(slot, {}u)[{}];", operand / 4, operand % 4);
+        for number in 0..reductions {
+            let next = format!("partials[(first + number) * {reductions}u + {number}u]");
+            emit!(body, "    var partial{number} = Accumulator();");
+            emit!(each, "    partial{number} = merge(partial{number}, {next});");
+        }
+        write_block(body, &loop_over_vectors(1), &each);
+    }
+
+    /// Writes the end of `main`, which merges the accumulators of each row group, and hands them to one thread. One copy
+    /// of the code serves each element of a slot, one after another.
+    fn write_results(&self, text: &mut String, body: &mut String, operands: &[BoundOperand<'_>]) -> Result<(), String> {
+        let (reductions, mut each, mut store) = (self.accumulators().len(), String::new(), String::new());
+        let located = if self.phase == Phase::Partials { &operands[..1] } else { operands };
+        emit!(body, "    let destination = destination_of(assignment, thread);");
+        for vec4_index in 0..located.len().div_ceil(4) {
+            emit!(body, "    let origins{vec4_index} = locate_destination(destination, {vec4_index}u);");
+            let offsets = format!("origins{vec4_index} + element * element_strides({vec4_index}u)");
+            emit!(store, "    let offsets{vec4_index} = {offsets};");
+        }
+        for number in 0..reductions {
+            let own = match self.phase {
+                Phase::Merge => format!("partial{number}"),
+                _ => format!("flush{number}(running{number}_0)"),
+            };
+            emit!(each, "    let merged{number} = slot_accumulator(assignment, thread, element + {number}u, {own});");
+        }
+        if self.phase == Phase::Partials {
+            write_partials(text, &mut store, reductions);
+        } else {
+            self.write_epilogue(text, &mut store, operands)?;
+        }
+        write_block(&mut each, "if element < destination.elements_left", &store);
+        for number in 0..reductions {
+            for element in 1..self.config.result_width {
+                emit!(each, "    running{number}_{} = running{number}_{element};", element - 1);
+            }
+        }
+        write_block(body, "for (var element = 0u; element < RESULT_WIDTH; element++)", &each);
+        Ok(())
+    }
+
+    fn write_epilogue(
+        &self,
+        text: &mut String,
+        code: &mut String,
+        operands: &[BoundOperand<'_>],
+    ) -> Result<(), String> {
+        let program = &self.terms.program;
+        let (outputs, inputs) = operands.split_at(program.outputs.len());
+        let address = |operand: &BoundOperand<'_>| format!("offsets{}[{}]", operand.index / 4, operand.index % 4);
+        let (mut inputs, used) = (inputs.to_vec(), program.epilogue().inputs);
+        let load = |(number, input): (usize, &BoundOperand<'_>)| match used.contains(&number) {
+            true => vec![format!("load{}({})", input.index, address(input))],
+            false => vec![format!("{}()", wgsl_type(input.value_type()))],
+        };
+        let (mut values, mut known): (Vec<_>, _) = (inputs.iter().enumerate().map(load).collect(), Vec::new());
+        for (number, (step, _)) in program.accumulators().enumerate() {
+            inputs.push(operands[0].standing_for(program.dtype(Value::Step(step as u8))));
+            values.push(vec![format!("finalise{number}(merged{number})")]);
+            known.push(step);
+        }
+        let epilogue = program.with_known(&program.outputs, &known);
+        let mut compute = Compute::new(&epilogue, &inputs, 1, false)?;
+        compute.suffix = "Epilogue".into();
+        compute.declare(text);
+        finish::declare(text, outputs);
+        for (output, value) in outputs.iter().zip(compute.write(code, &values, 1)) {
+            emit!(code, "    store{}({}, {});", output.index, address(output), value.concat());
+        }
+        Ok(())
     }
 }
 
-/// Declares what the kernel that merges partial results needs, and gives the rest of its `main`.
-fn merge_partials(text: &mut String) -> String {
-    declare_sizes(text, 2, 0);
-    emit!(text, "@group(0) @binding(2) var<storage, read> partials: array<Accumulator>;");
-    let mut body = String::new();
-    emit!(body, "    let first = locate_slot(slot, 0u).y;\n    var accumulator = Accumulator();");
-    write_block(&mut body, &loop_over_vectors(1), "    accumulator = merge(accumulator, partials[first + number]);");
-    emit!(body, "    finish(assignment, thread, destination_of(assignment, thread), 0u, accumulator);");
-    body
-}
-
-fn declare_sizes(text: &mut String, operands: usize, scalars: usize) {
-    emit!(text, "const OPERANDS = {operands}u;\nconst SCALAR_VEC4S = {}u;", scalar_vec4s(scalars));
+/// A result's partial results are neighbours, and each has an accumulator for each reduction.
+fn write_partials(text: &mut String, code: &mut String, reductions: usize) {
+    emit!(text, "@group(0) @binding(1) var<storage, read_write> partials: array<Accumulator>;");
+    emit!(text, "fn write_partial(at: u32, accumulator: Accumulator) {{");
+    emit!(text, "    if params.args.continues != 0u {{ partials[at] = merge(partials[at], accumulator); return; }}");
+    emit!(text, "    partials[at] = accumulator;\n}}");
+    for number in 0..reductions {
+        emit!(code, "    write_partial((offsets0.x + assignment.part) * {reductions}u + {number}u, merged{number});");
+    }
 }

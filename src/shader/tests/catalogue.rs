@@ -9,7 +9,7 @@ use smallvec::smallvec;
 
 use super::reductions::every_reduction;
 use crate::api::Expr;
-use crate::kernels::fusion::{Node, Term};
+use crate::api::expr::node::{Action, Node, Operation};
 use crate::plan::{Access, Footprint, Grid, Role, Space, Traversal};
 use crate::shader::linker::split;
 use crate::shader::{Elementwise, HandWritten, KernelKey, KernelSource, Program, SortEntry, Step, Value};
@@ -129,9 +129,10 @@ pub fn one_step(op: Op, dtype: DType, inputs: &[DType]) -> Program {
 }
 
 /// A program for each step of an expression, which may have been rewritten into several.
-fn steps_of(node: &Node) -> Vec<Program> {
-    let own = one_step(node.op, node.dtype, &node.operands.iter().map(Term::dtype).collect::<Vec<_>>());
-    node.operands.iter().filter_map(Term::node).flat_map(steps_of).chain([own]).collect()
+fn steps_of(node: &Operation) -> Vec<Program> {
+    let Action::Instruction(op, dtype) = node.action else { unreachable!() };
+    let own = one_step(op, dtype, &node.operands.iter().map(Node::dtype).collect::<Vec<_>>());
+    node.operands.iter().filter_map(Node::operation).flat_map(steps_of).chain([own]).collect()
 }
 
 fn every_operation(dtype: DType, unroll_budget: u32) -> Vec<Elementwise> {
@@ -142,7 +143,8 @@ fn every_operation(dtype: DType, unroll_budget: u32) -> Vec<Elementwise> {
         .chain(DType::ALL.iter().map(|&to| a.clone().cast(to)))
         .chain(DType::ALL.iter().map(|&to| a.clone().bitcast(to)))
         .chain([a.clone().select(a, a)]);
-    let programs = exprs.flat_map(|expr| expr.as_term().ok().and_then(Term::node).map(steps_of).unwrap_or_default());
+    let programs =
+        exprs.flat_map(|expr| expr.as_node().ok().and_then(Node::operation).map(steps_of).unwrap_or_default());
     let mul = Op::Binary(BinaryOp::Mul);
     // Beside a 16-bit float, a scalar is an `f32`.
     let mut scaled = one_step(mul, dtype, &[dtype]);

@@ -6,7 +6,7 @@ use super::catalogue::{DENSE, ONE_OF_EACH_SIZE, ONE_ROW, Spacing, TRANSPOSED, on
 use super::parse;
 use crate::plan::{Footprint, Role, RowGroups, Space, Terms, ThreadBudget};
 use crate::shader::{
-    Accumulator, HandWritten, KernelKey, KernelSource, OutputKind, Program, Reduce, SortEntry, Step, Value,
+    Accumulator, HandWritten, KernelKey, KernelSource, Phase, Program, Reduce, SortEntry, Step, Value,
 };
 use crate::types::{BinaryOp, DType, Layout, Op, ReduceOp, Reduction};
 
@@ -47,6 +47,7 @@ fn plan(
             &terms,
             ThreadBudget { copies, terms_in_all: 1024, terms_for_result: 1024, preferred_terms: 1024 },
             u64::MAX,
+            u64::MAX,
         ),
         terms.space,
     )
@@ -57,10 +58,10 @@ pub fn kernel(
     result: [isize; 2],
     factors: [Spacing; 2],
     copies: u32,
-    output_kind: OutputKind,
+    phase: Phase,
 ) -> Reduce {
     let (program, row_groups, piece) = plan(accumulator, result, factors, copies);
-    Reduce::of_terms(&program, &row_groups, &piece, 1 << 27, copies == 0, output_kind)
+    Reduce::new(&program, &row_groups, &piece, 1 << 27, copies == 0, phase)
 }
 
 /// Two reductions of each row, and then a step that uses the second.
@@ -81,12 +82,40 @@ fn centring(dtype: DType, output: Spacing) -> Reduce {
         &terms,
         ThreadBudget { copies: 4, terms_in_all: 1024, terms_for_result: 1024, preferred_terms: 32 },
         u64::MAX,
+        u64::MAX,
     );
-    Reduce::of_terms(&Arc::new(program), &row_groups, &terms.space, 1 << 27, false, OutputKind::Elements)
+    Reduce::new(&Arc::new(program), &row_groups, &terms.space, 1 << 27, false, Phase::Rows)
+}
+
+/// Merges nine partial results for each of 100 results.
+fn merge(accumulator: Accumulator) -> Reduce {
+    let program = Arc::new(plan(accumulator, ROWS, [DENSE; 2], 4).0.epilogue().program);
+    let operands = [footprint(0, accumulator.result_type(), (ROWS, 0)).into_output(), footprint(1, DType::U64, DENSE)];
+    let space = Space::new(&[100, 9], operands);
+    Reduce::new(&program, &RowGroups::for_partials(&space), &space, 1 << 27, false, Phase::Merge)
+}
+
+/// Two reductions of one input that share a pass, each with an output.
+fn siblings(accumulators: [Accumulator; 2], phase: Phase) -> Reduce {
+    let step = |Accumulator { op, dtype }| Step {
+        op: Op::Reduce(Reduction::without_axes(op)),
+        dtype,
+        operands: [Value::Input(0)][..].into(),
+    };
+    let outputs = if phase == Phase::Partials { 1 } else { 2 };
+    let (steps, results) = (accumulators.map(step)[..].into(), (0..outputs).map(Value::Step).collect());
+    let program = Program { steps, outputs: results, ..Program::copy(accumulators[0].dtype) };
+    let written = program.output_types().zip(1..).map(|(dtype, at)| footprint(at, dtype, (ROWS, 0)).into_output());
+    let places = program.needs_places().then(|| Footprint { role: Role::Index, ..footprint(0, DType::U32, ONE_ROW) });
+    let operands = written.chain([footprint(0, accumulators[0].dtype, DENSE)]).chain(places);
+    let terms = Terms::arrange(Space::new(&[512, 500], operands));
+    let budget = ThreadBudget { copies: 4, terms_in_all: 1024, terms_for_result: 1024, preferred_terms: 1024 };
+    let row_groups = RowGroups::choose(&terms, budget, u64::MAX, u64::MAX);
+    Reduce::new(&Arc::new(program), &row_groups, &terms.space, 1 << 27, false, phase)
 }
 
 pub fn sum_of_rows() -> Reduce {
-    kernel(Accumulator { op: ReduceOp::Sum, dtype: DType::U32 }, ROWS, [DENSE, ONE_ROW], 8, OutputKind::Results)
+    kernel(Accumulator { op: ReduceOp::Sum, dtype: DType::U32 }, ROWS, [DENSE, ONE_ROW], 8, Phase::Whole)
 }
 
 fn every_accumulator() -> impl Iterator<Item = Accumulator> {
@@ -98,19 +127,19 @@ fn every_accumulator() -> impl Iterator<Item = Accumulator> {
 /// A kernel for each accumulator, and then for each way to walk and each kind of output.
 pub fn every_reduction() -> Vec<Reduce> {
     let mut kernels: Vec<_> =
-        every_accumulator().map(|accumulator| kernel(accumulator, ROWS, [DENSE; 2], 4, OutputKind::Results)).collect();
-    let partials = RowGroups::for_partials(&Space::new(&[9, 100], []));
+        every_accumulator().map(|accumulator| kernel(accumulator, ROWS, [DENSE; 2], 4, Phase::Whole)).collect();
     for (op, dtype) in
         [ReduceOp::Sum, ReduceOp::ArgMin].into_iter().flat_map(|op| ONE_OF_EACH_SIZE.map(|dtype| (op, dtype)))
     {
         let accumulator = Accumulator { op, dtype };
-        kernels.push(Reduce::of_partials(accumulator, &partials));
+        kernels.push(siblings([accumulator, Accumulator { op: ReduceOp::Max, dtype }], Phase::Whole));
+        kernels.push(merge(accumulator));
         kernels.extend([DENSE, ([513, 1], 1)].map(|output| centring(dtype, output)));
         for result in [ROWS, COLUMNS, ALL] {
-            kernels.push(kernel(accumulator, result, [([513, 1], 1), TRANSPOSED], 16, OutputKind::Partials));
-            kernels.push(kernel(accumulator, result, [DENSE, ([1, 0], 0)], 64, OutputKind::Results));
+            kernels.push(kernel(accumulator, result, [([513, 1], 1), TRANSPOSED], 16, Phase::Partials));
+            kernels.push(kernel(accumulator, result, [DENSE, ([1, 0], 0)], 64, Phase::Whole));
         }
-        kernels.push(kernel(accumulator, COLUMNS, [DENSE; 2], 0, OutputKind::Results));
+        kernels.push(kernel(accumulator, COLUMNS, [DENSE; 2], 0, Phase::Whole));
     }
     kernels
 }
@@ -125,8 +154,16 @@ fn declared(key: KernelKey, name: &str) -> (Vec<String>, usize) {
 #[test]
 fn partials_and_entries_have_the_sizes_that_the_host_allocates() {
     for accumulator in every_accumulator() {
-        let key = KernelKey::Reduce(kernel(accumulator, ROWS, [DENSE; 2], 4, OutputKind::Partials));
-        assert_eq!(declared(key, "Accumulator").1, accumulator.partial_bytes(), "{accumulator:?}");
+        let key = KernelKey::Reduce(kernel(accumulator, ROWS, [DENSE; 2], 4, Phase::Partials));
+        assert_eq!(declared(key, "Accumulator").1, Accumulator::partial_bytes(&[accumulator]), "{accumulator:?}");
+    }
+    let ops = [ReduceOp::Sum, ReduceOp::Mean, ReduceOp::Max, ReduceOp::ArgMax];
+    for (ops, dtype) in
+        ops.into_iter().flat_map(|a| ops.map(|b| [a, b])).flat_map(|ops| [(ops, DType::I32), (ops, DType::F32)])
+    {
+        let pair = ops.map(|op| Accumulator { op, dtype });
+        let size = declared(KernelKey::Reduce(siblings(pair, Phase::Partials)), "Accumulator").1;
+        assert_eq!(2 * size, Accumulator::partial_bytes(&pair), "{pair:?}");
     }
     for entry in [SortEntry::Narrow, SortEntry::Wide] {
         let kernel =

@@ -1,5 +1,6 @@
 //! Where a tensor's elements lie in its storage: pure arithmetic on shapes and strides.
 
+mod compose;
 mod overlap;
 mod picking;
 mod views;
@@ -8,6 +9,8 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
+pub(crate) use self::compose::Split;
+pub(crate) use self::overlap::BytePattern;
 pub(crate) use self::picking::Picking;
 #[cfg(doc)]
 use crate::types::ErrorKind;
@@ -20,11 +23,18 @@ pub(crate) type Shape = SmallVec<[usize; 4]>;
 pub(crate) type Strides = SmallVec<[isize; 4]>;
 
 /// Strides and the offset count elements. The stride of an axis with fewer than two elements means nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Layout {
     pub shape: Shape,
     pub strides: Strides,
     pub offset: usize,
+}
+
+impl Clone for Layout {
+    /// The derived clone goes element by element, which shows in the time of a small operation.
+    fn clone(&self) -> Self {
+        Self { shape: Shape::from_slice(&self.shape), strides: Strides::from_slice(&self.strides), offset: self.offset }
+    }
 }
 
 /// The shape that two shapes broadcast to, by NumPy's rule. It needs no device.
@@ -50,7 +60,7 @@ pub(crate) fn broadcast(op: &'static str, left: &[usize], right: &[usize]) -> Re
         if *extent == 1 {
             *extent = other;
         } else if other != 1 && other != *extent {
-            return Err(Error::Broadcast { op, left: left.to_vec(), right: right.to_vec() });
+            return Err(Error::Broadcast { op, left: left.to_vec(), right: right.to_vec(), location: None });
         }
     }
     Ok(shape)
@@ -59,24 +69,24 @@ pub(crate) fn broadcast(op: &'static str, left: &[usize], right: &[usize]) -> Re
 pub(crate) fn check_broadcasts_to(op: &'static str, shape: &[usize], target: &[usize]) -> Result<()> {
     let fits = |(&extent, &wanted): (&usize, &usize)| extent == 1 || extent == wanted;
     if shape.len() > target.len() || !shape.iter().rev().zip(target.iter().rev()).all(fits) {
-        return Err(Error::BroadcastTo { op, shape: shape.to_vec(), target: target.to_vec() });
+        return Err(Error::BroadcastTo { op, shape: shape.to_vec(), target: target.to_vec(), location: None });
     }
     Ok(())
 }
 
 /// The length of an axis, if the shape has it.
 pub(crate) fn extent(op: &'static str, shape: &[usize], axis: usize) -> Result<usize> {
-    shape.get(axis).copied().ok_or_else(|| Error::Axis { op, axis, shape: shape.to_vec() })
+    shape.get(axis).copied().ok_or_else(|| Error::Axis { op, axis, shape: shape.to_vec(), location: None })
 }
 
 /// Refuses a shape whose rank, strides or size in bytes would not fit, even if another axis makes it empty.
 pub(crate) fn check_size(shape: &[usize], dtype: DType) -> Result<()> {
     if shape.len() > MAX_RANK {
-        return Err(Error::Rank { rank: shape.len() });
+        return Err(Error::Rank { rank: shape.len(), location: None });
     }
     match shape.iter().try_fold(dtype.size(), |bytes, &extent| bytes.checked_mul(extent.max(1))) {
         Some(bytes) if bytes <= isize::MAX as usize => Ok(()),
-        _ => Err(Error::SizeOverflow { shape: shape.to_vec() }),
+        _ => Err(Error::SizeOverflow { shape: shape.to_vec(), location: None }),
     }
 }
 
@@ -99,7 +109,7 @@ impl Layout {
     ) -> Result<Self> {
         check_size(shape, dtype)?;
         if strides.len() != shape.len() {
-            return Err(Error::View { op, reason: format!("shape {shape:?} and strides {strides:?} differ in rank") });
+            return Err(Error::view(op, format!("shape {shape:?} and strides {strides:?} differ in rank")));
         }
         let layout = Self { shape: Shape::from_slice(shape), strides: Strides::from_slice(strides), offset };
         let capacity = storage_bytes.min(isize::MAX as u64) / dtype.size() as u64;
@@ -109,7 +119,7 @@ impl Layout {
                 "shape {shape:?}, strides {strides:?} and offset {offset} reach elements {start}..{end} \
                  of a storage that has {capacity}"
             );
-            return Err(Error::View { op, reason });
+            return Err(Error::view(op, reason));
         }
         Ok(layout)
     }

@@ -25,7 +25,7 @@ impl Layout {
 
     /// Whether this layout, once broadcast, names the same element as `output` at every index.
     pub fn coincides_with(&self, output: &Self) -> bool {
-        let rank = output.shape.len();
+        let rank = output.shape.len().max(self.shape.len());
         self.offset == output.offset && self.broadcast_strides(rank).eq(output.broadcast_strides(rank))
     }
 
@@ -57,8 +57,8 @@ impl BytePattern {
         self.start..self.start + self.size + self.axes.iter().map(|(steps, stride)| steps * stride).sum::<i128>()
     }
 
-    pub fn longest_stride(&self) -> Option<i128> {
-        self.axes.iter().map(|&(_, stride)| stride).max()
+    pub fn strides(&self) -> impl Iterator<Item = i128> {
+        self.axes.iter().map(|&(_, stride)| stride)
     }
 
     /// The part that repeats every `period` bytes: it starts within the first period, and has no axis that moves by
@@ -75,8 +75,8 @@ impl BytePattern {
         }
         // Interleaved views, such as two channels of an image, fall apart modulo one of their strides. If the rows are
         // padded, that shows only within a row, so the longest stride also leads to a closer look.
-        let longest = self.longest_stride().max(other.longest_stride());
-        let mut periods = self.axes.iter().chain(&other.axes).map(|&(_, stride)| stride);
+        let longest = self.strides().chain(other.strides()).max();
+        let mut periods = self.strides().chain(other.strides());
         let is_apart = |period: i128, looks_closer: bool| {
             let (own, mut others) = (self.modulo(period), other.modulo(period));
             // The first and the last of the other's repeats whose span meets this one's.

@@ -49,3 +49,30 @@ fn chunks_are_small_and_cover_a_layout_in_order() {
         Ok(())
     });
 }
+
+#[test]
+fn a_composed_layout_names_the_elements_that_the_outer_one_counts() {
+    let composed = Cell::new(0);
+    check(30_000, (small_layout(), small_layout(), 0..6usize), |(outer, inner, start)| {
+        let outer = Layout { strides: outer.strides.iter().map(|stride| stride / 3).collect(), offset: start, ..outer };
+        let (counts, all) = (elements(&outer), elements(&inner));
+        if counts.iter().all(|&count| count < all.len())
+            && let Ok(layout) = outer.compose(&inner)
+        {
+            prop_assert!(elements(&layout).into_iter().eq(counts.iter().map(|&count| all[count])));
+            composed.set(composed.get() + usize::from(counts.len() > 1));
+        }
+        Ok(())
+    });
+    assert!(composed.get() > 300, "{composed:?}");
+}
+
+#[test]
+fn only_a_layout_that_names_each_offset_once_has_an_inverse() {
+    let turned = Layout::contiguous(&[2, 1, 3, 4]).permute(&[3, 0, 1, 2]).unwrap().flip(3).unwrap();
+    let (there, back) = (elements(&turned), elements(&turned.inverse().unwrap()));
+    assert!(back.into_iter().map(|count| there[count]).eq(0..24));
+    for other in [turned.slice("test", 0, 1.., 1), turned.slice("test", 0, .., 2), turned.broadcast_to(&[4, 2, 5, 3])] {
+        assert_eq!(other.unwrap().inverse(), None);
+    }
+}

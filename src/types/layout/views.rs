@@ -16,7 +16,7 @@ impl Layout {
         let rank = self.shape.len();
         if order.len() != rank || !(0..rank).all(|axis| order.contains(&axis)) {
             let reason = format!("{order:?} is not an order of the axes of shape {:?}", self.shape);
-            return Err(Error::View { op: "permute", reason });
+            return Err(Error::view("permute", reason));
         }
         Ok(Self {
             shape: order.iter().map(|&axis| self.shape[axis]).collect(),
@@ -47,7 +47,7 @@ impl Layout {
         };
         if start > end || end > extent || step == 0 {
             let reason = format!("{start}..{end} by {step} does not fit axis {axis} of shape {:?}", self.shape);
-            return Err(Error::View { op, reason });
+            return Err(Error::view(op, reason));
         }
         let mut view = self.clone();
         view.narrow(axis, start, (end - start).div_ceil(step));
@@ -58,7 +58,7 @@ impl Layout {
     pub fn index_axis(&self, axis: usize, index: usize) -> Result<Self> {
         if index >= self.extent("index_axis", axis)? {
             let reason = format!("index {index} does not fit axis {axis} of shape {:?}", self.shape);
-            return Err(Error::View { op: "index_axis", reason });
+            return Err(Error::view("index_axis", reason));
         }
         let mut view = self.clone();
         view.narrow(axis, index, 1);
@@ -76,7 +76,7 @@ impl Layout {
     pub fn squeeze(&self, axis: usize) -> Result<Self> {
         if self.extent("squeeze", axis)? != 1 {
             let reason = format!("axis {axis} of shape {:?} is not 1", self.shape);
-            return Err(Error::View { op: "squeeze", reason });
+            return Err(Error::view("squeeze", reason));
         }
         Ok(self.first_along(axis))
     }
@@ -117,11 +117,13 @@ impl Layout {
 
     pub fn broadcast_to(&self, target: &[usize]) -> Result<Self> {
         super::check_broadcasts_to("broadcast_to", &self.shape, target)?;
-        Ok(Self {
-            shape: Shape::from_slice(target),
-            strides: self.broadcast_strides(target.len()).collect(),
-            offset: self.offset,
-        })
+        Ok(self.spread_over(target))
+    }
+
+    /// The layout in a shape that it is known to broadcast to. Each axis of length 1 has the stride 0.
+    pub fn spread_over(&self, shape: &[usize]) -> Self {
+        let strides = self.broadcast_strides(shape.len()).collect();
+        Self { shape: Shape::from_slice(shape), strides, offset: self.offset }
     }
 
     /// The strides within any shape of this rank that the layout broadcasts to.
@@ -158,7 +160,7 @@ impl Layout {
                             "shape {:?} with strides {:?} cannot be seen as {target:?}; make it contiguous first",
                             self.shape, self.strides
                         );
-                        return Err(Error::View { op: "reshape", reason });
+                        return Err(Error::view("reshape", reason));
                     }
                 }
             }
@@ -174,13 +176,15 @@ impl Layout {
         if from.size() == to.size() {
             return Ok(self.clone());
         }
-        let refusal = || Error::View {
-            op: "view_as",
-            reason: format!(
-                "{from} with shape {:?}, strides {:?} and offset {} cannot be seen as {to}: the last axis must be \
+        let refusal = || {
+            Error::view(
+                "view_as",
+                format!(
+                    "{from} with shape {:?}, strides {:?} and offset {} cannot be seen as {to}: the last axis must be \
                  contiguous, and every row must start and end on a whole element",
-                self.shape, self.strides, self.offset
-            ),
+                    self.shape, self.strides, self.offset
+                ),
+            )
         };
         let rescale = |count: i128| {
             let (bytes, size) = (count * from.size() as i128, to.size() as i128);

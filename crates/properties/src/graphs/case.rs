@@ -165,6 +165,8 @@ fn step(size: Size) -> impl Strategy<Value = Step> {
         (axis(), 2..4usize).prop_map(|(axis, step)| View::Step { axis, step }),
         (axis(), axis()).prop_map(|(first, second)| View::Transpose(first, second)),
         axis().prop_map(View::Unsqueeze),
+        axis().prop_map(View::Skip),
+        (axis(), any::<bool>()).prop_map(|(axis, is_joined)| View::Reshape { axis, is_joined }),
     ];
     let of_rows = prop_oneof![4 => select(&[Sum, Mean, Max, Min]), 1 => select(ReduceOp::ALL)];
     let sort = (axis(), select(&[1, 3, 40, usize::MAX]), select(&[Order::Ascending, Order::Descending]), any::<bool>());
@@ -189,7 +191,7 @@ fn step(size: Size) -> impl Strategy<Value = Step> {
         3 => (axis(), back(), any::<bool>())
             .prop_map(|(axis, indices, is_along_axis)| Step::Take { axis, indices, is_along_axis }),
         1 => (axis(), back()).prop_map(|(axis, other)| Step::Concat(axis, other)),
-        2 => view.prop_map(Step::View),
+        5 => view.prop_map(Step::View),
     ]
 }
 

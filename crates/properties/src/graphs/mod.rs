@@ -54,7 +54,7 @@ impl Setting {
 /// What some graphs have exercised, so that a test can tell that its cases reach what they are meant to.
 #[derive(Debug, Default)]
 pub struct Coverage {
-    /// The labels of the kernels that ran in the graphs of one result, which alone can be explained.
+    /// The lines of the schedules of the graphs of one result, which alone can be explained.
     pub kernels: BTreeSet<String>,
     pub nodes: usize,
     /// The results, and those of them that were mostly NaN, and so could hide a fault.
@@ -151,7 +151,7 @@ fn evaluate(gpu: &Gpu, graph: &Graph, storages: Vec<Tensor>, coverage: &mut Cove
     drop((nodes, storages));
     if let [expr] = &exprs[..] {
         let plan = outputs.first().map_or_else(|| expr.explain(), |output| expr.explain_into(output))?;
-        coverage.kernels.extend(plan.kernels.into_iter().map(|kernel| kernel.label));
+        coverage.kernels.extend(plan.to_string().lines().map(String::from));
     }
     if outputs.is_empty() {
         return Expr::eval_all(exprs);

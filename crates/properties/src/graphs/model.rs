@@ -167,6 +167,10 @@ impl Builder<'_> {
                     View::Transpose(first, second) => View::Transpose(from_last(first), from_last(second)),
                     View::Unsqueeze(_) if rank == MOST_AXES => return Ok(None),
                     View::Unsqueeze(axis) => View::Unsqueeze(rank - axis % (rank + 1)),
+                    View::Skip(axis) if shape[from_last(axis)] < 2 => return Ok(None),
+                    View::Skip(axis) => View::Skip(from_last(axis)),
+                    View::Reshape { .. } if rank < 2 => return Ok(None),
+                    View::Reshape { axis, is_joined } => View::Reshape { axis: from_last(axis).max(1), is_joined },
                 };
                 self.add(Operation::View(view), &[latest])
             }

@@ -45,13 +45,22 @@ pub enum Operation {
     View(View),
 }
 
-/// A view of a computed value, which is evaluated first.
 #[derive(Clone, Copy, Debug)]
 pub enum View {
     Flip(usize),
-    Step { axis: usize, step: usize },
+    Step {
+        axis: usize,
+        step: usize,
+    },
     Transpose(usize, usize),
     Unsqueeze(usize),
+    /// Leaves out the first index of an axis.
+    Skip(usize),
+    /// Joins an axis to the one before it, or exchanges their lengths.
+    Reshape {
+        axis: usize,
+        is_joined: bool,
+    },
 }
 
 impl Operation {
@@ -75,7 +84,7 @@ impl Operation {
             Self::Take(axis) => operand(0).take(axis, operand(1), FILL),
             Self::TakeAlongAxis(axis) => operand(0).take_along_axis(axis, operand(1), FILL),
             Self::Concat(axis) => Tensor::concat(axis, operands.to_vec())?.into(),
-            Self::View(view) => view.on_gpu(&operand(0).eval()?)?.into(),
+            Self::View(view) => view.on_gpu(operand(0))?,
         })
     }
 
@@ -123,13 +132,18 @@ impl Operation {
 }
 
 impl View {
-    fn on_gpu(self, tensor: &Tensor) -> Result<Tensor> {
-        match self {
-            Self::Flip(axis) => tensor.flip(axis),
-            Self::Step { axis, step } => tensor.slice_step(axis, .., step),
-            Self::Transpose(first, second) => tensor.transpose(first, second),
-            Self::Unsqueeze(axis) => tensor.unsqueeze(axis),
-        }
+    fn on_gpu(self, expr: Expr) -> Result<Expr> {
+        Ok(match self {
+            Self::Flip(axis) => expr.flip(axis),
+            Self::Step { axis, step } => expr.slice_step(axis, .., step),
+            Self::Transpose(first, second) => expr.transpose(first, second),
+            Self::Unsqueeze(axis) => expr.unsqueeze(axis),
+            Self::Skip(axis) => expr.slice(axis, 1..),
+            Self::Reshape { axis, is_joined } => {
+                let shape = reshaped(expr.shape()?, axis, is_joined);
+                expr.reshape(shape)
+            }
+        })
     }
 
     fn on_cpu(self, mut array: Array) -> Array {
@@ -138,7 +152,22 @@ impl View {
             Self::Step { axis, step } => array.slice_axis_inplace(Axis(axis), Slice::new(0, None, step as isize)),
             Self::Transpose(first, second) => array.swap_axes(first, second),
             Self::Unsqueeze(axis) => array.insert_axis_inplace(Axis(axis)),
+            Self::Skip(axis) => array.slice_axis_inplace(Axis(axis), Slice::from(1..)),
+            Self::Reshape { axis, is_joined } => {
+                array = array.to_shape(reshaped(array.shape(), axis, is_joined)).unwrap().into_owned();
+            }
         }
         array
     }
+}
+
+fn reshaped(shape: &[usize], axis: usize, is_joined: bool) -> Vec<usize> {
+    let mut shape = shape.to_vec();
+    if is_joined {
+        let inner = shape.remove(axis);
+        shape[axis - 1] *= inner;
+    } else {
+        shape.swap(axis - 1, axis);
+    }
+    shape
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::launch::{Call, Launcher, View, call, shared_arguments};
-use crate::plan::Space;
+use crate::launch::{Call, Launch, Launcher, View, call, shared_arguments};
+use crate::plan::{Space, Strided};
 use crate::shader::SortEntry;
 use crate::shader::constants::SORT_TILE;
 use crate::types::tuning::{MOST_MERGED_AT_ONCE, WORKGROUP_SIZE};
@@ -66,7 +66,7 @@ impl ImageLists {
     }
 
     /// Runs a workgroup for each of `per_image` tiles of each image. `call` makes the call for each dispatch.
-    pub fn each_tile<C: Call>(
+    pub fn each_tile<C: Call<View = View>>(
         &self,
         launcher: &mut Launcher,
         space: &Space,

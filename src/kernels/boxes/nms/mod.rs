@@ -20,8 +20,8 @@ pub use report::Results;
 pub use select::Best;
 
 use crate::kernels::{elementwise, starts_of, words};
-use crate::launch::{Launcher, View};
-use crate::plan::Space;
+use crate::launch::{Launch, Launcher, View};
+use crate::plan::{Space, Strided};
 use crate::shader::{Record, SortEntry};
 use crate::types::tuning::{LONGEST_LOOP, SORTED_AT_ONCE};
 use crate::types::{Comparison, DType, Layout, Measure, Precision, Result};

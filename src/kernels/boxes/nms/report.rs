@@ -4,6 +4,7 @@ use super::lists::{ImageLists, NmsRanking, NmsTiles};
 use super::{Images, Sizes};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
+use crate::plan::Strided;
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Layout, Result};
 

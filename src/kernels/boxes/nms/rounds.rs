@@ -13,7 +13,7 @@ use super::greedy::Greedy;
 use super::lists::{ImageLists, NmsTiles};
 use super::{Shapes, unused};
 use crate::kernels::boxes::pair_work;
-use crate::launch::{Launcher, View, call, shared_arguments};
+use crate::launch::{Launch, Launcher, View, call, shared_arguments};
 use crate::plan::Space;
 use crate::types::tuning::{FEW_KEPT, GROUPED_ROUND, LONE_ROUND, PAIRS_IN_A_ROUND, WORKGROUP_SIZE as TILE};
 use crate::types::{Comparison, DType, Precision, Result};
@@ -166,7 +166,7 @@ impl Greedy<'_> {
             Precision::F64 if !comparison.format.is_rotated() => 26,
             _ => 1,
         };
-        let in_time = launcher.dispatch_work / pair_work(comparison) / u64::from(TILE);
+        let in_time = launcher.target.dispatch_work / pair_work(comparison) / u64::from(TILE);
         let pairs = in_time.min((PAIRS_IN_A_ROUND / iterations_per_pair).into()) as u32;
         let keeps_few = self.sizes.kept <= FEW_KEPT;
         if keeps_few && !self.is_grouped && pairs >= most_kept + TILE {

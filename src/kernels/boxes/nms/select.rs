@@ -5,6 +5,7 @@ use super::{Images, Rules, Sizes, unused};
 use crate::kernels::sort::SortKeys;
 use crate::kernels::{elementwise, starts_of_each, words};
 use crate::launch::{Launcher, View, call};
+use crate::plan::Strided;
 use crate::shader::SortEntry;
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Kind, Layout, Order, Result, Scalar};

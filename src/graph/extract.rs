@@ -1,0 +1,354 @@
+//! Turns some nodes, and what they need as far back as stored ones, into the program of one kernel.
+//!
+//! A kernel goes through the indices of one shape. Each node that it computes has a *map* from those indices to its own
+//! elements, counted in row-major order. A view changes the map on the way down, so it costs no instruction: by the time
+//! that the map reaches a stored node, it has become that input's layout. A node that is reached with two maps is
+//! computed twice.
+//!
+//! A map is a layout, so it cannot follow a reshape that joins axes which lie apart below it. The kernel's own axis is
+//! then split in two, and extraction starts again.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Graph, Id, Kind};
+use crate::plan::{BufferView, Strided};
+use crate::shader::{MOST_OPERANDS, MOST_SCALARS, Program, Step, Uniform, Value};
+use crate::types::tuning::KERNEL_STEPS;
+use crate::types::{AxisSet, DType, Layout, MAX_RANK, Op, Picking, Reduction, Shape, Split};
+
+/// How far the scheduling of a graph has come.
+pub(crate) trait Progress {
+    /// Where a node lies in memory, if it does.
+    fn stored(&self, id: Id) -> Option<&BufferView>;
+    /// Whether more than one node needs it, or an earlier kernel has computed it too.
+    fn is_shared(&self, id: Id) -> bool;
+    /// The view that a kernel must write a node to, unless it is to have a new buffer.
+    fn destination(&self, id: Id) -> Option<&BufferView>;
+    /// Whether a kernel can pick from this view by itself.
+    fn can_bind(&self, source: &BufferView, picking: Picking) -> bool;
+}
+
+/// Which reductions a kernel computes. Any other that is not stored becomes an input that has no buffer yet.
+#[derive(Clone, Copy)]
+pub(crate) enum Fusion<'a> {
+    None,
+    /// These reductions, which have terms of one shape and the same axes. The roots have an element for each of their
+    /// results, and `to_roots` is the chain of layouts that leads from a result to that element. The reductions in
+    /// `kept` are outputs too.
+    Epilogue {
+        reductions: &'a [Id],
+        kept: &'a [Id],
+        to_roots: &'a [Layout],
+    },
+    /// Each reduction that is like this one, and whose results are used along the rows that they came from. The root
+    /// has an element for each term.
+    Rows(Id),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Obstacle {
+    /// No layout leads through this node, until it is stored in row-major order.
+    Needs(Id),
+    TooLarge,
+}
+
+/// A program with all that it reads and writes. Every layout broadcasts to `shape`.
+#[derive(Clone, Default)]
+pub(crate) struct Body {
+    pub program: Program,
+    pub scalars: SmallVec<[Uniform; 2]>,
+    pub inputs: SmallVec<[BufferView; 2]>,
+    /// An output that is to have a new buffer has none yet.
+    pub outputs: SmallVec<[BufferView; 1]>,
+    pub shape: Shape,
+    /// The reduced axes of `shape`.
+    pub axes: AxisSet,
+}
+
+/// A kernel, and the nodes that went into it.
+#[derive(Default)]
+pub(crate) struct Fused {
+    pub body: Body,
+    /// The node that each input comes from.
+    pub leaves: SmallVec<[Id; 4]>,
+    /// The reductions that the program computes, and the [shared](Progress::is_shared) nodes in it.
+    pub reductions: SmallVec<[Id; 2]>,
+    pub shared: SmallVec<[Id; 4]>,
+    /// The number of nodes that were gone through.
+    pub visits: usize,
+}
+
+/// A number in [`Extraction::maps`]; or `None` if the node's shape simply broadcasts to the kernel's.
+type Map = Option<usize>;
+
+/// Why a try ended, with the split that would let the next one go further.
+struct Failure(Obstacle, Option<Split>);
+
+struct Extraction<'a, P> {
+    graph: &'a Graph,
+    progress: &'a P,
+    fusion: Fusion<'a>,
+    fused: &'a mut Fused,
+    maps: Vec<Layout>,
+    known: SmallVec<[(Id, Map, Value); 8]>,
+}
+
+impl Graph {
+    /// The kernel that computes these nodes, which have one shape.
+    pub fn extract(&self, progress: &impl Progress, roots: &[Id], fusion: Fusion<'_>) -> Result<Fused, Obstacle> {
+        let (shape, axes) = match fusion {
+            Fusion::None => (&self[roots[0]].shape[..], AxisSet::default()),
+            Fusion::Epilogue { reductions, .. } => self.terms(reductions[0]),
+            Fusion::Rows(reduction) => self.terms(reduction),
+        };
+        let from = |mut shape: Shape, mut axes: AxisSet| loop {
+            let mut fused = Fused { body: Body { shape, axes, ..Body::default() }, ..Fused::default() };
+            let (maps, known) = Default::default();
+            match (Extraction { graph: self, progress, fusion, fused: &mut fused, maps, known }).add_roots(roots) {
+                Ok(()) => return Ok(fused),
+                Err(Failure(_, Some(split))) if fused.body.shape.len() < MAX_RANK => {
+                    (shape, axes) = split_axis(fused.body.shape, axes, split);
+                }
+                Err(Failure(obstacle, _)) => return Err(obstacle),
+            }
+        };
+        match from(Shape::from_slice(shape), axes) {
+            // The nodes' own axes may be what stands in the way, as when a transposed `[2, 3]` is reshaped to `[2, 3]`.
+            Err(Obstacle::Needs(id)) => {
+                let (shape, axes) = join_axes(shape, axes);
+                from(shape, axes).or(Err(Obstacle::Needs(id)))
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// The shape of a reduction's terms, and the axes of that which it reduces.
+    pub fn terms(&self, reduction: Id) -> (&[usize], AxisSet) {
+        let node = &self[reduction];
+        (&self[node.operands[0]].shape, node.reduction().map(|reduction| reduction.axes).unwrap_or_default())
+    }
+
+    /// Where a node lies in memory, if it is stored, or is a view of a stored node that strides can express.
+    pub fn view_of(&self, progress: &impl Progress, id: Id) -> Option<(Id, BufferView)> {
+        match (progress.stored(id), &self[id].kind) {
+            (Some(view), _) => Some((id, view.clone())),
+            (None, Kind::View(layout)) => {
+                let (leaf, inner) = self.view_of(progress, self[id].operands[0])?;
+                Some((leaf, inner.with_layout(layout.compose(&inner.layout).ok()?)))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn split_axis(mut shape: Shape, axes: AxisSet, Split { axis, inner }: Split) -> (Shape, AxisSet) {
+    shape[axis] /= inner;
+    shape.insert(axis + 1, inner);
+    let axes = (0..shape.len()).filter(|&new| axes.has(new - usize::from(new > axis))).collect();
+    (shape, axes)
+}
+
+/// Joins all neighbours that are both reduced or both kept.
+fn join_axes(shape: &[usize], axes: AxisSet) -> (Shape, AxisSet) {
+    let all: Shape = (0..shape.len()).collect();
+    let runs = || all.chunk_by(|&a, &b| axes.has(a) == axes.has(b));
+    let joined = runs().map(|run| run.iter().map(|&axis| shape[axis]).product()).collect();
+    (joined, runs().enumerate().filter(|(_, run)| axes.has(run[0])).map(|(axis, _)| axis).collect())
+}
+
+impl<P: Progress> Extraction<'_, P> {
+    fn add_roots(&mut self, roots: &[Id]) -> Result<(), Failure> {
+        let Fusion::Epilogue { kept, to_roots, .. } = self.fusion else {
+            let map = self.map_for_every_index(roots[0]);
+            return roots.iter().try_for_each(|&root| self.add_output(root, map));
+        };
+        let results = self.results();
+        let compose = |map: Layout, next| map.compose(next).map_err(|split| Failure(Obstacle::Needs(roots[0]), split));
+        let map = to_roots.iter().try_fold(results.clone(), compose)?;
+        for (outputs, map) in [(roots, map), (kept, results)] {
+            for &output in outputs {
+                let map = self.intern(output, map.clone());
+                self.add_output(output, map)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_output(&mut self, id: Id, map: Map) -> Result<(), Failure> {
+        let node = &self.graph[id];
+        let mut value = self.value(id, map)?;
+        // The last pass over a row computes the program's last step.
+        if matches!(self.fusion, Fusion::Rows(_)) && node.target().is_none() {
+            value = self.step(Op::Cast, node.dtype, smallvec![value]);
+        }
+        let dense = || BufferView::dense(BufferView::NO_BUFFER, &node.shape, node.dtype);
+        let mut view = self.progress.destination(id).map_or_else(dense, BufferView::clone);
+        self.apply(id, map, &mut view.layout)?;
+        self.fused.body.program.outputs.push(value);
+        self.fused.body.outputs.push(view);
+        Ok(())
+    }
+
+    /// The map of a node that has an element for each of the kernel's indices, in their order.
+    fn map_for_every_index(&mut self, id: Id) -> Map {
+        let shape = &self.fused.body.shape;
+        if self.graph[id].shape == *shape { None } else { self.intern(id, Layout::contiguous(shape)) }
+    }
+
+    /// The map from each term to the result that it goes into.
+    fn results(&self) -> Layout {
+        let Body { shape, axes, .. } = &self.fused.body;
+        Layout::contiguous(&axes.reduced_in(shape)).spread_over(shape)
+    }
+
+    fn intern(&mut self, id: Id, map: Layout) -> Map {
+        let map = map.spread_over(&self.fused.body.shape);
+        if Layout::contiguous(&self.graph[id].shape)
+            .broadcast_to(&self.fused.body.shape)
+            .is_ok_and(|plain| plain == map)
+        {
+            return None;
+        }
+        self.maps.iter().position(|known| *known == map).or_else(|| {
+            self.maps.push(map);
+            Some(self.maps.len() - 1)
+        })
+    }
+
+    /// Turns a layout in a node's shape into one that broadcasts to the kernel's.
+    fn apply(&self, id: Id, map: Map, layout: &mut Layout) -> Result<(), Failure> {
+        if let Some(map) = map {
+            let inner = layout.spread_over(&self.graph[id].shape);
+            *layout = self.maps[map].compose(&inner).map_err(|split| Failure(Obstacle::Needs(id), split))?;
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, id: Id, map: Map) -> Result<Value, Failure> {
+        let (node, stored) = (&self.graph[id], self.progress.stored(id));
+        let map = map.filter(|_| stored.is_some() || !matches!(node.kind, Kind::Constant(_)));
+        if let Some(&(.., value)) = self.known.iter().rev().find(|known| (known.0, known.1) == (id, map)) {
+            return Ok(value);
+        }
+        let value = match (stored, &node.kind) {
+            (Some(view), _) | (_, Kind::Input(view)) => self.input((id, map), id, view.clone())?,
+            (_, &Kind::Constant(bits)) => self.scalar(Uniform { bits, constant: Some(id) }, node.dtype)?,
+            _ if node.reduction().is_some() && !self.reduces(id, map) => {
+                self.input((id, map), id, BufferView::dense(BufferView::NO_BUFFER, &node.shape, node.dtype))?
+            }
+            _ => {
+                let value = self.compute(id, map)?;
+                if !self.progress.is_shared(id) && node.reduction().is_none() {
+                    return Ok(value);
+                }
+                self.fused.shared.push(id);
+                value
+            }
+        };
+        self.known.push((id, map, value));
+        Ok(value)
+    }
+
+    fn compute(&mut self, id: Id, map: Map) -> Result<Value, Failure> {
+        let node = &self.graph[id];
+        // This also bounds the recursion, and keeps the numbers of a program's values within a byte.
+        self.fused.visits += 1;
+        if self.fused.visits > 2 * KERNEL_STEPS {
+            return Err(Failure(Obstacle::TooLarge, None));
+        }
+        let (op, dtype, operands) = match node.kind {
+            Kind::View(ref layout) => {
+                let mut layout = layout.clone();
+                self.apply(id, map, &mut layout)?;
+                let map = self.intern(node.operands[0], layout);
+                return self.value(node.operands[0], map);
+            }
+            Kind::Iota(ref layout) => {
+                let offsets = self.input((id, map), id, BufferView::counting(layout.clone()))?;
+                (Op::Iota, node.dtype, smallvec![offsets, self.scalar(0.into(), DType::U64)?])
+            }
+            Kind::Instruction(Op::Reduce(Reduction { op, .. }), dtype) => {
+                let map = self.map_for_every_index(node.operands[0]);
+                let terms = self.value(node.operands[0], map)?;
+                self.fused.reductions.push(id);
+                (Op::Reduce(Reduction::without_axes(op)), dtype, smallvec![terms])
+            }
+            Kind::Instruction(op @ Op::Take(picking), dtype) => (op, dtype, self.operands_of_take(id, map, picking)?),
+            Kind::Instruction(op, dtype) => (op, dtype, self.operands(id, map, &node.operands)?),
+            _ => (Op::Cast, node.dtype, self.operands(id, map, &node.operands)?),
+        };
+        Ok(self.step(op, dtype, operands))
+    }
+
+    /// Whether the kernel computes a reduction that it meets with this map.
+    fn reduces(&self, id: Id, map: Map) -> bool {
+        let is_wanted = match self.fusion {
+            Fusion::None => false,
+            Fusion::Epilogue { reductions, .. } => reductions.contains(&id),
+            Fusion::Rows(model) => self.graph.terms(id) == self.graph.terms(model),
+        };
+        let plain = || Layout::contiguous(&self.graph[id].shape).spread_over(&self.fused.body.shape);
+        is_wanted && map.map_or_else(plain, |map| self.maps[map].clone()) == self.results()
+    }
+
+    fn operands(&mut self, id: Id, map: Map, operands: &[Id]) -> Result<SmallVec<[Value; 3]>, Failure> {
+        // Computed operands go in the graph's order, which keeps few values alive at once; and inputs after them.
+        let mut order = [0, 1, 2];
+        let is_leaf = |operand: Id| self.graph[operand].operands.is_empty() || self.progress.stored(operand).is_some();
+        order[..operands.len()]
+            .sort_by_key(|&number| if is_leaf(operands[number]) { Id::MAX } else { operands[number] });
+        let mut values = SmallVec::from_elem(Value::Step(0), operands.len());
+        for &number in &order[..operands.len()] {
+            let (operand, mut own_map) = (operands[number], None);
+            if map.is_some() {
+                let mut layout = Layout::contiguous(&self.graph[operand].shape);
+                self.apply(id, map, &mut layout)?;
+                own_map = self.intern(operand, layout);
+            }
+            values[number] = self.value(operand, own_map)?;
+        }
+        Ok(values)
+    }
+
+    /// See [`Op::Take`]. Each `take` binds its source for itself.
+    fn operands_of_take(&mut self, id: Id, map: Map, picking: Picking) -> Result<SmallVec<[Value; 3]>, Failure> {
+        let (node, needs) = (&self.graph[id], |id| Failure(Obstacle::Needs(id), None));
+        let (leaf, source) = self.graph.view_of(self.progress, node.operands[0]).ok_or(needs(node.operands[0]))?;
+        if !self.progress.can_bind(&source, picking) {
+            return Err(needs(id));
+        }
+        let (mut operands, (length, stride)) =
+            (self.operands(id, map, &node.operands[1..])?, picking.along(&source.layout));
+        operands.insert(0, self.input((id, map), leaf, source.with_layout(picking.first(&source.layout)))?);
+        for word in [length as u32, stride as u32] {
+            operands.push(self.scalar(u64::from(word).into(), DType::U32)?);
+        }
+        Ok(operands)
+    }
+
+    /// Adds an input that is a view of `leaf`, in a shape that broadcasts to that of the node with the map.
+    fn input(&mut self, (id, map): (Id, Map), leaf: Id, mut view: BufferView) -> Result<Value, Failure> {
+        self.apply(id, map, &mut view.layout)?;
+        if self.fused.body.inputs.len() == MOST_OPERANDS {
+            return Err(Failure(Obstacle::TooLarge, None));
+        }
+        let value = self.fused.body.program.add_input(view.dtype);
+        self.fused.body.inputs.push(view);
+        self.fused.leaves.push(leaf);
+        Ok(value)
+    }
+
+    fn scalar(&mut self, scalar: Uniform, dtype: DType) -> Result<Value, Failure> {
+        if self.fused.body.scalars.len() == MOST_SCALARS {
+            return Err(Failure(Obstacle::TooLarge, None));
+        }
+        self.fused.body.scalars.push(scalar);
+        self.fused.body.program.scalars.push(dtype);
+        Ok(Value::Scalar(self.fused.body.scalars.len() as u8 - 1))
+    }
+
+    fn step(&mut self, op: Op, dtype: DType, operands: SmallVec<[Value; 3]>) -> Value {
+        self.fused.body.program.steps.push(Step { op, dtype, operands });
+        Value::Step(self.fused.body.program.steps.len() as u8 - 1)
+    }
+}

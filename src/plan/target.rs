@@ -1,0 +1,26 @@
+//! All that planning knows of a device.
+
+use crate::types::Limits;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Target {
+    pub limits: Limits,
+    /// How long a kernel may grow by having wider vectors.
+    pub unroll_budget: u32,
+    /// The most work in one dispatch.
+    pub dispatch_work: u64,
+}
+
+impl Target {
+    pub fn page_bytes(&self) -> u64 {
+        self.limits.binding_bytes
+    }
+
+    pub fn per_axis(&self) -> u32 {
+        self.limits.workgroups_per_axis
+    }
+
+    pub fn bindings(&self) -> usize {
+        self.limits.bindings as usize
+    }
+}

@@ -1,0 +1,189 @@
+//! What is stored and what is still needed, part of the way through a graph.
+//!
+//! A node is *pending* while something needs it and no kernel has stored it. Each kernel that uses a pending node
+//! computes it for itself.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, VecDeque};
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::Schedule;
+use super::cut::Size;
+use super::emit::Overwritten;
+use super::order::is_large_view;
+use crate::graph::{Graph, Id, Kind, Progress};
+use crate::plan::{BufferView, Strided, Target};
+use crate::types::{AxisSet, Picking};
+
+/// No buffer takes fewer bytes.
+pub(super) const SMALLEST_BUFFER: u64 = 256;
+
+pub(super) struct Scheduler<'a> {
+    pub graph: &'a Graph,
+    pub target: &'a Target,
+    pub order: &'a [Id],
+    pub schedule: &'a mut Schedule,
+    pub states: SmallVec<[State; 8]>,
+    /// The bytes of the temporaries that are still needed.
+    pub held: u128,
+    /// The bytes that evaluating the nodes one by one would hold at most.
+    pub peak_one_by_one: OnceCell<u128>,
+    /// The most terms that any reduction has, for all its results together.
+    pub most_terms: OnceCell<usize>,
+    /// The outputs that have been visited, and wait to share a kernel.
+    pub ready: SmallVec<[Id; 4]>,
+    /// How many nodes of the order have been visited; and how many had when all the live ones were last stored.
+    pub visited: usize,
+    pub caught_up: usize,
+    /// The visited reductions, under each of the largest nodes that they read; and the other way round.
+    pub readers: FxHashMap<(Id, AxisSet), VecDeque<Id>>,
+    pub sources: FxHashMap<Id, SmallVec<[Id; 2]>>,
+    pub overwritten: OnceCell<Overwritten>,
+    /// The outputs that are written last, each with the temporary that holds it until then.
+    pub delayed: Vec<(BufferView, Id)>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// The temporary that holds the node. An input has one if it has been copied.
+    temporary: Option<Box<BufferView>>,
+    /// How often pending nodes mention it, and how often those do that have yet to be visited.
+    pub uses: u32,
+    pub unvisited_uses: u32,
+    pub size: Size,
+    /// How many kernels have computed it without storing it.
+    pub repeats: u8,
+    /// For an output, whether it must not be written until every input has been read.
+    pub is_delayed: bool,
+}
+
+/// One node of a [cone](Scheduler::cone).
+pub(super) struct Member {
+    pub id: Id,
+    /// Whether a node outside the cone uses it.
+    pub is_shared: bool,
+    /// Whether it will still be needed once the cone's roots are stored.
+    pub survives: bool,
+}
+
+impl Progress for Scheduler<'_> {
+    fn stored(&self, id: Id) -> Option<&BufferView> {
+        self.states[id].temporary.as_deref().or(self.graph[id].input())
+    }
+
+    fn is_shared(&self, id: Id) -> bool {
+        self.states[id].uses > 1 || self.states[id].repeats > 0
+    }
+
+    fn destination(&self, id: Id) -> Option<&BufferView> {
+        self.graph[id].target().filter(|_| !self.states[id].is_delayed)
+    }
+
+    /// A kernel sees only one page, and its indices have 31 bits.
+    fn can_bind(&self, source: &BufferView, picking: Picking) -> bool {
+        source.lies_in_one_page(self.target.page_bytes()) && i32::try_from(picking.along(&source.layout).0).is_ok()
+    }
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(
+        graph: &'a Graph,
+        target: &'a Target,
+        order: &'a [Id],
+        uses: &[u32],
+        schedule: &'a mut Schedule,
+    ) -> Self {
+        let mut states = SmallVec::new();
+        uses.iter().for_each(|&uses| states.push(State { uses, unvisited_uses: uses, ..State::default() }));
+        let (peak_one_by_one, most_terms, ready, readers, sources, overwritten, delayed) = Default::default();
+        Self {
+            graph,
+            target,
+            order,
+            schedule,
+            states,
+            held: 0,
+            peak_one_by_one,
+            most_terms,
+            ready,
+            visited: 0,
+            caught_up: 0,
+            readers,
+            sources,
+            overwritten,
+            delayed,
+        }
+    }
+
+    pub fn is_pending(&self, id: Id) -> bool {
+        self.states[id].uses > 0 && self.stored(id).is_none()
+    }
+
+    pub fn is_pending_reduction(&self, id: Id) -> bool {
+        self.graph[id].reduction().is_some() && self.is_pending(id)
+    }
+
+    pub fn is_in_temporary(&self, id: Id) -> bool {
+        self.states[id].temporary.is_some()
+    }
+
+    /// Notes where a node lies from now on, or that it is no longer needed.
+    pub fn set_temporary(&mut self, id: Id, view: Option<BufferView>) {
+        let bytes = |view: &BufferView| u128::from(self.schedule.buffers[view.buffer].bytes.max(SMALLEST_BUFFER));
+        self.held += view.as_ref().map_or(0, bytes);
+        self.held -= std::mem::replace(&mut self.states[id].temporary, view.map(Box::new)).as_deref().map_or(0, bytes);
+    }
+
+    /// Lets go of what only this node still needed, now that it is stored.
+    pub fn release_operands(&mut self, id: Id) {
+        let mut unused: SmallVec<[Id; 8]> = smallvec![id];
+        while let Some(user) = unused.pop() {
+            for &operand in &self.graph[user].operands {
+                self.states[operand].uses -= 1;
+                match (self.states[operand].uses, self.is_in_temporary(operand)) {
+                    (0, true) => self.set_temporary(operand, None),
+                    (0, false) => unused.push(operand),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// The roots and what one kernel for them would go through, in the graph's order. It ends at stored nodes, and at
+    /// reductions other than these. [Cutting](super::cut) keeps it small, however large the graph is.
+    pub fn cone(&self, roots: &[Id], reductions: &[Id]) -> Vec<Member> {
+        // Each node that has been reached, with its mentions within the cone, and whether a survivor is among those.
+        let mut reached: BTreeMap<Id, (u32, bool)> = roots.iter().map(|&root| (root, (0, false))).collect();
+        let mut members = Vec::new();
+        while let Some((id, (mentions, feeds_survivor))) = reached.pop_last() {
+            let is_shared = !roots.contains(&id) && mentions < self.states[id].uses;
+            let survives = is_shared || (feeds_survivor && !roots.contains(&id));
+            members.push(Member { id, is_shared, survives });
+            let is_reduction = self.graph[id].reduction().is_some();
+            if self.is_pending(id) && (!is_reduction || reductions.contains(&id)) {
+                for &operand in &self.graph[id].operands {
+                    let (mentions, feeds_survivor) = reached.entry(operand).or_default();
+                    // A kernel stores each of its reductions that survives.
+                    (*mentions, *feeds_survivor) = (*mentions + 1, *feeds_survivor || (survives && !is_reduction));
+                }
+            }
+        }
+        members.reverse();
+        members
+    }
+
+    /// What to store in order to have a node in memory. For a view that is its operand, which then serves all its
+    /// users; unless they take only a small part of it.
+    pub fn storable(&self, mut id: Id) -> Id {
+        while let (Kind::View(layout), &[operand]) = (&self.graph[id].kind, &self.graph[id].operands[..])
+            && self.is_pending(operand)
+            && (is_large_view(self.graph, id)
+                || self.graph[operand].len() / self.states[operand].uses as usize <= layout.len())
+        {
+            id = operand;
+        }
+        id
+    }
+}
