@@ -70,7 +70,7 @@ fn execute(
         return Err(error);
     }
     if executor.has_torn_input {
-        return Err(Error::WrittenDuringRead);
+        return Err(Error::WrittenDuringUpdate);
     }
     drop(executor);
     for buffer in (0..graph.buffers.len()).filter(|&buffer| schedule.home(buffer) != buffer) {

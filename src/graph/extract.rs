@@ -1,8 +1,8 @@
 //! Turns some nodes, and what they need as far back as stored ones, into the program of one kernel.
 //!
 //! A kernel goes through the indices of one shape. Each node that it computes has a *map* from those indices to its own
-//! elements, counted in row-major order. A view changes the map on the way down, so it costs no instruction: by the time
-//! that the map reaches a stored node, it has become that input's layout. A node that is reached with two maps is
+//! elements, counted in row-major order. A view changes the map on the way down, so it costs no instruction: by the
+//! time that the map reaches a stored node, it has become that input's layout. A node that is reached with two maps is
 //! computed twice.
 //!
 //! A map is a layout, so it cannot follow a reshape that joins axes which lie apart below it. The kernel's own axis is

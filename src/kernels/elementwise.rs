@@ -12,8 +12,8 @@ use crate::shader::{Elementwise, KernelKey, Params, Program, Uniform, Value};
 use crate::types::tuning::WORK_PER_BYTE;
 use crate::types::{DType, Op, Result};
 
-/// Runs a program over its outputs, which have one shape. No output may overlap another, an input that does not lie just
-/// like it, or any part of a table that a step can read.
+/// Runs a program over its outputs, which have one shape. No output may overlap another, an input that does not lie
+/// just like it, or any part of a table that a step can read.
 pub fn run<L: Launch>(
     launcher: &mut L,
     (program, unroll_budget): (Program, u32),

@@ -27,8 +27,8 @@ struct IndexedAxis<V> {
     stride: isize,
 }
 
-/// Writes the elements that `indices` name. They and the source broadcast to the result. An index outside the axis gives
-/// the element with the bits `fill`.
+/// Writes the elements that `indices` name. They and the source broadcast to the result. An index outside the axis
+/// gives the element with the bits `fill`.
 pub fn take<L: Launch>(
     launcher: &mut L,
     (source, picking): (&L::View, Picking),

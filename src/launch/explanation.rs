@@ -20,8 +20,8 @@ const LONGEST_DRY_RUN: u64 = 1 << 19;
 
 /// The kernels that an operation would run, as [`Expr::explain`](crate::Expr::explain) tells them without running any.
 ///
-/// `{}` prints the schedule: each step with what it reads and writes, and under it a line for each of its kernels. `{:#}`
-/// adds their WGSL.
+/// `{}` prints the schedule: each step with what it reads and writes, and under it a line for each of its kernels.
+/// `{:#}` adds their WGSL.
 ///
 /// ```
 /// # let gpu = stridewise::Gpu::new()?;

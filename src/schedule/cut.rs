@@ -26,7 +26,7 @@ pub(super) struct Size {
     inputs: usize,
     scalars: usize,
     /// The longest chain of pending reductions that leads to the node.
-    nesting: usize,
+    pub nesting: usize,
 }
 
 impl Scheduler<'_> {
@@ -172,7 +172,8 @@ impl Scheduler<'_> {
         let fused = self.graph.extract(self, roots, fusion)?;
         let Body { program, inputs, outputs, shape, axes, .. } = &fused.body;
         let counts = program.steps.iter().filter(|step| step.op == Op::Iota).count();
-        // The kernel that merges partial results binds those, and whatever else is the same for all of a result's terms.
+        // The kernel that merges partial results binds those, and whatever else is the same for all of a result's
+        // terms.
         let is_for_epilogue = |input: &&BufferView| {
             input.layout.broadcast_strides(shape.len()).enumerate().all(|(axis, stride)| stride == 0 || !axes.has(axis))
         };
@@ -187,7 +188,7 @@ impl Scheduler<'_> {
         if can_bind && self.is_short(&fused.body, casts) { Ok(fused) } else { Err(Obstacle::TooLarge) }
     }
 
-    fn is_short(&self, Body { program, inputs, shape, .. }: &Body, free_steps: usize) -> bool {
+    fn is_short(&self, Body { program, inputs, shape, axes, .. }: &Body, free_steps: usize) -> bool {
         let steps = program.steps.len() - free_steps;
         let cost = || program.steps.iter().map(|step| step.op.cost(step.dtype)).sum::<u32>() - free_steps as u32;
         // Cutting the terms of a reduction would store them, and they may be far more than any input.
@@ -196,14 +197,24 @@ impl Scheduler<'_> {
             let most_terms =
                 self.most_terms.get_or_init(|| self.order.iter().filter_map(|&id| terms(id)).max().unwrap_or(0));
             let len = shape.iter().product::<usize>();
-            len <= *most_terms && inputs.iter().all(|input| input.layout.without_broadcast().len() < len / 4)
+            let has_short_epilogue = axes.is_empty() || program.epilogue().program.cost().whole <= KERNEL_COST;
+            has_short_epilogue
+                && len <= *most_terms
+                && inputs.iter().all(|input| input.layout.without_broadcast().len() < len / 4)
         };
         steps <= FEWEST_KERNEL_STEPS
             || (steps <= KERNEL_STEPS && (cost() <= KERNEL_COST || (cost() <= VAST_KERNEL_COST && is_vast())))
     }
 
-    /// The nodes on the way to these roots that others need too, unless they would take much memory.
+    /// The [`shared_steps`](Self::shared_steps), unless they would take much memory.
     pub fn worth_storing(&self, roots: &[Id], reductions: &[Id]) -> SmallVec<[Id; 4]> {
+        let shared = self.shared_steps(roots, reductions);
+        let bytes = shared.iter().map(|&id| u128::from(self.graph[id].bytes().max(SMALLEST_BUFFER))).sum();
+        if self.is_too_much(bytes) { SmallVec::new() } else { shared }
+    }
+
+    /// The pending steps on the way to these roots that others need too.
+    pub fn shared_steps(&self, roots: &[Id], reductions: &[Id]) -> SmallVec<[Id; 4]> {
         let cone = self.cone(roots, reductions);
         // Computing a broadcast node again is better than storing it.
         let stored = cone.iter().filter_map(|member| self.stored(member.id)).map(Strided::len);
@@ -217,21 +228,36 @@ impl Scheduler<'_> {
         worth.sort_unstable();
         worth.dedup();
         worth.retain(|id| !roots.contains(id));
-        let bytes = worth.iter().map(|&id| u128::from(self.graph[id].bytes().max(SMALLEST_BUFFER))).sum();
-        if self.is_too_much(bytes) { SmallVec::new() } else { worth }
+        worth
     }
 
     /// Stores the reductions before this one, if there are more in a chain than one kernel could do.
     fn limit_nesting(&mut self, id: Id) {
-        if self.states[id].size.nesting >= MOST_FUSED_REDUCTIONS && !self.after_reductions(&[id], &[id]).is_empty() {
+        if self.states[id].size.nesting < MOST_FUSED_REDUCTIONS {
+            return;
+        }
+        self.store(self.end_of_rows(id).as_slice());
+        for reduction in self.earlier_reductions(id).into_iter().chain([id]) {
+            let earlier = self.earlier_reductions(reduction).into_iter();
+            self.states[reduction].size.nesting = earlier.map(|it| self.size_as_operand(it).nesting).max().unwrap_or(0);
+        }
+        if self.states[id].size.nesting >= MOST_FUSED_REDUCTIONS {
             self.store(&self.worth_storing(&[id], &[id]));
             self.store(&self.after_reductions(&[id], &[id]));
             self.states[id].size.nesting = 0;
         }
     }
 
+    /// The pending reductions that a reduction's terms are computed from.
+    fn earlier_reductions(&self, id: Id) -> Vec<Id> {
+        let cone = self.cone(&[id], &[id]).into_iter().map(|member| member.id);
+        cone.filter(|&earlier| earlier != id && self.is_pending_reduction(earlier)).collect()
+    }
+
     fn is_too_much(&self, bytes: u128) -> bool {
-        let one_by_one = || *self.peak_one_by_one.get_or_init(|| order::peak_bytes(self.graph, self.order));
+        let one_by_one = || {
+            *self.peak_one_by_one.get_or_init(|| order::peak_bytes(self.graph, &order::weights(self.graph), self.order))
+        };
         bytes > SPARE_BYTES && bytes - SPARE_BYTES > one_by_one()
     }
 
@@ -243,13 +269,19 @@ impl Scheduler<'_> {
         }
         let visited = &self.order[std::mem::replace(&mut self.caught_up, self.visited)..self.visited];
         let is_live = |&&id: &&Id| self.is_pending(id) && self.states[id].unvisited_uses > 0;
-        let could_free_memory = |&id: &Id| !self.graph[id].operands.is_empty() && !order::is_large_view(self.graph, id);
+        let could_free_memory = |&id: &Id| {
+            !self.graph[id].operands.is_empty()
+                && u128::from(self.graph[id].bytes()) <= self.held
+                && !order::is_large_view(self.graph, id)
+        };
         let mut live: Vec<_> =
             visited.iter().filter(is_live).map(|&id| self.storable(id)).filter(could_free_memory).collect();
         // The small ones free more than they take.
         live.sort_by_key(|&id| self.graph[id].bytes());
         self.store(&live);
-        // A sort's result takes more than its indices, so what remains may be more than was foreseen.
-        self.peak_one_by_one.get_mut().into_iter().for_each(|peak| *peak = self.held.max(*peak));
+        // What remains is needed, even if it is more than was foreseen.
+        if let Some(peak) = self.peak_one_by_one.get_mut() {
+            *peak = self.held.max(*peak);
+        }
     }
 }

@@ -10,10 +10,12 @@ use crate::graph::{Fused, Id, Kind, Progress, Purpose};
 use crate::plan::{BufferView, Strided, overlapping_pairs};
 use crate::types::{DType, Op, Sorting};
 
+const MOST_OVERLAPS_PER_NODE: usize = 8;
+
 /// What the outputs overwrite.
 pub(super) struct Overwritten {
-    /// For each output, the inputs that it may overlap.
-    inputs: FxHashMap<Id, SmallVec<[Id; 2]>>,
+    /// For each output, the inputs that it may overlap; or `None` if that is far more to list than the graph has nodes.
+    inputs: Option<FxHashMap<Id, SmallVec<[Id; 2]>>>,
     /// The bytes of all the outputs.
     bytes: u128,
 }
@@ -92,14 +94,15 @@ impl Scheduler<'_> {
         copy
     }
 
-    /// If a kernel would overwrite inputs too early, copies them, or has its outputs wait in temporaries, whichever takes
-    /// less memory. Tells whether it did either, as the kernel must then be chosen again.
+    /// If a kernel would overwrite inputs too early, copies them, or has its outputs wait in temporaries, whichever
+    /// takes less memory. Tells whether it did either, as the kernel must then be chosen again.
     pub fn protect_inputs(&mut self, choice: &Choice) -> bool {
         let is_given = |view: &BufferView| self.graph.buffers[view.buffer].purpose != Purpose::Result;
         if !choice.written.iter().filter_map(|&id| self.destination(id)).any(is_given) {
             return false;
         }
-        let mut at_risk: Vec<_> = self.clobbered(choice).chain(self.needed_later(choice)).collect();
+        let Some(mut at_risk) = self.needed_later(choice) else { return self.delay(choice) };
+        at_risk.extend(self.clobbered(choice));
         at_risk.sort_unstable();
         at_risk.dedup();
         let views: Vec<_> = at_risk.iter().filter_map(|&id| self.stored(id).cloned()).collect();
@@ -107,14 +110,18 @@ impl Scheduler<'_> {
             return false;
         }
         if views.iter().map(|view| u128::from(view.distinct_bytes())).sum::<u128>() > self.overwritten().bytes {
-            choice.written.iter().for_each(|&id| self.states[id].is_delayed = true);
-            return true;
+            return self.delay(choice);
         }
         for (id, view) in at_risk.into_iter().zip(views) {
             let mut copy = self.copy(view.with_layout(view.layout.without_broadcast()));
             copy.layout = copy.layout.spread_over(view.shape());
             self.set_temporary(id, Some(copy));
         }
+        true
+    }
+
+    fn delay(&mut self, choice: &Choice) -> bool {
+        choice.written.iter().for_each(|&id| self.states[id].is_delayed = true);
         true
     }
 
@@ -131,19 +138,20 @@ impl Scheduler<'_> {
         leaves.iter().enumerate().filter(is_clobbered).map(|(_, &leaf)| leaf)
     }
 
-    /// The inputs that a kernel overwrites, and a later one reads.
-    fn needed_later(&self, Choice { written, fused, .. }: &Choice) -> Vec<Id> {
+    /// The inputs that a kernel overwrites, and a later one reads; or `None` if they are not known.
+    fn needed_later(&self, Choice { written, fused, .. }: &Choice) -> Option<Vec<Id>> {
         let outputs = || written.iter().filter(|&&id| self.destination(id).is_some());
         if outputs().count() == self.graph.outputs.len() {
-            return Vec::new();
+            return Some(Vec::new());
         }
-        let inputs = outputs().filter_map(|output| self.overwritten().inputs.get(output)).flatten().copied();
+        let overlapped = self.overwritten().inputs.as_ref()?;
+        let inputs = outputs().filter_map(|output| overlapped.get(output)).flatten().copied();
         let mut inputs: Vec<_> = inputs.filter(|&id| self.states[id].uses > 0 && !self.is_in_temporary(id)).collect();
         if !inputs.is_empty() {
             let cone = self.cone(written, &fused.reductions);
             inputs.retain(|&id| !cone.iter().any(|member| member.id == id && !member.survives));
         }
-        inputs
+        Some(inputs)
     }
 
     fn overwritten(&self) -> &Overwritten {
@@ -154,7 +162,11 @@ impl Scheduler<'_> {
             let (ids, views): (Vec<Id>, Vec<_>) =
                 self.order.iter().filter_map(|&id| Some((id, graph[id].input()?))).unzip();
             let mut inputs = FxHashMap::<_, SmallVec<_>>::default();
-            overlapping_pairs([&targets, &views]).for_each(|[a, b]| inputs.entry(outputs[a]).or_default().push(ids[b]));
+            let mut pairs = overlapping_pairs([&targets, &views]);
+            for [output, input] in pairs.by_ref().take(MOST_OVERLAPS_PER_NODE * graph.nodes.len()) {
+                inputs.entry(outputs[output]).or_default().push(ids[input]);
+            }
+            let inputs = pairs.next().is_none().then_some(inputs);
             Overwritten { inputs, bytes: outputs.iter().map(|&id| u128::from(graph[id].bytes())).sum() }
         })
     }

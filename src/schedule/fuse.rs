@@ -124,8 +124,23 @@ impl Scheduler<'_> {
         let Some(last) = self.pending_leaves(&fused).max() else {
             return Ok(Choice { written: Ids::from_slice(roots), fused, rows: None });
         };
-        let by_rows = if let &[root] = roots { self.through_rows(root, last) } else { None };
+        let by_rows = match *roots {
+            [root] => self
+                .through_rows(root, last)
+                .or_else(|| self.end_of_rows(root).map(|end| Err(Wait::Store(smallvec![end])))),
+            _ => None,
+        };
         by_rows.unwrap_or_else(|| self.as_epilogue(roots))
+    }
+
+    /// The last node on the way to this one that a kernel for rows could store now. That is the best place to cut a
+    /// long chain of reductions, such as a stack of normalisations.
+    pub fn end_of_rows(&self, id: Id) -> Option<Id> {
+        let is_end = |&node: &Id| {
+            let last = self.extract(&[node], Fusion::None).ok().and_then(|fused| self.pending_leaves(&fused).max());
+            last.is_some_and(|last| matches!(self.through_rows(node, last), Some(Ok(_))))
+        };
+        (self.states[id].size.nesting > 2).then(|| self.shared_steps(&[id], &[id]).into_iter().rfind(is_end))?
     }
 
     fn pending_leaves(&self, fused: &Fused) -> impl Iterator<Item = Id> {

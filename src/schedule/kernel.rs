@@ -46,8 +46,9 @@ macro_rules! operands {
                 [smallvec![$($borrow)* gather.source, $($borrow)* gather.indices], smallvec![$($borrow)* gather.output]]
             }
             Kernel::Sort(sort) => {
-                let all = sort.indices.$iter().chain($($borrow)* sort.lists).chain([$($borrow)* sort.splits]).chain($($borrow)* sort.copy);
-                [smallvec![$($borrow)* sort.source], all.filter(|view| view.buffer != BufferView::NO_BUFFER).collect()]
+                let Sort { source, lists, splits, copy, indices, .. } = $($borrow)* **sort;
+                let all = indices.$iter().chain(lists).chain([splits]).chain(copy);
+                [smallvec![source], all.filter(|view| view.buffer != BufferView::NO_BUFFER).collect()]
             }
         }
     };

@@ -9,6 +9,7 @@ use super::{Kernel, Schedule};
 use crate::graph::{Body, Buffer, Purpose};
 use crate::plan::{BufferView, Strided};
 
+#[derive(Default)]
 struct Reuse<'a> {
     /// The buffers as the kernels know them, and as they are to be allocated.
     wanted: &'a [Buffer],
@@ -33,14 +34,14 @@ pub(super) fn reuse_buffers(schedule: &mut Schedule) {
     for (number, kernel) in kernels.iter().enumerate() {
         buffers_of(kernel).filter(|&it| can_be_freed(&wanted[it])).for_each(|buffer| last_uses[buffer] = Some(number));
     }
-    let is_given = |(number, buffer): (usize, &Buffer)| {
-        matches!(buffer.purpose, Purpose::Given | Purpose::Donated).then_some(number)
-    };
-    let (given, (temporaries, donated, hoisted)) =
-        (wanted.iter().enumerate().map(is_given).collect(), Default::default());
-    let mut reuse = Reuse { wanted, buffers, homes: given, last_uses, temporaries, donated, hoisted };
-    let mut numbers = 0..;
-    kernels.retain(|kernel| numbers.next().is_some_and(|number| reuse.serve(number, kernel)));
+    let is_tensor = |number: &usize| matches!(wanted[*number].purpose, Purpose::Given | Purpose::Donated);
+    let own_homes = (0..wanted.len()).map(|number| Some(number).filter(is_tensor)).collect();
+    let mut reuse = Reuse { wanted, buffers, homes: own_homes, last_uses, ..Reuse::default() };
+    for (number, mut kernel) in std::mem::take(kernels).into_iter().enumerate() {
+        if reuse.serve(number, &mut kernel) {
+            kernels.push(kernel);
+        }
+    }
     *homes = reuse.homes.iter().enumerate().map(|(buffer, home)| home.unwrap_or(buffer)).collect();
 }
 

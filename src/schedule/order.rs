@@ -12,7 +12,8 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use super::state::SMALLEST_BUFFER;
-use crate::graph::{Graph, Id, Kind};
+use crate::graph::{Graph, Id, Kind, Node};
+use crate::plan::BufferView;
 use crate::types::Op;
 
 /// A graph of so few nodes is left as it is.
@@ -32,17 +33,18 @@ pub(super) fn choose(graph: &Graph, uses: &[u32]) -> SmallVec<[Id; 16]> {
     if depth_first.len() <= FEW_NODES {
         return depth_first;
     }
+    let weights = &weights(graph);
     let by_age = || Sequence::of(graph, &Vec::from_iter(graph.by_age().into_iter().filter(|&id| uses[id] > 0))).ids;
-    // The terms of a reduction are not stored, so beside them any order would seem to need little.
+    // A reduction is small, so in the order in which it was built it frees a large value early.
     let has_whole_axes = |&id: &Id| matches!(graph[id].kind, Kind::Instruction(Op::Reduce(_) | Op::Sort(_), _));
     let starts_by_age = depth_first.iter().any(has_whole_axes);
     let simple = [starts_by_age, !starts_by_age].into_iter().map(|is| if is { by_age() } else { depth_first.to_vec() });
     let detours =
         std::iter::successors(Some(FIRST_DETOUR), |&detour| (detour < depth_first.len()).then_some(8 * detour));
-    let largest = depth_first.iter().map(|&id| bytes(graph, id)).max().unwrap_or(0);
+    let largest = depth_first.iter().map(|&id| weights[id]).max().unwrap_or(0);
     let mut best = (u128::MAX, Vec::new());
-    for order in simple.chain(detours.map_while(|detour| using_values_up(graph, &depth_first, detour))) {
-        best = std::cmp::min_by_key(best, (peak_bytes(graph, &order), order), |&(peak, _)| peak);
+    for order in simple.chain(detours.map_while(|detour| using_values_up(graph, weights, &depth_first, detour))) {
+        best = std::cmp::min_by_key(best, (peak_bytes(graph, weights, &order), order), |&(peak, _)| peak);
         if best.0 <= FEW_VALUES * largest {
             break;
         }
@@ -52,10 +54,10 @@ pub(super) fn choose(graph: &Graph, uses: &[u32]) -> SmallVec<[Id; 16]> {
 
 /// Values take turns to have their next user computed, so that none falls far behind the others. When none can,
 /// `fallback` says what is next. Gives `None` if too many detours turn out to be too long.
-fn using_values_up(graph: &Graph, fallback: &[Id], longest_detour: usize) -> Option<Vec<Id>> {
+fn using_values_up(graph: &Graph, weights: &[u128], fallback: &[Id], longest_detour: usize) -> Option<Vec<Id>> {
     let mut users = vec![VecDeque::new(); graph.nodes.len()];
     for &id in fallback {
-        let computed = graph[id].operands.iter().filter(|&&operand| bytes(graph, operand) > 0);
+        let computed = graph[id].operands.iter().filter(|&&operand| weights[operand] > 0);
         computed.for_each(|&operand| users[operand].push_back(id));
     }
     let (mut order, mut fallback) = (Sequence::of(graph, &[]), fallback.iter());
@@ -68,7 +70,9 @@ fn using_values_up(graph: &Graph, fallback: &[Id], longest_detour: usize) -> Opt
                 users[value].pop_front();
             }
             // If that user is too far off, the value leaves the line until one of its users has been computed.
-            users[value].front().into_iter().for_each(|&user| order.add(user, longest_detour));
+            if let Some(&user) = users[value].front() {
+                order.add(user, longest_detour);
+            }
         } else if let Some(&id) = fallback.next() {
             order.add(id, usize::MAX);
         } else {
@@ -84,7 +88,7 @@ fn using_values_up(graph: &Graph, fallback: &[Id], longest_detour: usize) -> Opt
 }
 
 /// The most bytes of computed values that are alive at once, if each is stored.
-pub(super) fn peak_bytes(graph: &Graph, order: &[Id]) -> u128 {
+pub(super) fn peak_bytes(graph: &Graph, weights: &[u128], order: &[Id]) -> u128 {
     // A view keeps its operand alive, unless it is so small that a copy of it would be kept instead.
     let mut holders: Vec<Id> = (0..graph.nodes.len()).collect();
     for &id in order.iter().filter(|&&id| is_large_view(graph, id)) {
@@ -93,10 +97,10 @@ pub(super) fn peak_bytes(graph: &Graph, order: &[Id]) -> u128 {
     let (mut is_alive, mut alive, mut peak) = (vec![false; graph.nodes.len()], 0, 0);
     // Going backward, a value comes alive at its last use, and ends where it is made.
     for &id in order.iter().rev().filter(|&&id| holders[id] == id) {
-        alive -= bytes(graph, id);
+        alive -= weights[id];
         for holder in graph[id].operands.iter().map(|&operand| holders[operand]) {
             if !std::mem::replace(&mut is_alive[holder], true) {
-                alive += bytes(graph, holder);
+                alive += weights[holder];
             }
         }
         peak = alive.max(peak);
@@ -109,15 +113,24 @@ pub(super) fn is_large_view(graph: &Graph, id: Id) -> bool {
     matches!(graph[id].kind, Kind::View(_)) && graph[id].len() > graph[graph[id].operands[0]].len() / 2
 }
 
-/// What storing a node would add. An input is stored already, and an output has its memory.
-fn bytes(graph: &Graph, id: Id) -> u128 {
-    let node = &graph[id];
-    let bytes = match node.kind {
-        Kind::Input(_) | Kind::Output(_) | Kind::Constant(_) => return 0,
-        Kind::View(_) => node.bytes().min(graph[node.operands[0]].bytes()),
-        Kind::Iota(_) | Kind::Instruction(..) => node.bytes(),
+/// For each node, the bytes that storing it would add. An input is stored already, and an output has its memory.
+///
+/// A step that broadcasts, such as the differences of all pairs, is seldom stored, and would make any number of other
+/// values seem small. So it counts as no longer than the longest value that it is made of.
+pub(super) fn weights(graph: &Graph) -> Vec<u128> {
+    let mut lengths = Vec::<usize>::with_capacity(graph.nodes.len());
+    let weigh = |node: &Node| {
+        let longest_operand = node.operands.iter().map(|&operand| lengths[operand]).max().unwrap_or(1);
+        let len = match &node.kind {
+            Kind::Input(BufferView { layout, .. }) | Kind::Iota(layout) => layout.without_broadcast().len(),
+            Kind::Instruction(Op::Reduce(_) | Op::Sort(_), _) => node.len(),
+            _ => node.len().min(longest_operand),
+        };
+        lengths.push(len);
+        let is_free = matches!(node.kind, Kind::Input(_) | Kind::Output(_) | Kind::Constant(_));
+        if is_free { 0 } else { ((len * node.dtype.size()) as u64).max(SMALLEST_BUFFER).into() }
     };
-    bytes.max(SMALLEST_BUFFER).into()
+    graph.nodes.iter().map(weigh).collect()
 }
 
 /// A list of nodes in which each comes after its operands.

@@ -121,9 +121,10 @@ impl Job {
         let partial_bytes = Accumulator::partial_bytes(&accumulators);
         let most_partials = MOST_PARTIALS.min(room / partial_bytes as u64);
 
-        // Beside the steps' loops there are the pass's, the accumulators' and one over the reduced axes.
+        // Beside the steps' loops there are the pass's, the accumulators' and one over the reduced axes. The
+        // epilogue runs at most four times in a thread, and has the other half of Mesa's cap.
         let loops_in_steps: u32 = program.steps.iter().map(|step| step.op.most_loops(step.dtype)).sum();
-        let loops_for_term = loops_in_steps + 4 + terms.term_axes as u32;
+        let loops_for_term = loops_in_steps + 4 * (accumulators.len() as u32).div_ceil(passes) + terms.term_axes as u32;
         let budget = ThreadBudget {
             // Each pass has only some of the steps.
             copies: target.unroll_budget / term_cost.div_ceil(passes),

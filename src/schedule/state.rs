@@ -97,7 +97,6 @@ impl<'a> Scheduler<'a> {
     ) -> Self {
         let mut states = SmallVec::new();
         uses.iter().for_each(|&uses| states.push(State { uses, unvisited_uses: uses, ..State::default() }));
-        let (peak_one_by_one, most_terms, ready, readers, sources, overwritten, delayed) = Default::default();
         Self {
             graph,
             target,
@@ -105,15 +104,15 @@ impl<'a> Scheduler<'a> {
             schedule,
             states,
             held: 0,
-            peak_one_by_one,
-            most_terms,
-            ready,
+            peak_one_by_one: OnceCell::new(),
+            most_terms: OnceCell::new(),
+            ready: SmallVec::new(),
             visited: 0,
             caught_up: 0,
-            readers,
-            sources,
-            overwritten,
-            delayed,
+            readers: FxHashMap::default(),
+            sources: FxHashMap::default(),
+            overwritten: OnceCell::new(),
+            delayed: Vec::new(),
         }
     }
 
@@ -176,14 +175,16 @@ impl<'a> Scheduler<'a> {
 
     /// What to store in order to have a node in memory. For a view that is its operand, which then serves all its
     /// users; unless they take only a small part of it.
-    pub fn storable(&self, mut id: Id) -> Id {
-        while let (Kind::View(layout), &[operand]) = (&self.graph[id].kind, &self.graph[id].operands[..])
-            && self.is_pending(operand)
-            && (is_large_view(self.graph, id)
-                || self.graph[operand].len() / self.states[operand].uses as usize <= layout.len())
-        {
-            id = operand;
-        }
-        id
+    pub fn storable(&self, id: Id) -> Id {
+        let below = |&view: &Id| {
+            let (Kind::View(layout), &[operand]) = (&self.graph[view].kind, &self.graph[view].operands[..]) else {
+                return None;
+            };
+            let is_used_much = || self.graph[operand].len() / self.states[operand].uses as usize <= layout.len();
+            (self.is_pending(operand) && (is_large_view(self.graph, view) || is_used_much())).then_some(operand)
+        };
+        // Where there are only views, storing the last of the smallest leaves the least to do.
+        let rank = |&id: &Id| (matches!(self.graph[id].kind, Kind::View(_)), self.graph[id].len());
+        std::iter::successors(Some(id), below).min_by_key(rank).unwrap_or(id)
     }
 }

@@ -140,16 +140,16 @@ impl Program {
         let kept: Vec<_> = (0..self.steps.len()).filter(|&step| is_needed[step]).collect();
         let steps = kept.iter().map(|&step| self.steps[step].clone()).collect();
         let mut program = Self { steps, outputs: outputs.into(), ..Self::default() };
-        let (mut inputs, mut scalars) = (Vec::new(), Vec::new());
-        let renumber = |kept: &mut Vec<usize>, old: u8| {
-            let new = kept.iter().position(|&known| known == old.into()).unwrap_or(kept.len());
-            kept.extend((new == kept.len()).then_some(usize::from(old)));
-            new as u8
+        let values = Vec::from_iter(program.steps.iter().flat_map(|step| &step.operands).chain(outputs).copied());
+        let used = |count: usize, value: fn(u8) -> Value| {
+            Vec::from_iter((0..count).filter(|&number| values.contains(&value(number as u8))))
         };
+        let (inputs, scalars) = (used(self.inputs.len(), Value::Input), used(self.scalars.len(), Value::Scalar));
+        let renumber = |kept: &[usize], old: u8| kept.partition_point(|&number| number < old.into()) as u8;
         program.replace_values(|value| match value {
-            Value::Input(old) => Value::Input(renumber(&mut inputs, old)),
-            Value::Scalar(old) => Value::Scalar(renumber(&mut scalars, old)),
-            Value::Step(old) => Value::Step(kept.partition_point(|&step| step < old.into()) as u8),
+            Value::Input(old) => Value::Input(renumber(&inputs, old)),
+            Value::Scalar(old) => Value::Scalar(renumber(&scalars, old)),
+            Value::Step(old) => Value::Step(renumber(&kept, old)),
         });
         program.inputs = inputs.iter().map(|&input| self.inputs[input]).collect();
         program.scalars = scalars.iter().map(|&scalar| self.scalars[scalar]).collect();

@@ -210,6 +210,12 @@ pub enum Error {
     /// full effect, and the call can be tried again.
     #[error("the tensor was written to while it was being read; finish the read first, or read a copy")]
     WrittenDuringRead,
+    /// A write to an input came between the parts of a very long evaluation that had begun to write its outputs. Both
+    /// have had their full effect, so trying again may repeat an update.
+    #[error(
+        "an input was written to during the evaluation; its outputs have been written, and may mix two states of it"
+    )]
+    WrittenDuringUpdate,
 
     /// An argument has a value that the call does not allow.
     #[error("{op}: {reason}{}", at(.location))]
@@ -416,7 +422,7 @@ impl Error {
             BitCastSize { .. } => ErrorKind::DType,
             ScalarRange { .. } => ErrorKind::Scalar,
             Axis { .. } | View { .. } => ErrorKind::View,
-            SelfOverlap { .. } | OutputsOverlap { .. } | WrittenDuringRead => ErrorKind::Overlap,
+            SelfOverlap { .. } | OutputsOverlap { .. } | WrittenDuringRead | WrittenDuringUpdate => ErrorKind::Overlap,
             NoTensor | Argument { .. } | UnknownName { .. } | DifferentGpus | WouldBlock => ErrorKind::Argument,
             NotRecordable { .. } | NotRun => ErrorKind::Argument,
             SizeOverflow { .. } | Limit { .. } => ErrorKind::Size,
@@ -426,8 +432,9 @@ impl Error {
         }
     }
 
-    /// The call in your program that caused an [error in building](crate::Expr#errors-in-building) an expression. The
-    /// error's text ends with its file and line. Any other error comes from the call that returns it, and has none.
+    /// The call in your program that caused an [error in building](crate::Expr#errors-in-building) an expression, or
+    /// that built a sort or a reduction past its limit. The error's text ends with its file and line. Any other error
+    /// comes from the call that returns it, and has none.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;

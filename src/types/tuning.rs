@@ -229,7 +229,7 @@ pub const BATCH_COMMANDS: usize = 256;
 pub const SEQUENCE_DISPATCHES: usize = 4096;
 pub const SEQUENCE_LONGEST_DISPATCHES: u64 = 32;
 /// The most nodes and dispatches in a plan that is cached, and in all of them, which then take some 5 MB. Without the
-/// cache, a small operation took 27% longer than it does with no graph.
+/// cache, a small operation took over 40% longer.
 pub const CACHED_PLAN_SIZE: usize = 256;
 pub const PLAN_CACHE_SIZE: usize = 1 << 14;
 /// Submissions that may be unfinished before `eval` waits. With 1, a small operation took 4% longer.

@@ -108,12 +108,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         running0_0 = integer_sum_take_four(running0_0, FourTerms(term0_0, term0_1, term0_2, term0_3), TRAITS0);
         running0_0 = integer_sum_take_four(running0_0, FourTerms(term0_4, term0_5, term0_6, term0_7), TRAITS0);
     }
-    let destination = destination_of(assignment, thread);
-    let origins0 = locate_destination(destination, 0u);
+    let destination0 = destination_of(assignment, thread, 0u);
     for (var element = 0u; element < RESULT_WIDTH; element++) {
         let merged0 = slot_accumulator(assignment, thread, element + 0u, flush0(running0_0));
-        if element < destination.elements_left {
-            let offsets0 = origins0 + element * element_strides(0u);
+        if element < destination0.elements_left {
+            let offsets0 = destination0.offsets + element * element_strides(0u);
             // Compute.
             let results0 = computeEpilogue(u32(), u32(), finalise0(merged0));
             store0(offsets0[0], results0.output0_0);
@@ -276,18 +275,18 @@ fn merge_row_groups(assignment: Assignment, thread: u32, own: Accumulator) -> Ac
 }
 
 // The slot whose accumulators `merge_row_groups` gives a thread. It has no elements if there is none.
-fn destination_of(assignment: Assignment, thread: u32) -> Position {
-    if thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots {
-        return slot_position(assignment.first_slot + thread);
-    }
-    return Position();
+struct Destination {
+    // Four operands' offsets there. The partial results of a slot's parts are neighbours.
+    offsets: vec4u,
+    elements_left: u32,
 }
 
-fn locate_destination(destination: Position, vec4_index: u32) -> vec4u {
-    if destination.elements_left == 0u {
-        return vec4u();
+fn destination_of(assignment: Assignment, thread: u32, vec4_index: u32) -> Destination {
+    if thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots {
+        let slot = slot_position(assignment.first_slot + thread);
+        return Destination(locate_slot(slot, vec4_index) + assignment.part, slot.elements_left);
     }
-    return locate_slot(destination, vec4_index);
+    return Destination();
 }
 
 // Gives a thread an accumulator of its destination. Every thread of a workgroup must call it, with `earlier_calls` 0

@@ -9,7 +9,8 @@ fn noise(gpu: &Gpu, shape: &[usize]) -> Tensor {
     gpu.tensor(&Vec::from_iter((0..shape.iter().product()).map(|_: usize| random.f32() * 8.0 - 3.0)), shape).unwrap()
 }
 
-/// Formulas of a matrix and of a vector with an element for each result. `then` stands between kernels that could be one.
+/// Formulas of a matrix and of a vector with an element for each result. `then` stands between kernels that could be
+/// one.
 fn formulas(x: &Tensor, bias: &Tensor, axis: usize, then: &dyn Fn(Expr) -> Expr) -> Vec<Vec<Expr>> {
     let (length, bytes) = (bias.len(), || (x * 20).cast(DType::I8));
     vec![

@@ -14,7 +14,10 @@ macro_rules! chains {
         [$((
             stringify!($($view($($argument),*)).*),
             (|expr| { $(let expr = expr.$view($($argument),*) + 1;)* expr }) as fn(Expr) -> Expr,
-            (|tensor| { $(let tensor = (tensor.$view($($argument),*)? + 1).eval()?;)* Ok(tensor) }) as fn(Tensor) -> Result<Tensor>,
+            (|tensor| {
+                $(let tensor = (tensor.$view($($argument),*)? + 1).eval()?;)*
+                Ok(tensor)
+            }) as fn(Tensor) -> Result<Tensor>,
         )),*]
     };
 }

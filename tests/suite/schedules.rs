@@ -13,7 +13,7 @@ fn beside(meanwhile: impl Fn() + Sync, work: impl FnOnce() + Send) {
         let worker = scope.spawn(work);
         scope.spawn(|| {
             while !is_done.load(Ordering::Relaxed) {
-                meanwhile()
+                meanwhile();
             }
         });
         let outcome = worker.join();
@@ -104,6 +104,17 @@ fn a_long_expression_or_a_long_write_gives_one_state_or_an_error() {
             }
         },
     );
+}
+
+#[test]
+fn a_stack_of_normalisations_takes_at_most_a_kernel_for_each() {
+    let x = gpu().zeros([64, 64], DType::F32).unwrap();
+    let layers: [fn(Expr) -> Expr; 3] =
+        [|x| x.softmax(1), |x| x.clone().layer_norm(1, 1e-5) + x, |x| x.rms_norm(1, 0.1).softmax(1)];
+    for (layer, most) in layers.into_iter().zip([20, 20, 40]) {
+        let plan = (0..20).fold(Expr::from(&x), |x, _| layer(x)).explain().unwrap();
+        assert!(plan.dispatches() <= most, "{plan}");
+    }
 }
 
 #[test]

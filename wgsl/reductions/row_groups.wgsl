@@ -176,18 +176,18 @@ fn row_group_accumulator(assignment: Assignment, thread: u32, own: Accumulator) 
 }
 
 // The slot whose accumulators `merge_row_groups` gives a thread. It has no elements if there is none.
-fn destination_of(assignment: Assignment, thread: u32) -> Position {
-    if thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots {
-        return slot_position(assignment.first_slot + thread);
-    }
-    return Position();
+struct Destination {
+    // Four operands' offsets there. The partial results of a slot's parts are neighbours.
+    offsets: vec4u,
+    elements_left: u32,
 }
 
-fn locate_destination(destination: Position, vec4_index: u32) -> vec4u {
-    if destination.elements_left == 0u {
-        return vec4u();
+fn destination_of(assignment: Assignment, thread: u32, vec4_index: u32) -> Destination {
+    if thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots {
+        let slot = slot_position(assignment.first_slot + thread);
+        return Destination(locate_slot(slot, vec4_index) + assignment.part, slot.elements_left);
     }
-    return locate_slot(destination, vec4_index);
+    return Destination();
 }
 
 // Gives a thread an accumulator of its destination. Every thread of a workgroup must call it, with `earlier_calls` 0

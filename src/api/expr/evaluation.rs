@@ -66,8 +66,8 @@ impl Evaluation {
     }
 
     /// Lets results overwrite the inputs that nobody can ever read again, as in `(x + 1).eval()` with `x` moved. The
-    /// graph must hold the last handle to such an input, and no other view, nor any buffer that the application has, may
-    /// reach its storage.
+    /// graph must hold the last handle to such an input, and no other view, nor any buffer that the application has,
+    /// may reach its storage.
     pub(super) fn donate_unshared_inputs(&mut self, expressions: Expressions) {
         for (buffer, tensor) in self.graph.buffers.iter_mut().zip(&self.tensors) {
             if let Some(Given { view, mentions: Some(mentions) }) = tensor
@@ -187,7 +187,8 @@ impl<'a> Flattener<'a> {
     }
 
     fn operand(&mut self, node: &'a Node) -> Result<Id> {
-        // Equal constants are not merged, nor are the operations on them: changing a scalar could then change the kernel.
+        // Equal constants are not merged, nor are the operations on them: changing a scalar could then change the
+        // kernel.
         let bits = match node {
             Node::Scalar(scalar) => scalar.bits(scalar.dtype())?,
             &Node::Constant { bits, .. } => bits,

@@ -63,8 +63,8 @@ use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 ///
 /// Building an expression cannot fail, so a formula needs no `?` at each step. The expression keeps its first error,
 /// and gives it when it is evaluated, or when you ask for its [`shape`](Self::shape) or [`dtype`](Self::dtype). The
-/// error [names the file and the line](Error::location) of the call that caused it. Each method lists the errors that it can add. Any of them adds [`ErrorKind::Size`] if the size of its result in bytes
-/// overflows `isize`.
+/// error [names the file and the line](Error::location) of the call that caused it. Each method lists the errors that
+/// it can add. Any of them adds [`ErrorKind::Size`] if the size of its result in bytes overflows `isize`.
 ///
 /// ```
 /// # let gpu = stridewise::Gpu::new()?;

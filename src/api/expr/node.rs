@@ -93,7 +93,7 @@ impl Node {
             }
             _ => None,
         };
-        Ok(composed.unwrap_or_else(|| of(self, layout)))
+        composed.map_or_else(|| Ok(of(self.typed_as(dtype)?, layout)), Ok)
     }
 
     pub fn dtype(&self) -> DType {

@@ -166,7 +166,7 @@ fn take(form: Form, source: Node, axis: usize, indices: Node, fill: Scalar) -> R
     let (dtype, index_type) = (source.dtype(), indices.dtype());
     let LinedUp { picking, trailing_axes, shape } = form.line_up(source.shape(), axis, indices.shape(), index_type)?;
     layout::check_size(&shape, dtype)?;
-    let indices = indices.typed_as(index_type)?.view(|layout| Ok(layout.with_trailing_axes(trailing_axes)))?;
+    let indices = indices.view(|layout| Ok(layout.with_trailing_axes(trailing_axes)))?;
     let operands = smallvec![source, indices, Node::Scalar(fill).typed_as(dtype)?];
     Ok(Node::instruction(Op::Take(picking), dtype, operands, shape))
 }

@@ -8,7 +8,8 @@ use crate::api::Tensor;
 use crate::types::{DType, Layout, Result, layout};
 
 /// Views. Each takes the arguments that it takes on a [`Tensor`], and gives the same elements. It changes only where
-/// the kernel reads the expression's inputs, so it costs no dispatch, and what it leaves out is not computed.
+/// a kernel reads its inputs, so a chain of views and element-wise steps is one kernel, which does not compute what a
+/// view leaves out. A reduction or a sort before the view is computed whole.
 impl Expr {
     /// The axes in another order: axis `i` of the result is axis `order[i]` of this expression.
     ///
@@ -125,7 +126,8 @@ impl Expr {
     /// The same elements, in the same row-major order, with another shape.
     ///
     /// Unlike a tensor's, it works whatever the strides are. In the few cases where no kernel could follow it to the
-    /// inputs, such as a slice that cuts through the rows of a flattened transpose, a value is stored on the way.
+    /// inputs, such as a slice that cuts through the rows of a flattened transpose or broadcast, the whole value before
+    /// it is stored.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;

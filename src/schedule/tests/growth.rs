@@ -1,7 +1,8 @@
 //! Ten times the graph takes about ten times the kernels and the steps, and no more memory than it would step by step.
 
-use super::Builder;
+use super::{Builder, simulator};
 use crate::graph::Id;
+use crate::plan::Strided;
 use crate::schedule::Kernel;
 use crate::schedule::state::SMALLEST_BUFFER;
 use crate::types::BinaryOp::{Add, Div, Mul, Sub};
@@ -19,7 +20,7 @@ fn advance(builder: &mut Builder, state: Id, x: Id) -> Id {
     builder.with_scalar(Add, product, 1)
 }
 
-const ROUNDS: [(&str, Round); 8] = [
+const ROUNDS: [(&str, Round); 9] = [
     ("a loss for each step", |builder, state, x| {
         let next = advance(builder, state, x);
         (next, builder.reduce(Sum, next, &[0, 1]))
@@ -37,6 +38,15 @@ const ROUNDS: [(&str, Round); 8] = [
         let scores = builder.with_scalar(Mul, x, 3);
         let best = builder.sort(scores, 1, 1);
         let values = builder.take_along(scores, 1, best);
+        (state, builder.view(values, |layout| layout.slice("test", 0, ..1, 1)))
+    }),
+    ("a search among all pairs", |builder, state, x| {
+        let queries = builder.with_scalar(Mul, x, 3);
+        let queries = builder.view(queries, |layout| layout.unsqueeze(1));
+        let differences = builder.binary(Sub, queries, x);
+        let distances = builder.reduce(Sum, differences, &[2]);
+        let best = builder.sort(distances, 1, 1);
+        let values = builder.take_along(distances, 1, best);
         (state, builder.view(values, |layout| layout.slice("test", 0, ..1, 1)))
     }),
     ("repeated sorting", |builder, state, x| {
@@ -106,5 +116,21 @@ fn costs_follow_the_length_of_a_loop() {
                 assert!(many[2] <= 5 * VALUE_BYTES + parts, "{case}");
             }
         }
+    }
+}
+
+#[test]
+fn outputs_that_each_overlap_every_input_take_no_more_than_their_own_size() {
+    for side in [100, 1000] {
+        let builder = &mut Builder::new(DType::U32);
+        let matrix = builder.tensor(&[side, side]);
+        for index in 0..side {
+            let [row, column] = [0, 1].map(|axis| matrix.with_layout(matrix.layout.index_axis(axis, index).unwrap()));
+            let row = builder.read(row);
+            builder.graph.add_output(row, column);
+        }
+        let (schedule, before) = (builder.schedule(Limits::webgpu()), vec![(0..(side * side) as u32).collect()]);
+        assert!(schedule.kernels.len() < 2 * side && schedule.temporary_bytes() <= builder.graph.buffers[0].bytes);
+        assert!(simulator::by_kernels(&schedule, &before) == simulator::by_nodes(&builder.graph, &before));
     }
 }

@@ -118,7 +118,7 @@ impl Random {
 fn random_graph(seed: u64, limits: Limits) -> Builder {
     let mut random = Rng::with_seed(seed);
     let shape = [&[4, 6][..], &[2, 3, 8], &[6, 4, 4], &[12], &[3, 40], &[70, 64]]
-        [random.usize(..if seed % 16 == 0 { 6 } else { 5 })];
+        [random.usize(..if seed.is_multiple_of(16) { 6 } else { 5 })];
     let (steps, variety) = ([4, 12, 40, 400][random.usize(..4)], [3, 30, 100][random.usize(..3)]);
     let (inputs, outputs, are_new) = (random.usize(1..24), [1, 2, 5, 30][random.usize(..4)], random.bool());
     let (most_elements, (values, tensors)) = (4 * shape.iter().product::<usize>(), Default::default());

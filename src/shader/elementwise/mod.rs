@@ -112,7 +112,8 @@ impl BoundOperand<'_> {
         format!("at{}", self.index)
     }
 
-    /// An input for a value that a kernel has computed. It has no memory, so only its type and its access mean anything.
+    /// An input for a value that a kernel has computed. It has no memory, so only its type and its access mean
+    /// anything.
     fn standing_for(self, dtype: DType) -> Self {
         Self { dtype, access: Access::Repeated, ..self }
     }

@@ -164,15 +164,14 @@ impl Reduce {
         write_block(body, &loop_over_vectors(1), &each);
     }
 
-    /// Writes the end of `main`, which merges the accumulators of each row group, and hands them to one thread. One copy
-    /// of the code serves each element of a slot, one after another.
+    /// Writes the end of `main`, which merges the accumulators of each row group, and hands them to one thread. One
+    /// copy of the code serves each element of a slot, one after another.
     fn write_results(&self, text: &mut String, body: &mut String, operands: &[BoundOperand<'_>]) -> Result<(), String> {
         let (reductions, mut each, mut store) = (self.accumulators().len(), String::new(), String::new());
         let located = if self.phase == Phase::Partials { &operands[..1] } else { operands };
-        emit!(body, "    let destination = destination_of(assignment, thread);");
         for vec4_index in 0..located.len().div_ceil(4) {
-            emit!(body, "    let origins{vec4_index} = locate_destination(destination, {vec4_index}u);");
-            let offsets = format!("origins{vec4_index} + element * element_strides({vec4_index}u)");
+            emit!(body, "    let destination{vec4_index} = destination_of(assignment, thread, {vec4_index}u);");
+            let offsets = format!("destination{vec4_index}.offsets + element * element_strides({vec4_index}u)");
             emit!(store, "    let offsets{vec4_index} = {offsets};");
         }
         for number in 0..reductions {
@@ -187,7 +186,7 @@ impl Reduce {
         } else {
             self.write_epilogue(text, &mut store, operands)?;
         }
-        write_block(&mut each, "if element < destination.elements_left", &store);
+        write_block(&mut each, "if element < destination0.elements_left", &store);
         for number in 0..reductions {
             for element in 1..self.config.result_width {
                 emit!(each, "    running{number}_{} = running{number}_{element};", element - 1);
@@ -236,6 +235,6 @@ fn write_partials(text: &mut String, code: &mut String, reductions: usize) {
     emit!(text, "    if params.args.continues != 0u {{ partials[at] = merge(partials[at], accumulator); return; }}");
     emit!(text, "    partials[at] = accumulator;\n}}");
     for number in 0..reductions {
-        emit!(code, "    write_partial((offsets0.x + assignment.part) * {reductions}u + {number}u, merged{number});");
+        emit!(code, "    write_partial(offsets0.x * {reductions}u + {number}u, merged{number});");
     }
 }

@@ -1,8 +1,8 @@
 //! A view of a view as one layout, where strides can express it.
 //!
 //! The outer layout's offsets count the inner one's elements in row-major order. Such a count is a number with a digit
-//! for each inner axis. If no step along an outer axis ever carries from one digit to the next, each such step moves the
-//! same distance in the inner layout, and that is its stride.
+//! for each inner axis. If no step along an outer axis ever carries from one digit to the next, each such step moves
+//! the same distance in the inner layout, and that is its stride.
 
 use smallvec::SmallVec;
 
