@@ -31,7 +31,9 @@ fn walk(op: &'static str, mut schedule: Schedule, target: &Target, compiler: Opt
     let mut dry_run = DryRun { op, target, dispatches: 0, compiler, explainer: Explainer::default() };
     dry_run.explainer.explanation.temporary_bytes = schedule.temporary_bytes();
     for kernel in std::mem::take(&mut schedule.kernels) {
-        dry_run.explainer.begin_step(schedule.describe(&kernel));
+        if compiler.is_none() {
+            dry_run.explainer.begin_step(schedule.describe(&kernel));
+        }
         super::dispatch(&mut dry_run, kernel)?;
     }
     Ok(dry_run.explainer.explanation)

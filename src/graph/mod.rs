@@ -70,6 +70,15 @@ pub(crate) struct Graph {
     pub outputs: SmallVec<[Id; 4]>,
 }
 
+impl Buffer {
+    /// Adds a new buffer to a list, and gives all of it.
+    pub fn add(buffers: &mut SmallVec<[Self; 4]>, purpose: Purpose, shape: &[usize], dtype: DType) -> BufferView {
+        let view = BufferView::dense(buffers.len(), shape, dtype);
+        buffers.push(Self { purpose, bytes: (view.len() * dtype.size()) as u64 });
+        view
+    }
+}
+
 impl Node {
     pub fn new(kind: Kind, operands: &[Id], dtype: DType, shape: &[usize]) -> Self {
         let (operands, shape) = (SmallVec::from_slice(operands), Shape::from_slice(shape));
@@ -131,9 +140,7 @@ impl Graph {
 
     /// Adds a buffer for a result, and gives all of it.
     pub fn add_result(&mut self, shape: &[usize], dtype: DType) -> BufferView {
-        let view = BufferView::dense(self.buffers.len(), shape, dtype);
-        self.buffers.push(Buffer { purpose: Purpose::Result, bytes: (view.len() * dtype.size()) as u64 });
-        view
+        Buffer::add(&mut self.buffers, Purpose::Result, shape, dtype)
     }
 
     /// For each node, how often the outputs and the nodes that they need mention it. An output mentions itself.

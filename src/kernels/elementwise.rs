@@ -21,13 +21,10 @@ pub fn run<L: Launch>(
     outputs: &[L::View],
     inputs: &[L::View],
 ) -> Result<()> {
-    let shape = outputs[0].shape();
-    let written = outputs.iter().map(|output| output.footprint(shape.len()).into_output());
-    let mut space = Space::new(shape, written.chain(inputs.iter().map(|input| input.footprint(shape.len()))));
+    let mut space = program.space(outputs[0].shape(), outputs, inputs);
     if space.len() == 0 {
         return Ok(());
     }
-    program.assign_roles(&mut space);
     space.simplify();
 
     let bytes_each: u64 = program.operand_types().map(|dtype| dtype.size() as u64).sum();

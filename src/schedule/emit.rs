@@ -10,6 +10,7 @@ use crate::graph::{Fused, Id, Kind, Progress, Purpose};
 use crate::plan::{BufferView, Strided, overlapping_pairs};
 use crate::types::{DType, Op, Sorting};
 
+/// Past so many pairs of an output and an input that it overlaps, listing them would take quadratic time.
 const MOST_OVERLAPS_PER_NODE: usize = 8;
 
 /// What the outputs overwrite.

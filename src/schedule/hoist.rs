@@ -11,7 +11,7 @@
 use smallvec::smallvec;
 
 use super::{Kernel, Schedule};
-use crate::graph::{Body, Purpose};
+use crate::graph::{Body, Buffer, Purpose};
 use crate::plan::{BufferView, Strided, Target};
 use crate::shader::{Part, Step, Value};
 use crate::types::tuning::{
@@ -43,7 +43,12 @@ pub(super) fn hoist(body: &mut Body, target: &Target, schedule: &mut Schedule) {
     let partials = usize::from(body.program.accumulators().next().is_some());
     let free = |body: &Body| target.bindings().saturating_sub(body.inputs.len() + body.outputs.len() + partials);
     let mut run = |mut part: Body| {
-        let stored = schedule.add_buffer(Purpose::Hoisted, &part.shape, part.program.dtype(part.program.outputs[0]));
+        let stored = Buffer::add(
+            &mut schedule.buffers,
+            Purpose::Hoisted,
+            &part.shape,
+            part.program.dtype(part.program.outputs[0]),
+        );
         part.outputs = smallvec![stored.clone()];
         schedule.kernels.push(Kernel::Hoisted(part));
         stored

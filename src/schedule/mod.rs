@@ -23,7 +23,7 @@ pub(crate) use self::reduce::{ACCUMULATOR_WORK, Job};
 pub(crate) use self::sort::{Sort, Stage, Work};
 use self::state::Scheduler;
 use crate::graph::{Buffer, Graph, Kind, Purpose};
-use crate::plan::{BufferView, Strided, Target};
+use crate::plan::{BufferView, Target};
 use crate::shader::MOST_TERMS;
 use crate::types::{DType, Error, Op, Result};
 
@@ -78,13 +78,7 @@ impl Schedule {
         temporaries.fold(0, |sum, buffer| sum.saturating_add(buffer.bytes))
     }
 
-    fn add_buffer(&mut self, purpose: Purpose, shape: &[usize], dtype: DType) -> BufferView {
-        let view = BufferView::dense(self.buffers.len(), shape, dtype);
-        self.buffers.push(Buffer { purpose, bytes: (view.len() * dtype.size()) as u64 });
-        view
-    }
-
     fn add_temporary(&mut self, shape: &[usize], dtype: DType) -> BufferView {
-        self.add_buffer(Purpose::Temporary, shape, dtype)
+        Buffer::add(&mut self.buffers, Purpose::Temporary, shape, dtype)
     }
 }

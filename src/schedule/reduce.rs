@@ -45,7 +45,8 @@ struct Passes<'a> {
 impl Job {
     /// The plan of a kernel whose outputs have an element for each result.
     pub(super) fn for_results(body: &Body, target: &Target) -> Self {
-        let (mut space, prologue) = (space(body), body.program.prologue());
+        let (mut space, prologue) =
+            (body.program.space(&body.shape, &body.outputs, &body.inputs), body.program.prologue());
         if body.program.needs_places() {
             let places = Layout::contiguous(&body.axes.only_in(&body.shape));
             let places = Footprint::new(&places, body.shape.len(), DType::U32.size(), 0, 0);
@@ -62,7 +63,7 @@ impl Job {
     /// A row group goes through its row once for each reduction, and once more to store. Only the first time does the
     /// row have to come from memory.
     pub(super) fn for_rows(body @ Body { program, shape, axes, .. }: &Body, target: &Target) -> Option<Self> {
-        let accumulators = accumulators(program);
+        let accumulators = program.accumulator_list();
         if accumulators.len() > MOST_FUSED_REDUCTIONS
             || program.needs_places()
             || !Accumulator::fit_together(&accumulators)
@@ -72,7 +73,8 @@ impl Job {
         }
         // The axes are arranged as for a reduction that reads the output too. Its result then gives way.
         let results = Footprint::new(&Layout::contiguous(&axes.reduced_in(shape)), shape.len(), 1, 0, 0);
-        let (mut space, size) = (space(body), body.outputs[0].dtype.size() as u32);
+        let (mut space, size) =
+            (program.space(shape, &body.outputs, &body.inputs), body.outputs[0].dtype.size() as u32);
         space.operands[0].role = Role::Input;
         space.operands.insert(0, results.into_output());
         let mut terms = Terms::arrange(space);
@@ -105,7 +107,7 @@ impl Job {
 
     fn new(body: &Body, target: &Target, terms: Terms, passes: &Passes<'_>) -> Self {
         let Passes { count: passes, program, ref inputs, preferred_terms } = *passes;
-        let (cost, accumulators, page_bytes) = (program.cost(), accumulators(program), target.page_bytes());
+        let (cost, accumulators, page_bytes) = (program.cost(), program.accumulator_list(), target.page_bytes());
         let inputs = || inputs.iter().map(|&input| &body.inputs[input]);
         let sizes = || inputs().map(|input| input.dtype.size() as u64);
         let count = body.axes.only_in(&body.shape).iter().product::<usize>() as u64;
@@ -168,17 +170,6 @@ impl Job {
         let partials = row_groups.results(space).saturating_mul(row_groups.parts(space).min(MOST_PARTS));
         has_partials.then(|| partials.min(self.most_partials) as usize * self.partial_bytes / 4)
     }
-}
-
-fn accumulators(program: &Program) -> Vec<Accumulator> {
-    program.accumulators().map(|(_, accumulator)| accumulator).collect()
-}
-
-fn space(Body { program, inputs, outputs, shape, .. }: &Body) -> Space {
-    let outputs = outputs.iter().map(|output| output.footprint(shape.len()).into_output());
-    let mut space = Space::new(shape, outputs.chain(inputs.iter().map(|input| input.footprint(shape.len()))));
-    program.assign_roles(&mut space);
-    space
 }
 
 /// Whether separate kernels could look an expensive function of a narrow value up in a table, which saves more than one

@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::accumulator::Accumulator;
 use super::numbers::shares_code_in_quads;
-use crate::plan::{Role, Space};
+use crate::plan::{Role, Space, Strided};
 use crate::types::{DType, Op};
 
 /// A place in one of a [`Program`]'s lists.
@@ -94,6 +94,10 @@ impl Program {
     /// The accumulator of each reduction, with the number of its step.
     pub fn accumulators(&self) -> impl Iterator<Item = (usize, Accumulator)> {
         self.steps.iter().enumerate().filter_map(|(number, step)| Some((number, step.accumulator()?)))
+    }
+
+    pub fn accumulator_list(&self) -> Vec<Accumulator> {
+        self.accumulators().map(|(_, accumulator)| accumulator).collect()
     }
 
     /// The program that gives these steps, in which the `known` ones are further inputs.
@@ -234,6 +238,14 @@ impl Program {
 
     pub fn loads(&self, input: usize) -> bool {
         self.unloaded_inputs().all(|(unloaded, _)| unloaded != input)
+    }
+
+    /// The program's space, with the operands in a kernel's order.
+    pub fn space<V: Strided>(&self, shape: &[usize], outputs: &[V], inputs: &[V]) -> Space {
+        let outputs = outputs.iter().map(|output| output.footprint(shape.len()).into_output());
+        let mut space = Space::new(shape, outputs.chain(inputs.iter().map(|input| input.footprint(shape.len()))));
+        self.assign_roles(&mut space);
+        space
     }
 
     /// Gives the inputs that are not loaded their roles in the program's space.

@@ -77,10 +77,6 @@ impl Reduce {
         self.terms.bindings().iter().map(|binding| binding.is_writable).chain(partials).collect()
     }
 
-    fn accumulators(&self) -> Vec<Accumulator> {
-        self.terms.program.accumulators().map(|(_, accumulator)| accumulator).collect()
-    }
-
     pub fn wgsl(&self) -> Result<String, String> {
         let ReduceConfig { term_width, result_width, is_cooperative, is_one_row, .. } = self.config;
         let mut generated = String::new();
@@ -97,7 +93,7 @@ impl Reduce {
 
     /// Declares `Accumulator` and `merge`; and for each reduction, a `flush` and a `finalise` that end in its number.
     fn declare_accumulator(&self, text: &mut String) {
-        let accumulators = self.accumulators();
+        let accumulators = self.terms.program.accumulator_list();
         let methods = Accumulator::methods(&accumulators);
         let each = |item: &dyn Fn(&Method) -> String| listed(&methods, item);
         emit!(
@@ -144,7 +140,9 @@ impl Reduce {
             pass.prepare(text, &mut body);
         }
         match phase {
-            Phase::Whole | Phase::Partials => pass.accumulate(text, &mut body, 0..self.accumulators().len())?,
+            Phase::Whole | Phase::Partials => {
+                pass.accumulate(text, &mut body, 0..self.terms.program.accumulators().count())?;
+            }
             Phase::Merge => {}
             Phase::Rows => return pass.go_through_rows(text, &mut body).map(|()| body),
         }
@@ -153,7 +151,7 @@ impl Reduce {
 
     /// Writes the loop that leaves a thread's share of the partial results in `partial<number>`, for each reduction.
     fn merge_partials(&self, text: &mut String, body: &mut String, operand: usize, binding: usize) {
-        let (reductions, mut each) = (self.accumulators().len(), String::new());
+        let (reductions, mut each) = (self.terms.program.accumulators().count(), String::new());
         emit!(text, "@group(0) @binding({}) var<storage, read> partials: array<Accumulator>;", binding + 1);
         emit!(body, "    let first = locate_slot(slot, {}u)[{}];", operand / 4, operand % 4);
         for number in 0..reductions {
@@ -167,7 +165,8 @@ impl Reduce {
     /// Writes the end of `main`, which merges the accumulators of each row group, and hands them to one thread. One
     /// copy of the code serves each element of a slot, one after another.
     fn write_results(&self, text: &mut String, body: &mut String, operands: &[BoundOperand<'_>]) -> Result<(), String> {
-        let (reductions, mut each, mut store) = (self.accumulators().len(), String::new(), String::new());
+        let (reductions, mut each, mut store) =
+            (self.terms.program.accumulators().count(), String::new(), String::new());
         let located = if self.phase == Phase::Partials { &operands[..1] } else { operands };
         for vec4_index in 0..located.len().div_ceil(4) {
             emit!(body, "    let destination{vec4_index} = destination_of(assignment, thread, {vec4_index}u);");
