@@ -74,7 +74,6 @@ def milliseconds(call: Callable[[], object], warm_up_ms: int) -> float:
 
 
 def draw(spec: Spec) -> Tensor:
-    """An operand, with reversed axes the right way round, since PyTorch has no negative strides."""
     storage = torch.empty(spec["storage"], dtype=DTYPES[spec["dtype"]], device=DEVICE)
     if spec["values"] == "small":
         storage.random_(1, 8)
@@ -93,6 +92,11 @@ def draw(spec: Spec) -> Tensor:
     for values, share, value in (("half_zeros", 0.5, 0.0), ("one_percent_nan", 0.01, math.nan)):
         if spec["values"] == values:
             storage.masked_fill_(torch.rand(storage.shape, device=DEVICE) < share, value)
+    return view(storage, spec)
+
+
+def view(storage: Tensor, spec: Spec) -> Tensor:
+    """An operand, with reversed axes the right way round, since PyTorch has no negative strides."""
     start = spec["offset"] + sum(
         min(stride, 0) * (n - 1) for n, stride in zip(spec["shape"], spec["strides"], strict=True)
     )
@@ -106,8 +110,7 @@ def elementwise(spec: Spec) -> Work:
     formula = FORMULAS.get(spec["formula"]) or getattr(torch, spec["formula"])
     operands: list[Tensor] = []
     for operand in spec["operands"]:
-        layout = operand["shape"], operand["strides"], operand["offset"]
-        operands.append(operands[0].as_strided(*layout) if operand["shares_first"] else draw(operand))
+        operands.append(view(operands[0], operand) if operand["shares_first"] else draw(operand))
     if spec["output"] != "new":
         out = operands[0] if spec["output"] == "in_place" else draw(spec["output"]["into"])
         return (lambda a, b: formula(a, b, out=out)), operands
@@ -177,7 +180,7 @@ def measure(row: Spec, to_compile: str) -> None:
     function, operands = builders.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
     main_groups = ("targets", "workloads", "boxes")
-    all_groups = (*main_groups, "functions", "indexing", "reductions", "sweep")
+    all_groups = (*main_groups, "functions", "indexing", "reductions", "sweep", "held out")
     groups = {"all": all_groups, "targets": main_groups, "none": ()}[to_compile]
     if row["group"] in groups and "nms" not in row["peer"]:
         torch.compiler.reset()

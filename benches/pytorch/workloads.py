@@ -25,6 +25,37 @@ def polynomial(x: Tensor) -> Tensor:
     return total
 
 
+def guided_step(x: Tensor, unguided: Tensor, guided: Tensor) -> Tensor:
+    noise = unguided + (guided - unguided) * 7.5
+    return (x - noise * 0.6) / 0.8 * 0.9 + noise * 0.4
+
+
+def rmsprop(p: Tensor, g: Tensor, v: Tensor) -> tuple[Tensor, ...]:
+    v = v * 0.99 + g * g * 0.01
+    return v, p - g * 0.01 / (v.sqrt() + 1e-8)
+
+
+def huber(a: Tensor, b: Tensor) -> Tensor:
+    distance = (a - b).abs()
+    return torch.where(distance < 1, distance * distance * 0.5, distance - 0.5)
+
+
+def tone_map(x: Tensor, exposure: Tensor) -> Tensor:
+    exposed = x.float() * exposure
+    return ((exposed / (exposed + 1)).sqrt() * 255).to(torch.uint8)
+
+
+def gray_scott(u: Tensor, v: Tensor) -> tuple[Tensor, ...]:
+    reacted = u * v * v
+    return u - reacted + (1 - u) * 0.04, v + reacted - v * 0.1
+
+
+def lennard_jones(squared: Tensor) -> Tensor:
+    inverse = 1 / squared
+    cube = inverse * inverse * inverse
+    return inverse * cube * (cube * 2 - 1) * 24
+
+
 WORKLOADS: dict[str, Callable[..., object]] = {
     "pow_2": lambda x: x.pow(2),
     "gelu": lambda x: x * 0.5 * (((x + x * x * x * 0.044715) * 0.7978845608).tanh() + 1),
@@ -49,4 +80,20 @@ WORKLOADS: dict[str, Callable[..., object]] = {
     "gamma": lambda x: ((x / 255).pow(2.2) * 255).round().to(torch.uint8),
     "gravity": gravity,
     "polynomial": polynomial,
+    "soft_cap": lambda x, bias: ((x.float() / 3).tanh() * 3 + bias).bfloat16(),
+    "geglu": lambda a, b, bias: torch.nn.functional.gelu(a + bias, approximate="tanh") * b,
+    "modulate": lambda x, residual, scale, shift, gate: residual + (x * (scale + 1) + shift) * gate,
+    "guided_step": guided_step,
+    # PyTorch has no negative strides, so the second operand is the first, yet to be reversed.
+    "rotate_pairs": lambda x, _, cos, sin: x * cos + x.flip(-1) * sin,
+    "requantise": lambda x, scale, bias: (x.float() * scale + bias).round().clamp(-128, 127).to(torch.int8),
+    "rmsprop": rmsprop,
+    "silu_gradient": lambda x, g: g * x.sigmoid() * (x * (1 - x.sigmoid()) + 1),
+    "huber": huber,
+    "focal": lambda p, weight: (1 - p).pow(2) * p.log() * weight * -0.25,
+    "to_red": lambda y, v: (y * 1.164 + v * 1.596 - 222.9).clamp(0, 255).to(torch.uint8),
+    "tone_map": tone_map,
+    "to_pixels": lambda x: ((x * 0.25 + 0.5).clamp(0, 1) * 255).round().to(torch.uint8),
+    "gray_scott": gray_scott,
+    "lennard_jones": lennard_jones,
 }

@@ -8,6 +8,7 @@ mod data;
 mod detection;
 mod elementwise;
 mod functions;
+mod held_out;
 mod indexing;
 mod reductions;
 mod report;
@@ -30,6 +31,9 @@ struct Options {
     /// Also runs the sweep over sizes, layouts and data.
     #[arg(long)]
     sweep: bool,
+    /// Also runs the formulas that no kernel is tuned on.
+    #[arg(long)]
+    held_out: bool,
     /// The side of the large f32 operands: 1024, 4096 or 16384 [default: 16384, or 1024 on a software adapter].
     #[arg(long, value_parser = ["1024", "4096", "16384"])]
     side: Option<String>,
@@ -82,6 +86,9 @@ fn run(options: Options) -> Result<()> {
         report.warm_up_ms = warm_up_or(200);
         run_cases(&gpu, &mut report, "sweep", cases::sweep(side))?;
         runtime::against_the_cpu(&gpu, &mut report, side * side / 4)?;
+    }
+    if options.held_out {
+        run_cases(&gpu, &mut report, "held out", held_out::cases(side))?;
     }
     if let Some(path) = options.json {
         std::fs::write(path, serde_json::to_string_pretty(&report)?)?;

@@ -36,6 +36,7 @@ macro_rules! workloads {
         const $constant: Formula = Formula::Workload(Workload { name: $name, exprs: |$x| $exprs.into(), exact: |$x| $exact.into() });
     )*};
 }
+pub(crate) use workloads;
 
 workloads! {
     EXP = "exp", |x| [x[0].exp()], [(x[0].exp(), 0.0)];
@@ -105,7 +106,7 @@ pub fn adamw(x: &[&Tensor]) -> [Expr; 3] {
     [m, v, p]
 }
 
-fn of(values: Values, dtype: DType, shape: &[usize]) -> Operand {
+pub fn of(values: Values, dtype: DType, shape: &[usize]) -> Operand {
     Operand::dense(dtype, shape).values(values)
 }
 
