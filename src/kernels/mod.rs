@@ -5,10 +5,10 @@
 //! batch is submitted, so it is enough to be right within a factor of two or so.
 
 pub(crate) mod boxes;
+pub(crate) mod check;
 pub(crate) mod elementwise;
 pub(crate) mod gather;
 pub(crate) mod masks;
-pub(crate) mod probe;
 pub(crate) mod reduce;
 pub(crate) mod sort;
 #[cfg(test)]

@@ -2,13 +2,13 @@
 
 use super::boxes::nms::{Images, Rules, Shapes};
 use super::boxes::{matching, nms, overlaps};
-use super::{gather, masks, probe};
+use super::{check, gather, masks};
 use crate::api::expr::evaluation::Evaluation;
 use crate::api::{Expr, Gpu, Tensor};
 use crate::launch::{Mode, View};
 use crate::plan::Target;
 use crate::runtime::Counters;
-use crate::shader::Probe;
+use crate::shader::CheckCase;
 use crate::types::tuning::{DISPATCH_WORK, UNROLL_BUDGET};
 use crate::types::{Comparison, DType, Order, Picking, Precision};
 
@@ -51,7 +51,7 @@ fn explaining_a_driver_neither_dispatches_nor_allocates() {
         nms::suppress(launcher, &image(&others, &scores), &RULES).unwrap();
         masks::counts(launcher, &pixels, &pixels).unwrap();
         overlaps::pairwise(launcher, &boxes, &others, IOU, &matrix).unwrap();
-        probe::answers(launcher, Probe::Add, &indices).unwrap();
+        check::answers(launcher, CheckCase::Add, &indices).unwrap();
         let after = gpu.counters();
         let spent = |counters: Counters| [counters.dispatches, counters.buffers_created, counters.bytes_pooled];
         assert_eq!(spent(after), spent(before));

@@ -18,32 +18,32 @@ pub const CANDIDATES_AT_ONCE: u32 = u32::BITS;
 pub const MARKER_SLOTS: u32 = 64;
 
 named_enum! {
-    /// A case of `wgsl/probe.wgsl`, with the name of its constant there.
-    pub enum Probe: "probe" {
-        Add = "PROBE_ADD",
-        Sub = "PROBE_SUB",
-        Mul = "PROBE_MUL",
-        Unfused = "PROBE_UNFUSED",
-        SignedMul = "PROBE_SIGNED_MUL",
-        InOrder = "PROBE_IN_ORDER",
-        SignedAdd = "PROBE_SIGNED_ADD",
-        PositiveAdd = "PROBE_POSITIVE_ADD",
-        Digits = "PROBE_DIGITS",
-        AddProduct = "PROBE_ADD_PRODUCT",
-        SubProduct = "PROBE_SUB_PRODUCT",
-        Max = "PROBE_MAX",
-        Min = "PROBE_MIN",
-        FromInteger = "PROBE_FROM_INTEGER",
-        Widen = "PROBE_WIDEN",
-        Narrow = "PROBE_NARROW",
-        Quotient = "PROBE_QUOTIENT",
-        Root = "PROBE_ROOT",
-        Tie = "PROBE_TIE",
-        Divide = "PROBE_DIVIDE",
-        DivideEach = "PROBE_DIVIDE_EACH",
-        KnownRange = "PROBE_KNOWN_RANGE",
-        KnownDividend = "PROBE_KNOWN_DIVIDEND",
-        Zero = "PROBE_ZERO",
+    /// A case of `wgsl/check.wgsl`, with the name of its constant there.
+    pub enum CheckCase: "check" {
+        Add = "CHECK_ADD",
+        Sub = "CHECK_SUB",
+        Mul = "CHECK_MUL",
+        Unfused = "CHECK_UNFUSED",
+        SignedMul = "CHECK_SIGNED_MUL",
+        InOrder = "CHECK_IN_ORDER",
+        SignedAdd = "CHECK_SIGNED_ADD",
+        PositiveAdd = "CHECK_POSITIVE_ADD",
+        Digits = "CHECK_DIGITS",
+        AddProduct = "CHECK_ADD_PRODUCT",
+        SubProduct = "CHECK_SUB_PRODUCT",
+        Max = "CHECK_MAX",
+        Min = "CHECK_MIN",
+        FromInteger = "CHECK_FROM_INTEGER",
+        Widen = "CHECK_WIDEN",
+        Narrow = "CHECK_NARROW",
+        Quotient = "CHECK_QUOTIENT",
+        Root = "CHECK_ROOT",
+        Tie = "CHECK_TIE",
+        Divide = "CHECK_DIVIDE",
+        DivideEach = "CHECK_DIVIDE_EACH",
+        KnownRange = "CHECK_KNOWN_RANGE",
+        KnownDividend = "CHECK_KNOWN_DIVIDEND",
+        Zero = "CHECK_ZERO",
     }
 }
 
@@ -55,6 +55,6 @@ pub(super) fn wgsl() -> String {
     }
     declare!(WORKGROUP_SIZE, MOST_AXES, INVERSE_BITS, TILE_SLOTS, MARKER_SLOTS);
     declare!(CANDIDATES_AT_ONCE, SORT_TILE, SORT_TILE_BITS);
-    Probe::ALL.iter().for_each(|&probe| emit!(text, "const {probe} = {}u;", probe as u32));
+    CheckCase::ALL.iter().for_each(|&case| emit!(text, "const {case} = {}u;", case as u32));
     text
 }

@@ -29,7 +29,7 @@ mod variant;
 use smallvec::SmallVec;
 
 pub(crate) use accumulator::{Accumulator, MOST_TERMS, MOST_THREAD_TERMS};
-pub(crate) use constants::Probe;
+pub(crate) use constants::CheckCase;
 pub(crate) use elementwise::{Elementwise, Phase, Reduce};
 pub(crate) use hand_written::HandWritten;
 pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params, Uniform};

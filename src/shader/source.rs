@@ -24,7 +24,7 @@ macro_rules! kernel_sources {
 
 kernel_sources! {
     Take = "take" in "",
-    TryProbe = "probe" in "",
+    Check = "check" in "",
     SortBests = "sort_bests" in "sort/",
     SortTiles = "sort_tiles" in "sort/",
     SortSplit = "sort_split" in "sort/",

@@ -6,10 +6,10 @@ use fastrand::Rng;
 use half::f16;
 
 use crate::api::{Gpu, Tensor};
-use crate::kernels::probe;
+use crate::kernels::check;
 use crate::launch::Mode;
 use crate::runtime::Wait;
-use crate::shader::Probe;
+use crate::shader::CheckCase;
 use crate::types::{DType, Error, Result};
 
 const PAIRS: usize = 4096;
@@ -20,25 +20,25 @@ struct Assumption {
     answer: fn(u32, u32) -> u32,
 }
 
-/// What a case of `wgsl/probe.wgsl` tries.
-fn assumption(probe: Probe) -> Assumption {
-    match probe {
-        Probe::Add => Assumption {
+/// What a case of `wgsl/check.wgsl` tries.
+fn assumption(case: CheckCase) -> Assumption {
+    match case {
+        CheckCase::Add => Assumption {
             name: "rounding to nearest in addition",
             operands: floats,
             answer: |a, b| on_f32(a, b, |a, b| a + b),
         },
-        Probe::Sub => Assumption {
+        CheckCase::Sub => Assumption {
             name: "rounding to nearest in subtraction",
             operands: floats,
             answer: |a, b| on_f32(a, b, |a, b| a - b),
         },
-        Probe::Mul => Assumption {
+        CheckCase::Mul => Assumption {
             name: "rounding to nearest in multiplication",
             operands: floats,
             answer: |a, b| on_f32(a, b, |a, b| a * b),
         },
-        Probe::Unfused | Probe::SignedMul => Assumption {
+        CheckCase::Unfused | CheckCase::SignedMul => Assumption {
             name: "a multiplication and an addition that must not be fused",
             // The sum is small beside the square, whose rounding then shows.
             operands: |random| {
@@ -47,17 +47,17 @@ fn assumption(probe: Probe) -> Assumption {
             },
             answer: |a, b| on_f32(a, b, |a, b| a * a + b),
         },
-        Probe::InOrder | Probe::SignedAdd => Assumption {
+        CheckCase::InOrder | CheckCase::SignedAdd => Assumption {
             name: "sums that must not be reordered",
             operands: |random| [float(random, 0..1), float(random, -16..-4)],
             answer: |a, b| on_f32(a, b, |a, b| (a + b) - a),
         },
-        Probe::PositiveAdd => Assumption {
+        CheckCase::PositiveAdd => Assumption {
             name: "sums that must not be reordered across a size",
             operands: |random| [float(random, 0..1), float(random, -16..-4)],
             answer: |a, b| on_f32(a, b, |a, b| (a.abs() + b) - a.abs()),
         },
-        Probe::Digits => Assumption {
+        CheckCase::Digits => Assumption {
             name: "the digits of a term of a sum",
             // The first digit counts whole numbers.
             operands: |random| [float(random, -45..20), (1.5 * 2f32.powi(23)).to_bits()],
@@ -67,38 +67,38 @@ fn assumption(probe: Probe) -> Assumption {
                 (rounder - (42 << 23)).wrapping_add_signed(last as i32)
             },
         },
-        Probe::AddProduct => Assumption {
+        CheckCase::AddProduct => Assumption {
             name: "rounding to nearest in a sum with an exact product",
             operands: sum_and_short_factor,
             answer: |a, b| on_f32(a, b, |a, b| a + b * b),
         },
-        Probe::SubProduct => Assumption {
+        CheckCase::SubProduct => Assumption {
             name: "rounding to nearest in a difference with an exact product",
             operands: sum_and_short_factor,
             answer: |a, b| on_f32(a, b, |a, b| a - b * b),
         },
-        Probe::Max => {
+        CheckCase::Max => {
             Assumption { name: "the greater of two floats", operands: floats, answer: |a, b| on_f32(a, b, f32::max) }
         }
-        Probe::Min => {
+        CheckCase::Min => {
             Assumption { name: "the lesser of two floats", operands: floats, answer: |a, b| on_f32(a, b, f32::min) }
         }
-        Probe::FromInteger => Assumption {
+        CheckCase::FromInteger => Assumption {
             name: "conversion of an integer to f32",
             operands: |random| [(random.u32(..1 << 24) >> random.u32(..24)) + 1, 0],
             answer: |a, _| (a as f32).to_bits(),
         },
-        Probe::Widen => Assumption {
+        CheckCase::Widen => Assumption {
             name: "conversion of f16 to f32",
             operands: |random| [pack([normal_f16(random), normal_f16(random)]), random.u32(..2)],
             answer: |both, which| f16::from_bits((both >> (16 * which)) as u16).to_f32().to_bits(),
         },
-        Probe::Narrow => Assumption {
+        CheckCase::Narrow => Assumption {
             name: "conversion of f32 to f16",
             operands: |random| [(); 2].map(|()| normal_f16(random).to_f32().to_bits()),
             answer: |a, b| pack([a, b].map(|bits| f16::from_f32(f32::from_bits(bits)))),
         },
-        Probe::Quotient => Assumption {
+        CheckCase::Quotient => Assumption {
             name: "the accuracy of an estimated quotient",
             operands: |random| {
                 let d = random.u32(1 << 29..1 << 30);
@@ -106,30 +106,30 @@ fn assumption(probe: Probe) -> Assumption {
             },
             answer: |n, d| ((u64::from(n) << 31) / u64::from(d)) as u32,
         },
-        Probe::Root => Assumption {
+        CheckCase::Root => Assumption {
             name: "the accuracy of an estimated square root",
             operands: |random| [random.u32(1 << 30..), 0],
             answer: |n, _| (u64::from(n) << 18).isqrt() as u32,
         },
-        Probe::Tie => Assumption {
+        CheckCase::Tie => Assumption {
             name: "the accuracy of float division near a tie",
             operands: near_a_tie,
             answer: |a, b| on_f32(a, b, |a, b| a / b),
         },
-        Probe::Divide => Assumption { name: "integer division", operands: integers, answer: |a, b| a / b },
-        Probe::DivideEach => {
+        CheckCase::Divide => Assumption { name: "integer division", operands: integers, answer: |a, b| a / b },
+        CheckCase::DivideEach => {
             Assumption { name: "integer division of a vector", operands: integers, answer: |a, b| a / b }
         }
-        // Apple's compiler has got the next two probes wrong.
-        Probe::KnownRange => Assumption {
+        // Apple's compiler has got the next two cases wrong.
+        CheckCase::KnownRange => Assumption {
             name: "the remainder of an integer whose range is known",
             operands: integers,
             answer: |a, _| (a.wrapping_mul(a) >> 16) % 3,
         },
-        Probe::KnownDividend => {
+        CheckCase::KnownDividend => {
             Assumption { name: "integer division of a constant", operands: integers, answer: |_, b| 0xffff_fff1 / b }
         }
-        Probe::Zero => Assumption {
+        CheckCase::Zero => Assumption {
             name: "zero as an operand",
             operands: |random| [u32::from(random.bool()) << 31, float(random, -100..100) << 1 >> 1],
             answer: |_, positive| positive,
@@ -190,11 +190,11 @@ fn near_a_tie(random: &mut Rng) -> [u32; 2] {
 
 pub(super) async fn check(gpu: &Gpu, wait: Wait) -> Result<()> {
     let mut random = Rng::with_seed(1);
-    for &case in Probe::ALL {
+    for &case in CheckCase::ALL {
         let assumption = assumption(case);
         let pairs: Vec<_> = (0..PAIRS).map(|_| (assumption.operands)(&mut random)).collect();
         let uploaded = gpu.tensor_from_bytes(bytemuck::cast_slice(&pairs), [PAIRS], DType::U64)?;
-        let answers = Tensor(probe::answers(&mut gpu.launcher("check", Mode::Run(wait)), case, &uploaded.0)?);
+        let answers = Tensor(check::answers(&mut gpu.launcher("check", Mode::Run(wait)), case, &uploaded.0)?);
         for ([a, b], given) in pairs.into_iter().zip(answers.fetch_all::<u32>(wait).await?) {
             let right = (assumption.answer)(a, b);
             if given != right {

@@ -17,16 +17,13 @@ fn it_passes_under_any_limits_within_a_mebibyte() {
 
 #[test]
 fn it_reaches_every_function_that_trusts_the_hardware() {
-    let probe = KernelKey::HandWritten(HandWritten {
-        source: KernelSource::TryProbe,
-        stored: Default::default(),
-        variant: None,
-    });
-    let probe = probe.wgsl().unwrap();
+    let kernel =
+        KernelKey::HandWritten(HandWritten { source: KernelSource::Check, stored: Default::default(), variant: None });
+    let kernel = kernel.wgsl().unwrap();
     let functions: Vec<_> =
         include_str!("../../../wgsl/numbers/hardware.wgsl").lines().filter(|line| line.starts_with("fn ")).collect();
     assert!(functions.len() > 10);
-    functions.iter().for_each(|function| assert!(probe.contains(function), "no probe reaches {function}"));
+    functions.iter().for_each(|function| assert!(kernel.contains(function), "no case reaches {function}"));
 }
 
 #[test]
