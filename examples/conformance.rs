@@ -21,7 +21,7 @@ fn main() -> ExitCode {
 fn run(selection: &Selection) -> Result<()> {
     let suites = selection.suites()?;
     let gpu = selection.builder().build()?;
-    println!("{}, {:?}", gpu.adapter(), gpu.limits());
+    println!("{}, {:?}, {:?}", gpu.adapter(), gpu.limits(), gpu.float_features());
 
     let mut total = Report::default();
     for suite in suites {

@@ -40,8 +40,8 @@ pub use num_complex::Complex32;
 pub use plan::Traversal;
 pub use runtime::{AdapterInfo, AdapterKind, Counters, KernelTime};
 pub use types::{
-    BinaryOp, DType, Element, Error, ErrorKind, Kind, Limits, MAX_RANK, Order, ReduceOp, Result, Scalar, UnaryOp,
-    broadcast_shapes,
+    BinaryOp, DType, Element, Error, ErrorKind, FloatFeatures, Kind, Limits, MAX_RANK, Order, ReduceOp, Result, Scalar,
+    UnaryOp, broadcast_shapes,
 };
 
 /// Runs the manual's examples.

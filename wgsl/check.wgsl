@@ -14,11 +14,8 @@ struct Arguments {
 
 // Returns `positive`, if each hardware function treats `zero` as a zero. The signs of zeros are ignored.
 fn check_zero(zero: u32, positive: u32) -> u32 {
-    let singles = hardware_mul(zero, positive) | hardware_min(zero, positive) | hardware_widen(zero).y |
-        hardware_from_integer(zero & ~SIGN);
-    let halves = hardware_narrow(vec2u(zero));
-    let kept = hardware_max(zero, hardware_add(zero, positive));
-    return kept ^ ((singles & ~SIGN) | (halves & ~PAIR_SIGNS));
+    let zeros = hardware_mul(zero, positive) | hardware_min(zero, positive) | hardware_from_integer(zero & ~SIGN);
+    return hardware_max(zero, hardware_add(zero, positive)) ^ (zeros & ~SIGN) ^ hardware_to_integer(zero);
 }
 
 fn answer(a: u32, b: u32) -> u32 {
@@ -26,8 +23,6 @@ fn answer(a: u32, b: u32) -> u32 {
         case CHECK_ADD: { return hardware_add(a, b); }
         case CHECK_SUB: { return hardware_sub(a, b); }
         case CHECK_MUL: { return hardware_mul(a, b); }
-        case CHECK_SIGNED_MUL: { return hardware_add(hardware_signed_mul(a, a), b); }
-        case CHECK_SIGNED_ADD: { return hardware_signed_add(hardware_signed_add(a, b), f32_neg(a)); }
         case CHECK_UNFUSED: { return hardware_add(hardware_mul(a, a), b); }
         case CHECK_IN_ORDER: { return hardware_sub(hardware_add(a, b), a); }
         case CHECK_POSITIVE_ADD: { return hardware_sub(hardware_positive_horner(f32_abs(a), F32_ONE, b), f32_abs(a)); }
@@ -37,8 +32,7 @@ fn answer(a: u32, b: u32) -> u32 {
         case CHECK_MAX: { return hardware_max(a, b); }
         case CHECK_MIN: { return hardware_min(a, b); }
         case CHECK_FROM_INTEGER: { return hardware_from_integer(a); }
-        case CHECK_WIDEN: { return hardware_widen(a)[b]; }
-        case CHECK_NARROW: { return hardware_narrow(vec2u(a, b)); }
+        case CHECK_TO_INTEGER: { return hardware_to_integer(a); }
         case CHECK_QUOTIENT: { return hardware_quotient(a, b); }
         case CHECK_ROOT: { return hardware_root(a); }
         case CHECK_TIE: { return f32_div(a, b); }

@@ -13,6 +13,10 @@ pub struct Behaviour {
     pub sanitized: bool,
     /// Gives each zero that is computed or converted a sign at random. It implies `sanitized`.
     pub scrambles_zeros: bool,
+    /// Narrows to `f16` toward zero, as DX12 does.
+    pub truncates_halves: bool,
+    /// Rounds the product within an `fma`, as WGSL allows.
+    pub splits_fma: bool,
     /// Tells the compiler that nothing but a kernel's own thread touches its workgroup variables, as Apple's is told.
     pub noalias: bool,
     /// Reports an error only at the next poll, as a browser reports it only after the call has returned.
@@ -56,7 +60,11 @@ pub enum Mode {
     Random,
     /// As fast, with workgroup variables marked `noalias`, so that a plain load may move across a barrier.
     Noalias,
-    /// Under the undefined-behaviour sanitizer.
+    /// As fast, with narrowing to f16 toward zero, which fails the probes of conversion.
+    Truncating,
+    /// As fast, with an fma that rounds twice, which fails the probes of division.
+    Unfused,
+    /// Under the undefined-behaviour sanitizer, with no infinity or NaN allowed, which fails every probe.
     Sanitized,
     /// As sanitized, with a random sign on every computed zero.
     Zeros,
@@ -74,6 +82,8 @@ impl From<Mode> for Behaviour {
             Mode::Low => inexact(Side::Low),
             Mode::Random => inexact(Side::Random),
             Mode::Noalias => Self { noalias: true, ..fast },
+            Mode::Truncating => Self { truncates_halves: true, ..fast },
+            Mode::Unfused => Self { splits_fma: true, ..fast },
             Mode::Sanitized => Self { sanitized: true, ..fast },
             Mode::Zeros => Self { scrambles_zeros: true, ..fast },
         }

@@ -29,6 +29,8 @@ const SANITIZER: &str = "-O0 -fsanitize=undefined,float-cast-overflow -fno-sanit
 enum Build {
     Fast,
     Inexact,
+    Truncating,
+    Unfused,
     Checked,
 }
 
@@ -37,6 +39,8 @@ impl Build {
         match self {
             Self::Fast => [EVERY_BUILD, FAST_MATH, ""],
             Self::Inexact => [EVERY_BUILD, FAST_MATH, "-DSTAND_IN_INEXACT"],
+            Self::Truncating => [EVERY_BUILD, FAST_MATH, "-DSTAND_IN_INEXACT -DSTAND_IN_TRUNCATING"],
+            Self::Unfused => [EVERY_BUILD, FAST_MATH, "-DSTAND_IN_UNFUSED"],
             Self::Checked => [EVERY_BUILD, SANITIZER, "-DSTAND_IN_CHECKED"],
         }
     }
@@ -50,7 +54,7 @@ impl Build {
 
     /// The precompiled header. Its folder is named for all that shapes a kernel's code besides its source.
     fn header(self) -> Result<PathBuf> {
-        static HEADERS: [OnceLock<Result<PathBuf>>; 3] = [const { OnceLock::new() }; 3];
+        static HEADERS: [OnceLock<Result<PathBuf>>; 5] = [const { OnceLock::new() }; 5];
         let precompile = || {
             let prelude = format!("{INCLUDE}/stand_in/entry.h");
             let expanded = run(self.command().args(["-E", "-dD", &prelude]))?;
@@ -91,6 +95,10 @@ pub fn compile(wgsl: &str, behaviour: &Behaviour) -> Result<Arc<Kernel>> {
         Build::Checked
     } else if behaviour.inexact.is_some() && source.estimates {
         Build::Inexact
+    } else if behaviour.truncates_halves && source.narrows {
+        Build::Truncating
+    } else if behaviour.splits_fma && source.fuses {
+        Build::Unfused
     } else {
         Build::Fast
     };

@@ -40,7 +40,7 @@ fn run_mode(mode: Mode, suites: &[Suite], selection: &Selection) -> Result<Repor
     let open = || -> Result<_> { Ok(StandIn::open(mode.into())?.gpu(selection.builder())?) };
     let gpu = open()?;
     let name = format!("{mode:?}").to_lowercase();
-    println!("{} in mode `{name}`, {:?}", gpu.adapter().name, gpu.limits());
+    println!("{} in mode `{name}`, {:?}, {:?}", gpu.adapter().name, gpu.limits(), gpu.float_features());
 
     // Nearly all the time goes to clang, so the suites run side by side, each on a device of its own.
     let mut total = Report::default();

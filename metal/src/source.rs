@@ -19,6 +19,9 @@ pub struct Source {
     pub interface: Interface,
     /// Whether it divides floats or takes their roots. If not, making those inexact needs no other build.
     pub estimates: bool,
+    /// Likewise, whether it narrows to `f16`, and whether it calls `fma`.
+    pub narrows: bool,
+    pub fuses: bool,
 }
 
 /// The bytes of threadgroup memory on Apple's GPUs.
@@ -44,7 +47,8 @@ impl Source {
         let caller = caller(&msl, noalias)?;
         let msl = if noalias { with_noalias(&msl)? } else { msl };
         let cpp = format!("STAND_IN_BEGIN_KERNEL\n{msl}\nSTAND_IN_END_KERNEL\n{caller}");
-        Ok(Self { cpp, interface, estimates: estimates(&module)? })
+        let (narrows, fuses) = (msl.contains("half2("), msl.contains("metal::fma("));
+        Ok(Self { cpp, interface, estimates: estimates(&module)?, narrows, fuses })
     }
 }
 

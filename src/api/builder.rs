@@ -6,7 +6,7 @@ use crate::api::Gpu;
 use crate::runtime::{self, AdapterKind, Runtime, Settings, Wait};
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{Limits, Result};
+use crate::types::{FloatFeatures, Limits, Result};
 
 /// The options for a new [`Gpu`]. Start with [`Gpu::builder`], and end with [`build`](Self::build), or with
 /// [`interop::adopt`](crate::interop::adopt) for a device of your own.
@@ -37,6 +37,13 @@ impl GpuBuilder {
     /// ```
     pub fn limits(mut self, limits: Limits) -> Self {
         self.settings.limits = Some(limits);
+        self
+    }
+
+    /// Lets kernels use only these of the features that the device is found to have. That changes speed and never a
+    /// result. The default is all of them. [`FloatFeatures`] has an example.
+    pub fn float_features(mut self, features: FloatFeatures) -> Self {
+        self.settings.features = features;
         self
     }
 
@@ -131,6 +138,8 @@ impl GpuBuilder {
     /// # Errors
     /// As [`build`](Self::build), except that it works in a browser.
     pub async fn build_async(self) -> Result<Gpu> {
-        Ok(Gpu { runtime: Arc::new(Runtime::new(runtime::open(&self.settings).await?, &self.settings)?) })
+        let runtime = Runtime::new(runtime::open(&self.settings).await?, &self.settings)?;
+        runtime.device.probes.finish().await;
+        Ok(Gpu { runtime: Arc::new(runtime) })
     }
 }

@@ -9,7 +9,7 @@ use crate::launch::Mode;
 use crate::runtime::{AdapterInfo, Counters, KernelTime, Runtime, Wait, refuse_while_recording};
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{DType, Element, Limits, Result, Scalar, layout};
+use crate::types::{DType, Element, FloatFeatures, Limits, Result, Scalar, layout};
 
 /// A handle to one GPU, which makes tensors and runs the work on them. Every program starts with one.
 ///
@@ -81,6 +81,14 @@ impl Gpu {
     /// [`GpuBuilder::limits`], rounded as [`Limits`] says.
     pub fn limits(&self) -> Limits {
         self.runtime.device.limits
+    }
+
+    /// What kernels trust this GPU's own floats with: the features that it passed the probes for, and that
+    /// [`GpuBuilder::float_features`] allows. [`FloatFeatures`] has an example.
+    ///
+    /// After [`interop::adopt`](crate::interop::adopt) in a browser, there are none until the probes have answered.
+    pub fn float_features(&self) -> FloatFeatures {
+        self.runtime.device.probes.features()
     }
 
     /// Uploads a slice as a new tensor of the given shape, with the type of its elements.

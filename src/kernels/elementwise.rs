@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::launch::{Launch, Launcher, View};
-use crate::plan::{Placement, Space, Strided, Walk};
+use crate::plan::{Placement, Space, Strided, Target, Walk};
 use crate::runtime::{Dispatch, Page};
 use crate::shader::{Elementwise, KernelKey, Params, Program, Uniform, Value};
 use crate::types::tuning::WORK_PER_BYTE;
@@ -28,14 +28,13 @@ pub fn run<L: Launch>(
     space.simplify();
 
     let bytes_each: u64 = program.operand_types().map(|dtype| dtype.size() as u64).sum();
-    let cost = program.cost();
-    let work_each = u64::from(cost.in_quads) + WORK_PER_BYTE * bytes_each;
+    let work_each = u64::from(program.work()) + WORK_PER_BYTE * bytes_each;
     let most = Walk::most_elements(launcher.per_axis()).min(launcher.target().dispatch_work / work_each);
     let has_counts = program.steps.iter().any(|step| step.op == Op::Iota);
     let (program, page_bytes) = (Arc::new(program), launcher.page_bytes());
     launcher.each_piece(space, most, outputs, |launcher, mut piece| {
         let space = &mut piece;
-        let planned = Elementwise::plan(&program, cost, space, unroll_budget, &launcher.target().limits);
+        let planned = Elementwise::plan(&program, space, &Target { unroll_budget, ..*launcher.target() });
         let (kernel, grid) = planned.ok_or_else(|| launcher.too_many_threads(space.len()))?;
         let pages = pages(outputs.iter().chain(inputs), space, &kernel.placements, page_bytes);
         let rebased = has_counts.then(|| rebase_counts(&program, space, scalars));

@@ -131,7 +131,7 @@ impl<'a> PhasePlan<'a> {
         merged.operands.iter_mut().for_each(|operand| drop(operand.strides.drain(1..term_axes)));
         merged.operands.push(stored);
         epilogue.views = [&self.views[..outputs], &epilogue.views, &[partials]].concat();
-        epilogue.work_each = ACCUMULATOR_WORK + u64::from(epilogue.program.cost().whole) / parts;
+        epilogue.work_each = ACCUMULATOR_WORK + u64::from(epilogue.program.cost()) / parts;
         // A grid may hold fewer of these row groups than of those that took the terms.
         let mergers = RowGroups::for_partials(&merged);
         epilogue.row_groups = mergers;
@@ -142,7 +142,8 @@ impl<'a> PhasePlan<'a> {
 
     fn dispatch(&self, launcher: &mut impl Launch<View = BufferView>, mut piece: Space) -> Result<()> {
         let Self { phase, job: &Job { page_bytes, is_rolled, count, .. }, ref row_groups, ref program, .. } = *self;
-        let kernel = Reduce::new(program, row_groups, &piece, page_bytes, is_rolled && phase != Phase::Merge, phase);
+        let kernel =
+            Reduce::new(program, row_groups, &piece, launcher.target(), is_rolled && phase != Phase::Merge, phase);
         let scalars = elementwise::rebase_counts(program, &mut piece, &self.scalars);
         let pages = elementwise::pages(self.views.iter().copied(), &piece, &piece.placements(page_bytes), page_bytes);
         let place_high = piece.operands.get(self.views.len()).map_or(0, |places| places.offset >> 32);

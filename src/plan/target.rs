@@ -1,10 +1,11 @@
 //! All that planning knows of a device.
 
-use crate::types::Limits;
+use crate::types::{FloatFeatures, Limits};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Target {
     pub limits: Limits,
+    pub features: FloatFeatures,
     /// How long a kernel may grow by having wider vectors.
     pub unroll_budget: u32,
     /// The most work in one dispatch.

@@ -85,7 +85,8 @@ impl Runtime {
 
     pub fn target(&self) -> Target {
         let Device { limits, tuning, .. } = *self.device;
-        Target { limits, unroll_budget: tuning.unroll_budget, dispatch_work: tuning.dispatch_work }
+        let features = self.device.probes.features();
+        Target { limits, features, unroll_budget: tuning.unroll_budget, dispatch_work: tuning.dispatch_work }
     }
 
     /// Fails if tensors of so many bytes would pass the memory budget.

@@ -131,7 +131,7 @@ impl Scheduler<'_> {
                 Ok(Fused { body: Body { program, inputs, scalars, .. }, leaves, visits, .. }) => {
                     self.states[id].size = Size {
                         steps: visits,
-                        cost: program.cost().whole as usize,
+                        cost: program.cost() as usize,
                         inputs: inputs.len(),
                         scalars: scalars.len(),
                         nesting: leaves.iter().map(|&leaf| self.size_as_operand(leaf).nesting).max().unwrap_or(0),
@@ -197,7 +197,7 @@ impl Scheduler<'_> {
             let most_terms =
                 self.most_terms.get_or_init(|| self.order.iter().filter_map(|&id| terms(id)).max().unwrap_or(0));
             let len = shape.iter().product::<usize>();
-            let has_short_epilogue = axes.is_empty() || program.epilogue().program.cost().whole <= KERNEL_COST;
+            let has_short_epilogue = axes.is_empty() || program.epilogue().program.cost() <= KERNEL_COST;
             has_short_epilogue
                 && len <= *most_terms
                 && inputs.iter().all(|input| input.layout.without_broadcast().len() < len / 4)

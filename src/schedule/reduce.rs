@@ -107,15 +107,16 @@ impl Job {
 
     fn new(body: &Body, target: &Target, terms: Terms, passes: &Passes<'_>) -> Self {
         let Passes { count: passes, program, ref inputs, preferred_terms } = *passes;
-        let (cost, accumulators, page_bytes) = (program.cost(), program.accumulator_list(), target.page_bytes());
+        let (accumulators, page_bytes) = (program.accumulator_list(), target.page_bytes());
         let inputs = || inputs.iter().map(|&input| &body.inputs[input]);
         let sizes = || inputs().map(|input| input.dtype.size() as u64);
         let count = body.axes.only_in(&body.shape).iter().product::<usize>() as u64;
 
-        let term_cost = cost.in_quads + accumulators.iter().map(|accumulator| accumulator.cost()).sum::<u32>();
-        let epilogue_cost = u64::from(body.program.cost().whole - cost.whole);
+        let taking: u32 = accumulators.iter().map(|accumulator| accumulator.cost()).sum();
+        let (term_work, unrolled_cost) = (program.work() + taking, program.unrolled_cost(target.features));
+        let epilogue_cost = u64::from(body.program.cost() - program.cost());
         let finishing = ACCUMULATOR_WORK * u64::from(VEC4_WIDTH) / count.max(VEC4_WIDTH.into()) + epilogue_cost / count;
-        let work_each = u64::from(passes) * (u64::from(term_cost) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
+        let work_each = u64::from(passes) * (u64::from(term_work) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
         let most_terms = (target.dispatch_work / work_each).clamp(1, MOST_AT_ONCE);
 
         let input_bytes = inputs().map(Strided::distinct_bytes).fold(0, u64::saturating_add);
@@ -129,7 +130,7 @@ impl Job {
         let loops_for_term = loops_in_steps + 4 * (accumulators.len() as u32).div_ceil(passes) + terms.term_axes as u32;
         let budget = ThreadBudget {
             // Each pass has only some of the steps.
-            copies: target.unroll_budget / term_cost.div_ceil(passes),
+            copies: target.unroll_budget / (unrolled_cost + taking).div_ceil(passes),
             terms_in_all: LONGEST_LOOP / (passes * loops_for_term),
             terms_for_result: MOST_THREAD_TERMS,
             preferred_terms,
@@ -146,7 +147,7 @@ impl Job {
             most_partials,
             partial_bytes,
             page_bytes,
-            is_rolled: cost.plain * VEC4_WIDTH > 2 * target.unroll_budget,
+            is_rolled: unrolled_cost * VEC4_WIDTH > 2 * target.unroll_budget,
             work_each,
         }
     }

@@ -4,9 +4,9 @@
 use half::{bf16, f16};
 
 use super::WORKGROUP_BYTES;
-use super::numbers::{Chain, cast, convert, register};
+use super::numbers::{Chain, Function, cast, convert, register};
 use crate::types::tuning::WORKGROUP_SIZE;
-use crate::types::{DType, Kind, ReduceOp};
+use crate::types::{DType, Kind, Op, ReduceOp, UnaryOp};
 
 /// The most terms that a thread may take for one result: so many digits of a float sum fit an `i32`.
 pub const MOST_THREAD_TERMS: u32 = 1 << 10;
@@ -125,6 +125,7 @@ impl Accumulator {
     /// The functions that turn an operand of any type into a term's value.
     pub(super) fn entering(self, operand: DType) -> Chain {
         let mut chain = [convert(operand, self.dtype), convert(self.dtype, self.value_type())].concat();
+        chain.extend((self.value_type() == DType::F32).then_some(Function::AnyNan));
         if !self.op.adds() {
             let is_tied = self.op.gives_a_place() && self.dtype.kind() == Kind::Float;
             chain.extend(self.reversal().into_iter().chain(self.key_function(if is_tied {
@@ -140,11 +141,11 @@ impl Accumulator {
     pub(super) fn leaving(self) -> Chain {
         let mut chain = Chain::new();
         if self.result_type().size() < 8 {
-            chain.push("u32_from_u64".into());
+            chain.push(Function::Convert(DType::U64, DType::U32));
         }
         if !self.op.adds() && !self.op.gives_a_place() {
             chain.extend(self.key_function("from_key").into_iter().chain(self.reversal()));
-            chain.extend((self.dtype.kind() == Kind::Float).then(|| format!("{}_canonical", self.value_type())));
+            chain.extend((self.dtype.kind() == Kind::Float).then(|| Function::Canonical(self.value_type())));
         }
         if self.result_type().is_half() {
             chain.extend(cast(DType::F32, self.dtype));
@@ -154,18 +155,19 @@ impl Accumulator {
 
     /// The function that reverses the order of values, if the reduction looks for the lowest term. It is its own
     /// inverse.
-    fn reversal(self) -> Option<String> {
-        let value = self.value_type();
-        matches!(self.op, ReduceOp::Min | ReduceOp::ArgMin | ReduceOp::All).then(|| match self.dtype.kind() {
-            Kind::Bool => "u32_logical_not".into(),
-            Kind::Integer => format!("{}_bitwise_not", value.as_unsigned()),
-            _ => format!("{value}_neg"),
-        })
+    fn reversal(self) -> Option<Function> {
+        let (op, dtype) = match self.dtype.kind() {
+            Kind::Bool => (UnaryOp::LogicalNot, DType::U32),
+            Kind::Integer => (UnaryOp::BitwiseNot, self.value_type().as_unsigned()),
+            _ => (UnaryOp::Neg, self.value_type()),
+        };
+        let seeks_lowest = matches!(self.op, ReduceOp::Min | ReduceOp::ArgMin | ReduceOp::All);
+        seeks_lowest.then_some(Function::Operation(Op::Unary(op), dtype))
     }
 
     /// A function of `keys.wgsl`. An unsigned integer is its own key.
-    fn key_function(self, name: &str) -> Option<String> {
+    fn key_function(self, name: &'static str) -> Option<Function> {
         let value = self.value_type();
-        (value != value.as_unsigned()).then(|| format!("{value}_{name}"))
+        (value != value.as_unsigned()).then_some(Function::Typed(value, name))
     }
 }

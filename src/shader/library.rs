@@ -20,8 +20,8 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/numbers/f32_trigonometric.wgsl"),
     include_str!("../../wgsl/numbers/f32_error_function.wgsl"),
     include_str!("../../wgsl/numbers/halves.wgsl"),
-    include_str!("../../wgsl/numbers/f16_pairs.wgsl"),
-    include_str!("../../wgsl/numbers/quads.wgsl"),
+    include_str!("../../wgsl/numbers/ieee.wgsl"),
+    include_str!("../../wgsl/numbers/guard.wgsl"),
     include_str!("../../wgsl/numbers/f64.wgsl"),
     include_str!("../../wgsl/numbers/f64_math.wgsl"),
     include_str!("../../wgsl/numbers/f64_exponential.wgsl"),
@@ -58,8 +58,4 @@ pub(super) fn library() -> Result<&'static Declarations<'static>, String> {
     static LIBRARY: LazyLock<Result<Declarations<'_>, String>> =
         LazyLock::new(|| Declarations::of([CONSTANTS.as_str()].into_iter().chain(SOURCES.iter().copied())));
     LIBRARY.as_ref().map_err(String::clone)
-}
-
-pub(super) fn defines(name: &str) -> bool {
-    library().is_ok_and(|library| library.has(name))
 }

@@ -40,10 +40,6 @@ impl<'a> Declarations<'a> {
         self.by_name.contains_key(name)
     }
 
-    pub fn text(&self, name: &str) -> Option<&'a str> {
-        self.by_name.get(name).map(|&(_, text)| text)
-    }
-
     /// All that `main` needs: first of these declarations, and then of the library's. Either may use the other's.
     pub fn link(&self, library: &Declarations<'_>) -> Result<String, String> {
         if let Some(name) = self.by_name.keys().find(|name| library.has(name)) {

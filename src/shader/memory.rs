@@ -102,13 +102,11 @@ impl Binding {
     }
 }
 
-/// Element number `element` of a vector that is held in `words`.
-pub(super) fn unpack(dtype: DType, words: &[String], element: usize) -> String {
-    let byte = element * dtype.size();
-    match (dtype.size(), byte % 4) {
-        (8, _) => format!("vec2u({}, {})", words[byte / 4], words[byte / 4 + 1]),
-        (_, 0) => apply(&wrap(dtype), &words[byte / 4]),
-        (_, skipped) => apply(&wrap(dtype), &format!("{} >> {}u", words[byte / 4], 8 * skipped)),
+/// The narrow element with this number in a word.
+pub(super) fn unpack(dtype: DType, word: &str, number: usize) -> String {
+    match 8 * number * dtype.size() {
+        0 => apply(&wrap(dtype), word),
+        shift => apply(&wrap(dtype), &format!("{word} >> {shift}u")),
     }
 }
 

@@ -3,9 +3,9 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::accumulator::Accumulator;
-use super::numbers::shares_code_in_quads;
+use super::ir::fast_cost;
 use crate::plan::{Role, Space, Strided};
-use crate::types::{DType, Op};
+use crate::types::{DType, FloatFeatures, Op};
 
 /// A place in one of a [`Program`]'s lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,17 +53,6 @@ pub(crate) struct Part {
     pub program: Program,
     pub inputs: Vec<usize>,
     pub scalars: Vec<usize>,
-}
-
-/// Roughly the instructions of a program for one element. No field is zero.
-#[derive(Clone, Copy)]
-pub(crate) struct Cost {
-    /// The cost if each step has its own checks and its own slow path.
-    pub whole: u32,
-    /// The cost if four elements share their checks and slow paths where they can.
-    pub in_quads: u32,
-    /// The cost of the steps whose code is copied for each element.
-    pub plain: u32,
 }
 
 impl Program {
@@ -217,15 +206,25 @@ impl Program {
         self.output_types().chain(self.inputs.iter().copied())
     }
 
-    pub fn cost(&self) -> Cost {
-        let mut total = Cost { whole: 1, in_quads: 1, plain: 1 };
-        for step in &self.steps {
-            let cost = step.op.cost(step.dtype);
-            let (in_quads, plain) =
-                if shares_code_in_quads(step.op, step.dtype) { (cost / 2, 0) } else { (cost, cost) };
-            total = Cost { whole: total.whole + cost, in_quads: total.in_quads + in_quads, plain: total.plain + plain };
-        }
-        total
+    /// Roughly the instructions of the portable code for one element. No cost is zero.
+    pub fn cost(&self) -> u32 {
+        self.total(|step| step.op.cost(step.dtype))
+    }
+
+    /// Roughly the instructions that each further element adds to a kernel's code.
+    pub fn unrolled_cost(&self, features: FloatFeatures) -> u32 {
+        self.total(|step| fast_cost(step.op, step.dtype, features).unwrap_or_else(|| step.op.cost(step.dtype)))
+    }
+
+    /// Roughly the most instructions that an element runs. An operation with a fast form has branches in its portable
+    /// one, which skip half of it.
+    pub fn work(&self) -> u32 {
+        let has_branches = |step: &Step| fast_cost(step.op, step.dtype, FloatFeatures::ALL).is_some();
+        self.total(|step| step.op.cost(step.dtype) / if has_branches(step) { 2 } else { 1 })
+    }
+
+    fn total(&self, cost: impl Fn(&Step) -> u32) -> u32 {
+        1 + self.steps.iter().map(cost).sum::<u32>()
     }
 
     /// The inputs that a step takes the offsets of, and not the values, each with that step.

@@ -185,9 +185,9 @@ impl Op {
     pub fn most_loops(self, operand_type: DType) -> u32 {
         use BinaryOp::{FloorDiv, Fmod, Remainder};
         let is_single = operand_type == DType::F32 || operand_type.is_half();
-        // Apart from long division, these operations only loop over the elements of a quad.
+        // Apart from long division, these operations have only their turn in the loop of a kernel's slow path.
         if is_single && !matches!(self, Self::Binary(Remainder | Fmod | FloorDiv)) {
-            2
+            1
         } else {
             self.cost(operand_type)
         }

@@ -16,13 +16,6 @@ fn buffer1_unit(index: u32) -> vec4u { return buffer1[min(index, arrayLength(&bu
 
 fn buffer2_unit(index: u32) -> vec4u { return buffer2[min(index, arrayLength(&buffer2) - 1u)]; }
 
-struct Results { output0_0: u32 }
-
-fn compute(input0_0: u32, input1_0: u32) -> Results {
-    let value2_0 = u32_add(input0_0, input1_0);
-    return Results(value2_0);
-}
-
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let place = grid_place(group, thread);
@@ -39,12 +32,20 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let part1_0 = buffer1_unit(at1 / 4u + 0u);
     let part2_0 = buffer2_unit(at2 / 4u + 0u);
     // Compute.
-    let results0 = compute(part1_0.x, part2_0.x);
-    let results1 = compute(part1_0.y, part2_0.y);
-    let results2 = compute(part1_0.z, part2_0.z);
-    let results3 = compute(part1_0.w, part2_0.w);
+    let fast0 = part1_0.x;
+    let fast1 = part1_0.y;
+    let fast2 = part1_0.z;
+    let fast3 = part1_0.w;
+    let fast4 = part2_0.x;
+    let fast5 = part2_0.y;
+    let fast6 = part2_0.z;
+    let fast7 = part2_0.w;
+    let fast8 = u32_add(fast0, fast4);
+    let fast9 = u32_add(fast1, fast5);
+    let fast10 = u32_add(fast2, fast6);
+    let fast11 = u32_add(fast3, fast7);
     // Finish.
-    var result0_0 = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0);
+    var result0_0 = vec4u(fast8, fast9, fast10, fast11);
     if !vector.is_whole {
         let old = buffer0[at0 / 4u + 0u];
         result0_0 = vec4u(

@@ -36,7 +36,7 @@ fn buffer1_unit(index: u32) -> vec4u { return buffer1[min(index, arrayLength(&bu
 
 fn buffer2_unit(index: u32) -> vec4u { return buffer2[min(index, arrayLength(&buffer2) - 1u)]; }
 
-struct Loaded { input1_0: u32, input1_1: u32, input1_2: u32, input1_3: u32, input2_0: u32, input2_1: u32, input2_2: u32, input2_3: u32 }
+struct Loaded { input0_0: u32, input0_1: u32, input0_2: u32, input0_3: u32, input1_0: u32, input1_1: u32, input1_2: u32, input1_3: u32 }
 
 fn load_vector(offsets0: vec4u) -> Loaded {
     let at1 = offsets0[1];
@@ -45,20 +45,6 @@ fn load_vector(offsets0: vec4u) -> Loaded {
     let part1_0 = buffer1_unit(at1 / 4u + 0u);
     let part2_0 = buffer2_unit(at2 / 4u + 0u);
     return Loaded(part1_0.x, part1_0.y, part1_0.z, part1_0.w, part2_0.x, part2_0.y, part2_0.z, part2_0.w);
-}
-
-struct Results1 { output0_0: vec2u }
-
-fn compute1(input0_0: u32, input1_0: u32) -> Results1 {
-    let value2_0 = u32_mul(input0_0, input1_0);
-    let value3_0 = u64_from_u32(value2_0);
-    return Results1(value3_0);
-}
-
-struct ResultsEpilogue { output0_0: vec2u }
-
-fn computeEpilogue(input0_0: u32, input1_0: u32, input2_0: vec2u) -> ResultsEpilogue {
-    return ResultsEpilogue(input2_0);
 }
 
 fn store0(at: u32, value: vec2u) { buffer0[at * 2u] = value.x; buffer0[at * 2u + 1u] = value.y; }
@@ -78,23 +64,47 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         let loaded0 = load_vector(offsets0_0);
         let loaded1 = load_vector(offsets1_0);
         // Compute.
-        let results0 = compute1(loaded0.input1_0, loaded0.input2_0);
-        let results1 = compute1(loaded0.input1_1, loaded0.input2_1);
-        let results2 = compute1(loaded0.input1_2, loaded0.input2_2);
-        let results3 = compute1(loaded0.input1_3, loaded0.input2_3);
-        let results4 = compute1(loaded1.input1_0, loaded1.input2_0);
-        let results5 = compute1(loaded1.input1_1, loaded1.input2_1);
-        let results6 = compute1(loaded1.input1_2, loaded1.input2_2);
-        let results7 = compute1(loaded1.input1_3, loaded1.input2_3);
+        let fast0 = loaded0.input0_0;
+        let fast1 = loaded0.input0_1;
+        let fast2 = loaded0.input0_2;
+        let fast3 = loaded0.input0_3;
+        let fast4 = loaded1.input0_0;
+        let fast5 = loaded1.input0_1;
+        let fast6 = loaded1.input0_2;
+        let fast7 = loaded1.input0_3;
+        let fast8 = loaded0.input1_0;
+        let fast9 = loaded0.input1_1;
+        let fast10 = loaded0.input1_2;
+        let fast11 = loaded0.input1_3;
+        let fast12 = loaded1.input1_0;
+        let fast13 = loaded1.input1_1;
+        let fast14 = loaded1.input1_2;
+        let fast15 = loaded1.input1_3;
+        let fast16 = u32_mul(fast0, fast8);
+        let fast17 = u32_mul(fast1, fast9);
+        let fast18 = u32_mul(fast2, fast10);
+        let fast19 = u32_mul(fast3, fast11);
+        let fast20 = u32_mul(fast4, fast12);
+        let fast21 = u32_mul(fast5, fast13);
+        let fast22 = u32_mul(fast6, fast14);
+        let fast23 = u32_mul(fast7, fast15);
+        let fast24 = u64_from_u32(fast16);
+        let fast25 = u64_from_u32(fast17);
+        let fast26 = u64_from_u32(fast18);
+        let fast27 = u64_from_u32(fast19);
+        let fast28 = u64_from_u32(fast20);
+        let fast29 = u64_from_u32(fast21);
+        let fast30 = u64_from_u32(fast22);
+        let fast31 = u64_from_u32(fast23);
         // Take.
-        var term0_0 = vec3u(results0.output0_0, 0u);
-        var term0_1 = vec3u(results1.output0_0, 0u);
-        var term0_2 = vec3u(results2.output0_0, 0u);
-        var term0_3 = vec3u(results3.output0_0, 0u);
-        var term0_4 = vec3u(results4.output0_0, 0u);
-        var term0_5 = vec3u(results5.output0_0, 0u);
-        var term0_6 = vec3u(results6.output0_0, 0u);
-        var term0_7 = vec3u(results7.output0_0, 0u);
+        var term0_0 = vec3u(fast24, 0u);
+        var term0_1 = vec3u(fast25, 0u);
+        var term0_2 = vec3u(fast26, 0u);
+        var term0_3 = vec3u(fast27, 0u);
+        var term0_4 = vec3u(fast28, 0u);
+        var term0_5 = vec3u(fast29, 0u);
+        var term0_6 = vec3u(fast30, 0u);
+        var term0_7 = vec3u(fast31, 0u);
         if (vector0.elements_left < TERM_WIDTH) | (vector1.elements_left < TERM_WIDTH) {
             term0_0 = term_inside(term0_0, 0u, vector0);
             term0_1 = term_inside(term0_1, 1u, vector0);
@@ -113,9 +123,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         let merged0 = slot_accumulator(assignment, thread, element + 0u, flush0(running0_0));
         if element < destination0.elements_left {
             let offsets0 = destination0.offsets + element * element_strides(0u);
-            // Compute.
-            let results0 = computeEpilogue(u32(), u32(), finalise0(merged0));
-            store0(offsets0[0], results0.output0_0);
+            let slow3 = finalise0(merged0);
+            store0(offsets0[0], slow3);
         }
     }
 }

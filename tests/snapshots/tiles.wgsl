@@ -20,13 +20,6 @@ fn load2(at: u32) -> u32 { return buffer2_word(at); }
 
 var<workgroup> staged2: array<u32, TILE_SLOTS>;
 
-struct Results { output0_0: u32 }
-
-fn compute(input0_0: u32, input1_0: u32) -> Results {
-    let value2_0 = u32_add(input0_0, input1_0);
-    return Results(value2_0);
-}
-
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let tile = tile_at(group);
@@ -46,12 +39,20 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     staged2[cell_slots(staging)[3]] = load2(at2[3]);
     workgroupBarrier();
     // Compute.
-    let results0 = compute(part1_0.x, staged2[cell_slots(cells)[0]]);
-    let results1 = compute(part1_0.y, staged2[cell_slots(cells)[1]]);
-    let results2 = compute(part1_0.z, staged2[cell_slots(cells)[2]]);
-    let results3 = compute(part1_0.w, staged2[cell_slots(cells)[3]]);
+    let fast0 = part1_0.x;
+    let fast1 = part1_0.y;
+    let fast2 = part1_0.z;
+    let fast3 = part1_0.w;
+    let fast4 = staged2[cell_slots(cells)[0]];
+    let fast5 = staged2[cell_slots(cells)[1]];
+    let fast6 = staged2[cell_slots(cells)[2]];
+    let fast7 = staged2[cell_slots(cells)[3]];
+    let fast8 = u32_add(fast0, fast4);
+    let fast9 = u32_add(fast1, fast5);
+    let fast10 = u32_add(fast2, fast6);
+    let fast11 = u32_add(fast3, fast7);
     // Finish.
-    if inside.x { buffer0[at0 / 4u + 0u] = vec4u(results0.output0_0, results1.output0_0, results2.output0_0, results3.output0_0); }
+    if inside.x { buffer0[at0 / 4u + 0u] = vec4u(fast8, fast9, fast10, fast11); }
 }
 
 struct Arguments {

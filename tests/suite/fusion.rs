@@ -29,9 +29,8 @@ fn what_is_used_twice_is_loaded_and_computed_once() {
     let x = vector(&[1.0f32]);
     let shared = (&x + 1).exp();
     let plan = (&shared * &shared + x.log() * x.log()).explain().unwrap();
-    // A GPU's kernel computes four elements at a time, so count the calls for the first and those for all four.
-    let count = |text: String| plan.kernels[0].wgsl.matches(&text).count();
-    let calls = |function: &str| count(format!("_0 = {function}(")) + count(format!("= {function}_quad("));
+    // The fast path has a copy for each element, so count the calls on the slow one.
+    let calls = |function: &str| plan.kernels[0].wgsl.matches(&format!("= {function}(slow")).count();
     assert_eq!((calls("f32_exp"), calls("f32_log")), (1, 1));
     assert!(plan.kernels[0].label.contains("(f32) -> f32"), "{plan}");
     assert!(!plan.kernels[0].wgsl.contains("f64_"));

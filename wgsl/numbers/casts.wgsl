@@ -26,9 +26,9 @@ fn bool_from_f64(a: vec2u) -> u32 { return u32(!f64_is_zero(a)); }
 fn bool_from_c64(a: vec2u) -> u32 { return u32(!c64_is_zero(a)); }
 
 fn f32_from_u8(a: u32) -> u32 { return hardware_from_integer(a); }
-fn f32_from_i8(a: u32) -> u32 { return hardware_from_integer(i32_abs(a)) | (a & SIGN); }
-fn f32_from_u16(a: u32) -> u32 { return f32_from_u8(a); }
-fn f32_from_i16(a: u32) -> u32 { return f32_from_i8(a); }
+fn f32_from_i8(a: u32) -> u32 { return hardware_from_integer(a); }
+fn f32_from_u16(a: u32) -> u32 { return hardware_from_integer(a); }
+fn f32_from_i16(a: u32) -> u32 { return hardware_from_integer(a); }
 
 // Each half converts exactly, and their sum rounds once.
 fn f32_from_u32(a: u32) -> u32 {
@@ -68,20 +68,34 @@ fn f64_from_f32(a: u32) -> vec2u {
     return select(size, vec2u(), f32_abs(a) == 0u) | vec2u(0u, a & SIGN);
 }
 
-// The whole part of the magnitude, saturated; zero for NaN.
-fn f32_whole_magnitude(a: u32) -> u32 {
-    let x = f32_unpack_normal(a);
-    let whole = u32_shr(x.significand, u32(31 - x.exponent));
-    return select(select(whole, ~0u, x.exponent > 31), 0u, f32_is_nan(a));
+// The whole part of a, from 0 up to `highest`. As unsigned integers, negative floats and NaN lie above infinity.
+fn unsigned_from_f32(a: u32, highest: u32) -> u32 {
+    return hardware_to_integer(select(min(a, highest), 0u, a > F32_INFINITY));
 }
 
-fn u32_from_f32(a: u32) -> u32 {
-    return select(f32_whole_magnitude(a), 0u, a > F32_INFINITY);
+fn signed_from_f32(a: u32, lowest: u32, highest: u32) -> u32 {
+    return hardware_to_integer(select(f32_within(a, lowest, highest), 0u, f32_is_nan(a)));
 }
+
+const F32_TWO_TO_7 = (F32_BIAS + 7u) << 23u;
+const F32_TWO_TO_15 = (F32_BIAS + 15u) << 23u;
+const F32_TWO_TO_31 = (F32_BIAS + 31u) << 23u;
+
+// The whole part of the float just below a power of two is the largest integer below that power.
+fn u8_from_f32(a: u32) -> u32 { return unsigned_from_f32(a, F32_TWO_TO_7 + F32_HIDDEN - 1u); }
+fn u16_from_f32(a: u32) -> u32 { return unsigned_from_f32(a, F32_TWO_TO_16 - 1u); }
+fn i8_from_f32(a: u32) -> u32 { return signed_from_f32(a, SIGN | F32_TWO_TO_7, F32_TWO_TO_7 - 1u); }
+fn i16_from_f32(a: u32) -> u32 { return signed_from_f32(a, SIGN | F32_TWO_TO_15, F32_TWO_TO_15 - 1u); }
 
 fn i32_from_f32(a: u32) -> u32 {
-    // The magnitude stops at 2^31 - 1, or at 2^31 if the number is negative.
-    return negate_if(min(f32_whole_magnitude(a), ~SIGN + (a >> 31u)), a >= SIGN);
+    let is_too_large = a - F32_TWO_TO_31 <= F32_INFINITY - F32_TWO_TO_31;
+    return select(signed_from_f32(a, SIGN | F32_TWO_TO_31, F32_TWO_TO_31 - 1u), ~SIGN, is_too_large);
+}
+
+// From 2^31 up a float is its significand, with the leading one at the top of the word.
+fn u32_from_f32(a: u32) -> u32 {
+    let large = select(~0u, (a << 8u) | SIGN, a < F32_TWO_TO_31 + F32_HIDDEN);
+    return select(unsigned_from_f32(a, F32_TWO_TO_31 - 1u), large, a - F32_TWO_TO_31 <= F32_INFINITY - F32_TWO_TO_31);
 }
 
 fn f64_whole_magnitude(a: vec2u) -> vec2u {

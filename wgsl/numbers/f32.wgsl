@@ -99,6 +99,8 @@ fn f32_copysign(a: u32, b: u32) -> u32 { return f32_abs(a) | (b & SIGN); }
 fn f32_is_nan(a: u32) -> bool { return f32_abs(a) > F32_INFINITY; }
 fn f32_is_finite(a: u32) -> bool { return f32_abs(a) < F32_INFINITY; }
 fn f32_canonical(a: u32) -> u32 { return select(a, F32_NAN, f32_is_nan(a)); }
+// Marks a value whose users take any NaN alike, so that a kernel need not make it canonical.
+fn f32_any_nan(a: u32) -> u32 { return a; }
 fn f32_unordered(a: u32, b: u32) -> bool { return max(f32_abs(a), f32_abs(b)) > F32_INFINITY; }
 fn f32_signbit(a: u32) -> u32 { return a >> 31u; }
 
@@ -133,6 +135,24 @@ fn f32_minimum(a: u32, b: u32) -> u32 { return select(f32_smaller(a, b), F32_NAN
 fn f32_unless_nan(a: u32, other: u32) -> u32 { return select(a, other, f32_is_nan(a)); }
 fn f32_fmax(a: u32, b: u32) -> u32 { return f32_maximum(f32_unless_nan(a, b), f32_unless_nan(b, a)); }
 fn f32_fmin(a: u32, b: u32) -> u32 { return f32_minimum(f32_unless_nan(a, b), f32_unless_nan(b, a)); }
+
+// `f32_unordered`, where work on b alone costs next to nothing, as many elements share it.
+fn f32_unordered_with_shared(a: u32, b: u32) -> bool {
+    return i32(f32_abs(a)) > select(i32(F32_INFINITY), -1, f32_is_nan(b));
+}
+
+// `f32_maximum` for such a b. Signed integers order floats rightly against a positive one, and unsigned integers in
+// reverse against a negative one. The other comparison gets a bound that changes nothing.
+fn f32_at_least(a: u32, b: u32) -> u32 {
+    let larger = min(i32_maximum(a, min(b, SIGN)), select(~0u, b, b >= SIGN));
+    return select(larger, F32_NAN, f32_unordered_with_shared(a, b));
+}
+
+// `f32_minimum`, in the same way.
+fn f32_at_most(a: u32, b: u32) -> u32 {
+    let smaller = max(i32_minimum(a, min(b, ~SIGN)), select(0u, b, b >= SIGN));
+    return select(smaller, F32_NAN, f32_unordered_with_shared(a, b));
+}
 
 // The sum when a term is infinite or NaN.
 fn f32_add_special(a: u32, b: u32) -> u32 {
@@ -260,12 +280,25 @@ fn f32_div(a: u32, b: u32) -> u32 {
     return f32_pack((a ^ b) & SIGN, real_div(f32_unpack(a), f32_unpack(b)));
 }
 
+// The root of a, given `usual` for one that is positive and finite.
+fn f32_sqrt_or_limit(a: u32, usual: u32) -> u32 {
+    return select(usual, select(F32_NAN, a, (a == F32_INFINITY) | (f32_abs(a) == 0u)), a - 1u >= F32_INFINITY - 1u);
+}
+
+// A root is normal, and never halfway between two floats.
+fn f32_root_of(x: Real) -> u32 {
+    let root = real_sqrt(x);
+    return f32_assemble(root.significand, root.exponent) + ((root.significand >> 7u) & 1u);
+}
+
+// For any operand that is not subnormal.
+fn f32_sqrt_fast(a: u32) -> u32 {
+    return f32_sqrt_or_limit(a, f32_root_of(f32_unpack_normal(a)));
+}
+
 fn f32_sqrt(a: u32) -> u32 {
-    // Zero, infinite, NaN or negative.
-    if a - 1u >= F32_INFINITY - 1u {
-        return select(F32_NAN, a, (a == F32_INFINITY) | (f32_abs(a) == 0u));
-    }
-    return f32_pack(0u, real_sqrt(f32_unpack(a)));
+    // A zero has no leading one, without which the hardware would divide by zero.
+    return f32_sqrt_or_limit(a, f32_root_of(f32_unpack(max(f32_abs(a), 1u))));
 }
 
 // The bits below the binary point, for magnitudes from 1 up.

@@ -36,9 +36,8 @@ fn f32_erf(a: u32) -> u32 {
 // A GELU is a G(a), for a gate with G(a) = 1 - G(-a). So it is max(a, 0) - t G(-t) for t = |a|, in which the negative
 // tail is a product, and cancels with nothing.
 //
-// Below 2 to this power in size, a GELU is a / 2.
-const F32_GELU_TINY_EXPONENT = -100;
-const F32_GELU_TINY = u32(i32(F32_BIAS) + F32_GELU_TINY_EXPONENT) << 23u;
+// Below this in size, a GELU is a / 2.
+const F32_GELU_TINY = (F32_BIAS - 100u) << 23u;
 // From -14.5 down either GELU rounds to -0, and from 6 up to a.
 const F32_GELU_LOWEST = 0xc1680000u;
 const F32_GELU_HIGHEST = 0x40c00000u;
@@ -48,22 +47,24 @@ fn f32_gelu_size(a: u32) -> u32 {
     return f32_abs(f32_within(a, F32_GELU_LOWEST, F32_GELU_HIGHEST));
 }
 
-// The fast path of a GELU, for a finite operand that is zero or not tiny, and a normal gate G(-t).
+// A GELU of an operand that is zero or not tiny, from its gate G(-t).
 fn f32_gated_fast(a: u32, gate: Scaled) -> u32 {
-    let dip = hardware_mul(f32_gelu_size(a), f32_scale_normal(gate));
-    return f32_copysign(hardware_sub(i32_maximum(a, 0u), dip), a);
+    let t = f32_gelu_size(a);
+    // The product may be subnormal, so it is taken 2^64 times too large, and brought down as in `f32_scale`.
+    let raised = hardware_mul(t, f32_scale_normal(Scaled(gate.value, gate.exponent + 64)));
+    let small = i32_minimum(raised, F32_HIDDEN + (64u << 23u));
+    let units = hardware_add_product(F32_TWO_TO_23, small, (F32_BIAS + 149u - 64u) << 23u) - F32_TWO_TO_23;
+    let dip = i32_maximum(f32_abs(raised) - (64u << 23u), units);
+    // Where t is not the whole size, the dip changes nothing, and adding the rest of the bits gives the operand.
+    let positive = f32_abs(hardware_sub(t, dip)) + (a - t);
+    return select(select(positive, dip | SIGN, a >= SIGN), F32_NAN, f32_is_nan(a));
 }
 
-// A GELU of any operand, with the fast path's bits. The product comes before the scaling, as the gate may be subnormal.
 fn f32_gated(a: u32, gate: Scaled) -> u32 {
     let size = f32_abs(a);
-    let product = hardware_mul(max(f32_gelu_size(a), F32_GELU_TINY), gate.value);
-    let dip = f32_scale(0u, Scaled(product, gate.exponent));
-    let positive = select(hardware_sub(min(size, F32_TWENTY), dip), size, size > F32_TWENTY);
     // A subnormal halves by a shift. The true result is a little above a / 2, which breaks a tie.
     let half = i32_maximum(size - F32_HIDDEN, (size + u32(a < SIGN)) >> 1u);
-    let result = select(select(dip, positive, a < SIGN), half, size < F32_GELU_TINY);
-    return select(result | (a & SIGN), F32_NAN, size > F32_INFINITY);
+    return select(f32_gated_fast(a, gate), half | (a & SIGN), size < F32_GELU_TINY);
 }
 
 const F32_THREE = F32_THREE_HALVES + F32_HIDDEN;
@@ -92,6 +93,10 @@ fn f32_gelu(a: u32) -> u32 {
     return f32_gated(a, scaled_gelu_gate(a));
 }
 
+fn f32_gelu_fast(a: u32) -> u32 {
+    return f32_gated_fast(a, scaled_gelu_gate(a));
+}
+
 // -sqrt(8 / pi) times 0.044715, and times 1.
 const F32_GELU_TANH_CUBIC = vec2u(0xbd922279u, 0xbfcc422au);
 // Times t, a gate of e^-108 is still below half the smallest subnormal.
@@ -108,4 +113,8 @@ fn scaled_gelu_tanh_gate(a: u32) -> Scaled {
 // Worst: 1.01 units, where a unit is an ULP plus 2^-25 |a|. In ULP alone it is 215, far down the negative tail.
 fn f32_gelu_tanh(a: u32) -> u32 {
     return f32_gated(a, scaled_gelu_tanh_gate(a));
+}
+
+fn f32_gelu_tanh_fast(a: u32) -> u32 {
+    return f32_gated_fast(a, scaled_gelu_tanh_gate(a));
 }

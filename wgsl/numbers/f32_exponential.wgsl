@@ -137,15 +137,13 @@ fn f32_sigmoid(a: u32) -> u32 {
     return f32_scale(a, scaled_sigmoid(a));
 }
 
-// At minus infinity `silu` would be NaN, so the most negative number stands in there, and gives the limit of -0.
-fn f32_silu_factor(a: u32) -> u32 {
-    return a - u32(a == (SIGN | F32_INFINITY));
-}
-
+// `silu` is this times the sigmoid. At minus infinity that would be NaN, so the most negative number stands in there,
+// and gives the limit of -0.
+//
 // The product at most doubles the sigmoid's error in ULP, and adds a half; or more below -87, where the sigmoid is
 // subnormal. Worst from -87 up: 2.05 ULP.
-fn f32_silu(a: u32) -> u32 {
-    return f32_mul(f32_silu_factor(a), f32_sigmoid(a));
+fn f32_silu_factor(a: u32) -> u32 {
+    return a - u32(a == (SIGN | F32_INFINITY));
 }
 
 const F32_FIVE_EIGHTHS = 0x3f200000u;

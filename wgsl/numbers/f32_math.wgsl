@@ -111,11 +111,6 @@ fn real_pow(logarithm: Logarithm, b: u32) -> Real {
     return real_exp2(product, 23 - y.exponent + logarithm.scale);
 }
 
-// a^b for a positive normal base.
-fn real_pow_of_normal(a: u32, b: u32) -> Real {
-    return real_pow(real_log2(f32_unpack_positive(a)), b);
-}
-
 fn f32_unpack_positive(a: u32) -> Real {
     return Real((a << 8u) | SIGN, i32(a >> 23u) - i32(F32_BIAS));
 }

@@ -76,6 +76,11 @@ fn f32_angle(a: u32) -> Angle {
     return f32_far_angle(f32_abs(a));
 }
 
+// For an operand that is not far, or not finite. Such a one gives NaN, so any finite angle serves.
+fn f32_angle_fast(a: u32) -> Angle {
+    return f32_near_angle(min(f32_abs(a), F32_FAR_ANGLE));
+}
+
 const F32_SINE_SERIES = vec4u(0x363b82d6u, 0xb95022d1u, 0x3c0888b1u, 0xbe2aaaabu);
 const F32_COSINE_SERIES = vec4u(0x37ccec1eu, 0xbab60604u, 0x3d2aaaa5u, 0xbf000000u);
 
@@ -117,6 +122,9 @@ fn f32_tan_at(a: u32, angle: Angle) -> u32 {
 fn f32_sin(a: u32) -> u32 { return f32_sin_at(a, f32_angle(a)); }
 fn f32_cos(a: u32) -> u32 { return f32_cos_at(a, f32_angle(a)); }
 fn f32_tan(a: u32) -> u32 { return f32_tan_at(a, f32_angle(a)); }
+fn f32_sin_fast(a: u32) -> u32 { return f32_sin_at(a, f32_angle_fast(a)); }
+fn f32_cos_fast(a: u32) -> u32 { return f32_cos_at(a, f32_angle_fast(a)); }
+fn f32_tan_fast(a: u32) -> u32 { return f32_tan_at(a, f32_angle_fast(a)); }
 
 // Angles as the sum of two floats, the larger first.
 const F32_RIGHT_ANGLE = vec2u(F32_HALF_PI, 0xb33bbd2eu);

@@ -3,7 +3,6 @@
 
 const HALF_SIGN = 0x8000u;
 const F16_BIAS = 15u;
-const F16_MIN_EXPONENT = 1 - i32(F16_BIAS);
 // The place of the leading one, and also the bits of the smallest normal number, 2^-14.
 const F16_HIDDEN = 0x0400u;
 const F16_INFINITY = 0x7c00u;
@@ -43,14 +42,18 @@ fn f16_from_f32(a: u32) -> u32 {
     return select(f16_size_from_f32(min(f32_abs(a), F32_TWO_TO_16)) | ((a >> 16u) & HALF_SIGN), F16_NAN, f32_is_nan(a));
 }
 
-fn f16_nearest_finite(a: u32) -> u32 {
-    return f32_copysign(hardware_sub(hardware_add(f32_abs(a), f16_rounder(a)), f16_rounder(a)), a);
-}
-
 // The nearest f16, still as an f32, which is how a chain holds it between steps.
 fn f16_nearest(a: u32) -> u32 {
-    let size = f16_nearest_finite(min(f32_abs(a), F32_TWO_TO_16));
+    let finite = min(f32_abs(a), F32_TWO_TO_16);
+    let size = f32_abs(hardware_sub(hardware_add(finite, f16_rounder(finite)), f16_rounder(finite)));
     return select(select(size, F32_INFINITY, size == F32_TWO_TO_16) | (a & SIGN), F32_NAN, f32_is_nan(a));
+}
+
+// A finite f32 that is not zero, brought within 2^-60 to 2^60 in size. With any f16, its sum, product and quotient
+// round to the same f16 as before, and none of them can now be subnormal in f32.
+fn f32_moderate(a: u32) -> u32 {
+    let size = clamp(f32_abs(a), (F32_BIAS - 60u) << 23u, (F32_BIAS + 60u) << 23u);
+    return select(f32_copysign(size, a), a, f32_either_special(a, a));
 }
 
 fn f32_from_bf16(a: u32) -> u32 {
@@ -58,9 +61,9 @@ fn f32_from_bf16(a: u32) -> u32 {
 }
 
 // The nearest bf16, still as an f32, for any number or the positive quiet NaN. The low half carries if it is above
-// 0x8000, or at it below an odd bit: to nearest, ties to even, up to infinity.
+// 0x8000, or at it below an odd bit: to nearest, ties to even, up to infinity. The mask is hidden, and so is a seal.
 fn bf16_nearest(a: u32) -> u32 {
-    return (a + 0x7fffu + ((a << 15u) >> 31u)) & ~0xffffu;
+    return (a + 0x7fffu + ((a >> 16u) & 1u)) & (~0xffffu + params.zero);
 }
 
 fn bf16_from_rounded(a: u32) -> u32 {
@@ -69,6 +72,7 @@ fn bf16_from_rounded(a: u32) -> u32 {
 
 fn f16_neg(a: u32) -> u32 { return a ^ HALF_SIGN; }
 fn f16_abs(a: u32) -> u32 { return a & (HALF_SIGN - 1u); }
+fn f16_canonical(a: u32) -> u32 { return select(a, F16_NAN, f16_abs(a) > F16_INFINITY); }
 fn f16_copysign(a: u32, b: u32) -> u32 { return f16_abs(a) | (b & HALF_SIGN); }
 fn f16_nextafter(a: u32, b: u32) -> u32 { return float_step(a, b, HALF_SIGN, F16_INFINITY, F16_NAN); }
 

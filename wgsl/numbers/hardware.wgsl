@@ -1,5 +1,5 @@
-// The only code that touches the GPU's own floats. Metal compiles with fast math, NVIDIA flushes subnormals
-// and fuses multiply-adds, so each function takes and returns integers, and says why its answer is certain.
+// The GPU's own floats, as far as every device is trusted with them. Metal compiles with fast math, NVIDIA flushes
+// subnormals and fuses multiply-adds, so each function takes and returns integers, and says why its answer is certain.
 // All of it rests on one assumption: a lone add or multiply of normal numbers rounds to nearest, ties to even.
 //
 // Quotients and roots only start from the hardware. The bounds below allow its answers an error of 2.5 units in the
@@ -33,22 +33,6 @@ fn hardware_mul(a: u32, b: u32) -> u32 {
 // Safe: as `hardware_add`; callers pass numbers that give a positive result.
 fn hardware_positive_horner(p: u32, x: u32, c: u32) -> u32 {
     return bitcast<u32>(abs(bitcast<f32>(hardware_mul(p, x)) + bitcast<f32>(c)));
-}
-
-// A sum that has the right sign even if it is zero: negative only if both terms are. The choice seals it too, as no
-// compiler can tell how it will go.
-// Safe: callers rule out overflow, NaN and subnormals.
-fn hardware_signed_add(a: u32, b: u32) -> u32 {
-    let sum = bitcast<u32>(bitcast<f32>(a) + bitcast<f32>(b));
-    let sign = SIGN + params.zero;
-    return select(sum, a & b & sign, (sum & ~sign) == 0u);
-}
-
-// A product that has the right sign even if it is zero. Setting that bit seals it too.
-// Safe: callers rule out overflow, NaN and subnormals.
-fn hardware_signed_mul(a: u32, b: u32) -> u32 {
-    let product = bitcast<u32>(bitcast<f32>(a) * bitcast<f32>(b));
-    return product ^ ((a ^ b ^ product) & (SIGN + params.zero));
 }
 
 // sum + a * b
@@ -88,22 +72,15 @@ fn hardware_min(a: u32, b: u32) -> u32 {
     return bitcast<u32>(min(bitcast<f32>(a), bitcast<f32>(b)));
 }
 
-// Safe: callers pass at most 2^24, which converts exactly.
+// Safe: callers pass an i32 of at most 2^24 in size, which converts exactly.
 fn hardware_from_integer(a: u32) -> u32 {
-    return bitcast<u32>(f32(a));
+    return bitcast<u32>(f32(i32(a)));
 }
 
-// Two f16 as f32.
-// Safe: callers pass numbers that are normal or zero, which convert exactly, and do not rely on the sign of a zero.
-fn hardware_widen(both: u32) -> vec2u {
-    return bitcast<vec2u>(unpack2x16float(both));
-}
-
-// Two f32 as f16.
-// Safe: callers pass numbers that are normal or zero in f16, already rounded, so the rounding mode is immaterial.
-// They do not rely on the sign of a zero.
-fn hardware_narrow(both: vec2u) -> u32 {
-    return pack2x16float(bitcast<vec2f>(both));
+// The whole part, as an i32.
+// Safe: callers pass a number that an i32 can hold. A subnormal gives 0, whether or not it is flushed.
+fn hardware_to_integer(a: u32) -> u32 {
+    return u32(i32(bitcast<f32>(a)));
 }
 
 const F32_THREE_TIMES_TWO_TO_20 = ((F32_BIAS + 21u) << 23u) | (F32_HIDDEN >> 1u);

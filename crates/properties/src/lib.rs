@@ -2,6 +2,7 @@
 
 #![allow(missing_docs, reason = "only this workspace uses the crate")]
 
+pub mod chains;
 mod device;
 pub mod graphs;
 pub mod strategies;

@@ -20,6 +20,16 @@ STAND_IN_INLINE float computed(float value) {
     return value;
 }
 
+STAND_IN_INLINE half narrowed(float value) {
+    half nearest = half(value);
+#ifdef STAND_IN_TRUNCATING
+    if (__builtin_fabsf(nearest) > __builtin_fabsf(value)) {
+        return __builtin_bit_cast(half, ushort(__builtin_bit_cast(ushort, nearest) - 1));
+    }
+#endif
+    return nearest;
+}
+
 // A float whose operations the host can make as wrong as Metal may.
 struct Float {
     float value;
@@ -32,7 +42,7 @@ struct Float {
     STAND_IN_INLINE explicit constexpr operator float() const { return value; }
     STAND_IN_INLINE explicit constexpr operator int() const { return value; }
     STAND_IN_INLINE explicit constexpr operator uint() const { return value; }
-    STAND_IN_INLINE explicit operator half() const { return computed(half(value)); }
+    STAND_IN_INLINE explicit operator half() const { return computed(narrowed(value)); }
 };
 
 STAND_IN_INLINE Float operator+(Float a, Float b) { return computed(a.value + b.value); }
@@ -59,8 +69,21 @@ STAND_IN_INLINE float sqrt(float a) { return __builtin_sqrtf(a); }
 STAND_IN_INLINE Float min(Float a, Float b) { return computed(__builtin_fminf(float(a), float(b))); }
 STAND_IN_INLINE Float max(Float a, Float b) { return computed(__builtin_fmaxf(float(a), float(b))); }
 STAND_IN_INLINE Float abs(Float a) { return computed(__builtin_fabsf(float(a))); }
+STAND_IN_INLINE Float floor(Float a) { return computed(__builtin_floorf(float(a))); }
+STAND_IN_INLINE Float ceil(Float a) { return computed(__builtin_ceilf(float(a))); }
+STAND_IN_INLINE Float trunc(Float a) { return computed(__builtin_truncf(float(a))); }
+STAND_IN_INLINE Float rint(Float a) { return computed(__builtin_rintf(float(a))); }
 STAND_IN_INLINE Float clamp(Float x, Float low, Float high) { return min(max(x, low), high); }
 STAND_IN_INLINE Float select(Float no, Float yes, bool mask) { return mask ? yes : no; }
+
+STAND_IN_INLINE Float fma(Float a, Float b, Float c) {
+#ifdef STAND_IN_UNFUSED
+    volatile float product = a * b;
+    return product + c;
+#else
+    return computed(__builtin_fmaf(float(a), float(b), float(c)));
+#endif
+}
 
 // Overloads and not templates, as in Apple's header, so that a call that mixes `int` and `uint` is as ambiguous.
 #define STAND_IN_INTEGER_FUNCTIONS(T)                                                            \

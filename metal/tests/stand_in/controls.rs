@@ -3,13 +3,9 @@
 
 use metal_stand_in::{Behaviour, Inexact, Mode, Side};
 use stridewise::boxes::{self, Nms};
-use stridewise::{DType, Error, Gpu, f16};
+use stridewise::{DType, Error, Gpu};
 
-use crate::open;
-
-fn sabotaged(mode: Mode, sound: &'static str, faulty: &'static str) -> Gpu {
-    open(Behaviour { sabotage: Some((sound, faulty)), ..mode.into() })
-}
+use crate::{open, sabotaged};
 
 /// What `Gpu::check` finds at fault.
 fn finding(gpu: &Gpu) -> &'static str {
@@ -50,12 +46,13 @@ fn without_the_seal_a_product_is_fused_into_a_sum() {
 
 #[test]
 fn a_sum_of_zeros_has_any_sign_unless_it_is_given_one() {
-    let keeps_signs = |gpu: Gpu| {
-        let zeros = gpu.tensor(&[-0f32; 256], [256]).unwrap();
-        (&zeros + &zeros).eval().unwrap().to_vec::<f32>().unwrap().iter().all(|zero| zero.is_sign_negative())
+    let is_positive = |gpu: Gpu| {
+        let ones = gpu.tensor(&[1f32; 256], [256]).unwrap();
+        (&ones - &ones).eval().unwrap().to_vec::<f32>().unwrap().iter().all(|zero| zero.is_sign_positive())
     };
-    assert!(keeps_signs(open(Mode::Zeros)));
-    assert!(!keeps_signs(sabotaged(Mode::Zeros, "select(sum, a & b & sign, (sum & ~sign) == 0u)", "sum")));
+    assert!(is_positive(open(Mode::Zeros)));
+    let given = "select(hardware_add(a, b), 0u, a == f32_neg(b))";
+    assert!(!is_positive(sabotaged(Mode::Zeros, given, "hardware_add(a, b)")));
 }
 
 #[test]
@@ -113,18 +110,6 @@ fn the_sanitizer_finds_a_shift_past_the_width() {
     assert_eq!(sum(open(Mode::Sanitized)).unwrap(), [41]);
     let error = sum(sabotaged(Mode::Sanitized, "{ return a + b; }", "{ return a << b; }")).unwrap_err();
     assert!(error.to_string().contains("shift"), "{error}");
-}
-
-#[test]
-fn a_zero_loses_its_sign_through_f16_unless_it_is_carried() {
-    let keeps_signs = |gpu: Gpu| {
-        let zeros = gpu.tensor(&[f16::NEG_ZERO; 256], [256]).unwrap();
-        let widened = zeros.cast(DType::F32).eval().unwrap().to_vec::<f32>().unwrap();
-        widened.iter().all(|zero| zero.is_sign_negative())
-    };
-    assert!(keeps_signs(open(Mode::Zeros)));
-    let carried = "(hardware_widen(both) & vec2u(~SIGN)) | (vec2u(both << 16u, both) & vec2u(SIGN))";
-    assert!(!keeps_signs(sabotaged(Mode::Zeros, carried, "hardware_widen(both)")));
 }
 
 #[test]

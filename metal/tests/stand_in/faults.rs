@@ -42,8 +42,10 @@ fn whichever_command_buffer_is_aborted_the_device_counts_as_lost() {
     for profile in [false, true] {
         let run = |aborted: Option<u64>| {
             let device = StandIn::open(Behaviour::default()).unwrap();
-            aborted.inspect(|&number| device.abort_command_buffer(number));
-            (job(&device.gpu(Gpu::builder().profile(profile)).unwrap()), device.command_buffers())
+            let gpu = device.gpu(Gpu::builder().profile(profile)).unwrap();
+            let probes = device.command_buffers();
+            aborted.inspect(|&number| device.abort_command_buffer(probes + number));
+            (job(&gpu), device.command_buffers() - probes)
         };
         let (outcome, command_buffers) = run(None);
         assert!(outcome.is_ok() && command_buffers > 30, "{outcome:?} in {command_buffers} command buffers");

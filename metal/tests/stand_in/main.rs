@@ -3,10 +3,16 @@
 mod controls;
 mod faults;
 mod first_programs;
+mod guard;
+mod probes;
 
-use metal_stand_in::{Behaviour, StandIn};
+use metal_stand_in::{Behaviour, Mode, StandIn};
 use stridewise::Gpu;
 
 fn open(behaviour: impl Into<Behaviour>) -> Gpu {
     StandIn::open(behaviour.into()).unwrap().gpu(Gpu::builder()).unwrap()
+}
+
+fn sabotaged(mode: Mode, sound: &'static str, faulty: &'static str) -> Gpu {
+    open(Behaviour { sabotage: Some((sound, faulty)), ..mode.into() })
 }

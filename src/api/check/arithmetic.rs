@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use half::f16;
 
 use crate::api::{Gpu, Tensor};
 use crate::kernels::check;
@@ -38,7 +37,7 @@ fn assumption(case: CheckCase) -> Assumption {
             operands: floats,
             answer: |a, b| on_f32(a, b, |a, b| a * b),
         },
-        CheckCase::Unfused | CheckCase::SignedMul => Assumption {
+        CheckCase::Unfused => Assumption {
             name: "a multiplication and an addition that must not be fused",
             // The sum is small beside the square, whose rounding then shows.
             operands: |random| {
@@ -47,7 +46,7 @@ fn assumption(case: CheckCase) -> Assumption {
             },
             answer: |a, b| on_f32(a, b, |a, b| a * a + b),
         },
-        CheckCase::InOrder | CheckCase::SignedAdd => Assumption {
+        CheckCase::InOrder => Assumption {
             name: "sums that must not be reordered",
             operands: |random| [float(random, 0..1), float(random, -16..-4)],
             answer: |a, b| on_f32(a, b, |a, b| (a + b) - a),
@@ -85,18 +84,13 @@ fn assumption(case: CheckCase) -> Assumption {
         }
         CheckCase::FromInteger => Assumption {
             name: "conversion of an integer to f32",
-            operands: |random| [(random.u32(..1 << 24) >> random.u32(..24)) + 1, 0],
-            answer: |a, _| (a as f32).to_bits(),
+            operands: |random| [(random.i32(-1 << 24..=1 << 24) >> random.u32(..24)) as u32, 0],
+            answer: |a, _| (a as i32 as f32).to_bits(),
         },
-        CheckCase::Widen => Assumption {
-            name: "conversion of f16 to f32",
-            operands: |random| [pack([normal_f16(random), normal_f16(random)]), random.u32(..2)],
-            answer: |both, which| f16::from_bits((both >> (16 * which)) as u16).to_f32().to_bits(),
-        },
-        CheckCase::Narrow => Assumption {
-            name: "conversion of f32 to f16",
-            operands: |random| [(); 2].map(|()| normal_f16(random).to_f32().to_bits()),
-            answer: |a, b| pack([a, b].map(|bits| f16::from_f32(f32::from_bits(bits)))),
+        CheckCase::ToInteger => Assumption {
+            name: "conversion of f32 to an integer",
+            operands: |random| [float(random, -2..31), 0],
+            answer: |a, _| f32::from_bits(a) as i32 as u32,
         },
         CheckCase::Quotient => Assumption {
             name: "the accuracy of an estimated quotient",
@@ -158,15 +152,6 @@ fn floats(random: &mut Rng) -> [u32; 2] {
 /// The factor has 12 bits, so its square is exact. That is below the sum, so the two never cancel.
 fn sum_and_short_factor(random: &mut Rng) -> [u32; 2] {
     [float(random, 0..1), float(random, -12..0) & !0xfff]
-}
-
-fn normal_f16(random: &mut Rng) -> f16 {
-    let magnitude = random.u16(f16::MIN_POSITIVE.to_bits()..=f16::MAX.to_bits());
-    f16::from_bits(u16::from(random.bool()) << 15 | magnitude)
-}
-
-fn pack([low, high]: [f16; 2]) -> u32 {
-    u32::from(low.to_bits()) | u32::from(high.to_bits()) << 16
 }
 
 fn integers(random: &mut Rng) -> [u32; 2] {

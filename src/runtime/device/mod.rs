@@ -5,6 +5,7 @@ pub(super) mod callbacks;
 mod gate;
 mod open;
 mod pipelines;
+mod probe;
 pub(super) mod scope;
 mod versions;
 mod wait;
@@ -19,6 +20,7 @@ use gate::Gate;
 pub(super) use gate::{GateGuard, Gated};
 pub(crate) use open::{Settings, open};
 pub(super) use pipelines::{Compilation, Pipeline, create_pipeline};
+use probe::Probes;
 pub(super) use versions::Submission;
 pub(crate) use wait::Wait;
 pub(super) use wait::{Fence, Mapping};
@@ -32,6 +34,7 @@ pub(crate) struct Device {
     pub adapter: AdapterInfo,
     pub limits: Limits,
     pub tuning: Tuning,
+    pub probes: Probes,
     pub(super) pipelines: Gated<Mutex<pipelines::Cache>>,
     poller: wait::Poller,
     /// See [`versions::must_poll`].
@@ -50,12 +53,14 @@ impl Device {
         if !versions::owns(&raw, &raw_queue) {
             return Err(Error::argument("adopt", "the queue belongs to another device"));
         }
+        let (limits, must_poll) = (open::usable_limits(&raw.limits(), settings)?, versions::must_poll(&adapter));
         Ok(Self {
-            limits: open::usable_limits(&raw.limits(), settings)?,
+            limits,
+            probes: Probes::start(&raw, &raw_queue, must_poll, settings.features),
             tuning: Tuning::new(&adapter, settings.tune_for),
             pipelines: gate.around(Mutex::new(pipelines::Cache::new(settings.pipelines))),
             poller: wait::Poller::default(),
-            must_poll: versions::must_poll(&adapter),
+            must_poll,
             lost: OnceLock::new(),
             adapter,
             raw,

@@ -5,12 +5,13 @@ use std::sync::Once;
 use super::adapter::AdapterKind;
 use crate::shader::{PARAMS_BYTES, WORKGROUP_BYTES};
 use crate::types::tuning::{PIPELINES, WORKGROUP_SIZE};
-use crate::types::{Error, Limits, Result};
+use crate::types::{Error, FloatFeatures, Limits, Result};
 
 /// The options of a `GpuBuilder`.
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub limits: Option<Limits>,
+    pub features: FloatFeatures,
     pub tune_for: Option<AdapterKind>,
     pub memory_budget: Option<u64>,
     pub pool_bytes: Option<u64>,
@@ -22,6 +23,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             limits: None,
+            features: FloatFeatures::ALL,
             tune_for: None,
             memory_budget: None,
             pool_bytes: None,

@@ -9,10 +9,12 @@ use super::{Schedule, schedule};
 use crate::graph::{Buffer, Graph, Id, Kind, Node, Purpose};
 use crate::plan::{BufferView, Target};
 use crate::types::tuning::{DISPATCH_WORK, UNROLL_BUDGET};
-use crate::types::{BinaryOp, DType, Layout, Limits, Op, Order, Picking, ReduceOp, Reduction, Sorting, layout};
+use crate::types::{
+    BinaryOp, DType, FloatFeatures, Layout, Limits, Op, Order, Picking, ReduceOp, Reduction, Sorting, layout,
+};
 
 fn target(limits: Limits) -> Target {
-    Target { limits, unroll_budget: UNROLL_BUDGET, dispatch_work: DISPATCH_WORK }
+    Target { limits, features: FloatFeatures::ALL, unroll_budget: UNROLL_BUDGET, dispatch_work: DISPATCH_WORK }
 }
 
 /// Builds a graph whose operations all have one type.

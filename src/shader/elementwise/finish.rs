@@ -22,8 +22,8 @@ pub(super) fn write(text: &mut String, outputs: &[BoundOperand<'_>], results: &[
     }
 }
 
-fn store_each_element(text: &mut String, output: &BoundOperand<'_>, elements: &[String]) {
-    let (index, at) = (output.index, output.address());
+fn store_each_element(text: &mut String, output: &BoundOperand<'_>, elements: &Elements) {
+    let (index, at, elements) = (output.index, output.address(), elements.each());
     if Unit::for_stores_of(output.dtype) != Unit::Atomic {
         for (element, value) in elements.iter().enumerate() {
             emit!(text, "    if inside[{element}] {{ store{index}({at}[{element}], {value}); }}");
@@ -41,10 +41,10 @@ fn store_each_element(text: &mut String, output: &BoundOperand<'_>, elements: &[
 
 /// Stores a vector that no other thread writes to, so where it passes the edge, the old bytes can be read and written
 /// back.
-fn store_own_vector(text: &mut String, output: &BoundOperand<'_>, elements: &[String], edge: Edge) {
+fn store_own_vector(text: &mut String, output: &BoundOperand<'_>, elements: &Elements, edge: Edge) {
     let &BoundOperand { index, dtype, binding, .. } = output;
-    let (words, unit) = (memory::pack(dtype, elements), binding.unit.wgsl_type());
-    let elements_per_unit = elements.len() / words.len().div_ceil(4);
+    let (words, unit) = (elements.words(), binding.unit.wgsl_type());
+    let elements_per_unit = elements.picks.len() / words.len().div_ceil(4);
     for (part, words) in words.chunks(4).enumerate() {
         let place = format!("{}[{} / {elements_per_unit}u + {part}u]", binding.name, output.address());
         let fresh = format!("{unit}({})", words.join(", "));
@@ -65,8 +65,8 @@ fn store_own_vector(text: &mut String, output: &BoundOperand<'_>, elements: &[St
 
 /// Stores a vector word by word. Where it meets the end of a row, another row may have the rest of a word, so it flips
 /// only its own bits.
-fn store_shared_vector(text: &mut String, output: &BoundOperand<'_>, elements: &[String]) {
-    let (words, size) = (memory::pack(output.dtype, elements), output.dtype.size());
+fn store_shared_vector(text: &mut String, output: &BoundOperand<'_>, elements: &Elements) {
+    let (words, size) = (elements.words(), output.dtype.size());
     let place = |word: usize| format!("&{}[{} / {}u + {word}u]", output.binding.name, output.address(), 4 / size);
     emit!(text, "    if vector.is_whole {{");
     for (word, fresh) in words.iter().enumerate() {

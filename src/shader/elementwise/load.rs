@@ -41,52 +41,52 @@ pub(super) fn write(code: &mut Code, inputs: &[BoundOperand<'_>], walk: &Walk) -
 fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOperand<'_>, walk: &Walk) -> Elements {
     let (at, vector_width, fold_length) =
         (input.address(), walk.vector_width as usize, walk.fold.unwrap_or(1) as usize);
-    match input.access {
+    let value_type = input.value_type();
+    let each = |count: usize, element: &dyn Fn(usize) -> String| {
+        Elements::apart(value_type, (0..count).map(element).collect())
+    };
+    // Elements that are stretched or cycled have fewer values than that, and then share them.
+    let count = match input.access {
+        Access::Cycled => fold_length,
+        Access::Stretched => vector_width / fold_length,
+        _ => vector_width,
+    };
+    let values = match input.access {
         Access::Scattered | Access::Cycled => {
-            let count = if input.access == Access::Cycled { fold_length } else { vector_width };
             (0..count)
                 .for_each(|element| emit!(text, "    let value{index}_{element} = load{index}({at}[{element}]);"));
-            (0..vector_width).map(|element| format!("value{index}_{}", element % count)).collect()
+            each(count, &|element| format!("value{index}_{element}"))
         }
         Access::Staged => {
-            for element in 0..vector_width {
+            for element in 0..count {
                 emit!(text, "    staged{index}[{FILLED_SLOTS}[{element}]] = load{index}({at}[{element}]);");
             }
-            (0..vector_width).map(|element| format!("staged{index}[{OWN_SLOTS}[{element}]]")).collect()
+            each(count, &|element| format!("staged{index}[{OWN_SLOTS}[{element}]]"))
         }
         Access::Repeated => {
             emit!(text, "    let value{index} = load{index}({at});");
-            vec![format!("value{index}"); vector_width]
+            Elements::repeated(value_type, format!("value{index}"), count)
         }
         Access::OnePerRow => {
             emit!(text, "    let value{index} = load{index}({at});\n    var next{index} = value{index};");
-            (0..vector_width)
-                .map(|element| format!("select(next{index}, value{index}, {element}u < row.elements_left)"))
-                .collect()
+            each(count, &|element| format!("select(next{index}, value{index}, {element}u < row.elements_left)"))
         }
         Access::VectorPerRow if !input.is_loaded => {
             emit!(text, "    var next{index} = {at};");
-            (0..vector_width)
-                .map(|element| format!("select(next{index}, {at}, {element}u < row.elements_left) + {element}u"))
-                .collect()
+            each(count, &|element| format!("select(next{index}, {at}, {element}u < row.elements_left) + {element}u"))
         }
-        Access::Stretched if !input.is_loaded => {
-            (0..vector_width).map(|element| format!("{at} + {}u", element / fold_length)).collect()
-        }
-        _ if !input.is_loaded => (0..vector_width).map(|element| format!("{at} + {element}u")).collect(),
-        Access::Aligned | Access::Shifted | Access::VectorPerRow => {
-            let mut words = load_vector(text, input, &format!("part{index}"), &at, vector_width);
+        _ if !input.is_loaded => each(count, &|element| format!("{at} + {element}u")),
+        Access::Aligned | Access::Shifted | Access::VectorPerRow | Access::Stretched => {
+            let mut words = load_vector(text, input, &format!("part{index}"), &at, count);
             for (number, word) in words.iter_mut().enumerate().filter(|_| input.access == Access::VectorPerRow) {
                 emit!(text, "    var word{index}_{number} = {word};");
                 *word = format!("word{index}_{number}");
             }
-            (0..vector_width).map(|element| memory::unpack(dtype, &words, element)).collect()
+            Elements::in_words(dtype, words, count)
         }
-        Access::Stretched => {
-            let words = load_vector(text, input, &format!("part{index}"), &at, vector_width / fold_length);
-            (0..vector_width).map(|element| memory::unpack(dtype, &words, element / fold_length)).collect()
-        }
-    }
+    };
+    let is_stretched = input.access == Access::Stretched;
+    values.picked(vector_width, |element| if is_stretched { element / fold_length } else { element % count })
 }
 
 /// The code that mends the elements past the end of a vector's first row.

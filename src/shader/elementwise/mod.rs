@@ -13,8 +13,8 @@
 //!
 //! [`reduce`] has the same middle parts, between a locating and a finishing of its own.
 
-mod calls;
 mod compute;
+mod elements;
 mod finish;
 mod load;
 mod locate;
@@ -25,18 +25,17 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use self::compute::Compute;
+pub(super) use self::compute::Compute;
+pub(super) use self::elements::Elements;
 pub(crate) use self::reduce::{Phase, Reduce};
 use super::library::library;
 use super::linker::Declarations;
 use super::memory::{Binding, Unit};
+use super::numbers::wgsl_type;
 use super::params::Uniform;
-use super::program::{Cost, Program};
-use crate::plan::{Access, Demand, Grid, Placement, Space, VEC4_WIDTH, Walk};
-use crate::types::{DType, Limits};
-
-const OPEN_MAIN: &str = "@compute @workgroup_size(WORKGROUP_SIZE)
-fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {";
+use super::program::Program;
+use crate::plan::{Access, Demand, Grid, Placement, Space, Target, Walk};
+use crate::types::{DType, FloatFeatures};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Elementwise {
@@ -45,10 +44,8 @@ pub(crate) struct Elementwise {
     pub placements: SmallVec<[Option<Placement>; 8]>,
     /// Whether a loop computes a thread's elements, rather than a copy of the code for each.
     pub is_rolled: bool,
+    pub features: FloatFeatures,
 }
-
-/// A WGSL expression for each of a thread's elements of one value.
-type Elements = Vec<String>;
 
 /// An operand as the generated code sees it.
 #[derive(Clone, Copy)]
@@ -99,7 +96,7 @@ fn array(length: usize, element: impl Fn(usize) -> String) -> String {
     format!("array({})", listed(0..length, element))
 }
 
-fn write_block(text: &mut String, head: &str, body: &str) {
+pub(super) fn write_block(text: &mut String, head: &str, body: &str) {
     emit!(text, "    {head} {{");
     body.lines().for_each(|line| emit!(text, "    {line}"));
     emit!(text, "    }}");
@@ -112,34 +109,26 @@ impl BoundOperand<'_> {
         format!("at{}", self.index)
     }
 
-    /// An input for a value that a kernel has computed. It has no memory, so only its type and its access mean
-    /// anything.
-    fn standing_for(self, dtype: DType) -> Self {
-        Self { dtype, access: Access::Repeated, ..self }
-    }
-
     fn value_type(&self) -> DType {
         if self.is_loaded { self.dtype } else { DType::U32 }
+    }
+
+    /// A stand-in for the elements of an input that some steps do not use.
+    fn unused(&self) -> Elements {
+        Elements::repeated(self.value_type(), format!("{}()", wgsl_type(self.value_type())), 1)
     }
 }
 
 impl Elementwise {
     /// The kernel and the grid for a piece, whose axes it reorders to suit. `None` if no grid can hold the piece.
-    pub fn plan(
-        program: &Arc<Program>,
-        cost: Cost,
-        piece: &mut Space,
-        unroll_budget: u32,
-        limits: &Limits,
-    ) -> Option<(Self, Grid)> {
-        // Fewer elements than a quad would hardly shorten the steps that have a form for one, and would slow them.
-        let affordable_width = (unroll_budget / cost.in_quads).max((unroll_budget / cost.plain).min(VEC4_WIDTH));
-        let demand = Demand { vector_width: affordable_width.max(1), cost: cost.whole };
-        let (walk, grid) = Walk::choose(piece, demand, limits.workgroups_per_axis)?;
+    pub fn plan(program: &Arc<Program>, piece: &mut Space, target: &Target) -> Option<(Self, Grid)> {
+        let affordable_width = target.unroll_budget / program.unrolled_cost(target.features);
+        let demand = Demand { vector_width: affordable_width.max(1), cost: program.cost() };
+        let (walk, grid) = Walk::choose(piece, demand, target.per_axis())?;
         // A narrow operand needs enough elements to fill a word, whatever the program costs.
         let is_rolled = walk.vector_width > (2 * affordable_width).max(1);
-        let placements = piece.placements(limits.binding_bytes);
-        Some((Self { program: Arc::clone(program), walk, placements, is_rolled }, grid))
+        let (placements, features) = (piece.placements(target.page_bytes()), target.features);
+        Some((Self { program: Arc::clone(program), walk, placements, is_rolled, features }, grid))
     }
 
     /// The words of a traversal's `Arguments`: the grid's, and then two for each scalar, from the next whole `vec4u`.
@@ -213,19 +202,31 @@ impl Elementwise {
         emit!(text, "const SCALAR_VEC4S = {}u;", scalar_vec4s(self.program.scalars.len()));
         bindings.iter().for_each(|binding| binding.declare(text));
         load::declare(text, inputs);
-        let compute = Compute::new(&self.program, inputs, vector_width, self.is_rolled)?;
-        compute.declare(text);
         finish::declare(text, outputs);
 
-        emit!(text, "{OPEN_MAIN}");
+        open_main(text, &self.program);
         let mut code = Code::default();
         let edge = locate::write(&mut code, &self.walk, &operands);
         let values = load::write(&mut code, inputs, &self.walk);
-        let results = compute.write(&mut code.each_iteration, &values, vector_width);
+        let compute = Compute::new(&self.program, outputs.len(), &values, vector_width)?;
+        let results = compute.write(&mut code.each_iteration, self.features, self.is_rolled);
         finish::write(&mut code.each_iteration, outputs, &results, edge);
         code.write(text);
         emit!(text, "}}");
         Ok(generated)
+    }
+}
+
+/// Opens `main`, and loads the scalars. Before any branch, a compiler is free to do the work on them only once.
+///
+/// Their index is hidden, or Mesa would trace each branch back to them, so as to compile the kernel again for their
+/// values. That search takes exponential time in a long chain.
+pub(super) fn open_main(text: &mut String, program: &Program) {
+    emit!(text, "@compute @workgroup_size(WORKGROUP_SIZE)");
+    emit!(text, "fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {{");
+    for (number, dtype) in program.scalars.iter().enumerate() {
+        let words = if dtype.size() == 8 { ["xy", "zw"] } else { ["x", "z"] }[number % 2];
+        emit!(text, "    let scalar{number} = params.args.scalars[{}u + params.zero].{words};", number / 2);
     }
 }
 

@@ -58,26 +58,32 @@ impl ReducePass<'_> {
         self.inputs().iter().chain(self.cached.map(|_| &self.operands[0])).copied().collect()
     }
 
-    /// Writes what all passes share: where the slot starts, and `load_vector`, which gives each element of each input.
-    pub fn prepare(&self, text: &mut String, body: &mut String) {
-        let (inputs, vector_width, mut code) = (&self.loaded(), self.vector_width(), Code::default());
-        load::declare(text, inputs);
+    /// The body of `load_vector`, and the elements that it loads of each input.
+    fn load_vector(&self) -> (Code, Vec<Elements>) {
+        let (inputs, mut code) = (&self.loaded(), Code::default());
         for input in inputs {
             emit!(code.once, "    let {} = {};", input.address(), self.address(input, "offsets"));
         }
-        let values = load::write(&mut code, inputs, &self.terms.walk).concat();
-        let field = |number: usize| {
-            let input = &inputs[number / vector_width];
-            format!("input{}_{}: {}", input.index, number % vector_width, wgsl_type(input.value_type()))
-        };
-        emit!(text, "struct Loaded {{ {} }}", listed(0..values.len(), field));
+        let values = load::write(&mut code, inputs, &self.terms.walk);
+        (code, values)
+    }
+
+    /// Writes what all passes share: where the slot starts, and `load_vector`, which gives each input's registers.
+    pub fn prepare(&self, text: &mut String, body: &mut String) {
+        let (code, values) = self.load_vector();
+        load::declare(text, &self.loaded());
+        let fields = values.iter().enumerate().flat_map(|(input, value)| {
+            (0..value.registers.len())
+                .map(move |register| format!("input{input}_{register}: {}", wgsl_type(value.dtype)))
+        });
+        emit!(text, "struct Loaded {{ {} }}", listed(fields, |field| field));
         emit!(
             text,
             "fn load_vector({}) -> Loaded {{",
             listed(self.vec4_indices(), |vec4_index| format!("offsets{vec4_index}: vec4u"))
         );
         code.write(text);
-        emit!(text, "    return Loaded({});\n}}", values.join(", "));
+        emit!(text, "    return Loaded({});\n}}", listed(&values, |value| value.registers.join(", ")));
         self.vec4_indices()
             .for_each(|vec4_index| emit!(body, "    let starts{vec4_index} = locate_slot(slot, {vec4_index}u);"));
     }
@@ -101,48 +107,45 @@ impl ReducePass<'_> {
             let offsets = listed(self.vec4_indices(), |vec4_index| format!("offsets{vector}_{vec4_index}"));
             emit!(iteration, "    let loaded{vector} = load_vector({offsets});");
         }
-        let element_of = |index: usize, element: usize| {
-            format!("loaded{}.input{index}_{}", element / vector_width, element % vector_width)
+        let joined = |(number, (input, value)): (usize, (&BoundOperand<'_>, Elements))| {
+            let of_vector =
+                |vector: usize| value.renamed(|register| format!("loaded{vector}.input{number}_{register}"));
+            if self.moving >> input.index & 1 == 0 {
+                return of_vector(0).picked(vectors * vector_width, |element| element % vector_width);
+            }
+            (1..vectors).map(of_vector).fold(of_vector(0), Elements::followed_by)
         };
-        inputs
-            .iter()
-            .map(|input| (0..vectors * vector_width).map(|element| element_of(input.index, element)).collect())
-            .collect()
+        inputs.iter().zip(self.load_vector().1).enumerate().map(joined).collect()
     }
 
-    /// Gives `element_count` elements of these steps, from the elements of each input. After those in `values` may come
-    /// the cached step's.
+    /// Gives `count` elements of these steps, from the elements of each input. After those in `values` may come the
+    /// cached step's.
     fn compute(
         &self,
-        text: &mut String,
         code: &mut String,
         steps: &[usize],
         mut values: Vec<Elements>,
-        element_count: usize,
+        count: usize,
     ) -> Result<Vec<Elements>, String> {
-        let mut inputs = self.loaded()[..values.len()].to_vec();
+        let &Elementwise { ref program, features, is_rolled, .. } = self.terms;
         let mut known = Vec::from_iter(self.cached.filter(|_| values.len() > self.inputs().len()));
         for &step in self.row_steps.iter().filter(|&&step| step < steps[0]) {
-            inputs.push(self.operands[0].standing_for(self.terms.program.dtype(Value::Step(step as u8))));
-            values.push(vec![format!("row{step}"); element_count]);
+            values.push(Elements::repeated(program.dtype(Value::Step(step as u8)), format!("row{step}"), count));
             known.push(step);
         }
         let outputs: Vec<_> = steps.iter().map(|&step| Value::Step(step as u8)).collect();
-        let program = self.terms.program.with_known(&outputs, &known);
-        let mut compute = Compute::new(&program, &inputs, element_count, self.terms.is_rolled && element_count > 1)?;
-        compute.suffix = steps[0].to_string();
-        compute.declare(text);
-        Ok(compute.write(code, &values, element_count))
+        let compute = Compute::new(&program.with_known(&outputs, &known), program.outputs.len(), &values, count)?;
+        Ok(compute.write(code, features, is_rolled))
     }
 
     /// Writes a pass for each reduction, which leaves its result in `row<step>`, and then the one that stores.
     pub fn go_through_rows(&self, text: &mut String, body: &mut String) -> Result<(), String> {
         for &step in self.row_steps {
             let Some(number) = self.terms.program.accumulators().position(|(at, _)| at == step) else {
-                self.compute_once(text, body, step)?;
+                self.compute_once(body, step)?;
                 continue;
             };
-            self.accumulate(text, body, number..number + 1)?;
+            self.accumulate(body, number..number + 1)?;
             let own = format!("flush{number}(running{number}_0)");
             emit!(body, "    let row{step} = finalise{number}(row_group_accumulator(assignment, thread, {own}));");
         }
@@ -150,10 +153,9 @@ impl ReducePass<'_> {
     }
 
     /// Defines `row<step>` for a step that needs only earlier ones of [`row_steps`](Self::row_steps).
-    fn compute_once(&self, text: &mut String, body: &mut String, step: usize) -> Result<(), String> {
-        let unused = self.inputs().iter().map(|input| vec![format!("{}()", wgsl_type(input.value_type()))]);
-        let mut code = String::new();
-        let value = self.compute(text, &mut code, &[step], unused.collect(), 1)?.concat().concat();
+    fn compute_once(&self, body: &mut String, step: usize) -> Result<(), String> {
+        let (unused, mut code) = (self.inputs().iter().map(BoundOperand::unused).collect(), String::new());
+        let value = self.compute(&mut code, &[step], unused, 1)?[0].get(0);
         emit!(code, "    row{step} = {value};");
         emit!(body, "    var row{step}: {};", wgsl_type(self.terms.program.dtype(Value::Step(step as u8))));
         write_block(body, "", &code);
@@ -161,18 +163,17 @@ impl ReducePass<'_> {
     }
 
     /// Writes one pass for the reductions with these numbers. It leaves `running<number>_<element>` for each result.
-    pub fn accumulate(&self, text: &mut String, body: &mut String, numbers: Range<usize>) -> Result<(), String> {
+    pub fn accumulate(&self, body: &mut String, numbers: Range<usize>) -> Result<(), String> {
         let accumulators: Vec<_> = self.terms.program.accumulators().collect();
         let (mut iteration, caches) = (String::new(), self.cached.filter(|_| numbers.end == accumulators.len()));
         let mut inputs = self.load(&mut iteration);
         inputs.truncate(self.inputs().len());
         let steps: Vec<_> = accumulators[numbers.clone()].iter().map(|&(step, _)| step).chain(caches).collect();
-        let computed =
-            self.compute(text, &mut iteration, &steps, inputs, self.vectors_at_once() * self.vector_width())?;
+        let computed = self.compute(&mut iteration, &steps, inputs, self.vectors_at_once() * self.vector_width())?;
         computed[numbers.len()..].iter().for_each(|cached| self.write_stores(&mut iteration, cached));
         emit!(iteration, "    // Take.");
         for (number, terms) in numbers.clone().zip(&computed) {
-            self.take(body, &mut iteration, (number, accumulators[number].1), terms);
+            self.take(body, &mut iteration, (number, accumulators[number].1), &terms.each());
         }
         self.write_loop(body, &iteration, numbers.start);
         Ok(())
@@ -209,8 +210,7 @@ impl ReducePass<'_> {
         let (mut iteration, last) = (String::new(), self.terms.program.steps.len() - 1);
         finish::declare(text, &self.operands[..1]);
         let inputs = self.load(&mut iteration);
-        let values =
-            self.compute(text, &mut iteration, &[last], inputs, self.vectors_at_once() * self.vector_width())?;
+        let values = self.compute(&mut iteration, &[last], inputs, self.vectors_at_once() * self.vector_width())?;
         self.write_stores(&mut iteration, &values[0]);
         self.write_loop(body, &iteration, self.terms.program.accumulators().count());
         Ok(())
@@ -228,13 +228,14 @@ impl ReducePass<'_> {
     }
 
     /// Writes the stores of one iteration. An output that is not aligned must have a vector width of four.
-    fn write_stores(&self, iteration: &mut String, values: &[String]) {
-        let output = self.operands[0];
-        for (vector, elements) in values.chunks(self.vector_width()).enumerate() {
+    fn write_stores(&self, iteration: &mut String, values: &Elements) {
+        let (output, width) = (self.operands[0], self.vector_width());
+        for vector in 0..self.vectors_at_once() {
+            let elements = values.picked(width, |element| vector * width + element);
             let mut store = String::new();
             emit!(store, "    let {} = {};", output.address(), self.address(&output, &format!("offsets{vector}_")));
             emit!(store, "    let inside = vec4u(0u, 1u, 2u, 3u) < vec4u(vector{vector}.elements_left);");
-            finish::write(&mut store, &[output], &[elements.to_vec()], Edge::Elements);
+            finish::write(&mut store, &[output], &[elements], Edge::Elements);
             write_block(iteration, &format!("if vector{vector}.elements_left != 0u"), &store);
         }
     }

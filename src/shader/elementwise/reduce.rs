@@ -10,13 +10,13 @@ use smallvec::SmallVec;
 
 use super::compute::Compute;
 use super::pass::{ReducePass, loop_over_vectors, step_to_cache};
-use super::{BoundOperand, Elementwise, OPEN_MAIN, finish, listed, load, scalar_vec4s, write_block};
-use crate::plan::{ReduceConfig, RowGroups, Space, Traversal, Walk};
+use super::{BoundOperand, Elements, Elementwise, finish, listed, load, open_main, scalar_vec4s, write_block};
+use crate::plan::{ReduceConfig, RowGroups, Space, Target, Traversal, Walk};
 use crate::shader::accumulator::{Accumulator, Method};
 use crate::shader::library::library;
 use crate::shader::linker::Declarations;
 use crate::shader::numbers::{apply, wgsl_type};
-use crate::shader::program::{Program, Value};
+use crate::shader::program::Program;
 
 const ROW_GROUPS: &str = include_str!("../../../wgsl/reductions/row_groups.wgsl");
 
@@ -51,15 +51,15 @@ impl Reduce {
         program: &Arc<Program>,
         row_groups: &RowGroups,
         piece: &Space,
-        page_bytes: u64,
+        target: &Target,
         is_rolled: bool,
         phase: Phase,
     ) -> Self {
         let config = row_groups.config;
         let (vector_width, access) = (config.term_width * config.result_width, row_groups.access(piece));
         let walk = Walk { traversal: Traversal::Flat, vector_width, access, fold: None, iterates: true };
-        let terms =
-            Elementwise { program: Arc::clone(program), walk, placements: piece.placements(page_bytes), is_rolled };
+        let (placements, features) = (piece.placements(target.page_bytes()), target.features);
+        let terms = Elementwise { program: Arc::clone(program), walk, placements, is_rolled, features };
         Self { config, terms, moving: row_groups.moving(piece), phase }
     }
 
@@ -85,7 +85,7 @@ impl Reduce {
         emit!(text, "const IS_COOPERATIVE = {is_cooperative};\nconst IS_ONE_ROW = {is_one_row};");
         self.declare_accumulator(text);
         let body = self.write_body(text)?;
-        emit!(text, "{OPEN_MAIN}");
+        open_main(text, &self.terms.program);
         emit!(text, "    if is_spare_group(group) {{ return; }}\n    let assignment = assignment_of(group, thread);");
         emit!(text, "    let slot = slot_position(assignment.first_slot + assignment.row_group);\n{body}}}");
         Declarations::of([&generated, ROW_GROUPS])?.link(library()?)
@@ -141,7 +141,7 @@ impl Reduce {
         }
         match phase {
             Phase::Whole | Phase::Partials => {
-                pass.accumulate(text, &mut body, 0..self.terms.program.accumulators().count())?;
+                pass.accumulate(&mut body, 0..self.terms.program.accumulators().count())?;
             }
             Phase::Merge => {}
             Phase::Rows => return pass.go_through_rows(text, &mut body).map(|()| body),
@@ -204,24 +204,20 @@ impl Reduce {
         let program = &self.terms.program;
         let (outputs, inputs) = operands.split_at(program.outputs.len());
         let address = |operand: &BoundOperand<'_>| format!("offsets{}[{}]", operand.index / 4, operand.index % 4);
-        let (mut inputs, used) = (inputs.to_vec(), program.epilogue().inputs);
+        let (used, mut known) = (program.epilogue().inputs, Vec::new());
         let load = |(number, input): (usize, &BoundOperand<'_>)| match used.contains(&number) {
-            true => vec![format!("load{}({})", input.index, address(input))],
-            false => vec![format!("{}()", wgsl_type(input.value_type()))],
+            true => Elements::repeated(input.value_type(), format!("load{}({})", input.index, address(input)), 1),
+            false => input.unused(),
         };
-        let (mut values, mut known): (Vec<_>, _) = (inputs.iter().enumerate().map(load).collect(), Vec::new());
-        for (number, (step, _)) in program.accumulators().enumerate() {
-            inputs.push(operands[0].standing_for(program.dtype(Value::Step(step as u8))));
-            values.push(vec![format!("finalise{number}(merged{number})")]);
+        let mut values: Vec<_> = inputs.iter().enumerate().map(load).collect();
+        for (number, (step, accumulator)) in program.accumulators().enumerate() {
+            values.push(Elements::repeated(accumulator.result_type(), format!("finalise{number}(merged{number})"), 1));
             known.push(step);
         }
-        let epilogue = program.with_known(&program.outputs, &known);
-        let mut compute = Compute::new(&epilogue, &inputs, 1, false)?;
-        compute.suffix = "Epilogue".into();
-        compute.declare(text);
+        let compute = Compute::new(&program.with_known(&program.outputs, &known), outputs.len(), &values, 1)?;
         finish::declare(text, outputs);
-        for (output, value) in outputs.iter().zip(compute.write(code, &values, 1)) {
-            emit!(code, "    store{}({}, {});", output.index, address(output), value.concat());
+        for (output, value) in outputs.iter().zip(compute.write_one(code, &values)) {
+            emit!(code, "    store{}({}, {});", output.index, address(output), value.get(0));
         }
         Ok(())
     }

@@ -10,11 +10,13 @@ use smallvec::smallvec;
 use super::reductions::every_reduction;
 use crate::api::Expr;
 use crate::api::expr::node::{Action, Node, Operation};
-use crate::plan::{Access, Footprint, Grid, Role, Space, Traversal};
+use crate::plan::{Access, Footprint, Grid, Role, Space, Target, Traversal};
 use crate::shader::linker::split;
 use crate::shader::{Elementwise, HandWritten, KernelKey, KernelSource, Program, SortEntry, Step, Value};
-use crate::types::tuning::{SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
-use crate::types::{BinaryOp, BoxFormat, Comparison, DType, Layout, Limits, Measure, Op, Picking, Precision, UnaryOp};
+use crate::types::tuning::{DISPATCH_WORK, SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
+use crate::types::{
+    BinaryOp, BoxFormat, Comparison, DType, FloatFeatures, Layout, Limits, Measure, Op, Picking, Precision, UnaryOp,
+};
 
 pub struct Listing {
     pub label: String,
@@ -32,6 +34,10 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
         elementwise.extend(every_walk(unroll_budget));
         elementwise.extend(every_lookup(unroll_budget));
     }
+    for dtype in [DType::F32, DType::F16] {
+        let portable = |kernel| Elementwise { features: FloatFeatures::NONE, ..kernel };
+        elementwise.extend(every_operation(dtype, UNROLL_BUDGET).into_iter().map(portable));
+    }
     let hand_written = KernelSource::ALL.iter().flat_map(|&source| every_variant(source)).map(KernelKey::HandWritten);
     let mut seen_keys = HashSet::new();
     let keys = elementwise
@@ -42,6 +48,7 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
         .filter(|key| seen_keys.insert(key.clone()));
     let mut kernels: Vec<_> = keys.map(|key| Listing { label: key.label(), wgsl: key.wgsl().unwrap() }).collect();
     kernels.push(Listing { label: "progress".into(), wgsl: crate::shader::progress_wgsl() });
+    kernels.push(Listing { label: "probes".into(), wgsl: crate::shader::probes::wgsl().unwrap() });
     let mut seen = HashSet::new();
     kernels.retain(|kernel| seen.insert(kernel.wgsl.clone()));
     kernels
@@ -91,6 +98,13 @@ fn variants_in(source: KernelSource, precision: Precision) -> Vec<HandWritten> {
     each_variant.chain(DType::ALL.iter().map(with_type)).collect()
 }
 
+pub const TARGET: Target = Target {
+    limits: Limits::webgpu(),
+    features: FloatFeatures::ALL,
+    unroll_budget: UNROLL_BUDGET,
+    dispatch_work: DISPATCH_WORK,
+};
+
 pub const SHAPE: [usize; 2] = [512, 512];
 
 /// Strides and an offset.
@@ -118,8 +132,7 @@ pub fn plan(
     let mut space = Space::new(&shape, program.operand_types().zip(operands).map(footprint));
     space.operands[..program.outputs.len()].iter_mut().for_each(|output| output.role = Role::Output);
     program.assign_roles(&mut space);
-    let cost = program.cost();
-    Elementwise::plan(&Arc::new(program), cost, &mut space, unroll_budget, &Limits::webgpu()).unwrap()
+    Elementwise::plan(&Arc::new(program), &mut space, &Target { unroll_budget, ..TARGET }).unwrap()
 }
 
 /// One step on inputs of these types.
@@ -154,9 +167,16 @@ fn every_operation(dtype: DType, unroll_budget: u32) -> Vec<Elementwise> {
     let mut chain = scaled.clone();
     chain.steps.push(Step { op: mul, dtype, operands: smallvec![Value::Step(0), Value::Input(0)] });
     chain.outputs[0] = Value::Step(1);
+    // A bound that all elements share has functions of its own.
+    let bounded =
+        [BinaryOp::Maximum, BinaryOp::Minimum].map(|op| step_with_scalars(Op::Binary(op), dtype, &[dtype], &[dtype]));
+    let bounded = bounded.into_iter().filter(|_| dtype == DType::F32);
     let apart = || (0..).map(|storage| (storage, DENSE));
-    let mut kernels: Vec<_> =
-        programs.chain([scaled, chain]).map(|program| plan(program, SHAPE, apart(), unroll_budget)).collect();
+    let mut kernels: Vec<_> = programs
+        .chain([scaled, chain])
+        .chain(bounded)
+        .map(|program| plan(program, SHAPE, apart(), unroll_budget))
+        .collect();
 
     // These kernels work in place, so the output's binding is read too.
     for output in WRITABLE {

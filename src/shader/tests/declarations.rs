@@ -6,8 +6,8 @@ use super::catalogue::one_step;
 use super::{parse, snapshots};
 use crate::plan::{Access, Footprint, Space};
 use crate::shader::constants::MOST_AXES;
-use crate::shader::library::defines;
-use crate::shader::numbers::{quad_form, recipe, shares_code_in_quads};
+use crate::shader::ir::Portable;
+use crate::shader::library::library;
 use crate::shader::{Elementwise, KernelKey, MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params, Signature};
 use crate::types::{BinaryOp, DType, Layout, Op, Sign, UnaryOp};
 
@@ -71,21 +71,17 @@ fn a_declaration_that_the_host_could_not_follow_is_refused() {
 #[test]
 fn a_missing_signed_function_is_an_error_and_not_the_unsigned_one() {
     // `fmax` is rewritten for integers, and so has no function for them.
-    let error = recipe(Op::Binary(BinaryOp::Fmax), DType::I16, &[DType::I16; 2]).err().unwrap();
-    assert_eq!(error, "`fmax` in i16 needs the WGSL function `i32_fmax`");
+    let error = Portable::new(&one_step(Op::Binary(BinaryOp::Fmax), DType::I16, &[DType::I16; 2]), 1).err().unwrap();
+    assert_eq!(error, "`fmax` needs the WGSL function `i32_fmax`");
 }
 
 #[test]
 fn no_signed_function_is_passed_over_because_its_row_is_signless() {
     let all = BinaryOp::ALL.iter().map(|&op| Op::Binary(op)).chain(UnaryOp::ALL.iter().map(|&op| Op::Unary(op)));
     for op in all.filter(|op| op.traits().sign == Sign::Signless) {
-        assert!(!["i32", "i64"].iter().any(|dtype| defines(&format!("{dtype}_{}", op.name()))), "{op:?}");
+        assert!(
+            !["i32", "i64"].iter().any(|dtype| library().unwrap().has(&format!("{dtype}_{}", op.name()))),
+            "{op:?}"
+        );
     }
-}
-
-#[test]
-fn an_operation_that_is_planned_for_quads_has_their_function() {
-    let all = BinaryOp::ALL.iter().map(|&op| Op::Binary(op)).chain(UnaryOp::ALL.iter().map(|&op| Op::Unary(op)));
-    let planned: Vec<_> = all.filter(|&op| shares_code_in_quads(op, DType::F32)).collect();
-    assert!(!planned.is_empty() && planned.iter().all(|op| quad_form(&format!("f32_{}", op.name())).is_some()));
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::catalogue::{DENSE, ONE_OF_EACH_SIZE, ONE_ROW, Spacing, TRANSPOSED, one_step};
+use super::catalogue::{DENSE, ONE_OF_EACH_SIZE, ONE_ROW, Spacing, TARGET, TRANSPOSED, one_step};
 use super::parse;
 use crate::plan::{Footprint, Role, RowGroups, Space, Terms, ThreadBudget};
 use crate::shader::{
@@ -61,7 +61,7 @@ pub fn kernel(
     phase: Phase,
 ) -> Reduce {
     let (program, row_groups, piece) = plan(accumulator, result, factors, copies);
-    Reduce::new(&program, &row_groups, &piece, 1 << 27, copies == 0, phase)
+    Reduce::new(&program, &row_groups, &piece, &TARGET, copies == 0, phase)
 }
 
 /// Two reductions of each row, and then a step that uses the second.
@@ -84,7 +84,7 @@ fn centring(dtype: DType, output: Spacing) -> Reduce {
         u64::MAX,
         u64::MAX,
     );
-    Reduce::new(&Arc::new(program), &row_groups, &terms.space, 1 << 27, false, Phase::Rows)
+    Reduce::new(&Arc::new(program), &row_groups, &terms.space, &TARGET, false, Phase::Rows)
 }
 
 /// Merges nine partial results for each of 100 results.
@@ -92,7 +92,7 @@ fn merge(accumulator: Accumulator) -> Reduce {
     let program = Arc::new(plan(accumulator, ROWS, [DENSE; 2], 4).0.epilogue().program);
     let operands = [footprint(0, accumulator.result_type(), (ROWS, 0)).into_output(), footprint(1, DType::U64, DENSE)];
     let space = Space::new(&[100, 9], operands);
-    Reduce::new(&program, &RowGroups::for_partials(&space), &space, 1 << 27, false, Phase::Merge)
+    Reduce::new(&program, &RowGroups::for_partials(&space), &space, &TARGET, false, Phase::Merge)
 }
 
 /// Two reductions of one input that share a pass, each with an output.
@@ -111,7 +111,7 @@ fn siblings(accumulators: [Accumulator; 2], phase: Phase) -> Reduce {
     let terms = Terms::arrange(Space::new(&[512, 500], operands));
     let budget = ThreadBudget { copies: 4, terms_in_all: 1024, terms_for_result: 1024, preferred_terms: 1024 };
     let row_groups = RowGroups::choose(&terms, budget, u64::MAX, u64::MAX);
-    Reduce::new(&Arc::new(program), &row_groups, &terms.space, 1 << 27, false, phase)
+    Reduce::new(&Arc::new(program), &row_groups, &terms.space, &TARGET, false, phase)
 }
 
 pub fn sum_of_rows() -> Reduce {

@@ -7,32 +7,40 @@ use super::{KERNELS, parse};
 use crate::shader::linker::identifiers;
 
 /// The only functions that may hold a float. Each says in its comment why it is safe.
-const MAY_USE_FLOATS: [&str; 19] = [
+const MAY_USE_FLOATS: [&str; 27] = [
     "hardware_seal",
     "hardware_add",
     "hardware_sub",
     "hardware_mul",
     "hardware_positive_horner",
     "hardware_digits",
-    "hardware_signed_add",
-    "hardware_signed_mul",
     "hardware_add_product",
     "hardware_sub_product",
     "hardware_max",
     "hardware_min",
     "hardware_from_integer",
-    "hardware_widen",
-    "hardware_narrow",
+    "hardware_to_integer",
     "hardware_rough_floor",
     "hardware_bracket_quotient",
     "hardware_quotient",
     "hardware_root",
+    "ieee_add",
+    "ieee_mul",
+    "ieee_floor",
+    "ieee_ceil",
+    "ieee_trunc",
+    "ieee_round",
+    "ieee_widen_low",
+    "ieee_widen_high",
+    "ieee_narrow",
+    "ieee_fma",
+    "ieee_rough_reciprocal",
 ];
 
 /// The only float built-ins that even the functions in [`MAY_USE_FLOATS`] may call.
-const FLOAT_BUILT_INS: [MathFunction; 6] = {
+const FLOAT_BUILT_INS: [MathFunction; 11] = {
     use MathFunction::*;
-    [Abs, Max, Min, Sqrt, Pack2x16float, Unpack2x16float]
+    [Abs, Max, Min, Sqrt, Floor, Ceil, Trunc, Round, Fma, Pack2x16float, Unpack2x16float]
 };
 
 /// The only functions that may divide integers by anything but a constant power of two.

@@ -78,11 +78,11 @@ fn f32_sum_take_four(before: F32SumRunning, four: FourTerms, traits: Traits) -> 
         running = f32_sum_with_top(running, max(running.top, bin_of((largest >> 24u) + FIELD_OFFSET)));
         // An infinity raises the top past the fast path's range. The digits no longer matter then.
         if running.ceiling == 0u {
-            for (var element = 0u; element < quad_rounds(); element++) {
+            for (var element = 0u; element < 4u + params.loop_zero; element++) {
                 let is_finite = f32_is_finite(terms.x);
                 running.specials |= special_flags(terms.x, is_finite, f32_is_nan(terms.x));
                 let moved = f32_sum_moved(terms.x, f32_sum_bins_moved(running.top));
-                terms = quad_advance(terms, select(0u, moved, is_finite));
+                terms = vec4u(terms.y, terms.z, terms.w, select(0u, moved, is_finite));
             }
         }
     }

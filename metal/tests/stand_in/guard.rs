@@ -1,0 +1,84 @@
+//! The guard and the fast path, on a device that flushes subnormals and has a true `fma`, which lavapipe has not.
+
+use fastrand::Rng;
+use metal_stand_in::Mode;
+use properties::chains::{self, Step, upload};
+use stridewise::DType::{BF16, F16, F32};
+use stridewise::{BinaryOp, Expr, Tensor};
+
+use crate::{open, sabotaged};
+
+#[test]
+fn chains_have_the_cpus_bits_on_both_sides_of_the_guard() {
+    let gpu = open(Mode::Random);
+    chains::check_each_step(&gpu);
+    chains::check_random(&gpu, 60);
+}
+
+#[test]
+fn without_the_guard_they_have_not() {
+    let gpu = sabotaged(Mode::Fast, "var done = 0u", "var done = 99u");
+    for op in [BinaryOp::Add, BinaryOp::Mul, BinaryOp::Div] {
+        assert!(chains::check(&gpu, F32, &[Step::Binary(op, 1)], 0).is_err(), "{op}");
+    }
+}
+
+#[test]
+fn zeros_masks_nan_and_the_results_of_a_softmax_stay_on_the_fast_path() {
+    let formulas: [fn([&Tensor; 3]) -> Expr; 4] = [
+        |[x, w, _]| (x * w + 1e-12) * 0.125 - w,
+        |[x, w, _]| (x * 0.5).sqrt().floor() + (w + f32::MIN_POSITIVE),
+        |[x, w, mask]| (x + mask - w).exp() + (w * mask).sin(),
+        |[x, w, _]| -(x * x.log()) + w / (x + 1.0),
+    ];
+    let kinds: [fn(&mut Rng) -> f32; 4] = [
+        |random| [0.0, -0.0, random.f32() + 1.0][random.usize(..3)],
+        |random| [f32::NEG_INFINITY, f32::INFINITY, 3.0][random.usize(..3)],
+        |random| if random.u8(..100) == 0 { f32::NAN } else { random.f32() + 0.5 },
+        |random| (-80.0 * random.f32()).exp(),
+    ];
+    // On the second device, the slow path stops half way.
+    let gpus = [open(Mode::Fast), sabotaged(Mode::Fast, "var done = 0u", "var done = 2u")];
+    let agree = |formula: fn([&Tensor; 3]) -> Expr, draw: fn(&mut Rng) -> f32, dtype| {
+        let [right, fast] = gpus.each_ref().map(|gpu| {
+            let weight: fn(&mut Rng) -> f32 = |random| random.f32() * 3.0 + 0.25;
+            let mask: fn(&mut Rng) -> f32 = |random| [0.0, f32::NEG_INFINITY][random.usize(..2)];
+            let mut random = Rng::with_seed(1);
+            let operands = [draw, weight, mask].map(|draw| upload(gpu, &[(); 4096].map(|()| draw(&mut random)), dtype));
+            formula(operands.each_ref()).eval().unwrap().to_bytes().unwrap()
+        });
+        right == fast
+    };
+    for (number, formula) in formulas.into_iter().enumerate() {
+        for (kind, dtype) in (0..kinds.len()).flat_map(|kind| [(kind, F32), (kind, BF16)]) {
+            assert!(agree(formula, kinds[kind], dtype), "formula {number} on data of kind {kind} in {dtype}");
+        }
+    }
+    assert!(!agree(|[x, w, _]| x * w, |_| 1e-39, F32));
+}
+
+#[test]
+fn a_chain_of_f16_has_no_slow_path() {
+    let x = open(Mode::Fast).zeros([4096], F16).unwrap();
+    let chain = ((&x * 1e-30 + &x) / &x - 3.0 / &x).sqrt().round() * x.cos();
+    assert!(!chain.explain().unwrap().kernels[0].wgsl.contains("guard_"));
+    assert!((x.cast(BF16) * 2).explain().unwrap().kernels[0].wgsl.contains("guard_"));
+}
+
+#[test]
+fn every_significand_divides_rightly_however_far_off_the_first_estimate_is() {
+    let divisors: Vec<_> = (1f32.to_bits()..2f32.to_bits()).map(f32::from_bits).collect();
+    // Each quotient is as near a tie as its divisor lets one random tie be, or is a reciprocal.
+    let mut random = Rng::with_seed(1);
+    let mut near_tie = |b: &f32| (f64::from(random.u32(1 << 24..1 << 25) | 1) * f64::from(*b)) as f32;
+    let dividends = [Vec::from_iter(divisors.iter().map(&mut near_tie)), vec![1.0; divisors.len()]];
+    for gpu in [Mode::High, Mode::Low].map(open) {
+        for (a, dtype) in dividends.iter().flat_map(|a| [(a, F32), (a, F16)]) {
+            let b = upload(&gpu, &divisors, dtype);
+            let given = (upload(&gpu, a, F32) / &b).eval().unwrap().to_vec::<f32>().unwrap();
+            let b = b.cast(F32).eval().unwrap().to_vec::<f32>().unwrap();
+            let wrong = (0..a.len()).find(|&at| given[at] != a[at] / b[at]);
+            assert_eq!(wrong.map(|at| (a[at], b[at], given[at])), None);
+        }
+    }
+}

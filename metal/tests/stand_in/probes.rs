@@ -1,0 +1,78 @@
+//! A device gets the features that it earns and no others, and its results are the same either way.
+
+use metal_stand_in::{Behaviour, Mode, StandIn};
+use stridewise::{DType, FloatFeatures, Gpu, interop};
+
+use crate::{open, sabotaged};
+
+fn features(gpu: &Gpu) -> [bool; 3] {
+    let FloatFeatures { special_values, f16_conversion, fma, .. } = gpu.float_features();
+    [special_values, f16_conversion, fma]
+}
+
+/// A formula that uses each feature: its kernel's text, and its result.
+fn formula(gpu: &Gpu) -> (String, Vec<u8>) {
+    let x = gpu.tensor(&Vec::from_iter(0..=u16::MAX), [1 << 16]).unwrap().view_as(DType::F16).unwrap();
+    let expr = (x.cast(DType::F32) / 3.3 * &x).cast(DType::F16);
+    (expr.explain().unwrap().kernels.remove(0).wgsl, expr.eval().unwrap().to_bytes().unwrap())
+}
+
+#[test]
+fn each_mode_fails_the_probes_of_what_it_gets_wrong() {
+    let (_, right) = formula(&open(Mode::Fast));
+    for (mode, earned) in [
+        (Mode::Fast, [true; 3]),
+        (Mode::High, [true; 3]),
+        (Mode::Low, [true; 3]),
+        (Mode::Random, [true; 3]),
+        (Mode::Truncating, [true, false, true]),
+        (Mode::Unfused, [true, true, false]),
+        (Mode::Sanitized, [false; 3]),
+        (Mode::Zeros, [false; 3]),
+    ] {
+        let gpu = open(mode);
+        let (wgsl, result) = formula(&gpu);
+        assert_eq!(features(&gpu), earned, "{mode:?}");
+        assert_eq!(["ieee_mul(fast", "ieee_narrow", "ieee_fma"].map(|call| wgsl.contains(call)), earned, "{mode:?}");
+        assert!(result == right, "{mode:?}");
+    }
+}
+
+#[test]
+fn a_compiler_that_sees_through_the_seal_earns_no_trust() {
+    let gpu = sabotaged(Mode::Fast, "return a + params.zero;", "return a;");
+    assert!(!gpu.float_features().special_values);
+}
+
+#[test]
+fn nor_does_an_adder_that_loses_the_sign_of_a_zero() {
+    let sum = "bitcast<u32>(bitcast<f32>(a) + bitcast<f32>(b)); }";
+    let faulty = "select(bitcast<u32>(bitcast<f32>(a) + bitcast<f32>(b)), 0u, (a | b) == SIGN); }";
+    let gpu = sabotaged(Mode::Fast, sum, faulty);
+    assert!(!gpu.float_features().special_values && gpu.float_features().fma);
+}
+
+#[test]
+fn probes_that_are_aborted_or_do_not_compile_leave_the_portable_form() {
+    let device = StandIn::open(Behaviour::default()).unwrap();
+    device.gpu(Gpu::builder()).unwrap();
+    let mut gpus = vec![sabotaged(Mode::Fast, "fn scramble(", "fn misnamed(")];
+    for number in 0..device.command_buffers() {
+        let device = StandIn::open(Behaviour::default()).unwrap();
+        device.abort_command_buffer(number);
+        gpus.push(device.gpu(Gpu::builder()).unwrap());
+    }
+    let (_, right) = formula(&open(Mode::Fast));
+    assert!(gpus.len() > 2 && gpus.iter().all(|gpu| features(gpu) == [false; 3] && formula(gpu).1 == right));
+}
+
+#[test]
+fn where_nothing_can_wait_the_portable_form_serves_until_the_answer_comes() {
+    let gpu = open(Behaviour { late_errors: true, ..Behaviour::default() });
+    assert_eq!(features(&gpu), [false; 3]);
+    let early = formula(&gpu);
+    interop::device(&gpu).poll(wgpu::PollType::Poll).unwrap();
+    assert_eq!(features(&gpu), [true; 3]);
+    let late = formula(&gpu);
+    assert!(early.0 != late.0 && early.1 == late.1);
+}

@@ -1,0 +1,104 @@
+//! Finding a device's [`FloatFeatures`] when it is opened. This goes straight to wgpu, and so is in no counter or profile.
+
+use std::pin::Pin;
+
+use futures_util::future::{FutureExt, Shared};
+use wgpu::BufferUsages;
+
+use super::callbacks;
+use super::gate::Gated;
+use super::pipelines::Pipeline;
+use super::scope::{self, Catch};
+use super::wait::{self, Fence, Mapping};
+use crate::shader::{PARAMS_BYTES, probes};
+use crate::types::FloatFeatures;
+
+/// If this variable is set, every probe counts as passed. It is for drivers that compile kernels and run none.
+const SKIP: &str = "STRIDEWISE_SKIP_PROBES";
+
+trait Outcome: Future<Output = FloatFeatures> + wgpu::WasmNotSend {}
+impl<F: Future<Output = FloatFeatures> + wgpu::WasmNotSend> Outcome for F {}
+
+/// The probes of one device. They end before [`start`](Self::start) returns, except in a browser, which cannot wait.
+pub(crate) struct Probes(Shared<Pin<Box<dyn Outcome>>>);
+
+impl Probes {
+    /// Probes for the `wanted` features. A device on which anything goes wrong has none. If it is lost, its first use
+    /// says so.
+    pub fn start(
+        device: &Gated<wgpu::Device>,
+        queue: &Gated<wgpu::Queue>,
+        must_poll: bool,
+        wanted: FloatFeatures,
+    ) -> Self {
+        let (device, queue) = (device.clone(), queue.clone());
+        let outcome = async move {
+            if wanted == FloatFeatures::NONE || std::env::var_os(SKIP).is_some() {
+                return wanted;
+            }
+            let found = run(&device, &queue, must_poll).await.unwrap_or(FloatFeatures::NONE);
+            log::debug!("the probes found {found:?}");
+            found.and(wanted)
+        };
+        let probes = Self((Box::pin(outcome) as Pin<Box<dyn Outcome>>).shared());
+        probes.features();
+        probes
+    }
+
+    /// The features that are known by now.
+    pub fn features(&self) -> FloatFeatures {
+        self.0.peek().copied().or_else(|| self.0.clone().now_or_never()).unwrap_or(FloatFeatures::NONE)
+    }
+
+    pub async fn finish(&self) {
+        self.0.clone().await;
+    }
+}
+
+async fn run(device: &Gated<wgpu::Device>, queue: &wgpu::Queue, must_poll: bool) -> Option<FloatFeatures> {
+    let pipeline = device.gate.around(Pipeline::compile(device, "probes".into(), &probes::wgsl().ok()?, &[true]).ok()?);
+    if let Some(compilation) = pipeline.pending()
+        && compilation.has_failed().await
+    {
+        return None;
+    }
+    let (encoded, error) = scope::capture(device, || encode(device, queue, &pipeline));
+    let (commands, answers) = (encoded.0, device.gate.around(encoded.1));
+    error.is_none().then_some(())?;
+    // A submission runs the application's callbacks, whose validation errors are not ours to catch.
+    let submit = || callbacks::contain(|| queue.submit([commands]));
+    let (submitted, error) = scope::capture_only(device, Catch::DeviceFaults, submit);
+    submitted.ok().filter(|_| error.is_none())?;
+    let mapping = Mapping::start(device, &answers, wgpu::MapMode::Read, probes::ANSWER_BYTES);
+    wait::wait_for(device, &if must_poll { Fence::polled(queue, None) } else { Fence::default() }).ok()?;
+    if mapping.has_failed().await {
+        return None;
+    }
+    scope::capture(device, || Some(probes::passed(&answers.get_mapped_range(..).ok()?))).0
+}
+
+/// The commands, and the buffer that they copy the answers to.
+fn encode(device: &wgpu::Device, queue: &wgpu::Queue, pipeline: &Pipeline) -> (wgpu::CommandBuffer, wgpu::Buffer) {
+    let label = Some("stridewise probes");
+    let [params, digests, answers] = [
+        (PARAMS_BYTES, BufferUsages::UNIFORM | BufferUsages::COPY_DST),
+        (probes::ANSWER_BYTES, BufferUsages::STORAGE | BufferUsages::COPY_SRC),
+        (probes::ANSWER_BYTES, BufferUsages::MAP_READ | BufferUsages::COPY_DST),
+    ]
+    .map(|(size, usage)| {
+        device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false })
+    });
+    queue.write_buffer(&params, 0, bytemuck::cast_slice(&probes::ARGUMENTS));
+    let entries = [(0, &params), (1, &digests)]
+        .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
+    let bind_group =
+        device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout: &pipeline.layout, entries: &entries });
+    let mut encoder = device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
+    let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label, timestamp_writes: None });
+    pass.set_pipeline(&pipeline.pipeline);
+    pass.set_bind_group(0, &bind_group, &[0]);
+    pass.dispatch_workgroups(1, 1, 1);
+    drop(pass);
+    encoder.copy_buffer_to_buffer(&digests, 0, &answers, 0, probes::ANSWER_BYTES);
+    (encoder.finish(), answers)
+}

@@ -1,0 +1,211 @@
+//! The one test that tells whether a vector's fast path is right.
+//!
+//! GPUs flush subnormal `f32` to zero, as operands and as results, and a flushed product looks like any other zero. So
+//! the guard proves that nothing was that small. It keeps a bound on the exponents of each value, which holds for all
+//! its elements. A bound is a constant where a type gives it. Otherwise the kernel derives it from the bounds of the
+//! operands, in one instruction for the vector; or, failing that, measures it, in two for each element.
+//!
+//! Each step leaves a margin that must not be negative, and the guard is the bitwise or of those. Margins that are
+//! constants drop out, so a chain of `f16` has no guard. Zeros, infinities and NaN pass every test.
+
+use std::collections::BTreeSet;
+
+use super::lower::Vector;
+use super::{Code, Id, Instruction};
+use crate::shader::numbers::Function;
+use crate::types::BinaryOp::{self, Add, BitwiseOr, Maximum, Minimum, Sub};
+use crate::types::{DType, Kind, Op, UnaryOp};
+
+/// The exponent of the smallest normal `f32`, and the bits of its fraction.
+const LEAST_NORMAL: i32 = f32::MIN_EXP - 1;
+const FRACTION_BITS: i32 = f32::MANTISSA_DIGITS as i32 - 1;
+
+/// A constant bound is for the worst case, which grows rarer with each product. Below this one, measuring leaves later
+/// steps far more room.
+const LEAST_USEFUL_CONSTANT: i32 = -48;
+
+/// What is known of a vector of `f32` without measuring it. Each id is that of an exponent.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Range {
+    /// Each element is zero, or at least 2 to this power in size. It is at most 0, so a limit on the sum of two such
+    /// bounds also holds for each.
+    least: Option<Id>,
+    /// Each finite element is at most 2 to this power in size, and it is at least 0.
+    most: Option<Id>,
+    /// Each finite element is a multiple of 2 to this power. A sum has it where its terms have, however they cancel.
+    quantum: Option<Id>,
+    /// A narrower type that holds each element exactly.
+    fits: Option<DType>,
+}
+
+#[derive(Default)]
+pub(super) struct Guard {
+    margins: BTreeSet<Id>,
+}
+
+impl Range {
+    /// The range of a function's result, where this is that of its first operand.
+    pub fn after(self, code: &mut Code, function: Function) -> Self {
+        use Function::{Convert, Moderate, Nearest, Operation};
+        let mut constant = |exponent: i32| Some(code.add(Instruction::Constant(exponent)));
+        match function {
+            Convert(DType::F16, DType::F32) | Nearest(DType::F16) => {
+                Self { least: constant(-24), most: constant(16), quantum: constant(-24), fits: Some(DType::F16) }
+            }
+            Convert(DType::BF16, DType::F32) => Self { fits: Some(DType::BF16), ..Self::default() },
+            // Rounding passes no power of two, and only clears low bits.
+            Nearest(DType::BF16) => Self { fits: Some(DType::BF16), ..self },
+            Convert(from, DType::F32) if from.kind() == Kind::Integer => {
+                let most = constant(8 * from.size() as i32).filter(|_| from.size() <= 2);
+                Self { least: constant(0), most, quantum: constant(0), fits: (from.size() == 1).then_some(DType::F16) }
+            }
+            Moderate => Self { least: constant(-60), most: constant(60), ..Self::default() },
+            Operation(Op::Unary(UnaryOp::Neg | UnaryOp::Abs) | Op::Binary(BinaryOp::CopySign), DType::F32) => self,
+            _ => Self::default(),
+        }
+    }
+
+    pub fn is_f16(self) -> bool {
+        self.fits == Some(DType::F16)
+    }
+
+    /// Whether each element has at most 11 significant bits.
+    pub fn is_short(self) -> bool {
+        self.fits.is_some()
+    }
+
+    /// The range of a product or a quotient.
+    fn from_least(code: &Code, least: Id) -> Self {
+        Self {
+            least: constant(code, least).is_none_or(|it| it >= LEAST_USEFUL_CONSTANT).then_some(least),
+            ..Self::default()
+        }
+    }
+}
+
+impl Guard {
+    pub fn test(self, code: &mut Code) -> Option<Id> {
+        self.margins.into_iter().reduce(|all, margin| combine(code, BitwiseOr, all, margin))
+    }
+
+    /// Requires one exponent to be at least another.
+    fn require(&mut self, code: &mut Code, higher: Id, lower: Id) {
+        let margin = combine(code, Sub, higher, lower);
+        if constant(code, margin).is_none_or(|margin| margin < 0) {
+            self.margins.insert(margin);
+        }
+    }
+
+    fn require_at_least(&mut self, code: &mut Code, exponent: Id, limit: i32) {
+        let limit = code.add(Instruction::Constant(limit));
+        self.require(code, exponent, limit);
+    }
+
+    /// Requires each element to be zero, or at least 2^`limit` in size.
+    pub fn require_least(&mut self, code: &mut Code, a: &Vector, limit: i32) {
+        let least = least(code, a);
+        self.require_at_least(code, least, limit);
+    }
+
+    /// Requires each finite element to be below 2^`limit` in size.
+    pub fn require_most(&mut self, code: &mut Code, a: &Vector, limit: i32) {
+        let (most, limit) = (most(code, a), code.add(Instruction::Constant(limit)));
+        self.require(code, limit, most);
+    }
+
+    /// Requires that no element is subnormal. Where a bound is known, that has been seen to.
+    pub fn require_normal(&mut self, code: &mut Code, a: &Vector) {
+        if a.range.least.or(a.range.quantum).is_none() {
+            self.require_least(code, a, LEAST_NORMAL);
+        }
+    }
+
+    pub fn product(&mut self, code: &mut Code, a: &Vector, b: &Vector) -> Range {
+        let [a, b] = [a, b].map(|factor| least(code, factor));
+        let least = combine(code, Add, a, b);
+        self.require_at_least(code, least, LEAST_NORMAL);
+        Range::from_least(code, least)
+    }
+
+    /// Guards what `ieee_quotient` asks for. Its estimate may be a little below the quotient.
+    pub fn quotient(&mut self, code: &mut Code, a: &Vector, b: &Vector) -> Range {
+        self.require_least(code, a, -100);
+        self.require_normal(code, b);
+        let (a, b) = (least(code, a), most(code, b));
+        let least = combine(code, Sub, a, b);
+        self.require_at_least(code, least, LEAST_NORMAL + 1);
+        Range::from_least(code, least)
+    }
+
+    /// A sum of normal numbers is subnormal only if they cancel, and then they are of like size. So one term that is
+    /// not tiny rules it out, however small the other is. Sums are not measured for this: two of them pass if both are
+    /// multiples of the smallest normal number.
+    pub fn sum(&mut self, code: &mut Code, a: &Vector, b: &Vector) -> Range {
+        let [of_a, of_b] = [a, b].map(|term| quantum(code, term));
+        let quantum = combine(code, Minimum, of_a, of_b);
+        if [a, b].iter().all(|term| term.range.least.is_none() && term.range.quantum.is_some()) {
+            self.require_at_least(code, quantum, LEAST_NORMAL);
+        } else {
+            let [a, b] = [a, b].map(|term| {
+                self.require_normal(code, term);
+                term.range.least.or(term.range.quantum).unwrap_or_else(|| least(code, term))
+            });
+            // A constant that passes spares the kernel the other term's bound.
+            let limit = LEAST_NORMAL + FRACTION_BITS + 1;
+            if [a, b].iter().all(|&term| constant(code, term).is_none_or(|least| least < limit)) {
+                let larger = combine(code, Maximum, a, b);
+                self.require_at_least(code, larger, limit);
+            }
+        }
+        let least = constant(code, quantum).is_some_and(|it| it >= LEAST_USEFUL_CONSTANT).then_some(quantum);
+        Range { least, quantum: Some(quantum), ..Range::default() }
+    }
+
+    /// Guards rounding to a whole number.
+    pub fn whole(&mut self, code: &mut Code, a: &Vector) -> Range {
+        self.require_normal(code, a);
+        let zero = Some(code.add(Instruction::Constant(0)));
+        Range { least: zero, quantum: zero, ..a.range }
+    }
+}
+
+fn constant(code: &Code, id: Id) -> Option<i32> {
+    if let Instruction::Constant(value) = code[id] { Some(value) } else { None }
+}
+
+/// An operation on two exponents, done here if both are constants.
+fn combine(code: &mut Code, op: BinaryOp, a: Id, b: Id) -> Id {
+    let Some((a, b)) = constant(code, a).zip(constant(code, b)) else {
+        let dtype = if matches!(op, Minimum | Maximum) { DType::I32 } else { DType::U32 };
+        return code.call(Function::Operation(Op::Binary(op), dtype), &[a, b]);
+    };
+    code.add(Instruction::Constant(match op {
+        Add => a + b,
+        Sub => a - b,
+        Minimum => a.min(b),
+        Maximum => a.max(b),
+        _ => a | b,
+    }))
+}
+
+/// Goes through the distinct elements with a pair of functions from `guard.wgsl`.
+fn measure(code: &mut Code, vector: &Vector, start: i32, [take, exponent]: [&'static str; 2]) -> Id {
+    let (elements, start) = (BTreeSet::from_iter(&vector.any_nan), code.add(Instruction::Constant(start)));
+    let extreme = elements.into_iter().fold(start, |so_far, &next| code.call(Function::Named(take), &[so_far, next]));
+    code.call(Function::Named(exponent), &[extreme])
+}
+
+fn least(code: &mut Code, vector: &Vector) -> Id {
+    vector.range.least.unwrap_or_else(|| measure(code, vector, -1, ["guard_smallest", "guard_least"]))
+}
+
+fn most(code: &mut Code, vector: &Vector) -> Id {
+    vector.range.most.unwrap_or_else(|| measure(code, vector, 0, ["guard_largest", "guard_most"]))
+}
+
+fn quantum(code: &mut Code, vector: &Vector) -> Id {
+    vector.range.quantum.unwrap_or_else(|| {
+        let (least, fraction_bits) = (least(code, vector), code.add(Instruction::Constant(FRACTION_BITS)));
+        combine(code, Sub, least, fraction_bits)
+    })
+}

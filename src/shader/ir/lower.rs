@@ -1,0 +1,230 @@
+//! Lowers portable code for one element to the fast path for a vector, which `wgsl/numbers/ieee.wgsl` has the functions
+//! of. A call that has no fast form on the device stays as it is, once for each element.
+
+use super::guard::{Guard, Range};
+use super::{Code, Id, Instruction, Portable};
+use crate::shader::numbers::Function::{self, Canonical, Convert, Ieee, Named, Nearest, Operation, Seal, Widen};
+use crate::types::DType::{self, BF16, F16, F32};
+use crate::types::{BinaryOp, FloatFeatures, Op, UnaryOp};
+
+pub struct FastPath {
+    pub code: Code,
+    /// Each element of each output.
+    pub outputs: Vec<Vec<Id>>,
+    /// An `i32` that is negative if the outputs may be wrong. There is none if they never are.
+    pub guard: Option<Id>,
+}
+
+/// What a value of the portable code has become, with an id for each element.
+#[derive(Clone, Default)]
+pub(super) struct Vector {
+    /// The bits that the portable code gives.
+    exact: Vec<Id>,
+    /// The same, but for which NaN an element is. The GPU's own NaN needs mending only where its bits can be seen.
+    pub any_nan: Vec<Id>,
+    /// Whether a compiler can know nothing of `any_nan`, which then needs no seal before the GPU's floats take it.
+    is_opaque: bool,
+    /// Whether the elements may be narrowed to `f16` before their seal. A compiler may then round only once. For a sum
+    /// or a product of two `f16`, that gives the same.
+    may_round_once: bool,
+    pub range: Range,
+}
+
+struct Lowering {
+    features: FloatFeatures,
+    code: Code,
+    guard: Guard,
+}
+
+/// Roughly the instructions of an operation's fast form for each element, if it has one that is much shorter.
+pub fn fast_cost(op: Op, dtype: DType, features: FloatFeatures) -> Option<u32> {
+    let rounding = match dtype {
+        F32 => 0,
+        F16 if features.f16_conversion => 2,
+        F16 => 20,
+        BF16 => 6,
+        _ => return None,
+    };
+    let own = match op {
+        Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul) if features.special_values => 6,
+        Op::Binary(BinaryOp::Div) if features.fma => 30,
+        Op::Unary(UnaryOp::Sqrt) => 40,
+        _ => return None,
+    };
+    Some(own + rounding)
+}
+
+impl FastPath {
+    /// `input` adds the instructions for each of the `width` elements of an input.
+    pub fn new(
+        portable: &Portable,
+        features: FloatFeatures,
+        width: usize,
+        input: impl Fn(&mut Code, usize) -> Vec<Id>,
+    ) -> Self {
+        let mut lowering = Lowering { features, code: Code::default(), guard: Guard::default() };
+        let mut vectors = vec![Vector::default(); portable.code.instructions.len()];
+        for id in portable.code.needed_by(&portable.outputs) {
+            vectors[id] = match &portable.code[id] {
+                &Instruction::Input { input: number, .. } => {
+                    let loaded = Vector::of(input(&mut lowering.code, number));
+                    // One value for all elements may have been computed by the kernel, as a row's sum is.
+                    Vector { is_opaque: !loaded.is_uniform(), ..loaded }
+                }
+                Instruction::Call(function, operands) => {
+                    lowering.call(*function, &Vec::from_iter(operands.iter().map(|&operand| &vectors[operand])))
+                }
+                scalar => Vector::of(vec![lowering.code.add(scalar.clone()); width]),
+            };
+        }
+        let outputs = portable.outputs.iter().map(|&output| vectors[output].exact.clone()).collect();
+        let Lowering { mut code, guard, .. } = lowering;
+        Self { guard: guard.test(&mut code), code, outputs }
+    }
+}
+
+impl Vector {
+    /// Elements of which nothing is known.
+    fn of(elements: Vec<Id>) -> Self {
+        Self { exact: elements.clone(), any_nan: elements, ..Self::default() }
+    }
+
+    fn is_uniform(&self) -> bool {
+        self.exact.iter().all(|&element| element == self.exact[0])
+    }
+}
+
+impl Lowering {
+    fn call(&mut self, function: Function, operands: &[&Vector]) -> Vector {
+        use {BinaryOp::*, UnaryOp::*};
+        let FloatFeatures { special_values, f16_conversion, fma } = self.features;
+        match (function, operands) {
+            (Operation(op @ Op::Binary(Add | Sub | Mul), F32), &[a, b]) if special_values => {
+                let rule = if op == Op::Binary(Mul) { Guard::product } else { Guard::sum };
+                let range = rule(&mut self.guard, &mut self.code, a, b);
+                Vector { may_round_once: a.range.is_f16() && b.range.is_f16(), ..self.hardware(op, operands, range) }
+            }
+            (Operation(op @ Op::Unary(Floor | Ceil | Trunc | Round), F32), &[a]) if special_values => {
+                let range = self.guard.whole(&mut self.code, a);
+                self.hardware(op, operands, range)
+            }
+            (Operation(Op::Binary(Div), F32), &[a, b]) if fma => self.quotient(a, b),
+            (Convert(F16, F32), &[a]) if f16_conversion => {
+                Vector { exact: self.each(function, &[&a.exact]), ..self.widen(a) }
+            }
+            (Convert(F32, F16), &[a]) if f16_conversion => self.narrow(a),
+            (Nearest(F16), &[a]) if f16_conversion => {
+                let narrow = self.narrow(a);
+                self.widen(&narrow)
+            }
+            (Operation(Op::Unary(op @ (Sqrt | Sin | Cos | Tan | Gelu | GeluTanh)), F32), &[a]) => self.partial(op, a),
+            (Operation(Op::Binary(op @ (Maximum | Minimum)), F32), &[a, b]) if a.is_uniform() != b.is_uniform() => {
+                let [varying, bound] = if b.is_uniform() { [a, b] } else { [b, a] };
+                let function = Named(if op == Maximum { "f32_at_least" } else { "f32_at_most" });
+                Vector::of(self.each(function, &[&varying.any_nan, &bound.any_nan]))
+            }
+            _ => self.unchanged(function, operands),
+        }
+    }
+
+    /// Calls a function for each element.
+    fn each(&mut self, function: Function, operands: &[&[Id]]) -> Vec<Id> {
+        let of_element = |element: usize| Vec::from_iter(operands.iter().map(|operand| operand[element]));
+        (0..operands[0].len()).map(|element| self.code.call(function, &of_element(element))).collect()
+    }
+
+    /// A portable function, with what is known of its result.
+    fn unchanged(&mut self, function: Function, operands: &[&Vector]) -> Vector {
+        let exact: Vec<_> = operands.iter().map(|operand| &operand.exact[..]).collect();
+        let any_nan: Vec<_> = operands.iter().map(|operand| &operand.any_nan[..]).collect();
+        let (first, elements) =
+            (operands[0], self.each(function, if function.takes_any_nan() { &any_nan } else { &exact }));
+        let mut result = Vector { range: first.range.after(&mut self.code, function), ..Vector::of(elements) };
+        match function {
+            Canonical(F32) => return Vector { exact: result.exact, ..first.clone() },
+            // A NaN stays some NaN through these.
+            Operation(Op::Unary(UnaryOp::Neg | UnaryOp::Abs), F32 | F16) | Operation(Op::Select, _) => {
+                result.any_nan = self.each(function, &any_nan);
+            }
+            Nearest(BF16) => result.is_opaque = true,
+            Convert(BF16, F32) => result.is_opaque = first.is_opaque,
+            _ => {}
+        }
+        result
+    }
+
+    /// A function whose fast form is right only for some operands.
+    fn partial(&mut self, op: UnaryOp, a: &Vector) -> Vector {
+        let (Self { guard, code, .. }, function) = (&mut *self, Function::Fast(op));
+        match op {
+            UnaryOp::Sqrt => guard.require_normal(code, a),
+            UnaryOp::Gelu | UnaryOp::GeluTanh => guard.require_least(code, a, -100),
+            _ => guard.require_most(code, a, 17),
+        }
+        Vector::of(self.each(function, &[&a.any_nan]))
+    }
+
+    /// A vector as an operand of the GPU's own floats.
+    fn sealed(&mut self, vector: &Vector) -> Vec<Id> {
+        let seal = |&element: &Id| match self.code.operand_of(Seal, element) {
+            // A widening is sealed only for the sake of integer code. GPUs widen for free within the next step.
+            Some(wide) if vector.is_opaque && matches!(self.code.source(wide), Some((Widen { .. }, _))) => wide,
+            None if !vector.is_opaque => self.code.call(Seal, &[element]),
+            _ => element,
+        };
+        vector.any_nan.iter().map(seal).collect()
+    }
+
+    /// The vector for sealed results of the GPU's own floats.
+    fn result(&mut self, dtype: DType, any_nan: Vec<Id>, range: Range) -> Vector {
+        Vector {
+            exact: self.each(Canonical(dtype), &[&any_nan]),
+            any_nan,
+            is_opaque: true,
+            may_round_once: false,
+            range,
+        }
+    }
+
+    fn hardware(&mut self, op: Op, operands: &[&Vector], range: Range) -> Vector {
+        let operands: Vec<_> = operands.iter().map(|operand| self.sealed(operand)).collect();
+        let results = self.each(Ieee(op), &Vec::from_iter(operands.iter().map(Vec::as_slice)));
+        let results = self.each(Seal, &[&results]);
+        self.result(F32, results, range)
+    }
+
+    /// Elements with one divisor share its reciprocal, as they share any instruction.
+    fn quotient(&mut self, a: &Vector, b: &Vector) -> Vector {
+        let range = self.guard.quotient(&mut self.code, a, b);
+        let reciprocal = Named(if b.range.is_short() { "ieee_rough_reciprocal" } else { "ieee_reciprocal" });
+        let (a, b) = (self.sealed(a), self.sealed(b));
+        let reciprocals = self.each(reciprocal, &[&b]);
+        let quotients = self.each(Named("ieee_quotient"), &[&a, &b, &reciprocals]);
+        self.result(F32, quotients, range)
+    }
+
+    fn widen(&mut self, a: &Vector) -> Vector {
+        let widen = |&element: &Id| match self.code[element] {
+            Instruction::Element(pair, _, number) => self.code.call(Widen { is_high: number == 1 }, &[pair]),
+            _ => self.code.call(Widen { is_high: false }, &[element]),
+        };
+        let wide: Vec<_> = a.any_nan.iter().map(widen).collect();
+        let (wide, range) = (self.each(Seal, &[&wide]), a.range.after(&mut self.code, Convert(F16, F32)));
+        Vector { is_opaque: a.is_opaque, ..self.result(F32, wide, range) }
+    }
+
+    /// Narrows the elements two at a time.
+    fn narrow(&mut self, a: &Vector) -> Vector {
+        let (mut wide, mut halves) = (self.sealed(a), Vec::new());
+        if a.may_round_once {
+            wide.iter_mut().for_each(|element| *element = self.code.operand_of(Seal, *element).unwrap_or(*element));
+        }
+        for both in wide.chunks(2) {
+            let pair = self.code.call(Named("ieee_narrow"), both);
+            // Elements that are one value stay one.
+            let numbers = [0, usize::from(both[0] != both[1])];
+            halves.extend(numbers.map(|number| self.code.add(Instruction::Element(pair, F16, number))));
+        }
+        self.result(F16, halves, Range::default())
+    }
+}

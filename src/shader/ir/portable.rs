@@ -1,0 +1,127 @@
+//! The code that a program comes to for one element, with the shortcuts between its steps.
+//!
+//! A step's recipe converts its operands and its result, and knows nothing of its neighbours. So a 16-bit chain would
+//! narrow each result and widen it again. Adding a call here takes such detours out. No shortcut changes a bit.
+
+use super::{Code, Id, Instruction};
+use crate::shader::library::library;
+use crate::shader::numbers::{self, Function, Recipe};
+use crate::shader::program::{Program, Step, Value};
+use crate::types::{BinaryOp, DType, Op, UnaryOp};
+
+/// Each input has one register, which holds the element.
+pub struct Portable {
+    pub code: Code,
+    pub outputs: Vec<Id>,
+}
+
+struct Builder<'a> {
+    program: &'a Program,
+    /// The number of the first input among the kernel's operands.
+    first_input: usize,
+    code: Code,
+    steps: Vec<Id>,
+}
+
+impl Portable {
+    /// Fails if the library lacks a function.
+    pub fn new(program: &Program, first_input: usize) -> Result<Self, String> {
+        let mut builder = Builder { program, first_input, code: Code::default(), steps: Vec::new() };
+        for step in &program.steps {
+            let result = builder.step(step)?;
+            builder.steps.push(result);
+        }
+        let outputs: Vec<_> = program.outputs.iter().map(|&value| builder.value(value)).collect();
+        for (function, _) in builder.code.needed_by(&outputs).into_iter().filter_map(|id| builder.code.source(id)) {
+            if let Function::Operation(op, _) = function
+                && !library()?.has(&function.to_string())
+            {
+                return Err(format!("`{}` needs the WGSL function `{function}`", op.name()));
+            }
+        }
+        Ok(Self { code: builder.code, outputs })
+    }
+}
+
+impl Builder<'_> {
+    fn value(&mut self, value: Value) -> Id {
+        match value {
+            Value::Input(input) => self.code.add(Instruction::Input { input: input.into(), register: 0 }),
+            Value::Scalar(number) => self.code.add(Instruction::Scalar(number)),
+            Value::Step(step) => self.steps[usize::from(step)],
+        }
+    }
+
+    fn step(&mut self, step: &Step) -> Result<Id, String> {
+        let mut operands: Vec<_> = step.operands.iter().map(|&value| self.value(value)).collect();
+        if matches!(step.op, Op::Iota | Op::Lookup | Op::Take(_)) {
+            let malformed = || format!("`{}` has the wrong operands", step.op.name());
+            return self.step_on_offsets(step, &operands).ok_or_else(malformed);
+        }
+        let types: Vec<_> = step.operands.iter().map(|&value| self.program.dtype(value)).collect();
+        let Recipe { before, function, after } = numbers::recipe(step.op, step.dtype, &types);
+        operands.iter_mut().zip(&before).for_each(|(operand, chain)| *operand = self.apply(chain, *operand));
+        let result = function.map_or(operands[0], |function| self.call(function, &operands));
+        Ok(self.apply(&after, result))
+    }
+
+    /// Adds a step whose first operand is an input that is not loaded, so that its elements are offsets.
+    fn step_on_offsets(&mut self, step: &Step, operands: &[Id]) -> Option<Id> {
+        let &[Value::Input(input), second, ..] = &step.operands[..] else { return None };
+        let (entry, second_type) = (Function::Entry(self.first_input + usize::from(input)), self.program.dtype(second));
+        let on_words = |op| Function::Operation(Op::Binary(op), DType::U32);
+        Some(match (step.op, operands) {
+            (Op::Iota, &[offset, base]) if step.dtype.size() == 8 => {
+                self.call(Function::Named("wide_increment"), &[base, offset])
+            }
+            (Op::Iota, &[offset, base]) => {
+                let base = self.call(Function::Convert(DType::U64, DType::U32), &[base]);
+                let count = self.call(on_words(BinaryOp::Add), &[base, offset]);
+                self.apply(&numbers::wrap(step.dtype), count)
+            }
+            (Op::Lookup, &[table, key]) => {
+                // A signed key is held sign-extended.
+                let key = self.apply(&numbers::wrap(second_type.as_unsigned()), key);
+                self.call(entry, &[table, key])
+            }
+            (Op::Take(_), &[first, index, fill, length, stride]) => {
+                // A negative index reads as a huge one. It loads some element of the binding, which is then ignored.
+                let narrowing = (second_type.size() == 8).then_some(Function::Named("index_from_u64"));
+                let index = self.apply(narrowing.as_slice(), index);
+                let distance = self.call(on_words(BinaryOp::Mul), &[index, stride]);
+                let element = self.call(entry, &[first, distance]);
+                let is_inside = self.call(on_words(BinaryOp::Lt), &[index, length]);
+                self.call(numbers::select(step.dtype), &[is_inside, element, fill])
+            }
+            _ => return None,
+        })
+    }
+
+    fn apply(&mut self, chain: &[Function], value: Id) -> Id {
+        chain.iter().fold(value, |value, &function| self.call(function, &[value]))
+    }
+
+    fn call(&mut self, function: Function, operands: &[Id]) -> Id {
+        use DType::{BF16, F16, F32, I8, U8};
+        use Function::{Canonical, Convert, Nearest, Operation};
+        let first = operands[0];
+        match (function, self.code.source(first)) {
+            (Convert(F16, F32), Some((Convert(F32, F16), wide))) => return self.call(Nearest(F16), &[wide]),
+            (Convert(BF16, F32), Some((Convert(F32, BF16), rounded))) => return rounded,
+            // A byte is exact in both 16-bit floats.
+            (Nearest(_), Some((Convert(U8 | I8, F32), _))) => return first,
+            (Canonical(F32), Some((source, _))) if source.gives_canonical_nan() => return first,
+            // As a step of its own, the product can have the fast path.
+            (Operation(Op::Unary(UnaryOp::Silu), F32), _) => {
+                let sigmoid = self.call(Operation(Op::Unary(UnaryOp::Sigmoid), F32), operands);
+                let factor = self.call(Function::Named("f32_silu_factor"), operands);
+                return self.call(Operation(Op::Binary(BinaryOp::Mul), F32), &[factor, sigmoid]);
+            }
+            _ => {}
+        }
+        let needed =
+            |&id: &Id| self.code.operand_of(Canonical(F32), id).filter(|_| function.takes_any_nan()).unwrap_or(id);
+        let operands: Vec<_> = operands.iter().map(needed).collect();
+        self.code.call(function, &operands)
+    }
+}

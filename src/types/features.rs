@@ -1,0 +1,41 @@
+//! What a device's own floats can be trusted with.
+
+/// What a GPU's own floats do as IEEE 754 says, beyond the little that the library needs of every device.
+///
+/// No shading language promises any of these, so a [`Gpu`](crate::Gpu) probes for them when it is opened. Each makes
+/// kernels faster, and none changes a result: without it, the same bits come from integer code.
+///
+/// ```
+/// # use stridewise::{FloatFeatures, Gpu};
+/// let gpu = Gpu::builder().float_features(FloatFeatures::NONE).build()?;
+/// assert!(!gpu.float_features().fma);
+/// assert_eq!((gpu.full([1], 1f32)? / 3).eval()?.item::<f32>()?, 1.0 / 3.0);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct FloatFeatures {
+    /// Sums, products and rounding to whole numbers are right for infinities, NaN and the signs of zeros.
+    pub special_values: bool,
+    /// Conversions between `f16` and `f32` are right for all values, and round to nearest.
+    pub f16_conversion: bool,
+    /// A fused multiply-add rounds only once, which gives a quick way to divide.
+    pub fma: bool,
+}
+
+impl FloatFeatures {
+    /// Every feature.
+    pub const ALL: Self = Self { special_values: true, f16_conversion: true, fma: true };
+
+    /// No feature, which leaves the portable form of each kernel.
+    pub const NONE: Self = Self { special_values: false, f16_conversion: false, fma: false };
+
+    /// The features that both have.
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self {
+            special_values: self.special_values && other.special_values,
+            f16_conversion: self.f16_conversion && other.f16_conversion,
+            fma: self.fma && other.fma,
+        }
+    }
+}

@@ -1,0 +1,24 @@
+// What the probes of `src/shader/probes.rs` share. That file writes `main`.
+
+@group(0) @binding(1) var<storage, read_write> digests: array<atomic<u32>>;
+
+const OPERANDS = 0u;
+const PAIRS = PROBE_OPERANDS * PROBE_OPERANDS;
+
+struct Arguments {
+    // Each operand as an f32, an f16 and a u8.
+    operands: array<vec4u, PROBE_OPERANDS>,
+}
+
+fn x_of(pair: u32) -> vec4u { return params.args.operands[pair % PROBE_OPERANDS]; }
+fn y_of(pair: u32) -> vec4u { return params.args.operands[pair / PROBE_OPERANDS]; }
+
+fn scramble_round(word: u32) -> u32 {
+    return (word ^ (word >> 15u)) * 0x85ebca6bu;
+}
+
+// A result's term of a digest. Every bit of it depends on the result's sign, so that two wrong signs do not cancel.
+fn scramble(result: u32, pair: u32) -> u32 {
+    let mixed = scramble_round(result) + pair;
+    return scramble_round((mixed << 16u) | (mixed >> 16u));
+}
