@@ -18,7 +18,8 @@ pub struct Demo(Gpu);
 impl Demo {
     /// Opens the browser's adapter.
     pub async fn open() -> Result<Demo, JsError> {
-        Ok(Self(Gpu::builder().build_async().await?))
+        // The conformance cases are small, and should try the kernels of large tensors.
+        Ok(Self(Gpu::builder().specialise_small(true).build_async().await?))
     }
 
     /// The adapter and its backend.

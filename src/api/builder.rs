@@ -6,6 +6,7 @@ use crate::api::Gpu;
 use crate::runtime::{self, AdapterKind, Runtime, Settings, Wait};
 #[cfg(doc)]
 use crate::types::ErrorKind;
+use crate::types::tuning::GENERIC_LEN;
 use crate::types::{FloatFeatures, Limits, Result};
 
 /// The options for a new [`Gpu`]. Start with [`Gpu::builder`], and end with [`build`](Self::build), or with
@@ -58,6 +59,24 @@ impl GpuBuilder {
     /// ```
     pub fn tune_for(mut self, kind: AdapterKind) -> Self {
         self.settings.tune_for = Some(kind);
+        self
+    }
+
+    /// Sets whether small tensors get kernels that are specialised for their shapes and layouts, as large ones do. That
+    /// changes speed and never a result.
+    ///
+    /// By default, up to 65,536 elements, an expression has generic kernels that serve every shape, so that a loop over
+    /// changing sizes does not stop to compile. Turn this on to test with small tensors what large ones run.
+    ///
+    /// ```
+    /// # use stridewise::{DType, Gpu, Traversal};
+    /// let gpu = Gpu::builder().specialise_small(true).build()?;
+    /// let x = gpu.zeros([64, 64], DType::F32)?;
+    /// assert_eq!((&x + x.transpose(0, 1)?).explain()?.kernels[0].traversal, Traversal::Tiles);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn specialise_small(mut self, specialise: bool) -> Self {
+        self.settings.generic_len = if specialise { 0 } else { GENERIC_LEN };
         self
     }
 

@@ -24,8 +24,8 @@ use smallvec::SmallVec;
 use super::pieces::Cut;
 use super::{Access, Footprint, Grid, Role, Space, VEC4_WIDTH};
 use crate::types::tuning::{
-    BYTES_PER_THREAD, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_LONE_LOOP, MOST_PARTS,
-    REDUCTION_THREADS, VECTORS_AT_ONCE, WORKGROUP_SIZE,
+    BYTES_PER_THREAD, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_GENERIC_LOOP, LONGEST_LONE_LOOP,
+    MOST_PARTS, REDUCTION_THREADS, VECTORS_AT_ONCE, WORKGROUP_SIZE,
 };
 
 /// An accumulator takes terms four at a time.
@@ -73,6 +73,8 @@ pub(crate) struct RowGroups {
     are_compact: bool,
     /// The most vectors that a row group takes.
     pub vectors_in_part: u64,
+    /// Whether the kernel's code must not depend on the shape.
+    pub is_generic: bool,
 }
 
 impl Terms {
@@ -141,8 +143,15 @@ impl RowGroups {
         // If nothing is loaded, rows are the simpler way.
         let in_rows = pace(0) <= pace(term_axes) || (space.extents[0] > 1 && main_input.is_output());
         let config = ReduceConfig::widest(terms, main_input, in_rows, budget.copies);
-        let mut row_groups =
-            Self { config, term_axes, threads_each: 1, per_workgroup: 1, are_compact: in_rows, vectors_in_part: 0 };
+        let mut row_groups = Self {
+            config,
+            term_axes,
+            threads_each: 1,
+            per_workgroup: 1,
+            are_compact: in_rows,
+            vectors_in_part: 0,
+            is_generic: false,
+        };
 
         // Long loops repay the merging, but must leave enough threads to keep a GPU busy.
         let (vectors, at_once) = (row_groups.vectors(space), u64::from(config.vectors_at_once));
@@ -174,6 +183,32 @@ impl RowGroups {
         row_groups
     }
 
+    /// The row groups of a kernel that serves every shape and layout. It loads single elements, and gives a result as
+    /// many threads as it can use, since a small reduction waits for its longest loop and not for memory.
+    pub fn generic(Terms { space, term_axes }: &Terms, budget: ThreadBudget) -> Self {
+        let (term_axes, size, at_once) = (*term_axes, u64::from(WORKGROUP_SIZE), u64::from(TERMS_AT_ONCE));
+        let terms: u64 = space.extents[..term_axes].iter().product();
+        let threads_each = terms.div_ceil(at_once).next_power_of_two().min(size);
+        let most_iterations = u64::from(budget.terms_in_all.min(budget.terms_for_result)) / at_once;
+        let iterations = terms.div_ceil(threads_each * at_once).min(most_iterations.clamp(1, LONGEST_GENERIC_LOOP));
+        let config = ReduceConfig {
+            term_width: 1,
+            result_width: 1,
+            vectors_at_once: TERMS_AT_ONCE,
+            is_cooperative: true,
+            is_one_row: false,
+        };
+        Self {
+            config,
+            term_axes,
+            threads_each,
+            per_workgroup: size / threads_each,
+            are_compact: true,
+            vectors_in_part: threads_each * at_once * iterations,
+            is_generic: true,
+        }
+    }
+
     /// The row groups of the kernel that merges each result's partial results, which lie along axis 0.
     pub fn for_partials(partials: &Space) -> Self {
         let (parts, size) = (partials.extents[0], u64::from(WORKGROUP_SIZE));
@@ -192,6 +227,7 @@ impl RowGroups {
             per_workgroup: size / threads_each,
             are_compact: true,
             vectors_in_part: parts,
+            is_generic: false,
         }
     }
 
@@ -258,9 +294,11 @@ impl RowGroups {
         piece.operands.iter().map(access).collect()
     }
 
-    /// A bit for each operand that moves along a reduced axis.
+    /// A bit for each operand that may move along a reduced axis.
     pub fn moving(&self, piece: &Space) -> u32 {
-        let moves = |operand: &Footprint| operand.strides[..self.term_axes].iter().any(|&stride| stride != 0);
+        let moves = |operand: &Footprint| {
+            self.is_generic || operand.strides[..self.term_axes].iter().any(|&stride| stride != 0)
+        };
         piece.operands.iter().rev().fold(0, |bits, operand| bits << 1 | u32::from(moves(operand)))
     }
 

@@ -10,6 +10,8 @@ pub(crate) struct Target {
     pub unroll_budget: u32,
     /// The most work in one dispatch.
     pub dispatch_work: u64,
+    /// The most elements for which a kernel takes its generic form, which serves every shape and layout.
+    pub generic_len: u64,
 }
 
 impl Target {

@@ -98,6 +98,14 @@ impl Walk {
         Grid::most_threads(per_axis) - 1
     }
 
+    /// Simplifies a piece, and gives the walk that suits any: a thread for each element, which finds all its addresses.
+    pub fn generic(space: &mut Space, per_axis: u32) -> Option<(Self, Grid)> {
+        space.simplify();
+        let access = SmallVec::from_elem(Access::Scattered, space.operands.len());
+        let walk = Self { traversal: Traversal::Flat, vector_width: 1, access, fold: None, iterates: false };
+        Some((walk, Grid::flat(space.len(), 1, space.len(), per_axis)?))
+    }
+
     /// Simplifies a piece, and picks its walk.
     pub fn choose(space: &mut Space, demand: Demand, per_axis: u32) -> Option<(Self, Grid)> {
         space.simplify();

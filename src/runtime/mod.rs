@@ -84,9 +84,15 @@ impl Runtime {
     }
 
     pub fn target(&self) -> Target {
-        let Device { limits, tuning, .. } = *self.device;
+        let Device { limits, tuning, generic_len, .. } = *self.device;
         let features = self.device.probes.features();
-        Target { limits, features, unroll_budget: tuning.unroll_budget, dispatch_work: tuning.dispatch_work }
+        Target {
+            limits,
+            features,
+            unroll_budget: tuning.unroll_budget,
+            dispatch_work: tuning.dispatch_work,
+            generic_len,
+        }
     }
 
     /// Fails if tensors of so many bytes would pass the memory budget.

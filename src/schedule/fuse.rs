@@ -152,6 +152,9 @@ impl Scheduler<'_> {
         if self.graph[self.graph[model].operands[0]].len() != self.graph[root].len() || model == root {
             return None;
         }
+        if self.has_one_term(model) && self.host_of(root).is_some() {
+            return None;
+        }
         let fused = self.extract(&[root], Fusion::Rows(model)).ok().filter(|fused| !fused.reductions.is_empty())?;
         let cone = self.cone(&[root], &fused.reductions);
         let is_needed_elsewhere = |id: Id| {
@@ -216,8 +219,8 @@ impl Scheduler<'_> {
         let mut hosts = BTreeMap::<Id, (Id, Vec<Layout>)>::new();
         for id in self.cone(&[root], &[]).iter().map(|member| member.id).filter(|&id| self.is_pending(id)) {
             let node = &self.graph[id];
-            let alike = node.operands.iter().filter(|&&operand| self.graph[operand].len() == node.len());
-            let inherited = alike.filter_map(|operand| hosts.get(operand)).max_by_key(|(host, _)| host).cloned();
+            let of_operand = |operand: &Id| hosts.get(operand).filter(|(host, _)| self.follows(id, *operand, *host));
+            let inherited = node.operands.iter().filter_map(of_operand).max_by_key(|(host, _)| host).cloned();
             let host = match &node.kind {
                 _ if node.reduction().is_some() => Some((id, Vec::new())),
                 Kind::View(layout) => {
@@ -230,21 +233,41 @@ impl Scheduler<'_> {
         hosts.remove(&root)
     }
 
+    fn has_one_term(&self, reduction: Id) -> bool {
+        self.graph[self.graph[reduction].operands[0]].len() == self.graph[reduction].len()
+    }
+
+    /// Whether a node has an element for each of a reduction's results, given that one of its operands has.
+    ///
+    /// Where each result has one term, so has a node that spreads the results over their terms again, as `x - max(x)`
+    /// does. It is known by reading what the reduction reads, and gets the kernels that it has for any other length.
+    fn follows(&self, id: Id, operand: Id, reduction: Id) -> bool {
+        let meets_terms = || {
+            let others = Ids::from_iter(self.graph[id].operands.iter().copied().filter(|&other| other != operand));
+            let is_source = |id: &Id| self.sources.get(&reduction).is_some_and(|sources| sources.contains(id));
+            self.cone(&others, &[]).iter().any(|member| is_source(&member.id))
+        };
+        self.graph[id].len() == self.graph[operand].len() && !(self.has_one_term(reduction) && meets_terms())
+    }
+
     /// What to store before a kernel for these roots and reductions: each other pending reduction that it reads, or
     /// rather the last node that could be in the epilogue of that.
     pub fn after_reductions(&self, roots: &[Id], reductions: &[Id]) -> Ids {
-        let (mut following, mut own, mut ends) = (Vec::new(), reductions.to_vec(), Ids::new());
+        // Each node that could be in an epilogue, with the reduction whose epilogue that is.
+        let (mut following, mut own, mut ends) = (FxHashMap::default(), reductions.to_vec(), Ids::new());
         for id in self.cone(roots, reductions).iter().map(|member| member.id).filter(|&id| self.is_pending(id)) {
             let node = &self.graph[id];
             if node.reduction().is_some() && !reductions.contains(&id) {
                 ends.extend(roots.contains(&id).then_some(id));
-                following.push(id);
+                following.insert(id, id);
                 continue;
             }
-            let followers: Ids = node.operands.iter().copied().filter(|operand| following.contains(operand)).collect();
+            let followers: Ids =
+                node.operands.iter().copied().filter(|operand| following.contains_key(operand)).collect();
             let is_own = own.contains(&id) || node.operands.iter().any(|operand| own.contains(operand));
-            if !is_own && !roots.contains(&id) && followers.iter().any(|&it| self.graph[it].len() == node.len()) {
-                following.push(id);
+            let followed = followers.iter().find(|&it| self.follows(id, *it, following[it]));
+            if let Some(follower) = followed.filter(|_| !is_own && !roots.contains(&id)) {
+                following.insert(id, following[follower]);
             } else {
                 own.extend(is_own.then_some(id));
                 ends.extend(followers.into_iter().map(|follower| self.storable(follower)));

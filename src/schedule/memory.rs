@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Kernel, Schedule};
 use crate::graph::{Body, Buffer, Purpose};
-use crate::plan::{BufferView, Strided};
+use crate::plan::{BufferView, Strided, Target};
 
 #[derive(Default)]
 struct Reuse<'a> {
@@ -22,9 +22,10 @@ struct Reuse<'a> {
     temporaries: BTreeSet<(u64, usize)>,
     donated: BTreeSet<(u64, usize)>,
     hoisted: BTreeSet<(u64, usize)>,
+    generic_len: u64,
 }
 
-pub(super) fn reuse_buffers(schedule: &mut Schedule) {
+pub(super) fn reuse_buffers(schedule: &mut Schedule, target: &Target) {
     let Schedule { kernels, buffers, homes } = schedule;
     let can_be_freed = |buffer: &Buffer| !matches!(buffer.purpose, Purpose::Given | Purpose::Result);
     if !buffers.iter().any(can_be_freed) {
@@ -36,7 +37,8 @@ pub(super) fn reuse_buffers(schedule: &mut Schedule) {
     }
     let is_tensor = |number: &usize| matches!(wanted[*number].purpose, Purpose::Given | Purpose::Donated);
     let own_homes = (0..wanted.len()).map(|number| Some(number).filter(is_tensor)).collect();
-    let mut reuse = Reuse { wanted, buffers, homes: own_homes, last_uses, ..Reuse::default() };
+    let mut reuse =
+        Reuse { wanted, buffers, homes: own_homes, last_uses, generic_len: target.generic_len, ..Reuse::default() };
     for (number, mut kernel) in std::mem::take(kernels).into_iter().enumerate() {
         if reuse.serve(number, &mut kernel) {
             kernels.push(kernel);
@@ -100,7 +102,15 @@ impl Reuse<'_> {
             views.all(|(number, input)| body.program.loads(number) && input.lies_like(output))
         };
         let is_whole = self.homes[output.buffer].is_none() && (output.len() * output.dtype.size()) as u64 == bytes;
-        let mut inputs = body.inputs.iter().map(|input| input.buffer).filter(|_| is_whole);
+        // Working in place takes another kernel, and a broadcast input has room where an axis happens to have length 1.
+        // So a generic kernel does it only for a moved tensor of the result's rank, and where it saves a copy.
+        let keeps_kernel = |input: &&BufferView| {
+            let is_moved = self.wanted.get(input.buffer).is_some_and(|it| it.purpose == Purpose::Donated);
+            output.len() as u64 > self.generic_len
+                || (is_moved && input.rank() >= output.rank())
+                || body.program.only_copies()
+        };
+        let mut inputs = body.inputs.iter().filter(keeps_kernel).map(|input| input.buffer).filter(|_| is_whole);
         inputs.find(|&it| self.last_uses.get(it) == Some(&Some(number)) && has_room(it) && is_read_in_place(it))
     }
 

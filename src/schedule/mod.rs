@@ -44,7 +44,7 @@ pub(crate) fn schedule(graph: &Graph, target: &Target) -> Result<Schedule> {
     let order = order::choose(graph, &uses);
     let mut schedule = Schedule { buffers: graph.buffers.clone(), ..Schedule::default() };
     Scheduler::new(graph, target, &order, &uses, &mut schedule).cut_into_kernels();
-    memory::reuse_buffers(&mut schedule);
+    memory::reuse_buffers(&mut schedule, target);
     Ok(schedule)
 }
 

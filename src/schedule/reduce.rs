@@ -99,8 +99,7 @@ impl Job {
         let has_whole_rows = |(number, piece): (usize, Space)| {
             number < MOST_PAGES && piece.extents.starts_with(&space.extents[..*term_axes])
         };
-        stores_well
-            && output.strides[0].abs() == 1
+        (row_groups.is_generic || (stores_well && output.strides[0].abs() == 1))
             && fits_one_row_group
             && space.clone().pieces(self.page_bytes, u64::MAX).enumerate().all(has_whole_rows)
     }
@@ -138,8 +137,12 @@ impl Job {
         let in_page = sizes().max().map_or(most_terms, |size| page_bytes / size);
         // A kernel that makes several passes has no partial results to make room for.
         let room_for = if passes == 1 { most_partials } else { u64::MAX };
+        let row_groups = match terms.space.len() <= target.generic_len {
+            true => RowGroups::generic(&terms, budget),
+            false => RowGroups::choose(&terms, budget, most_terms.min(in_page), room_for),
+        };
         Self {
-            row_groups: RowGroups::choose(&terms, budget, most_terms.min(in_page), room_for),
+            row_groups,
             terms,
             count,
             most_terms,

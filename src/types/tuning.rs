@@ -40,7 +40,15 @@ pub const UNROLL_BUDGET: u32 = 2_400;
 /// [`UNROLL_BUDGET`] for a software adapter. With 2,400, lavapipe compiled `pow` in 168 ms against 65.
 pub const SOFTWARE_UNROLL_BUDGET: u32 = 320;
 
-/// The cost at which an expression is split over kernels. Lavapipe compiles 50 `f32` adds, 3,500, in 0.6 s.
+/// The most elements for which a kernel is generic. An H100 has a thread for each of so many at once, so the host sets
+/// the pace. No other value has been compared.
+pub const GENERIC_LEN: u64 = 1 << 16;
+
+/// The iterations that a thread of a generic reduction does rather than have its result cut into parts, which needs
+/// two other kernels.
+pub const LONGEST_GENERIC_LOOP: u64 = 16;
+
+/// The cost at which an expression is split over kernels. Lavapipe compiles 50 `f32` adds, 3,500, in 0.5 s.
 pub const KERNEL_COST: u32 = 4_000;
 
 /// [`KERNEL_COST`] where splitting would store the broadcast operand of a reduction: some ten functions of `f64`.

@@ -49,7 +49,7 @@ fn passes(gpu: &Gpu, suites: impl IntoIterator<Item = &'static str>) -> Report {
 /// other, the later ones find those in the driver's cache.
 #[test]
 fn with_a_gpus_kernels_under_each_set_of_limits() {
-    let builder = || Gpu::builder().tune_for(AdapterKind::Discrete);
+    let builder = || crate::builder().tune_for(AdapterKind::Discrete);
     let total = passes(&builder().build().unwrap(), SUITES).to_string();
     assert!(total.lines().all(|line| MANUAL.contains(line)), "docs/backends.md does not have: {total}");
 
@@ -62,14 +62,16 @@ fn with_a_gpus_kernels_under_each_set_of_limits() {
 }
 
 #[test]
-fn a_software_adapters_kernels_give_the_same_bits() {
-    let gpus =
-        [AdapterKind::Software, AdapterKind::Discrete].map(|kind| Gpu::builder().tune_for(kind).build().unwrap());
+fn generic_kernels_and_a_software_adapters_give_the_same_bits() {
+    let tuned = |kind| crate::builder().tune_for(kind).build().unwrap();
+    let gpus = [tuned(AdapterKind::Discrete), tuned(AdapterKind::Software), Gpu::new().unwrap()];
     for suite in SUITES.into_iter().rev() {
         let (lines, blob) = files(suite);
-        let [software, discrete] = gpus.each_ref().map(|gpu| pollster::block_on(run_suite(gpu, &lines, &blob, 7)));
-        assert_eq!(software.failures, Vec::<String>::new(), "{suite}");
-        assert!(software.digest == discrete.digest, "{suite}");
+        let reports = gpus.each_ref().map(|gpu| pollster::block_on(run_suite(gpu, &lines, &blob, 7)));
+        for report in &reports {
+            assert_eq!(report.failures, Vec::<String>::new(), "{suite}");
+            assert!(report.digest == reports[0].digest, "{suite}");
+        }
     }
 }
 

@@ -24,7 +24,8 @@ fn formulas(x: &Tensor, bias: &Tensor, axis: usize, then: &dyn Fn(Expr) -> Expr)
 
 #[test]
 fn each_formula_is_one_pass_with_the_bits_of_its_steps() {
-    let gpus = [Gpu::builder().tune_for(AdapterKind::Discrete), Gpu::builder().limits(Limits::tiny().with_bindings(8))];
+    let gpus =
+        [crate::builder().tune_for(AdapterKind::Discrete), crate::builder().limits(Limits::tiny().with_bindings(8))];
     let shapes: [&[_]; 2] =
         [&[([36, 50], 1), ([5, 40], 0), ([3, 40_000], 1), ([3000, 20], 0)], &[([70, 9], 0), ([90, 3], 1)]];
     for (gpu, shapes) in gpus.map(|builder| builder.build().unwrap()).iter().zip(shapes) {
@@ -64,7 +65,7 @@ fn a_reduction_writes_straight_into_any_view() {
 #[test]
 fn a_small_product_needs_no_more_than_one_merge() {
     for kind in [AdapterKind::Software, AdapterKind::Discrete] {
-        let gpu = Gpu::builder().tune_for(kind).build().unwrap();
+        let gpu = crate::builder().tune_for(kind).build().unwrap();
         for [inner, outer] in [[768, 2304], [4096, 4096], [100_000, 10], [50, 100_000], [3072, 768]] {
             let zeros = |shape: &[usize]| gpu.zeros([1], DType::F32).unwrap().broadcast_to(shape).unwrap();
             let (x, weights) =

@@ -38,6 +38,12 @@ fn of_rows() {
 }
 
 #[test]
+fn with_generic_kernels() {
+    check(Setting::GENERIC, 40, &["iota", "take", "sort"]);
+    check(Setting::GENERIC_ROWS, 20, &["rows of"]);
+}
+
+#[test]
 fn of_large_tensors() {
     check(Setting::LARGE, 14, &["lookup"]);
 }

@@ -10,7 +10,7 @@ use crate::gpu;
 fn with_features(special_values: bool, f16_conversion: bool) -> Gpu {
     let mut features = FloatFeatures::ALL;
     (features.special_values, features.f16_conversion) = (special_values, f16_conversion);
-    Gpu::builder().tune_for(AdapterKind::Discrete).float_features(features).build().unwrap()
+    crate::builder().tune_for(AdapterKind::Discrete).float_features(features).build().unwrap()
 }
 
 #[test]
@@ -29,7 +29,7 @@ fn so_has_a_chain_whose_steps_hand_their_bounds_on() {
 
 #[test]
 fn the_probes_need_no_room_and_are_not_counted() {
-    let builder = || Gpu::builder().profile(true);
+    let builder = || crate::builder().profile(true);
     let (roomy, tiny) =
         (builder().build().unwrap(), builder().limits(Limits::tiny()).memory_budget(0).build().unwrap());
     assert_eq!(roomy.float_features(), tiny.float_features());

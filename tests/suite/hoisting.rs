@@ -121,7 +121,7 @@ fn an_output_may_be_the_key_or_hold_the_broadcast_part() {
 #[test]
 fn limits_cost_speed_at_most() {
     let bytes = (SHAPE[0] * SHAPE[1] * 2) as u64;
-    let exact_budget = Gpu::builder().memory_budget(3 * bytes).build().unwrap();
+    let exact_budget = crate::builder().memory_budget(3 * bytes).build().unwrap();
     let webgpu = Limits::webgpu();
     let others = [webgpu.with_binding_bytes(1 << 19), webgpu.with_binding_bytes(1 << 16), webgpu.with_bindings(4)];
     let result = |gpu: &Gpu| {
@@ -135,7 +135,7 @@ fn limits_cost_speed_at_most() {
 
 #[test]
 fn compiling_covers_the_table_and_new_scalars_fill_it_anew() {
-    let gpu = Gpu::new().unwrap();
+    let gpu = crate::builder().build().unwrap();
     let x = gpu.full(SHAPE, 3u8).unwrap();
     let power = |exponent: f32| ((&x + 1).pow(exponent) * 3 + 1).sqrt();
     power(1.0).compile().unwrap();

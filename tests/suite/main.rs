@@ -21,6 +21,7 @@ mod floats;
 mod formulas;
 mod functions;
 mod fusion;
+mod generic;
 mod graphs;
 mod guard;
 mod hoisting;
@@ -49,16 +50,21 @@ mod views;
 
 use std::sync::LazyLock;
 
-use stridewise::{Element, ErrorKind, Expr, Gpu, Limits, Result, Tensor};
+use stridewise::{Element, ErrorKind, Expr, Gpu, GpuBuilder, Limits, Result, Tensor};
+
+/// Most tests have small tensors, and are meant for the kernels that large ones get. `generic.rs` has the others.
+fn builder() -> GpuBuilder {
+    Gpu::builder().specialise_small(true)
+}
 
 /// With no adapter this panics, so tests fail and never skip.
 fn gpu() -> &'static Gpu {
-    static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new().unwrap());
+    static GPU: LazyLock<Gpu> = LazyLock::new(|| builder().build().unwrap());
     &GPU
 }
 
 fn limited(limits: Limits) -> Gpu {
-    Gpu::builder().limits(limits).build().unwrap()
+    builder().limits(limits).build().unwrap()
 }
 
 fn vector<T: Element>(elements: &[T]) -> Tensor {

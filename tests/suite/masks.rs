@@ -74,7 +74,7 @@ fn each_image_of_a_batch_has_its_own_overlaps() {
 
 #[test]
 fn the_images_of_a_batch_share_their_dispatches() {
-    let gpu = Gpu::new().unwrap();
+    let gpu = crate::builder().build().unwrap();
     let [one, many] = [1, 500].map(|images| {
         let set = gpu.zeros([images, 3, 8, 8], DType::U8).unwrap();
         let before = gpu.counters().dispatches;
@@ -97,7 +97,7 @@ fn floats_need_a_threshold() {
 fn large_masks_are_counted_exactly_in_little_memory() {
     // The masks span five bindings, and the first count is odd and past 2^24.
     let limits = Limits::webgpu().with_binding_bytes(8 << 20);
-    let gpu = Gpu::builder().limits(limits).memory_budget(42 << 20).build().unwrap();
+    let gpu = crate::builder().limits(limits).memory_budget(42 << 20).build().unwrap();
     let (side, inside) = (4100, [(1 << 24) + 1, (1 << 24) - 1]);
     let pixels = gpu.zeros([2, side * side], DType::Bool).unwrap();
     for (index, count) in inside.into_iter().enumerate() {

@@ -140,7 +140,7 @@ fn a_later_kernel_sees_the_old_values_whatever_splits_the_work() {
 
 #[test]
 fn a_refusal_changes_no_output() {
-    let gpu = Gpu::builder().memory_budget(1 << 20).build().unwrap();
+    let gpu = crate::builder().memory_budget(1 << 20).build().unwrap();
     let (small, large) = (gpu.full([4], 1u8).unwrap(), gpu.full([700_000], 1u8).unwrap());
     let part = |range: std::ops::Range<usize>| large.slice(0, range).unwrap();
     let refused = |second: Expr, output: &Tensor, kind, mentions| {
@@ -207,7 +207,7 @@ fn narrow_parts_interleave_with_their_own_bits() {
 
 #[test]
 fn computed_parts_need_no_memory_of_their_own() {
-    let gpu = Gpu::builder().memory_budget(2 << 16).build().unwrap();
+    let gpu = crate::builder().memory_budget(2 << 16).build().unwrap();
     let x = gpu.full([128, 128], 3.0f32).unwrap();
     let [a, b] = [0, 64].map(|start| x.slice(1, start..start + 64).unwrap());
     let join = || {

@@ -10,7 +10,7 @@ use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::select;
 use stridewise::ReduceOp::{All, Any, ArgMax, ArgMin, Max, Min, Sum};
-use stridewise::{Axes, DType, ErrorKind, Expr, Gpu, Limits, MAX_RANK, ReduceOp, Tensor, bf16};
+use stridewise::{Axes, DType, ErrorKind, Expr, Limits, MAX_RANK, ReduceOp, Tensor, bf16};
 
 use crate::{assert_fails, gpu, limited, values, vector};
 
@@ -68,7 +68,7 @@ fn the_highest_rank_with_no_axes_to_merge() {
 
 #[test]
 fn hamming_distances_need_memory_only_for_their_result() {
-    let (gpu, random) = (Gpu::builder().memory_budget(1 << 20).build().unwrap(), &mut Rng::with_seed(1));
+    let (gpu, random) = (crate::builder().memory_budget(1 << 20).build().unwrap(), &mut Rng::with_seed(1));
     let [queries, codes] = [100, 1000].map(|count| Vec::from_iter((0..32 * count).map(|_| random.u8(..))));
     let differing = gpu.tensor(&queries, [100, 1, 32]).unwrap() ^ gpu.tensor(&codes, [1000, 32]).unwrap();
     let distances = differing.count_ones().sum(2);
@@ -118,7 +118,7 @@ fn a_chain_of_reductions_takes_work_in_proportion_to_its_length() {
 
 #[test]
 fn reductions_along_a_recurrence_take_few_kernels_and_little_memory() {
-    let gpu = Gpu::builder().memory_budget(1 << 20).build().unwrap();
+    let gpu = crate::builder().memory_budget(1 << 20).build().unwrap();
     let x = gpu.iota([2, 4096], 1, DType::I32).eval().unwrap();
     let terms: [fn(Expr) -> Expr; 4] = [
         |state| state.square().sum(..),
@@ -193,7 +193,7 @@ fn it_reads_its_operand_before_any_output_is_written() {
 
 #[test]
 fn compiling_foresees_every_kernel() {
-    let gpu = Gpu::new().unwrap();
+    let gpu = crate::builder().build().unwrap();
     let x = gpu.full([3, 50_000], 0.5f32).unwrap();
     let expr = x.sum(1) + x.top_k(1, 3, stridewise::Order::Ascending).values.max(1);
     expr.compile().unwrap();

@@ -36,7 +36,7 @@ macro_rules! formulas {
 fn a_long_expression_fits_in_a_few_tensors() {
     let wants = formulas!(std::num::Wrapping(3u32));
     for (index, want) in wants.into_iter().enumerate() {
-        let gpu = Gpu::builder().memory_budget(24 * 4 * LEN as u64).build().unwrap();
+        let gpu = crate::builder().memory_budget(24 * 4 * LEN as u64).build().unwrap();
         let formula = formulas!(Expr::from(gpu.full([LEN], 3u32).unwrap())).into_iter().nth(index).unwrap();
         let got = formula.eval().unwrap_or_else(|error| panic!("formula {index}: {error}"));
         assert!(got.to_vec::<u32>().unwrap() == [want.0; LEN], "formula {index}");
@@ -45,7 +45,7 @@ fn a_long_expression_fits_in_a_few_tensors() {
 
 #[test]
 fn an_empty_result_needs_no_memory_at_any_length() {
-    let gpu = Gpu::builder().memory_budget(1 << 20).build().unwrap();
+    let gpu = crate::builder().memory_budget(1 << 20).build().unwrap();
     let tall = gpu.full([1], 1u8).unwrap().broadcast_to([1 << 40, 1]).unwrap();
     let (empty, output) = (gpu.zeros([0], DType::U8).unwrap(), gpu.zeros([1 << 40, 0], DType::U8).unwrap());
     for steps in [1, 500] {

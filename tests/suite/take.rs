@@ -255,7 +255,7 @@ fn a_source_may_interleave_with_the_output() {
 
 #[test]
 fn a_computed_source_counts_against_the_budget_however_little_is_picked() {
-    let gpu = Gpu::builder().memory_budget(12 << 20).build().unwrap();
+    let gpu = crate::builder().memory_budget(12 << 20).build().unwrap();
     let (x, indices) = (gpu.zeros([2, 1 << 20], DType::F32).unwrap(), gpu.zeros([2, 1], DType::I32).unwrap());
     let picked = gpu.iota([1 << 22], 0, DType::F32).take(0, &indices, 0);
     assert_fails(x.assign(&x + picked.tanh().exp().log()), ErrorKind::Memory, "budget");
@@ -263,7 +263,7 @@ fn a_computed_source_counts_against_the_budget_however_little_is_picked() {
 
 #[test]
 fn a_long_chain_of_takes_needs_only_a_few_tensors() {
-    let gpu = Gpu::builder().memory_budget(16 << 12).build().unwrap();
+    let gpu = crate::builder().memory_budget(16 << 12).build().unwrap();
     let next = gpu.arange(1, 1025, 1, DType::I32) & 1023;
     let turned = (0..3000).fold(gpu.iota([1024], 0, DType::I32), |x, _| x.take(0, &next, -1));
     assert!(values::<i32>(turned).into_iter().eq((0..1024).map(|place| (place + 3000) % 1024)));

@@ -22,6 +22,9 @@ pub struct Selection {
     /// Runs the kernels that this kind of adapter gets: software, integrated or discrete [default: its own kind].
     #[arg(long, value_name = "KIND")]
     tune_for: Option<AdapterKind>,
+    /// Runs the generic kernels that small tensors get, and not those of large ones.
+    #[arg(long)]
+    generic: bool,
     /// Runs only every Nth case of each suite.
     #[arg(long, value_name = "N", default_value = "1")]
     every: NonZeroUsize,
@@ -49,7 +52,7 @@ impl Selection {
             LimitSet::Metal => Gpu::builder().limits(Limits::metal()),
             LimitSet::Tiny => Gpu::builder().limits(Limits::tiny()),
         };
-        self.tune_for.into_iter().fold(builder, GpuBuilder::tune_for)
+        self.tune_for.into_iter().fold(builder.specialise_small(!self.generic), GpuBuilder::tune_for)
     }
 
     /// Reads the chosen suites.

@@ -111,7 +111,7 @@ fn check<T: Element>(
     on_cpu: impl IntoIterator<Item = T>,
 ) -> Result<()> {
     println!("\n{title}");
-    plan.inspect(|plan| println!("  {plan}"));
+    plan.inspect(|plan| plan.to_string().lines().for_each(|line| println!("  {line}")));
     if result.to_bytes()? != bytemuck::cast_slice::<T, u8>(&on_cpu.into_iter().collect::<Vec<_>>()) {
         return Err(format!("{title}: the result differs from the CPU's").into());
     }

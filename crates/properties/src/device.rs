@@ -19,14 +19,14 @@ impl Device {
         Self { builder, idle: Cell::new(None) }
     }
 
-    /// A device with the adapter's own limits, and the kernels that a GPU gets.
+    /// A device with the adapter's own limits, and the kernels that a GPU gets for large tensors.
     pub fn unlimited() -> Self {
-        Self::new(Gpu::builder().tune_for(AdapterKind::Discrete))
+        Self::new(Gpu::builder().specialise_small(true).tune_for(AdapterKind::Discrete))
     }
 
-    /// A device with lower limits, and the adapter's own kind of kernels.
+    /// A device with lower limits, and the adapter's own kind of kernels for large tensors.
     pub fn limited(limits: Limits) -> Self {
-        Self::new(Gpu::builder().limits(limits))
+        Self::new(Gpu::builder().specialise_small(true).limits(limits))
     }
 
     pub fn run<R>(&self, case: impl FnOnce(&Gpu) -> R) -> R {

@@ -10,7 +10,7 @@ use metal_stand_in::{Behaviour, Mode, StandIn};
 use stridewise::Gpu;
 
 fn open(behaviour: impl Into<Behaviour>) -> Gpu {
-    StandIn::open(behaviour.into()).unwrap().gpu(Gpu::builder()).unwrap()
+    StandIn::open(behaviour.into()).unwrap().gpu(Gpu::builder().specialise_small(true)).unwrap()
 }
 
 fn sabotaged(mode: Mode, sound: &'static str, faulty: &'static str) -> Gpu {

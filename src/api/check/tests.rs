@@ -28,7 +28,7 @@ fn it_reaches_every_function_that_trusts_the_hardware() {
 
 #[test]
 fn each_case_takes_the_traversal_that_it_is_named_for() {
-    let gpu = Gpu::new().unwrap();
+    let gpu = Gpu::builder().specialise_small(true).build().unwrap();
     let mut reached = HashSet::new();
     for case in &traversals::CASES {
         let storages = case.upload(&gpu, &case.contents(&mut fastrand::Rng::with_seed(1))).unwrap();

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use crate::api::{Expr, Gpu, Tensor};
+use crate::plan::Target;
 use crate::runtime::Wait;
 use crate::types::{DType, Error, Result};
 
@@ -82,7 +83,7 @@ pub(super) async fn check(gpu: &Gpu, wait: Wait) -> Result<()> {
         let contents = case.contents(&mut random);
         let storages = case.upload(gpu, &contents)?;
         let (sum, result) = case.sum(&storages)?;
-        sum.eval_into(&result)?;
+        sum.eval_into_for(&result, &Target { generic_len: 0, ..gpu.runtime.target() })?;
         let (given, right): (Vec<u8>, _) = (storages[0].fetch_all(wait).await?, case.on_cpu(contents));
         if let Some(byte) = given.iter().zip(&right).position(|(given, right)| given != right) {
             let detail = format!("byte {byte} of a sum is {}, not {}", given[byte], right[byte]);

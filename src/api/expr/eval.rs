@@ -9,7 +9,7 @@ use super::evaluation::{Evaluation, Expressions};
 use super::node::Node;
 use crate::api::Tensor;
 use crate::launch::{Explanation, View};
-use crate::plan::overlapping_pairs;
+use crate::plan::{Target, overlapping_pairs};
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::{DType, Error, Result, layout};
@@ -67,6 +67,11 @@ impl Expr {
     /// - [`ErrorKind::Overlap`] if the output may name an element twice, as a broadcast view does.
     pub fn eval_into(self, output: &Tensor) -> Result<()> {
         self.write("eval_into", output)
+    }
+
+    /// As [`eval_into`](Self::eval_into), but planned for another target than the device's own.
+    pub(crate) fn eval_into_for(&self, output: &Tensor, target: &Target) -> Result<()> {
+        foresee("eval_into", self.as_node()?, Some(output))?.run_for(target, []).map(drop)
     }
 
     fn write(self, op: &'static str, output: &Tensor) -> Result<()> {
@@ -137,7 +142,7 @@ impl Expr {
     /// ```
     /// # use stridewise::{DType, Traversal};
     /// # let gpu = stridewise::Gpu::new()?;
-    /// let x = gpu.zeros([64, 64], DType::F32)?;
+    /// let x = gpu.zeros([512, 512], DType::F32)?;
     /// let plan = (&x + x.transpose(0, 1)?).explain()?;
     /// assert_eq!((plan.dispatches(), plan.kernels[0].traversal), (1, Traversal::Tiles));
     /// assert!(plan.kernels[0].wgsl.contains("fn f32_add"));

@@ -34,6 +34,7 @@ pub(crate) struct Device {
     pub adapter: AdapterInfo,
     pub limits: Limits,
     pub tuning: Tuning,
+    pub generic_len: u64,
     pub probes: Probes,
     pub(super) pipelines: Gated<Mutex<pipelines::Cache>>,
     poller: wait::Poller,
@@ -56,6 +57,7 @@ impl Device {
         let (limits, must_poll) = (open::usable_limits(&raw.limits(), settings)?, versions::must_poll(&adapter));
         Ok(Self {
             limits,
+            generic_len: settings.generic_len,
             probes: Probes::start(&raw, &raw_queue, must_poll, settings.features),
             tuning: Tuning::new(&adapter, settings.tune_for),
             pipelines: gate.around(Mutex::new(pipelines::Cache::new(settings.pipelines))),

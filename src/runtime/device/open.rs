@@ -4,7 +4,7 @@ use std::sync::Once;
 
 use super::adapter::AdapterKind;
 use crate::shader::{PARAMS_BYTES, WORKGROUP_BYTES};
-use crate::types::tuning::{PIPELINES, WORKGROUP_SIZE};
+use crate::types::tuning::{GENERIC_LEN, PIPELINES, WORKGROUP_SIZE};
 use crate::types::{Error, FloatFeatures, Limits, Result};
 
 /// The options of a `GpuBuilder`.
@@ -13,6 +13,7 @@ pub(crate) struct Settings {
     pub limits: Option<Limits>,
     pub features: FloatFeatures,
     pub tune_for: Option<AdapterKind>,
+    pub generic_len: u64,
     pub memory_budget: Option<u64>,
     pub pool_bytes: Option<u64>,
     pub pipelines: usize,
@@ -25,6 +26,7 @@ impl Default for Settings {
             limits: None,
             features: FloatFeatures::ALL,
             tune_for: None,
+            generic_len: GENERIC_LEN,
             memory_budget: None,
             pool_bytes: None,
             pipelines: PIPELINES,

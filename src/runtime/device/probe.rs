@@ -1,4 +1,5 @@
-//! Finding a device's [`FloatFeatures`] when it is opened. This goes straight to wgpu, and so is in no counter or profile.
+//! Finding a device's [`FloatFeatures`] when it is opened. This goes straight to wgpu, and so is in no counter or
+//! profile.
 
 use std::pin::Pin;
 

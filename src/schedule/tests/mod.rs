@@ -14,7 +14,13 @@ use crate::types::{
 };
 
 fn target(limits: Limits) -> Target {
-    Target { limits, features: FloatFeatures::ALL, unroll_budget: UNROLL_BUDGET, dispatch_work: DISPATCH_WORK }
+    Target {
+        limits,
+        features: FloatFeatures::ALL,
+        unroll_budget: UNROLL_BUDGET,
+        dispatch_work: DISPATCH_WORK,
+        generic_len: 0,
+    }
 }
 
 /// Builds a graph whose operations all have one type.

@@ -124,7 +124,10 @@ impl Elementwise {
     pub fn plan(program: &Arc<Program>, piece: &mut Space, target: &Target) -> Option<(Self, Grid)> {
         let affordable_width = target.unroll_budget / program.unrolled_cost(target.features);
         let demand = Demand { vector_width: affordable_width.max(1), cost: program.cost() };
-        let (walk, grid) = Walk::choose(piece, demand, target.per_axis())?;
+        let (walk, grid) = match piece.len() <= target.generic_len {
+            true => Walk::generic(piece, target.per_axis())?,
+            false => Walk::choose(piece, demand, target.per_axis())?,
+        };
         // A narrow operand needs enough elements to fill a word, whatever the program costs.
         let is_rolled = walk.vector_width > (2 * affordable_width).max(1);
         let (placements, features) = (piece.placements(target.page_bytes()), target.features);

@@ -227,7 +227,7 @@ impl ReducePass<'_> {
         write_block(body, &head, &format!("    if number >= assignment.end {{ continue; }}\n{iteration}"));
     }
 
-    /// Writes the stores of one iteration. An output that is not aligned must have a vector width of four.
+    /// Writes the stores of one iteration. An output that is not aligned must have a vector width of four at most.
     fn write_stores(&self, iteration: &mut String, values: &Elements) {
         let (output, width) = (self.operands[0], self.vector_width());
         for vector in 0..self.vectors_at_once() {

@@ -92,7 +92,7 @@ impl Code {
         (0..is_needed.len()).filter(|&id| is_needed[id]).collect()
     }
 
-    /// Writes what the results need. Each value is called `prefix` and its id. `register` gives the WGSL for an input's.
+    /// Writes what the results need. A value's name is `prefix` and its id. `register` gives an input's WGSL.
     pub fn write(&self, text: &mut String, prefix: &str, results: &[Id], register: impl Fn(usize, usize) -> String) {
         for id in self.needed_by(results) {
             let value = match self[id] {

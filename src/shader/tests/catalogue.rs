@@ -28,6 +28,7 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
     // With no budget, as for a table, elements are computed one by one.
     elementwise.extend(every_operation(DType::F32, 0));
     elementwise.extend(ONE_OF_EACH_SIZE.map(sharing_a_binding));
+    elementwise.extend(ONE_OF_EACH_SIZE.map(generic_copy));
     // A GPU gets longer kernels than a software adapter does.
     for unroll_budget in [UNROLL_BUDGET, SOFTWARE_UNROLL_BUDGET] {
         elementwise.extend(DType::ALL.iter().flat_map(|&dtype| every_operation(dtype, unroll_budget)));
@@ -103,6 +104,7 @@ pub const TARGET: Target = Target {
     features: FloatFeatures::ALL,
     unroll_budget: UNROLL_BUDGET,
     dispatch_work: DISPATCH_WORK,
+    generic_len: 0,
 };
 
 pub const SHAPE: [usize; 2] = [512, 512];
@@ -256,6 +258,12 @@ fn sharing_a_binding(dtype: DType) -> Elementwise {
     let outputs = smallvec![Value::Input(0), Value::Input(1)];
     let program = Program { inputs: smallvec![dtype, DType::U8], outputs, ..Program::default() };
     plan(program, SHAPE, [(0, DENSE), (0, ([512, 1], 1 << 22)), (1, DENSE), (2, DENSE)], UNROLL_BUDGET).0
+}
+
+fn generic_copy(dtype: DType) -> Elementwise {
+    let footprint = |storage| Footprint::new(&Layout::contiguous(&[9]), 1, dtype.size(), storage, 1 << 24);
+    let mut space = Space::new(&[9], [footprint(0).into_output(), footprint(1)]);
+    Elementwise::plan(&Arc::new(Program::copy(dtype)), &mut space, &Target { generic_len: 9, ..TARGET }).unwrap().0
 }
 
 /// A kernel for each traversal, with no budget for copies of the code.

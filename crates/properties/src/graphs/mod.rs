@@ -28,11 +28,13 @@ pub struct Setting {
     pub limits: Option<Limits>,
     pub tuned_for: AdapterKind,
     pub size: Size,
+    /// Whether small tensors get the kernels of large ones.
+    pub specialises_small: bool,
 }
 
 impl Setting {
     const fn new(limits: Option<Limits>, tuned_for: AdapterKind, size: Size) -> Self {
-        Self { limits, tuned_for, size }
+        Self { limits, tuned_for, size, specialises_small: true }
     }
 
     const SMALL_BINDINGS: Limits = Limits::webgpu().with_binding_bytes(1 << 14).with_workgroups_per_axis(2);
@@ -44,10 +46,22 @@ impl Setting {
     pub const ROWS: Self = Self::new(Some(Limits::metal()), AdapterKind::Integrated, Size::Rows);
     pub const ROWS_IN_PAGES: Self = Self::new(Some(Self::SMALL_BINDINGS), AdapterKind::Software, Size::Rows);
     pub const LARGE: Self = Self::new(Some(Limits::webgpu()), AdapterKind::Discrete, Size::Large);
-    pub const ALL: [Self; 6] = [Self::GPU, Self::SOFTWARE, Self::TINY, Self::ROWS, Self::ROWS_IN_PAGES, Self::LARGE];
+    pub const GENERIC: Self = Self { specialises_small: false, ..Self::GPU };
+    pub const GENERIC_ROWS: Self = Self { specialises_small: false, ..Self::ROWS_IN_PAGES };
+    pub const ALL: [Self; 8] = [
+        Self::GPU,
+        Self::SOFTWARE,
+        Self::TINY,
+        Self::ROWS,
+        Self::ROWS_IN_PAGES,
+        Self::LARGE,
+        Self::GENERIC,
+        Self::GENERIC_ROWS,
+    ];
 
     pub fn builder(self) -> GpuBuilder {
-        self.limits.into_iter().fold(Gpu::builder().tune_for(self.tuned_for), GpuBuilder::limits)
+        let builder = Gpu::builder().tune_for(self.tuned_for).specialise_small(self.specialises_small);
+        self.limits.into_iter().fold(builder, GpuBuilder::limits)
     }
 }
 
