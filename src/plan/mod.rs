@@ -5,6 +5,7 @@
 
 mod grid;
 mod overlaps;
+mod pattern;
 mod pieces;
 mod planner;
 mod row_groups;
@@ -16,6 +17,7 @@ mod windows;
 
 pub(crate) use grid::{Grid, INVERSE_BITS, Tiling};
 pub(crate) use overlaps::overlapping_pairs;
+pub(crate) use pattern::Pattern;
 pub(crate) use row_groups::{ReduceConfig, RowGroups, TERMS_AT_ONCE, Terms, ThreadBudget};
 pub(crate) use space::{Footprint, Placement, Role, Space};
 pub(crate) use target::Target;

@@ -3,9 +3,10 @@
 use smallvec::SmallVec;
 
 use super::grid::Rows;
+use super::pattern::Vectors;
 use super::space::VECTOR_BYTES;
 use super::walk::{NARROWEST_TILE, TILE_CELLS};
-use super::{Access, Demand, Footprint, Grid, Role, Space, Tiling, Traversal, VEC4_WIDTH, Walk};
+use super::{Access, Demand, Footprint, Grid, Pattern, Role, Space, Tiling, Traversal, VEC4_WIDTH, Walk};
 use crate::types::tuning::{
     BUSY_THREADS, BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, MOST_CHANNELS, MOST_ITERATIONS, STAGED_WORDS, THREAD_COST,
     TILE_FROM, WORK_PER_BYTE, WORKGROUP_SIZE,
@@ -148,6 +149,11 @@ impl<'a> Planner<'a> {
             match operand.strides[0] {
                 _ if in_vectors && operand.strides == self.output.strides => self.vector_access(operand, vector_width),
                 _ if is_constant(operand) => Access::Repeated,
+                step if in_vectors
+                    && operand.strides.iter().zip(&self.output.strides).all(|(&own, it)| own == step * it) =>
+                {
+                    stepped(step)
+                }
                 0 if meets_two_rows_at_most => Access::OnePerRow,
                 // In short rows most vectors take two loads, which only narrow elements repay.
                 1 if meets_two_rows_at_most && (operand.size < 4 || row_length >= LONG_ROW) => Access::VectorPerRow,
@@ -162,6 +168,9 @@ impl<'a> Planner<'a> {
         }
         let vector_width = walk.vector_width;
         let phase = if in_vectors { self.output.offset as u64 % u64::from(vector_width) } else { 0 };
+        let vectors =
+            Vectors { space: self.space, width: vector_width, phase: Some(phase), outer_axis: self.space.rank() };
+        vectors.align(&mut walk.access);
         let (count, iterations) = (self.space.len(), if in_vectors { self.iterations(&walk) } else { 1 });
         Some((walk, Grid::flat((phase + count).div_ceil(vector_width.into()), iterations, count, self.per_axis)?))
     }
@@ -180,12 +189,16 @@ impl<'a> Planner<'a> {
         let is_long = self.space.extents[0] >= u64::from(WORKGROUP_SIZE);
         let is_narrow = self.space.operands.iter().all(|operand| !operand.is_output() || operand.size < 4);
         let vector_width = own_vectors.or((is_narrow && is_long && !self.is_dense()).then_some(self.max_width))?;
-        let walk = self.walk(Traversal::Grid, vector_width, |operand| match operand.strides[0] {
+        let mut walk = self.walk(Traversal::Grid, vector_width, |operand| match operand.strides[0] {
             _ if operand.is_output() && own_vectors.is_none() => Access::Shifted,
             0 => Access::Repeated,
             1 => self.vector_access(operand, vector_width),
-            _ => Access::Scattered,
+            step => stepped(step),
         });
+        if !self.is_folded {
+            Vectors { space: self.space, width: vector_width, phase: self.phase(vector_width), outer_axis: 1 }
+                .align(&mut walk.access);
+        }
         let extents = &self.space.extents;
         let vectors =
             (self.phase(vector_width).unwrap_or((vector_width - 1).into()) + extents[0]).div_ceil(vector_width.into());
@@ -210,8 +223,9 @@ impl<'a> Planner<'a> {
         }
         let pattern = |operand: &Footprint| match operand.strides[..2] {
             [across, down] if down == across * row_length as i64 => Some(None),
-            [0, 1] if !operand.is_output() => Some(Some(Access::Stretched)),
-            [_, 0] if !operand.is_output() => Some(Some(Access::Cycled)),
+            _ if operand.is_output() => None,
+            [_, 0] => Some(Some(Access::Cycled)),
+            [across, down] => Pattern::new(row_length, across, down).map(|it| Some(Access::Patterned(it))),
             _ => None,
         };
         let patterns: Vec<_> = self.space.operands.iter().map(pattern).collect::<Option<_>>()?;
@@ -230,7 +244,11 @@ impl<'a> Planner<'a> {
         walk.access.iter_mut().zip(patterns).for_each(|(access, pattern)| *access = pattern.unwrap_or(*access));
         walk.fold = Some(row_length as u32);
         let starts_on_a_row = planner.phase(walk.vector_width) == Some(0) && row_length <= walk.vector_width.into();
-        (starts_on_a_row && walk.access[0] == Access::Aligned).then_some((walk, grid))
+        if !starts_on_a_row || walk.access[0] != Access::Aligned {
+            return None;
+        }
+        Vectors { space: self.space, width: walk.vector_width, phase: Some(0), outer_axis: 2 }.align(&mut walk.access);
+        Some((walk, grid))
     }
 
     /// One thread rewrites all of a vector, so no two rows of the output may meet in one.
@@ -281,6 +299,11 @@ impl<'a> Planner<'a> {
         let tiling = Tiling::new(self.space.len(), size, [width, height]);
         Some((axis, walk, Grid::tiles(tiling, width, height, self.per_axis)?))
     }
+}
+
+/// The access to an input whose elements are `step` apart.
+fn stepped(step: i64) -> Access {
+    Pattern::new(1, 0, step).map_or(Access::Scattered, Access::Patterned)
 }
 
 fn is_constant(operand: &Footprint) -> bool {

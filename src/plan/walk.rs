@@ -5,7 +5,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use super::planner::Planner;
-use super::{Grid, Space};
+use super::{Grid, Pattern, Space};
 use crate::types::tuning::WORKGROUP_SIZE;
 
 /// How a kernel's threads are laid over its elements.
@@ -48,8 +48,8 @@ pub(crate) enum Access {
     VectorPerRow,
     /// In the flat walk, one value for each row, of which a vector meets one or two.
     OnePerRow,
-    /// In folded rows, neighbours that each serve all the elements of one short row: `a a b b c c d d`.
-    Stretched,
+    /// Elements at known places in a short stretch of memory, such as `a c e g`, `b a d c` or `a a b b`.
+    Patterned(Pattern),
     /// In folded rows, the same short row again and again: `a b a b a b a b`.
     Cycled,
 }

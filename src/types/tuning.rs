@@ -30,6 +30,10 @@ pub const THREAD_COST: u32 = 4 * KERNEL_COST;
 /// Through tiles, turning pixels into planes took 13% longer.
 pub const MOST_CHANNELS: u32 = 4;
 
+/// The largest step between an input's elements for which a thread loads all the memory that they span: one channel of
+/// four. No other value has been compared.
+pub const WIDEST_STEP: i64 = MOST_CHANNELS as i64;
+
 /// The length of a row from which few enough vectors meet its end for wide elements to be loaded a vector at a time.
 pub const LONG_ROW: u64 = 256;
 

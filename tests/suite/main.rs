@@ -34,6 +34,7 @@ mod operation;
 mod operators;
 mod outputs;
 mod padding;
+mod patterns;
 mod races;
 mod ranges;
 mod recordings;

@@ -45,12 +45,13 @@ fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOpe
     let each = |count: usize, element: &dyn Fn(usize) -> String| {
         Elements::apart(value_type, (0..count).map(element).collect())
     };
-    // Elements that are stretched or cycled have fewer values than that, and then share them.
-    let count = match input.access {
-        Access::Cycled => fold_length,
-        Access::Stretched => vector_width / fold_length,
-        _ => vector_width,
+    // Where elements are not simply neighbours, each picks one of the values that are loaded.
+    let picks: Vec<_> = match input.access {
+        Access::Cycled => (0..vector_width).map(|element| element % fold_length).collect(),
+        Access::Patterned(pattern) => pattern.picks(walk.vector_width),
+        _ => (0..vector_width).collect(),
     };
+    let count = picks.iter().max().map_or(0, |last| last + 1);
     let values = match input.access {
         Access::Scattered | Access::Cycled => {
             (0..count)
@@ -76,7 +77,7 @@ fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOpe
             each(count, &|element| format!("select(next{index}, {at}, {element}u < row.elements_left) + {element}u"))
         }
         _ if !input.is_loaded => each(count, &|element| format!("{at} + {element}u")),
-        Access::Aligned | Access::Shifted | Access::VectorPerRow | Access::Stretched => {
+        Access::Aligned | Access::Shifted | Access::VectorPerRow | Access::Patterned(_) => {
             let mut words = load_vector(text, input, &format!("part{index}"), &at, count);
             for (number, word) in words.iter_mut().enumerate().filter(|_| input.access == Access::VectorPerRow) {
                 emit!(text, "    var word{index}_{number} = {word};");
@@ -85,8 +86,7 @@ fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOpe
             Elements::in_words(dtype, words, count)
         }
     };
-    let is_stretched = input.access == Access::Stretched;
-    values.picked(vector_width, |element| if is_stretched { element / fold_length } else { element % count })
+    values.picked(vector_width, |element| picks[element])
 }
 
 /// The code that mends the elements past the end of a vector's first row.
@@ -108,19 +108,21 @@ fn load_next_row(inputs: &[BoundOperand<'_>], vector_width: usize) -> String {
 }
 
 /// Writes the loads of `count` neighbours from the offset `at`, and gives their words. Its variables start with `name`.
+/// Shifts are signed, as a vector that is not aligned with the output may start before its binding does.
 fn load_vector(text: &mut String, input: &BoundOperand<'_>, name: &str, at: &str, count: usize) -> Vec<String> {
     let (buffer, size) = (&input.binding.name, input.dtype.size());
     let wanted = (count * size).div_ceil(4);
     let part = |number: usize| format!("{name}_{number}");
     // An input that shares an output's binding has that output's unit, which may not suit it.
-    if input.access == Access::Aligned && input.binding.unit == Unit::for_vectors_of(input.dtype, count as u32) {
-        let units = wanted.div_ceil(4);
-        for number in 0..units {
-            emit!(text, "    let {} = {buffer}_unit({at} / {}u + {number}u);", part(number), count / units);
-        }
-        return (0..units).flat_map(|number| memory::words_of(&part(number), wanted.min(4) as u32)).collect();
+    if let Some(Unit::Words(words)) = input.unit.filter(|&unit| unit == input.binding.unit) {
+        let (units, per_unit) = (wanted.div_ceil(words as usize), 4 * words as usize / size);
+        let first = match input.access {
+            Access::Aligned => format!("{at} / {per_unit}u"),
+            _ => format!("i32_shr({at}, {}u)", per_unit.ilog2()),
+        };
+        (0..units).for_each(|number| emit!(text, "    let {} = {buffer}_unit({first} + {number}u);", part(number)));
+        return (0..units).flat_map(|number| memory::words_of(&part(number), words)).collect();
     }
-    // The shift is signed, as a vector may start before its binding does.
     let first =
         if size < 4 { format!("i32_shr({at}, {}u)", (4 / size).ilog2()) } else { format!("{at} * {}u", size / 4) };
     emit!(text, "    let {name}_first = {first};");

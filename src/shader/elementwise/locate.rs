@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{BoundOperand, Code, array, write_block};
-use crate::plan::{Access, Traversal, Walk};
+use crate::plan::{Access, Pattern, Traversal, Walk};
 
 /// How a thread knows which of its elements lie inside the tensor.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +36,7 @@ pub(super) fn write(code: &mut Code, walk: &Walk, operands: &[BoundOperand<'_>])
         Traversal::Grid => (Edge::Vector, grid(code, operands, walk)),
         Traversal::Tiles => (Edge::Elements, tiles(&mut code.once, operands)),
     };
-    for (operand, address) in operands.iter().zip(addresses) {
+    for (operand, address) in operands.iter().zip(addresses).filter(|(operand, _)| operand.source == operand.index) {
         emit!(code.part_for(operand), "    let {} = {address};", operand.address());
     }
     edge
@@ -91,6 +91,7 @@ fn flat(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> (Edge, V
             }
             Access::VectorPerRow | Access::OnePerRow => format!("own_row{vec4_index}[{word}]"),
             Access::Repeated => start(operand),
+            Access::Patterned(pattern) => patterned(&start(operand), pattern, walk),
             _ => format!("{} + vector.first", start(operand)),
         }
     };
@@ -142,7 +143,7 @@ fn grid(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> Vec<Stri
                 array(vector_width, |element| format!("{start} + (vector.first + {element}u) * {stride}"))
             }
             Access::Cycled => array(fold_length, |element| format!("{start} + {element}u * {stride}")),
-            Access::Stretched => format!("{start} + vector.first / {fold_length}u"),
+            Access::Patterned(pattern) => patterned(&start, pattern, walk),
             Access::Repeated => start,
             _ => format!("{start} + vector.first"),
         }
@@ -175,6 +176,11 @@ fn tiles(text: &mut String, operands: &[BoundOperand<'_>]) -> Vec<String> {
 fn define_starts(text: &mut String, operands: &[BoundOperand<'_>], starts: impl Fn(usize) -> String) {
     (0..operands.len().div_ceil(4))
         .for_each(|vec4_index| emit!(text, "    let starts{vec4_index} = {};", starts(vec4_index)));
+}
+
+/// Where the loads of a vector start. The sums wrap, which takes care of negative steps.
+fn patterned(start: &str, pattern @ Pattern { row_length, down, .. }: Pattern, walk: &Walk) -> String {
+    format!("{start} + vector.first / {row_length}u * {}u + {}u", down as u32, pattern.start(walk.vector_width) as u32)
 }
 
 fn start(operand: &BoundOperand<'_>) -> String {

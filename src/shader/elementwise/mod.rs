@@ -54,6 +54,11 @@ struct BoundOperand<'a> {
     index: usize,
     dtype: DType,
     access: Access,
+    /// What the operand is best moved in, if its vectors are aligned.
+    unit: Option<Unit>,
+    /// The operand whose binding and address it uses. That is itself, unless two load the same memory; the compiler then
+    /// finds their loads equal, and keeps one.
+    source: usize,
     binding: &'a Binding,
     /// Whether the operand's values are loaded. If not, its elements are offsets: where a table starts for each, or the
     /// count of an `iota`. The latter has no memory, and never uses its `binding`.
@@ -104,9 +109,10 @@ pub(super) fn write_block(text: &mut String, head: &str, body: &str) {
 
 impl BoundOperand<'_> {
     /// The WGSL name of where the operand lies in its binding: an offset for each element if it is scattered or staged,
-    /// or for each element of a short row if it is cycled; and otherwise the offset of element 0.
+    /// or for each element of a short row if it is cycled; where its loads start if it is patterned; and otherwise
+    /// the offset of element 0.
     fn address(&self) -> String {
-        format!("at{}", self.index)
+        format!("at{}", self.source)
     }
 
     fn value_type(&self) -> DType {
@@ -163,11 +169,9 @@ impl Elementwise {
         let mut bindings: Vec<Binding> = Vec::new();
         for (operand, (dtype, placement)) in self.program.operand_types().zip(&self.placements).enumerate() {
             let Some(placement) = placement else { continue };
-            let unit = match self.walk.access[operand] {
-                Access::Aligned => Unit::for_vectors_of(dtype, self.walk.vector_width),
-                _ if operand < self.program.outputs.len() => Unit::for_stores_of(dtype),
-                _ => Unit::WORD,
-            };
+            let is_output = operand < self.program.outputs.len();
+            let unit =
+                self.unit(operand, dtype).unwrap_or(if is_output { Unit::for_stores_of(dtype) } else { Unit::WORD });
             let place = usize::from(placement.binding);
             if place == bindings.len() {
                 bindings.push(Binding { name: format!("buffer{place}"), place, unit, is_writable: placement.writable });
@@ -178,6 +182,17 @@ impl Elementwise {
         bindings
     }
 
+    fn unit(&self, operand: usize, dtype: DType) -> Option<Unit> {
+        let elements = match self.walk.access[operand] {
+            Access::Aligned => self.walk.vector_width,
+            Access::Patterned(pattern) if pattern.phase.is_some() => {
+                pattern.unit(self.walk.vector_width, dtype.size() as u32)
+            }
+            _ => return None,
+        };
+        Some(Unit::for_vectors_of(dtype, elements))
+    }
+
     pub(super) fn wgsl(&self) -> Result<String, String> {
         Declarations::of([&self.generate()?, locate::source(self.walk.traversal)])?.link(library()?)
     }
@@ -186,9 +201,12 @@ impl Elementwise {
         let first_input = self.program.outputs.len();
         (self.program.operand_types().enumerate())
             .map(|(index, dtype)| {
-                let binding = &bindings[self.placements[index].map_or(0, |placement| placement.binding.into())];
+                let access = self.walk.access[index];
+                let shared = if let Access::Patterned(pattern) = access { pattern.loads_with } else { None };
+                let source = shared.map_or(index, usize::from);
+                let binding = &bindings[self.placements[source].map_or(0, |placement| placement.binding.into())];
                 let is_loaded = index < first_input || self.program.loads(index - first_input);
-                BoundOperand { index, dtype, access: self.walk.access[index], binding, is_loaded }
+                BoundOperand { index, dtype, access, unit: self.unit(index, dtype), source, binding, is_loaded }
             })
             .collect()
     }

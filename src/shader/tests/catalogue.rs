@@ -2,6 +2,7 @@
 //! table and hand-written kernels from their declarations, so a new one joins by itself.
 
 use std::collections::HashSet;
+use std::mem::{Discriminant, discriminant};
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
@@ -213,6 +214,10 @@ fn every_walk(unroll_budget: u32) -> Vec<Elementwise> {
             );
         }
     }
+    // A step too long for a pattern.
+    for (dtype, output) in ONE_OF_EACH_SIZE.into_iter().flat_map(|dtype| WRITABLE.map(|output| (dtype, output))) {
+        kernels.push(plan_copy(dtype, SHAPE, [output, ([4096, 5], 0), DENSE], unroll_budget));
+    }
     // Rows so short that a vector holds several.
     let pairs = ([2, 1], 0);
     for (dtype, first) in ONE_OF_EACH_SIZE.into_iter().flat_map(|dtype| BROADCAST.map(|first| (dtype, first))) {
@@ -272,11 +277,16 @@ fn rolled() -> [Elementwise; 3] {
 }
 
 /// For each operand of each kernel: the traversal, whether it is written, its access and its size.
-fn accesses(kernels: &[Elementwise]) -> HashSet<(Traversal, bool, Access, usize)> {
+fn accesses(kernels: &[Elementwise]) -> HashSet<(Traversal, bool, Discriminant<Access>, usize)> {
     let mut found = HashSet::new();
     for kernel in kernels {
         for (index, (dtype, &access)) in kernel.program.operand_types().zip(&kernel.walk.access).enumerate() {
-            found.insert((kernel.walk.traversal, index < kernel.program.outputs.len(), access, dtype.size()));
+            found.insert((
+                kernel.walk.traversal,
+                index < kernel.program.outputs.len(),
+                discriminant(&access),
+                dtype.size(),
+            ));
         }
     }
     found
