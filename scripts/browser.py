@@ -64,6 +64,18 @@ BALL_WIDTH = 0.2
 
 REPLAYED = 'return import("./web.js").then(async ({ Demo }) => (await Demo.open()).replay());'
 
+# An adopted device cannot wait for its probes. It works at once, and has its features by the time that a read returns.
+ADOPTED = """
+return import("./web.js").then(async ({ Demo }) => {
+  const opened = await Demo.open();
+  const adopted = opened.adopt();
+  const atFirst = adopted.float_features();
+  const result = (demo) => demo.keep_warm_colours(Demo.sample(64, 64), 64, 64).then(String);
+  const results = [await result(adopted), await result(adopted), await result(opened)];
+  return [atFirst, adopted.float_features(), opened.float_features(), new Set(results).size];
+});
+"""
+
 # A browser tells of a compile error only after the call has returned. Here every kernel has one, on a device of its own.
 ERRORS_OF_BROKEN_KERNELS = """
 const { createShaderModule } = GPUDevice.prototype;
@@ -141,6 +153,10 @@ def main() -> None:
         check_patches(browser, 1, 1, [])
         if (replayed := browser.execute_script(REPLAYED)) != 10:
             raise SystemExit(f"error: a recording gave {replayed}, not 10")
+        at_first, later, probed, results = browser.execute_script(ADOPTED)
+        print(probed)
+        if "true" in at_first or later != probed or results != 1:
+            raise SystemExit(f"error: an adopted device had {at_first} and then {later}, and gave {results} results")
         for error in browser.execute_script(ERRORS_OF_BROKEN_KERNELS):
             if "failed to compile" not in error or "nonsense" not in error:
                 raise SystemExit(f"error: a kernel that does not compile gave this error: {error}")

@@ -6,7 +6,7 @@ const OPERANDS = 0u;
 const PAIRS = PROBE_OPERANDS * PROBE_OPERANDS;
 
 struct Arguments {
-    // Each operand as an f32, an f16 and a u8.
+    // Each operand has a word for each of several kinds.
     operands: array<vec4u, PROBE_OPERANDS>,
 }
 

@@ -22,6 +22,20 @@ impl Demo {
         Ok(Self(Gpu::builder().specialise_small(true).build_async().await?))
     }
 
+    /// A second `Gpu` on the same device, as an application would make one on its own.
+    pub fn adopt(&self) -> Result<Demo, JsError> {
+        Ok(Self(interop::adopt(
+            Gpu::builder().specialise_small(true),
+            interop::device(&self.0),
+            interop::queue(&self.0),
+        )?))
+    }
+
+    /// What the device's floats are trusted with, as far as that is known.
+    pub fn float_features(&self) -> String {
+        format!("{:?}", self.0.float_features())
+    }
+
     /// The adapter and its backend.
     pub fn adapter(&self) -> String {
         self.0.adapter().to_string()

@@ -142,8 +142,8 @@ impl GpuBuilder {
         Wait::block_on(self.build_async())
     }
 
-    /// Opens a device as [`build`](Self::build) does, but without blocking the thread. This is how to open one in a
-    /// browser.
+    /// Opens a device as [`build`](Self::build) does, but as a future, which is how to open one in a browser.
+    /// Elsewhere the driver does its work, and runs the probes for [`FloatFeatures`], within the first poll.
     ///
     /// ```
     /// # use stridewise::Gpu;

@@ -42,7 +42,8 @@ use crate::types::{DType, Error, Layout, Result};
 /// Makes a [`Gpu`] that runs on the application's device, with the limits and features that it has and the options of
 /// `builder`. The device's error and device-lost handlers stay in place.
 ///
-/// It submits the probes for [`FloatFeatures`](crate::FloatFeatures), and outside a browser waits for the queue.
+/// It submits the probes for [`FloatFeatures`](crate::FloatFeatures), and outside a browser waits for the queue. So it
+/// may run your wgpu callbacks, as any submission or poll does.
 ///
 /// ```
 /// # use stridewise::Gpu;

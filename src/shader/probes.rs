@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use half::f16;
 
+use self::Operand::{Byte, Half, Huge, Shared, Single, Subnormal};
 use super::elementwise::{Compute, Elements, open_main, write_block};
 use super::library::library;
 use super::linker::Declarations;
@@ -29,63 +30,126 @@ const FMA: FloatFeatures = FloatFeatures { fma: true, ..FloatFeatures::NONE };
 const X: Option<u8> = Some(0);
 const Y: Option<u8> = Some(1);
 
+/// A kind of operand. The kernel has a word for each of the first four, and takes the others from those.
+#[derive(Clone, Copy, PartialEq)]
+enum Operand {
+    /// The guard is not run, so no sum, product or quotient of two of these may be subnormal.
+    Single,
+    /// It stands in both halves of its word.
+    Half,
+    /// An `f32` near the end of the range.
+    Huge,
+    Subnormal,
+    /// The low byte of a `Half`.
+    Byte,
+    /// A `Single` that is one value for the whole vector, as a scalar is.
+    Shared,
+}
+
 struct Probe {
     /// The features that its code uses.
     features: FloatFeatures,
-    /// The types of `x` and `y`.
-    inputs: [DType; 2],
+    /// `x` and `y`.
+    inputs: [Operand; 2],
     /// A chain that starts with `x`: each operation, the type of its result, and its second operand.
     steps: &'static [(Op, DType, Option<u8>)],
 }
 
-#[rustfmt::skip]
-const PROBES: [Probe; 15] = [
-    Probe { features: SPECIAL_VALUES, inputs: [F32, F32], steps: &[(Binary(Add), F32, Y)] },
-    Probe { features: SPECIAL_VALUES, inputs: [F32, F32], steps: &[(Binary(Mul), F32, Y)] },
+const fn probe(features: FloatFeatures, inputs: [Operand; 2], steps: &'static [(Op, DType, Option<u8>)]) -> Probe {
+    Probe { features, inputs, steps }
+}
+
+const PROBES: [Probe; 19] = [
+    probe(SPECIAL_VALUES, [Single, Single], &[(Binary(Add), F32, Y)]),
+    probe(SPECIAL_VALUES, [Huge, Huge], &[(Binary(Add), F32, Y)]),
+    probe(SPECIAL_VALUES, [Single, Shared], &[(Binary(Mul), F32, Y)]),
     // Fast math would like to fuse the first of these, and to cancel terms in the second.
-    Probe { features: SPECIAL_VALUES, inputs: [F32, F32], steps: &[(Binary(Mul), F32, Y), (Binary(Add), F32, X)] },
-    Probe { features: SPECIAL_VALUES, inputs: [F32, F32], steps: &[(Binary(Add), F32, Y), (Binary(Sub), F32, X)] },
-    Probe { features: SPECIAL_VALUES, inputs: [F32, F32], steps: &[(Unary(Floor), F32, None)] },
-    Probe { features: SPECIAL_VALUES, inputs: [F32, F32], steps: &[(Unary(Ceil), F32, None)] },
-    Probe { features: SPECIAL_VALUES, inputs: [F32, F32], steps: &[(Unary(Trunc), F32, None)] },
-    Probe { features: SPECIAL_VALUES, inputs: [F32, F32], steps: &[(Unary(Round), F32, None)] },
-    Probe { features: F16_CONVERSION, inputs: [F16, F16], steps: &[(Cast, F32, None)] },
-    Probe { features: F16_CONVERSION, inputs: [F32, F32], steps: &[(Cast, F16, None)] },
+    probe(SPECIAL_VALUES, [Single, Single], &[(Binary(Mul), F32, Y), (Binary(Add), F32, X)]),
+    probe(SPECIAL_VALUES, [Single, Single], &[(Binary(Add), F32, Y), (Binary(Sub), F32, X)]),
+    probe(SPECIAL_VALUES, [Single, Single], &[(Unary(Floor), F32, None)]),
+    probe(SPECIAL_VALUES, [Single, Single], &[(Unary(Ceil), F32, None)]),
+    probe(SPECIAL_VALUES, [Single, Single], &[(Unary(Trunc), F32, None)]),
+    probe(SPECIAL_VALUES, [Single, Single], &[(Unary(Round), F32, None)]),
+    probe(F16_CONVERSION, [Half, Half], &[(Cast, F32, None)]),
+    probe(F16_CONVERSION, [Single, Single], &[(Cast, F16, None)]),
+    // Narrowing has no guard, so a zero that is flushed must keep its sign.
+    probe(F16_CONVERSION, [Subnormal, Single], &[(Cast, F16, None)]),
     // A compiler may do these in `f16` itself, or merge a product into the narrowing.
-    Probe { features: F16_CONVERSION, inputs: [F16, F16], steps: &[(Binary(Add), F16, Y)] },
-    Probe { features: F16_CONVERSION, inputs: [F16, F16], steps: &[(Binary(Mul), F16, Y), (Binary(Sub), F16, X)] },
-    Probe { features: F16_CONVERSION, inputs: [F16, F32], steps: &[(Binary(Mul), F32, Y), (Cast, F16, None)] },
-    Probe { features: FMA, inputs: [F32, F32], steps: &[(Binary(Div), F32, Y)] },
+    probe(F16_CONVERSION, [Half, Half], &[(Binary(Add), F16, Y)]),
+    probe(F16_CONVERSION, [Half, Half], &[(Binary(Mul), F16, Y), (Binary(Sub), F16, X)]),
+    probe(F16_CONVERSION, [Half, Shared], &[(Binary(Mul), F32, Y), (Cast, F16, None)]),
+    probe(FMA, [Single, Single], &[(Binary(Div), F32, Y)]),
+    probe(FMA, [Single, Shared], &[(Binary(Div), F32, Y)]),
+    probe(FMA, [Huge, Single], &[(Binary(Div), F32, Y)]),
     // A short divisor has a form of its own.
-    Probe { features: FMA, inputs: [F32, U8], steps: &[(Binary(Div), F32, Y)] },
+    probe(FMA, [Single, Byte], &[(Binary(Div), F32, Y)]),
 ];
 
 /// The size of the kernel's one storage binding, which starts as zeros and takes a digest for each probe.
 pub const ANSWER_BYTES: u64 = 4 * PROBES.len() as u64;
 
-/// The words that `params` starts with. For each operand there is an `f32`, an `f16` and a `u8`, and a spare word.
-///
-/// The guard is not run, so no sum, product or quotient of two of the `f32` may be subnormal.
+/// The words that `params` starts with: those of each operand.
 pub static ARGUMENTS: LazyLock<Vec<[u32; 4]>> = LazyLock::new(|| {
     let (power, mut random) = (|exponent: i32| 2f32.powi(exponent), Rng::with_seed(1));
-    let specials = [0.0, f32::INFINITY, f32::NAN, 1.0, power(90), 2f32.next_down()];
+    // A converter that cuts a NaN's payload short would make an infinity of this one.
+    let faint_nan = f32::from_bits(f32::INFINITY.to_bits() + 1);
+    let specials = [0.0, f32::INFINITY, f32::NAN, faint_nan, 1.0, power(90), 2f32.next_down()];
     // Ties and near misses, in rounding to a whole number and to an `f16`.
     let ties = [0.5, 2.5, 3.5, 65_519.0, 65_520.0, power(-25), 3.0 * power(-25), 1.0 + power(-11), power(-24)];
-    let mut singles: Vec<_> = specials.into_iter().chain(ties).flat_map(|size| [size, -size]).collect();
-    singles
-        .resize_with(OPERANDS, || (random.f32() + 1.0) * power(random.i32(-20..20)) * [1.0, -1.0][random.usize(..2)]);
-    let words = |single: f32| [single.to_bits(), f16::from_f32(single).to_bits().into(), single.to_bits() % 251, 0];
-    singles.into_iter().map(words).collect()
+    let mut sizes: Vec<_> = specials.into_iter().chain(ties).flat_map(|size| [size; 2]).collect();
+    sizes.resize_with(OPERANDS, || (random.f32() + 1.0) * power(random.i32(-20..20)));
+    let words = |(number, size): (u32, f32)| {
+        let (bits, sign) = (size.to_bits(), number << 31);
+        let half =
+            if bits == faint_nan.to_bits() { f16::INFINITY.to_bits() + 1 } else { f16::from_f32(size).to_bits() };
+        let huge = f32::MAX.to_bits() - (bits & 0x01ff_ffff);
+        [bits | sign, (u32::from(half) | sign >> 16) * 0x1_0001, huge | sign, bits & 0x007f_ffff | sign]
+    };
+    (0..).zip(sizes).map(words).collect()
 });
 
-/// Which of an operand's words has it in a type.
-fn word_for(dtype: DType) -> usize {
-    [F32, F16].iter().take_while(|&&own| own != dtype).count()
+impl Operand {
+    fn dtype(self) -> DType {
+        match self {
+            Half => F16,
+            Byte => U8,
+            _ => F32,
+        }
+    }
+
+    fn word(self) -> usize {
+        match self {
+            Single | Shared => 0,
+            Half | Byte => 1,
+            Huge => 2,
+            Subnormal => 3,
+        }
+    }
+
+    /// A vector of two, whose words `function` gives. The second `f16` comes from a high half.
+    fn elements(self, function: &str) -> Elements {
+        let words = [0, 1].map(|at| format!("{function}(pair + {at}u)[{}]", self.word()));
+        let second = match self {
+            Shared => 0,
+            Half => 3,
+            Byte => 4,
+            _ => 1,
+        };
+        Elements::in_words(self.dtype(), words.into(), second + 1).picked(2, |element| element * second)
+    }
+
+    fn value(self, words: [u32; 4]) -> f32 {
+        match self {
+            Half => f16::from_bits(words[self.word()] as u16).into(),
+            Byte => (words[self.word()] as u8).into(),
+            _ => f32::from_bits(words[self.word()]),
+        }
+    }
 }
 
 impl Probe {
     fn program(&self) -> Program {
-        let mut program = Program { inputs: self.inputs[..].into(), ..Program::copy(F32) };
+        let mut program = Program { inputs: self.inputs.map(Operand::dtype)[..].into(), ..Program::copy(F32) };
         for &(op, dtype, second) in self.steps {
             let operands = [program.outputs[0]].into_iter().chain(second.map(Value::Input)).collect();
             program.outputs[0] = Value::Step(program.steps.len() as u8);
@@ -96,12 +160,7 @@ impl Probe {
 
     /// Writes a thread's loop over its pairs. A vector has two elements, so that it fills a word of `f16`.
     fn write(&self, text: &mut String, number: usize) -> Result<(), String> {
-        let load = |(dtype, function): (DType, &str)| {
-            let element = |at: usize| format!("{function}(pair + {at}u)[{}]", word_for(dtype));
-            Elements::apart(dtype, vec![element(0), element(1)])
-        };
-        let (inputs, mut body) =
-            (Vec::from_iter(self.inputs.into_iter().zip(["x_of", "y_of"]).map(load)), String::new());
+        let (inputs, mut body) = ([self.inputs[0].elements("x_of"), self.inputs[1].elements("y_of")], String::new());
         let (outputs, _) = Compute::new(&self.program(), 0, &inputs, 2)?.write_fast_path(&mut body, self.features);
         for (at, result) in outputs[0].each().into_iter().enumerate() {
             emit!(body, "    atomicAdd(&digests[{number}], scramble({result}, pair + {at}u));");
@@ -112,11 +171,7 @@ impl Probe {
 
     /// The bits of the CPU's result.
     fn result(&self, operands: [[u32; 4]; 2]) -> u32 {
-        let inputs = [0, 1].map(|input| match (self.inputs[input], operands[input][word_for(self.inputs[input])]) {
-            (F32, bits) => f32::from_bits(bits),
-            (F16, bits) => f16::from_bits(bits as u16).into(),
-            (_, byte) => byte as f32,
-        });
+        let inputs = [0, 1].map(|input| self.inputs[input].value(operands[input]));
         let (mut value, mut bits) = (inputs[0], 0);
         for &(op, dtype, second) in self.steps {
             let other = inputs[usize::from(second.unwrap_or(0))];

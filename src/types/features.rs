@@ -2,8 +2,8 @@
 
 /// What a GPU's own floats do as IEEE 754 says, beyond the little that the library needs of every device.
 ///
-/// No shading language promises any of these, so a [`Gpu`](crate::Gpu) probes for them when it is opened. Each makes
-/// kernels faster, and none changes a result: without it, the same bits come from integer code.
+/// No shading language promises any of these, so a [`Gpu`](crate::Gpu) probes for them when it is opened. Each shortens
+/// the kernels of large tensors, and none changes a result: without it, the same bits come from integer code.
 ///
 /// ```
 /// # use stridewise::{FloatFeatures, Gpu};

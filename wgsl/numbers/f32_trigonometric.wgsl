@@ -76,7 +76,7 @@ fn f32_angle(a: u32) -> Angle {
     return f32_far_angle(f32_abs(a));
 }
 
-// For an operand that is not far, or not finite. Such a one gives NaN, so any finite angle serves.
+// For an operand below 2^17 in size, or not finite. Such a one gives NaN, so any finite angle serves.
 fn f32_angle_fast(a: u32) -> Angle {
     return f32_near_angle(min(f32_abs(a), F32_FAR_ANGLE));
 }

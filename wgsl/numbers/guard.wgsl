@@ -1,15 +1,15 @@
 // How a kernel's guard measures a vector of f32. `src/shader/ir/guard.rs` says what it does with the exponents, which
 // are i32 held in a u32.
 
-// Takes one more element into a search that starts with all ones. Doubling drops the sign. Less 1, a zero wraps round
-// to the top, where `min` passes it over.
+// Takes one more element into a search that starts just below all ones. Doubling drops the sign. Less 1, a zero wraps
+// round to the top, where `min` passes it over.
 fn guard_smallest(so_far: u32, a: u32) -> u32 {
     return min(so_far, a * 2u - 1u);
 }
 
-// An exponent of at most 0, such that each element is zero or at least 2 to that power. A subnormal gives -127.
+// An exponent such that each element is zero or at least 2 to that power. A subnormal gives -127.
 fn guard_least(smallest: u32) -> u32 {
-    return ((guard_smallest(smallest, F32_ONE) + 1u) >> 24u) - F32_BIAS;
+    return ((smallest + 1u) >> 24u) - F32_BIAS;
 }
 
 // Takes one more element into a search that starts with 0. With 1 added to its exponent field, an infinity or a NaN
@@ -18,7 +18,7 @@ fn guard_largest(so_far: u32, a: u32) -> u32 {
     return max(so_far, (a + F32_HIDDEN) * 2u);
 }
 
-// An exponent of at least 0, such that each finite element is below 2 to that power.
+// An exponent such that each finite element is below 2 to that power.
 fn guard_most(largest: u32) -> u32 {
-    return (guard_largest(largest, F32_HALF) >> 24u) - F32_BIAS;
+    return (largest >> 24u) - F32_BIAS;
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use metal_stand_in::Mode;
 use properties::chains::{self, Step, upload};
 use stridewise::DType::{BF16, F16, F32};
-use stridewise::{BinaryOp, Expr, Tensor};
+use stridewise::{BinaryOp, Expr, Gpu, Tensor};
 
 use crate::{open, sabotaged};
 
@@ -23,6 +23,11 @@ fn without_the_guard_they_have_not() {
     }
 }
 
+/// On the second device the slow path stops half way, so the two agree only where the guard passes.
+fn with_and_without_slow_path() -> [Gpu; 2] {
+    [open(Mode::Fast), sabotaged(Mode::Fast, "var done = 0u", "var done = 2u")]
+}
+
 #[test]
 fn zeros_masks_nan_and_the_results_of_a_softmax_stay_on_the_fast_path() {
     let formulas: [fn([&Tensor; 3]) -> Expr; 4] = [
@@ -37,8 +42,7 @@ fn zeros_masks_nan_and_the_results_of_a_softmax_stay_on_the_fast_path() {
         |random| if random.u8(..100) == 0 { f32::NAN } else { random.f32() + 0.5 },
         |random| (-80.0 * random.f32()).exp(),
     ];
-    // On the second device, the slow path stops half way.
-    let gpus = [open(Mode::Fast), sabotaged(Mode::Fast, "var done = 0u", "var done = 2u")];
+    let gpus = with_and_without_slow_path();
     let agree = |formula: fn([&Tensor; 3]) -> Expr, draw: fn(&mut Rng) -> f32, dtype| {
         let [right, fast] = gpus.each_ref().map(|gpu| {
             let weight: fn(&mut Rng) -> f32 = |random| random.f32() * 3.0 + 0.25;
@@ -55,6 +59,21 @@ fn zeros_masks_nan_and_the_results_of_a_softmax_stay_on_the_fast_path() {
         }
     }
     assert!(!agree(|[x, w, _]| x * w, |_| 1e-39, F32));
+}
+
+#[test]
+fn long_products_and_extreme_scalars_do_not_wear_the_bounds_down() {
+    let formulas: [fn(&Tensor) -> Expr; 4] = [
+        |x| (0..9).fold(x * 1.0, |power, _| power.square()),
+        |x| x * 1e-20 * 1e20 * 1e-20,
+        |x| x * 1e-25 / 1e-20 * 1e-20,
+        |x| (x + 1e-32) - (x + x * 3.0),
+    ];
+    let values = Vec::from_iter((0..4096).map(|at| 0.98 + at as f32 * 1e-6));
+    for (number, formula) in formulas.into_iter().enumerate() {
+        let [right, fast] = with_and_without_slow_path().map(|gpu| chains::bits(formula(&upload(&gpu, &values, F32))));
+        assert!(right == fast, "formula {number}");
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A device gets the features that it earns and no others, and its results are the same either way.
 
 use metal_stand_in::{Behaviour, Mode, StandIn};
-use stridewise::{DType, FloatFeatures, Gpu, interop};
+use stridewise::{DType, FloatFeatures, Gpu};
 
 use crate::{open, sabotaged};
 
@@ -56,23 +56,13 @@ fn nor_does_an_adder_that_loses_the_sign_of_a_zero() {
 fn probes_that_are_aborted_or_do_not_compile_leave_the_portable_form() {
     let device = StandIn::open(Behaviour::default()).unwrap();
     device.gpu(Gpu::builder()).unwrap();
-    let mut gpus = vec![sabotaged(Mode::Fast, "fn scramble(", "fn misnamed(")];
+    let faulty = Behaviour { sabotage: Some(("fn scramble(", "fn misnamed(")), ..Behaviour::default() };
+    let mut gpus = vec![open(faulty), open(Behaviour { late_errors: true, ..faulty })];
     for number in 0..device.command_buffers() {
         let device = StandIn::open(Behaviour::default()).unwrap();
         device.abort_command_buffer(number);
         gpus.push(device.gpu(Gpu::builder()).unwrap());
     }
     let (_, right) = formula(&open(Mode::Fast));
-    assert!(gpus.len() > 2 && gpus.iter().all(|gpu| features(gpu) == [false; 3] && formula(gpu).1 == right));
-}
-
-#[test]
-fn where_nothing_can_wait_the_portable_form_serves_until_the_answer_comes() {
-    let gpu = open(Behaviour { late_errors: true, ..Behaviour::default() });
-    assert_eq!(features(&gpu), [false; 3]);
-    let early = formula(&gpu);
-    interop::device(&gpu).poll(wgpu::PollType::Poll).unwrap();
-    assert_eq!(features(&gpu), [true; 3]);
-    let late = formula(&gpu);
-    assert!(early.0 != late.0 && early.1 == late.1);
+    assert!(gpus.len() > 3 && gpus.iter().all(|gpu| features(gpu) == [false; 3] && formula(gpu).1 == right));
 }

@@ -15,9 +15,10 @@ impl Gpu {
     /// Tests whether this GPU gives the right answers, by running a few small kernels and comparing them with the CPU.
     ///
     /// Exact results rest on things that no shading language promises, such as that an addition rounds to nearest. Call
-    /// this once at start-up to learn whether they hold. It tries each of them, and each
-    /// [`Traversal`](crate::Traversal). It waits for the device, takes under 1 MiB of its memory, and spends nearly all
-    /// its time compiling eight small kernels.
+    /// this once at start-up to learn whether they hold. It tries each that every device must do, and each
+    /// [`Traversal`](crate::Traversal); the optional [`FloatFeatures`](crate::FloatFeatures) were tried on opening. It
+    /// waits for the device, takes under 1 MiB of its memory, and spends nearly all its time compiling eight small
+    /// kernels.
     ///
     /// ```
     /// let gpu = stridewise::Gpu::new()?;

@@ -8,13 +8,13 @@ use wgpu::BufferUsages;
 
 use super::callbacks;
 use super::gate::Gated;
-use super::pipelines::Pipeline;
-use super::scope::{self, Catch};
+use super::pipelines::{Compilation, Pipeline};
+use super::scope::{self, Catch, Scopes};
 use super::wait::{self, Fence, Mapping};
 use crate::shader::{PARAMS_BYTES, probes};
 use crate::types::FloatFeatures;
 
-/// If this variable is set, every probe counts as passed. It is for drivers that compile kernels and run none.
+/// If this variable is 1, every probe counts as passed. It is for drivers that compile kernels and run none.
 const SKIP: &str = "STRIDEWISE_SKIP_PROBES";
 
 trait Outcome: Future<Output = FloatFeatures> + wgpu::WasmNotSend {}
@@ -34,7 +34,11 @@ impl Probes {
     ) -> Self {
         let (device, queue) = (device.clone(), queue.clone());
         let outcome = async move {
-            if wanted == FloatFeatures::NONE || std::env::var_os(SKIP).is_some() {
+            if wanted == FloatFeatures::NONE {
+                return wanted;
+            }
+            if std::env::var_os(SKIP).is_some_and(|value| value == "1") {
+                log::warn!("{SKIP} is set, so results may be wrong");
                 return wanted;
             }
             let found = run(&device, &queue, must_poll).await.unwrap_or(FloatFeatures::NONE);
@@ -56,26 +60,38 @@ impl Probes {
     }
 }
 
+/// All the work is submitted before the first `await`, as nothing may poll the future again for a long time.
 async fn run(device: &Gated<wgpu::Device>, queue: &wgpu::Queue, must_poll: bool) -> Option<FloatFeatures> {
-    let pipeline = device.gate.around(Pipeline::compile(device, "probes".into(), &probes::wgsl().ok()?, &[true]).ok()?);
-    if let Some(compilation) = pipeline.pending()
-        && compilation.has_failed().await
-    {
-        return None;
-    }
-    let (encoded, error) = scope::capture(device, || encode(device, queue, &pipeline));
-    let (commands, answers) = (encoded.0, device.gate.around(encoded.1));
-    error.is_none().then_some(())?;
-    // A submission runs the application's callbacks, whose validation errors are not ours to catch.
-    let submit = || callbacks::contain(|| queue.submit([commands]));
-    let (submitted, error) = scope::capture_only(device, Catch::DeviceFaults, submit);
-    submitted.ok().filter(|_| error.is_none())?;
-    let mapping = Mapping::start(device, &answers, wgpu::MapMode::Read, probes::ANSWER_BYTES);
+    let (answers, mapping, compilation) = submit(device, queue)?;
     wait::wait_for(device, &if must_poll { Fence::polled(queue, None) } else { Fence::default() }).ok()?;
     if mapping.has_failed().await {
         return None;
     }
+    if let Some(compilation) = compilation
+        && compilation.has_failed().await
+    {
+        return None;
+    }
     scope::capture(device, || Some(probes::passed(&answers.get_mapped_range(..).ok()?))).0
+}
+
+/// Gives the buffer of answers, its mapping, and the kernel's compilation if that is pending.
+fn submit(
+    device: &Gated<wgpu::Device>,
+    queue: &wgpu::Queue,
+) -> Option<(Gated<wgpu::Buffer>, Mapping, Option<Compilation>)> {
+    let _gate = device.gate.enter();
+    let pipeline = Pipeline::compile(device, "probes".into(), &probes::wgsl().ok()?, &[true]).ok()?;
+    let scopes = Scopes::push(device, Catch::All);
+    let (commands, answers) = encode(device, queue, &pipeline);
+    scopes.pop().now_or_never().flatten().is_none().then_some(())?;
+    // A submission runs the application's callbacks, whose validation errors are not ours to catch. But a kernel whose
+    // compilation is pending may yet cause one.
+    let scopes = Scopes::push(device, if pipeline.pending().is_some() { Catch::All } else { Catch::DeviceFaults });
+    let submitted = callbacks::contain(|| queue.submit([commands]));
+    (scopes.pop().now_or_never().flatten().is_none() && submitted.is_ok()).then_some(())?;
+    let mapping = Mapping::start(device, &answers, wgpu::MapMode::Read, probes::ANSWER_BYTES);
+    Some((device.gate.around(answers), mapping, pipeline.pending()))
 }
 
 /// The commands, and the buffer that they copy the answers to.

@@ -69,7 +69,7 @@ impl<'a> Compute<'a> {
         (outputs.iter().zip(&self.output_types).map(|(ids, &dtype)| self.packed(dtype, &named(ids))).collect(), guard)
     }
 
-    /// Narrow results are packed at once, so that few registers are kept across the slow path.
+    /// Narrow elements are packed, so that the slow path has few registers to keep and to move.
     fn packed(&self, dtype: DType, elements: &[String]) -> Elements {
         if dtype.size() < 4 && self.count * dtype.size() >= 4 {
             Elements::in_words(dtype, memory::pack(dtype, elements), self.count)
@@ -85,7 +85,9 @@ impl<'a> Compute<'a> {
         let in_order = |input: &Elements| match input {
             _ if input.is_uniform() => Elements::apart(input.dtype, vec![input.get(0)]),
             _ if input.is_in_order() => input.clone(),
-            _ => Elements::apart(input.dtype, input.each()),
+            _ if input.per_register == 1 => Elements::apart(input.dtype, input.each()),
+            // Sealed, or the compiler would keep each element that the fast path has unpacked, to use it here again.
+            _ => self.packed(input.dtype, &input.renamed(|it| format!("ieee_seal({})", input.registers[it])).each()),
         };
         let (inputs, mut iteration) = (declare_each(text, "rest", self.inputs.iter().map(in_order)), String::new());
         for (output, result) in outputs.iter().zip(self.write_one(&mut iteration, &inputs)) {

@@ -24,13 +24,18 @@ const FRACTION_BITS: i32 = f32::MANTISSA_DIGITS as i32 - 1;
 /// steps far more room.
 const LEAST_USEFUL_CONSTANT: i32 = -48;
 
+/// A bound is rounded down to a whole exponent, so a product's loses up to one for each factor. Past so many, it is
+/// measured again.
+const MOST_FACTORS: u32 = 8;
+
 /// What is known of a vector of `f32` without measuring it. Each id is that of an exponent.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Range {
-    /// Each element is zero, or at least 2 to this power in size. It is at most 0, so a limit on the sum of two such
-    /// bounds also holds for each.
+    /// Each element is zero, or at least 2 to this power in size.
     least: Option<Id>,
-    /// Each finite element is at most 2 to this power in size, and it is at least 0.
+    /// How many further factors' bounds have been added into `least`.
+    factors: u32,
+    /// Each finite element is at most 2 to this power in size. It is a constant.
     most: Option<Id>,
     /// Each finite element is a multiple of 2 to this power. A sum has it where its terms have, however they cancel.
     quantum: Option<Id>,
@@ -49,15 +54,25 @@ impl Range {
         use Function::{Convert, Moderate, Nearest, Operation};
         let mut constant = |exponent: i32| Some(code.add(Instruction::Constant(exponent)));
         match function {
-            Convert(DType::F16, DType::F32) | Nearest(DType::F16) => {
-                Self { least: constant(-24), most: constant(16), quantum: constant(-24), fits: Some(DType::F16) }
-            }
+            Convert(DType::F16, DType::F32) | Nearest(DType::F16) => Self {
+                least: constant(-24),
+                most: constant(16),
+                quantum: constant(-24),
+                fits: Some(DType::F16),
+                factors: 0,
+            },
             Convert(DType::BF16, DType::F32) => Self { fits: Some(DType::BF16), ..Self::default() },
             // Rounding passes no power of two, and only clears low bits.
             Nearest(DType::BF16) => Self { fits: Some(DType::BF16), ..self },
             Convert(from, DType::F32) if from.kind() == Kind::Integer => {
                 let most = constant(8 * from.size() as i32).filter(|_| from.size() <= 2);
-                Self { least: constant(0), most, quantum: constant(0), fits: (from.size() == 1).then_some(DType::F16) }
+                Self {
+                    least: constant(0),
+                    most,
+                    quantum: constant(0),
+                    fits: (from.size() == 1).then_some(DType::F16),
+                    factors: 0,
+                }
             }
             Moderate => Self { least: constant(-60), most: constant(60), ..Self::default() },
             Operation(Op::Unary(UnaryOp::Neg | UnaryOp::Abs) | Op::Binary(BinaryOp::CopySign), DType::F32) => self,
@@ -74,12 +89,22 @@ impl Range {
         self.fits.is_some()
     }
 
-    /// The range of a product or a quotient.
-    fn from_least(code: &Code, least: Id) -> Self {
-        Self {
-            least: constant(code, least).is_none_or(|it| it >= LEAST_USEFUL_CONSTANT).then_some(least),
-            ..Self::default()
-        }
+    /// The lower bound that takes no measuring, if there is one. The guard has then seen to it that no element is
+    /// subnormal.
+    fn known_least(self) -> Option<Id> {
+        self.least.or(self.quantum)
+    }
+
+    /// Whether this is a sum, which a product would have to measure.
+    fn is_unmeasured_sum(self) -> bool {
+        self.least.is_none() && self.quantum.is_some()
+    }
+
+    /// The range of a product or a quotient of two values.
+    fn derived(code: &Code, least: Id, operands: [&Vector; 2]) -> Self {
+        let factors = 1 + operands.iter().map(|operand| operand.range.factors).sum::<u32>();
+        let is_useful = factors < MOST_FACTORS && constant(code, least).is_none_or(|it| it >= LEAST_USEFUL_CONSTANT);
+        if is_useful { Self { least: Some(least), factors, ..Self::default() } } else { Self::default() }
     }
 }
 
@@ -107,55 +132,62 @@ impl Guard {
         self.require_at_least(code, least, limit);
     }
 
-    /// Requires each finite element to be below 2^`limit` in size.
+    /// Requires each finite element to be at most 2^`limit` in size.
     pub fn require_most(&mut self, code: &mut Code, a: &Vector, limit: i32) {
         let (most, limit) = (most(code, a), code.add(Instruction::Constant(limit)));
         self.require(code, limit, most);
     }
 
-    /// Requires that no element is subnormal. Where a bound is known, that has been seen to.
+    /// Requires that no element is subnormal.
     pub fn require_normal(&mut self, code: &mut Code, a: &Vector) {
-        if a.range.least.or(a.range.quantum).is_none() {
+        if a.range.known_least().is_none() {
             self.require_least(code, a, LEAST_NORMAL);
         }
     }
 
     pub fn product(&mut self, code: &mut Code, a: &Vector, b: &Vector) -> Range {
-        let [a, b] = [a, b].map(|factor| least(code, factor));
-        let least = combine(code, Add, a, b);
+        let [of_a, of_b] = [a, b].map(|factor| {
+            self.require_normal(code, factor);
+            least(code, factor)
+        });
+        let least = combine(code, Add, of_a, of_b);
         self.require_at_least(code, least, LEAST_NORMAL);
-        Range::from_least(code, least)
+        Range::derived(code, least, [a, b])
     }
 
-    /// Guards what `ieee_quotient` asks for. Its estimate may be a little below the quotient.
+    /// Guards what `ieee_quotient` asks for. Its estimates may be a little below the reciprocal and the quotient.
     pub fn quotient(&mut self, code: &mut Code, a: &Vector, b: &Vector) -> Range {
         self.require_least(code, a, -100);
         self.require_normal(code, b);
-        let (a, b) = (least(code, a), most(code, b));
-        let least = combine(code, Sub, a, b);
+        self.require_most(code, b, -LEAST_NORMAL - 1);
+        let (of_a, of_b) = (least(code, a), most(code, b));
+        let least = combine(code, Sub, of_a, of_b);
         self.require_at_least(code, least, LEAST_NORMAL + 1);
-        Range::from_least(code, least)
+        Range::derived(code, least, [a, b])
     }
 
     /// A sum of normal numbers is subnormal only if they cancel, and then they are of like size. So one term that is
-    /// not tiny rules it out, however small the other is. Sums are not measured for this: two of them pass if both are
-    /// multiples of the smallest normal number.
+    /// not tiny rules it out, however small the other is.
+    ///
+    /// A term that is a sum itself is not measured for this, and so seems smaller than it is. Two such also pass if
+    /// both are multiples of the smallest normal number.
     pub fn sum(&mut self, code: &mut Code, a: &Vector, b: &Vector) -> Range {
+        const NOT_TINY: i32 = LEAST_NORMAL + FRACTION_BITS + 1;
         let [of_a, of_b] = [a, b].map(|term| quantum(code, term));
         let quantum = combine(code, Minimum, of_a, of_b);
-        if [a, b].iter().all(|term| term.range.least.is_none() && term.range.quantum.is_some()) {
-            self.require_at_least(code, quantum, LEAST_NORMAL);
-        } else {
-            let [a, b] = [a, b].map(|term| {
-                self.require_normal(code, term);
-                term.range.least.or(term.range.quantum).unwrap_or_else(|| least(code, term))
-            });
-            // A constant that passes spares the kernel the other term's bound.
-            let limit = LEAST_NORMAL + FRACTION_BITS + 1;
-            if [a, b].iter().all(|&term| constant(code, term).is_none_or(|least| least < limit)) {
-                let larger = combine(code, Maximum, a, b);
-                self.require_at_least(code, larger, limit);
+        let bounds = [a, b].map(|term| {
+            self.require_normal(code, term);
+            term.range.known_least().unwrap_or_else(|| least(code, term))
+        });
+        // A constant that passes spares the kernel the other term's bound.
+        if bounds.iter().all(|&bound| constant(code, bound).is_none_or(|least| least < NOT_TINY)) {
+            let mut best = combine(code, Maximum, bounds[0], bounds[1]);
+            if a.range.is_unmeasured_sum() && b.range.is_unmeasured_sum() {
+                let gap = code.add(Instruction::Constant(NOT_TINY - LEAST_NORMAL));
+                let as_multiples = combine(code, Add, quantum, gap);
+                best = combine(code, Maximum, best, as_multiples);
             }
+            self.require_at_least(code, best, NOT_TINY);
         }
         let least = constant(code, quantum).is_some_and(|it| it >= LEAST_USEFUL_CONSTANT).then_some(quantum);
         Range { least, quantum: Some(quantum), ..Range::default() }
@@ -165,7 +197,7 @@ impl Guard {
     pub fn whole(&mut self, code: &mut Code, a: &Vector) -> Range {
         self.require_normal(code, a);
         let zero = Some(code.add(Instruction::Constant(0)));
-        Range { least: zero, quantum: zero, ..a.range }
+        Range { least: zero, quantum: zero, factors: 0, ..a.range }
     }
 }
 
@@ -196,7 +228,7 @@ fn measure(code: &mut Code, vector: &Vector, start: i32, [take, exponent]: [&'st
 }
 
 fn least(code: &mut Code, vector: &Vector) -> Id {
-    vector.range.least.unwrap_or_else(|| measure(code, vector, -1, ["guard_smallest", "guard_least"]))
+    vector.range.least.unwrap_or_else(|| measure(code, vector, !1, ["guard_smallest", "guard_least"]))
 }
 
 fn most(code: &mut Code, vector: &Vector) -> Id {

@@ -159,6 +159,7 @@ impl Lowering {
         match op {
             UnaryOp::Sqrt => guard.require_normal(code, a),
             UnaryOp::Gelu | UnaryOp::GeluTanh => guard.require_least(code, a, -100),
+            // The limit is strict as the guard measures it, and no type has that bound.
             _ => guard.require_most(code, a, 17),
         }
         Vector::of(self.each(function, &[&a.any_nan]))
@@ -197,7 +198,8 @@ impl Lowering {
     fn quotient(&mut self, a: &Vector, b: &Vector) -> Vector {
         let range = self.guard.quotient(&mut self.code, a, b);
         let reciprocal = Named(if b.range.is_short() { "ieee_rough_reciprocal" } else { "ieee_reciprocal" });
-        let (a, b) = (self.sealed(a), self.sealed(b));
+        // Integer code tests the divisor, so a widening keeps its seal.
+        let (a, b) = (self.sealed(a), self.sealed(&Vector { is_opaque: false, ..b.clone() }));
         let reciprocals = self.each(reciprocal, &[&b]);
         let quotients = self.each(Named("ieee_quotient"), &[&a, &b, &reciprocals]);
         self.result(F32, quotients, range)
