@@ -3,7 +3,6 @@
 @group(0) @binding(1) var<storage, read_write> digests: array<atomic<u32>>;
 
 const OPERANDS = 0u;
-const PAIRS = PROBE_OPERANDS * PROBE_OPERANDS;
 
 struct Arguments {
     // Each operand has a word for each of several kinds.
@@ -18,7 +17,7 @@ fn scramble_round(word: u32) -> u32 {
 }
 
 // A result's term of a digest. Every bit of it depends on the result's sign, so that two wrong signs do not cancel.
-fn scramble(result: u32, pair: u32) -> u32 {
-    let mixed = scramble_round(result) + pair;
+fn scramble(result: u32, number: u32) -> u32 {
+    let mixed = scramble_round(result) + number;
     return scramble_round((mixed << 16u) | (mixed >> 16u));
 }

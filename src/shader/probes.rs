@@ -1,8 +1,8 @@
 //! The kernel that finds a device's [`FloatFeatures`], and what it must answer.
 //!
 //! A GPU's compiler may get an operation right alone and wrong beside another. So each probe is a short program, and
-//! its code is the very fast path that a kernel would get. It runs on every pair of some operands, and gives a digest
-//! of its results, which fits the smallest limits that a device may have. `wgsl/probes.wgsl` has the rest.
+//! its code is the very fast path that a kernel would get. It runs on every pair of some operands, and its results go
+//! into a digest, which fits the smallest limits that a device may have. `wgsl/probes.wgsl` has the rest.
 
 use std::sync::LazyLock;
 
@@ -22,10 +22,13 @@ use crate::types::{Error, FloatFeatures, Result};
 
 /// The number of operands of each type.
 const OPERANDS: usize = 64;
+const PAIRS: usize = OPERANDS * OPERANDS;
 
 const SPECIAL_VALUES: FloatFeatures = FloatFeatures { special_values: true, ..FloatFeatures::NONE };
 const F16_CONVERSION: FloatFeatures = FloatFeatures { f16_conversion: true, ..SPECIAL_VALUES };
 const FMA: FloatFeatures = FloatFeatures { fma: true, ..FloatFeatures::NONE };
+
+const FEATURES: [FloatFeatures; 3] = [SPECIAL_VALUES, F16_CONVERSION, FMA];
 
 const X: Option<u8> = Some(0);
 const Y: Option<u8> = Some(1);
@@ -85,8 +88,8 @@ const PROBES: [Probe; 19] = [
     probe(FMA, [Single, Byte], &[(Binary(Div), F32, Y)]),
 ];
 
-/// The size of the kernel's one storage binding, which starts as zeros and takes a digest for each probe.
-pub const ANSWER_BYTES: u64 = 4 * PROBES.len() as u64;
+/// The size of the kernel's one storage binding, which starts as zeros and takes a digest for each feature.
+pub const ANSWER_BYTES: u64 = 4 * FEATURES.len() as u64;
 
 /// The words that `params` starts with: those of each operand.
 pub static ARGUMENTS: LazyLock<Vec<[u32; 4]>> = LazyLock::new(|| {
@@ -126,9 +129,10 @@ impl Operand {
         }
     }
 
-    /// A vector of two, whose words `function` gives. The second `f16` comes from a high half.
-    fn elements(self, function: &str) -> Elements {
-        let words = [0, 1].map(|at| format!("{function}(pair + {at}u)[{}]", self.word()));
+    /// A vector of two, from the words called `name`. The second `f16` comes from a high half. Each probe adds another
+    /// hidden zero, so that no two share any code.
+    fn elements(self, name: &str, probe: usize) -> Elements {
+        let words = [0, 1].map(|at| format!("({name}{at}[{}] + {}u * params.zero)", self.word(), probe + 1));
         let second = match self {
             Shared => 0,
             Half => 3,
@@ -158,14 +162,20 @@ impl Probe {
         program
     }
 
-    /// Writes a thread's loop over its pairs. A vector has two elements, so that it fills a word of `f16`.
+    /// The number of the feature that it tries.
+    fn feature(&self) -> usize {
+        FEATURES.iter().take_while(|&&features| features != self.features).count()
+    }
+
+    /// Writes the code for two pairs of operands. A vector has two elements, so that it fills a word of `f16`.
     fn write(&self, text: &mut String, number: usize) -> Result<(), String> {
-        let (inputs, mut body) = ([self.inputs[0].elements("x_of"), self.inputs[1].elements("y_of")], String::new());
+        let (inputs, mut body) =
+            ([self.inputs[0].elements("x", number), self.inputs[1].elements("y", number)], String::new());
         let (outputs, _) = Compute::new(&self.program(), 0, &inputs, 2)?.write_fast_path(&mut body, self.features);
         for (at, result) in outputs[0].each().into_iter().enumerate() {
-            emit!(body, "    atomicAdd(&digests[{number}], scramble({result}, pair + {at}u));");
+            emit!(body, "    digest{} += scramble({result}, pair + {}u);", self.feature(), number * PAIRS + at);
         }
-        write_block(text, "for (var pair = 2u * thread; pair < PAIRS; pair += 2u * WORKGROUP_SIZE)", &body);
+        write_block(text, "", &body);
         Ok(())
     }
 
@@ -193,16 +203,16 @@ impl Probe {
         bits
     }
 
-    fn digest(&self) -> u32 {
+    fn digest(&self, number: usize) -> u32 {
         let result = |pair: usize| self.result([ARGUMENTS[pair % OPERANDS], ARGUMENTS[pair / OPERANDS]]);
-        (0..OPERANDS * OPERANDS).map(|pair| scramble(result(pair), pair as u32)).fold(0, u32::wrapping_add)
+        (0..PAIRS).map(|pair| scramble(result(pair), (number * PAIRS + pair) as u32)).fold(0, u32::wrapping_add)
     }
 }
 
 /// The function of that name in `wgsl/probes.wgsl`.
-fn scramble(result: u32, pair: u32) -> u32 {
+fn scramble(result: u32, number: u32) -> u32 {
     let round = |word: u32| (word ^ word >> 15).wrapping_mul(0x85eb_ca6b);
-    round(round(result).wrapping_add(pair).rotate_left(16))
+    round(round(result).wrapping_add(number).rotate_left(16))
 }
 
 /// The kernel, which takes one workgroup.
@@ -210,18 +220,30 @@ pub fn wgsl() -> Result<String> {
     let link = || {
         let mut text = format!("const PROBE_OPERANDS = {OPERANDS}u;\n");
         open_main(&mut text, &Program::default());
-        PROBES.iter().enumerate().try_for_each(|(number, probe)| probe.write(&mut text, number))?;
+        let mut iteration = String::new();
+        (0..2).for_each(|at| {
+            emit!(iteration, "    let x{at} = x_of(pair + {at}u);\n    let y{at} = y_of(pair + {at}u);")
+        });
+        PROBES.iter().enumerate().try_for_each(|(number, probe)| probe.write(&mut iteration, number))?;
+        (0..FEATURES.len()).for_each(|feature| emit!(text, "    var digest{feature} = 0u;"));
+        let head = format!("for (var pair = 2u * thread; pair < {PAIRS}u; pair += 2u * WORKGROUP_SIZE)");
+        write_block(&mut text, &head, &iteration);
+        (0..FEATURES.len()).for_each(|feature| emit!(text, "    atomicAdd(&digests[{feature}], digest{feature});"));
         emit!(text, "}}");
         Declarations::of([&text, include_str!("../../wgsl/probes.wgsl")])?.link(library()?)
     };
     link().map_err(|detail| Error::Compile { kernel: "probes".into(), detail })
 }
 
-/// The features whose probes all gave the CPU's digest.
+/// The features whose probes gave the CPU's digest.
 pub fn passed(answers: &[u8]) -> FloatFeatures {
-    static DIGESTS: LazyLock<[u32; PROBES.len()]> = LazyLock::new(|| PROBES.each_ref().map(Probe::digest));
-    let outcomes =
-        || PROBES.iter().zip(answers.chunks(4).zip(*DIGESTS).map(|(given, right)| given == right.to_le_bytes()));
-    let has = |features: FloatFeatures| outcomes().all(|(probe, is_right)| is_right || probe.features != features);
-    FloatFeatures { special_values: has(SPECIAL_VALUES), f16_conversion: has(F16_CONVERSION), fma: has(FMA) }
+    static DIGESTS: LazyLock<[u32; FEATURES.len()]> = LazyLock::new(|| {
+        let mut digests = [0u32; FEATURES.len()];
+        for (number, probe) in PROBES.iter().enumerate() {
+            digests[probe.feature()] = digests[probe.feature()].wrapping_add(probe.digest(number));
+        }
+        digests
+    });
+    let has = |feature: usize| answers.chunks(4).nth(feature) == Some(&DIGESTS[feature].to_le_bytes());
+    FloatFeatures { special_values: has(0), f16_conversion: has(1), fma: has(2) }
 }
