@@ -155,7 +155,11 @@ impl Step {
 
 pub fn check(gpu: &Gpu, dtype: DType, steps: &[Step], seed: u64) -> Result<(), TestCaseError> {
     let random = &mut Rng::with_seed(seed);
-    let host = [(); 3].map(|()| operand(random));
+    let mut host = [(); 3].map(|()| operand(random));
+    // In the first vectors, the sum of the first two inputs is at most a last place.
+    for at in 0..VECTOR * VECTORS / 4 {
+        host[1][at] = -f32::from_bits(host[0][at].to_bits() ^ random.u32(..2));
+    }
     let inputs = host.each_ref().map(|values| upload(gpu, values, dtype));
     let chain = steps.iter().fold(Expr::from(&inputs[0]), |latest, step| step.on_gpu(latest, &inputs));
     for (index, given) in bits(chain).into_iter().enumerate() {
