@@ -112,7 +112,7 @@ impl Job {
         let count = body.axes.only_in(&body.shape).iter().product::<usize>() as u64;
 
         let taking: u32 = accumulators.iter().map(|accumulator| accumulator.cost()).sum();
-        let (term_work, unrolled_cost) = (program.work() + taking, program.unrolled_cost(target.features));
+        let term_work = program.work() + taking;
         let epilogue_cost = u64::from(body.program.cost() - program.cost());
         let finishing = ACCUMULATOR_WORK * u64::from(VEC4_WIDTH) / count.max(VEC4_WIDTH.into()) + epilogue_cost / count;
         let work_each = u64::from(passes) * (u64::from(term_work) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
@@ -128,8 +128,9 @@ impl Job {
         let loops_in_steps: u32 = program.steps.iter().map(|step| step.op.most_loops(step.dtype)).sum();
         let loops_for_term = loops_in_steps + 4 * (accumulators.len() as u32).div_ceil(passes) + terms.term_axes as u32;
         let budget = ThreadBudget {
-            // Each pass has only some of the steps.
-            copies: target.unroll_budget / (unrolled_cost + taking).div_ceil(passes),
+            // Each pass has only some of the steps. The fast path's shorter code would allow more copies, but their
+            // inputs and terms all stay in registers until the guard.
+            copies: target.unroll_budget / term_work.div_ceil(passes),
             terms_in_all: LONGEST_LOOP / (passes * loops_for_term),
             terms_for_result: MOST_THREAD_TERMS,
             preferred_terms,
@@ -150,7 +151,7 @@ impl Job {
             most_partials,
             partial_bytes,
             page_bytes,
-            is_rolled: unrolled_cost * VEC4_WIDTH > 2 * target.unroll_budget,
+            is_rolled: program.unrolled_cost(target.features) * VEC4_WIDTH > 2 * target.unroll_budget,
             work_each,
         }
     }
