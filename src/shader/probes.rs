@@ -221,9 +221,9 @@ pub fn wgsl() -> Result<String> {
         let mut text = format!("const PROBE_OPERANDS = {OPERANDS}u;\n");
         open_main(&mut text, &Program::default());
         let mut iteration = String::new();
-        (0..2).for_each(|at| {
-            emit!(iteration, "    let x{at} = x_of(pair + {at}u);\n    let y{at} = y_of(pair + {at}u);")
-        });
+        for at in 0..2 {
+            emit!(iteration, "    let x{at} = x_of(pair + {at}u);\n    let y{at} = y_of(pair + {at}u);");
+        }
         PROBES.iter().enumerate().try_for_each(|(number, probe)| probe.write(&mut iteration, number))?;
         (0..FEATURES.len()).for_each(|feature| emit!(text, "    var digest{feature} = 0u;"));
         let head = format!("for (var pair = 2u * thread; pair < {PAIRS}u; pair += 2u * WORKGROUP_SIZE)");

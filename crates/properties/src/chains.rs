@@ -157,8 +157,9 @@ pub fn check(gpu: &Gpu, dtype: DType, steps: &[Step], seed: u64) -> Result<(), T
     let random = &mut Rng::with_seed(seed);
     let mut host = [(); 3].map(|()| operand(random));
     // In the first vectors, the sum of the first two inputs is at most a last place.
-    for at in 0..VECTOR * VECTORS / 4 {
-        host[1][at] = -f32::from_bits(host[0][at].to_bits() ^ random.u32(..2));
+    let [first, second, _] = &mut host;
+    for (first, second) in first.iter().zip(second).take(VECTOR * VECTORS / 4) {
+        *second = -f32::from_bits(first.to_bits() ^ random.u32(..2));
     }
     let inputs = host.each_ref().map(|values| upload(gpu, values, dtype));
     let chain = steps.iter().fold(Expr::from(&inputs[0]), |latest, step| step.on_gpu(latest, &inputs));

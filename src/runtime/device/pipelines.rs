@@ -52,8 +52,9 @@ impl Pipeline {
     }
 }
 
-pub(crate) trait Outcome: Future<Output = Result<()>> + wgpu::WasmNotSend {}
-impl<F: Future<Output = Result<()>> + wgpu::WasmNotSend> Outcome for F {}
+/// A future that is `Send` wherever wgpu's own types are.
+pub(crate) trait Outcome<T = Result<()>>: Future<Output = T> + wgpu::WasmNotSend {}
+impl<T, F: Future<Output = T> + wgpu::WasmNotSend> Outcome<T> for F {}
 
 /// Whether a kernel compiled, which a browser tells only after the call that used it has returned. Clones share one
 /// outcome, and are equal.

@@ -8,7 +8,7 @@ use wgpu::BufferUsages;
 
 use super::callbacks;
 use super::gate::Gated;
-use super::pipelines::{Compilation, Pipeline};
+use super::pipelines::{Compilation, Outcome, Pipeline};
 use super::scope::{self, Catch, Scopes};
 use super::wait::{self, Fence, Mapping};
 use crate::shader::{PARAMS_BYTES, probes};
@@ -17,11 +17,8 @@ use crate::types::FloatFeatures;
 /// If this variable is 1, every probe counts as passed. It is for drivers that compile kernels and run none.
 const SKIP: &str = "STRIDEWISE_SKIP_PROBES";
 
-trait Outcome: Future<Output = FloatFeatures> + wgpu::WasmNotSend {}
-impl<F: Future<Output = FloatFeatures> + wgpu::WasmNotSend> Outcome for F {}
-
 /// The probes of one device. They end before [`start`](Self::start) returns, except in a browser, which cannot wait.
-pub(crate) struct Probes(Shared<Pin<Box<dyn Outcome>>>);
+pub(crate) struct Probes(Shared<Pin<Box<dyn Outcome<FloatFeatures>>>>);
 
 impl Probes {
     /// Probes for the `wanted` features. A device on which anything goes wrong has none. If it is lost, its first use
@@ -45,7 +42,7 @@ impl Probes {
             log::debug!("the probes found {found:?}");
             found.and(wanted)
         };
-        let probes = Self((Box::pin(outcome) as Pin<Box<dyn Outcome>>).shared());
+        let probes = Self((Box::pin(outcome) as Pin<Box<dyn Outcome<FloatFeatures>>>).shared());
         probes.features();
         probes
     }
