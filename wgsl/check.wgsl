@@ -33,6 +33,7 @@ fn answer(a: u32, b: u32) -> u32 {
         case CHECK_MIN: { return hardware_min(a, b); }
         case CHECK_FROM_INTEGER: { return hardware_from_integer(a); }
         case CHECK_TO_INTEGER: { return hardware_to_integer(a); }
+        case CHECK_TO_SMALL_INTEGER: { return hardware_to_small_integer(a); }
         case CHECK_QUOTIENT: { return hardware_quotient(a, b); }
         case CHECK_ROOT: { return hardware_root(a); }
         case CHECK_TIE: { return f32_div(a, b); }

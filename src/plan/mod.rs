@@ -11,19 +11,21 @@ mod planner;
 mod row_groups;
 mod space;
 mod target;
+mod unroll;
 mod view;
 mod walk;
 mod windows;
 
 pub(crate) use grid::{Grid, INVERSE_BITS, Tiling};
 pub(crate) use overlaps::overlapping_pairs;
-pub(crate) use pattern::Pattern;
+pub(crate) use pattern::{Pattern, Stretch};
 pub(crate) use row_groups::{ReduceConfig, RowGroups, TERMS_AT_ONCE, Terms, ThreadBudget};
 pub(crate) use space::{Footprint, Placement, Role, Space};
 pub(crate) use target::Target;
+pub(crate) use unroll::Unrolled;
 pub(crate) use view::{BufferView, Strided};
 pub use walk::Traversal;
-pub(crate) use walk::{Access, Demand, TILE_SLOTS, VEC4_WIDTH, Walk};
+pub(crate) use walk::{Access, Demand, SharedLoad, TILE_SLOTS, VEC4_WIDTH, Walk};
 pub(crate) use windows::windows;
 
 #[cfg(test)]

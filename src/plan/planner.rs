@@ -4,20 +4,19 @@ use smallvec::SmallVec;
 
 use super::grid::Rows;
 use super::pattern::Vectors;
-use super::space::VECTOR_BYTES;
 use super::walk::{NARROWEST_TILE, TILE_CELLS};
-use super::{Access, Demand, Footprint, Grid, Pattern, Role, Space, Tiling, Traversal, VEC4_WIDTH, Walk};
+use super::{Access, Demand, Footprint, Grid, Pattern, Role, Space, Tiling, Traversal, Unrolled, VEC4_WIDTH, Walk};
 use crate::types::tuning::{
     BUSY_THREADS, BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, MOST_CHANNELS, MOST_ITERATIONS, STAGED_WORDS, THREAD_COST,
     TILE_FROM, WORK_PER_BYTE, WORKGROUP_SIZE,
 };
 
 pub(super) struct Planner<'a> {
-    space: &'a Space,
+    pub space: &'a Space,
     /// The first output, which sets the order.
-    output: &'a Footprint,
-    per_axis: u32,
-    demand: Demand,
+    pub output: &'a Footprint,
+    pub per_axis: u32,
+    pub demand: Demand,
     /// The vector width that the program's cost allows, rounded down to a power of two.
     affordable_width: u32,
     /// The number of elements that fill a word of the narrowest operand.
@@ -27,8 +26,6 @@ pub(super) struct Planner<'a> {
     streamed_bytes: u32,
     /// Whether whole vectors of the outputs can be bound, and all outputs lie alike.
     vectors_writable: bool,
-    /// Whether `space` was made from another by joining axes 0 and 1.
-    is_folded: bool,
 }
 
 impl<'a> Planner<'a> {
@@ -52,9 +49,8 @@ impl<'a> Planner<'a> {
             max_width,
             streamed_bytes: space.operands.iter().filter(is_streamed).map(|operand| operand.size).sum(),
             vectors_writable: false,
-            is_folded: false,
         };
-        planner.vectors_writable = space.operands.iter().filter(|operand| operand.is_output()).all(|output| {
+        planner.vectors_writable = space.outputs().all(|output| {
             let mut neighbours = space.operands.iter().filter(|operand| operand.storage == output.storage);
             planner.in_step(output, 2 * max_width)
                 && output.strides == planner.output.strides
@@ -104,14 +100,14 @@ impl<'a> Planner<'a> {
         if is_aligned { Access::Aligned } else { Access::Shifted }
     }
 
-    fn walk(&self, traversal: Traversal, vector_width: u32, access_of: impl FnMut(&Footprint) -> Access) -> Walk {
+    pub fn walk(&self, traversal: Traversal, vector_width: u32, access_of: impl FnMut(&Footprint) -> Access) -> Walk {
         // Pushing takes far fewer instructions than collecting, and every small operation pays for this.
         let mut access = SmallVec::new();
         self.space.operands.iter().map(access_of).for_each(|own| access.push(own));
         let is_expensive = u64::from(self.demand.cost) >= WORK_PER_BYTE * u64::from(self.streamed_bytes);
         let is_plain = access.iter().all(|access| matches!(access, Access::Aligned | Access::Repeated));
         let iterates = traversal != Traversal::Tiles && (is_expensive || (self.is_light() && !is_plain));
-        Walk { traversal, vector_width, access, fold: None, iterates }
+        Walk::new(traversal, vector_width, access, iterates)
     }
 
     fn is_dense(&self) -> bool {
@@ -120,23 +116,17 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether an element moves so few bytes that finding its addresses takes longer.
-    fn is_light(&self) -> bool {
+    pub fn is_light(&self) -> bool {
         self.streamed_bytes <= LIGHT_BYTES
     }
 
-    /// The usual vector width, doubled if [`is_light`](Self::is_light), so that more elements share the work of finding
-    /// their row.
-    fn width_for_rows(&self) -> u32 {
-        let doubled = (2 * self.max_width).min(self.affordable_width).min(BYTES_PER_THREAD);
-        if self.is_light() { doubled.max(self.max_width) } else { self.max_width }
-    }
-
     /// The number of vectors for each thread: as many as still keep a GPU busy.
-    fn iterations(&self, &Walk { vector_width, iterates, .. }: &Walk) -> u64 {
+    pub fn iterations(&self, walk: &Walk) -> u64 {
+        let elements = walk.elements();
         let busy = BUSY_THREADS.min(u64::from(self.per_axis) * u64::from(WORKGROUP_SIZE));
-        let possible = self.space.len() / (u64::from(vector_width) * busy);
-        if iterates && possible > 1 {
-            possible.min((THREAD_COST / self.demand.cost / vector_width).clamp(1, MOST_ITERATIONS).into())
+        let possible = self.space.len() / (u64::from(elements) * busy);
+        if walk.iterates && possible > 1 {
+            possible.min((THREAD_COST / self.demand.cost / elements).clamp(1, MOST_ITERATIONS).into())
         } else {
             1
         }
@@ -163,14 +153,13 @@ impl<'a> Planner<'a> {
         let with_width = |width| self.walk(Traversal::Flat, width, |operand| access(operand, width));
         let mut walk = with_width(if in_vectors { self.max_width } else { self.affordable_width.min(VEC4_WIDTH) });
         if in_vectors && walk.access.contains(&Access::Scattered) {
-            let light = self.width_for_rows().min(2 * VEC4_WIDTH);
+            // Twice as many light elements share the work of finding their row.
+            let light = (2 * self.max_width).min(self.affordable_width).max(self.max_width).min(2 * VEC4_WIDTH);
             walk = with_width(if self.is_light() { light } else { self.max_width.min(VEC4_WIDTH) });
         }
         let vector_width = walk.vector_width;
         let phase = if in_vectors { self.output.offset as u64 % u64::from(vector_width) } else { 0 };
-        let vectors =
-            Vectors { space: self.space, width: vector_width, phase: Some(phase), outer_axis: self.space.rank() };
-        vectors.align(&mut walk.access);
+        Vectors { space: self.space, phase: Some(phase), outer_axis: self.space.rank() }.align(&mut walk);
         let (count, iterations) = (self.space.len(), if in_vectors { self.iterations(&walk) } else { 1 });
         Some((walk, Grid::flat((phase + count).div_ceil(vector_width.into()), iterations, count, self.per_axis)?))
     }
@@ -181,9 +170,8 @@ impl<'a> Planner<'a> {
         }
         // With fewer than four elements a thread, the flat walk is faster.
         let floor = self.max_width.min(VEC4_WIDTH).max(self.min_width);
-        let most = if self.is_folded { self.width_for_rows() } else { self.max_width };
         let mut choices =
-            std::iter::successors(Some(most), |width| Some(width / 2)).take_while(|&width| width >= floor);
+            std::iter::successors(Some(self.max_width), |width| Some(width / 2)).take_while(|&width| width >= floor);
         let own_vectors = choices.find(|&width| self.rows_share_no_vector(width));
         // Scattering narrow elements takes an atomic for each; in long rows, only the ends need one.
         let is_long = self.space.extents[0] >= u64::from(WORKGROUP_SIZE);
@@ -195,10 +183,7 @@ impl<'a> Planner<'a> {
             1 => self.vector_access(operand, vector_width),
             step => stepped(step),
         });
-        if !self.is_folded {
-            Vectors { space: self.space, width: vector_width, phase: self.phase(vector_width), outer_axis: 1 }
-                .align(&mut walk.access);
-        }
+        Vectors { space: self.space, phase: self.phase(vector_width), outer_axis: 1 }.align(&mut walk);
         let extents = &self.space.extents;
         let vectors =
             (self.phase(vector_width).unwrap_or((vector_width - 1).into()) + extents[0]).div_ceil(vector_width.into());
@@ -207,47 +192,6 @@ impl<'a> Planner<'a> {
         let interleave = self.space.operands.iter().any(|operand| crosswise_axis(operand) == Some(1));
         let rows = Rows { vectors, count: self.space.len() / extents[0], height: extents[1], interleave };
         let grid = Grid::rows(rows, self.iterations(&walk), self.per_axis)?;
-        Some((walk, grid))
-    }
-
-    /// The walk for rows so short that a vector holds several whole ones. Every vector then has the same pattern, and
-    /// no element needs an address of its own.
-    pub fn folded_rows(&self) -> Option<(Walk, Grid)> {
-        let row_length = self.space.extents[0];
-        if self.space.rank() < 2
-            || row_length >= self.max_width.into()
-            || !row_length.is_power_of_two()
-            || !self.vectors_writable
-        {
-            return None;
-        }
-        let pattern = |operand: &Footprint| match operand.strides[..2] {
-            [across, down] if down == across * row_length as i64 => Some(None),
-            _ if operand.is_output() => None,
-            [_, 0] => Some(Some(Access::Cycled)),
-            [across, down] => Pattern::new(row_length, across, down).map(|it| Some(Access::Patterned(it))),
-            _ => None,
-        };
-        let patterns: Vec<_> = self.space.operands.iter().map(pattern).collect::<Option<_>>()?;
-
-        // Plan the long rows that the first two axes make, with a last axis that keeps a lone row in the 3D walk.
-        let mut folded = self.space.clone();
-        folded.extents[0] *= folded.extents[1];
-        folded.remove_axis(1);
-        let aligned_stride = folded.extents[0].next_multiple_of(VECTOR_BYTES) as i64;
-        if folded.rank() == 1 {
-            folded.extents.push(1);
-            folded.operands.iter_mut().for_each(|operand| operand.strides.push(aligned_stride));
-        }
-        let planner = Planner { is_folded: true, ..Planner::new(&folded, self.demand, self.per_axis) };
-        let (mut walk, grid) = planner.rows()?;
-        walk.access.iter_mut().zip(patterns).for_each(|(access, pattern)| *access = pattern.unwrap_or(*access));
-        walk.fold = Some(row_length as u32);
-        let starts_on_a_row = planner.phase(walk.vector_width) == Some(0) && row_length <= walk.vector_width.into();
-        if !starts_on_a_row || walk.access[0] != Access::Aligned {
-            return None;
-        }
-        Vectors { space: self.space, width: walk.vector_width, phase: Some(0), outer_axis: 2 }.align(&mut walk.access);
         Some((walk, grid))
     }
 
@@ -303,7 +247,7 @@ impl<'a> Planner<'a> {
 
 /// The access to an input whose elements are `step` apart.
 fn stepped(step: i64) -> Access {
-    Pattern::new(1, 0, step).map_or(Access::Scattered, Access::Patterned)
+    Pattern::new(&[step], Unrolled::NONE, false).map_or(Access::Scattered, Access::Patterned)
 }
 
 fn is_constant(operand: &Footprint) -> bool {

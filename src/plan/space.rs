@@ -115,6 +115,10 @@ impl Space {
         self.extents.len()
     }
 
+    pub fn outputs(&self) -> impl Iterator<Item = &Footprint> {
+        self.operands.iter().filter(|operand| operand.is_output())
+    }
+
     /// Reorders a space that is not empty to follow the first operand's memory, in as few axes as can be, at least one.
     pub fn simplify(&mut self) {
         self.drop_still_axes_and_rise_with(0);

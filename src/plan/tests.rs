@@ -122,7 +122,7 @@ fn walked(mut space: Space, page_bytes: u64, per_axis: u32) -> Result<Space, Tes
     let vectors =
         grid.groups.iter().map(|&count| u64::from(count)).product::<u64>() * u64::from(WORKGROUP_SIZE * iterations);
     prop_assert!(
-        grid.groups.iter().all(|&count| count <= per_axis) && vectors * u64::from(walk.vector_width) >= space.len()
+        grid.groups.iter().all(|&count| count <= per_axis) && vectors * u64::from(walk.elements()) >= space.len()
     );
     for operand in &space.operands {
         let (span, page) = (operand.span(&space.extents), (page_bytes / u64::from(operand.size)) as i64);

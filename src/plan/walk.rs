@@ -5,7 +5,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use super::planner::Planner;
-use super::{Grid, Pattern, Space};
+use super::{Footprint, Grid, Pattern, Role, Space, Unrolled};
 use crate::types::tuning::WORKGROUP_SIZE;
 
 /// How a kernel's threads are laid over its elements.
@@ -48,17 +48,31 @@ pub(crate) enum Access {
     VectorPerRow,
     /// In the flat walk, one value for each row, of which a vector meets one or two.
     OnePerRow,
-    /// Elements at known places in a short stretch of memory, such as `a c e g`, `b a d c` or `a a b b`.
+    /// Elements at known places in a short stretch of memory or a few, such as `a c e g`, `c b a f e d` or `a a b b`.
     Patterned(Pattern),
-    /// In folded rows, the same short row again and again: `a b a b a b a b`.
-    Cycled,
 }
 
 impl Access {
+    /// Whether all of a thread's vectors have the same elements.
+    pub fn is_invariant(self) -> bool {
+        matches!(self, Self::Repeated | Self::Patterned(Pattern { down: 0, .. }))
+    }
+
     /// Whether a vector takes the operand from one row or two.
     pub fn goes_by_rows(self) -> bool {
         matches!(self, Self::VectorPerRow | Self::OnePerRow)
     }
+}
+
+/// An input that uses the binding and the address of another, so that what both need is loaded once. The channels of a
+/// pixel do, and the neighbours of a stencil.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SharedLoad {
+    /// The numbers of the two operands.
+    pub input: u8,
+    pub source: u8,
+    /// The elements by which the input's vectors start later. A [`Pattern`] has that in its phase.
+    pub skip: u8,
 }
 
 /// What the planner needs to know of a program.
@@ -74,11 +88,11 @@ pub(crate) struct Demand {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Walk {
     pub traversal: Traversal,
-    /// The number of elements that a thread computes at once.
+    /// The number of places along a row that a thread computes at once.
     pub vector_width: u32,
     pub access: SmallVec<[Access; 8]>,
-    /// In a 3D grid whose vectors each hold several short rows, their length. Axes 0 and 1 are then walked as one.
-    pub fold: Option<u32>,
+    pub shared_loads: SmallVec<[SharedLoad; 4]>,
+    pub unrolled: Unrolled,
     /// Whether a thread may do several vectors in a loop. That pays where instructions are the limit. Where memory is,
     /// the loop would make a vector's loads wait for those that come before it.
     pub iterates: bool,
@@ -92,6 +106,15 @@ pub(super) const NARROWEST_TILE: u32 = 8;
 pub(crate) const TILE_SLOTS: u32 = TILE_CELLS + TILE_CELLS / NARROWEST_TILE;
 
 impl Walk {
+    pub fn new(traversal: Traversal, vector_width: u32, access: SmallVec<[Access; 8]>, iterates: bool) -> Self {
+        Self { traversal, vector_width, access, shared_loads: SmallVec::new(), unrolled: Unrolled::NONE, iterates }
+    }
+
+    /// The number of elements that a thread computes at once.
+    pub fn elements(&self) -> u32 {
+        self.vector_width * self.unrolled.len()
+    }
+
     /// The most elements for which [`Walk::choose`] always finds a grid. A vector that starts before the first element
     /// may need one thread more.
     pub fn most_elements(per_axis: u32) -> u64 {
@@ -102,8 +125,7 @@ impl Walk {
     pub fn generic(space: &mut Space, per_axis: u32) -> Option<(Self, Grid)> {
         space.simplify();
         let access = SmallVec::from_elem(Access::Scattered, space.operands.len());
-        let walk = Self { traversal: Traversal::Flat, vector_width: 1, access, fold: None, iterates: false };
-        Some((walk, Grid::flat(space.len(), 1, space.len(), per_axis)?))
+        Some((Self::new(Traversal::Flat, 1, access, false), Grid::flat(space.len(), 1, space.len(), per_axis)?))
     }
 
     /// Simplifies a piece, and picks its walk.
@@ -114,10 +136,38 @@ impl Walk {
             space.swap_axes(1, axis);
             return Some((walk, grid));
         }
-        if let Some(folded) = planner.folded_rows() {
-            space.pad_to_rank(3);
-            return Some(folded);
+        if let Some((walk, grid)) = planner.unrolled_rows() {
+            // A 3D grid needs an axis above its rows.
+            space.pad_to_rank(usize::from(walk.unrolled.axes) + 2);
+            return Some((walk, grid));
         }
         planner.rows().or_else(|| planner.flat())
+    }
+
+    /// Has each input that is loaded word by word use the loads of one that lies a little before it.
+    pub fn share_with_neighbours(&mut self, space: &Space, page_bytes: u64) {
+        let is_in_words = |&number: &usize| {
+            matches!(self.access[number], Access::Shifted | Access::VectorPerRow)
+                && space.operands[number].role == Role::Input
+        };
+        let mut inputs = SmallVec::<[_; 8]>::from_iter((0..self.access.len()).filter(is_in_words));
+        inputs.sort_by_key(|&input| space.operands[input].offset);
+        let mut sources = SmallVec::<[usize; 8]>::new();
+        for input in inputs {
+            let (own, kind) = (&space.operands[input], |it: &Footprint| (it.storage, it.size, it.page(page_bytes)));
+            let skip = |source: usize| own.offset - space.operands[source].offset;
+            let lies_before = |&&source: &&usize| {
+                let other = &space.operands[source];
+                kind(other) == kind(own) && other.strides == own.strides && skip(source) < self.vector_width.into()
+            };
+            match sources.iter().find(lies_before) {
+                Some(&source) => self.shared_loads.push(SharedLoad {
+                    input: input as u8,
+                    source: source as u8,
+                    skip: skip(source) as u8,
+                }),
+                None => sources.push(input),
+            }
+        }
     }
 }

@@ -15,7 +15,7 @@ use crate::graph::{Body, Buffer, Purpose};
 use crate::plan::{BufferView, Strided, Target};
 use crate::shader::{Part, Step, Value};
 use crate::types::tuning::{
-    HALF_TABLE_COST, HOIST_COST, HOIST_ELEMENTS, HOIST_REUSE, HOIST_WORK, MOST_CHANNELS, WIDE_TABLE_COST,
+    BYTE_TABLE_COST, HOIST_COST, HOIST_ELEMENTS, HOIST_REUSE, HOIST_WORK, MOST_CHANNELS, WIDE_TABLE_COST,
 };
 use crate::types::{AxisSet, DType, Layout, MAX_RANK, Op, Shape};
 
@@ -61,7 +61,7 @@ pub(super) fn hoist(body: &mut Body, target: &Target, schedule: &mut Schedule) {
     prune(body);
     // Tables with channels come first, as they take in more of the steps.
     for channels in [MOST_CHANNELS as usize, 1] {
-        let parts = Analysis::of(body).keyed_parts(channels, target.page_bytes());
+        let parts = Analysis::of(body).keyed_parts(channels, target);
         for (step, key, shape) in parts.into_iter().rev().take(free(body)) {
             let table = run(table(body, step, key, shape));
             let operands = smallvec![body.program.add_input(table.dtype), key];
@@ -159,11 +159,11 @@ impl<'a> Analysis<'a> {
     }
 
     /// For each step, its cost and that of those before it that `belongs`. A shared step counts for each use.
-    fn costs(&self, belongs: impl Fn(usize, usize) -> bool) -> Vec<u32> {
+    fn costs(&self, cost: impl Fn(&Step) -> u32, belongs: impl Fn(usize, usize) -> bool) -> Vec<u32> {
         let mut costs: Vec<u32> = Vec::new();
         for (number, step) in self.body.program.steps.iter().enumerate() {
             let before = self.earlier_steps(number).filter(|&operand| belongs(operand, number));
-            costs.push(before.fold(step.op.cost(step.dtype), |sum, operand| sum.saturating_add(costs[operand])));
+            costs.push(before.fold(cost(step), |sum, operand| sum.saturating_add(costs[operand])));
         }
         costs
     }
@@ -181,7 +181,7 @@ impl<'a> Analysis<'a> {
 
     /// The small, expensive steps that a much larger one uses, with their shapes.
     fn broadcast_parts(&self) -> Vec<(usize, Shape)> {
-        let (costs, uses) = (self.costs(|_, _| true), self.body.shape.iter().product::<usize>());
+        let (costs, uses) = (self.costs(Step::cost, |_, _| true), self.body.shape.iter().product::<usize>());
         let most = HOIST_ELEMENTS.min(uses / HOIST_REUSE);
         let is_small = |step: usize| self.can_hoist(step) && self.len(Value::Step(step as u8)) <= most;
         let parts =
@@ -191,24 +191,24 @@ impl<'a> Analysis<'a> {
 
     /// The expensive steps that depend on one key and up to `channels` channels, and that are used beside something
     /// else, each with its key and its table's shape.
-    fn keyed_parts(&self, channels: usize, page_bytes: u64) -> Vec<(usize, Value, Shape)> {
+    fn keyed_parts(&self, channels: usize, target: &Target) -> Vec<(usize, Value, Shape)> {
         let (program, (dependences, channel_shapes)) = (&self.body.program, self.dependences(channels));
         let belongs = |operand: usize, user: usize| dependences[operand] == dependences[user];
-        let costs = self.costs(belongs);
+        let (costs, fast_costs) =
+            (self.costs(Step::cost, belongs), self.costs(|step| step.fast_cost(target.features), belongs));
         let with_key = |step: usize| {
             let Dependence::Key(key) = dependences[step] else { return None };
             let mut shape = channel_shapes[step].clone();
             shape.push(1 << (8 * program.dtype(key).size()));
             let (entries, uses) = (shape.iter().product::<usize>(), self.len(key));
             let (least_cost, most_entries) = match program.dtype(key).size() {
-                1 if program.dtype(Value::Step(step as u8)).is_half() => (HALF_TABLE_COST, 256 * channels),
-                1 => (HOIST_COST, 256 * channels),
+                1 => (BYTE_TABLE_COST, 256 * channels),
                 _ => (WIDE_TABLE_COST, 1 << 16),
             };
             // Offsets count from the start of a binding, so one must hold the table, whatever its type.
-            let fits = entries <= most_entries && entries as u64 * 8 <= page_bytes && shape.len() <= MAX_RANK;
-            (fits && entries * HOIST_REUSE <= uses && repays(costs[step], least_cost, uses))
-                .then_some((step, key, shape))
+            let fits = entries <= most_entries && entries as u64 * 8 <= target.page_bytes() && shape.len() <= MAX_RANK;
+            let pays = fast_costs[step] >= least_cost && repays(costs[step], least_cost, uses);
+            (fits && entries * HOIST_REUSE <= uses && pays).then_some((step, key, shape))
         };
         self.ends(belongs).filter_map(with_key).collect()
     }

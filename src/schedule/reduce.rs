@@ -182,6 +182,6 @@ impl Job {
 fn gains_from_a_table(Body { program, shape, .. }: &Body) -> bool {
     let (elements, row_steps) = (shape.iter().product::<usize>(), program.row_steps());
     let for_each_term = program.steps.iter().enumerate().filter(|(number, _)| !row_steps.contains(number));
-    let mut costs = for_each_term.filter(|(_, step)| step.dtype.is_half()).map(|(_, step)| step.op.cost(step.dtype));
+    let mut costs = for_each_term.filter(|(_, step)| step.dtype.is_half()).map(|(_, step)| step.cost());
     costs.any(|cost| super::hoist::repays(cost, WIDE_TABLE_COST, elements))
 }

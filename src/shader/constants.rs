@@ -33,6 +33,7 @@ named_enum! {
         Min = "CHECK_MIN",
         FromInteger = "CHECK_FROM_INTEGER",
         ToInteger = "CHECK_TO_INTEGER",
+        ToSmallInteger = "CHECK_TO_SMALL_INTEGER",
         Quotient = "CHECK_QUOTIENT",
         Root = "CHECK_ROOT",
         Tie = "CHECK_TIE",

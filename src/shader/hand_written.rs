@@ -9,7 +9,7 @@ use super::numbers::{apply, cast, wgsl_type};
 use super::signature::{DeclaredBinding, Signature};
 use super::source::KernelSource;
 use super::variant::Variant;
-use crate::types::{Comparison, DType, Precision};
+use crate::types::{Comparison, DType, FloatFeatures, Precision};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct HandWritten {
@@ -50,7 +50,7 @@ impl HandWritten {
             }
         }
         own.add(&generated)?;
-        own.link(library()?)
+        own.link(library(FloatFeatures::NONE)?)
     }
 }
 

@@ -1,9 +1,10 @@
 //! The WGSL that any kernel may use.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use super::constants;
 use super::linker::Declarations;
+use crate::types::FloatFeatures;
 
 const SOURCES: &[&str] = &[
     include_str!("../../wgsl/params.wgsl"),
@@ -52,10 +53,15 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/boxes/nms/suppressors.wgsl"),
 ];
 
-/// The library's declarations. Fails if a name is declared twice.
-pub(super) fn library() -> Result<&'static Declarations<'static>, String> {
+/// The two forms of a float step: for any device, and for one with [`FloatFeatures::fma_steps`].
+const STEPS: [&str; 2] =
+    [include_str!("../../wgsl/numbers/steps/sealed.wgsl"), include_str!("../../wgsl/numbers/steps/fused.wgsl")];
+
+/// The library's declarations for a device. Each form has the same names. Fails if one is declared twice.
+pub(super) fn library(features: FloatFeatures) -> Result<&'static Declarations<'static>, String> {
     static CONSTANTS: LazyLock<String> = LazyLock::new(constants::wgsl);
-    static LIBRARY: LazyLock<Result<Declarations<'_>, String>> =
-        LazyLock::new(|| Declarations::of([CONSTANTS.as_str()].into_iter().chain(SOURCES.iter().copied())));
-    LIBRARY.as_ref().map_err(String::clone)
+    static LIBRARIES: [OnceLock<Result<Declarations<'_>, String>>; 2] = [const { OnceLock::new() }; 2];
+    let form = usize::from(features.fma_steps);
+    let read = || Declarations::of([CONSTANTS.as_str(), STEPS[form]].into_iter().chain(SOURCES.iter().copied()));
+    LIBRARIES[form].get_or_init(read).as_ref().map_err(String::clone)
 }

@@ -25,6 +25,13 @@ impl Unit {
         Self::Words((vector_width * dtype.size() as u32 / 4).min(4))
     }
 
+    pub fn words(self) -> usize {
+        match self {
+            Self::Words(count) => count as usize,
+            Self::Atomic => 1,
+        }
+    }
+
     pub fn wgsl_type(self) -> String {
         match self {
             Self::Words(1) => "u32".into(),

@@ -48,7 +48,7 @@ impl fmt::Display for Function {
             Self::Moderate => f.write_str("f32_moderate"),
             Self::Fast(op) => write!(f, "f32_{op}_fast"),
             Self::Ieee(op) => write!(f, "ieee_{}", op.name()),
-            Self::Seal => f.write_str("ieee_seal"),
+            Self::Seal => f.write_str("seal"),
             Self::Widen { is_high } => write!(f, "ieee_widen_{}", if is_high { "high" } else { "low" }),
             Self::Entry(operand) => write!(f, "entry{operand}"),
             Self::Typed(dtype, name) => write!(f, "{dtype}_{name}"),

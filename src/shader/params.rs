@@ -37,12 +37,18 @@ impl Params<'_> {
     pub fn encode(&self, words: &mut Vec<u32>) {
         let operands = || self.space.operands.iter();
         append_vec4s(words, self.arguments.iter().copied());
-        append_vec4s(words, [0, self.space.rank() as u32, self.groups[0], 0]);
+        words.extend(fixed_words(self.space.rank() as u32, self.groups[0]));
         append_vec4s(words, operands().map(|operand| operand.start(self.page_bytes)).chain([0]));
         for (axis, &extent) in self.space.extents.iter().enumerate() {
             append_vec4s(words, operands().map(|operand| operand.strides[axis] as u32).chain([extent as u32]));
         }
     }
+}
+
+/// The words between the arguments and the tables.
+pub(super) fn fixed_words(rank: u32, grid_width: u32) -> [u32; 8] {
+    let [one, minus_one, minus_zero] = [1.0, -1.0, -0.0].map(f32::to_bits);
+    [0, rank, grid_width, 0, one, minus_one, minus_zero, 0]
 }
 
 fn append_vec4s(words: &mut Vec<u32>, more: impl IntoIterator<Item = u32>) {

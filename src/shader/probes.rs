@@ -7,15 +7,16 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use half::f16;
+use half::{bf16, f16};
 
 use self::Operand::{Byte, Half, Huge, Shared, Single, Subnormal};
-use super::elementwise::{Compute, Elements, open_main, write_block};
+use super::elementwise::{Code, Compute, Elements, open_main, write_block};
 use super::library::library;
 use super::linker::Declarations;
+use super::params::fixed_words;
 use super::program::{Program, Step, Value};
 use crate::types::BinaryOp::{Add, Div, Mul, Sub};
-use crate::types::DType::{self, F16, F32, U8};
+use crate::types::DType::{self, BF16, F16, F32, U8};
 use crate::types::Op::{self, Binary, Cast, Unary};
 use crate::types::UnaryOp::{Ceil, Floor, Round, Trunc};
 use crate::types::{Error, FloatFeatures, Result};
@@ -62,7 +63,7 @@ const fn probe(features: FloatFeatures, inputs: [Operand; 2], steps: &'static [(
     Probe { features, inputs, steps }
 }
 
-const PROBES: [Probe; 19] = [
+const PROBES: [Probe; 20] = [
     probe(SPECIAL_VALUES, [Single, Single], &[(Binary(Add), F32, Y)]),
     probe(SPECIAL_VALUES, [Huge, Huge], &[(Binary(Add), F32, Y)]),
     probe(SPECIAL_VALUES, [Single, Shared], &[(Binary(Mul), F32, Y)]),
@@ -86,13 +87,14 @@ const PROBES: [Probe; 19] = [
     probe(FMA, [Huge, Single], &[(Binary(Div), F32, Y)]),
     // A short divisor has a form of its own.
     probe(FMA, [Single, Byte], &[(Binary(Div), F32, Y)]),
+    probe(FMA, [Single, Single], &[(Binary(Div), F32, Y), (Cast, BF16, None)]),
 ];
 
 /// The size of the kernel's one storage binding, which starts as zeros and takes a digest for each feature.
 pub const ANSWER_BYTES: u64 = 4 * FEATURES.len() as u64;
 
-/// The words that `params` starts with: those of each operand.
-pub static ARGUMENTS: LazyLock<Vec<[u32; 4]>> = LazyLock::new(|| {
+/// The words of each operand.
+static ARGUMENTS: LazyLock<Vec<[u32; 4]>> = LazyLock::new(|| {
     let (power, mut random) = (|exponent: i32| 2f32.powi(exponent), Rng::with_seed(1));
     // A converter that cuts a NaN's payload short would make an infinity of this one.
     let faint_nan = f32::from_bits(f32::INFINITY.to_bits() + 1);
@@ -110,6 +112,11 @@ pub static ARGUMENTS: LazyLock<Vec<[u32; 4]>> = LazyLock::new(|| {
     };
     (0..).zip(sizes).map(words).collect()
 });
+
+/// The words that `params` starts with.
+pub fn params() -> Vec<u32> {
+    [ARGUMENTS.as_flattened(), &fixed_words(0, 1)].concat()
+}
 
 impl Operand {
     fn dtype(self) -> DType {
@@ -168,10 +175,13 @@ impl Probe {
     }
 
     /// Writes the code for two pairs of operands. A vector has two elements, so that it fills a word of `f16`.
-    fn write(&self, text: &mut String, number: usize) -> Result<(), String> {
-        let (inputs, mut body) =
-            ([self.inputs[0].elements("x", number), self.inputs[1].elements("y", number)], String::new());
-        let (outputs, _) = Compute::new(&self.program(), 0, &inputs, 2)?.write_fast_path(&mut body, self.features);
+    fn write(&self, text: &mut String, number: usize, fma_steps: bool) -> Result<(), String> {
+        let (inputs, mut code) =
+            ([self.inputs[0].elements("x", number), self.inputs[1].elements("y", number)], Code::default());
+        let features = if fma_steps { FloatFeatures::ALL } else { self.features };
+        let (outputs, _) = Compute::new(&self.program(), 0, &inputs, 2)?.write_fast_path(&mut code, features);
+        let mut body = String::new();
+        code.write(&mut body);
         for (at, result) in outputs[0].each().into_iter().enumerate() {
             emit!(body, "    digest{} += scramble({result}, pair + {}u);", self.feature(), number * PAIRS + at);
         }
@@ -197,8 +207,11 @@ impl Probe {
                 _ => value,
             };
             value = if value.is_nan() { f32::from_bits(0x7fc0_0000) } else { value };
-            let half = f16::from_f32(value);
-            (value, bits) = if dtype == F16 { (half.into(), half.to_bits().into()) } else { (value, value.to_bits()) };
+            (value, bits) = match dtype {
+                F16 => (f16::from_f32(value).into(), f16::from_f32(value).to_bits().into()),
+                BF16 => (bf16::from_f32(value).into(), bf16::from_f32(value).to_bits().into()),
+                _ => (value, value.to_bits()),
+            };
         }
         bits
     }
@@ -215,8 +228,8 @@ fn scramble(result: u32, number: u32) -> u32 {
     round(round(result).wrapping_add(number).rotate_left(16))
 }
 
-/// The kernel, which takes one workgroup.
-pub fn wgsl() -> Result<String> {
+/// The kernel, which takes one workgroup. With `fma_steps`, that form of every step is tried in place of the sealed one.
+pub fn wgsl(fma_steps: bool) -> Result<String> {
     let link = || {
         let mut text = format!("const PROBE_OPERANDS = {OPERANDS}u;\n");
         open_main(&mut text, &Program::default());
@@ -224,18 +237,19 @@ pub fn wgsl() -> Result<String> {
         for at in 0..2 {
             emit!(iteration, "    let x{at} = x_of(pair + {at}u);\n    let y{at} = y_of(pair + {at}u);");
         }
-        PROBES.iter().enumerate().try_for_each(|(number, probe)| probe.write(&mut iteration, number))?;
+        PROBES.iter().enumerate().try_for_each(|(number, probe)| probe.write(&mut iteration, number, fma_steps))?;
         (0..FEATURES.len()).for_each(|feature| emit!(text, "    var digest{feature} = 0u;"));
         let head = format!("for (var pair = 2u * thread; pair < {PAIRS}u; pair += 2u * WORKGROUP_SIZE)");
         write_block(&mut text, &head, &iteration);
         (0..FEATURES.len()).for_each(|feature| emit!(text, "    atomicAdd(&digests[{feature}], digest{feature});"));
         emit!(text, "}}");
-        Declarations::of([&text, include_str!("../../wgsl/probes.wgsl")])?.link(library()?)
+        Declarations::of([&text, include_str!("../../wgsl/probes.wgsl")])?
+            .link(library(FloatFeatures { fma_steps, ..FloatFeatures::NONE })?)
     };
     link().map_err(|detail| Error::Compile { kernel: "probes".into(), detail })
 }
 
-/// The features whose probes gave the CPU's digest.
+/// The features whose probes gave the CPU's digest. `fma_steps` has no probes of its own, and is never among them.
 pub fn passed(answers: &[u8]) -> FloatFeatures {
     static DIGESTS: LazyLock<[u32; FEATURES.len()]> = LazyLock::new(|| {
         let mut digests = [0u32; FEATURES.len()];
@@ -245,5 +259,5 @@ pub fn passed(answers: &[u8]) -> FloatFeatures {
         digests
     });
     let has = |feature: usize| answers.chunks(4).nth(feature) == Some(&DIGESTS[feature].to_le_bytes());
-    FloatFeatures { special_values: has(0), f16_conversion: has(1), fma: has(2) }
+    FloatFeatures { special_values: has(0), f16_conversion: has(1), fma: has(2), fma_steps: false }
 }

@@ -30,6 +30,16 @@ pub(crate) struct Step {
 }
 
 impl Step {
+    /// Roughly the instructions of the portable code for one element.
+    pub fn cost(&self) -> u32 {
+        self.op.cost(self.dtype)
+    }
+
+    /// The same on a device's fast path.
+    pub fn fast_cost(&self, features: FloatFeatures) -> u32 {
+        fast_cost(self.op, self.dtype, features).unwrap_or_else(|| self.cost())
+    }
+
     /// The step's accumulator, if it is a reduction.
     pub fn accumulator(&self) -> Option<Accumulator> {
         if let Op::Reduce(reduction) = self.op {
@@ -208,19 +218,19 @@ impl Program {
 
     /// Roughly the instructions of the portable code for one element. No cost is zero.
     pub fn cost(&self) -> u32 {
-        self.total(|step| step.op.cost(step.dtype))
+        self.total(Step::cost)
     }
 
     /// Roughly the instructions that each further element adds to a kernel's code.
     pub fn unrolled_cost(&self, features: FloatFeatures) -> u32 {
-        self.total(|step| fast_cost(step.op, step.dtype, features).unwrap_or_else(|| step.op.cost(step.dtype)))
+        self.total(|step| step.fast_cost(features))
     }
 
     /// Roughly the most instructions that an element runs. An operation with a fast form has branches in its portable
     /// one, which skip half of it.
     pub fn work(&self) -> u32 {
         let has_branches = |step: &Step| fast_cost(step.op, step.dtype, FloatFeatures::ALL).is_some();
-        self.total(|step| step.op.cost(step.dtype) / if has_branches(step) { 2 } else { 1 })
+        self.total(|step| step.cost() / if has_branches(step) { 2 } else { 1 })
     }
 
     fn total(&self, cost: impl Fn(&Step) -> u32) -> u32 {

@@ -18,7 +18,7 @@ use naga::{AddressSpace, Expression, Literal, Module, Scalar, StorageAccess, Typ
 use super::library::library;
 use super::linker::Declarations;
 use super::variant::{SortEntry, Variant};
-use crate::types::{Comparison, DType, Error, Precision};
+use crate::types::{Comparison, DType, Error, FloatFeatures, Precision};
 
 #[derive(Debug)]
 pub(crate) struct Signature {
@@ -81,7 +81,7 @@ fn any_variants(comparison: Comparison) -> [Variant; 2] {
 
 fn parse(source: &str, comparison: Comparison) -> Result<Module, String> {
     let sources = [vec![source], any_variants(comparison).map(|variant| variant.sources(false)).concat()].concat();
-    let wgsl = Declarations::of(sources)?.link(library()?)?;
+    let wgsl = Declarations::of(sources)?.link(library(FloatFeatures::NONE)?)?;
     naga::front::wgsl::parse_str(&wgsl).map_err(|error| error.emit_to_string(&wgsl))
 }
 

@@ -21,14 +21,17 @@ pub struct FloatFeatures {
     pub f16_conversion: bool,
     /// A fused multiply-add rounds only once, which gives a quick way to divide.
     pub fma: bool,
+    /// The compiler never splits a fused multiply-add. So each sum and product can be one, and needs no further
+    /// instruction to keep it apart from the next. A device has this only beside all the other features.
+    pub fma_steps: bool,
 }
 
 impl FloatFeatures {
     /// Every feature.
-    pub const ALL: Self = Self { special_values: true, f16_conversion: true, fma: true };
+    pub const ALL: Self = Self { special_values: true, f16_conversion: true, fma: true, fma_steps: true };
 
     /// No feature, which leaves the portable form of each kernel.
-    pub const NONE: Self = Self { special_values: false, f16_conversion: false, fma: false };
+    pub const NONE: Self = Self { special_values: false, f16_conversion: false, fma: false, fma_steps: false };
 
     /// The features that both have.
     pub(crate) fn and(self, other: Self) -> Self {
@@ -36,6 +39,7 @@ impl FloatFeatures {
             special_values: self.special_values && other.special_values,
             f16_conversion: self.f16_conversion && other.f16_conversion,
             fma: self.fma && other.fma,
+            fma_steps: self.fma_steps && other.fma_steps,
         }
     }
 }

@@ -34,6 +34,12 @@ pub const MOST_CHANNELS: u32 = 4;
 /// four. No other value has been compared.
 pub const WIDEST_STEP: i64 = MOST_CHANNELS as i64;
 
+/// The most indices of the short axes that a kernel unrolls: two pixels of four channels.
+pub const MOST_UNROLLED: u64 = 8;
+
+/// The most elements of a thread's then: as many bytes of three channels as fill whole vectors.
+pub const MOST_UNROLLED_ELEMENTS: u32 = 3 * BYTES_PER_THREAD;
+
 /// The length of a row from which few enough vectors meet its end for wide elements to be loaded a vector at a time.
 pub const LONG_ROW: u64 = 256;
 
@@ -73,13 +79,11 @@ pub const MOST_REPEATS: u8 = 2;
 /// The bytes that an expression's temporaries may take beyond what its steps would one by one. Freeing so few is not
 /// worth a dispatch.
 pub const SPARE_BYTES: u128 = 16 << 10;
-/// The cost from which a broadcast part of an expression, or a function of one byte, is hoisted into a dispatch of its
-/// own: a division. With a table for each of its three products, turning RGB into grey took 15% longer.
+/// The cost from which a broadcast part of an expression is hoisted into a dispatch of its own: a portable division.
 pub const HOIST_COST: u32 = 100;
 
-/// The cost from which a function from a byte to a 16-bit float, whose steps also round, gets a lookup table: a sum.
-/// With 100, 4-bit weights took 36% longer to become `f16`.
-pub const HALF_TABLE_COST: u32 = 70;
+/// The cost on the fast path from which a function of one byte gets a lookup table: a division.
+pub const BYTE_TABLE_COST: u32 = 30;
 
 /// The cost from which a function of a 16-bit value gets a lookup table, which is slower to read than a byte's: an
 /// exponential, or three sums.

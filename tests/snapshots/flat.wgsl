@@ -19,10 +19,10 @@ fn buffer2_unit(index: u32) -> vec4u { return buffer2[min(index, arrayLength(&bu
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let starts0 = params.starts[0];
-    let iterations = iterations_in_row(group_number(group), WORKGROUP_SIZE, thread, starts0.x, params.args.count);
+    let iterations = iterations_in_row(group_number(group), WORKGROUP_SIZE, thread, starts0.x % VECTOR_WIDTH, params.args.count);
     let number = iterations.first;
     if number >= iterations.end { return; }
-    let vector = vector_in_row(number, starts0.x, params.args.count);
+    let vector = vector_in_row(number, starts0.x % VECTOR_WIDTH, params.args.count);
     let at0 = starts0[0] + vector.first;
     let at1 = starts0[1] + vector.first;
     let at2 = starts0[2] + vector.first;
@@ -45,7 +45,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     // Finish.
     var result0_0 = vec4u(fast8, fast9, fast10, fast11);
     if !vector.is_whole {
-        let old = buffer0[at0 / 4u + 0u];
+        let old = buffer0[i32_shr(at0, 2u) + 0u];
         result0_0 = vec4u(
             keep_outside(vector, 4u, 0u, old.x, result0_0.x),
             keep_outside(vector, 4u, 1u, old.y, result0_0.y),
@@ -53,7 +53,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             keep_outside(vector, 4u, 3u, old.w, result0_0.w),
         );
     }
-    buffer0[at0 / 4u + 0u] = result0_0;
+    buffer0[i32_shr(at0, 2u) + 0u] = result0_0;
 }
 
 struct Arguments {
@@ -74,7 +74,7 @@ const OPERAND_VEC4S = OPERANDS / 4u + 1u;
 
 struct Params {
     args: Arguments,
-    // Always 0, which no compiler can know. See `hardware_seal` and `divide`.
+    // Always 0, which no compiler can know. See `seal` and `divide`.
     @align(16) zero: u32,
     // The number of axes in use.
     rank: u32,
@@ -83,6 +83,11 @@ struct Params {
     // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value
     // of a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
+    // The bits of three f32 that no compiler can know either. Made from `zero`, the last two would show their signs, and
+    // fast math moves a negation to where it changes the sign of a zero.
+    one: u32,
+    minus_one: u32,
+    minus_zero: u32,
     // Where each operand's first element lies in its binding.
     starts: array<vec4u, OPERAND_VEC4S>,
     // For each axis, each operand's stride, and then the extent.
@@ -95,6 +100,8 @@ fn u32_add(a: u32, b: u32) -> u32 { return a + b; }
 
 // Backends leave a shift past the width undefined, and GL a division by zero.
 fn u32_shl(a: u32, count: u32) -> u32 { return select(0u, a << (count & 31u), count < 32u); }
+
+fn i32_shr(a: u32, count: u32) -> u32 { return u32(i32(a) >> min(count, 31u)); }
 
 // A 1D grid is folded over a second axis when it passes the device's limit.
 fn group_number(group: vec3u) -> u32 {
@@ -110,8 +117,8 @@ struct Iterations {
 }
 
 // The iterations of the thread at `place` in stretch number `stretch` of a row, where `across` threads share a stretch.
-fn iterations_in_row(stretch: u32, across: u32, place: u32, output_start: u32, row_length: u32) -> Iterations {
-    let vectors = (output_start % VECTOR_WIDTH + row_length + (VECTOR_WIDTH - 1u)) / VECTOR_WIDTH;
+fn iterations_in_row(stretch: u32, across: u32, place: u32, phase: u32, row_length: u32) -> Iterations {
+    let vectors = (phase + row_length + (VECTOR_WIDTH - 1u)) / VECTOR_WIDTH;
     let each = across * params.args.iterations;
     return Iterations(stretch * each + place, across, min((stretch + 1u) * each, vectors));
 }
@@ -125,8 +132,7 @@ struct Vector {
     is_whole: bool,
 }
 
-fn vector_in_row(number: u32, output_start: u32, row_length: u32) -> Vector {
-    let phase = output_start % VECTOR_WIDTH;
+fn vector_in_row(number: u32, phase: u32, row_length: u32) -> Vector {
     let first = number * VECTOR_WIDTH - phase;
     let is_whole = first < max(row_length, VECTOR_WIDTH - 1u) - (VECTOR_WIDTH - 1u);
     return Vector(first, select(0u, phase, number == 0u), min(row_length - first, VECTOR_WIDTH), is_whole);

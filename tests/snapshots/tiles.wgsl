@@ -52,7 +52,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let fast10 = u32_add(fast2, fast6);
     let fast11 = u32_add(fast3, fast7);
     // Finish.
-    if inside.x { buffer0[at0 / 4u + 0u] = vec4u(fast8, fast9, fast10, fast11); }
+    if inside.x { buffer0[i32_shr(at0, 2u) + 0u] = vec4u(fast8, fast9, fast10, fast11); }
 }
 
 struct Arguments {
@@ -126,7 +126,7 @@ const OPERAND_VEC4S = OPERANDS / 4u + 1u;
 
 struct Params {
     args: Arguments,
-    // Always 0, which no compiler can know. See `hardware_seal` and `divide`.
+    // Always 0, which no compiler can know. See `seal` and `divide`.
     @align(16) zero: u32,
     // The number of axes in use.
     rank: u32,
@@ -135,6 +135,11 @@ struct Params {
     // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value
     // of a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
+    // The bits of three f32 that no compiler can know either. Made from `zero`, the last two would show their signs, and
+    // fast math moves a negation to where it changes the sign of a zero.
+    one: u32,
+    minus_one: u32,
+    minus_zero: u32,
     // Where each operand's first element lies in its binding.
     starts: array<vec4u, OPERAND_VEC4S>,
     // For each axis, each operand's stride, and then the extent.
@@ -148,6 +153,8 @@ struct Params {
 fn divide(a: u32, b: u32) -> u32 { return (a + params.zero) / b; }
 
 fn u32_add(a: u32, b: u32) -> u32 { return a + b; }
+
+fn i32_shr(a: u32, count: u32) -> u32 { return u32(i32(a) >> min(count, 31u)); }
 
 fn extent(axis: u32) -> u32 {
     return params.axes[axis * OPERAND_VEC4S + OPERANDS / 4u][OPERANDS % 4u];

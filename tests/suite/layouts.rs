@@ -9,7 +9,7 @@ use properties::strategies::{data_seed, input_arrangement, output_arrangement, s
 use properties::{Device, check_on};
 use proptest::prelude::*;
 use proptest::sample::select;
-use stridewise::{DType, Element, Expr, Gpu, Limits, Traversal};
+use stridewise::{AdapterKind, DType, Element, Expr, Gpu, Limits, Traversal};
 
 use crate::{gpu, limited};
 
@@ -124,6 +124,108 @@ fn rows_and_columns_broadcast_over_short_rows() {
         let (a, b, out) = (dense(a), dense(b), dense(([true; 3], offset)));
         Subtraction { types, shape, a, b, out, data_seed }.check(gpu).map(drop)
     });
+}
+
+/// Where an input of up to four axes lies: which of them it repeats, reverses, subsamples and moves outermost.
+type Twists = ([[bool; 3]; 4], bool, usize);
+
+fn twists() -> impl Strategy<Value = Twists> {
+    let axis = [0.25, 0.25, 0.15].map(proptest::bool::weighted);
+    (proptest::array::uniform4(axis), proptest::bool::weighted(0.25), select(&[0, 0, 1, 3, 16][..]))
+}
+
+fn twisted(shape: &[usize], (axes, is_planar, offset): Twists) -> Placement {
+    let mut placement = Placement { strides: vec![0; shape.len()], offset, storage_len: 1 };
+    let mut order = Vec::from_iter((0..shape.len()).rev());
+    order.rotate_left(is_planar.into());
+    for axis in order {
+        let [is_repeated, is_reversed, is_subsampled] = axes[axis];
+        if !is_repeated {
+            let step = placement.storage_len << usize::from(is_subsampled);
+            placement.strides[axis] = if is_reversed { -(step as isize) } else { step as isize };
+            placement.offset += if is_reversed { step * (shape[axis] - 1) } else { 0 };
+            placement.storage_len = step * shape[axis];
+        }
+    }
+    Placement { storage_len: placement.storage_len + offset, ..placement }
+}
+
+/// Rows of pixels, each of which has two short axes.
+fn image() -> impl Strategy<Value = Vec<usize>> {
+    let widths = prop_oneof![select(&[16, 48, 64][..]), 1..90usize];
+    (1..4usize, widths, select(&[1, 1, 2][..]), select(&[1, 2, 3, 3, 3, 4, 5, 7][..]))
+        .prop_map(|it| <[_; 4]>::from(it).into())
+}
+
+/// A GPU affords wider vectors than a software adapter.
+fn gpus_for_images() -> [Device; 2] {
+    let discrete = || crate::builder().tune_for(AdapterKind::Discrete);
+    [Device::new(discrete()), Device::new(discrete().limits(Limits::webgpu().with_binding_bytes(1 << 10)))]
+}
+
+#[test]
+fn short_axes_that_are_reversed_repeated_subsampled_or_planar() {
+    for (device, cases) in gpus_for_images().into_iter().zip([250, 40]) {
+        let types = select(&[Types::U8, Types::U8, Types::I8AndI16, Types::U32, Types::I64AndU16]);
+        let output = (select(&[0, 0, 1, 4, 6][..]), select(&[0, 0, 4, 16][..]));
+        let strategy = (image(), types, [twists(), twists()], output, data_seed());
+        check_on(device, cases, strategy, |gpu, (shape, types, inputs, (offset, padding), data_seed)| {
+            let [a, b] = inputs.map(|twists| twisted(&shape, twists));
+            let mut out = twisted(&shape, ([[false; 3]; 4], false, offset));
+            out.strides[0] += padding as isize;
+            out.storage_len += padding * shape[0] + 3;
+            Subtraction { types, shape, a, b, out, data_seed }.check(gpu).map(drop)
+        });
+    }
+}
+
+#[test]
+fn outputs_that_take_turns_in_memory() {
+    for (device, cases) in gpus_for_images().into_iter().zip([80, 20]) {
+        let strategy = (image(), twists(), select(&[0, 0, 1, 4][..]), data_seed());
+        check_on(device, cases, strategy, |gpu, (shape, twists, offset, data_seed)| {
+            let random = &mut Rng::with_seed(data_seed);
+            let input = Mirror::new(gpu, &shape[..3], &twisted(&shape[..3], twists), || random.u8(..))?;
+            let mut out =
+                Mirror::new(gpu, &shape, &twisted(&shape, ([[false; 3]; 4], false, offset)), || random.u8(..))?;
+            let channels =
+                (0..shape[3]).map(|channel| out.view.index_axis(3, channel)).collect::<Result<Vec<_>, _>>()?;
+            Expr::eval_all_into(channels.iter().zip(1..).map(|(channel, number)| (&input.view + number, channel)))?;
+            let pixel = |value: u8| (1..=shape[3] as u8).map(move |number| value.wrapping_add(number));
+            out.expect(input.values().into_iter().flat_map(pixel));
+            prop_assert!(out.agrees()?);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn neighbours_that_share_their_loads() {
+    fn check<T: Element + PartialEq>(
+        gpu: &Gpu,
+        shape: [usize; 2],
+        starts: [usize; 3],
+        draw: Draw<T>,
+        twin: fn(T, T) -> T,
+    ) -> Result<(), TestCaseError> {
+        let (random, pitch) = (&mut Rng::with_seed(1), shape[1] + 20);
+        let host = Vec::from_iter((0..shape[0] * pitch).map(|_| draw(random)));
+        let whole = gpu.tensor(&host, [shape[0], pitch])?;
+        let [a, b, c] = starts.map(|start| whole.slice(1, start..start + shape[1]).unwrap());
+        let want = places(&a).into_iter().zip(places(&b)).zip(places(&c));
+        let want = Vec::from_iter(want.map(|((a, b), c)| twin(twin(host[a], host[b]), host[c])));
+        prop_assert!(crate::values::<T>(a - b - c) == want);
+        Ok(())
+    }
+    for (device, cases) in gpus_for_images().into_iter().zip([25, 8]) {
+        let shape = [select(&[1, 3][..]), select(&[17, 64, 301][..])];
+        check_on(device, cases, (shape, proptest::array::uniform3(0..9usize)), |gpu, (shape, starts)| {
+            check(gpu, shape, starts, |r| r.u8(..), u8::wrapping_sub)?;
+            check(gpu, shape, starts, |r| r.i16(..), i16::wrapping_sub)?;
+            check(gpu, shape, starts, |r| r.u32(..), u32::wrapping_sub)?;
+            check(gpu, shape, starts, |r| r.i64(..), i64::wrapping_sub)
+        });
+    }
 }
 
 #[test]

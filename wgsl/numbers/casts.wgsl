@@ -68,13 +68,13 @@ fn f64_from_f32(a: u32) -> vec2u {
     return select(size, vec2u(), f32_abs(a) == 0u) | vec2u(0u, a & SIGN);
 }
 
-// The whole part of a, from 0 up to `highest`. As unsigned integers, negative floats and NaN lie above infinity.
-fn unsigned_from_f32(a: u32, highest: u32) -> u32 {
-    return hardware_to_integer(select(min(a, highest), 0u, a > F32_INFINITY));
+// Brings a within 0 and `highest`, and a NaN to 0. As unsigned integers, negative floats and NaN lie above infinity.
+fn unsigned_range(a: u32, highest: u32) -> u32 {
+    return select(min(a, highest), 0u, a > F32_INFINITY);
 }
 
-fn signed_from_f32(a: u32, lowest: u32, highest: u32) -> u32 {
-    return hardware_to_integer(select(f32_within(a, lowest, highest), 0u, f32_is_nan(a)));
+fn signed_range(a: u32, lowest: u32, highest: u32) -> u32 {
+    return select(f32_within(a, lowest, highest), 0u, f32_is_nan(a));
 }
 
 const F32_TWO_TO_7 = (F32_BIAS + 7u) << 23u;
@@ -82,20 +82,27 @@ const F32_TWO_TO_15 = (F32_BIAS + 15u) << 23u;
 const F32_TWO_TO_31 = (F32_BIAS + 31u) << 23u;
 
 // The whole part of the float just below a power of two is the largest integer below that power.
-fn u8_from_f32(a: u32) -> u32 { return unsigned_from_f32(a, F32_TWO_TO_7 + F32_HIDDEN - 1u); }
-fn u16_from_f32(a: u32) -> u32 { return unsigned_from_f32(a, F32_TWO_TO_16 - 1u); }
-fn i8_from_f32(a: u32) -> u32 { return signed_from_f32(a, SIGN | F32_TWO_TO_7, F32_TWO_TO_7 - 1u); }
-fn i16_from_f32(a: u32) -> u32 { return signed_from_f32(a, SIGN | F32_TWO_TO_15, F32_TWO_TO_15 - 1u); }
+fn u8_from_f32(a: u32) -> u32 { return hardware_to_small_integer(unsigned_range(a, F32_TWO_TO_7 + F32_HIDDEN - 1u)); }
+fn u16_from_f32(a: u32) -> u32 { return hardware_to_small_integer(unsigned_range(a, F32_TWO_TO_16 - 1u)); }
+
+fn i8_from_f32(a: u32) -> u32 {
+    return hardware_to_small_integer(signed_range(a, SIGN | F32_TWO_TO_7, F32_TWO_TO_7 - 1u));
+}
+
+fn i16_from_f32(a: u32) -> u32 {
+    return hardware_to_small_integer(signed_range(a, SIGN | F32_TWO_TO_15, F32_TWO_TO_15 - 1u));
+}
 
 fn i32_from_f32(a: u32) -> u32 {
     let is_too_large = a - F32_TWO_TO_31 <= F32_INFINITY - F32_TWO_TO_31;
-    return select(signed_from_f32(a, SIGN | F32_TWO_TO_31, F32_TWO_TO_31 - 1u), ~SIGN, is_too_large);
+    return select(hardware_to_integer(signed_range(a, SIGN | F32_TWO_TO_31, F32_TWO_TO_31 - 1u)), ~SIGN, is_too_large);
 }
 
 // From 2^31 up a float is its significand, with the leading one at the top of the word.
 fn u32_from_f32(a: u32) -> u32 {
     let large = select(~0u, (a << 8u) | SIGN, a < F32_TWO_TO_31 + F32_HIDDEN);
-    return select(unsigned_from_f32(a, F32_TWO_TO_31 - 1u), large, a - F32_TWO_TO_31 <= F32_INFINITY - F32_TWO_TO_31);
+    let small = hardware_to_integer(unsigned_range(a, F32_TWO_TO_31 - 1u));
+    return select(small, large, a - F32_TWO_TO_31 <= F32_INFINITY - F32_TWO_TO_31);
 }
 
 fn f64_whole_magnitude(a: vec2u) -> vec2u {

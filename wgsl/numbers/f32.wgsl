@@ -136,22 +136,35 @@ fn f32_unless_nan(a: u32, other: u32) -> u32 { return select(a, other, f32_is_na
 fn f32_fmax(a: u32, b: u32) -> u32 { return f32_maximum(f32_unless_nan(a, b), f32_unless_nan(b, a)); }
 fn f32_fmin(a: u32, b: u32) -> u32 { return f32_minimum(f32_unless_nan(a, b), f32_unless_nan(b, a)); }
 
-// `f32_unordered`, where work on b alone costs next to nothing, as many elements share it.
-fn f32_unordered_with_shared(a: u32, b: u32) -> bool {
-    return i32(f32_abs(a)) > select(i32(F32_INFINITY), -1, f32_is_nan(b));
+// The largest size for which a number and b are ordered. Work on b alone costs next to nothing in the functions below,
+// as many elements share it.
+fn f32_ordered_up_to(b: u32) -> i32 {
+    return select(i32(F32_INFINITY), -1, f32_is_nan(b));
 }
 
-// `f32_maximum` for such a b. Signed integers order floats rightly against a positive one, and unsigned integers in
+// `f32_larger` for such a b. Signed integers order floats rightly against a positive one, and unsigned integers in
 // reverse against a negative one. The other comparison gets a bound that changes nothing.
-fn f32_at_least(a: u32, b: u32) -> u32 {
-    let larger = min(i32_maximum(a, min(b, SIGN)), select(~0u, b, b >= SIGN));
-    return select(larger, F32_NAN, f32_unordered_with_shared(a, b));
+fn f32_raised_to(a: u32, b: u32) -> u32 {
+    return min(i32_maximum(a, min(b, SIGN)), select(~0u, b, b >= SIGN));
 }
 
-// `f32_minimum`, in the same way.
-fn f32_at_most(a: u32, b: u32) -> u32 {
-    let smaller = max(i32_minimum(a, min(b, ~SIGN)), select(0u, b, b >= SIGN));
-    return select(smaller, F32_NAN, f32_unordered_with_shared(a, b));
+// `f32_smaller`, in the same way.
+fn f32_lowered_to(a: u32, b: u32) -> u32 {
+    return max(i32_minimum(a, min(b, ~SIGN)), select(0u, b, b >= SIGN));
+}
+
+// `f32_maximum`, `f32_minimum`, and the one after the other.
+fn f32_at_least(a: u32, low: u32) -> u32 {
+    return select(f32_raised_to(a, low), F32_NAN, i32(f32_abs(a)) > f32_ordered_up_to(low));
+}
+
+fn f32_at_most(a: u32, high: u32) -> u32 {
+    return select(f32_lowered_to(a, high), F32_NAN, i32(f32_abs(a)) > f32_ordered_up_to(high));
+}
+
+fn f32_between(a: u32, low: u32, high: u32) -> u32 {
+    let is_nan = i32(f32_abs(a)) > min(f32_ordered_up_to(low), f32_ordered_up_to(high));
+    return select(f32_lowered_to(f32_raised_to(a, low), high), F32_NAN, is_nan);
 }
 
 // The sum when a term is infinite or NaN.

@@ -19,7 +19,7 @@ fn f32_mean_of_exponentials(a: u32, sign: u32) -> u32 {
     let w = f32_halvings(2 * reduced.exponent) | sign;
     let falling = hardware_sub(hardware_sub(even, odd), r);
     let both = hardware_add(hardware_add_product(hardware_add(even, odd), w, falling), r);
-    let value = hardware_add(hardware_add(F32_ONE, w), both);
+    let value = hardware_add(hardware_add(w, F32_ONE), both);
     return min(f32_scale_normal(Scaled(value, reduced.exponent - 1)), F32_INFINITY);
 }
 

@@ -111,34 +111,35 @@ fn real_pow(logarithm: Logarithm, b: u32) -> Real {
     return real_exp2(product, 23 - y.exponent + logarithm.scale);
 }
 
-fn f32_unpack_positive(a: u32) -> Real {
-    return Real((a << 8u) | SIGN, i32(a >> 23u) - i32(F32_BIAS));
+// a^b, given `usual` for |a|^b where both are finite and not zero.
+fn f32_pow_or_limit(a: u32, b: u32, usual: u32) -> u32 {
+    let whole = (f32_abs(b) >= F32_ONE) & ((b & f32_fraction_mask(b)) == 0u);
+    let extreme = f32_either_special(a, a);
+    let sign = select(0u, a & SIGN, whole & f32_units_bit(b));
+    let size = select(usual, select(0u, F32_INFINITY, (f32_abs(a) == 0u) == (b >= SIGN)), extreme);
+    let result = select(sign | size, F32_NAN, f32_unordered(a, b) | ((a >= SIGN) & !whole & !extreme));
+    return select(result, F32_ONE, (f32_abs(b) == 0u) | (a == F32_ONE));
 }
 
 // Error: measured on 2^24 random and hard pairs, 2.40 ULP.
 fn f32_pow(a: u32, b: u32) -> u32 {
-    var sign = 0u;
-    var x = f32_unpack_positive(a);
-    if max(a - F32_HIDDEN, f32_abs(b) - F32_HIDDEN) >= F32_INFINITY - F32_HIDDEN {
-        x = f32_unpack(a);
-        if (f32_abs(b) == 0u) | (a == F32_ONE) {
-            return F32_ONE;
-        }
-        let whole = (f32_abs(b) >= F32_ONE) & ((b & f32_fraction_mask(b)) == 0u);
-        let extreme = f32_either_special(a, a);
-        if f32_unordered(a, b) | ((a >= SIGN) & !whole & !extreme) {
-            return F32_NAN;
-        }
-        sign = select(0u, a & SIGN, whole & f32_units_bit(b));
-        if extreme {
-            return sign | select(0u, F32_INFINITY, (f32_abs(a) == 0u) == (b >= SIGN));
-        }
-    }
+    // A zero has no leading one, without which the hardware would divide by zero.
+    let x = f32_unpack(max(f32_abs(a), 1u));
     var logarithm = real_log2(x);
     if x.exponent < F32_MIN_EXPONENT {
         logarithm = Logarithm(i64_shr(logarithm.value, vec2u(1u, 0u)), -1);
     }
-    return sign | f32_pack_roughly(real_pow(logarithm, b));
+    return f32_pow_or_limit(a, b, f32_pack_roughly(real_pow(logarithm, b)));
+}
+
+// For any base that is not subnormal.
+fn f32_pow_fast(a: u32, b: u32) -> u32 {
+    let power = real_pow(real_log2(f32_unpack_normal(a)), b);
+    let is_plain = max(a - F32_HIDDEN, f32_abs(b) - F32_HIDDEN) < F32_INFINITY - F32_HIDDEN;
+    if is_plain & (f32_field_below(power) < F32_SPECIAL_FIELD - 1u) {
+        return f32_pack_normal(power);
+    }
+    return f32_pow_or_limit(a, b, f32_pack_roughly(power));
 }
 
 // With r the smaller magnitude over the larger, the angle is atan(r) = r + r z P(z) from the nearest axis, for z = r^2.

@@ -8,58 +8,56 @@
 // each function.
 
 // The compiler cannot know that `params.zero` is zero, so it cannot fuse or reorder across this.
-// Safe: no arithmetic.
-fn hardware_seal(value: f32) -> u32 {
-    return bitcast<u32>(value) + params.zero;
+fn seal(a: u32) -> u32 {
+    return a + params.zero;
 }
 
 // Safe: callers rule out overflow, NaN and any subnormal that could change a result, and do not rely on a zero's sign.
 fn hardware_add(a: u32, b: u32) -> u32 {
-    return hardware_seal(bitcast<f32>(a) + bitcast<f32>(b));
+    return step_result(step_sum(bitcast<f32>(a), bitcast<f32>(b)));
 }
 
 // Safe: as `hardware_add`.
 fn hardware_sub(a: u32, b: u32) -> u32 {
-    return hardware_seal(bitcast<f32>(a) - bitcast<f32>(b));
+    return step_result(step_difference(bitcast<f32>(a), bitcast<f32>(b)));
 }
 
 // Safe: as `hardware_add`.
 fn hardware_mul(a: u32, b: u32) -> u32 {
-    return hardware_seal(bitcast<f32>(a) * bitcast<f32>(b));
+    return step_result(step_product(bitcast<f32>(a), bitcast<f32>(b)));
 }
 
 // p * x + c, where that is positive. Taking its size seals it, and GPUs do that within the next step. Mesa drops an
-// `abs` whose operand it can prove positive, so one term must come straight from `hardware_seal`, which hides its sign.
+// `abs` whose operand it can prove positive, so one term must come straight from `step_result`, which hides its sign.
 // Safe: as `hardware_add`; callers pass numbers that give a positive result.
 fn hardware_positive_horner(p: u32, x: u32, c: u32) -> u32 {
-    return bitcast<u32>(abs(bitcast<f32>(hardware_mul(p, x)) + bitcast<f32>(c)));
+    return bitcast<u32>(abs(step_sum(bitcast<f32>(hardware_mul(p, x)), bitcast<f32>(c))));
 }
 
 // sum + a * b
 // Safe: as `hardware_add`; callers pass factors whose product is exact, so fusing it with the sum changes nothing.
 fn hardware_add_product(sum: u32, a: u32, b: u32) -> u32 {
-    return hardware_seal(bitcast<f32>(sum) + bitcast<f32>(a) * bitcast<f32>(b));
+    return step_result(step_product_sum(bitcast<f32>(a), bitcast<f32>(b), bitcast<f32>(sum)));
 }
 
 // sum - a * b
 // Safe: as `hardware_add_product`.
 fn hardware_sub_product(sum: u32, a: u32, b: u32) -> u32 {
-    return hardware_seal(bitcast<f32>(sum) - bitcast<f32>(a) * bitcast<f32>(b));
+    return step_result(step_product_sum(-bitcast<f32>(a), bitcast<f32>(b), bitcast<f32>(sum)));
 }
 
 // Cuts a term into three digits, for a binned sum. A rounder is 1.5 * 2^23 of its digit's units, and each unit is 2^-21
 // of the one before. Adding a rounder rounds what is left of the term to whole units, so each result is the bits of a
 // rounder plus a digit. Nothing else rounds. The last rounder is 6 of the middle units, so `last` is that rounder less
-// the middle digit. Each `abs` is a seal, as in `hardware_positive_horner`, so the rounders must have `params.zero`
-// added.
+// the middle digit. Each `abs` is a seal, as in `hardware_positive_horner`, so the rounders must be sealed.
 // Safe: callers pass a term of at most 2^20 units, and units from 2^-125 to 2^100. A term or a rest that is subnormal
 // has no digit then, whether or not it is flushed.
 fn hardware_digits(term: u32, rounders: vec3u) -> vec3u {
-    let high = bitcast<f32>(term) + bitcast<f32>(rounders.x);
-    let rest = hardware_sub(term, hardware_seal(abs(high) - bitcast<f32>(rounders.x)));
-    let middle = bitcast<f32>(rest) + bitcast<f32>(rounders.y);
-    let last = hardware_seal(bitcast<f32>(rounders.y + 6u) - abs(middle));
-    return vec3u(bitcast<u32>(high), bitcast<u32>(middle), bitcast<u32>(bitcast<f32>(rest) + bitcast<f32>(last)));
+    let high = step_sum(bitcast<f32>(term), bitcast<f32>(rounders.x));
+    let rest = bitcast<f32>(hardware_sub(term, step_result(step_difference(abs(high), bitcast<f32>(rounders.x)))));
+    let middle = step_sum(rest, bitcast<f32>(rounders.y));
+    let last = step_result(step_difference(bitcast<f32>(rounders.y + 6u), abs(middle)));
+    return bitcast<vec3u>(vec3f(high, middle, step_sum(rest, bitcast<f32>(last))));
 }
 
 // Safe: nothing is rounded; callers pass numbers that are normal or zero, and ignore the sign of a zero.
@@ -81,6 +79,12 @@ fn hardware_from_integer(a: u32) -> u32 {
 // Safe: callers pass a number that an i32 can hold. A subnormal gives 0, whether or not it is flushed.
 fn hardware_to_integer(a: u32) -> u32 {
     return u32(i32(bitcast<f32>(a)));
+}
+
+// The same below 2^22 in size. It is spared the clamps that naga puts before a conversion.
+// Safe: the whole part and its sum with the rounder are exact.
+fn hardware_to_small_integer(a: u32) -> u32 {
+    return bitcast<u32>(trunc(bitcast<f32>(a)) + bitcast<f32>(seal(F32_ROUNDER))) - F32_ROUNDER;
 }
 
 const F32_THREE_TIMES_TWO_TO_20 = ((F32_BIAS + 21u) << 23u) | (F32_HIDDEN >> 1u);

@@ -1,22 +1,22 @@
 // The GPU's own floats, on operands of any class. No shading language promises these results, so a kernel has them
 // only on a device that has passed the probes of `src/shader/probes.rs`. Subnormal f32 are left to the guard.
 //
-// A NaN that comes out may have any bits. Each operand must be sealed or straight from memory: a compiler that could
-// see a constant in one, or that two are equal, might drop the operation, as fast math allows.
-
-// The compiler cannot know that `params.zero` is zero, so it cannot fuse or reorder across this.
-fn ieee_seal(a: u32) -> u32 {
-    return a + params.zero;
-}
+// A NaN that comes out may have any bits. Each operand must be sealed, straight from memory or the result of a fused
+// step: a compiler that could see a constant in one, or that two are equal, might drop the operation, as fast math
+// allows.
 
 // Safe: probed.
-fn ieee_add(a: u32, b: u32) -> u32 { return bitcast<u32>(bitcast<f32>(a) + bitcast<f32>(b)); }
-
-// A negation that the compiler cannot see keeps it from taking x - x for zero, which it is not for an infinity.
-fn ieee_sub(a: u32, b: u32) -> u32 { return ieee_add(a, b ^ (SIGN + params.zero)); }
+fn ieee_add(a: u32, b: u32) -> u32 { return bitcast<u32>(step_sum(bitcast<f32>(a), bitcast<f32>(b))); }
 
 // Safe: probed.
-fn ieee_mul(a: u32, b: u32) -> u32 { return bitcast<u32>(bitcast<f32>(a) * bitcast<f32>(b)); }
+fn ieee_sub(a: u32, b: u32) -> u32 { return bitcast<u32>(step_difference_of_any(bitcast<f32>(a), bitcast<f32>(b))); }
+
+// Safe: probed.
+fn ieee_mul(a: u32, b: u32) -> u32 { return bitcast<u32>(step_product(bitcast<f32>(a), bitcast<f32>(b))); }
+
+// Keeps a step's result apart from the next step.
+// Safe: no arithmetic.
+fn ieee_result(a: u32) -> u32 { return step_result(bitcast<f32>(a)); }
 
 // Safe: probed.
 fn ieee_floor(a: u32) -> u32 { return bitcast<u32>(floor(bitcast<f32>(a))); }
@@ -39,24 +39,24 @@ fn ieee_widen_high(pair: u32) -> u32 { return bitcast<u32>(unpack2x16float(pair)
 // The nearest two f16. Without the seal, NVIDIA's compiler drops a narrowing that is widened again.
 // Safe: probed, with ties, subnormal results and overflow.
 fn ieee_narrow(low: u32, high: u32) -> u32 {
-    return ieee_seal(pack2x16float(bitcast<vec2f>(vec2u(low, high))));
+    return seal(pack2x16float(bitcast<vec2f>(vec2u(low, high))));
 }
 
 // a * b + c, rounded once.
-// Safe: probed, within `ieee_quotient`.
+// Safe: probed, within `ieee_quotient` and `ieee_nearest_bf16`.
 fn ieee_fma(a: u32, b: u32, c: u32) -> u32 {
-    return ieee_seal(bitcast<u32>(fma(bitcast<f32>(a), bitcast<f32>(b), bitcast<f32>(c))));
+    return bitcast<u32>(fma(bitcast<f32>(a), bitcast<f32>(b), bitcast<f32>(c)));
 }
 
 // 1 / |b| within 2.5 ULP. It is infinite for a zero, and zero for an infinity.
 // Safe: probed, within `ieee_quotient`.
 fn ieee_rough_reciprocal(b: u32) -> u32 {
-    return ieee_seal(bitcast<u32>(1.0 / abs(bitcast<f32>(b))));
+    return step_result(1.0 / abs(bitcast<f32>(b)));
 }
 
 // Newton's step for y = 1 / d.
 fn ieee_refine_reciprocal(y: u32, d: u32) -> u32 {
-    return ieee_fma(ieee_fma(f32_neg(d), y, F32_ONE), y, y);
+    return ieee_result(ieee_fma(ieee_result(ieee_fma(f32_neg(d), y, F32_ONE)), y, y));
 }
 
 // 1 / |b|, correctly rounded. The first step comes within an ULP. By Markstein's theorem the second then rounds
@@ -68,20 +68,46 @@ fn ieee_reciprocal(b: u32) -> u32 {
     return select(refined | u32((b | ~F32_FRACTION) == ~0u), rough, size - 1u >= F32_INFINITY - 1u);
 }
 
-// a / b, correctly rounded, from r = 1 / |b|. With n = a times the sign of b, and d = |b|, the estimate q = n r leaves
-// the remainder n - q d, which a fused step finds exactly. The quotient is q plus that times r.
+// a / b, correctly rounded, from r = -1 / |b|. With n = a times the sign of b, and d = |b|, the estimate q = -n r is
+// off by the excess q d - n, which a fused step finds exactly. The quotient is q plus that times r.
 //
 // That is right for the r of `ieee_reciprocal`. If b has at most 11 significant bits, a quotient stays 2^-36 of its
 // size away from any tie, and the rough r, which leaves an error below 2^-42, is enough.
 //
-// The guard keeps r and the quotient normal, and a at 2^-100 or above, where a remainder that is subnormal changes
-// nothing. No special operand needs a test:
+// The guard keeps r and the quotient normal. The dividend must be zero or at least 2^-100, where an excess that is
+// subnormal changes nothing. No special operand needs a test:
 // - With d positive, the signs of zeros work out.
-// - q is held finite, so an infinite n or an overflow gives a remainder that carries the result to infinity.
-// - Where d is zero or infinite, it counts as zero. The remainder is then n, and the result is n r.
+// - q is held finite, so an infinite n or an overflow gives an excess that carries the result to infinity.
+// - Where d is zero or infinite, it counts as zero. The excess is then -n, and the result is -n r.
 fn ieee_quotient(a: u32, b: u32, r: u32) -> u32 {
-    let n = a ^ (b & SIGN);
+    let minus_n = a ^ (~b & params.minus_zero);
     let d = select(f32_abs(b), params.zero, f32_abs(b) == F32_INFINITY);
-    let q = f32_within(ieee_mul(n, r), SIGN | (F32_INFINITY - 1u), F32_INFINITY - 1u);
-    return ieee_fma(f32_neg(ieee_fma(q, d, f32_neg(n))), r, q);
+    let q = f32_within(ieee_mul(minus_n, r), SIGN | (F32_INFINITY - 1u), F32_INFINITY - 1u);
+    return ieee_fma(ieee_result(ieee_fma(q, d, minus_n)), r, q);
+}
+
+// The r that `ieee_quotient` takes. The negation is hidden, as is that of the dividend.
+fn ieee_negated(reciprocal: u32) -> u32 {
+    return reciprocal ^ params.minus_zero;
+}
+
+// `ieee_quotient` for any dividend that is not subnormal. A tiny one is scaled up to 2^-100 first, and its quotient back.
+fn ieee_scaled_quotient(a: u32, b: u32, r: u32) -> u32 {
+    let field = min(a & F32_INFINITY, F32_LEAST_DIVIDEND);
+    let scaled = ieee_result(ieee_mul(a, seal(F32_ONE + F32_LEAST_DIVIDEND) - field));
+    return ieee_mul(ieee_result(ieee_quotient(scaled, b, r)), seal(F32_ONE - F32_LEAST_DIVIDEND) + field);
+}
+
+const F32_LEAST_DIVIDEND = (F32_BIAS - 100u) << 23u;
+
+// `bf16_nearest` for a device with fused steps. The value is not subnormal, and a NaN may have any bits.
+//
+// It adds 0x7fff last places to the size, and one more if the last bit that stays is odd. Then it drops the low half.
+// Float steps do the adding, as they carry no NaN over into the sign. The value's own power of two is 2^23 last places,
+// and with that bit it is 2^16 more. Neither step rounds, unless the sum has reached the next power already.
+fn ieee_nearest_bf16(a: u32) -> u32 {
+    let power = a & (SIGN | F32_INFINITY);
+    let with_last_bit = a & (SIGN | F32_INFINITY | 0x10000u);
+    // (0x7fff - 0x80) * 2^-23, and 2^-16
+    return ieee_fma(with_last_bit, 0x37800000u, ieee_fma(power, 0x3b7efe00u, a)) & seal(~0xffffu);
 }

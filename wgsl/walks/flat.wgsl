@@ -74,7 +74,6 @@ fn next_coordinates(coordinates: Coordinates) -> Coordinates {
 
 // The row that a vector starts in. Rows must be at least as long as a vector, which then meets one or two.
 struct Row {
-    number: u32,
     // Where the vector's element 0 lies along the row.
     place: u32,
     // The elements numbered below this lie in the row, and any others in the next.
@@ -90,12 +89,27 @@ fn starts_in_row(vector: Vector, number: u32) -> bool {
 
 fn row_of_vector(vector: Vector, number: u32) -> Row {
     let place = vector.first - number * extent(0u);
-    return Row(number, place, extent(0u) - place);
+    return Row(place, extent(0u) - place);
 }
 
-// Four operands' offsets for element 0, as if it lay before the start of the next row.
-fn locate_next_row(row: Row, vec4_index: u32) -> vec4u {
-    return locate(row.number + 1u, 1u, vec4_index) - row.elements_left * strides(0u, vec4_index);
+// A row's place along axis 1, and its index through the axes above. All operands and both rows share this division.
+fn split_row(number: u32) -> vec2u {
+    var above = 0u;
+    if params.rank > 2u {
+        above = divide(number, extent(1u));
+    }
+    return vec2u(number - above * extent(1u), above);
+}
+
+// Four operands' offsets at the start of such a row.
+fn locate_row(at: vec2u, vec4_index: u32) -> vec4u {
+    return locate(at.y, 2u, vec4_index) + at.x * strides(1u, vec4_index);
+}
+
+// Their offsets for element 0, as if it lay before the start of the next row.
+fn locate_next_row(row: Row, at: vec2u, vec4_index: u32) -> vec4u {
+    let next = select(vec2u(at.x + 1u, at.y), vec2u(0u, at.y + 1u), at.x + 1u == extent(1u));
+    return locate_row(next, vec4_index) - row.elements_left * strides(0u, vec4_index);
 }
 
 // Word `word` of a vector of `size`-byte elements, from that word as loaded in each of the two rows.

@@ -82,6 +82,7 @@ pub enum Step {
     WithMask(BinaryOp),
     Scalar(BinaryOp, f32),
     ScalarOver(f32),
+    Clamp(f32, f32),
     Unary(UnaryOp),
     /// To this type and back.
     Through(DType),
@@ -99,6 +100,7 @@ fn step() -> impl Strategy<Value = Step> {
         2 => (op(), scalar()).prop_map(|(op, scalar)| Step::Scalar(op, scalar)),
         1 => (select(&BOUNDS[..]), scalar()).prop_map(|(op, scalar)| Step::Scalar(op, scalar)),
         1 => scalar().prop_map(Step::ScalarOver),
+        1 => (scalar(), scalar()).prop_map(|(low, high)| Step::Clamp(low, high)),
         3 => select(&UNARY[..]).prop_map(Step::Unary),
         2 => select(&FLOATS[..]).prop_map(Step::Through),
         1 => Just(Step::Select),
@@ -115,6 +117,7 @@ impl Step {
             Self::WithMask(op) => Expr::binary(op, latest, inputs[2].gt(0)),
             Self::Scalar(op, scalar) => Expr::binary(op, latest, scalar),
             Self::ScalarOver(scalar) => Expr::binary(BinaryOp::Div, scalar, latest),
+            Self::Clamp(low, high) => latest.clamp(low, high),
             Self::Unary(op) => Expr::unary(op, latest),
             Self::Through(other) => latest.cast(other).cast(dtype),
             Self::Select => inputs[2].gt(0).select(latest, &inputs[1]),
@@ -142,6 +145,7 @@ impl Step {
             Self::WithMask(op) => binary(op, latest, f32::from(inputs[2] > 0.0)),
             Self::Scalar(op, scalar) => binary(op, latest, scalar),
             Self::ScalarOver(scalar) => scalar / latest,
+            Self::Clamp(low, high) => binary(BinaryOp::Minimum, binary(BinaryOp::Maximum, latest, low), high),
             Self::Unary(UnaryOp::Sqrt) => latest.sqrt(),
             Self::Unary(UnaryOp::Square) => latest * latest,
             Self::Unary(UnaryOp::Floor) => latest.floor(),
@@ -176,6 +180,7 @@ pub fn check_each_step(gpu: &Gpu) {
     let with_scalars = ARITHMETIC.into_iter().chain(BOUNDS).flat_map(|op| SCALARS.map(|it| Step::Scalar(op, it)));
     let steps = (ARITHMETIC.map(|op| Step::Binary(op, 1)).into_iter().chain(with_scalars))
         .chain(SCALARS.map(Step::ScalarOver))
+        .chain(SCALARS.into_iter().flat_map(|bound| [Step::Clamp(bound, 0.3), Step::Clamp(-0.0, bound)]))
         .chain(UNARY.map(Step::Unary))
         .chain([Step::Binary(BinaryOp::Sub, 0), Step::Binary(BinaryOp::Div, 0), Step::WithMask(BinaryOp::Mul)]);
     for (step, seed) in steps.zip(0..) {

@@ -40,7 +40,7 @@ fn division_far_past_metals_bound_fails_the_check() {
 
 #[test]
 fn without_the_seal_a_product_is_fused_into_a_sum() {
-    let gpu = sabotaged(Mode::Fast, "bitcast<u32>(value) + params.zero", "bitcast<u32>(value)");
+    let gpu = sabotaged(Mode::Fast, "seal(bitcast<u32>(value))", "bitcast<u32>(value)");
     assert_eq!(finding(&gpu), "a multiplication and an addition that must not be fused");
 }
 

@@ -1,18 +1,24 @@
 //! The guard and the fast path, on a device that flushes subnormals and has a true `fma`, which lavapipe has not.
 
 use fastrand::Rng;
-use metal_stand_in::Mode;
+use metal_stand_in::{Mode, StandIn};
 use properties::chains::{self, Step, upload};
 use stridewise::DType::{BF16, F16, F32};
-use stridewise::{BinaryOp, Expr, Gpu, Tensor};
+use stridewise::{BinaryOp, Expr, FloatFeatures, Gpu, Tensor};
 
 use crate::{open, sabotaged};
 
 #[test]
 fn chains_have_the_cpus_bits_on_both_sides_of_the_guard() {
-    let gpu = open(Mode::Random);
-    chains::check_each_step(&gpu);
-    chains::check_random(&gpu, 60);
+    let mut sealed = FloatFeatures::ALL;
+    sealed.fma_steps = false;
+    for (features, cases) in [(FloatFeatures::ALL, 60), (sealed, 20)] {
+        let builder = Gpu::builder().specialise_small(true).float_features(features);
+        let gpu = StandIn::open(Mode::Random.into()).unwrap().gpu(builder).unwrap();
+        assert_eq!(gpu.float_features(), features);
+        chains::check_each_step(&gpu);
+        chains::check_random(&gpu, cases);
+    }
 }
 
 #[test]
@@ -30,7 +36,8 @@ fn with_and_without_slow_path() -> [Gpu; 2] {
 
 #[test]
 fn zeros_masks_nan_and_the_results_of_a_softmax_stay_on_the_fast_path() {
-    let formulas: [fn([&Tensor; 3]) -> Expr; 4] = [
+    let formulas: [fn([&Tensor; 3]) -> Expr; 5] = [
+        |[x, w, _]| x / w / 0.9,
         |[x, w, _]| (x * w + 1e-12) * 0.125 - w,
         |[x, w, _]| (x * 0.5).sqrt().floor() + (w + f32::MIN_POSITIVE),
         |[x, w, mask]| (x + mask - w).exp() + (w * mask).sin(),
@@ -66,7 +73,7 @@ fn long_products_and_extreme_scalars_do_not_wear_the_bounds_down() {
     let formulas: [fn(&Tensor) -> Expr; 4] = [
         |x| (0..9).fold(x * 1.0, |power, _| power.square()),
         |x| x * 1e-20 * 1e20 * 1e-20,
-        |x| x * 1e-25 / 1e-20 * 1e-20,
+        |x| x * 1e-35 / 1e-20 * 1e-20,
         |x| (x + 1e-32) - (x + x * 3.0),
     ];
     let values = Vec::from_iter((0..4096).map(|at| 0.98 + at as f32 * 1e-6));

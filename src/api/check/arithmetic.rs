@@ -92,6 +92,11 @@ fn assumption(case: CheckCase) -> Assumption {
             operands: |random| [float(random, -2..31), 0],
             answer: |a, _| f32::from_bits(a) as i32 as u32,
         },
+        CheckCase::ToSmallInteger => Assumption {
+            name: "the whole part of a small f32",
+            operands: |random| [float(random, -2..22), 0],
+            answer: |a, _| f32::from_bits(a) as i32 as u32,
+        },
         CheckCase::Quotient => Assumption {
             name: "the accuracy of an estimated quotient",
             operands: |random| {

@@ -45,6 +45,12 @@ impl AdapterInfo {
         }
     }
 
+    /// Whether the compiler is known never to split a fused multiply-add. No probe can show that: Mesa splits some, and
+    /// may fuse the parts again in another order. Metal's language forbids it, and NVIDIA's own driver does not do it.
+    pub(super) fn keeps_fma_whole(&self) -> bool {
+        self.backend == "metal" || (self.backend == "vulkan" && self.driver.starts_with("NVIDIA"))
+    }
+
     /// The default memory budget. An adapter that shares the host's memory accepts any allocation, and the system kills
     /// the process later. Two thirds is about what Metal recommends as a working set.
     pub(in crate::runtime) fn default_budget(&self) -> Option<u64> {

@@ -58,7 +58,7 @@ impl Device {
         Ok(Self {
             limits,
             generic_len: settings.generic_len,
-            probes: Probes::start(&raw, &raw_queue, must_poll, settings.features),
+            probes: Probes::start(&raw, &raw_queue, &adapter, settings.features),
             tuning: Tuning::new(&adapter, settings.tune_for),
             pipelines: gate.around(Mutex::new(pipelines::Cache::new(settings.pipelines))),
             poller: wait::Poller::default(),

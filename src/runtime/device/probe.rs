@@ -6,11 +6,11 @@ use std::pin::Pin;
 use futures_util::future::{FutureExt, Shared};
 use wgpu::BufferUsages;
 
-use super::callbacks;
 use super::gate::Gated;
 use super::pipelines::{Compilation, Outcome, Pipeline};
 use super::scope::{self, Catch, Scopes};
 use super::wait::{self, Fence, Mapping};
+use super::{AdapterInfo, callbacks, versions};
 use crate::shader::{PARAMS_BYTES, probes};
 use crate::types::FloatFeatures;
 
@@ -26,9 +26,11 @@ impl Probes {
     pub fn start(
         device: &Gated<wgpu::Device>,
         queue: &Gated<wgpu::Queue>,
-        must_poll: bool,
+        adapter: &AdapterInfo,
         wanted: FloatFeatures,
     ) -> Self {
+        let (must_poll, tries_fma_steps) =
+            (versions::must_poll(adapter), wanted == FloatFeatures::ALL && adapter.keeps_fma_whole());
         let (device, queue) = (device.clone(), queue.clone());
         let outcome = async move {
             if wanted == FloatFeatures::NONE {
@@ -36,9 +38,11 @@ impl Probes {
             }
             if std::env::var_os(SKIP).is_some_and(|value| value == "1") {
                 log::warn!("{SKIP} is set, so results may be wrong");
-                return wanted;
+                return FloatFeatures { fma_steps: wanted == FloatFeatures::ALL, ..wanted };
             }
-            let found = run(&device, &queue, must_poll).await.unwrap_or(FloatFeatures::NONE);
+            let run = async |fma_steps| run(&device, &queue, must_poll, fma_steps).await.unwrap_or(FloatFeatures::NONE);
+            let all_others = FloatFeatures { fma_steps: false, ..FloatFeatures::ALL };
+            let found = if tries_fma_steps && run(true).await == all_others { wanted } else { run(false).await };
             log::debug!("the probes found {found:?}");
             found.and(wanted)
         };
@@ -58,8 +62,13 @@ impl Probes {
 }
 
 /// All the work is submitted before the first `await`, as nothing may poll the future again for a long time.
-async fn run(device: &Gated<wgpu::Device>, queue: &wgpu::Queue, must_poll: bool) -> Option<FloatFeatures> {
-    let (answers, mapping, compilation) = submit(device, queue)?;
+async fn run(
+    device: &Gated<wgpu::Device>,
+    queue: &wgpu::Queue,
+    must_poll: bool,
+    fma_steps: bool,
+) -> Option<FloatFeatures> {
+    let (answers, mapping, compilation) = submit(device, queue, fma_steps)?;
     wait::wait_for(device, &if must_poll { Fence::polled(queue, None) } else { Fence::default() }).ok()?;
     if mapping.has_failed().await {
         return None;
@@ -76,9 +85,10 @@ async fn run(device: &Gated<wgpu::Device>, queue: &wgpu::Queue, must_poll: bool)
 fn submit(
     device: &Gated<wgpu::Device>,
     queue: &wgpu::Queue,
+    fma_steps: bool,
 ) -> Option<(Gated<wgpu::Buffer>, Mapping, Option<Compilation>)> {
     let _gate = device.gate.enter();
-    let pipeline = Pipeline::compile(device, "probes".into(), &probes::wgsl().ok()?, &[true]).ok()?;
+    let pipeline = Pipeline::compile(device, "probes".into(), &probes::wgsl(fma_steps).ok()?, &[true]).ok()?;
     let scopes = Scopes::push(device, Catch::All);
     let (commands, answers) = encode(device, queue, &pipeline);
     scopes.pop().now_or_never().flatten().is_none().then_some(())?;
@@ -102,7 +112,7 @@ fn encode(device: &wgpu::Device, queue: &wgpu::Queue, pipeline: &Pipeline) -> (w
     .map(|(size, usage)| {
         device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false })
     });
-    queue.write_buffer(&params, 0, bytemuck::cast_slice(&probes::ARGUMENTS));
+    queue.write_buffer(&params, 0, bytemuck::cast_slice(&probes::params()));
     let entries = [(0, &params), (1, &digests)]
         .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
     let bind_group =

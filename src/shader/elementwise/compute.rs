@@ -3,7 +3,7 @@
 //! The fast path has a copy of the code for each element, and no branch of its own. If its guard fails, the thread does
 //! all its elements again on the slow path, which is one copy of the portable code in a loop.
 
-use super::{Elements, write_block};
+use super::{Code, Elements, write_block};
 use crate::shader::accumulator::Accumulator;
 use crate::shader::ir::{FastPath, Id, Portable};
 use crate::shader::memory;
@@ -32,7 +32,8 @@ impl<'a> Compute<'a> {
     }
 
     /// Writes both paths; or, if the kernel `is_rolled`, the slow one alone.
-    pub fn write(&self, text: &mut String, features: FloatFeatures, is_rolled: bool) -> Vec<Elements> {
+    pub fn write(&self, code: &mut Code, features: FloatFeatures, is_rolled: bool) -> Vec<Elements> {
+        let text = &mut code.each_iteration;
         emit!(text, "    // Compute.");
         if self.count == 1 {
             return self.write_one(text, self.inputs);
@@ -43,8 +44,8 @@ impl<'a> Compute<'a> {
             self.write_slow_path(text, &outputs);
             return outputs;
         }
-        let (outputs, guard) = self.write_fast_path(text, features);
-        let Some(guard) = guard else { return outputs };
+        let (outputs, guard) = self.write_fast_path(code, features);
+        let (Some(guard), text) = (guard, &mut code.each_iteration) else { return outputs };
         let (outputs, mut slow_path) = (declare_each(text, "output", outputs), String::new());
         self.write_slow_path(&mut slow_path, &outputs);
         write_block(text, &format!("if fast{guard} >= SIGN"), &slow_path);
@@ -54,24 +55,28 @@ impl<'a> Compute<'a> {
     /// Writes the portable code for the first element.
     pub fn write_one(&self, text: &mut String, inputs: &[Elements]) -> Vec<Elements> {
         let Portable { code, outputs } = &self.portable;
-        code.write(text, "slow", outputs, |input, _| inputs[input].get(0));
+        text.extend(code.statements("slow", outputs, |input, _| inputs[input].get(0)).map(|(statement, _)| statement));
         let results = outputs.iter().zip(&self.output_types);
         results.map(|(id, &dtype)| Elements::apart(dtype, vec![format!("slow{id}")])).collect()
     }
 
-    /// Also gives the guard.
-    pub fn write_fast_path(&self, text: &mut String, features: FloatFeatures) -> (Vec<Elements>, Option<Id>) {
+    /// Also gives the guard. What is invariant, such as a row's reciprocal, goes before the thread's loop, as compilers
+    /// leave it where it stands.
+    pub fn write_fast_path(&self, body: &mut Code, features: FloatFeatures) -> (Vec<Elements>, Option<Id>) {
         let FastPath { code, outputs, guard } =
             FastPath::new(&self.portable, features, self.count, |code, input| self.inputs[input].add_to(code, input));
         let results = Vec::from_iter(outputs.iter().flatten().copied().chain(guard));
-        code.write(text, "fast", &results, |input, register| self.inputs[input].registers[register].clone());
+        let register = |input: usize, register: usize| self.inputs[input].registers[register].clone();
+        for (statement, is_invariant) in code.statements("fast", &results, register) {
+            body.part(is_invariant).push_str(&statement);
+        }
         let named = |ids: &Vec<Id>| Vec::from_iter(ids.iter().map(|id| format!("fast{id}")));
         (outputs.iter().zip(&self.output_types).map(|(ids, &dtype)| self.packed(dtype, &named(ids))).collect(), guard)
     }
 
     /// Narrow elements are packed, so that the slow path has few registers to keep and to move.
     fn packed(&self, dtype: DType, elements: &[String]) -> Elements {
-        if dtype.size() < 4 && self.count * dtype.size() >= 4 {
+        if dtype.size() < 4 && (self.count * dtype.size()).is_multiple_of(4) {
             Elements::in_words(dtype, memory::pack(dtype, elements), self.count)
         } else {
             Elements::apart(dtype, elements.into())
@@ -87,7 +92,7 @@ impl<'a> Compute<'a> {
             _ if input.is_in_order() => input.clone(),
             _ if input.per_register == 1 => Elements::apart(input.dtype, input.each()),
             // Sealed, or the compiler would keep each element that the fast path has unpacked, to use it here again.
-            _ => self.packed(input.dtype, &input.renamed(|it| format!("ieee_seal({})", input.registers[it])).each()),
+            _ => self.packed(input.dtype, &input.renamed(|it| format!("seal({})", input.registers[it])).each()),
         };
         let (inputs, mut iteration) = (declare_each(text, "rest", self.inputs.iter().map(in_order)), String::new());
         for (output, result) in outputs.iter().zip(self.write_one(&mut iteration, &inputs)) {

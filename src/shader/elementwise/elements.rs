@@ -13,12 +13,14 @@ pub(in crate::shader) struct Elements {
     pub per_register: usize,
     /// For each element, the number of its value among those in the registers. Broadcast elements share one.
     pub picks: Vec<usize>,
+    /// Whether the registers are loaded before the thread's loop.
+    pub is_invariant: bool,
 }
 
 impl Elements {
     /// A register for each element.
     pub fn apart(dtype: DType, registers: Vec<String>) -> Self {
-        Self { dtype, per_register: 1, picks: (0..registers.len()).collect(), registers }
+        Self { dtype, per_register: 1, picks: (0..registers.len()).collect(), registers, is_invariant: false }
     }
 
     /// One value, for `count` elements.
@@ -29,9 +31,10 @@ impl Elements {
     /// The first `count` elements that these words hold.
     pub fn in_words(dtype: DType, words: Vec<String>, count: usize) -> Self {
         if dtype.size() == 8 {
-            return Self::apart(dtype, words.chunks(2).map(|both| format!("vec2u({})", both.join(", "))).collect());
+            let each = words.chunks(2).take(count).map(|both| format!("vec2u({})", both.join(", ")));
+            return Self::apart(dtype, each.collect());
         }
-        Self { dtype, registers: words, per_register: 4 / dtype.size(), picks: (0..count).collect() }
+        Self { per_register: 4 / dtype.size(), picks: (0..count).collect(), ..Self::apart(dtype, words) }
     }
 
     /// `count` elements, each of which is the one of these that `source` gives.
@@ -89,7 +92,11 @@ impl Elements {
     /// Adds the instructions that give each element, where these are the input with this number.
     pub fn add_to(&self, code: &mut Code, input: usize) -> Vec<Id> {
         let element = |pick: &usize| {
-            let register = code.add(Instruction::Input { input, register: pick / self.per_register });
+            let register = code.add(Instruction::Input {
+                input,
+                register: pick / self.per_register,
+                is_invariant: self.is_invariant,
+            });
             match self.per_register {
                 1 => register,
                 _ => code.add(Instruction::Element(register, self.dtype, pick % self.per_register)),

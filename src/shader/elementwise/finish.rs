@@ -1,8 +1,8 @@
 //! The last part of an element-wise kernel: storing the elements that lie inside the outputs, and no byte beside them.
 
 use super::locate::Edge;
-use super::{BoundOperand, Elements};
-use crate::plan::Access;
+use super::{BoundOperand, Elements, write_block};
+use crate::plan::{Access, Unrolled};
 use crate::shader::memory::{self, Unit};
 
 pub(super) fn declare(text: &mut String, outputs: &[BoundOperand<'_>]) {
@@ -13,9 +13,14 @@ pub(super) fn declare(text: &mut String, outputs: &[BoundOperand<'_>]) {
 
 pub(super) fn write(text: &mut String, outputs: &[BoundOperand<'_>], results: &[Elements], edge: Edge) {
     emit!(text, "    // Finish.");
+    if let Edge::Vector(Unrolled { interleaved: 2.., .. }) = edge {
+        let each_in_turn =
+            (0..results[0].picks.len()).flat_map(|element| results.iter().map(move |it| it.get(element)));
+        return store_own_vector(text, &outputs[0], &Elements::apart(outputs[0].dtype, each_in_turn.collect()), edge);
+    }
     for (output, elements) in outputs.iter().zip(results) {
         match output.access {
-            Access::Aligned => store_own_vector(text, output, elements, edge),
+            Access::Aligned | Access::Patterned(_) => store_own_vector(text, output, elements, edge),
             Access::Shifted => store_shared_vector(text, output, elements),
             _ => store_each_element(text, output, elements),
         }
@@ -39,27 +44,37 @@ fn store_each_element(text: &mut String, output: &BoundOperand<'_>, elements: &E
     }
 }
 
-/// Stores a vector that no other thread writes to, so where it passes the edge, the old bytes can be read and written
-/// back.
+/// Stores a vector in units that no other thread writes to, so where one passes the edge, its old bytes can be read and
+/// written back. A unit that lies wholly outside may be another row's, or past the binding.
 fn store_own_vector(text: &mut String, output: &BoundOperand<'_>, elements: &Elements, edge: Edge) {
     let &BoundOperand { index, dtype, binding, .. } = output;
     let (words, unit) = (elements.words(), binding.unit.wgsl_type());
-    let elements_per_unit = elements.picks.len() / words.len().div_ceil(4);
-    for (part, words) in words.chunks(4).enumerate() {
-        let place = format!("{}[{} / {elements_per_unit}u + {part}u]", binding.name, output.address());
-        let fresh = format!("{unit}({})", words.join(", "));
-        if edge == Edge::Elements {
-            emit!(text, "    if inside.x {{ {place} = {fresh}; }}");
-            continue;
+    let units = Vec::from_iter(words.chunks(binding.unit.words()));
+    let first = format!("i32_shr({}, {}u)", output.address(), (elements.picks.len() / units.len()).ilog2());
+    let place = |part: usize| format!("{}[{first} + {part}u]", binding.name);
+    let store = |part: usize, words: &[String]| format!("{} = {unit}({});", place(part), words.join(", "));
+    let Edge::Vector(unrolled) = edge else {
+        units.iter().enumerate().for_each(|(part, words)| emit!(text, "    if inside.x {{ {} }}", store(part, words)));
+        return;
+    };
+    let size = dtype.size() * (unrolled.len() * u32::from(unrolled.interleaved)) as usize;
+    for (part, fresh) in units.iter().enumerate() {
+        let (name, first_word, mut at_edge) = (format!("result{index}_{part}"), part * fresh.len(), String::new());
+        let [old, new] = ["old", &name].map(|unit| memory::words_of(unit, fresh.len() as u32));
+        emit!(at_edge, "    let old = {};\n    {name} = {unit}(", place(part));
+        for (word, (old, new)) in (first_word..).zip(old.iter().zip(&new)) {
+            emit!(at_edge, "        keep_outside(vector, {size}u, {word}u, {old}, {new}),");
         }
-        let name = format!("result{index}_{part}");
-        let [old, new] = ["old", &name].map(|unit| memory::words_of(unit, words.len() as u32));
-        emit!(text, "    var {name} = {fresh};");
-        emit!(text, "    if !vector.is_whole {{\n        let old = {place};\n        {name} = {unit}(");
-        for (word, (old, new)) in (4 * part..).zip(old.iter().zip(&new)) {
-            emit!(text, "            keep_outside(vector, {}u, {word}u, {old}, {new}),", dtype.size());
+        emit!(at_edge, "    );");
+        let mut one_unit = String::new();
+        emit!(one_unit, "    var {name} = {unit}({});", fresh.join(", "));
+        write_block(&mut one_unit, "if !vector.is_whole", &at_edge);
+        emit!(one_unit, "    {} = {name};", place(part));
+        let (first_byte, end) = (4 * first_word, 4 * (first_word + fresh.len()));
+        match units.len() {
+            1 => text.push_str(&one_unit),
+            _ => write_block(text, &format!("if meets_row(vector, {size}u, {first_byte}u, {end}u)"), &one_unit),
         }
-        emit!(text, "        );\n    }}\n    {place} = {name};");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::locate::{self, FILLED_SLOTS, OWN_SLOTS};
 use super::{BoundOperand, Code, Elements, write_block};
-use crate::plan::{Access, Walk};
+use crate::plan::{Access, Pattern, Walk};
 use crate::shader::memory::{self, Unit};
 use crate::shader::numbers::wgsl_type;
 
@@ -39,30 +39,19 @@ pub(super) fn write(code: &mut Code, inputs: &[BoundOperand<'_>], walk: &Walk) -
 }
 
 fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOperand<'_>, walk: &Walk) -> Elements {
-    let (at, vector_width, fold_length) =
-        (input.address(), walk.vector_width as usize, walk.fold.unwrap_or(1) as usize);
-    let value_type = input.value_type();
-    let each = |count: usize, element: &dyn Fn(usize) -> String| {
-        Elements::apart(value_type, (0..count).map(element).collect())
-    };
-    // Where elements are not simply neighbours, each picks one of the values that are loaded.
-    let picks: Vec<_> = match input.access {
-        Access::Cycled => (0..vector_width).map(|element| element % fold_length).collect(),
-        Access::Patterned(pattern) => pattern.picks(walk.vector_width),
-        _ => (0..vector_width).collect(),
-    };
-    let count = picks.iter().max().map_or(0, |last| last + 1);
+    let (at, count, value_type) = (input.address(), walk.vector_width as usize, input.value_type());
+    let each = |element: &dyn Fn(usize) -> String| Elements::apart(value_type, (0..count).map(element).collect());
     let values = match input.access {
-        Access::Scattered | Access::Cycled => {
+        Access::Scattered => {
             (0..count)
                 .for_each(|element| emit!(text, "    let value{index}_{element} = load{index}({at}[{element}]);"));
-            each(count, &|element| format!("value{index}_{element}"))
+            each(&|element| format!("value{index}_{element}"))
         }
         Access::Staged => {
             for element in 0..count {
                 emit!(text, "    staged{index}[{FILLED_SLOTS}[{element}]] = load{index}({at}[{element}]);");
             }
-            each(count, &|element| format!("staged{index}[{OWN_SLOTS}[{element}]]"))
+            each(&|element| format!("staged{index}[{OWN_SLOTS}[{element}]]"))
         }
         Access::Repeated => {
             emit!(text, "    let value{index} = load{index}({at});");
@@ -70,23 +59,41 @@ fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOpe
         }
         Access::OnePerRow => {
             emit!(text, "    let value{index} = load{index}({at});\n    var next{index} = value{index};");
-            each(count, &|element| format!("select(next{index}, value{index}, {element}u < row.elements_left)"))
+            each(&|element| format!("select(next{index}, value{index}, {element}u < row.elements_left)"))
         }
         Access::VectorPerRow if !input.is_loaded => {
             emit!(text, "    var next{index} = {at};");
-            each(count, &|element| format!("select(next{index}, {at}, {element}u < row.elements_left) + {element}u"))
+            each(&|element| format!("select(next{index}, {at}, {element}u < row.elements_left) + {element}u"))
         }
-        _ if !input.is_loaded => each(count, &|element| format!("{at} + {element}u")),
-        Access::Aligned | Access::Shifted | Access::VectorPerRow | Access::Patterned(_) => {
-            let mut words = load_vector(text, input, &format!("part{index}"), &at, count);
-            for (number, word) in words.iter_mut().enumerate().filter(|_| input.access == Access::VectorPerRow) {
-                emit!(text, "    var word{index}_{number} = {word};");
-                *word = format!("word{index}_{number}");
-            }
-            Elements::in_words(dtype, words, count)
+        Access::VectorPerRow => {
+            let words = load_vector(text, input, &format!("part{index}"), &at, count);
+            words.iter().enumerate().for_each(|(number, word)| emit!(text, "    var word{index}_{number} = {word};"));
+            Elements::in_words(dtype, (0..words.len()).map(|number| format!("word{index}_{number}")).collect(), count)
         }
+        Access::Aligned | Access::Shifted => load_neighbours(text, input, &format!("part{index}"), &at, count),
+        Access::Patterned(pattern) => load_pattern(text, input, pattern, walk),
     };
-    values.picked(vector_width, |element| picks[element])
+    Elements { is_invariant: input.access.is_invariant(), ..values }
+}
+
+/// Loads each stretch of a patterned input, and picks the elements out.
+fn load_pattern(text: &mut String, input: &BoundOperand<'_>, pattern: Pattern, walk: &Walk) -> Elements {
+    let (stretches, picks) = (pattern.stretches(walk), pattern.picks(walk));
+    let length = picks.iter().map(|&(_, place)| place + 1).fold(1, usize::max);
+    let mut stretch = |number: usize| {
+        let name = format!("part{}_{number}", input.index);
+        load_neighbours(text, input, &name, &locate::stretch(input, stretches[number]), length)
+    };
+    let first = stretch(0);
+    let all = (1..stretches.len()).map(stretch).fold(first, Elements::followed_by);
+    all.picked(picks.len(), |element| picks[element].0 * length + picks[element].1)
+}
+
+fn load_neighbours(text: &mut String, input: &BoundOperand<'_>, name: &str, at: &str, count: usize) -> Elements {
+    if input.is_loaded {
+        return Elements::in_words(input.dtype, load_vector(text, input, name, at, count), count);
+    }
+    Elements::apart(input.value_type(), (0..count).map(|element| format!("{at} + {element}u")).collect())
 }
 
 /// The code that mends the elements past the end of a vector's first row.
@@ -97,8 +104,10 @@ fn load_next_row(inputs: &[BoundOperand<'_>], vector_width: usize) -> String {
         if access == Access::OnePerRow || (access == Access::VectorPerRow && !input.is_loaded) {
             emit!(text, "    next{index} = load{index}({});", address(index));
         } else if access == Access::VectorPerRow {
-            let (words, size) =
-                (load_vector(&mut text, input, &format!("rest{index}"), &address(index), vector_width), dtype.size());
+            let (words, size) = (
+                load_vector(&mut text, input, &format!("rest{index}"), &address(input.source), vector_width),
+                dtype.size(),
+            );
             for (word, next) in words.iter().enumerate() {
                 emit!(text, "    word{index}_{word} = join_rows(row, {size}u, {word}u, word{index}_{word}, {next});");
             }
@@ -126,10 +135,18 @@ fn load_vector(text: &mut String, input: &BoundOperand<'_>, name: &str, at: &str
     let first =
         if size < 4 { format!("i32_shr({at}, {}u)", (4 / size).ilog2()) } else { format!("{at} * {}u", size / 4) };
     emit!(text, "    let {name}_first = {first};");
+    let (skipped_words, skipped_bytes) = (input.skip * size / 4, input.skip * size % 4);
     // A vector of narrow elements may start within a word, and so end within one more.
-    for number in 0..wanted + usize::from(size < 4) {
+    for number in skipped_words..skipped_words + wanted + usize::from(size < 4) + usize::from(skipped_bytes != 0) {
         emit!(text, "    let {} = {buffer}_word({name}_first + {number}u);", part(number));
     }
-    let funnel = |number| format!("funnel({}, {}, {at} * {size}u)", part(number), part(number + 1));
-    (0..wanted).map(|number| if size < 4 { funnel(number) } else { part(number) }).collect()
+    let funnel = |word: &dyn Fn(usize) -> String, number, byte: &str| {
+        format!("funnel({}, {}, {byte})", word(number), word(number + 1))
+    };
+    let from_address = |number| if size < 4 { funnel(&part, number, &format!("{at} * {size}u")) } else { part(number) };
+    let own = |number| match skipped_bytes {
+        0 => from_address(number),
+        _ => funnel(&from_address, number, &format!("{skipped_bytes}u")),
+    };
+    (skipped_words..skipped_words + wanted).map(own).collect()
 }

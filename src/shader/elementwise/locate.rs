@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::{BoundOperand, Code, array, write_block};
-use crate::plan::{Access, Pattern, Traversal, Walk};
+use crate::plan::{Access, Pattern, Stretch, Traversal, Unrolled, Walk};
 
 /// How a thread knows which of its elements lie inside the tensor.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Edge {
-    /// The WGSL variable `vector`, a `Vector`, has their range.
-    Vector,
+    /// The WGSL variable `vector`, a `Vector`, has their range along the row.
+    Vector(Unrolled),
     /// The WGSL variable `inside` has a bool for each element. Those of an aligned output are then all inside or all
     /// outside.
     Elements,
@@ -33,7 +33,7 @@ pub(super) fn source(traversal: Traversal) -> &'static str {
 pub(super) fn write(code: &mut Code, walk: &Walk, operands: &[BoundOperand<'_>]) -> Edge {
     let (edge, addresses) = match walk.traversal {
         Traversal::Flat => flat(code, operands, walk),
-        Traversal::Grid => (Edge::Vector, grid(code, operands, walk)),
+        Traversal::Grid => (Edge::Vector(walk.unrolled), grid(code, operands, walk)),
         Traversal::Tiles => (Edge::Elements, tiles(&mut code.once, operands)),
     };
     for (operand, address) in operands.iter().zip(addresses).filter(|(operand, _)| operand.source == operand.index) {
@@ -44,14 +44,15 @@ pub(super) fn write(code: &mut Code, walk: &Walk, operands: &[BoundOperand<'_>])
 
 /// Defines `vector` for each iteration. `threads` is the first three arguments of `iterations_in_row`.
 fn find_vectors(code: &mut Code, walk: &Walk, threads: &str, row_length: &str) {
-    emit!(code.once, "    let iterations = iterations_in_row({threads}, starts0.x, {row_length});");
+    let phase = walk.unrolled.phase.map_or("starts0.x % VECTOR_WIDTH".into(), |phase| format!("{phase}u"));
+    emit!(code.once, "    let iterations = iterations_in_row({threads}, {phase}, {row_length});");
     if walk.iterates {
         code.loop_head =
             Some("for (var number = iterations.first; number < iterations.end; number += iterations.step)");
     } else {
         emit!(code.once, "    let number = iterations.first;\n    if number >= iterations.end {{ return; }}");
     }
-    emit!(code.each_iteration, "    let vector = vector_in_row(number, starts0.x, {row_length});");
+    emit!(code.each_iteration, "    let vector = vector_in_row(number, {phase}, {row_length});");
 }
 
 fn flat(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> (Edge, Vec<String>) {
@@ -60,7 +61,7 @@ fn flat(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> (Edge, V
     let (edge, first_coordinates) = if operands[0].access == Access::Aligned {
         // With a contiguous output, all its elements are one row.
         find_vectors(code, walk, "group_number(group), WORKGROUP_SIZE, thread", "params.args.count");
-        (Edge::Vector, "vector_coordinates(vector)")
+        (Edge::Vector(walk.unrolled), "vector_coordinates(vector)")
     } else {
         emit!(code.once, "    let indices = spread_indices(group, thread);");
         emit!(code.once, "    let inside = indices < vec4u(params.args.count);");
@@ -91,7 +92,7 @@ fn flat(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> (Edge, V
             }
             Access::VectorPerRow | Access::OnePerRow => format!("own_row{vec4_index}[{word}]"),
             Access::Repeated => start(operand),
-            Access::Patterned(pattern) => patterned(&start(operand), pattern, walk),
+            Access::Patterned(pattern) => patterned(operand, pattern, walk),
             _ => format!("{} + vector.first", start(operand)),
         }
     };
@@ -101,11 +102,12 @@ fn flat(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> (Edge, V
 /// Defines `row` and the offsets there. In long rows, most of a thread's iterations stay in the row of the one before.
 fn follow_rows(code: &mut Code, vec4_indices: &BTreeSet<usize>) {
     let mut search = String::new();
-    emit!(code.once, "    var row_number = NO_ROW;");
+    emit!(code.once, "    var row_number = NO_ROW;\n    var row_at: vec2u;");
     emit!(search, "    row_number = divide(vector.first + vector.begin, extent(0u));");
+    emit!(search, "    row_at = split_row(row_number);");
     for vec4_index in vec4_indices {
         emit!(code.once, "    var row_starts{vec4_index}: vec4u;");
-        emit!(search, "    row_starts{vec4_index} = locate(row_number, 1u, {vec4_index}u);");
+        emit!(search, "    row_starts{vec4_index} = locate_row(row_at, {vec4_index}u);");
     }
     let text = &mut code.each_iteration;
     write_block(text, "if !starts_in_row(vector, row_number)", &search);
@@ -118,32 +120,31 @@ fn follow_rows(code: &mut Code, vec4_indices: &BTreeSet<usize>) {
 /// Gives the WGSL for an operand's address in the next row, for a vector that passes the end of its own.
 pub(super) fn next_row(text: &mut String, operands: &[BoundOperand<'_>]) -> impl Fn(usize) -> String + use<> {
     for vec4_index in vec4_indices_with(operands, Access::goes_by_rows) {
-        emit!(text, "    let next_row{vec4_index} = locate_next_row(row, {vec4_index}u);");
+        emit!(text, "    let next_row{vec4_index} = locate_next_row(row, row_at, {vec4_index}u);");
     }
     |index| format!("next_row{}[{}]", index / 4, index % 4)
 }
 
 /// The indices of the `vec4u`s of four operands that hold an operand with such an access.
 fn vec4_indices_with(operands: &[BoundOperand<'_>], is_such: impl Fn(Access) -> bool) -> BTreeSet<usize> {
-    operands.iter().filter(|operand| is_such(operand.access)).map(|operand| operand.index / 4).collect()
+    operands.iter().filter(|operand| is_such(operand.access)).map(|operand| operand.source / 4).collect()
 }
 
 fn grid(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> Vec<String> {
-    let (vector_width, fold) = (walk.vector_width as usize, walk.fold);
+    let (vector_width, row_axis) = (walk.vector_width as usize, walk.unrolled.axes);
     emit!(code.once, "    let place = grid_place(group, thread);");
     emit!(code.once, "    if place.idle {{ return; }}");
-    let (row_axes, row_length) = if fold.is_some() { (2, "extent(0u) * extent(1u)") } else { (1, "extent(0u)") };
-    define_starts(&mut code.once, operands, |vec4_index| format!("locate(place.row, {row_axes}u, {vec4_index}u)"));
-    find_vectors(code, walk, "place.stretch, params.args.across, place.across", row_length);
-    let fold_length = fold.unwrap_or(1) as usize;
+    define_starts(&mut code.once, operands, |vec4_index| {
+        format!("locate(place.row, {}u, {vec4_index}u)", row_axis + 1)
+    });
+    find_vectors(code, walk, "place.stretch, params.args.across, place.across", &format!("extent({row_axis}u)"));
     let address = |operand: &BoundOperand<'_>| {
         let (start, stride) = (start(operand), stride(operand, 0));
         match operand.access {
             Access::Scattered => {
                 array(vector_width, |element| format!("{start} + (vector.first + {element}u) * {stride}"))
             }
-            Access::Cycled => array(fold_length, |element| format!("{start} + {element}u * {stride}")),
-            Access::Patterned(pattern) => patterned(&start, pattern, walk),
+            Access::Patterned(pattern) => patterned(operand, pattern, walk),
             Access::Repeated => start,
             _ => format!("{start} + vector.first"),
         }
@@ -178,9 +179,17 @@ fn define_starts(text: &mut String, operands: &[BoundOperand<'_>], starts: impl 
         .for_each(|vec4_index| emit!(text, "    let starts{vec4_index} = {};", starts(vec4_index)));
 }
 
-/// Where the loads of a vector start. The sums wrap, which takes care of negative steps.
-fn patterned(start: &str, pattern @ Pattern { row_length, down, .. }: Pattern, walk: &Walk) -> String {
-    format!("{start} + vector.first / {row_length}u * {}u + {}u", down as u32, pattern.start(walk.vector_width) as u32)
+/// Where the first stretch of a vector starts. The sums wrap, which takes care of negative steps.
+fn patterned(operand: &BoundOperand<'_>, pattern: Pattern, walk: &Walk) -> String {
+    let first = format!("{} + {}u", start(operand), pattern.start(walk) as u32);
+    if pattern.down == 0 { first } else { format!("{first} + vector.first * {}u", pattern.down as u32) }
+}
+
+/// Where any stretch of a patterned input starts.
+pub(super) fn stretch(input: &BoundOperand<'_>, stretch: Stretch) -> String {
+    let stride = |axis| stride(&BoundOperand { index: input.source, ..*input }, axis);
+    let indices = (0..).zip(stretch).filter(|&(_, index)| index != 0);
+    indices.fold(input.address(), |sum, (axis, index)| format!("({sum} + {index}u * {})", stride(axis)))
 }
 
 fn start(operand: &BoundOperand<'_>) -> String {

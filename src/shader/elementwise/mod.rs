@@ -56,9 +56,11 @@ struct BoundOperand<'a> {
     access: Access,
     /// What the operand is best moved in, if its vectors are aligned.
     unit: Option<Unit>,
-    /// The operand whose binding and address it uses. That is itself, unless two load the same memory; the compiler then
-    /// finds their loads equal, and keeps one.
+    /// The operand whose binding and address it uses. That is itself, unless it has a [shared load](crate::plan::SharedLoad); the
+    /// compiler then finds the loads of both equal, and keeps one.
     source: usize,
+    /// How many elements after that address its own start.
+    skip: usize,
     binding: &'a Binding,
     /// Whether the operand's values are loaded. If not, its elements are offsets: where a table starts for each, or the
     /// count of an `iota`. The latter has no memory, and never uses its `binding`.
@@ -67,7 +69,7 @@ struct BoundOperand<'a> {
 
 /// The body of `main`.
 #[derive(Default)]
-struct Code {
+pub(super) struct Code {
     once: String,
     /// The head of the thread's loop, or `None` if it has only one iteration.
     loop_head: Option<&'static str>,
@@ -77,14 +79,14 @@ struct Code {
 impl Code {
     /// Where to locate and load an operand.
     fn part_for(&mut self, operand: &BoundOperand<'_>) -> &mut String {
-        if matches!(operand.access, Access::Repeated | Access::Cycled) {
-            &mut self.once
-        } else {
-            &mut self.each_iteration
-        }
+        self.part(operand.access.is_invariant())
     }
 
-    fn write(&self, text: &mut String) {
+    fn part(&mut self, is_invariant: bool) -> &mut String {
+        if is_invariant { &mut self.once } else { &mut self.each_iteration }
+    }
+
+    pub(super) fn write(&self, text: &mut String) {
         text.push_str(&self.once);
         match self.loop_head {
             Some(head) => write_block(text, head, &self.each_iteration),
@@ -108,9 +110,8 @@ pub(super) fn write_block(text: &mut String, head: &str, body: &str) {
 }
 
 impl BoundOperand<'_> {
-    /// The WGSL name of where the operand lies in its binding: an offset for each element if it is scattered or staged,
-    /// or for each element of a short row if it is cycled; where its loads start if it is patterned; and otherwise
-    /// the offset of element 0.
+    /// The WGSL name of where the operand lies in its binding: an offset for each element if it is scattered or staged;
+    /// where its first stretch starts if it is patterned; and otherwise the offset of element 0.
     fn address(&self) -> String {
         format!("at{}", self.source)
     }
@@ -130,12 +131,13 @@ impl Elementwise {
     pub fn plan(program: &Arc<Program>, piece: &mut Space, target: &Target) -> Option<(Self, Grid)> {
         let affordable_width = target.unroll_budget / program.unrolled_cost(target.features);
         let demand = Demand { vector_width: affordable_width.max(1), cost: program.cost() };
-        let (walk, grid) = match piece.len() <= target.generic_len {
+        let (mut walk, grid) = match piece.len() <= target.generic_len {
             true => Walk::generic(piece, target.per_axis())?,
             false => Walk::choose(piece, demand, target.per_axis())?,
         };
+        walk.share_with_neighbours(piece, target.page_bytes());
         // A narrow operand needs enough elements to fill a word, whatever the program costs.
-        let is_rolled = walk.vector_width > (2 * affordable_width).max(1);
+        let is_rolled = walk.elements() > (2 * affordable_width).max(1);
         let (placements, features) = (piece.placements(target.page_bytes()), target.features);
         Some((Self { program: Arc::clone(program), walk, placements, is_rolled, features }, grid))
     }
@@ -194,7 +196,7 @@ impl Elementwise {
     }
 
     pub(super) fn wgsl(&self) -> Result<String, String> {
-        Declarations::of([&self.generate()?, locate::source(self.walk.traversal)])?.link(library()?)
+        Declarations::of([&self.generate()?, locate::source(self.walk.traversal)])?.link(library(self.features)?)
     }
 
     fn operands<'a>(&self, bindings: &'a [Binding]) -> Vec<BoundOperand<'a>> {
@@ -202,24 +204,24 @@ impl Elementwise {
         (self.program.operand_types().enumerate())
             .map(|(index, dtype)| {
                 let access = self.walk.access[index];
-                let shared = if let Access::Patterned(pattern) = access { pattern.loads_with } else { None };
-                let source = shared.map_or(index, usize::from);
+                let shared = self.walk.shared_loads.iter().find(|shared| usize::from(shared.input) == index);
+                let (source, skip) = shared.map_or((index, 0), |shared| (shared.source.into(), shared.skip.into()));
                 let binding = &bindings[self.placements[source].map_or(0, |placement| placement.binding.into())];
                 let is_loaded = index < first_input || self.program.loads(index - first_input);
-                BoundOperand { index, dtype, access, unit: self.unit(index, dtype), source, binding, is_loaded }
+                BoundOperand { index, dtype, access, unit: self.unit(index, dtype), source, skip, binding, is_loaded }
             })
             .collect()
     }
 
     fn generate(&self) -> Result<String, String> {
-        let (bindings, vector_width) = (self.bindings(), self.walk.vector_width as usize);
+        let bindings = self.bindings();
         let operands = self.operands(&bindings);
         let (outputs, inputs) = operands.split_at(self.program.outputs.len());
 
         let mut generated = String::new();
         let text = &mut generated;
         emit!(text, "const OPERANDS = {}u;", operands.len());
-        emit!(text, "const VECTOR_WIDTH = {vector_width}u;");
+        emit!(text, "const VECTOR_WIDTH = {}u;", self.walk.vector_width);
         emit!(text, "const SCALAR_VEC4S = {}u;", scalar_vec4s(self.program.scalars.len()));
         bindings.iter().for_each(|binding| binding.declare(text));
         load::declare(text, inputs);
@@ -229,8 +231,8 @@ impl Elementwise {
         let mut code = Code::default();
         let edge = locate::write(&mut code, &self.walk, &operands);
         let values = load::write(&mut code, inputs, &self.walk);
-        let compute = Compute::new(&self.program, outputs.len(), &values, vector_width)?;
-        let results = compute.write(&mut code.each_iteration, self.features, self.is_rolled);
+        let compute = Compute::new(&self.program, outputs.len(), &values, self.walk.elements() as usize)?;
+        let results = compute.write(&mut code, self.features, self.is_rolled);
         finish::write(&mut code.each_iteration, outputs, &results, edge);
         code.write(text);
         emit!(text, "}}");

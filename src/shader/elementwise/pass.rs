@@ -135,7 +135,10 @@ impl ReducePass<'_> {
         }
         let outputs: Vec<_> = steps.iter().map(|&step| Value::Step(step as u8)).collect();
         let compute = Compute::new(&program.with_known(&outputs, &known), program.outputs.len(), &values, count)?;
-        Ok(compute.write(code, features, is_rolled))
+        let mut statements = Code::default();
+        let results = compute.write(&mut statements, features, is_rolled);
+        statements.write(code);
+        Ok(results)
     }
 
     /// Writes a pass for each reduction, which leaves its result in `row<step>`, and then the one that stores.

@@ -57,7 +57,7 @@ impl Reduce {
     ) -> Self {
         let config = row_groups.config;
         let (vector_width, access) = (config.term_width * config.result_width, row_groups.access(piece));
-        let walk = Walk { traversal: Traversal::Flat, vector_width, access, fold: None, iterates: true };
+        let walk = Walk::new(Traversal::Flat, vector_width, access, true);
         let (placements, features) = (piece.placements(target.page_bytes()), target.features);
         let terms = Elementwise { program: Arc::clone(program), walk, placements, is_rolled, features };
         Self { config, terms, moving: row_groups.moving(piece), phase }
@@ -88,7 +88,7 @@ impl Reduce {
         open_main(text, &self.terms.program);
         emit!(text, "    if is_spare_group(group) {{ return; }}\n    let assignment = assignment_of(group, thread);");
         emit!(text, "    let slot = slot_position(assignment.first_slot + assignment.row_group);\n{body}}}");
-        Declarations::of([&generated, ROW_GROUPS])?.link(library()?)
+        Declarations::of([&generated, ROW_GROUPS])?.link(library(self.terms.features)?)
     }
 
     /// Declares `Accumulator` and `merge`; and for each reduction, a `flush` and a `finalise` that end in its number.

@@ -89,6 +89,11 @@ impl Range {
         self.fits.is_some()
     }
 
+    /// Whether each element is known to be zero, or at least 2^`limit` in size.
+    pub fn is_at_least(self, code: &Code, limit: i32) -> bool {
+        self.known_least().and_then(|least| constant(code, least)).is_some_and(|least| least >= limit)
+    }
+
     /// The lower bound that takes no measuring, if there is one. The guard has then seen to it that no element is
     /// subnormal.
     fn known_least(self) -> Option<Id> {
@@ -110,7 +115,10 @@ impl Range {
 
 impl Guard {
     pub fn test(self, code: &mut Code) -> Option<Id> {
-        self.margins.into_iter().reduce(|all, margin| combine(code, BitwiseOr, all, margin))
+        // The invariant margins come first, so that they are joined before the thread's loop.
+        let mut margins = Vec::from_iter(self.margins);
+        margins.sort_by_key(|&margin| !code.is_invariant[margin]);
+        margins.into_iter().reduce(|all, margin| combine(code, BitwiseOr, all, margin))
     }
 
     /// Requires one exponent to be at least another.
@@ -157,7 +165,7 @@ impl Guard {
 
     /// Guards what `ieee_quotient` asks for. Its estimates may be a little below the reciprocal and the quotient.
     pub fn quotient(&mut self, code: &mut Code, a: &Vector, b: &Vector) -> Range {
-        self.require_least(code, a, -100);
+        self.require_normal(code, a);
         self.require_normal(code, b);
         self.require_most(code, b, -LEAST_NORMAL - 1);
         let (of_a, of_b) = (least(code, a), most(code, b));

@@ -24,6 +24,8 @@ pub(super) struct Vector {
     pub any_nan: Vec<Id>,
     /// Whether a compiler can know nothing of `any_nan`, which then needs no seal before the GPU's floats take it.
     is_opaque: bool,
+    /// Whether `any_nan` is the sealed results of a fused step. The guard has then seen to it that none is subnormal.
+    is_fused: bool,
     /// Whether the elements may be narrowed to `f16` before their seal. A compiler may then round only once. For a sum
     /// or a product of two `f16`, that gives the same.
     may_round_once: bool,
@@ -97,7 +99,7 @@ impl Vector {
 impl Lowering {
     fn call(&mut self, function: Function, operands: &[&Vector]) -> Vector {
         use {BinaryOp::*, UnaryOp::*};
-        let FloatFeatures { special_values, f16_conversion, fma } = self.features;
+        let FloatFeatures { special_values, f16_conversion, fma, .. } = self.features;
         match (function, operands) {
             (Operation(op @ Op::Binary(Add | Sub | Mul), F32), &[a, b]) if special_values => {
                 let rule = if op == Op::Binary(Mul) { Guard::product } else { Guard::sum };
@@ -117,11 +119,19 @@ impl Lowering {
                 let narrow = self.narrow(a);
                 self.widen(&narrow)
             }
+            (Nearest(BF16), &[a]) if a.is_fused => {
+                let (operand, range) = (self.operand(a), a.range.after(&mut self.code, function));
+                let rounded = self.each(Named("ieee_nearest_bf16"), &[&operand]);
+                self.result(F32, rounded, range)
+            }
+            (Operation(Op::Binary(Pow), F32), &[a, b]) => {
+                self.guard.require_normal(&mut self.code, a);
+                Vector::of(self.each(Named("f32_pow_fast"), &[&a.any_nan, &b.any_nan]))
+            }
             (Operation(Op::Unary(op @ (Sqrt | Sin | Cos | Tan | Gelu | GeluTanh)), F32), &[a]) => self.partial(op, a),
             (Operation(Op::Binary(op @ (Maximum | Minimum)), F32), &[a, b]) if a.is_uniform() != b.is_uniform() => {
                 let [varying, bound] = if b.is_uniform() { [a, b] } else { [b, a] };
-                let function = Named(if op == Maximum { "f32_at_least" } else { "f32_at_most" });
-                Vector::of(self.each(function, &[&varying.any_nan, &bound.any_nan]))
+                self.bounded(op, varying, bound.any_nan[0])
             }
             _ => self.unchanged(function, operands),
         }
@@ -165,7 +175,30 @@ impl Lowering {
         Vector::of(self.each(function, &[&a.any_nan]))
     }
 
-    /// A vector as an operand of the GPU's own floats.
+    /// The maximum or the minimum with a bound that all elements share. The two of a `clamp` have one test for NaN.
+    fn bounded(&mut self, op: BinaryOp, a: &Vector, bound: Id) -> Vector {
+        const AT_LEAST: Function = Named("f32_at_least");
+        let bound = |&element: &Id| match &self.code[element] {
+            _ if op == BinaryOp::Maximum => self.code.call(AT_LEAST, &[element, bound]),
+            Instruction::Call(AT_LEAST, raised) => self.code.call(Named("f32_between"), &[raised[0], raised[1], bound]),
+            _ => self.code.call(Named("f32_at_most"), &[element, bound]),
+        };
+        Vector::of(a.any_nan.iter().map(bound).collect())
+    }
+
+    /// A vector as an operand of a step. One fused step needs no seal after another. Integer code does, or a compiler
+    /// could take its test for NaN to be false.
+    fn operand(&mut self, vector: &Vector) -> Vec<Id> {
+        let unsealed = |element: Id| self.code.operand_of(Seal, element).filter(|_| vector.is_fused);
+        vector
+            .any_nan
+            .iter()
+            .map(|&element| unsealed(element))
+            .collect::<Option<_>>()
+            .unwrap_or_else(|| self.sealed(vector))
+    }
+
+    /// A vector that no compiler can know anything of.
     fn sealed(&mut self, vector: &Vector) -> Vec<Id> {
         let seal = |&element: &Id| match self.code.operand_of(Seal, element) {
             // A widening is sealed only for the sake of integer code. GPUs widen for free within the next step.
@@ -178,31 +211,32 @@ impl Lowering {
 
     /// The vector for sealed results of the GPU's own floats.
     fn result(&mut self, dtype: DType, any_nan: Vec<Id>, range: Range) -> Vector {
-        Vector {
-            exact: self.each(Canonical(dtype), &[&any_nan]),
-            any_nan,
-            is_opaque: true,
-            may_round_once: false,
-            range,
-        }
+        Vector { exact: self.each(Canonical(dtype), &[&any_nan]), any_nan, is_opaque: true, range, ..Vector::default() }
     }
 
     fn hardware(&mut self, op: Op, operands: &[&Vector], range: Range) -> Vector {
-        let operands: Vec<_> = operands.iter().map(|operand| self.sealed(operand)).collect();
+        let operands: Vec<_> = operands.iter().map(|operand| self.operand(operand)).collect();
         let results = self.each(Ieee(op), &Vec::from_iter(operands.iter().map(Vec::as_slice)));
-        let results = self.each(Seal, &[&results]);
-        self.result(F32, results, range)
+        self.step_result(&results, range)
+    }
+
+    fn step_result(&mut self, unsealed: &[Id], range: Range) -> Vector {
+        let sealed = self.each(Seal, &[unsealed]);
+        Vector { is_fused: self.features.fma_steps, ..self.result(F32, sealed, range) }
     }
 
     /// Elements with one divisor share its reciprocal, as they share any instruction.
     fn quotient(&mut self, a: &Vector, b: &Vector) -> Vector {
         let range = self.guard.quotient(&mut self.code, a, b);
         let reciprocal = Named(if b.range.is_short() { "ieee_rough_reciprocal" } else { "ieee_reciprocal" });
+        let quotient =
+            Named(if a.range.is_at_least(&self.code, -100) { "ieee_quotient" } else { "ieee_scaled_quotient" });
         // Integer code tests the divisor, so a widening keeps its seal.
-        let (a, b) = (self.sealed(a), self.sealed(&Vector { is_opaque: false, ..b.clone() }));
+        let (a, b) = (self.operand(a), self.sealed(&Vector { is_opaque: false, ..b.clone() }));
         let reciprocals = self.each(reciprocal, &[&b]);
-        let quotients = self.each(Named("ieee_quotient"), &[&a, &b, &reciprocals]);
-        self.result(F32, quotients, range)
+        let reciprocals = self.each(Named("ieee_negated"), &[&reciprocals]);
+        let quotients = self.each(quotient, &[&a, &b, &reciprocals]);
+        self.step_result(&quotients, range)
     }
 
     fn widen(&mut self, a: &Vector) -> Vector {

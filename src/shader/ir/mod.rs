@@ -30,6 +30,7 @@ pub(super) enum Instruction {
     Input {
         input: usize,
         register: usize,
+        is_invariant: bool,
     },
     /// The program's scalar with this number.
     Scalar(u8),
@@ -45,6 +46,8 @@ pub(super) enum Instruction {
 pub(super) struct Code {
     instructions: Vec<Instruction>,
     known: FxHashMap<Instruction, Id>,
+    /// For each instruction, whether it has one value on all iterations of a thread's loop.
+    is_invariant: Vec<bool>,
 }
 
 impl Index<Id> for Code {
@@ -58,6 +61,12 @@ impl Index<Id> for Code {
 impl Code {
     pub fn add(&mut self, instruction: Instruction) -> Id {
         *self.known.entry(instruction).or_insert_with_key(|instruction| {
+            self.is_invariant.push(match instruction {
+                Instruction::Input { is_invariant, .. } => *is_invariant,
+                Instruction::Scalar(_) | Instruction::Constant(_) => true,
+                Instruction::Element(word, ..) => self.is_invariant[*word],
+                Instruction::Call(_, operands) => operands.iter().all(|&operand| self.is_invariant[operand]),
+            });
             self.instructions.push(instruction.clone());
             self.instructions.len() - 1
         })
@@ -92,11 +101,17 @@ impl Code {
         (0..is_needed.len()).filter(|&id| is_needed[id]).collect()
     }
 
-    /// Writes what the results need. A value's name is `prefix` and its id. `register` gives an input's WGSL.
-    pub fn write(&self, text: &mut String, prefix: &str, results: &[Id], register: impl Fn(usize, usize) -> String) {
-        for id in self.needed_by(results) {
+    /// The WGSL statements that the results need, each with whether it is invariant. A value's name is `prefix` and its
+    /// id. `register` gives an input's WGSL.
+    pub fn statements(
+        &self,
+        prefix: &str,
+        results: &[Id],
+        register: impl Fn(usize, usize) -> String,
+    ) -> impl Iterator<Item = (String, bool)> {
+        self.needed_by(results).into_iter().map(move |id| {
             let value = match self[id] {
-                Instruction::Input { input, register: number } => register(input, number),
+                Instruction::Input { input, register: number, .. } => register(input, number),
                 Instruction::Scalar(number) => format!("scalar{number}"),
                 Instruction::Constant(value) => format!("{:#x}u", value as u32),
                 Instruction::Element(word, dtype, number) => memory::unpack(dtype, &format!("{prefix}{word}"), number),
@@ -105,7 +120,7 @@ impl Code {
                     format!("{function}({})", operands.join(", "))
                 }
             };
-            emit!(text, "    let {prefix}{id} = {value};");
-        }
+            (format!("    let {prefix}{id} = {value};\n"), self.is_invariant[id])
+        })
     }
 }

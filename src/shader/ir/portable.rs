@@ -7,7 +7,7 @@ use super::{Code, Id, Instruction};
 use crate::shader::library::library;
 use crate::shader::numbers::{self, Function, Recipe};
 use crate::shader::program::{Program, Step, Value};
-use crate::types::{BinaryOp, DType, Op, UnaryOp};
+use crate::types::{BinaryOp, DType, FloatFeatures, Op, UnaryOp};
 
 /// Each input has one register, which holds the element.
 pub struct Portable {
@@ -34,7 +34,7 @@ impl Portable {
         let outputs: Vec<_> = program.outputs.iter().map(|&value| builder.value(value)).collect();
         for (function, _) in builder.code.needed_by(&outputs).into_iter().filter_map(|id| builder.code.source(id)) {
             if let Function::Operation(op, _) = function
-                && !library()?.has(&function.to_string())
+                && !library(FloatFeatures::NONE)?.has(&function.to_string())
             {
                 return Err(format!("`{}` needs the WGSL function `{function}`", op.name()));
             }
@@ -46,7 +46,9 @@ impl Portable {
 impl Builder<'_> {
     fn value(&mut self, value: Value) -> Id {
         match value {
-            Value::Input(input) => self.code.add(Instruction::Input { input: input.into(), register: 0 }),
+            Value::Input(input) => {
+                self.code.add(Instruction::Input { input: input.into(), register: 0, is_invariant: false })
+            }
             Value::Scalar(number) => self.code.add(Instruction::Scalar(number)),
             Value::Step(step) => self.steps[usize::from(step)],
         }

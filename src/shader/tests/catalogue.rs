@@ -50,7 +50,8 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
         .filter(|key| seen_keys.insert(key.clone()));
     let mut kernels: Vec<_> = keys.map(|key| Listing { label: key.label(), wgsl: key.wgsl().unwrap() }).collect();
     kernels.push(Listing { label: "progress".into(), wgsl: crate::shader::progress_wgsl() });
-    kernels.push(Listing { label: "probes".into(), wgsl: crate::shader::probes::wgsl().unwrap() });
+    let probes = [false, true].map(|fma_steps| crate::shader::probes::wgsl(fma_steps).unwrap());
+    kernels.extend(probes.map(|wgsl| Listing { label: "probes".into(), wgsl }));
     let mut seen = HashSet::new();
     kernels.retain(|kernel| seen.insert(kernel.wgsl.clone()));
     kernels
@@ -173,7 +174,10 @@ fn every_operation(dtype: DType, unroll_budget: u32) -> Vec<Elementwise> {
     // A bound that all elements share has functions of its own.
     let bounded =
         [BinaryOp::Maximum, BinaryOp::Minimum].map(|op| step_with_scalars(Op::Binary(op), dtype, &[dtype], &[dtype]));
-    let bounded = bounded.into_iter().filter(|_| dtype == DType::F32);
+    let mut clamp = bounded[0].clone();
+    clamp.steps.push(Step { operands: smallvec![Value::Step(0), Value::Scalar(0)], ..bounded[1].steps[0].clone() });
+    clamp.outputs[0] = Value::Step(1);
+    let bounded = bounded.into_iter().chain([clamp]).filter(|_| dtype == DType::F32);
     let apart = || (0..).map(|storage| (storage, DENSE));
     let mut kernels: Vec<_> = programs
         .chain([scaled, chain])
@@ -218,10 +222,11 @@ fn every_walk(unroll_budget: u32) -> Vec<Elementwise> {
     for (dtype, output) in ONE_OF_EACH_SIZE.into_iter().flat_map(|dtype| WRITABLE.map(|output| (dtype, output))) {
         kernels.push(plan_copy(dtype, SHAPE, [output, ([4096, 5], 0), DENSE], unroll_budget));
     }
-    // Rows so short that a vector holds several.
-    let pairs = ([2, 1], 0);
-    for (dtype, first) in ONE_OF_EACH_SIZE.into_iter().flat_map(|dtype| BROADCAST.map(|first| (dtype, first))) {
-        kernels.push(plan_copy(dtype, [512, 2], [pairs, first, pairs], unroll_budget));
+    // Rows so short that they are unrolled.
+    for (dtype, width) in ONE_OF_EACH_SIZE.into_iter().flat_map(|dtype| [2, 3].map(|width| (dtype, width))) {
+        let pixels = ([width as isize, 1], 0);
+        let beside = |&first| plan_copy(dtype, [512, width], [pixels, first, pixels], unroll_budget);
+        kernels.extend(BROADCAST.iter().chain(&[TRANSPOSED]).map(beside));
     }
     kernels
 }

@@ -9,7 +9,7 @@ use crate::shader::constants::MOST_AXES;
 use crate::shader::ir::Portable;
 use crate::shader::library::library;
 use crate::shader::{Elementwise, KernelKey, MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params, Signature};
-use crate::types::{BinaryOp, DType, Layout, Op, Sign, UnaryOp};
+use crate::types::{BinaryOp, DType, FloatFeatures, Layout, Op, Sign, UnaryOp};
 
 pub fn members<'a>(module: &'a Module, name: &str) -> (&'a [StructMember], u32) {
     let (_, found) = module.types.iter().find(|(_, found)| found.name.as_deref() == Some(name)).unwrap();
@@ -80,7 +80,9 @@ fn no_signed_function_is_passed_over_because_its_row_is_signless() {
     let all = BinaryOp::ALL.iter().map(|&op| Op::Binary(op)).chain(UnaryOp::ALL.iter().map(|&op| Op::Unary(op)));
     for op in all.filter(|op| op.traits().sign == Sign::Signless) {
         assert!(
-            !["i32", "i64"].iter().any(|dtype| library().unwrap().has(&format!("{dtype}_{}", op.name()))),
+            !["i32", "i64"]
+                .iter()
+                .any(|dtype| library(FloatFeatures::NONE).unwrap().has(&format!("{dtype}_{}", op.name()))),
             "{op:?}"
         );
     }

@@ -7,8 +7,13 @@ use super::{KERNELS, parse};
 use crate::shader::linker::identifiers;
 
 /// The only functions that may hold a float. Each says in its comment why it is safe.
-const MAY_USE_FLOATS: [&str; 27] = [
-    "hardware_seal",
+const MAY_USE_FLOATS: [&str; 35] = [
+    "step_sum",
+    "step_difference",
+    "step_difference_of_any",
+    "step_product",
+    "step_product_sum",
+    "step_result",
     "hardware_add",
     "hardware_sub",
     "hardware_mul",
@@ -20,12 +25,15 @@ const MAY_USE_FLOATS: [&str; 27] = [
     "hardware_min",
     "hardware_from_integer",
     "hardware_to_integer",
+    "hardware_to_small_integer",
     "hardware_rough_floor",
     "hardware_bracket_quotient",
     "hardware_quotient",
     "hardware_root",
     "ieee_add",
+    "ieee_sub",
     "ieee_mul",
+    "ieee_result",
     "ieee_floor",
     "ieee_ceil",
     "ieee_trunc",
