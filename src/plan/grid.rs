@@ -69,13 +69,32 @@ impl Grid {
     }
 
     /// A 3D grid in which a thread does at most `most_iterations` vectors of one row.
-    pub(super) fn rows(
-        Rows { vectors, count: rows, height, interleave }: Rows,
+    pub(super) fn rows(rows: Rows, most_iterations: u64, per_axis: u32) -> Option<Self> {
+        let iterations = most_iterations.min(rows.vectors / u64::from(FEWEST_ACROSS_TO_ITERATE)).max(1);
+        Self::of_threads(Rows { vectors: rows.vectors.div_ceil(iterations), ..rows }, iterations, per_axis)
+    }
+
+    /// A 3D grid in which a thread does one vector in each of at most `most_iterations` rows, which lie in one plane.
+    /// `None` if the rows are too short for that, or their planes cannot be cut so.
+    pub(super) fn columns(
+        rows @ Rows { count, height, .. }: Rows,
         most_iterations: u64,
         per_axis: u32,
     ) -> Option<Self> {
-        let iterations = most_iterations.min(vectors / u64::from(FEWEST_ACROSS_TO_ITERATE)).max(1);
-        let (threads, per_axis) = (vectors.div_ceil(iterations), u64::from(per_axis));
+        // The last thread of a column may stop early.
+        let divides = |&iterations: &u64| count == height || height.is_multiple_of(iterations);
+        let iterations = (most_iterations.div_ceil(2)..=most_iterations).rev().find(divides)?;
+        let threads = Rows { count: count.div_ceil(iterations), height: height.div_ceil(iterations), ..rows };
+        Self::of_threads(threads, iterations, per_axis).filter(|_| rows.vectors >= FEWEST_ACROSS && !rows.interleave)
+    }
+
+    /// A 3D grid with a thread for each vector of these rows.
+    fn of_threads(
+        Rows { vectors: threads, count: rows, height, interleave }: Rows,
+        iterations: u64,
+        per_axis: u32,
+    ) -> Option<Self> {
+        let per_axis = u64::from(per_axis);
         let each_row = u64::from(WORKGROUP_SIZE) / height / FEWEST_ACROSS * FEWEST_ACROSS;
         let across = if interleave && (1..=threads).contains(&each_row) { each_row } else { threads_across(threads) };
         let down = u64::from(WORKGROUP_SIZE) / across;

@@ -25,7 +25,7 @@ pub(crate) use target::Target;
 pub(crate) use unroll::Unrolled;
 pub(crate) use view::{BufferView, Strided};
 pub use walk::Traversal;
-pub(crate) use walk::{Access, Demand, SharedLoad, TILE_SLOTS, VEC4_WIDTH, Walk};
+pub(crate) use walk::{Access, Demand, Iteration, SharedLoad, TILE_SLOTS, VEC4_WIDTH, Walk};
 pub(crate) use windows::windows;
 
 #[cfg(test)]

@@ -22,8 +22,8 @@ pub(crate) struct Pattern {
 pub(crate) type Stretch = [u8; MOST_UNROLLED_AXES];
 
 impl Pattern {
-    /// The pattern for the strides of the unrolled axes and then of the row, unless an input's stretch would be long and
-    /// mostly unused.
+    /// The pattern for the strides of the unrolled axes and then of the row, unless an input's stretch would be long
+    /// and mostly unused.
     pub(super) fn new(strides: &[i64], unrolled: Unrolled, is_output: bool) -> Option<Self> {
         let (&down, across) = strides.split_last()?;
         let is_close = |&stride: &i64| stride.abs() <= down.abs().max(WIDEST_STEP);

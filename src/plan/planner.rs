@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 use super::grid::Rows;
 use super::pattern::Vectors;
 use super::walk::{NARROWEST_TILE, TILE_CELLS};
-use super::{Access, Demand, Footprint, Grid, Pattern, Role, Space, Tiling, Traversal, Unrolled, VEC4_WIDTH, Walk};
+use super::{
+    Access, Demand, Footprint, Grid, Iteration, Pattern, Role, Space, Tiling, Traversal, Unrolled, VEC4_WIDTH, Walk,
+};
 use crate::types::tuning::{
     BUSY_THREADS, BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, MOST_CHANNELS, MOST_ITERATIONS, STAGED_WORDS, THREAD_COST,
     TILE_FROM, WORK_PER_BYTE, WORKGROUP_SIZE,
@@ -107,7 +109,7 @@ impl<'a> Planner<'a> {
         let is_expensive = u64::from(self.demand.cost) >= WORK_PER_BYTE * u64::from(self.streamed_bytes);
         let is_plain = access.iter().all(|access| matches!(access, Access::Aligned | Access::Repeated));
         let iterates = traversal != Traversal::Tiles && (is_expensive || (self.is_light() && !is_plain));
-        Walk::new(traversal, vector_width, access, iterates)
+        Walk::new(traversal, vector_width, access, if iterates { Iteration::AlongRow } else { Iteration::Once })
     }
 
     fn is_dense(&self) -> bool {
@@ -125,7 +127,7 @@ impl<'a> Planner<'a> {
         let elements = walk.elements();
         let busy = BUSY_THREADS.min(u64::from(self.per_axis) * u64::from(WORKGROUP_SIZE));
         let possible = self.space.len() / (u64::from(elements) * busy);
-        if walk.iterates && possible > 1 {
+        if walk.iteration != Iteration::Once && possible > 1 {
             possible.min((THREAD_COST / self.demand.cost / elements).clamp(1, MOST_ITERATIONS).into())
         } else {
             1
@@ -191,8 +193,23 @@ impl<'a> Planner<'a> {
         // all.
         let interleave = self.space.operands.iter().any(|operand| crosswise_axis(operand) == Some(1));
         let rows = Rows { vectors, count: self.space.len() / extents[0], height: extents[1], interleave };
-        let grid = Grid::rows(rows, self.iterations(&walk), self.per_axis)?;
-        Some((walk, grid))
+        let iterations = self.iterations(&walk);
+        if let Some(invariant) = self.invariant_down_columns(&walk)
+            && let Some(grid) = Grid::columns(rows, iterations, self.per_axis)
+        {
+            return Some((Walk { iteration: Iteration::DownColumn { invariant }, ..walk }, grid));
+        }
+        Some((walk, Grid::rows(rows, iterations, self.per_axis)?))
+    }
+
+    /// A bit for each operand that is the same in neighbouring rows, if a thread should go down a column to keep those.
+    /// It then finds the reciprocals of a divisor for each column only once. Keeping mere loads gains nothing.
+    fn invariant_down_columns(&self, walk: &Walk) -> Option<u32> {
+        let still_along = |axis: usize| {
+            self.space.operands.iter().rev().fold(0, |bits, operand| bits << 1 | u32::from(operand.strides[axis] == 0))
+        };
+        let can_go_down = walk.iteration == Iteration::AlongRow && self.phase(walk.vector_width).is_some();
+        (can_go_down && self.demand.divisors & still_along(1) & !still_along(0) != 0).then(|| still_along(1))
     }
 
     /// One thread rewrites all of a vector, so no two rows of the output may meet in one.

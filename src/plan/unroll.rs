@@ -9,7 +9,9 @@ use super::grid::Rows;
 use super::pattern::Vectors;
 use super::planner::Planner;
 use super::{Access, Footprint, Grid, Pattern, Traversal, Walk};
-use crate::types::tuning::{BYTES_PER_THREAD, MOST_UNROLLED, MOST_UNROLLED_ELEMENTS};
+use crate::types::tuning::{
+    ADDRESS_COST, BYTES_PER_THREAD, FEWEST_ACROSS_TO_ITERATE, MOST_UNROLLED, MOST_UNROLLED_ELEMENTS, STRIDED_STORE_COST,
+};
 
 /// The most axes that [`MOST_UNROLLED`] indices can have.
 pub(super) const MOST_UNROLLED_AXES: usize = MOST_UNROLLED.ilog2() as usize;
@@ -43,9 +45,11 @@ impl Planner<'_> {
         let (extents, interleaved) = (&self.space.extents, self.interleaved_outputs()?);
         let has_whole_vectors = (extents[0] * u64::from(self.output.size)).is_multiple_of(BYTES_PER_THREAD.into());
         let is_short = |&axes: &usize| extents[..axes].iter().product::<u64>() <= MOST_UNROLLED;
-        let most = (1..self.space.rank()).take_while(is_short).count();
-        let choices = if interleaved > 1 { 0..most + 1 } else { 1..if has_whole_vectors { 0 } else { most + 1 } };
-        choices.rev().find_map(|axes| {
+        if has_whole_vectors && interleaved == 1 {
+            return None;
+        }
+        let (fewest, most) = (usize::from(interleaved == 1), (1..self.space.rank()).take_while(is_short).count());
+        (fewest..=most).rev().find_map(|axes| {
             let extents = std::array::from_fn(|axis| if axis < axes { extents[axis] as u8 } else { 1 });
             self.unroll(Unrolled { axes: axes as u8, extents, interleaved, phase: None })
         })
@@ -73,6 +77,11 @@ impl Planner<'_> {
         }
         let pattern = |operand: &Footprint| Pattern::new(&operand.strides[..=row_axis], unrolled, operand.is_output());
         let patterns: Vec<_> = space.operands.iter().map(pattern).collect::<Option<_>>()?;
+        // A thread's units lie side by side, so the threads of a subgroup store so many units apart.
+        let units = (self.output.strides[row_axis] >> self.output.strides[row_axis].trailing_zeros()) as u32;
+        if units > 1 && unrolled.interleaved == 1 && !self.repays_strided_stores(units) {
+            return None;
+        }
         let (width, phase) =
             self.widths(unrolled, &patterns).find_map(|width| Some((width, self.own_units(row_axis, width)?)))?;
 
@@ -87,29 +96,46 @@ impl Planner<'_> {
         Some((walk, grid))
     }
 
-    /// The vector widths that would do, best first. The best is the least at which some operand moves in the largest
-    /// units. The last is the least that fills words.
+    /// Whether to store with such a stride, and not to work out each element's addresses in a flat walk.
+    fn repays_strided_stores(&self, units: u32) -> bool {
+        let is_scattered =
+            |operand: &&Footprint| operand.strides != self.output.strides && operand.strides.iter().any(|&it| it != 0);
+        let addresses = self.space.operands.iter().filter(is_scattered).count() * (self.space.rank() - 1);
+        let bytes: u32 = self.space.outputs().map(|output| output.size).sum();
+        bytes * units * STRIDED_STORE_COST <= addresses as u32 * ADDRESS_COST + self.demand.cost
+    }
+
+    /// The vector widths that would do, best first.
     fn widths(&self, unrolled: Unrolled, patterns: &[Pattern]) -> impl Iterator<Item = u32> {
+        let (least, length) = (self.least_width(unrolled), self.space.extents[usize::from(unrolled.axes)]);
+        // As in any walk, the elements that fill a word may be up to twice as many as the program can afford.
+        let slack = if least * unrolled.len() > self.demand.vector_width { 2 } else { 1 };
+        let most_elements = (slack * self.demand.vector_width).min(MOST_UNROLLED_ELEMENTS);
+        let halves = successors(Some(self.best_width(unrolled, patterns).max(least)), |width| Some(width / 2));
+        halves.take_while(move |&width| width >= least).filter(move |&width| {
+            let leaves_few_idle = length.is_multiple_of(width.into()) || length >= 4 * u64::from(width);
+            leaves_few_idle && width * unrolled.len() <= most_elements
+        })
+    }
+
+    /// The least width at which some operand moves in the largest units.
+    fn best_width(&self, unrolled: Unrolled, patterns: &[Pattern]) -> u32 {
         let operands = self.space.operands.iter().zip(patterns);
         let moving = operands.filter(|(operand, pattern)| operand.has_memory() && pattern.down != 0);
         let alignments = moving.map(|(operand, pattern)| pattern.unit(1, operand.size) * operand.size);
-        let best = BYTES_PER_THREAD / alignments.fold(1, u32::max);
-        // More elements share the work of finding their row.
-        let best = if self.is_light() && best * unrolled.len() < BYTES_PER_THREAD { 2 * best } else { best };
+        let width = BYTES_PER_THREAD / alignments.fold(1, u32::max);
+        // Where a row is too short for a loop, more elements share the work of finding it.
+        let has_no_loop =
+            self.space.extents[usize::from(unrolled.axes)] < u64::from(2 * FEWEST_ACROSS_TO_ITERATE * width);
+        if has_no_loop && self.is_light() && width * unrolled.len() < BYTES_PER_THREAD { 2 * width } else { width }
+    }
+
+    /// The least width that fills words of each output, and pairs of `f16`, which a kernel narrows two at a time.
+    fn least_width(&self, unrolled: Unrolled) -> u32 {
         let stored = self.space.outputs().map(|output| output.size).fold(4, u32::min) * u32::from(unrolled.interleaved);
-        // Kernels narrow to `f16` two elements at a time.
         let fills_words =
-            move |width: u32| [stored, 2].iter().all(|size| (width * unrolled.len() * size).is_multiple_of(4));
-        let least = [1, 2].into_iter().find(|&width| fills_words(width)).unwrap_or(4);
-        let affordable =
-            if least * unrolled.len() > self.demand.vector_width { 2 } else { 1 } * self.demand.vector_width;
-        let length = self.space.extents[usize::from(unrolled.axes)];
-        let widths =
-            successors(Some(best.max(least)), |width| Some(width / 2)).take_while(move |&width| width >= least);
-        widths.filter(move |&width| {
-            let leaves_few_idle = length.is_multiple_of(width.into()) || length >= 4 * u64::from(width);
-            leaves_few_idle && width * unrolled.len() <= affordable.min(MOST_UNROLLED_ELEMENTS)
-        })
+            |width: &u32| [stored, 2].iter().all(|size| (width * unrolled.len() * size).is_multiple_of(4));
+        [1, 2].into_iter().find(fills_words).unwrap_or(4)
     }
 
     /// How far into a vector rows must start for the outputs to be stored in aligned units. A thread rewrites all of a

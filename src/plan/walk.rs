@@ -53,11 +53,6 @@ pub(crate) enum Access {
 }
 
 impl Access {
-    /// Whether all of a thread's vectors have the same elements.
-    pub fn is_invariant(self) -> bool {
-        matches!(self, Self::Repeated | Self::Patterned(Pattern { down: 0, .. }))
-    }
-
     /// Whether a vector takes the operand from one row or two.
     pub fn goes_by_rows(self) -> bool {
         matches!(self, Self::VectorPerRow | Self::OnePerRow)
@@ -75,6 +70,18 @@ pub(crate) struct SharedLoad {
     pub skip: u8,
 }
 
+/// Whether a thread may do several vectors in a loop. That pays where instructions are the limit. Where memory is, the
+/// loop would make a vector's loads wait for those that come before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Iteration {
+    Once,
+    AlongRow,
+    /// Through neighbouring rows of a 3D grid. It has a bit for each operand that is the same in those.
+    DownColumn {
+        invariant: u32,
+    },
+}
+
 /// What the planner needs to know of a program.
 #[derive(Clone, Copy)]
 pub(crate) struct Demand {
@@ -82,6 +89,8 @@ pub(crate) struct Demand {
     pub vector_width: u32,
     /// The cost of one element; at least 1.
     pub cost: u32,
+    /// A bit for each operand that a divisor is computed from.
+    pub divisors: u32,
 }
 
 /// The part of a plan that decides a kernel's code.
@@ -93,9 +102,7 @@ pub(crate) struct Walk {
     pub access: SmallVec<[Access; 8]>,
     pub shared_loads: SmallVec<[SharedLoad; 4]>,
     pub unrolled: Unrolled,
-    /// Whether a thread may do several vectors in a loop. That pays where instructions are the limit. Where memory is,
-    /// the loop would make a vector's loads wait for those that come before it.
-    pub iterates: bool,
+    pub iteration: Iteration,
 }
 
 /// The number of elements whose addresses are worked out together: as many as a `vec4u` holds.
@@ -106,13 +113,21 @@ pub(super) const NARROWEST_TILE: u32 = 8;
 pub(crate) const TILE_SLOTS: u32 = TILE_CELLS + TILE_CELLS / NARROWEST_TILE;
 
 impl Walk {
-    pub fn new(traversal: Traversal, vector_width: u32, access: SmallVec<[Access; 8]>, iterates: bool) -> Self {
-        Self { traversal, vector_width, access, shared_loads: SmallVec::new(), unrolled: Unrolled::NONE, iterates }
+    pub fn new(traversal: Traversal, vector_width: u32, access: SmallVec<[Access; 8]>, iteration: Iteration) -> Self {
+        Self { traversal, vector_width, access, shared_loads: SmallVec::new(), unrolled: Unrolled::NONE, iteration }
     }
 
     /// The number of elements that a thread computes at once.
     pub fn elements(&self) -> u32 {
         self.vector_width * self.unrolled.len()
+    }
+
+    /// Whether all of a thread's vectors have the same elements of the operand with this number.
+    pub fn is_invariant(&self, operand: usize) -> bool {
+        match self.iteration {
+            Iteration::DownColumn { invariant } => invariant >> operand & 1 == 1,
+            _ => matches!(self.access[operand], Access::Repeated | Access::Patterned(Pattern { down: 0, .. })),
+        }
     }
 
     /// The most elements for which [`Walk::choose`] always finds a grid. A vector that starts before the first element
@@ -125,7 +140,10 @@ impl Walk {
     pub fn generic(space: &mut Space, per_axis: u32) -> Option<(Self, Grid)> {
         space.simplify();
         let access = SmallVec::from_elem(Access::Scattered, space.operands.len());
-        Some((Self::new(Traversal::Flat, 1, access, false), Grid::flat(space.len(), 1, space.len(), per_axis)?))
+        Some((
+            Self::new(Traversal::Flat, 1, access, Iteration::Once),
+            Grid::flat(space.len(), 1, space.len(), per_axis)?,
+        ))
     }
 
     /// Simplifies a piece, and picks its walk.

@@ -11,7 +11,7 @@ use super::order;
 use super::state::{SMALLEST_BUFFER, Scheduler};
 use crate::graph::{Body, Fused, Fusion, Id, Kind, Obstacle, Progress};
 use crate::plan::{BufferView, Strided};
-use crate::shader::{MOST_OPERANDS, MOST_SCALARS};
+use crate::shader::{MOST_OPERANDS, MOST_SCALARS, Step};
 use crate::types::Op;
 use crate::types::tuning::{
     FEWEST_KERNEL_STEPS, KERNEL_COST, KERNEL_STEPS, MOST_FUSED_REDUCTIONS, SPARE_BYTES, VAST_KERNEL_COST,
@@ -190,7 +190,7 @@ impl Scheduler<'_> {
 
     fn is_short(&self, Body { program, inputs, shape, axes, .. }: &Body, free_steps: usize) -> bool {
         let steps = program.steps.len() - free_steps;
-        let cost = || program.steps.iter().map(|step| step.cost()).sum::<u32>() - free_steps as u32;
+        let cost = || program.steps.iter().map(Step::cost).sum::<u32>() - free_steps as u32;
         // Cutting the terms of a reduction would store them, and they may be far more than any input.
         let is_vast = || {
             let terms = |id: Id| self.graph[id].reduction().map(|_| self.graph[self.graph[id].operands[0]].len());

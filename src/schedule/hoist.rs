@@ -29,9 +29,9 @@ enum Dependence {
     More,
 }
 
-/// Whether sparing `uses` elements this cost is worth a load for each, and one more dispatch.
-pub(super) fn repays(cost: u32, least_cost: u32, uses: usize) -> bool {
-    cost >= least_cost && u64::from(cost).saturating_mul(uses as u64) >= HOIST_WORK
+/// Whether sparing `uses` elements this cost is worth one more dispatch.
+pub(super) fn repays(cost: u32, uses: usize) -> bool {
+    u64::from(cost).saturating_mul(uses as u64) >= HOIST_WORK
 }
 
 /// Adds the small kernels to the schedule, and has `body` read their results.
@@ -184,8 +184,9 @@ impl<'a> Analysis<'a> {
         let (costs, uses) = (self.costs(Step::cost, |_, _| true), self.body.shape.iter().product::<usize>());
         let most = HOIST_ELEMENTS.min(uses / HOIST_REUSE);
         let is_small = |step: usize| self.can_hoist(step) && self.len(Value::Step(step as u8)) <= most;
-        let parts =
-            self.ends(|_, user| is_small(user)).filter(|&step| is_small(step) && repays(costs[step], HOIST_COST, uses));
+        let parts = self
+            .ends(|_, user| is_small(user))
+            .filter(|&step| is_small(step) && costs[step] >= HOIST_COST && repays(costs[step], uses));
         parts.map(|step| (step, self.shapes[step].clone())).collect()
     }
 
@@ -207,7 +208,7 @@ impl<'a> Analysis<'a> {
             };
             // Offsets count from the start of a binding, so one must hold the table, whatever its type.
             let fits = entries <= most_entries && entries as u64 * 8 <= target.page_bytes() && shape.len() <= MAX_RANK;
-            let pays = fast_costs[step] >= least_cost && repays(costs[step], least_cost, uses);
+            let pays = fast_costs[step] >= least_cost && repays(costs[step], uses);
             (fits && entries * HOIST_REUSE <= uses && pays).then_some((step, key, shape))
         };
         self.ends(belongs).filter_map(with_key).collect()

@@ -67,7 +67,7 @@ impl Job {
         if accumulators.len() > MOST_FUSED_REDUCTIONS
             || program.needs_places()
             || !Accumulator::fit_together(&accumulators)
-            || gains_from_a_table(body)
+            || gains_from_a_table(body, target)
         {
             return None;
         }
@@ -179,9 +179,9 @@ impl Job {
 
 /// Whether separate kernels could look an expensive function of a narrow value up in a table, which saves more than one
 /// kernel for the rows does.
-fn gains_from_a_table(Body { program, shape, .. }: &Body) -> bool {
+fn gains_from_a_table(Body { program, shape, .. }: &Body, target: &Target) -> bool {
     let (elements, row_steps) = (shape.iter().product::<usize>(), program.row_steps());
     let for_each_term = program.steps.iter().enumerate().filter(|(number, _)| !row_steps.contains(number));
-    let mut costs = for_each_term.filter(|(_, step)| step.dtype.is_half()).map(|(_, step)| step.cost());
-    costs.any(|cost| super::hoist::repays(cost, WIDE_TABLE_COST, elements))
+    let mut steps = for_each_term.map(|(_, step)| step).filter(|step| step.dtype.is_half());
+    steps.any(|step| step.fast_cost(target.features) >= WIDE_TABLE_COST && super::hoist::repays(step.cost(), elements))
 }

@@ -12,6 +12,8 @@ pub enum Function {
     Operation(Op, DType),
     /// A conversion from the first type to the second. That to `bf16` takes a value that is rounded already.
     Convert(DType, DType),
+    /// Cuts a word down to a value of a narrow integer type or a bool, extended again.
+    Wrap(DType),
     /// Turns any NaN into the positive quiet one.
     Canonical(DType),
     /// Marks an `f32` whose users take any NaN alike.
@@ -42,6 +44,7 @@ impl fmt::Display for Function {
             Self::Operation(op, dtype) => write!(f, "{dtype}_{}", op.name()),
             Self::Convert(DType::F32, DType::BF16) => f.write_str("bf16_from_rounded"),
             Self::Convert(from, to) => write!(f, "{to}_from_{from}"),
+            Self::Wrap(dtype) => write!(f, "{dtype}_wrap"),
             Self::Canonical(dtype) => write!(f, "{dtype}_canonical"),
             Self::AnyNan => f.write_str("f32_any_nan"),
             Self::Nearest(dtype) => write!(f, "{dtype}_nearest"),
@@ -118,7 +121,7 @@ pub fn register(dtype: DType) -> DType {
 /// Cuts a word down to a value of `dtype`, extended again.
 pub fn wrap(dtype: DType) -> Chain {
     let name = if dtype.is_half() { DType::U16 } else { dtype };
-    (dtype.size() < 4).then_some(Function::Typed(name, "wrap")).into_iter().collect()
+    (dtype.size() < 4).then_some(Function::Wrap(name)).into_iter().collect()
 }
 
 /// The functions that do Rust's `as`. A NaN that changes type becomes the positive quiet one.

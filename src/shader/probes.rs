@@ -228,7 +228,8 @@ fn scramble(result: u32, number: u32) -> u32 {
     round(round(result).wrapping_add(number).rotate_left(16))
 }
 
-/// The kernel, which takes one workgroup. With `fma_steps`, that form of every step is tried in place of the sealed one.
+/// The kernel, which takes one workgroup. With `fma_steps`, that form of every step is tried in place of the sealed
+/// one.
 pub fn wgsl(fma_steps: bool) -> Result<String> {
     let link = || {
         let mut text = format!("const PROBE_OPERANDS = {OPERANDS}u;\n");

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::accumulator::Accumulator;
 use super::ir::fast_cost;
 use crate::plan::{Role, Space, Strided};
-use crate::types::{DType, FloatFeatures, Op};
+use crate::types::{BinaryOp, DType, FloatFeatures, Op};
 
 /// A place in one of a [`Program`]'s lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -209,6 +209,13 @@ impl Program {
             }
         }
         needed
+    }
+
+    /// A bit for each of a kernel's operands that a divisor is computed from.
+    pub fn divisors(&self) -> u32 {
+        let quotients = self.steps.iter().filter(|step| step.op == Op::Binary(BinaryOp::Div));
+        let divisors = Vec::from_iter(quotients.map(|step| step.operands[1]));
+        self.part(&divisors).inputs.iter().fold(0, |bits, input| bits | 1 << (self.outputs.len() + input))
     }
 
     /// The types of the outputs, then of the inputs: the order of a kernel's operands.

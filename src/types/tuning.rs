@@ -40,6 +40,12 @@ pub const MOST_UNROLLED: u64 = 8;
 /// The most elements of a thread's then: as many bytes of three channels as fill whole vectors.
 pub const MOST_UNROLLED_ELEMENTS: u32 = 3 * BYTES_PER_THREAD;
 
+/// What it costs to store a byte, for each unit that neighbouring threads lie apart; and what it costs to work out an
+/// element's address, for each axis past the first. On an H200, unrolling made `u8` pixels blend in two thirds of the
+/// time, and an `f32 [N, 7]` times `[N, 1]` take 54% longer.
+pub const STRIDED_STORE_COST: u32 = 200;
+pub const ADDRESS_COST: u32 = 600;
+
 /// The length of a row from which few enough vectors meet its end for wide elements to be loaded a vector at a time.
 pub const LONG_ROW: u64 = 256;
 
@@ -82,12 +88,13 @@ pub const SPARE_BYTES: u128 = 16 << 10;
 /// The cost from which a broadcast part of an expression is hoisted into a dispatch of its own: a portable division.
 pub const HOIST_COST: u32 = 100;
 
-/// The cost on the fast path from which a function of one byte gets a lookup table: a division.
-pub const BYTE_TABLE_COST: u32 = 30;
+/// The cost on the fast path from which a function of one byte gets a lookup table: more than a division. With
+/// 100, on an H200, pixels took twice as long to become normalised `f16` planes; with 8, YUV to RGB took 15% longer.
+pub const BYTE_TABLE_COST: u32 = 50;
 
-/// The cost from which a function of a 16-bit value gets a lookup table, which is slower to read than a byte's: an
-/// exponential, or three sums.
-pub const WIDE_TABLE_COST: u32 = 150;
+/// The same for a function of a 16-bit value, whose table is slower to read: a root and a division. With 150, on an
+/// H200, Adam in `bf16` took 37% longer.
+pub const WIDE_TABLE_COST: u32 = 80;
 
 /// The work that hoisting a part must save: about that of the 5 µs which its own dispatch takes.
 pub const HOIST_WORK: u64 = 1 << 29;

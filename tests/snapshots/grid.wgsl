@@ -45,17 +45,21 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let fast10 = u32_add(fast2, fast6);
     let fast11 = u32_add(fast3, fast7);
     // Finish.
-    var result0_0 = vec4u(fast8, fast9, fast10, fast11);
-    if !vector.is_whole {
-        let old = buffer0[i32_shr(at0, 2u) + 0u];
-        result0_0 = vec4u(
-            keep_outside(vector, 4u, 0u, old.x, result0_0.x),
-            keep_outside(vector, 4u, 1u, old.y, result0_0.y),
-            keep_outside(vector, 4u, 2u, old.z, result0_0.z),
-            keep_outside(vector, 4u, 3u, old.w, result0_0.w),
-        );
+    let result0_0 = vec4u(fast8, fast9, fast10, fast11);
+    if vector.is_whole {
+        buffer0[i32_shr(at0, 2u) + 0u] = result0_0;
     }
-    buffer0[i32_shr(at0, 2u) + 0u] = result0_0;
+    else {
+        if meets_row(vector, 4u, 0u, 4u) {
+            let old = buffer0[i32_shr(at0, 2u) + 0u];
+            buffer0[i32_shr(at0, 2u) + 0u] = vec4u(
+                keep_outside(vector, 4u, 0u, old.x, result0_0.x),
+                keep_outside(vector, 4u, 1u, old.y, result0_0.y),
+                keep_outside(vector, 4u, 2u, old.z, result0_0.z),
+                keep_outside(vector, 4u, 3u, old.w, result0_0.w),
+            );
+        }
+    }
 }
 
 struct Arguments {
@@ -110,8 +114,8 @@ struct Params {
     // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value
     // of a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
-    // The bits of three f32 that no compiler can know either. Made from `zero`, the last two would show their signs, and
-    // fast math moves a negation to where it changes the sign of a zero.
+    // The bits of three f32 that no compiler can know either. Made from `zero`, the last two would show their signs,
+    // and fast math moves a negation to where it changes the sign of a zero.
     one: u32,
     minus_one: u32,
     minus_zero: u32,
@@ -170,11 +174,14 @@ struct Iterations {
     end: u32,
 }
 
+fn count_vectors(phase: u32, row_length: u32) -> u32 {
+    return (phase + row_length + (VECTOR_WIDTH - 1u)) / VECTOR_WIDTH;
+}
+
 // The iterations of the thread at `place` in stretch number `stretch` of a row, where `across` threads share a stretch.
 fn iterations_in_row(stretch: u32, across: u32, place: u32, phase: u32, row_length: u32) -> Iterations {
-    let vectors = (phase + row_length + (VECTOR_WIDTH - 1u)) / VECTOR_WIDTH;
     let each = across * params.args.iterations;
-    return Iterations(stretch * each + place, across, min((stretch + 1u) * each, vectors));
+    return Iterations(stretch * each + place, across, min((stretch + 1u) * each, count_vectors(phase, row_length)));
 }
 
 struct Vector {
@@ -194,6 +201,11 @@ fn vector_in_row(number: u32, phase: u32, row_length: u32) -> Vector {
 
 fn lowest_bytes(count: u32) -> u32 {
     return ~u32_shl(~0u, u32(max(i32(count), 0)) * 8u);
+}
+
+// Whether any of a vector's words from `first` up to `end` has bytes inside its row, where an element has `size` bytes.
+fn meets_row(vector: Vector, size: u32, first: u32, end: u32) -> bool {
+    return (first * 4u < vector.end * size) & (end * 4u > vector.begin * size);
 }
 
 // Word `word` of a vector of `size`-byte elements, with the old bytes kept where the vector is outside its row.

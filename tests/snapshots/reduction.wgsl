@@ -329,8 +329,8 @@ struct Params {
     // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value
     // of a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
-    // The bits of three f32 that no compiler can know either. Made from `zero`, the last two would show their signs, and
-    // fast math moves a negation to where it changes the sign of a zero.
+    // The bits of three f32 that no compiler can know either. Made from `zero`, the last two would show their signs,
+    // and fast math moves a negation to where it changes the sign of a zero.
     one: u32,
     minus_one: u32,
     minus_zero: u32,

@@ -52,7 +52,10 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let fast10 = u32_add(fast2, fast6);
     let fast11 = u32_add(fast3, fast7);
     // Finish.
-    if inside.x { buffer0[i32_shr(at0, 2u) + 0u] = vec4u(fast8, fast9, fast10, fast11); }
+    let result0_0 = vec4u(fast8, fast9, fast10, fast11);
+    if inside.x {
+        buffer0[i32_shr(at0, 2u) + 0u] = result0_0;
+    }
 }
 
 struct Arguments {
@@ -135,8 +138,8 @@ struct Params {
     // Another 0, which hides a loop's count so that it is not unrolled. Mesa may compile a kernel again for the value
     // of a uniform that bounds a loop. If that were `zero`, every seal would go with it.
     loop_zero: u32,
-    // The bits of three f32 that no compiler can know either. Made from `zero`, the last two would show their signs, and
-    // fast math moves a negation to where it changes the sign of a zero.
+    // The bits of three f32 that no compiler can know either. Made from `zero`, the last two would show their signs,
+    // and fast math moves a negation to where it changes the sign of a zero.
     one: u32,
     minus_one: u32,
     minus_zero: u32,

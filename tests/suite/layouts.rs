@@ -228,6 +228,33 @@ fn neighbours_that_share_their_loads() {
     }
 }
 
+/// On a small grid, a thread of an expensive kernel does several rows, and keeps the inputs that are the same in each.
+#[test]
+fn threads_that_go_down_a_column() {
+    let builder = crate::builder().tune_for(AdapterKind::Discrete).limits(Limits::webgpu().with_workgroups_per_axis(4));
+    let shapes = (select(&[1, 1, 2, 3][..]), 30..70usize, select(&[128, 200, 333][..]), 0..4usize);
+    let went_down = RefCell::new(0);
+    check_on(Device::new(builder), 30, (shapes, data_seed()), |gpu, ((planes, height, width, offset), data_seed)| {
+        let (shape, random) = (vec![planes, height, width], &mut Rng::with_seed(data_seed));
+        let pitch = (width + offset).next_multiple_of(4);
+        let mut placed = |strides: [usize; 3]| {
+            let (strides, storage_len) = (strides.map(|stride| stride as isize).into(), planes * height * pitch + 4);
+            Mirror::new(gpu, &shape, &Placement { strides, offset, storage_len }, || random.f32() + 0.5)
+        };
+        let [x, mut out] = [placed([height * pitch, pitch, 1])?, placed([height * pitch, pitch, 1])?];
+        let (divisors, terms) = (placed([pitch, 0, 1])?, placed([height, 1, 0])?);
+        let formula = &x.view / &divisors.view + &terms.view;
+        *went_down.borrow_mut() +=
+            u32::from(formula.explain_into(&out.view)?.kernels[0].wgsl.contains("rows_in_column"));
+        formula.eval_into(&out.view)?;
+        let operands = x.values().into_iter().zip(divisors.values()).zip(terms.values());
+        out.expect(operands.map(|((x, divisor), term)| x / divisor + term));
+        prop_assert!(out.agrees()?);
+        Ok(())
+    });
+    assert!(went_down.into_inner() >= 10);
+}
+
 #[test]
 fn random_layouts_on_grids_that_fold() {
     let limits = Limits::webgpu().with_workgroups_per_axis(4).with_binding_bytes(1 << 16);

@@ -1,9 +1,9 @@
 // The GPU's own floats, on operands of any class. No shading language promises these results, so a kernel has them
 // only on a device that has passed the probes of `src/shader/probes.rs`. Subnormal f32 are left to the guard.
 //
-// A NaN that comes out may have any bits. Each operand must be sealed, straight from memory or the result of a fused
-// step: a compiler that could see a constant in one, or that two are equal, might drop the operation, as fast math
-// allows.
+// A NaN that comes out may have any bits. Each operand of a sum or a product must be sealed, straight from memory or
+// the result of a fused step: a compiler that could see a zero in one, or that two are equal, might drop the operation,
+// as fast math allows.
 
 // Safe: probed.
 fn ieee_add(a: u32, b: u32) -> u32 { return bitcast<u32>(step_sum(bitcast<f32>(a), bitcast<f32>(b))); }
@@ -91,7 +91,8 @@ fn ieee_negated(reciprocal: u32) -> u32 {
     return reciprocal ^ params.minus_zero;
 }
 
-// `ieee_quotient` for any dividend that is not subnormal. A tiny one is scaled up to 2^-100 first, and its quotient back.
+// `ieee_quotient` for any dividend that is not subnormal. A tiny one is scaled up to 2^-100 first, and its quotient
+// back.
 fn ieee_scaled_quotient(a: u32, b: u32, r: u32) -> u32 {
     let field = min(a & F32_INFINITY, F32_LEAST_DIVIDEND);
     let scaled = ieee_result(ieee_mul(a, seal(F32_ONE + F32_LEAST_DIVIDEND) - field));
@@ -110,4 +111,11 @@ fn ieee_nearest_bf16(a: u32) -> u32 {
     let with_last_bit = a & (SIGN | F32_INFINITY | 0x10000u);
     // (0x7fff - 0x80) * 2^-23, and 2^-16
     return ieee_fma(with_last_bit, 0x37800000u, ieee_fma(power, 0x3b7efe00u, a)) & seal(~0xffffu);
+}
+
+// The same for a sum or a product of two bf16, in one step. That adds 0x7f80 last places, or 0x807f beside an odd bit.
+// It is enough, as such a value is either at a tie or at least 0x80 last places from it.
+fn ieee_nearest_bf16_of_two(a: u32) -> u32 {
+    // 0x7f80 * 2^-23
+    return ieee_fma(a & (SIGN | F32_INFINITY | 0x10000u), 0x3b7f0000u, a) & seal(~0xffffu);
 }

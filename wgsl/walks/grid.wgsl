@@ -32,3 +32,9 @@ fn grid_place(group: vec3u, thread: u32) -> GridPlace {
     let idle = down >= params.args.down || row >= params.args.rows;
     return GridPlace(stretch, thread - down * params.args.across, row, idle);
 }
+
+// How many rows a thread does if its loop goes down a column. `GridPlace.row` and `Arguments.rows` then count such
+// threads. Where there are several planes, their height is a multiple of `iterations`.
+fn rows_in_column(first_row: u32) -> u32 {
+    return select(params.args.iterations, min(params.args.iterations, extent(1u) - first_row), params.rank == 2u);
+}

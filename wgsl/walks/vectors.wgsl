@@ -10,11 +10,14 @@ struct Iterations {
     end: u32,
 }
 
+fn count_vectors(phase: u32, row_length: u32) -> u32 {
+    return (phase + row_length + (VECTOR_WIDTH - 1u)) / VECTOR_WIDTH;
+}
+
 // The iterations of the thread at `place` in stretch number `stretch` of a row, where `across` threads share a stretch.
 fn iterations_in_row(stretch: u32, across: u32, place: u32, phase: u32, row_length: u32) -> Iterations {
-    let vectors = (phase + row_length + (VECTOR_WIDTH - 1u)) / VECTOR_WIDTH;
     let each = across * params.args.iterations;
-    return Iterations(stretch * each + place, across, min((stretch + 1u) * each, vectors));
+    return Iterations(stretch * each + place, across, min((stretch + 1u) * each, count_vectors(phase, row_length)));
 }
 
 struct Vector {
@@ -36,9 +39,9 @@ fn lowest_bytes(count: u32) -> u32 {
     return ~u32_shl(~0u, u32(max(i32(count), 0)) * 8u);
 }
 
-// Whether any of a vector's bytes from `first` up to `end` lies inside its row, where an element has `size` of them.
+// Whether any of a vector's words from `first` up to `end` has bytes inside its row, where an element has `size` bytes.
 fn meets_row(vector: Vector, size: u32, first: u32, end: u32) -> bool {
-    return (first < vector.end * size) & (end > vector.begin * size);
+    return (first * 4u < vector.end * size) & (end * 4u > vector.begin * size);
 }
 
 // Word `word` of a vector of `size`-byte elements, with the old bytes kept where the vector is outside its row.

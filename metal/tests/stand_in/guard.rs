@@ -4,7 +4,7 @@ use fastrand::Rng;
 use metal_stand_in::{Mode, StandIn};
 use properties::chains::{self, Step, upload};
 use stridewise::DType::{BF16, F16, F32};
-use stridewise::{BinaryOp, Expr, FloatFeatures, Gpu, Tensor};
+use stridewise::{BinaryOp, Expr, FloatFeatures, Gpu, Tensor, bf16};
 
 use crate::{open, sabotaged};
 
@@ -107,4 +107,22 @@ fn every_significand_divides_rightly_however_far_off_the_first_estimate_is() {
             assert_eq!(wrong.map(|at| (a[at], b[at], given[at])), None);
         }
     }
+}
+
+/// Every pair of significands and signs, at each distance at which the smaller can change the rounding.
+#[test]
+fn sums_and_products_of_two_bf16_round_to_nearest() {
+    let gpu = open(Mode::Fast);
+    let in_binades = |exponents: std::ops::Range<u16>| {
+        let sizes = (exponents.start << 7..exponents.end << 7).map(bf16::from_bits);
+        Vec::from_iter(sizes.flat_map(|size| [size, -size]))
+    };
+    let (large, small) = (in_binades(127..128), in_binades(115..128));
+    let (a, b) = (gpu.tensor(&large, [large.len(), 1]).unwrap(), gpu.tensor(&small, [small.len()]).unwrap());
+    let on_cpu = |op: fn(bf16, bf16) -> bf16| {
+        Vec::from_iter(large.iter().flat_map(|&a| small.iter().map(move |&b| u32::from(op(a, b).to_bits()))))
+    };
+    assert!((&a + &b).explain().unwrap().kernels[0].wgsl.contains("ieee_nearest_bf16_of_two(fast"));
+    assert!(chains::bits(&a + &b) == on_cpu(|a, b| a + b));
+    assert!(chains::bits(&a * &b) == on_cpu(|a, b| a * b));
 }

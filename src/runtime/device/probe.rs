@@ -61,7 +61,8 @@ impl Probes {
     }
 }
 
-/// All the work is submitted before the first `await`, as nothing may poll the future again for a long time.
+/// All the work is submitted before the first `await`, as in a browser nothing may poll the future again for a long
+/// time. Fused steps are never tried there, so no second run has to wait for the first.
 async fn run(
     device: &Gated<wgpu::Device>,
     queue: &wgpu::Queue,

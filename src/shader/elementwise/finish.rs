@@ -52,30 +52,29 @@ fn store_own_vector(text: &mut String, output: &BoundOperand<'_>, elements: &Ele
     let units = Vec::from_iter(words.chunks(binding.unit.words()));
     let first = format!("i32_shr({}, {}u)", output.address(), (elements.picks.len() / units.len()).ilog2());
     let place = |part: usize| format!("{}[{first} + {part}u]", binding.name);
-    let store = |part: usize, words: &[String]| format!("{} = {unit}({});", place(part), words.join(", "));
-    let Edge::Vector(unrolled) = edge else {
-        units.iter().enumerate().for_each(|(part, words)| emit!(text, "    if inside.x {{ {} }}", store(part, words)));
-        return;
-    };
-    let size = dtype.size() * (unrolled.len() * u32::from(unrolled.interleaved)) as usize;
+    let mut whole = String::new();
     for (part, fresh) in units.iter().enumerate() {
-        let (name, first_word, mut at_edge) = (format!("result{index}_{part}"), part * fresh.len(), String::new());
-        let [old, new] = ["old", &name].map(|unit| memory::words_of(unit, fresh.len() as u32));
-        emit!(at_edge, "    let old = {};\n    {name} = {unit}(", place(part));
-        for (word, (old, new)) in (first_word..).zip(old.iter().zip(&new)) {
-            emit!(at_edge, "        keep_outside(vector, {size}u, {word}u, {old}, {new}),");
-        }
-        emit!(at_edge, "    );");
-        let mut one_unit = String::new();
-        emit!(one_unit, "    var {name} = {unit}({});", fresh.join(", "));
-        write_block(&mut one_unit, "if !vector.is_whole", &at_edge);
-        emit!(one_unit, "    {} = {name};", place(part));
-        let (first_byte, end) = (4 * first_word, 4 * (first_word + fresh.len()));
-        match units.len() {
-            1 => text.push_str(&one_unit),
-            _ => write_block(text, &format!("if meets_row(vector, {size}u, {first_byte}u, {end}u)"), &one_unit),
-        }
+        emit!(text, "    let result{index}_{part} = {unit}({});", fresh.join(", "));
+        emit!(whole, "    {} = result{index}_{part};", place(part));
     }
+    let Edge::Vector(unrolled) = edge else { return write_block(text, "if inside.x", &whole) };
+
+    let (size, mut at_edge) =
+        (dtype.size() * (unrolled.len() * u32::from(unrolled.interleaved)) as usize, String::new());
+    for (part, fresh) in units.iter().enumerate() {
+        let (words, mut store) = (part * fresh.len()..(part + 1) * fresh.len(), String::new());
+        let [old, new] =
+            ["old", &format!("result{index}_{part}")].map(|unit| memory::words_of(unit, fresh.len() as u32));
+        emit!(store, "    let old = {0};\n    {0} = {unit}(", place(part));
+        for (word, (old, new)) in words.clone().zip(old.iter().zip(&new)) {
+            emit!(store, "        keep_outside(vector, {size}u, {word}u, {old}, {new}),");
+        }
+        emit!(store, "    );");
+        write_block(&mut at_edge, &format!("if meets_row(vector, {size}u, {}u, {}u)", words.start, words.end), &store);
+    }
+    // With a branch for each unit, a compiler would move each unit's loads into that, to wait for the store before.
+    write_block(text, "if vector.is_whole", &whole);
+    write_block(text, "else", &at_edge);
 }
 
 /// Stores a vector word by word. Where it meets the end of a row, another row may have the rest of a word, so it flips

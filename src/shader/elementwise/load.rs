@@ -73,7 +73,7 @@ fn load(text: &mut String, input @ &BoundOperand { index, dtype, .. }: &BoundOpe
         Access::Aligned | Access::Shifted => load_neighbours(text, input, &format!("part{index}"), &at, count),
         Access::Patterned(pattern) => load_pattern(text, input, pattern, walk),
     };
-    Elements { is_invariant: input.access.is_invariant(), ..values }
+    Elements { is_invariant: input.is_invariant, ..values }
 }
 
 /// Loads each stretch of a patterned input, and picks the elements out.

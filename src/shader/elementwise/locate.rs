@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{BoundOperand, Code, array, write_block};
-use crate::plan::{Access, Pattern, Stretch, Traversal, Unrolled, Walk};
+use crate::plan::{Access, Iteration, Pattern, Stretch, Traversal, Unrolled, Walk};
 
 /// How a thread knows which of its elements lie inside the tensor.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +46,7 @@ pub(super) fn write(code: &mut Code, walk: &Walk, operands: &[BoundOperand<'_>])
 fn find_vectors(code: &mut Code, walk: &Walk, threads: &str, row_length: &str) {
     let phase = walk.unrolled.phase.map_or("starts0.x % VECTOR_WIDTH".into(), |phase| format!("{phase}u"));
     emit!(code.once, "    let iterations = iterations_in_row({threads}, {phase}, {row_length});");
-    if walk.iterates {
+    if walk.iteration == Iteration::AlongRow {
         code.loop_head =
             Some("for (var number = iterations.first; number < iterations.end; number += iterations.step)");
     } else {
@@ -92,7 +92,7 @@ fn flat(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> (Edge, V
             }
             Access::VectorPerRow | Access::OnePerRow => format!("own_row{vec4_index}[{word}]"),
             Access::Repeated => start(operand),
-            Access::Patterned(pattern) => patterned(operand, pattern, walk),
+            Access::Patterned(pattern) => patterned(&start(operand), pattern, walk),
             _ => format!("{} + vector.first", start(operand)),
         }
     };
@@ -134,17 +134,32 @@ fn grid(code: &mut Code, operands: &[BoundOperand<'_>], walk: &Walk) -> Vec<Stri
     let (vector_width, row_axis) = (walk.vector_width as usize, walk.unrolled.axes);
     emit!(code.once, "    let place = grid_place(group, thread);");
     emit!(code.once, "    if place.idle {{ return; }}");
+    let goes_down = matches!(walk.iteration, Iteration::DownColumn { .. });
+    let first_row = if goes_down { "place.row * params.args.iterations" } else { "place.row" };
     define_starts(&mut code.once, operands, |vec4_index| {
-        format!("locate(place.row, {}u, {vec4_index}u)", row_axis + 1)
+        format!("locate({first_row}, {}u, {vec4_index}u)", row_axis + 1)
     });
-    find_vectors(code, walk, "place.stretch, params.args.across, place.across", &format!("extent({row_axis}u)"));
+    if goes_down {
+        emit!(code.once, "    let number = place.stretch * params.args.across + place.across;");
+        emit!(code.once, "    if number >= count_vectors(starts0.x % VECTOR_WIDTH, extent(0u)) {{ return; }}");
+        emit!(code.once, "    let vector = vector_in_row(number, starts0.x % VECTOR_WIDTH, extent(0u));");
+        emit!(code.once, "    let rows = rows_in_column({first_row});");
+        code.loop_head = Some("for (var down = 0u; down < rows; down++)");
+    } else {
+        find_vectors(code, walk, "place.stretch, params.args.across, place.across", &format!("extent({row_axis}u)"));
+    }
     let address = |operand: &BoundOperand<'_>| {
-        let (start, stride) = (start(operand), stride(operand, 0));
+        let below = if goes_down && !operand.is_invariant {
+            format!(" + down * {}", stride(operand, 1))
+        } else {
+            String::new()
+        };
+        let (start, stride) = (start(operand) + &below, stride(operand, 0));
         match operand.access {
             Access::Scattered => {
                 array(vector_width, |element| format!("{start} + (vector.first + {element}u) * {stride}"))
             }
-            Access::Patterned(pattern) => patterned(operand, pattern, walk),
+            Access::Patterned(pattern) => patterned(&start, pattern, walk),
             Access::Repeated => start,
             _ => format!("{start} + vector.first"),
         }
@@ -180,8 +195,8 @@ fn define_starts(text: &mut String, operands: &[BoundOperand<'_>], starts: impl 
 }
 
 /// Where the first stretch of a vector starts. The sums wrap, which takes care of negative steps.
-fn patterned(operand: &BoundOperand<'_>, pattern: Pattern, walk: &Walk) -> String {
-    let first = format!("{} + {}u", start(operand), pattern.start(walk) as u32);
+fn patterned(start: &str, pattern: Pattern, walk: &Walk) -> String {
+    let first = format!("{start} + {}u", pattern.start(walk) as u32);
     if pattern.down == 0 { first } else { format!("{first} + vector.first * {}u", pattern.down as u32) }
 }
 

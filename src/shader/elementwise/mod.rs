@@ -56,8 +56,8 @@ struct BoundOperand<'a> {
     access: Access,
     /// What the operand is best moved in, if its vectors are aligned.
     unit: Option<Unit>,
-    /// The operand whose binding and address it uses. That is itself, unless it has a [shared load](crate::plan::SharedLoad); the
-    /// compiler then finds the loads of both equal, and keeps one.
+    /// The operand whose binding and address it uses. That is itself, unless it has a [shared
+    /// load](crate::plan::SharedLoad); the compiler then finds the loads of both equal, and keeps one.
     source: usize,
     /// How many elements after that address its own start.
     skip: usize,
@@ -65,6 +65,8 @@ struct BoundOperand<'a> {
     /// Whether the operand's values are loaded. If not, its elements are offsets: where a table starts for each, or the
     /// count of an `iota`. The latter has no memory, and never uses its `binding`.
     is_loaded: bool,
+    /// Whether it is loaded before the thread's loop.
+    is_invariant: bool,
 }
 
 /// The body of `main`.
@@ -79,7 +81,7 @@ pub(super) struct Code {
 impl Code {
     /// Where to locate and load an operand.
     fn part_for(&mut self, operand: &BoundOperand<'_>) -> &mut String {
-        self.part(operand.access.is_invariant())
+        self.part(operand.is_invariant)
     }
 
     fn part(&mut self, is_invariant: bool) -> &mut String {
@@ -130,10 +132,11 @@ impl Elementwise {
     /// The kernel and the grid for a piece, whose axes it reorders to suit. `None` if no grid can hold the piece.
     pub fn plan(program: &Arc<Program>, piece: &mut Space, target: &Target) -> Option<(Self, Grid)> {
         let affordable_width = target.unroll_budget / program.unrolled_cost(target.features);
-        let demand = Demand { vector_width: affordable_width.max(1), cost: program.cost() };
+        let demand =
+            || Demand { vector_width: affordable_width.max(1), cost: program.cost(), divisors: program.divisors() };
         let (mut walk, grid) = match piece.len() <= target.generic_len {
             true => Walk::generic(piece, target.per_axis())?,
-            false => Walk::choose(piece, demand, target.per_axis())?,
+            false => Walk::choose(piece, demand(), target.per_axis())?,
         };
         walk.share_with_neighbours(piece, target.page_bytes());
         // A narrow operand needs enough elements to fill a word, whatever the program costs.
@@ -208,7 +211,17 @@ impl Elementwise {
                 let (source, skip) = shared.map_or((index, 0), |shared| (shared.source.into(), shared.skip.into()));
                 let binding = &bindings[self.placements[source].map_or(0, |placement| placement.binding.into())];
                 let is_loaded = index < first_input || self.program.loads(index - first_input);
-                BoundOperand { index, dtype, access, unit: self.unit(index, dtype), source, skip, binding, is_loaded }
+                BoundOperand {
+                    index,
+                    dtype,
+                    access,
+                    unit: self.unit(index, dtype),
+                    source,
+                    skip,
+                    binding,
+                    is_loaded,
+                    is_invariant: self.walk.is_invariant(index),
+                }
             })
             .collect()
     }

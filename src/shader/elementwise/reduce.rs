@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::compute::Compute;
 use super::pass::{ReducePass, loop_over_vectors, step_to_cache};
 use super::{BoundOperand, Elements, Elementwise, finish, listed, load, open_main, scalar_vec4s, write_block};
-use crate::plan::{ReduceConfig, RowGroups, Space, Target, Traversal, Walk};
+use crate::plan::{Iteration, ReduceConfig, RowGroups, Space, Target, Traversal, Walk};
 use crate::shader::accumulator::{Accumulator, Method};
 use crate::shader::library::library;
 use crate::shader::linker::Declarations;
@@ -57,7 +57,7 @@ impl Reduce {
     ) -> Self {
         let config = row_groups.config;
         let (vector_width, access) = (config.term_width * config.result_width, row_groups.access(piece));
-        let walk = Walk::new(Traversal::Flat, vector_width, access, true);
+        let walk = Walk::new(Traversal::Flat, vector_width, access, Iteration::AlongRow);
         let (placements, features) = (piece.placements(target.page_bytes()), target.features);
         let terms = Elementwise { program: Arc::clone(program), walk, placements, is_rolled, features };
         Self { config, terms, moving: row_groups.moving(piece), phase }

@@ -40,7 +40,7 @@ pub(super) struct Range {
     /// Each finite element is a multiple of 2 to this power. A sum has it where its terms have, however they cancel.
     quantum: Option<Id>,
     /// A narrower type that holds each element exactly.
-    fits: Option<DType>,
+    pub fits: Option<DType>,
 }
 
 #[derive(Default)]
@@ -78,10 +78,6 @@ impl Range {
             Operation(Op::Unary(UnaryOp::Neg | UnaryOp::Abs) | Op::Binary(BinaryOp::CopySign), DType::F32) => self,
             _ => Self::default(),
         }
-    }
-
-    pub fn is_f16(self) -> bool {
-        self.fits == Some(DType::F16)
     }
 
     /// Whether each element has at most 11 significant bits.

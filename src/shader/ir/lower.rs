@@ -26,9 +26,8 @@ pub(super) struct Vector {
     is_opaque: bool,
     /// Whether `any_nan` is the sealed results of a fused step. The guard has then seen to it that none is subnormal.
     is_fused: bool,
-    /// Whether the elements may be narrowed to `f16` before their seal. A compiler may then round only once. For a sum
-    /// or a product of two `f16`, that gives the same.
-    may_round_once: bool,
+    /// The 16-bit type of both operands, if this is their sum or product. Rounding to that type then has shortcuts.
+    of_two: Option<DType>,
     pub range: Range,
 }
 
@@ -104,7 +103,10 @@ impl Lowering {
             (Operation(op @ Op::Binary(Add | Sub | Mul), F32), &[a, b]) if special_values => {
                 let rule = if op == Op::Binary(Mul) { Guard::product } else { Guard::sum };
                 let range = rule(&mut self.guard, &mut self.code, a, b);
-                Vector { may_round_once: a.range.is_f16() && b.range.is_f16(), ..self.hardware(op, operands, range) }
+                Vector {
+                    of_two: a.range.fits.filter(|_| a.range.fits == b.range.fits),
+                    ..self.hardware(op, operands, range)
+                }
             }
             (Operation(op @ Op::Unary(Floor | Ceil | Trunc | Round), F32), &[a]) if special_values => {
                 let range = self.guard.whole(&mut self.code, a);
@@ -121,7 +123,10 @@ impl Lowering {
             }
             (Nearest(BF16), &[a]) if a.is_fused => {
                 let (operand, range) = (self.operand(a), a.range.after(&mut self.code, function));
-                let rounded = self.each(Named("ieee_nearest_bf16"), &[&operand]);
+                let rounded = self.each(
+                    Named(if a.of_two == Some(BF16) { "ieee_nearest_bf16_of_two" } else { "ieee_nearest_bf16" }),
+                    &[&operand],
+                );
                 self.result(F32, rounded, range)
             }
             (Operation(Op::Binary(Pow), F32), &[a, b]) => {
@@ -252,7 +257,8 @@ impl Lowering {
     /// Narrows the elements two at a time.
     fn narrow(&mut self, a: &Vector) -> Vector {
         let (mut wide, mut halves) = (self.sealed(a), Vec::new());
-        if a.may_round_once {
+        // Without the seal, a compiler may round only once. For two `f16`, that gives the same.
+        if a.of_two == Some(F16) {
             wide.iter_mut().for_each(|element| *element = self.code.operand_of(Seal, *element).unwrap_or(*element));
         }
         for both in wide.chunks(2) {

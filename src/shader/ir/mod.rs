@@ -81,6 +81,11 @@ impl Code {
         if let Instruction::Call(function, operands) = &self[id] { Some((*function, operands[0])) } else { None }
     }
 
+    /// The operands of a call; none for any other instruction.
+    fn operands(&self, id: Id) -> &[Id] {
+        if let Instruction::Call(_, operands) = &self[id] { operands } else { &[] }
+    }
+
     /// The `x` of a value that is `function(x)`.
     fn operand_of(&self, function: Function, id: Id) -> Option<Id> {
         self.source(id).filter(|&(own, _)| own == function).map(|(_, operand)| operand)

@@ -113,6 +113,19 @@ impl Builder<'_> {
             // A byte is exact in both 16-bit floats.
             (Nearest(_), Some((Convert(U8 | I8, F32), _))) => return first,
             (Canonical(F32), Some((source, _))) if source.gives_canonical_nan() => return first,
+            // The low bits of a sum or a product need only the low bits of the operands.
+            (
+                Function::Wrap(dtype),
+                Some((step @ Operation(Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), DType::U32), _)),
+            ) if dtype != DType::Bool => {
+                let unwrapped = |&id: &Id| match self.code.source(id) {
+                    Some((Function::Wrap(own), whole)) if own != DType::Bool && own.size() >= dtype.size() => whole,
+                    _ => id,
+                };
+                let operands: Vec<_> = self.code.operands(first).iter().map(unwrapped).collect();
+                let whole = self.code.call(step, &operands);
+                return self.code.call(function, &[whole]);
+            }
             // As a step of its own, the product can have the fast path.
             (Operation(Op::Unary(UnaryOp::Silu), F32), _) => {
                 let sigmoid = self.call(Operation(Op::Unary(UnaryOp::Sigmoid), F32), operands);

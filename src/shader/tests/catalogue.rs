@@ -222,6 +222,9 @@ fn every_walk(unroll_budget: u32) -> Vec<Elementwise> {
     for (dtype, output) in ONE_OF_EACH_SIZE.into_iter().flat_map(|dtype| WRITABLE.map(|output| (dtype, output))) {
         kernels.push(plan_copy(dtype, SHAPE, [output, ([4096, 5], 0), DENSE], unroll_budget));
     }
+    // A divisor for each column.
+    let quotient = one_step(Op::Binary(BinaryOp::Div), DType::F32, &[DType::F32; 2]);
+    kernels.push(plan(quotient, SHAPE, [DENSE, DENSE, ONE_ROW].into_iter().enumerate(), unroll_budget).0);
     // Rows so short that they are unrolled.
     for (dtype, width) in ONE_OF_EACH_SIZE.into_iter().flat_map(|dtype| [2, 3].map(|width| (dtype, width))) {
         let pixels = ([width as isize, 1], 0);

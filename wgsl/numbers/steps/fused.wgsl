@@ -1,6 +1,6 @@
-// A float step on a device with `FloatFeatures::fma_steps`: one fused multiply-add, whose third operand changes nothing
-// and is hidden. A compiler that never splits such an operation finds no sum or product to merge or to reorder, so a
-// step needs no seal, and takes half the instructions. `sealed.wgsl` has the same functions.
+// A float step on a device with `FloatFeatures::fma_steps`: one fused multiply-add. A sum gets a factor of 1 and a
+// product a term of -0, which change nothing and are hidden. A compiler that never splits such an operation finds
+// nothing to merge or to reorder, so a step needs no seal. `sealed.wgsl` has the same functions.
 
 // Safe: a * 1 is exact, so only the sum rounds.
 fn step_sum(a: f32, b: f32) -> f32 { return fma(a, bitcast<f32>(params.one), b); }
