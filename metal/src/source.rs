@@ -111,7 +111,7 @@ fn estimates(module: &naga::Module) -> Result<bool, String> {
             matches!(
                 expression,
                 Expression::Binary { op: BinaryOperator::Divide, .. }
-                    | Expression::Math { fun: MathFunction::Sqrt, .. }
+                    | Expression::Math { fun: MathFunction::Sqrt | MathFunction::InverseSqrt, .. }
             ) && info[handle].ty.inner_with(&module.types).scalar_kind() == Some(ScalarKind::Float)
         })
     }))

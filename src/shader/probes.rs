@@ -18,7 +18,7 @@ use super::program::{Program, Step, Value};
 use crate::types::BinaryOp::{Add, Div, Mul, Sub};
 use crate::types::DType::{self, BF16, F16, F32, U8};
 use crate::types::Op::{self, Binary, Cast, Unary};
-use crate::types::UnaryOp::{Ceil, Floor, Round, Trunc};
+use crate::types::UnaryOp::{Ceil, Floor, Round, Sqrt, Trunc};
 use crate::types::{Error, FloatFeatures, Result};
 
 /// The number of operands of each type.
@@ -63,7 +63,7 @@ const fn probe(features: FloatFeatures, inputs: [Operand; 2], steps: &'static [(
     Probe { features, inputs, steps }
 }
 
-const PROBES: [Probe; 20] = [
+const PROBES: [Probe; 21] = [
     probe(SPECIAL_VALUES, [Single, Single], &[(Binary(Add), F32, Y)]),
     probe(SPECIAL_VALUES, [Huge, Huge], &[(Binary(Add), F32, Y)]),
     probe(SPECIAL_VALUES, [Single, Shared], &[(Binary(Mul), F32, Y)]),
@@ -88,6 +88,7 @@ const PROBES: [Probe; 20] = [
     // A short divisor has a form of its own.
     probe(FMA, [Single, Byte], &[(Binary(Div), F32, Y)]),
     probe(FMA, [Single, Single], &[(Binary(Div), F32, Y), (Cast, BF16, None)]),
+    probe(FMA, [Single, Single], &[(Binary(Mul), F32, Y), (Unary(Sqrt), F32, None)]),
 ];
 
 /// The size of the kernel's one storage binding, which starts as zeros and takes a digest for each feature.
@@ -200,6 +201,7 @@ impl Probe {
                 Binary(Sub) => value - other,
                 Binary(Mul) => value * other,
                 Binary(Div) => value / other,
+                Unary(Sqrt) => value.sqrt(),
                 Unary(Floor) => value.floor(),
                 Unary(Ceil) => value.ceil(),
                 Unary(Trunc) => value.trunc(),

@@ -19,7 +19,7 @@ pub struct FloatFeatures {
     pub special_values: bool,
     /// Conversions between `f16` and `f32` are right for all values, and round to nearest.
     pub f16_conversion: bool,
-    /// A fused multiply-add rounds only once, which gives a quick way to divide.
+    /// A fused multiply-add rounds only once, which gives quick ways to divide and to take roots.
     pub fma: bool,
     /// The compiler never splits a fused multiply-add. So each sum and product can be one, and needs no further
     /// instruction to keep it apart from the next. A device has this only beside all the other features.

@@ -43,7 +43,7 @@ fn ieee_narrow(low: u32, high: u32) -> u32 {
 }
 
 // a * b + c, rounded once.
-// Safe: probed, within `ieee_quotient` and `ieee_nearest_bf16`.
+// Safe: probed, within `ieee_quotient`, `ieee_sqrt` and `ieee_nearest_bf16`.
 fn ieee_fma(a: u32, b: u32, c: u32) -> u32 {
     return bitcast<u32>(fma(bitcast<f32>(a), bitcast<f32>(b), bitcast<f32>(c)));
 }
@@ -54,9 +54,13 @@ fn ieee_rough_reciprocal(b: u32) -> u32 {
     return step_result(1.0 / abs(bitcast<f32>(b)));
 }
 
+// -a, which a GPU finds within the next step. A compiler may move it, and so change the sign of a zero in that step.
+// Safe: callers do not rely on that sign.
+fn ieee_opposite(a: u32) -> u32 { return bitcast<u32>(-bitcast<f32>(a)); }
+
 // Newton's step for y = 1 / d.
 fn ieee_refine_reciprocal(y: u32, d: u32) -> u32 {
-    return ieee_result(ieee_fma(ieee_result(ieee_fma(f32_neg(d), y, F32_ONE)), y, y));
+    return ieee_result(ieee_fma(ieee_result(ieee_fma(ieee_opposite(d), y, F32_ONE)), y, y));
 }
 
 // 1 / |b|, correctly rounded. The first step comes within an ULP. By Markstein's theorem the second then rounds
@@ -65,7 +69,10 @@ fn ieee_reciprocal(b: u32) -> u32 {
     let size = f32_abs(b);
     let rough = ieee_rough_reciprocal(b);
     let refined = ieee_refine_reciprocal(ieee_refine_reciprocal(rough, size), size);
-    return select(refined | u32((b | ~F32_FRACTION) == ~0u), rough, size - 1u >= F32_INFINITY - 1u);
+    // For a zero or an infinity the steps give NaN. By its bits that is above twice the estimate, which is then right.
+    let mended = min(refined, ieee_result(ieee_add(rough, rough)));
+    // No answer lies below the float after that power of two. For an infinity or a NaN this bound is negative.
+    return i32_maximum(mended, 2u * F32_ONE - F32_HIDDEN + 1u - (b & F32_INFINITY));
 }
 
 // a / b, correctly rounded, from r = -1 / |b|. With n = a times the sign of b, and d = |b|, the estimate q = -n r is
@@ -78,10 +85,10 @@ fn ieee_reciprocal(b: u32) -> u32 {
 // subnormal changes nothing. No special operand needs a test:
 // - With d positive, the signs of zeros work out.
 // - q is held finite, so an infinite n or an overflow gives an excess that carries the result to infinity.
-// - Where d is zero or infinite, it counts as zero. The excess is then -n, and the result is -n r.
+// - Where d is zero, or is infinite and held finite, q d is zero. The excess is then -n, and the result is -n r.
 fn ieee_quotient(a: u32, b: u32, r: u32) -> u32 {
     let minus_n = a ^ (~b & params.minus_zero);
-    let d = select(f32_abs(b), params.zero, f32_abs(b) == F32_INFINITY);
+    let d = min(f32_abs(b), F32_INFINITY - 1u);
     let q = f32_within(ieee_mul(minus_n, r), SIGN | (F32_INFINITY - 1u), F32_INFINITY - 1u);
     return ieee_fma(ieee_result(ieee_fma(q, d, minus_n)), r, q);
 }
@@ -100,6 +107,28 @@ fn ieee_scaled_quotient(a: u32, b: u32, r: u32) -> u32 {
 }
 
 const F32_LEAST_DIVIDEND = (F32_BIAS - 100u) << 23u;
+
+// 1 / sqrt v, within 2.5 ULP.
+// Safe: probed, within `ieee_sqrt`.
+fn ieee_rough_inverse_root(v: u32) -> u32 {
+    return step_result(inverseSqrt(bitcast<f32>(v)));
+}
+
+// sqrt a, correctly rounded, for any operand that is not subnormal. With a = v 4^k and v in [1, 4), it is 2^k sqrt v.
+//
+// Newton's step from g = v / sqrt v comes within 2^-40 of the root. Taking 2^-30 from its residual makes it a little
+// low, so it rounds to the answer or to the float below. By Tuckerman's test it is the one below if its product with
+// the next float is less than v, and a fused step gives the sign of that difference exactly.
+fn ieee_sqrt(a: u32) -> u32 {
+    let four_to_k = (a - F32_ONE) & ~(2u * F32_HIDDEN - 1u);
+    let v = a - four_to_k;
+    let y = ieee_rough_inverse_root(v);
+    let g = hardware_mul(v, y);
+    let residual = hardware_sub(ieee_result(ieee_fma(ieee_opposite(g), g, v)), F32_NEGLIGIBLE);
+    let low = ieee_result(ieee_fma(residual, y - F32_HIDDEN, g));
+    let is_short = i32(ieee_result(ieee_fma(ieee_opposite(low), low + 1u, v))) > 0;
+    return f32_sqrt_or_limit(a, low + u32(is_short) + i32_shr(four_to_k, 1u));
+}
 
 // `bf16_nearest` for a device with fused steps. The value is not subnormal, and a NaN may have any bits.
 //

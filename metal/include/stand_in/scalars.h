@@ -57,12 +57,14 @@ STAND_IN_INLINE bool operator<=(Float a, Float b) { return a.value <= b.value; }
 STAND_IN_INLINE bool operator>(Float a, Float b) { return a.value > b.value; }
 STAND_IN_INLINE bool operator>=(Float a, Float b) { return a.value >= b.value; }
 STAND_IN_INLINE Float sqrt(Float a) { return computed(stand_in::root(a.value)); }
+STAND_IN_INLINE Float rsqrt(Float a) { return computed(stand_in::quotient(1, __builtin_sqrtf(a.value))); }
 
 #else
 
 using Float = float;
 STAND_IN_INLINE float computed(float value) { return value; }
 STAND_IN_INLINE float sqrt(float a) { return __builtin_sqrtf(a); }
+STAND_IN_INLINE float rsqrt(float a) { return 1 / __builtin_sqrtf(a); }
 
 #endif
 

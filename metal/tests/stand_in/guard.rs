@@ -126,3 +126,14 @@ fn sums_and_products_of_two_bf16_round_to_nearest() {
     assert!(chains::bits(&a + &b) == on_cpu(|a, b| a + b));
     assert!(chains::bits(&a * &b) == on_cpu(|a, b| a * b));
 }
+
+/// A root or a reciprocal is a power of two times that of a number from 1 to 4, so these are all that there are.
+#[test]
+fn every_root_and_reciprocal_rounds_to_nearest_from_the_worst_estimates() {
+    let values = Vec::from_iter((1f32.to_bits()..4f32.to_bits()).map(f32::from_bits));
+    for mode in [Mode::High, Mode::Low] {
+        let x = upload(&open(mode), &values, F32);
+        assert!(chains::bits(x.sqrt()).into_iter().eq(values.iter().map(|x| x.sqrt().to_bits())), "{mode:?}");
+        assert!(chains::bits(1.0 / &x).into_iter().eq(values.iter().map(|x| x.recip().to_bits())), "{mode:?}");
+    }
+}

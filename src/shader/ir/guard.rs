@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use super::lower::Vector;
 use super::{Code, Id, Instruction};
 use crate::shader::numbers::Function;
-use crate::types::BinaryOp::{self, Add, BitwiseOr, Maximum, Minimum, Sub};
+use crate::types::BinaryOp::{self, Add, BitwiseOr, Maximum, Minimum, Shr, Sub};
 use crate::types::{DType, Kind, Op, UnaryOp};
 
 /// The exponent of the smallest normal `f32`, and the bits of its fraction.
@@ -197,6 +197,16 @@ impl Guard {
         Range { least, quantum: Some(quantum), ..Range::default() }
     }
 
+    /// A root has half the exponent. Nothing is measured for a bound that the operand does not have already.
+    pub fn root(&mut self, code: &mut Code, a: &Vector) -> Range {
+        self.require_normal(code, a);
+        if a.range.is_unmeasured_sum() {
+            return Range::default();
+        }
+        let (least, one) = (least(code, a), code.add(Instruction::Constant(1)));
+        Range { least: Some(combine(code, Shr, least, one)), factors: a.range.factors, ..Range::default() }
+    }
+
     /// Guards rounding to a whole number.
     pub fn whole(&mut self, code: &mut Code, a: &Vector) -> Range {
         self.require_normal(code, a);
@@ -212,12 +222,13 @@ fn constant(code: &Code, id: Id) -> Option<i32> {
 /// An operation on two exponents, done here if both are constants.
 fn combine(code: &mut Code, op: BinaryOp, a: Id, b: Id) -> Id {
     let Some((a, b)) = constant(code, a).zip(constant(code, b)) else {
-        let dtype = if matches!(op, Minimum | Maximum) { DType::I32 } else { DType::U32 };
+        let dtype = if matches!(op, Minimum | Maximum | Shr) { DType::I32 } else { DType::U32 };
         return code.call(Function::Operation(Op::Binary(op), dtype), &[a, b]);
     };
     code.add(Instruction::Constant(match op {
         Add => a + b,
         Sub => a - b,
+        Shr => a >> b,
         Minimum => a.min(b),
         Maximum => a.max(b),
         _ => a | b,

@@ -133,7 +133,14 @@ impl Lowering {
                 self.guard.require_normal(&mut self.code, a);
                 Vector::of(self.each(Named("f32_pow_fast"), &[&a.any_nan, &b.any_nan]))
             }
-            (Operation(Op::Unary(op @ (Sqrt | Sin | Cos | Tan | Gelu | GeluTanh)), F32), &[a]) => self.partial(op, a),
+            (Operation(op @ Op::Unary(Sqrt), F32), &[a]) => {
+                let range = self.guard.root(&mut self.code, a);
+                Vector {
+                    range,
+                    ..Vector::of(self.each(if fma { Ieee(op) } else { Function::Fast(Sqrt) }, &[&a.any_nan]))
+                }
+            }
+            (Operation(Op::Unary(op @ (Sin | Cos | Tan | Gelu | GeluTanh)), F32), &[a]) => self.partial(op, a),
             (Operation(Op::Binary(op @ (Maximum | Minimum)), F32), &[a, b]) if a.is_uniform() != b.is_uniform() => {
                 let [varying, bound] = if b.is_uniform() { [a, b] } else { [b, a] };
                 self.bounded(op, varying, bound.any_nan[0])
@@ -172,7 +179,6 @@ impl Lowering {
     fn partial(&mut self, op: UnaryOp, a: &Vector) -> Vector {
         let (Self { guard, code, .. }, function) = (&mut *self, Function::Fast(op));
         match op {
-            UnaryOp::Sqrt => guard.require_normal(code, a),
             UnaryOp::Gelu | UnaryOp::GeluTanh => guard.require_least(code, a, -100),
             // The limit is strict as the guard measures it, and no type has that bound.
             _ => guard.require_most(code, a, 17),

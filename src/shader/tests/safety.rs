@@ -7,7 +7,7 @@ use super::{KERNELS, parse};
 use crate::shader::linker::identifiers;
 
 /// The only functions that may hold a float. Each says in its comment why it is safe.
-const MAY_USE_FLOATS: [&str; 35] = [
+const MAY_USE_FLOATS: [&str; 37] = [
     "step_sum",
     "step_difference",
     "step_difference_of_any",
@@ -42,13 +42,15 @@ const MAY_USE_FLOATS: [&str; 35] = [
     "ieee_widen_high",
     "ieee_narrow",
     "ieee_fma",
+    "ieee_opposite",
     "ieee_rough_reciprocal",
+    "ieee_rough_inverse_root",
 ];
 
 /// The only float built-ins that even the functions in [`MAY_USE_FLOATS`] may call.
-const FLOAT_BUILT_INS: [MathFunction; 11] = {
+const FLOAT_BUILT_INS: [MathFunction; 12] = {
     use MathFunction::*;
-    [Abs, Max, Min, Sqrt, Floor, Ceil, Trunc, Round, Fma, Pack2x16float, Unpack2x16float]
+    [Abs, Max, Min, Sqrt, InverseSqrt, Floor, Ceil, Trunc, Round, Fma, Pack2x16float, Unpack2x16float]
 };
 
 /// The only functions that may divide integers by anything but a constant power of two.
