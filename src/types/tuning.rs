@@ -1,6 +1,6 @@
 //! Every constant that was chosen for speed, with the reason. All suit WebGPU's default limits.
 //! A comparison changes one constant and runs the `throughput` benchmark on an H100 through Vulkan, unless it names
-//! lavapipe. A constant with no figure is a cap or follows from a limit.
+//! another adapter. A constant with no figure is a cap or follows from a limit.
 
 /// Threads in a workgroup: the most that WebGPU guarantees.
 pub const WORKGROUP_SIZE: u32 = 256;
