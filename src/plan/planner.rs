@@ -140,7 +140,7 @@ impl<'a> Planner<'a> {
             let meets_two_rows_at_most = in_vectors && row_length >= vector_width.into();
             match operand.strides[0] {
                 _ if in_vectors && operand.strides == self.output.strides => self.vector_access(operand, vector_width),
-                _ if is_constant(operand) => Access::Repeated,
+                _ if operand.is_constant() => Access::Repeated,
                 step if in_vectors
                     && operand.strides.iter().zip(&self.output.strides).all(|(&own, it)| own == step * it) =>
                 {
@@ -177,7 +177,7 @@ impl<'a> Planner<'a> {
         let own_vectors = choices.find(|&width| self.rows_share_no_vector(width));
         // Scattering narrow elements takes an atomic for each; in long rows, only the ends need one.
         let is_long = self.space.extents[0] >= u64::from(WORKGROUP_SIZE);
-        let is_narrow = self.space.operands.iter().all(|operand| !operand.is_output() || operand.size < 4);
+        let is_narrow = self.space.outputs().all(|output| output.size < 4);
         let vector_width = own_vectors.or((is_narrow && is_long && !self.is_dense()).then_some(self.max_width))?;
         let mut walk = self.walk(Traversal::Grid, vector_width, |operand| match operand.strides[0] {
             _ if operand.is_output() && own_vectors.is_none() => Access::Shifted,
@@ -205,9 +205,7 @@ impl<'a> Planner<'a> {
     /// A bit for each operand that is the same in neighbouring rows, if a thread should go down a column to keep those.
     /// It then finds the reciprocals of a divisor for each column only once. Keeping mere loads gains nothing.
     fn invariant_down_columns(&self, walk: &Walk) -> Option<u32> {
-        let still_along = |axis: usize| {
-            self.space.operands.iter().rev().fold(0, |bits, operand| bits << 1 | u32::from(operand.strides[axis] == 0))
-        };
+        let still_along = |axis: usize| self.space.operand_bits(|operand| operand.strides[axis] == 0);
         let can_go_down = walk.iteration == Iteration::AlongRow && self.phase(walk.vector_width).is_some();
         (can_go_down && self.demand.divisors & still_along(1) & !still_along(0) != 0).then(|| still_along(1))
     }
@@ -219,10 +217,15 @@ impl<'a> Planner<'a> {
             Some(phase) => (phase + row_length).next_multiple_of(vector_width.into()),
             None => row_length + u64::from(vector_width) - 1,
         };
+        self.rows_lie_apart(1, claimed)
+    }
+
+    /// Whether no two rows of the output meet, if each claims so many elements. The axes from `outer_axis` count them.
+    pub fn rows_lie_apart(&self, outer_axis: usize, claimed: u64) -> bool {
         let widen = |span: u64, (&stride, &extent): (&i64, &u64)| {
             (stride as u64 >= span).then(|| span + stride as u64 * (extent - 1))
         };
-        self.output.strides.iter().zip(&self.space.extents).skip(1).try_fold(claimed, widen).is_some()
+        self.output.strides.iter().zip(&self.space.extents).skip(outer_axis).try_fold(claimed, widen).is_some()
     }
 
     /// The tiled walk, if it suits the space, with the axis that must become axis 1.
@@ -265,10 +268,6 @@ impl<'a> Planner<'a> {
 /// The access to an input whose elements are `step` apart.
 fn stepped(step: i64) -> Access {
     Pattern::new(&[step], Unrolled::NONE, false).map_or(Access::Scattered, Access::Patterned)
-}
-
-fn is_constant(operand: &Footprint) -> bool {
-    operand.strides.iter().all(|&stride| stride == 0)
 }
 
 /// An input's fastest axis, if it moves along axis 0 but faster along another.

@@ -296,10 +296,7 @@ impl RowGroups {
 
     /// A bit for each operand that may move along a reduced axis.
     pub fn moving(&self, piece: &Space) -> u32 {
-        let moves = |operand: &Footprint| {
-            self.is_generic || operand.strides[..self.term_axes].iter().any(|&stride| stride != 0)
-        };
-        piece.operands.iter().rev().fold(0, |bits, operand| bits << 1 | u32::from(moves(operand)))
+        piece.operand_bits(|operand| self.is_generic || operand.strides[..self.term_axes].iter().any(|&it| it != 0))
     }
 
     /// The grid for a piece, with the first of its `Arguments`. `None` if no grid can hold it.

@@ -74,6 +74,11 @@ impl Footprint {
         self.role != Role::Index
     }
 
+    /// Whether it has one element for the whole space.
+    pub fn is_constant(&self) -> bool {
+        self.strides.iter().all(|&stride| stride == 0)
+    }
+
     /// The operand's offsets, from the lowest to one past the highest.
     pub fn span(&self, extents: &[u64]) -> Range<i64> {
         self.strides.iter().zip(extents).fold(self.offset..self.offset + 1, |span, (&stride, &extent)| {
@@ -117,6 +122,11 @@ impl Space {
 
     pub fn outputs(&self) -> impl Iterator<Item = &Footprint> {
         self.operands.iter().filter(|operand| operand.is_output())
+    }
+
+    /// A bit for each operand that passes a test, from the lowest.
+    pub fn operand_bits(&self, passes: impl Fn(&Footprint) -> bool) -> u32 {
+        self.operands.iter().rev().fold(0, |bits, operand| bits << 1 | u32::from(passes(operand)))
     }
 
     /// Reorders a space that is not empty to follow the first operand's memory, in as few axes as can be, at least one.

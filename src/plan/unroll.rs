@@ -98,8 +98,7 @@ impl Planner<'_> {
 
     /// Whether to store with such a stride, and not to work out each element's addresses in a flat walk.
     fn repays_strided_stores(&self, units: u32) -> bool {
-        let is_scattered =
-            |operand: &&Footprint| operand.strides != self.output.strides && operand.strides.iter().any(|&it| it != 0);
+        let is_scattered = |operand: &&Footprint| operand.strides != self.output.strides && !operand.is_constant();
         let addresses = self.space.operands.iter().filter(is_scattered).count() * (self.space.rank() - 1);
         let bytes: u32 = self.space.outputs().map(|output| output.size).sum();
         bytes * units * STRIDED_STORE_COST <= addresses as u32 * ADDRESS_COST + self.demand.cost
@@ -148,12 +147,9 @@ impl Planner<'_> {
         let has_its_units = |output: &Footprint| {
             let (unit, neighbours) = (unit(output), || space.operands.iter().filter(|it| it.storage == output.storage));
             let fills_units = output.offset % unit == 0 && length % unit == 0;
-            let widen = |span: i64, (&stride, &extent): (&i64, &u64)| {
-                (stride >= span && stride % unit == 0).then(|| span + stride * (extent as i64 - 1))
-            };
-            let mut outer = strides.iter().zip(&space.extents).skip(row_axis + 1);
             let is_alone = |other: &Footprint| other.storage != output.storage || std::ptr::eq(other, output);
-            outer.try_fold(output.offset % unit + length, widen).is_some()
+            strides[row_axis + 1..].iter().all(|stride| stride % unit == 0)
+                && self.rows_lie_apart(row_axis + 1, (output.offset % unit + length) as u64)
                 && stored().all(|other| is_alone(other) || (fills_units && other.size == output.size))
                 && neighbours().all(|operand| space.has_whole_vectors(operand))
         };
