@@ -180,7 +180,7 @@ def measure(row: Spec, to_compile: str) -> None:
     function, operands = builders.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
     main_groups = ("targets", "workloads", "boxes")
-    all_groups = (*main_groups, "functions", "indexing", "reductions", "sweep", "held out")
+    all_groups = (*main_groups, "functions", "indexing", "reductions", "rows", "sweep", "held out", "held-out rows")
     groups = {"all": all_groups, "targets": main_groups, "none": ()}[to_compile]
     if row["group"] in groups and "nms" not in row["peer"]:
         torch.compiler.reset()

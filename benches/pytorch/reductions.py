@@ -14,16 +14,9 @@ TERMS: dict[str, Callable[[Tensor], Tensor]] = {
     "positive": lambda x: x > 0,
     "exponentials": torch.exp,
 }
-NORMALISERS: dict[str, Callable[[Tensor], Tensor]] = {
-    "softmax": lambda x: torch.softmax(x, 1),
-    "rms_norm": lambda x: torch.nn.functional.rms_norm(x, x.shape[1:], eps=1e-6),
-    "layer_norm": lambda x: torch.nn.functional.layer_norm(x, x.shape[1:]),
-}
 
 
 def reduction_function(work: dict[str, Any]) -> Callable[[Tensor], object]:
-    if "normalise" in work:
-        return NORMALISERS[work["normalise"]]
     if "top" in work:
         k = work["top"]
         return lambda x: x.topk(k, 1) if k else x.sort(dim=1, descending=True, stable=True)

@@ -56,6 +56,26 @@ def lennard_jones(squared: Tensor) -> Tensor:
     return inverse * cube * (cube * 2 - 1) * 24
 
 
+def residual_norm(x: Tensor, residual: Tensor, weight: Tensor) -> tuple[Tensor, ...]:
+    total = x + residual
+    return total, torch.nn.functional.rms_norm(total, weight.shape, weight, 1e-5)
+
+
+def channel_norm(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    centred = x.float() - x.float().mean(1, keepdim=True)
+    return (centred * (centred.square().mean(1, keepdim=True) + 1e-5).rsqrt()).to(x.dtype) * weight + bias
+
+
+def group_norm(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    normal = torch.nn.functional.group_norm(x.flatten(1, 2), x.shape[1], weight.flatten(), bias.flatten())
+    return torch.nn.functional.silu(normal)
+
+
+def quantise_blocks(x: Tensor) -> tuple[Tensor, ...]:
+    scale = x.abs().amax(1, keepdim=True).float() / 127
+    return scale.half(), (x.float() / scale).round().to(torch.int8)
+
+
 WORKLOADS: dict[str, Callable[..., object]] = {
     "pow_2": lambda x: x.pow(2),
     "gelu": lambda x: x * 0.5 * (((x + x * x * x * 0.044715) * 0.7978845608).tanh() + 1),
@@ -96,4 +116,16 @@ WORKLOADS: dict[str, Callable[..., object]] = {
     "to_pixels": lambda x: ((x * 0.25 + 0.5).clamp(0, 1) * 255).round().to(torch.uint8),
     "gray_scott": gray_scott,
     "lennard_jones": lennard_jones,
+    "softmax": lambda x: torch.softmax(x, 1),
+    "plain_rms_norm": lambda x: torch.nn.functional.rms_norm(x, x.shape[1:], eps=1e-5),
+    "layer_norm": lambda x: torch.nn.functional.layer_norm(x, x.shape[1:]),
+    "masked_softmax": lambda x, mask: torch.where(mask, x * 0.125, -torch.inf).softmax(2),
+    "residual_norm": residual_norm,
+    "affine_norm": lambda x, weight, bias: torch.nn.functional.layer_norm(x, weight.shape, weight, bias),
+    "channel_norm": channel_norm,
+    "group_norm": group_norm,
+    "quantise_blocks": quantise_blocks,
+    "log_softmax": lambda x: (x / 0.7).log_softmax(1),
+    "moments": lambda x: torch.var_mean(x.float(), 1, correction=0, keepdim=True),
+    "matrix_vector": torch.mv,
 }

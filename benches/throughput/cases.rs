@@ -5,6 +5,7 @@ use stridewise::DType::{self, BF16, F16, F32, F64, I32, I64, U8};
 use stridewise::{BinaryOp, Expr, Tensor};
 
 use crate::data::{Operand, Values, stored_as};
+use crate::rows::RowFormula;
 use crate::workloads::Workload;
 
 /// `benches/pytorch/peers.py` knows each by the same name.
@@ -16,6 +17,7 @@ pub enum Formula {
     Normalise,
     Gate,
     Workload(Workload),
+    Rows(RowFormula),
 }
 
 impl Serialize for Formula {
@@ -27,6 +29,7 @@ impl Serialize for Formula {
             Self::Normalise => "normalise",
             Self::Gate => "gate",
             Self::Workload(workload) => workload.name,
+            Self::Rows(formula) => formula.name,
         })
     }
 }
@@ -35,6 +38,7 @@ impl Formula {
     pub fn exprs(self, x: &[&Tensor]) -> Vec<Expr> {
         vec![match self {
             Self::Workload(workload) => return (workload.exprs)(x),
+            Self::Rows(formula) => return (formula.exprs)(x),
             Self::Binary(op) => Expr::binary(op, x[0], x[1]),
             Self::TimesScalar => x[0] * 1.5,
             Self::Chain => ((x[0] * x[2] + x[1]) * 0.5).maximum(x[1]) - x[0],
@@ -67,6 +71,7 @@ impl Formula {
             Self::Binary(FloorDiv) => (x[0] / x[1]).floor(),
             Self::Binary(Remainder) => x[0] - x[1] * (x[0] / x[1]).floor(),
             Self::Binary(op) => unreachable!("no case uses {op}"),
+            Self::Rows(_) => unreachable!("it is checked by rows"),
             Self::TimesScalar => x[0] * 1.5,
             Self::Chain => (((single(0) * single(2) + single(1)) * 0.5).max(single(1)) - single(0)).into(),
             Self::Normalise => ((single(0) / 255.0 - single(1)) / single(2)).into(),

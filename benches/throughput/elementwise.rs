@@ -1,4 +1,4 @@
-//! Timing an element-wise case, and checking its result.
+//! Timing a case, and checking its result.
 
 use std::time::Instant;
 
@@ -6,7 +6,7 @@ use approx::abs_diff_eq;
 use programs::cli::Result;
 use stridewise::{DType, Expr, Gpu, Tensor};
 
-use crate::cases::{Case, Output};
+use crate::cases::{Case, Formula, Output};
 use crate::data::{Operand, Uploaded};
 use crate::report::{Report, Row};
 
@@ -38,7 +38,10 @@ pub fn run(gpu: &Gpu, report: &mut Report, group: &'static str, case: &Case) -> 
     let compile_ms = Some(start.elapsed().as_secs_f64() * 1e3);
     let mut bytes = Operand::total_bytes(&case.operands);
     for (number, result) in evaluate()?.into_iter().enumerate() {
-        check(case, &inputs, number, &result)?;
+        match case.formula {
+            Formula::Rows(formula) => formula.check(&inputs, number, &result)?,
+            _ => check(case, &inputs, number, &result)?,
+        }
         bytes += result.len() * result.dtype().size();
     }
 

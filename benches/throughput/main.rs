@@ -12,6 +12,7 @@ mod held_out;
 mod indexing;
 mod reductions;
 mod report;
+mod rows;
 mod runtime;
 mod workloads;
 
@@ -75,6 +76,7 @@ fn run(options: Options) -> Result<()> {
     run_cases(&gpu, &mut report, "workloads", workloads::from_applications(side))?;
     run_cases(&gpu, &mut report, "functions", functions::without_targets(side))?;
     indexing::run(&gpu, &mut report, side)?;
+    run_cases(&gpu, &mut report, "rows", rows::softmaxes_and_norms(side))?;
     reductions::run(&gpu, &mut report, side)?;
     boxes::run(&gpu, &mut report, side)?;
     detection::run(&gpu, &mut report, side)?;
@@ -89,6 +91,7 @@ fn run(options: Options) -> Result<()> {
     }
     if options.held_out {
         run_cases(&gpu, &mut report, "held out", held_out::cases(side))?;
+        run_cases(&gpu, &mut report, "held-out rows", rows::held_out(side))?;
     }
     if let Some(path) = options.json {
         std::fs::write(path, serde_json::to_string_pretty(&report)?)?;

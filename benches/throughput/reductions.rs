@@ -30,46 +30,15 @@ const SQUARES: Terms = Terms("squares", |x| x * x, |x| x * x);
 const POSITIVE: Terms = Terms("positive", |x| x.gt(0), |x| (x > 0.0).into());
 const EXPONENTIALS: Terms = Terms("exponentials", Tensor::exp, f64::exp);
 
-/// A function of each row that has reductions inside it.
-#[derive(Clone, Copy)]
-struct Normalising(&'static str, fn(&Tensor) -> Expr, fn(&[f64]) -> f64);
-
-const SOFTMAX: Normalising = Normalising(
-    "softmax",
-    |x| {
-        let powers = (x - x.max(Axes::kept(1))).exp();
-        &powers / powers.clone().sum(Axes::kept(1))
-    },
-    |row| row[0].exp() / row.iter().map(|x| x.exp()).sum::<f64>(),
-);
-const RMS_NORM: Normalising = Normalising(
-    "rms_norm",
-    |x| x * ((x * x).mean(Axes::kept(1)) + 1e-6).rsqrt(),
-    |row| row[0] / (row.iter().map(|x| x * x).sum::<f64>() / row.len() as f64 + 1e-6).sqrt(),
-);
-
-const LAYER_NORM: Normalising = Normalising(
-    "layer_norm",
-    |x| {
-        let centred = x - x.mean(Axes::kept(1));
-        &centred * (centred.clone().square().mean(Axes::kept(1)) + 1e-5).rsqrt()
-    },
-    |row| {
-        let mean = row.iter().sum::<f64>() / row.len() as f64;
-        (row[0] - mean) / (row.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / row.len() as f64 + 1e-5).sqrt()
-    },
-);
-
 enum Work {
     Reduce(ReduceOp, Terms, &'static [usize]),
-    Normalise(Normalising),
     /// The highest of each row, or all of it.
     Top(Option<usize>),
 }
 
 fn rows(side: usize) -> Vec<(&'static str, Target, Work, DType, Vec<usize>)> {
     use Target::{Share, Time};
-    use Work::{Normalise, Top};
+    use Work::Top;
     let (count, none) = (side * side, Target::None);
     let square = || vec![side, side];
     let rows_of = |length: usize| vec![count / length, length];
@@ -87,7 +56,6 @@ fn rows(side: usize) -> Vec<(&'static str, Target, Work, DType, Vec<usize>)> {
         ("any of all, bool", Share(85), plain(Any, &[0]), Bool, vec![count]),
         ("any of rows, bool", Share(85), plain(Any, &[1]), Bool, square()),
         ("sum of squares of rows", Share(85), Work::Reduce(Sum, SQUARES, &[1]), F32, square()),
-        ("softmax of rows", Time(1.7), Normalise(SOFTMAX), F32, square()),
         ("top 300 of [32, 672000]", Time(0.47), Top(Some(300)), F32, vec![32, (672_000 * count) >> 28]),
         ("top 300 of [8, 24000]", Time(0.094), Top(Some(300)), F32, vec![8, 24_000]),
         ("sort of 2^24", Time(3.0), Top(None), F32, vec![1, count / 16]),
@@ -107,12 +75,6 @@ fn rows(side: usize) -> Vec<(&'static str, Target, Work, DType, Vec<usize>)> {
         ("count of positives", none, Work::Reduce(Sum, POSITIVE, &[0]), F32, vec![count]),
         ("argmax of rows of 50257, bf16", none, plain(ArgMax, &[1]), BF16, rows_of(50_257)),
         ("argmax of [N, 80, 8400] by class", none, plain(ArgMax, &[1]), F32, vec![count >> 20, 80, 8400]),
-        ("RMSNorm of rows of 4096", none, Normalise(RMS_NORM), F32, rows_of(4096)),
-        ("RMSNorm of rows of 4096, bf16", none, Normalise(RMS_NORM), BF16, rows_of(4096)),
-        ("LayerNorm of rows of 768", none, Normalise(LAYER_NORM), F32, rows_of(768)),
-        ("softmax of rows of 128", none, Normalise(SOFTMAX), F32, rows_of(128)),
-        ("softmax of rows of 50257", none, Normalise(SOFTMAX), F32, rows_of(50_257)),
-        ("softmax of rows of 2048, bf16", none, Normalise(SOFTMAX), BF16, rows_of(2048)),
         ("top 50 of rows of 131072, bf16", none, Top(Some(50)), BF16, rows_of(1 << 17)),
         ("top 2 of rows of 64", none, Top(Some(2)), F32, vec![count >> 10, 64]),
         ("sort of rows of 1024", none, Top(None), F32, vec![count >> 14, 1024]),
@@ -155,7 +117,6 @@ impl Work {
     fn description(&self) -> serde_json::Value {
         match *self {
             Self::Reduce(op, terms, axes) => json!({"reduce": op.name(), "terms": terms.0, "axes": axes}),
-            Self::Normalise(function) => json!({"normalise": function.0}),
             Self::Top(k) => json!({"top": k}),
         }
     }
@@ -163,7 +124,6 @@ impl Work {
     fn run(&self, x: &Tensor) -> stridewise::Result<Vec<Tensor>> {
         Expr::eval_all(match *self {
             Self::Reduce(op, terms, axes) => vec![Expr::reduce(op, terms.1(x), Axes::kept(axes))],
-            Self::Normalise(function) => vec![function.1(x)],
             Self::Top(k) => {
                 let sorted = x.top_k(1, k.unwrap_or(x.shape()[1]), Order::Descending);
                 vec![sorted.indices, sorted.values]
@@ -216,7 +176,6 @@ impl Work {
                     _ => (vec![highest()], 0.0),
                 }
             }
-            Self::Normalise(function) => (vec![function.2(row)], 0.0),
             Self::Top(_) => {
                 let mut places: Vec<_> = (0..row.len()).collect();
                 // Adding zero makes the two zeros equal.
