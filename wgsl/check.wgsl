@@ -26,7 +26,7 @@ fn answer(a: u32, b: u32) -> u32 {
         case CHECK_UNFUSED: { return hardware_add(hardware_mul(a, a), b); }
         case CHECK_IN_ORDER: { return hardware_sub(hardware_add(a, b), a); }
         case CHECK_POSITIVE_ADD: { return hardware_sub(hardware_positive_horner(f32_abs(a), F32_ONE, b), f32_abs(a)); }
-        case CHECK_DIGITS: { return hardware_digits(a, b - vec3u(0u, 1u, 2u) * (BIN_BITS << 23u)).z; }
+        case CHECK_DIGITS: { return hardware_digits(a, b, digit_rounders()).z; }
         case CHECK_ADD_PRODUCT: { return hardware_add_product(a, b, b); }
         case CHECK_SUB_PRODUCT: { return hardware_sub_product(a, b, b); }
         case CHECK_MAX: { return hardware_max(a, b); }

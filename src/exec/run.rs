@@ -89,7 +89,10 @@ fn allocate(runtime: &Runtime, schedule: &Schedule, storages: &mut Storages) -> 
     for (number, (storage, buffer)) in storages.iter_mut().zip(&schedule.buffers).enumerate() {
         if storage.is_none() && schedule.home(number) == number {
             let usage = if buffer.purpose == Purpose::Hoisted { Usage::Staging } else { Usage::Tensor };
-            *storage = Some(Arc::new(runtime.allocate(buffer.bytes, usage)?));
+            *storage = Some(Arc::new(match buffer.purpose {
+                Purpose::Unpaged => runtime.allocate_unpaged(buffer.bytes)?,
+                _ => runtime.allocate(buffer.bytes, usage)?,
+            }));
         }
     }
     Ok(())

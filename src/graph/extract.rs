@@ -40,8 +40,8 @@ pub(crate) enum Fusion<'a> {
         kept: &'a [Id],
         to_roots: &'a [Layout],
     },
-    /// Each reduction that is like this one, and whose results are used along the rows that they came from. The root
-    /// has an element for each term.
+    /// Each reduction that is like this one, and whose results are used along the rows that they came from. Each root
+    /// has an element for each term, or else for each result.
     Rows(Id),
 }
 
@@ -128,6 +128,11 @@ impl Graph {
         (&self[node.operands[0]].shape, node.reduction().map(|reduction| reduction.axes).unwrap_or_default())
     }
 
+    /// Whether a node has as many elements as a reduction has results, and fewer than it has terms.
+    pub fn is_for_results(&self, id: Id, reduction: Id) -> bool {
+        self[id].len() == self[reduction].len() && self[id].len() < self[self[reduction].operands[0]].len()
+    }
+
     /// Where a node lies in memory, if it is stored, or is a view of a stored node that strides can express.
     pub fn view_of(&self, progress: &impl Progress, id: Id) -> Option<(Id, BufferView)> {
         match (progress.stored(id), &self[id].kind) {
@@ -159,8 +164,11 @@ fn join_axes(shape: &[usize], axes: AxisSet) -> (Shape, AxisSet) {
 impl<P: Progress> Extraction<'_, P> {
     fn add_roots(&mut self, roots: &[Id]) -> Result<(), Failure> {
         let Fusion::Epilogue { kept, to_roots, .. } = self.fusion else {
-            let map = self.map_for_every_index(roots[0]);
-            return roots.iter().try_for_each(|&root| self.add_output(root, map));
+            return roots.iter().try_for_each(|&root| {
+                let is_for_row = matches!(self.fusion, Fusion::Rows(model) if self.graph.is_for_results(root, model));
+                let map = if is_for_row { self.intern(root, self.results()) } else { self.map_for_every_index(root) };
+                self.add_output(root, map)
+            });
         };
         let results = self.results();
         let compose = |map: Layout, next| map.compose(next).map_err(|split| Failure(Obstacle::Needs(roots[0]), split));
@@ -176,11 +184,7 @@ impl<P: Progress> Extraction<'_, P> {
 
     fn add_output(&mut self, id: Id, map: Map) -> Result<(), Failure> {
         let node = &self.graph[id];
-        let mut value = self.value(id, map)?;
-        // The last pass over a row computes the program's last step.
-        if matches!(self.fusion, Fusion::Rows(_)) && node.target().is_none() {
-            value = self.step(Op::Cast, node.dtype, smallvec![value]);
-        }
+        let value = self.value(id, map)?;
         let dense = || BufferView::dense(BufferView::NO_BUFFER, &node.shape, node.dtype);
         let mut view = self.progress.destination(id).map_or_else(dense, BufferView::clone);
         self.apply(id, map, &mut view.layout)?;

@@ -53,6 +53,9 @@ pub(crate) enum Purpose {
     /// A small temporary that only saves time. It is outside the memory budget, so that an expression whose own tensors
     /// fit is never refused for it.
     Hoisted,
+    /// A temporary that is bound whole, although it is larger than a binding. Only bindings of under 2 KiB need one,
+    /// for a single partial result.
+    Unpaged,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

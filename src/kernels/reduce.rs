@@ -2,14 +2,16 @@
 //!
 //! The results are cut into blocks. Most blocks take one dispatch. If a block's terms need several parts, or lie in
 //! several pages, each part's accumulators are stored as a partial result instead, piece after piece, and a last
-//! dispatch merges those and runs the epilogue.
+//! dispatch merges those and runs the epilogue. If a float sum turns out to be in doubt, that dispatch goes through its
+//! terms again. Where those are too many for one workgroup, two more dispatches come before it: one finds the results
+//! that are in doubt, and one adds their terms exactly.
 
 use std::sync::Arc;
 
 use super::elementwise;
 use crate::graph::Body;
 use crate::launch::Launch;
-use crate::plan::{BufferView, Footprint, RowGroups, Space, Strided, Traversal};
+use crate::plan::{BufferView, Footprint, Role, RowGroups, Space, Strided, Traversal};
 use crate::runtime::Dispatch;
 use crate::schedule::{ACCUMULATOR_WORK, Job};
 use crate::shader::{Accumulator, Elementwise, KernelKey, Params, Part, Phase, Program, Reduce, Uniform};
@@ -28,11 +30,13 @@ struct PhasePlan<'a> {
     work_each: u64,
     /// Whether partial results are merged with those that the output holds.
     continues: bool,
+    /// The partial results that there are to merge for each result.
+    merged_parts: u64,
 }
 
-/// Runs a program that stores an element for each term, in pieces of whole rows.
+/// Runs a program that uses reductions on their own rows, in pieces of whole rows.
 pub fn rows(launcher: &mut impl Launch<View = BufferView>, body: &Body, job: &Job) -> Result<()> {
-    let plan = PhasePlan::of_body(Phase::Rows, body, job);
+    let plan = PhasePlan::of_body(Phase::Rows { for_terms: job.for_terms }, body, job);
     plan.space().pieces(job.page_bytes, job.most_in_rows()).try_for_each(|piece| plan.dispatch(launcher, piece))
 }
 
@@ -44,9 +48,7 @@ pub fn results(
     partials: Option<&BufferView>,
 ) -> Result<()> {
     let (whole, row_groups) = (PhasePlan::of_body(Phase::Whole, body, job), &job.row_groups);
-    // The most parts, of all results together, that a dispatch has time for.
-    let terms_in_part = row_groups.vectors_in_part * u64::from(row_groups.config.term_width);
-    let most_shares = job.most_terms / terms_in_part.min(job.count);
+    let most_shares = job.most_shares();
     // A block has as many results as a dispatch can do one part of.
     let cut = |block: &Space| {
         let fitting = most_shares.min(job.most_groups * row_groups.per_workgroup()).max(1);
@@ -72,7 +74,17 @@ impl<'a> PhasePlan<'a> {
     fn of_body(phase: Phase, body: &'a Body, job: &'a Job) -> Self {
         let (program, scalars) = (Arc::new(body.program.clone()), body.scalars.to_vec());
         let (views, work_each) = (body.outputs.iter().chain(&body.inputs).collect(), job.work_each);
-        Self { phase, job, row_groups: job.row_groups, program, scalars, views, work_each, continues: false }
+        Self {
+            phase,
+            job,
+            row_groups: job.row_groups,
+            program,
+            scalars,
+            views,
+            work_each,
+            continues: false,
+            merged_parts: 0,
+        }
     }
 
     /// All the terms, in the buffers that the schedule has chosen.
@@ -98,22 +110,25 @@ impl<'a> PhasePlan<'a> {
         parts: u64,
         partials: &'a BufferView,
     ) -> Result<()> {
-        let Job { ref row_groups, page_bytes, most_groups, partial_bytes, .. } = *self.job;
+        let Job { ref row_groups, page_bytes, partial_bytes, .. } = *self.job;
         let (term_axes, outputs) = (self.job.terms.term_axes, self.program.outputs.len());
         // A result's partial results are neighbours, and the results follow each other as the block has them.
         let shape: Shape = block.extents[term_axes..].iter().rev().chain([&parts]).map(|&it| it as usize).collect();
         let layout = Layout::contiguous(&shape);
-        let stored = Footprint::new(&layout, shape.len(), partial_bytes, partials.buffer, partials.capacity);
+        // One that is larger than a page is alone in its buffer, which has no pages.
+        let size = partial_bytes.min(page_bytes as usize);
+        let stored = Footprint::new(&layout, shape.len(), size, partials.buffer, partials.capacity);
 
         // To the prologue, the first part's partial results stand in for the results. It adds its own part's number.
-        let (mut prologue, inputs) = self.of_part(Phase::Partials, self.program.prologue(), block);
+        let has_long = self.job.second_try.is_none();
+        let (mut prologue, inputs) = self.of_part(Phase::Partials { has_long }, self.program.prologue(), block);
         let mut firsts = stored.clone().into_output();
         firsts.strides.remove(0);
         firsts.strides.insert_many(0, std::iter::repeat_n(0, term_axes));
         let places = block.operands.get(self.views.len()).cloned();
         let terms = Space {
             extents: block.extents.clone(),
-            operands: [firsts].into_iter().chain(inputs).chain(places).collect(),
+            operands: [firsts.clone()].into_iter().chain(inputs).chain(places).collect(),
         };
         prologue.views.insert(0, partials);
         prologue.continues = row_groups.piece_cut(&terms, page_bytes, parts).is_some();
@@ -121,35 +136,58 @@ impl<'a> PhasePlan<'a> {
             let words = Layout::contiguous(&[layout.len() * partial_bytes / 4]);
             elementwise::fill(launcher, &partials.with_layout(words), 0)?;
         }
-        for piece in terms.cut_by(|space| row_groups.piece_cut(space, page_bytes, parts)) {
-            prologue.dispatch(launcher, piece)?;
+        let mut take_terms = |launcher: &mut _, phase| {
+            prologue.phase = phase;
+            let mut pieces = terms.clone().cut_by(|space| row_groups.piece_cut(space, page_bytes, parts));
+            pieces.try_for_each(|piece| prologue.dispatch(launcher, piece))
+        };
+        take_terms(launcher, Phase::Partials { has_long })?;
+        if let Some(row_groups) = self.job.second_try {
+            let (mut both, views) = (block.clone(), [&self.views[..], &[partials]].concat());
+            both.operands.truncate(self.views.len());
+            both.operands.push(Footprint { role: Role::Input, ..firsts });
+            let (phase, program, scalars) =
+                (Phase::Merge { has_long }, Arc::clone(&self.program), self.scalars.clone());
+            return Self { phase, row_groups, program, scalars, views, merged_parts: parts, ..*self }
+                .dispatch(launcher, both);
+        }
+        if self.program.accumulators().any(|(_, accumulator)| accumulator.may_doubt()) {
+            let reductions = self.program.epilogue().program.prologue();
+            let (mut check, _) = self.of_part(Phase::Check, reductions, block);
+            check.views.push(partials);
+            check.merge(launcher, Space::new(&shape, [stored.clone().into_output()]))?;
+            take_terms(launcher, Phase::Exact)?;
         }
 
         // To the epilogue, the parts are the one reduced axis.
-        let (mut epilogue, inputs) = self.of_part(Phase::Merge, self.program.epilogue(), block);
+        let (mut epilogue, inputs) = self.of_part(Phase::Merge { has_long }, self.program.epilogue(), block);
         let mut merged = Space::new(&shape, block.operands[..outputs].iter().cloned().chain(inputs));
         merged.operands.iter_mut().for_each(|operand| drop(operand.strides.drain(1..term_axes)));
         merged.operands.push(stored);
         epilogue.views = [&self.views[..outputs], &epilogue.views, &[partials]].concat();
-        epilogue.work_each = ACCUMULATOR_WORK + u64::from(epilogue.program.cost()) / parts;
+        epilogue.merge(launcher, merged)
+    }
+
+    /// Runs a phase whose terms are partial results, along axis 0.
+    fn merge(mut self, launcher: &mut impl Launch<View = BufferView>, partials: Space) -> Result<()> {
+        let (&Job { page_bytes, most_groups, .. }, mergers) = (self.job, RowGroups::for_partials(&partials));
+        self.work_each = ACCUMULATOR_WORK + u64::from(self.program.cost()) / partials.extents[0];
         // A grid may hold fewer of these row groups than of those that took the terms.
-        let mergers = RowGroups::for_partials(&merged);
-        epilogue.row_groups = mergers;
+        (self.row_groups, self.merged_parts) = (mergers, partials.extents[0]);
         let mut pieces =
-            merged.cut_by(|space| mergers.block_cut(space, page_bytes, most_groups * mergers.per_workgroup()));
-        pieces.try_for_each(|piece| epilogue.dispatch(launcher, piece))
+            partials.cut_by(|space| mergers.block_cut(space, page_bytes, most_groups * mergers.per_workgroup()));
+        pieces.try_for_each(|piece| self.dispatch(launcher, piece))
     }
 
     fn dispatch(&self, launcher: &mut impl Launch<View = BufferView>, mut piece: Space) -> Result<()> {
         let Self { phase, job: &Job { page_bytes, is_rolled, count, .. }, ref row_groups, ref program, .. } = *self;
-        let kernel =
-            Reduce::new(program, row_groups, &piece, launcher.target(), is_rolled && phase != Phase::Merge, phase);
+        let kernel = Reduce::new(program, row_groups, &piece, launcher.target(), is_rolled && !phase.merges(), phase);
         let scalars = elementwise::rebase_counts(program, &mut piece, &self.scalars);
         let pages = elementwise::pages(self.views.iter().copied(), &piece, &piece.placements(page_bytes), page_bytes);
         let place_high = piece.operands.get(self.views.len()).map_or(0, |places| places.offset >> 32);
         let mut grid =
             row_groups.grid(&piece, launcher.per_axis()).ok_or_else(|| launcher.too_many_threads(piece.len()))?;
-        grid.arguments.extend(Accumulator::arguments(place_high as u32, self.continues, count));
+        grid.arguments.extend(Accumulator::arguments(place_high as u32, self.continues, count, self.merged_parts));
         let arguments = &Elementwise::arguments(&grid, &scalars);
         let (params, work) = (
             Params { arguments, scalars: &scalars, groups: grid.groups, space: &piece, page_bytes },

@@ -22,14 +22,14 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::pieces::Cut;
-use super::{Access, Footprint, Grid, Role, Space, VEC4_WIDTH};
+use super::{Access, Footprint, Grid, Held, Role, Space, VEC4_WIDTH};
 use crate::types::tuning::{
-    BYTES_PER_THREAD, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_GENERIC_LOOP, LONGEST_LONE_LOOP,
-    MOST_PARTS, REDUCTION_THREADS, VECTORS_AT_ONCE, WORKGROUP_SIZE,
+    BYTES_PER_THREAD, COPIES_FROM, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_GENERIC_LOOP,
+    LONGEST_LONE_LOOP, LONGEST_SECOND_TRY, MOST_PARTS, REDUCTION_THREADS, VECTORS_AT_ONCE, WORKGROUP_SIZE,
 };
 
-/// An accumulator takes terms four at a time.
-pub(crate) const TERMS_AT_ONCE: u32 = 4;
+/// The fewest terms that a thread takes in one iteration, which share a float sum's test of their sizes.
+const TERMS_AT_ONCE: u32 = 4;
 
 /// A space whose axes below `term_axes` are reduced. There is at least one of those.
 #[derive(Clone)]
@@ -46,8 +46,6 @@ pub(crate) struct ThreadBudget {
     /// Mesa's cap on loops bounds `terms_in_all`, and the size of an accumulator's words bounds `terms_for_result`.
     pub terms_in_all: u32,
     pub terms_for_result: u32,
-    /// The terms for one result past which more threads should share them, where a workgroup has those.
-    pub preferred_terms: u32,
 }
 
 /// The part of a plan that decides a kernel's code.
@@ -56,18 +54,23 @@ pub(crate) struct ReduceConfig {
     /// The elements of a vector along the first reduced axis, and along the first kept one. At least one of these is 1.
     pub term_width: u32,
     pub result_width: u32,
-    /// The vectors that a thread loads in one iteration. They have a multiple of [`TERMS_AT_ONCE`] terms for each
-    /// result.
+    /// The vectors that a thread loads in one iteration.
     pub vectors_at_once: u32,
     pub is_cooperative: bool,
+    /// The cells through which a row group merges its accumulators. See `wgsl/reductions/merging.wgsl`.
+    pub copies: u32,
     pub is_one_row: bool,
+    /// Whether vectors follow the words of the first output, and so may start before their row.
+    pub is_phased: bool,
+    /// What is known of a thread's only iteration, if its elements stay in registers through several reductions.
+    pub held: Option<Held>,
 }
 
 /// The size and arrangement of a reduction's row groups. They are chosen once, and serve each piece.
 #[derive(Clone, Copy)]
 pub(crate) struct RowGroups {
     pub config: ReduceConfig,
-    term_axes: usize,
+    pub(super) term_axes: usize,
     threads_each: u64,
     per_workgroup: u64,
     are_compact: bool,
@@ -95,6 +98,14 @@ impl Terms {
         }
         Self { space, term_axes: term_axes.max(1) }
     }
+
+    /// Whether a reduced axis is the fastest in memory. If nothing is loaded, rows are the simpler way.
+    pub(super) fn lie_in_rows(&self) -> bool {
+        let main_input = &self.space.operands[largest_input(&self.space)];
+        let pace =
+            |axis: usize| main_input.strides.get(axis).filter(|&&stride| stride != 0).map_or(i64::MAX, |it| it.abs());
+        pace(0) <= pace(self.term_axes) || (self.space.extents[0] > 1 && main_input.is_output())
+    }
 }
 
 /// The operand with the most distinct bytes to load; or the first, if nothing is loaded.
@@ -108,10 +119,16 @@ fn largest_input(space: &Space) -> usize {
 }
 
 impl ReduceConfig {
-    /// The widest vectors, and the most at once, that `copies` of the code allow, for row groups of one thread.
-    fn widest(&Terms { ref space, term_axes }: &Terms, main_input: &Footprint, in_rows: bool, copies: u32) -> Self {
+    /// A configuration for row groups of one thread.
+    pub(super) fn new((term_width, result_width): (u32, u32), vectors_at_once: u32, is_one_row: bool) -> Self {
+        let (is_cooperative, is_phased) = (false, false);
+        Self { term_width, result_width, vectors_at_once, is_cooperative, copies: 1, is_one_row, is_phased, held: None }
+    }
+
+    /// The widest vectors, and the most at once, that `copies` of the code allow.
+    fn widest(&Terms { ref space, term_axes }: &Terms, in_rows: bool, copies: u32) -> Self {
         let copies = 1 << copies.max(TERMS_AT_ONCE).ilog2();
-        let vector_width = width_along(space, if in_rows { 0 } else { term_axes }, main_input).min(copies);
+        let vector_width = width_along(space, if in_rows { 0 } else { term_axes }).min(copies);
         let (term_width, result_width) = match vector_width {
             _ if in_rows => (vector_width, 1),
             // Each element needs an accumulator of its own, and a thread's registers hold only a few.
@@ -120,7 +137,7 @@ impl ReduceConfig {
         };
         let vectors_at_once =
             (copies / term_width / result_width).min(VECTORS_AT_ONCE).max(TERMS_AT_ONCE.div_ceil(term_width));
-        Self { term_width, result_width, vectors_at_once, is_cooperative: false, is_one_row: term_axes == 1 }
+        Self::new((term_width, result_width), vectors_at_once, term_axes == 1)
     }
 
     /// Loads fewer vectors at once, until no more than a fifth lie past the last of a thread that has only `vectors`.
@@ -134,24 +151,23 @@ impl ReduceConfig {
 }
 
 impl RowGroups {
+    /// Row groups of one thread, which have yet to be given their vectors.
+    pub(super) fn new(config: ReduceConfig, term_axes: usize, are_compact: bool) -> Self {
+        let per_workgroup = WORKGROUP_SIZE.into();
+        Self { config, term_axes, threads_each: 1, per_workgroup, are_compact, vectors_in_part: 0, is_generic: false }
+    }
+
+    pub(super) fn with_threads(self, threads_each: u64) -> Self {
+        let copies = if threads_each >= COPIES_FROM { 4 } else { 1 };
+        let config = ReduceConfig { is_cooperative: threads_each > 1, copies, ..self.config };
+        Self { config, threads_each, per_workgroup: u64::from(WORKGROUP_SIZE) / threads_each, ..self }
+    }
+
     /// Chooses the row groups for pieces of at most `piece_length` terms in all, with room for `most_partials`.
     pub fn choose(terms: &Terms, budget: ThreadBudget, piece_length: u64, most_partials: u64) -> Self {
-        let &Terms { ref space, term_axes } = terms;
-        let main_input = &space.operands[largest_input(space)];
-        let pace =
-            |axis: usize| main_input.strides.get(axis).filter(|&&stride| stride != 0).map_or(i64::MAX, |it| it.abs());
-        // If nothing is loaded, rows are the simpler way.
-        let in_rows = pace(0) <= pace(term_axes) || (space.extents[0] > 1 && main_input.is_output());
-        let config = ReduceConfig::widest(terms, main_input, in_rows, budget.copies);
-        let mut row_groups = Self {
-            config,
-            term_axes,
-            threads_each: 1,
-            per_workgroup: 1,
-            are_compact: in_rows,
-            vectors_in_part: 0,
-            is_generic: false,
-        };
+        let (space, in_rows) = (&terms.space, terms.lie_in_rows());
+        let config = ReduceConfig::widest(terms, in_rows, budget.copies);
+        let row_groups = Self::new(config, terms.term_axes, in_rows);
 
         // Long loops repay the merging, but must leave enough threads to keep a GPU busy.
         let (vectors, at_once) = (row_groups.vectors(space), u64::from(config.vectors_at_once));
@@ -160,16 +176,13 @@ impl RowGroups {
         let most_iterations = (u64::from(most_terms) / terms_in_iteration).max(1);
         let iterations =
             (space.len().min(piece_length) / (REDUCTION_THREADS * terms_in_iteration)).clamp(1, most_iterations);
-        let vectors_each = (iterations * at_once).min((budget.preferred_terms / config.term_width).into());
-        let (wanted, size) = (vectors.div_ceil(vectors_each), u64::from(WORKGROUP_SIZE));
-        row_groups.threads_each = if in_rows {
+        let (wanted, size) = (vectors.div_ceil(iterations * at_once), u64::from(WORKGROUP_SIZE));
+        let mut row_groups = row_groups.with_threads(if in_rows {
             let neighbours = FEWEST_NEIGHBOURS.min(vectors.div_ceil(2 * u64::from(VECTORS_AT_ONCE)));
             wanted.max(neighbours).next_power_of_two().min(size)
         } else {
             wanted.min(size / row_groups.slots(space).min(FEWEST_ROW_GROUPS_IN_COLUMNS))
-        };
-        (row_groups.per_workgroup, row_groups.config.is_cooperative) =
-            (size / row_groups.threads_each, row_groups.threads_each > 1);
+        });
 
         let iterations_in_one_part = vectors.div_ceil(row_groups.threads_each * at_once);
         // Terms that one dispatch can take should not need several for want of room for their partial results.
@@ -183,59 +196,52 @@ impl RowGroups {
         row_groups
     }
 
-    /// The row groups of a kernel that serves every shape and layout. It loads single elements, and gives a result as
-    /// many threads as it can use, since a small reduction waits for its longest loop and not for memory.
-    pub fn generic(Terms { space, term_axes }: &Terms, budget: ThreadBudget) -> Self {
-        let (term_axes, size, at_once) = (*term_axes, u64::from(WORKGROUP_SIZE), u64::from(TERMS_AT_ONCE));
-        let terms: u64 = space.extents[..term_axes].iter().product();
-        let threads_each = terms.div_ceil(at_once).next_power_of_two().min(size);
-        let most_iterations = u64::from(budget.terms_in_all.min(budget.terms_for_result)) / at_once;
-        let iterations = terms.div_ceil(threads_each * at_once).min(most_iterations.clamp(1, LONGEST_GENERIC_LOOP));
-        let config = ReduceConfig {
-            term_width: 1,
-            result_width: 1,
-            vectors_at_once: TERMS_AT_ONCE,
-            is_cooperative: true,
-            is_one_row: false,
-        };
+    /// Row groups whose kernel serves every shape and layout. It loads single elements, and is cooperative whatever the
+    /// length, which takes two threads.
+    fn for_any_shape(term_axes: usize, are_compact: bool, threads: u64, at_once: u32, vectors_in_part: u64) -> Self {
+        let config = ReduceConfig { is_cooperative: true, ..ReduceConfig::new((1, 1), at_once, false) };
+        let threads = threads.next_power_of_two().clamp(2, WORKGROUP_SIZE.into());
         Self {
             config,
-            term_axes,
-            threads_each,
-            per_workgroup: size / threads_each,
-            are_compact: true,
-            vectors_in_part: threads_each * at_once * iterations,
+            vectors_in_part,
             is_generic: true,
+            ..Self::new(config, term_axes, are_compact).with_threads(threads)
         }
+    }
+
+    /// The row groups of a generic kernel. A result has as many threads as it can use, since a small reduction waits
+    /// for its longest loop and not for memory.
+    pub fn generic(&Terms { ref space, term_axes }: &Terms, budget: ThreadBudget) -> Self {
+        let (terms, at_once) = (space.extents[..term_axes].iter().product::<u64>(), u64::from(TERMS_AT_ONCE));
+        let generic = Self::for_any_shape(term_axes, true, terms.div_ceil(at_once), TERMS_AT_ONCE, 0);
+        let most_iterations = u64::from(budget.terms_in_all.min(budget.terms_for_result)) / at_once;
+        let in_iteration = generic.threads_each * at_once;
+        let iterations = terms.div_ceil(in_iteration).min(most_iterations.clamp(1, LONGEST_GENERIC_LOOP));
+        Self { vectors_in_part: in_iteration * iterations, ..generic }
     }
 
     /// The row groups of the kernel that merges each result's partial results, which lie along axis 0.
     pub fn for_partials(partials: &Space) -> Self {
-        let (parts, size) = (partials.extents[0], u64::from(WORKGROUP_SIZE));
-        let threads_each = parts.div_ceil(VECTORS_AT_ONCE.into()).next_power_of_two().min(size);
-        let config = ReduceConfig {
-            term_width: 1,
-            result_width: 1,
-            vectors_at_once: 1,
-            is_cooperative: threads_each > 1,
-            is_one_row: true,
-        };
-        Self {
-            config,
-            term_axes: 1,
-            threads_each,
-            per_workgroup: size / threads_each,
-            are_compact: true,
-            vectors_in_part: parts,
-            is_generic: false,
-        }
+        let parts = partials.extents[0];
+        Self::for_any_shape(1, true, parts.div_ceil(VECTORS_AT_ONCE.into()), 1, parts)
+    }
+
+    /// The same for a kernel that can also go through the terms again, unless those of a result are too many for that.
+    pub fn for_second_try(terms @ &Terms { ref space, term_axes }: &Terms, budget: ThreadBudget) -> Option<Self> {
+        let count = space.extents[..term_axes].iter().product::<u64>();
+        let fewest = count.div_ceil(LONGEST_SECOND_TRY.min(budget.terms_in_all.max(1).into()));
+        let busy = (REDUCTION_THREADS / 2 / (space.len() / count)).min(count / u64::from(TERMS_AT_ONCE));
+        (fewest <= WORKGROUP_SIZE.into())
+            .then(|| Self::for_any_shape(term_axes, terms.lie_in_rows(), fewest.max(busy), 1, count))
     }
 
     /// The number of vectors of one result, and the number of slots, each as `(along the first axis, in all)`.
     fn counts(&self, space: &Space) -> [(u64, u64); 2] {
         let (terms, results) = space.extents.split_at(self.term_axes);
-        [(terms, self.config.term_width), (results, self.config.result_width)].map(|(extents, vector_width)| {
-            let in_row = extents.first().map_or(1, |extent| extent.div_ceil(vector_width.into()));
+        let ReduceConfig { term_width, result_width, is_phased, .. } = self.config;
+        let phase = if is_phased { u64::from(term_width) - 1 } else { 0 };
+        [(terms, term_width, phase), (results, result_width, 0)].map(|(extents, vector_width, phase)| {
+            let in_row = extents.first().map_or(1, |extent| (phase + extent).div_ceil(vector_width.into()));
             (in_row, in_row * extents.iter().skip(1).product::<u64>())
         })
     }
@@ -244,7 +250,7 @@ impl RowGroups {
         self.counts(space)[0].1
     }
 
-    fn slots(&self, space: &Space) -> u64 {
+    pub(super) fn slots(&self, space: &Space) -> u64 {
         self.counts(space)[1].1
     }
 
@@ -267,27 +273,34 @@ impl RowGroups {
 
     /// How a thread accesses each operand of a piece.
     pub fn access(&self, piece: &Space) -> SmallVec<[Access; 8]> {
-        let ReduceConfig { term_width, result_width, .. } = self.config;
-        let (vector_width, axis) =
-            (i64::from(term_width * result_width), if result_width > 1 { self.term_axes } else { 0 });
-        let is_aligned = |operand: &Footprint| {
-            let others = (0..piece.rank()).filter(|&other| other != axis && piece.extents[other] > 1);
-            others.map(|other| operand.strides[other]).chain([operand.offset]).all(|step| step % vector_width == 0)
-                && piece.has_whole_vectors(operand)
+        let ReduceConfig { term_width, result_width, is_phased, .. } = self.config;
+        let (vector_width, axis) = (term_width * result_width, if result_width > 1 { self.term_axes } else { 0 });
+        let is_in_step = |operand: &Footprint| {
+            let reference = is_phased.then(|| &piece.operands[0]);
+            operand.size * vector_width >= 4 && piece.is_in_step(operand, reference, axis, vector_width)
+        };
+        let has_vectors =
+            |output: &Footprint| output.strides[0] != 0 && output.strides[axis] == 1 && is_in_step(output);
+        // Outputs in one storage share a binding, and so the size of what they store at once.
+        let all_alike = |output: &Footprint, passes: &dyn Fn(&Footprint) -> bool| {
+            piece
+                .outputs()
+                .filter(|other| other.storage == output.storage)
+                .all(|it| it.size == output.size && passes(it))
+        };
+        let fills_vectors = |output: &Footprint| {
+            let is_whole = !is_phased && piece.extents[axis].is_multiple_of(vector_width.into());
+            is_whole && has_vectors(output) && piece.has_whole_vectors(output)
         };
         let access = |operand: &Footprint| match operand.strides[axis] {
             _ if vector_width == 1 => Access::Scattered,
-            // An output with an element for each term is stored by vectors, if no vector passes the end of a row.
-            1 if operand.is_output()
-                && axis == 0
-                && piece.extents[0].is_multiple_of(vector_width as u64)
-                && is_aligned(operand) =>
-            {
-                Access::Aligned
-            }
+            _ if operand.is_output() && all_alike(operand, &fills_vectors) => Access::Aligned,
+            _ if operand.is_output() && is_phased && operand.size < 4 && has_vectors(operand) => Access::Shifted,
             _ if operand.is_output() => Access::Scattered,
             0 => Access::Repeated,
-            1 if operand.role == Role::Input && is_aligned(operand) => Access::Aligned,
+            1 if operand.role == Role::Input && is_in_step(operand) && piece.has_whole_vectors(operand) => {
+                Access::Aligned
+            }
             1 => Access::Shifted,
             _ => Access::Scattered,
         };
@@ -341,8 +354,8 @@ impl RowGroups {
 }
 
 /// The number of neighbours along an axis that a thread loads at once: 1, or at least four.
-fn width_along(space: &Space, axis: usize, main_input: &Footprint) -> u32 {
-    let extent = space.extents[axis];
+fn width_along(space: &Space, axis: usize) -> u32 {
+    let (extent, main_input) = (space.extents[axis], &space.operands[largest_input(space)]);
     if main_input.strides[axis].abs() > 1 || extent < 3 || (axis > 0 && extent < 16 && !extent.is_multiple_of(4)) {
         return 1;
     }

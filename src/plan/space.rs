@@ -189,6 +189,22 @@ impl Space {
         end <= operand.capacity / VECTOR_BYTES * VECTOR_BYTES
     }
 
+    /// Whether each of an operand's rows along an axis starts as far into a vector as that of `reference`; or else at
+    /// the start of one.
+    pub fn is_in_step(
+        &self,
+        operand: &Footprint,
+        reference: Option<&Footprint>,
+        axis: usize,
+        vector_width: u32,
+    ) -> bool {
+        let others = (0..self.rank()).filter(|&other| other != axis && self.extents[other] > 1);
+        let steps = others.map(|other| operand.strides[other] - reference.map_or(0, |it| it.strides[other]));
+        steps
+            .chain([operand.offset - reference.map_or(0, |it| it.offset)])
+            .all(|step| step % i64::from(vector_width) == 0)
+    }
+
     /// Gives each operand of a piece that has memory its binding, numbered in the order of first use.
     ///
     /// A buffer cannot be bound both for reading and for writing, nor twice over the same bytes for writing. So every

@@ -126,6 +126,13 @@ impl Runtime {
         Ok(Storage::unpooled(&self.memory, Allocation::new(buffer)))
     }
 
+    /// Storage that a kernel sees all of, whatever the size of a binding.
+    pub fn allocate_unpaged(&self, bytes: u64) -> Result<Storage> {
+        self.device.check_alive()?;
+        let buffer = self.queue.create_buffer_or_trim("stridewise partial result", bytes, BufferUsages::STORAGE)?;
+        Ok(Storage::unpooled(&self.memory, Allocation::with_paging(buffer, false)))
+    }
+
     pub async fn synchronize(&self, wait: Wait) -> Result<()> {
         refuse_while_recording("a wait for the device")?;
         self.queue.synchronize(wait).await

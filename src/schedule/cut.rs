@@ -75,7 +75,7 @@ impl Scheduler<'_> {
     }
 
     /// The size that a node adds to the kernel of a node that uses it.
-    fn size_as_operand(&self, id: Id) -> Size {
+    pub fn size_as_operand(&self, id: Id) -> Size {
         let (own, input) = (self.states[id].size, Size { inputs: 1, ..Size::default() });
         match self.stored(id) {
             Some(_) => input,

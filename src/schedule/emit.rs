@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::fuse::Choice;
 use super::state::Scheduler;
 use super::{Gather, Job, Kernel, Sort, hoist};
-use crate::graph::{Fused, Id, Kind, Progress, Purpose};
+use crate::graph::{Body, Buffer, Fused, Id, Kind, Progress, Purpose};
 use crate::plan::{BufferView, Strided, overlapping_pairs};
 use crate::types::{DType, Op, Sorting};
 
@@ -40,18 +40,36 @@ impl Scheduler<'_> {
         shared.iter().for_each(|&id| self.states[id].repeats = self.states[id].repeats.saturating_add(1));
 
         if rows.is_none() {
-            hoist::hoist(&mut body, self.target, self.schedule);
+            hoist::hoist(&mut body, false, self.target, self.schedule);
         }
         let kernel = match rows {
-            Some(job) => Kernel::Rows(body, job),
+            Some(job) => self.hoisted_rows(body, job),
             None if reductions.is_empty() => Kernel::Map(body),
             None => {
                 let job = Box::new(Job::for_results(&body, self.target));
-                let partials = job.partial_words().map(|words| self.schedule.add_temporary(&[words], DType::U32));
+                let purpose =
+                    if job.partial_bytes as u64 > job.page_bytes { Purpose::Unpaged } else { Purpose::Temporary };
+                let partials = job
+                    .partial_words()
+                    .map(|words| Buffer::add(&mut self.schedule.buffers, purpose, &[words], DType::U32));
                 Kernel::Reduce(body, job, partials)
             }
         };
         self.schedule.kernels.push(kernel);
+    }
+
+    /// Hoists what it can out of a kernel for rows, unless the rest would no longer suit one.
+    fn hoisted_rows(&mut self, body: Body, job: Box<Job>) -> Kernel {
+        let (mut rest, kernels, buffers) = (body.clone(), self.schedule.kernels.len(), self.schedule.buffers.len());
+        hoist::hoist(&mut rest, true, self.target, self.schedule);
+        if self.schedule.kernels.len() > kernels
+            && let Some(job) = Job::for_rows(&rest, job.for_terms, self.target)
+        {
+            return Kernel::Rows(rest, Box::new(job));
+        }
+        self.schedule.kernels.truncate(kernels);
+        self.schedule.buffers.truncate(buffers);
+        Kernel::Rows(body, job)
     }
 
     pub fn emit_sort(&mut self, id: Id, source: &BufferView, sorting: Sorting) {
@@ -126,15 +144,17 @@ impl Scheduler<'_> {
         true
     }
 
-    /// The inputs of a kernel that it could change before it has read them. A `take` may read any of its source.
-    fn clobbered(&self, Choice { fused: Fused { body, leaves, .. }, .. }: &Choice) -> impl Iterator<Item = Id> {
+    /// The inputs of a kernel that it could change before it has read them. A `take` may read any of its source, and a
+    /// kernel for rows stores what it has for a whole row before its last pass.
+    fn clobbered(&self, Choice { fused: Fused { body, leaves, .. }, rows, .. }: &Choice) -> impl Iterator<Item = Id> {
+        let stored_last = rows.as_ref().map_or(body.outputs.len(), |job| job.for_terms);
         let is_clobbered = move |&(number, &leaf): &(usize, &Id)| {
             let input = &body.inputs[number];
-            let by = |output: &BufferView| match body.program.loads(number) {
+            let by = |(place, output): (usize, &BufferView)| match body.program.loads(number) && place < stored_last {
                 true => input.is_clobbered_by(output),
                 false => self.stored(leaf).is_some_and(|whole| whole.overlaps(output)),
             };
-            body.outputs.iter().any(by)
+            body.outputs.iter().enumerate().any(by)
         };
         leaves.iter().enumerate().filter(is_clobbered).map(|(_, &leaf)| leaf)
     }

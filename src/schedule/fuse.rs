@@ -9,14 +9,14 @@ use super::Job;
 use super::state::Scheduler;
 use crate::graph::{Fused, Fusion, Id, Kind, Obstacle, Progress, Purpose};
 use crate::plan::Strided;
-use crate::shader::{Accumulator, Program};
+use crate::shader::Program;
 use crate::types::Layout;
 use crate::types::tuning::{BYTES_PER_THREAD, LARGE_PART, MOST_FUSED_REDUCTIONS, MOST_REPEATS};
 
 /// How far down a list to look for nodes that could join a kernel.
 const CANDIDATES: usize = 32;
 
-type Ids = SmallVec<[Id; 4]>;
+pub(super) type Ids = SmallVec<[Id; 4]>;
 
 /// A kernel that can run now.
 pub(super) struct Choice {
@@ -28,14 +28,17 @@ pub(super) struct Choice {
 }
 
 /// What has to happen before a kernel can run.
-enum Wait {
+pub(super) enum Wait {
     Store(Ids),
     Clear(Obstacle),
 }
 
 impl Scheduler<'_> {
-    /// Stores those of these nodes that are pending. A kernel writes nodes of one shape.
+    /// Stores those of these nodes that are pending. A kernel writes nodes of one shape, unless it goes through rows.
     pub fn store(&mut self, ids: &[Id]) {
+        if ids.len() > 1 {
+            self.store_rows_together(ids);
+        }
         if ids.iter().all(|&id| self.graph[id].shape == self.graph[ids[0]].shape) {
             return self.store_alike(ids);
         }
@@ -63,7 +66,7 @@ impl Scheduler<'_> {
     }
 
     /// Emits a kernel, with as many of the next nodes as can join it; or else something that should come before it.
-    fn run_with_others(&mut self, mut choice: Choice, next: &[Id]) {
+    pub fn run_with_others(&mut self, mut choice: Choice, next: &[Id]) {
         if !next.is_empty() && choice.rows.is_none() {
             choice = self.pack(choice.written[0], next).unwrap_or(choice);
         }
@@ -126,48 +129,15 @@ impl Scheduler<'_> {
         };
         let by_rows = match *roots {
             [root] => self
-                .through_rows(root, last)
+                .through_rows(&[root], last)
                 .or_else(|| self.end_of_rows(root).map(|end| Err(Wait::Store(smallvec![end])))),
             _ => None,
         };
         by_rows.unwrap_or_else(|| self.as_epilogue(roots))
     }
 
-    /// The last node on the way to this one that a kernel for rows could store now. That is the best place to cut a
-    /// long chain of reductions, such as a stack of normalisations.
-    pub fn end_of_rows(&self, id: Id) -> Option<Id> {
-        let is_end = |&node: &Id| {
-            let last = self.extract(&[node], Fusion::None).ok().and_then(|fused| self.pending_leaves(&fused).max());
-            last.is_some_and(|last| matches!(self.through_rows(node, last), Some(Ok(_))))
-        };
-        (self.states[id].size.nesting > 2).then(|| self.shared_steps(&[id], &[id]).into_iter().rfind(is_end))?
-    }
-
-    fn pending_leaves(&self, fused: &Fused) -> impl Iterator<Item = Id> {
+    pub fn pending_leaves(&self, fused: &Fused) -> impl Iterator<Item = Id> {
         fused.leaves.iter().copied().filter(|&leaf| self.is_pending_reduction(leaf))
-    }
-
-    /// The kernel that reduces each row and goes on to the root, if that suits. It cannot store its reductions.
-    fn through_rows(&self, root: Id, model: Id) -> Option<Result<Choice, Wait>> {
-        if self.graph[self.graph[model].operands[0]].len() != self.graph[root].len() || model == root {
-            return None;
-        }
-        if self.has_one_term(model) && self.host_of(root).is_some() {
-            return None;
-        }
-        let fused = self.extract(&[root], Fusion::Rows(model)).ok().filter(|fused| !fused.reductions.is_empty())?;
-        let cone = self.cone(&[root], &fused.reductions);
-        let is_needed_elsewhere = |id: Id| {
-            self.pending_leaves(&fused).any(|leaf| leaf == id) || cone.iter().any(|it| it.id == id && it.survives)
-        };
-        if fused.reductions.iter().any(|&id| is_needed_elsewhere(id)) {
-            return None;
-        }
-        let rows = Some(Box::new(Job::for_rows(&fused.body, self.target)?));
-        Some(match self.after_reductions(&[root], &fused.reductions) {
-            others if others.is_empty() => Ok(Choice { written: smallvec![root], fused, rows }),
-            others => Err(Wait::Store(others)),
-        })
     }
 
     /// The kernel of a reduction that has a result for each element of the roots, with those that can share its pass.
@@ -215,7 +185,7 @@ impl Scheduler<'_> {
 
     /// The last pending reduction whose results stand one to one with a node's elements, and the layouts that lead from
     /// the former to the latter.
-    fn host_of(&self, root: Id) -> Option<(Id, Vec<Layout>)> {
+    pub fn host_of(&self, root: Id) -> Option<(Id, Vec<Layout>)> {
         let mut hosts = BTreeMap::<Id, (Id, Vec<Layout>)>::new();
         for id in self.cone(&[root], &[]).iter().map(|member| member.id).filter(|&id| self.is_pending(id)) {
             let node = &self.graph[id];
@@ -233,7 +203,7 @@ impl Scheduler<'_> {
         hosts.remove(&root)
     }
 
-    fn has_one_term(&self, reduction: Id) -> bool {
+    pub fn has_one_term(&self, reduction: Id) -> bool {
         self.graph[self.graph[reduction].operands[0]].len() == self.graph[reduction].len()
     }
 
@@ -308,10 +278,9 @@ impl Scheduler<'_> {
     }
 }
 
-/// Whether no reduction needs another's result, and a workgroup has room for all their accumulators.
-fn share_a_pass(program: &Program) -> bool {
+/// Whether no reduction needs another's result.
+pub(super) fn share_a_pass(program: &Program) -> bool {
     let terms: Vec<_> = program.accumulators().map(|(step, _)| program.steps[step].operands[0]).collect();
-    let (steps, accumulators): (Vec<_>, Vec<_>) = program.accumulators().unzip();
     let in_prologue = program.steps_for(&terms);
-    steps.into_iter().all(|step| !in_prologue[step]) && Accumulator::fit_together(&accumulators)
+    program.accumulators().all(|(step, _)| !in_prologue[step])
 }

@@ -30,12 +30,12 @@ enum Dependence {
 }
 
 /// Whether sparing `uses` elements this cost is worth one more dispatch.
-pub(super) fn repays(cost: u32, uses: usize) -> bool {
+fn repays(cost: u32, uses: usize) -> bool {
     u64::from(cost).saturating_mul(uses as u64) >= HOIST_WORK
 }
 
-/// Adds the small kernels to the schedule, and has `body` read their results.
-pub(super) fn hoist(body: &mut Body, target: &Target, schedule: &mut Schedule) {
+/// Adds the small kernels to the schedule, and has `body` read their results. It may go `through_rows`.
+pub(super) fn hoist(body: &mut Body, through_rows: bool, target: &Target, schedule: &mut Schedule) {
     if body.shape.iter().product::<usize>() < HOIST_REUSE * HOIST_ELEMENTS / 4 {
         return;
     }
@@ -53,7 +53,7 @@ pub(super) fn hoist(body: &mut Body, target: &Target, schedule: &mut Schedule) {
         schedule.kernels.push(Kernel::Hoisted(part));
         stored
     };
-    for (step, shape) in Analysis::of(body).broadcast_parts().into_iter().rev().take(free(body)) {
+    for (step, shape) in Analysis::of(body, through_rows).broadcast_parts().into_iter().rev().take(free(body)) {
         let stored = run(small_part(body, step, shape));
         body.inputs.push(stored);
         body.program.load_instead(step);
@@ -61,7 +61,7 @@ pub(super) fn hoist(body: &mut Body, target: &Target, schedule: &mut Schedule) {
     prune(body);
     // Tables with channels come first, as they take in more of the steps.
     for channels in [MOST_CHANNELS as usize, 1] {
-        let parts = Analysis::of(body).keyed_parts(channels, target);
+        let parts = Analysis::of(body, through_rows).keyed_parts(channels, target);
         for (step, key, shape) in parts.into_iter().rev().take(free(body)) {
             let table = run(table(body, step, key, shape));
             let operands = smallvec![body.program.add_input(table.dtype), key];
@@ -120,12 +120,20 @@ struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    fn of(body: &'a Body) -> Self {
+    fn of(body: &'a Body, through_rows: bool) -> Self {
         let (program, reductions) = (&body.program, body.program.reductions());
-        let is_repeated = program.steps_for(if reductions.is_empty() { &program.outputs } else { &reductions });
+        let mut is_repeated =
+            program.steps_for(if reductions.is_empty() || through_rows { &program.outputs } else { &reductions });
+        if through_rows {
+            program.row_steps().into_iter().for_each(|step| is_repeated[step] = false);
+        }
         let mut analysis = Self { body, shapes: Vec::new(), is_repeated };
         for step in &program.steps {
-            analysis.shapes.push(analysis.widest(step.operands.iter().map(|&operand| analysis.shape(operand))));
+            // What follows from a reduction is no small part, as a map cannot compute it.
+            let whole = step.accumulator().map(|_| body.shape.clone());
+            analysis
+                .shapes
+                .push(analysis.widest(step.operands.iter().map(|&operand| analysis.shape(operand)).chain(whole)));
         }
         analysis
     }

@@ -78,7 +78,7 @@ impl Schedule {
             None => "index".into(),
             Some(Purpose::Given | Purpose::Donated) => format!("tensor{}", view.buffer),
             Some(Purpose::Result) => format!("result{}", view.buffer),
-            Some(Purpose::Temporary | Purpose::Hoisted) => format!("temporary{}", view.buffer),
+            Some(Purpose::Temporary | Purpose::Hoisted | Purpose::Unpaged) => format!("temporary{}", view.buffer),
         };
         let [read, written] = kernel.operands().map(|views| views.iter().map(name).collect::<Vec<String>>().join(", "));
         let fused = |kind: &str, Body { program, shape, axes, .. }: &Body| {

@@ -17,11 +17,12 @@ struct Reuse<'a> {
     homes: Vec<Option<usize>>,
     /// For each buffer, the last kernel that needs it; `None` once its memory has gone on, or if it never may.
     last_uses: Vec<Option<usize>>,
-    /// The memory that is free, as its bytes and its number. That of a donated tensor cannot grow, and that of hoisted
-    /// parts is outside the budget, so each kind has its own set.
+    /// The memory that is free, as its bytes and its number. That of a donated tensor cannot grow, that of hoisted
+    /// parts is outside the budget, and an unpaged one is made in its own way. So each kind has its own set.
     temporaries: BTreeSet<(u64, usize)>,
     donated: BTreeSet<(u64, usize)>,
     hoisted: BTreeSet<(u64, usize)>,
+    unpaged: BTreeSet<(u64, usize)>,
     generic_len: u64,
 }
 
@@ -56,8 +57,13 @@ impl Reuse<'_> {
     /// kernel still has anything to do.
     fn serve(&mut self, number: usize, kernel: &mut Kernel) -> bool {
         let mut is_needed = true;
-        if let Kernel::Map(body) | Kernel::Rows(body, _) = kernel {
-            for output in &body.outputs {
+        let in_place = match &*kernel {
+            Kernel::Map(body) => Some((body, body.outputs.len())),
+            Kernel::Rows(body, job) => Some((body, job.for_terms)),
+            _ => None,
+        };
+        if let Some((body, outputs)) = in_place {
+            for output in &body.outputs[..outputs] {
                 let Some(input) = self.input_to_overwrite(number, body, output) else { continue };
                 self.last_uses[input] = None;
                 self.assign(output.buffer, self.homes[input].unwrap_or(input));
@@ -119,7 +125,12 @@ impl Reuse<'_> {
         // A small buffer that lives long must not keep a large one from those that follow.
         let most = if purpose == Purpose::Result { bytes } else { bytes.saturating_mul(2) };
         let (fitting, smaller) = ((bytes, 0)..=(most, usize::MAX), ..(bytes, 0));
-        let donated = self.donated.range(fitting.clone()).next().filter(|_| purpose != Purpose::Hoisted).copied();
+        let donated = self
+            .donated
+            .range(fitting.clone())
+            .next()
+            .filter(|_| matches!(purpose, Purpose::Result | Purpose::Temporary))
+            .copied();
         let own = self.free(purpose);
         let free @ (_, home) = donated.or(own.range(fitting).next().or(own.range(smaller).next_back()).copied())?;
         self.free(self.buffers[home].purpose).remove(&free);
@@ -130,6 +141,7 @@ impl Reuse<'_> {
         match purpose {
             Purpose::Donated => &mut self.donated,
             Purpose::Hoisted => &mut self.hoisted,
+            Purpose::Unpaged => &mut self.unpaged,
             _ => &mut self.temporaries,
         }
     }

@@ -11,6 +11,7 @@ mod kernel;
 mod memory;
 mod order;
 mod reduce;
+mod rows;
 mod sort;
 mod state;
 #[cfg(test)]
@@ -74,7 +75,10 @@ impl Schedule {
 
     /// The bytes that running it takes beside its inputs and its results.
     pub fn temporary_bytes(&self) -> u64 {
-        let temporaries = self.buffers.iter().filter(|it| matches!(it.purpose, Purpose::Temporary | Purpose::Hoisted));
+        let temporaries = self
+            .buffers
+            .iter()
+            .filter(|it| matches!(it.purpose, Purpose::Temporary | Purpose::Hoisted | Purpose::Unpaged));
         temporaries.fold(0, |sum, buffer| sum.saturating_add(buffer.bytes))
     }
 

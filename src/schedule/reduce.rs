@@ -1,16 +1,18 @@
 //! Plans a kernel with reductions. `plan/row_groups.rs` says how threads share the terms.
 
 use crate::graph::Body;
-use crate::plan::{Access, Footprint, Role, RowGroups, Space, Strided, Target, Terms, ThreadBudget, VEC4_WIDTH};
+use crate::plan::{Footprint, Role, RowGroups, Space, Strided, Target, Terms, ThreadBudget, VEC4_WIDTH, knob};
 use crate::shader::{Accumulator, MOST_THREAD_TERMS, Program};
 use crate::types::tuning::{
-    BYTES_IN_CACHE, INPUT_PER_PARTIAL_BYTE, LONGEST_FUSED_ROW, LONGEST_LOOP, MOST_FUSED_REDUCTIONS, MOST_PARTIALS,
-    MOST_PARTS, SMALL_PARTIAL_BYTES, WIDE_TABLE_COST, WORK_PER_BYTE,
+    HELD_UNROLLING, INPUT_PER_PARTIAL_BYTE, LARGE_PARTIAL_BYTES, LONGEST_LOOP, MOST_FUSED_REDUCTIONS, MOST_HELD_WORDS,
+    MOST_PARTIALS, MOST_PARTS, SMALL_PARTIAL_BYTES, WORK_PER_BYTE,
 };
 use crate::types::{DType, Layout};
 
 /// The work of merging an accumulator within a workgroup, or of finalising it.
 pub(crate) const ACCUMULATOR_WORK: u64 = 500;
+/// The iterations of adding a term to a long accumulator: one for each limb that it meets, and for a carry.
+const LONG_SUM_LOOPS: u32 = 6;
 /// The most terms in a dispatch, which counts them in 32 bits.
 const MOST_AT_ONCE: u64 = 1 << 31;
 /// Looking through more pieces than this would hold up the refusal of a result that is too large.
@@ -21,6 +23,7 @@ pub(crate) struct Job {
     /// The operands are in the kernel's order. Their `storage` means nothing until the schedule runs.
     pub terms: Terms,
     pub row_groups: RowGroups,
+    budget: ThreadBudget,
     /// The number of terms of each result.
     pub count: u64,
     /// The most terms and workgroups in one dispatch.
@@ -32,6 +35,11 @@ pub(crate) struct Job {
     pub page_bytes: u64,
     pub is_rolled: bool,
     pub work_each: u64,
+    /// The row groups of the kernel that merges the partial results, if that goes through the terms again for a result
+    /// in doubt. The terms then take one dispatch, and the partial results have no long accumulators.
+    pub second_try: Option<RowGroups>,
+    /// How many of the first outputs have an element for each term.
+    pub for_terms: usize,
 }
 
 /// What a thread does for each of its terms.
@@ -39,120 +47,138 @@ struct Passes<'a> {
     count: u32,
     program: &'a Program,
     inputs: Vec<usize>,
-    preferred_terms: u32,
 }
 
 impl Job {
     /// The plan of a kernel whose outputs have an element for each result.
     pub(super) fn for_results(body: &Body, target: &Target) -> Self {
-        let (mut space, prologue) =
-            (body.program.space(&body.shape, &body.outputs, &body.inputs), body.program.prologue());
-        if body.program.needs_places() {
-            let places = Layout::contiguous(&body.axes.only_in(&body.shape));
-            let places = Footprint::new(&places, body.shape.len(), DType::U32.size(), 0, 0);
-            space.operands.push(Footprint { role: Role::Index, ..places });
+        let (terms, prologue) = (Terms::arrange(space_of(body)), body.program.prologue());
+        let passes = Passes { count: 1, program: &prologue.program, inputs: prologue.inputs };
+        let short = Self::new(body, target, terms, &passes).with_partials(body, false, target);
+        if !body.program.accumulators().any(|(_, accumulator)| accumulator.may_doubt()) {
+            return short;
         }
-        let passes =
-            Passes { count: 1, program: &prologue.program, inputs: prologue.inputs, preferred_terms: u32::MAX };
-        Self::new(body, target, Terms::arrange(space), &passes)
+        match short.plan_second_try(body, target) {
+            None => short.with_partials(body, true, target),
+            second_try => Self { second_try, ..short },
+        }
+    }
+
+    /// Makes room for partial results, and chooses row groups that suit that.
+    fn with_partials(mut self, Body { program, inputs, .. }: &Body, has_long: bool, target: &Target) -> Self {
+        let inputs = Vec::from_iter(program.prologue().inputs.into_iter().map(|input| &inputs[input]));
+        let input_bytes = inputs.iter().map(|input| input.distinct_bytes()).fold(0, u64::saturating_add);
+        let room = (input_bytes / INPUT_PER_PARTIAL_BYTE).clamp(SMALL_PARTIAL_BYTES, LARGE_PARTIAL_BYTES);
+        self.partial_bytes = Accumulator::partial_bytes(&program.accumulator_list(), has_long);
+        self.most_partials = (room.min(self.page_bytes) / self.partial_bytes as u64).clamp(1, MOST_PARTIALS);
+        if self.terms.space.len() > target.generic_len {
+            let in_page = inputs.iter().map(|input| self.page_bytes / input.dtype.size() as u64);
+            let piece_length = in_page.fold(self.most_terms, u64::min);
+            self.row_groups = RowGroups::choose(&self.terms, self.budget, piece_length, self.most_partials);
+        }
+        self
+    }
+
+    /// A second try needs all the terms in one dispatch, and a binding for the partial results beside all the others.
+    fn plan_second_try(&self, Body { inputs, outputs, .. }: &Body, target: &Target) -> Option<RowGroups> {
+        let (Self { terms: Terms { space, .. }, row_groups, .. }, operands) = (self, outputs.len() + inputs.len() + 1);
+        let (mergers, parts) = (RowGroups::for_second_try(&self.terms, self.budget)?, row_groups.parts(space));
+        let shares = parts.saturating_mul(row_groups.results(space));
+        let fits = space.page_cut(self.page_bytes).is_none()
+            && parts <= MOST_PARTS
+            && shares <= self.most_partials.min(self.most_shares())
+            && (parts * row_groups.workgroups_in_part(space)).max(mergers.workgroups_in_part(space))
+                <= self.most_groups;
+        (fits && operands <= target.bindings()).then_some(mergers)
+    }
+
+    /// The most parts, of all results together, that a dispatch has time for.
+    pub fn most_shares(&self) -> u64 {
+        let RowGroups { vectors_in_part, config, .. } = self.row_groups;
+        self.most_terms / (vectors_in_part * u64::from(config.term_width)).min(self.count)
     }
 
     /// The plan of a kernel that reduces each row and then uses the results on that row, such as a softmax; if that can
-    /// be done, and is likely to be the faster way.
-    ///
-    /// A row group goes through its row once for each reduction, and once more to store. Only the first time does the
-    /// row have to come from memory.
-    pub(super) fn for_rows(body @ Body { program, shape, axes, .. }: &Body, target: &Target) -> Option<Self> {
-        let accumulators = program.accumulator_list();
-        if accumulators.len() > MOST_FUSED_REDUCTIONS
-            || program.needs_places()
-            || !Accumulator::fit_together(&accumulators)
-            || gains_from_a_table(body, target)
-        {
+    /// be done, and is likely to be the faster way. The first `for_terms` outputs have an element for each term.
+    pub(super) fn for_rows(
+        body @ Body { program, shape, axes, .. }: &Body,
+        for_terms: usize,
+        target: &Target,
+    ) -> Option<Self> {
+        let reductions = program.accumulators().count();
+        if reductions > MOST_FUSED_REDUCTIONS {
             return None;
         }
-        // The axes are arranged as for a reduction that reads the output too. Its result then gives way.
+        // The axes are arranged as for a reduction that reads the outputs too. Its result then gives way.
         let results = Footprint::new(&Layout::contiguous(&axes.reduced_in(shape)), shape.len(), 1, 0, 0);
-        let (mut space, size) =
-            (program.space(shape, &body.outputs, &body.inputs), body.outputs[0].dtype.size() as u32);
-        space.operands[0].role = Role::Input;
+        let mut space = space_of(body);
+        space.operands[..for_terms].iter_mut().for_each(|output| output.role = Role::Input);
         space.operands.insert(0, results.into_output());
         let mut terms = Terms::arrange(space);
         terms.space.operands.remove(0);
-        terms.space.operands[0].role = Role::Output;
-        let (count, inputs) = (accumulators.len() as u32 + 1, (0..body.inputs.len()).collect());
-        let job =
-            Self::new(body, target, terms, &Passes { count, program, inputs, preferred_terms: BYTES_IN_CACHE / size });
-        job.suits_rows().then_some(job)
+        terms.space.operands[..for_terms].iter_mut().for_each(|output| output.role = Role::Output);
+        let (count, inputs) = ((reductions + for_terms.min(1)) as u32, (0..body.inputs.len()).collect());
+        let mut job = Self { for_terms, ..Self::new(body, target, terms, &Passes { count, program, inputs }) };
+        if job.terms.space.len() > target.generic_len {
+            job.row_groups =
+                RowGroups::for_rows(&job.terms, job.budget, most_held(body, &job.terms, job.budget, target))?;
+        }
+        job.has_whole_rows().then_some(job)
     }
 
-    fn suits_rows(&self) -> bool {
+    /// Whether each row has one row group, in one dispatch. The end of a page may not cut it.
+    fn has_whole_rows(&self) -> bool {
         let Self { terms: Terms { space, term_axes }, row_groups, .. } = self;
-        let (output, vector_width) = (&space.operands[0], row_groups.config.term_width);
-        // Narrow elements that are not stored by whole vectors would each take an atomic.
-        let stores_well =
-            row_groups.access(space)[0] == Access::Aligned || (vector_width == VEC4_WIDTH && output.size >= 4);
-        let fits_one_row_group = row_groups.parts(space) == 1
-            && self.most_in_rows() > 0
-            && self.count * u64::from(output.size) <= LONGEST_FUSED_ROW as u64;
-        // A row that the end of a page cuts would be in two dispatches.
-        let has_whole_rows = |(number, piece): (usize, Space)| {
+        let is_whole = |(number, piece): (usize, Space)| {
             number < MOST_PAGES && piece.extents.starts_with(&space.extents[..*term_axes])
         };
-        (row_groups.is_generic || (stores_well && output.strides[0].abs() == 1))
-            && fits_one_row_group
-            && space.clone().pieces(self.page_bytes, u64::MAX).enumerate().all(has_whole_rows)
+        row_groups.parts(space) == 1
+            && self.most_in_rows() > 0
+            && space.clone().pieces(self.page_bytes, u64::MAX).enumerate().all(is_whole)
     }
 
+    /// The plan of a generic kernel, with no room for partial results.
     fn new(body: &Body, target: &Target, terms: Terms, passes: &Passes<'_>) -> Self {
-        let Passes { count: passes, program, ref inputs, preferred_terms } = *passes;
-        let (accumulators, page_bytes) = (program.accumulator_list(), target.page_bytes());
-        let inputs = || inputs.iter().map(|&input| &body.inputs[input]);
-        let sizes = || inputs().map(|input| input.dtype.size() as u64);
+        let Passes { count: passes, program, ref inputs } = *passes;
+        let accumulators = program.accumulator_list();
+        let bytes_each: u64 = inputs.iter().map(|&input| body.inputs[input].dtype.size() as u64).sum();
         let count = body.axes.only_in(&body.shape).iter().product::<usize>() as u64;
 
         let taking: u32 = accumulators.iter().map(|accumulator| accumulator.cost()).sum();
         let term_work = program.work() + taking;
         let epilogue_cost = u64::from(body.program.cost() - program.cost());
         let finishing = ACCUMULATOR_WORK * u64::from(VEC4_WIDTH) / count.max(VEC4_WIDTH.into()) + epilogue_cost / count;
-        let work_each = u64::from(passes) * (u64::from(term_work) + WORK_PER_BYTE * sizes().sum::<u64>() + finishing);
+        let work_each = u64::from(passes) * (u64::from(term_work) + WORK_PER_BYTE * bytes_each + finishing);
         let most_terms = (target.dispatch_work / work_each).clamp(1, MOST_AT_ONCE);
 
-        let input_bytes = inputs().map(Strided::distinct_bytes).fold(0, u64::saturating_add);
-        let room = (input_bytes / INPUT_PER_PARTIAL_BYTE).max(SMALL_PARTIAL_BYTES).min(page_bytes);
-        let partial_bytes = Accumulator::partial_bytes(&accumulators);
-        let most_partials = MOST_PARTIALS.min(room / partial_bytes as u64);
-
-        // Beside the steps' loops there are the pass's, the accumulators' and one over the reduced axes. The
-        // epilogue runs at most four times in a thread, and has the other half of Mesa's cap.
-        let loops_in_steps: u32 = program.steps.iter().map(|step| step.op.most_loops(step.dtype)).sum();
-        let loops_for_term = loops_in_steps + 4 * (accumulators.len() as u32).div_ceil(passes) + terms.term_axes as u32;
+        // Beside the steps' own loops, a pass has one for itself, its slow path's, and one over the reduced axes. Each
+        // accumulator has up to two more, and a long one takes a pass too. What follows the passes runs at most four
+        // times in a thread, and has the other half of Mesa's cap.
+        let loops_in_steps: u32 = program.steps.iter().map(|step| step.op.most_loops(step.dtype).max(1) - 1).sum();
+        let loops_in_pass = loops_in_steps + 1 + terms.term_axes as u32;
+        let long = accumulators.iter().filter(|accumulator| accumulator.may_doubt()).count() as u32;
+        let loops_for_term = (passes + long) * loops_in_pass + 2 * accumulators.len() as u32 + LONG_SUM_LOOPS * long;
         let budget = ThreadBudget {
             // Each pass has only some of the steps. The fast path's shorter code would allow more copies, but their
             // inputs and terms all stay in registers until the guard.
             copies: target.unroll_budget / term_work.div_ceil(passes),
-            terms_in_all: LONGEST_LOOP / (passes * loops_for_term),
+            terms_in_all: LONGEST_LOOP / loops_for_term,
             terms_for_result: MOST_THREAD_TERMS,
-            preferred_terms,
-        };
-        let in_page = sizes().max().map_or(most_terms, |size| page_bytes / size);
-        // A kernel that makes several passes has no partial results to make room for.
-        let room_for = if passes == 1 { most_partials } else { u64::MAX };
-        let row_groups = match terms.space.len() <= target.generic_len {
-            true => RowGroups::generic(&terms, budget),
-            false => RowGroups::choose(&terms, budget, most_terms.min(in_page), room_for),
         };
         Self {
-            row_groups,
+            row_groups: RowGroups::generic(&terms, budget),
             terms,
+            budget,
             count,
             most_terms,
             most_groups: u64::from(target.per_axis()).pow(2),
-            most_partials,
-            partial_bytes,
-            page_bytes,
+            most_partials: 0,
+            partial_bytes: 0,
+            page_bytes: target.page_bytes(),
             is_rolled: program.unrolled_cost(target.features) * VEC4_WIDTH > 2 * target.unroll_budget,
             work_each,
+            second_try: None,
+            for_terms: 0,
         }
     }
 
@@ -177,11 +203,26 @@ impl Job {
     }
 }
 
-/// Whether separate kernels could look an expensive function of a narrow value up in a table, which saves more than one
-/// kernel for the rows does.
-fn gains_from_a_table(Body { program, shape, .. }: &Body, target: &Target) -> bool {
-    let (elements, row_steps) = (shape.iter().product::<usize>(), program.row_steps());
+/// The operands are in the kernel's order.
+fn space_of(Body { program, shape, axes, inputs, outputs, .. }: &Body) -> Space {
+    let mut space = program.space(shape, outputs, inputs);
+    if program.needs_places() {
+        let places = Footprint::new(&Layout::contiguous(&axes.only_in(shape)), shape.len(), DType::U32.size(), 0, 0);
+        space.operands.push(Footprint { role: Role::Index, ..places });
+    }
+    space
+}
+
+/// The most elements of its row that a thread can keep in registers. Each is also a copy of the code.
+fn most_held(Body { program, outputs, .. }: &Body, terms: &Terms, budget: ThreadBudget, target: &Target) -> u32 {
+    let row_steps = program.row_steps();
     let for_each_term = program.steps.iter().enumerate().filter(|(number, _)| !row_steps.contains(number));
-    let mut steps = for_each_term.map(|(_, step)| step).filter(|step| step.dtype.is_half());
-    steps.any(|step| step.fast_cost(target.features) >= WIDE_TABLE_COST && super::hoist::repays(step.cost(), elements))
+    let taking = program.accumulators().map(|(_, accumulator)| accumulator.cost());
+    let cost: u32 = for_each_term.map(|(_, step)| step.fast_cost(target.features)).chain(taking).sum();
+    // The inputs of the reductions are loaded together, and 16-bit ones are widened as they are used.
+    let loaded = program.prologue().inputs.into_iter().map(|input| &terms.space.operands[outputs.len() + input]);
+    let bytes: u32 = loaded.filter(|input| input.strides[0] != 0).map(|input| input.size).sum();
+    let widest = program.accumulators().map(|(_, accumulator)| accumulator.dtype.size() as u32).fold(4, u32::max);
+    let by_registers = 4 * knob("MOST_HELD_WORDS", MOST_HELD_WORDS.into()) as u32 / bytes.max(widest);
+    (HELD_UNROLLING * target.unroll_budget / cost).min(by_registers).min(budget.terms_in_all)
 }

@@ -3,15 +3,18 @@
 
 use half::{bf16, f16};
 
-use super::WORKGROUP_BYTES;
+use super::constants::{DOUBLE_CELLS, DOUBLE_LIMBS, MERGING_CELLS, SINGLE_CELLS, SINGLE_LIMBS};
 use super::numbers::{Chain, Function, cast, convert, register};
-use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Kind, Op, ReduceOp, UnaryOp};
 
 /// The most terms that a thread may take for one result: so many digits of a float sum fit an `i32`.
 pub const MOST_THREAD_TERMS: u32 = 1 << 10;
-/// The most terms of one result. Their digits fit the 64 bits of a bin with room to spare.
+/// The most terms of one result. A long accumulator has room for their carries.
 pub const MOST_TERMS: u64 = 1 << 40;
+/// No partial result is larger: that of four `f64` sums.
+pub const MOST_PARTIAL_BYTES: u64 = 1216;
+/// GPUs write memory in sectors of so many bytes, and a part of one takes longer.
+const SECTOR_BYTES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Accumulator {
@@ -38,37 +41,62 @@ impl Accumulator {
         let (name, type_name, bytes, alignment, cost) = match self.dtype {
             _ if self.op.gives_a_place() => ("first_highest", "FirstHighest", 16, 8, 20),
             _ if !self.op.adds() => ("highest", "Highest", 8, 8, 10),
-            DType::F64 => ("f64_sum", "F64Sum", 48, 8, 100),
-            DType::F32 | DType::F16 | DType::BF16 => ("f32_sum", "F32Sum", 32, 8, 70),
+            DType::F64 => ("float_sum", "FloatSum", 32, 16, 100),
+            DType::F32 | DType::F16 | DType::BF16 => ("float_sum", "FloatSum", 32, 16, 70),
             _ if self.op == ReduceOp::Mean => ("integer_mean", "IntegerMean", 16, 16, 20),
             _ => ("integer_sum", "IntegerSum", 8, 8, 10),
         };
         Method { name, type_name, bytes, alignment, cost }
     }
 
-    /// The methods that one kernel needs for these accumulators. Its WGSL `Accumulator` has a field for each.
-    pub(super) fn methods(accumulators: &[Self]) -> Vec<Method> {
-        let mut methods: Vec<_> = accumulators.iter().map(|accumulator| accumulator.method()).collect();
-        methods.sort_by_key(|method| method.name);
-        methods.dedup();
-        methods
+    pub(super) fn is_float_sum(self) -> bool {
+        self.op.adds() && self.dtype.kind() == Kind::Float
     }
 
-    /// The size of the WGSL `Accumulator` of a kernel with these accumulators.
-    fn struct_bytes(accumulators: &[Self]) -> usize {
-        let methods = Self::methods(accumulators);
-        let end = methods.iter().fold(0usize, |end, method| end.next_multiple_of(method.alignment) + method.bytes);
-        end.next_multiple_of(methods.iter().map(|method| method.alignment).max().unwrap_or(1))
+    /// The words in the long accumulator that decides a result in doubt, and how many of those a workgroup holds.
+    /// `None` if no result ever is in doubt.
+    pub(super) fn long(self) -> Option<(u32, u32)> {
+        match self.dtype {
+            DType::F64 if self.op.adds() => Some((DOUBLE_LIMBS, DOUBLE_CELLS)),
+            DType::F32 | DType::BF16 if self.op.adds() => Some((SINGLE_LIMBS, SINGLE_CELLS)),
+            _ => None,
+        }
     }
 
-    /// Whether a workgroup has the memory for one kernel to hold all these accumulators.
-    pub fn fit_together(accumulators: &[Self]) -> bool {
-        Self::struct_bytes(accumulators) as u64 * u64::from(WORKGROUP_SIZE) <= WORKGROUP_BYTES
+    pub fn may_doubt(self) -> bool {
+        self.long().is_some()
     }
 
-    /// The size of a partial result, which holds each accumulator of some of a result's terms.
-    pub fn partial_bytes(accumulators: &[Self]) -> usize {
-        accumulators.len() * Self::struct_bytes(accumulators)
+    /// The words of workgroup memory that a kernel with these accumulators needs.
+    pub(super) fn shared_words(accumulators: &[Self]) -> u32 {
+        let long = accumulators.iter().filter_map(|accumulator| accumulator.long());
+        long.map(|(limbs, cells)| limbs * cells).fold(8 * MERGING_CELLS, u32::max)
+    }
+
+    /// The WGSL fields of a partial result, which holds each accumulator of some of a result's terms; and its size.
+    /// One that `has_long` accumulators gets those only if its result is in doubt.
+    pub(super) fn partial(accumulators: &[Self], has_long: bool) -> (Vec<String>, usize) {
+        let numbered = || accumulators.iter().enumerate();
+        let own = numbered().map(|(number, accumulator)| {
+            let Method { type_name, bytes, alignment, .. } = accumulator.method();
+            (format!("accumulator{number}: {type_name}Accumulator"), bytes, alignment)
+        });
+        let mut fields = Vec::from_iter(own);
+        let long = numbered()
+            .filter(|_| has_long)
+            .filter_map(|(number, accumulator)| Some((number, accumulator.long()?.0 as usize)));
+        fields.extend(long.map(|(number, limbs)| (format!("long{number}: array<u32, {limbs}>"), 4 * limbs, 4)));
+        if fields.len() > accumulators.len() {
+            fields[0] = (format!("@align({SECTOR_BYTES}) {}", fields[0].0), fields[0].1, SECTOR_BYTES);
+            fields.push(("is_in_doubt: u32".into(), 4, 4));
+        }
+        let end = fields.iter().fold(0usize, |end, &(_, bytes, alignment)| end.next_multiple_of(alignment) + bytes);
+        let bytes = end.next_multiple_of(fields.iter().map(|&(.., alignment)| alignment).fold(1, usize::max));
+        (fields.into_iter().map(|(field, ..)| field).collect(), bytes)
+    }
+
+    pub fn partial_bytes(accumulators: &[Self], has_long: bool) -> usize {
+        Self::partial(accumulators, has_long).1
     }
 
     pub fn cost(self) -> u32 {
@@ -92,13 +120,14 @@ impl Accumulator {
     }
 
     /// The last of the `Arguments` of `row_groups.wgsl` before the scalars, for results of `count` terms.
-    pub fn arguments(place_high: u32, continues: bool, count: u64) -> [(&'static str, u32); 7] {
+    pub fn arguments(place_high: u32, continues: bool, count: u64, merged_parts: u64) -> [(&'static str, u32); 8] {
         // 1 / count lies in [2^-places, 2^(1 - places)), and is rounded to 64 bits.
         let places = count.next_power_of_two().ilog2();
         let inverse = ((1u128 << (63 + places)) + u128::from(count / 2)) / u128::from(count);
         [
             ("place_high", place_high),
             ("continues", continues.into()),
+            ("merged_parts", merged_parts as u32),
             ("count_low", count as u32),
             ("count_high", (count >> 32) as u32),
             ("inverse_low", inverse as u32),
@@ -119,7 +148,24 @@ impl Accumulator {
     /// The WGSL of the accumulator's `Traits`.
     pub(super) fn traits(self) -> String {
         let (is_wide, is_mean) = (self.value_type().size() == 8, self.op == ReduceOp::Mean);
-        format!("Traits({is_wide}, {}, {is_mean}, {})", self.dtype.is_half(), self.dtype.is_signed_integer())
+        let significant_bits = match self.dtype {
+            DType::F16 => f16::MANTISSA_DIGITS,
+            DType::BF16 => bf16::MANTISSA_DIGITS,
+            DType::F32 => f32::MANTISSA_DIGITS,
+            DType::F64 => f64::MANTISSA_DIGITS,
+            _ => 0,
+        };
+        format!("Traits({is_wide}, {is_mean}, {}, {significant_bits}u)", self.dtype.is_signed_integer())
+    }
+
+    /// Whether it finds the highest `f32` with no key for each term. See `highest.wgsl`.
+    fn takes_no_keys(self) -> bool {
+        matches!(self.op, ReduceOp::Max | ReduceOp::Min) && self.value_type() == DType::F32
+    }
+
+    /// The WGSL of a term that changes nothing.
+    pub(super) fn neutral_term(self) -> &'static str {
+        if self.takes_no_keys() { "vec3u(SIGN | F32_INFINITY, 0u, 0u)" } else { "vec3u()" }
     }
 
     /// The functions that turn an operand of any type into a term's value.
@@ -128,11 +174,8 @@ impl Accumulator {
         chain.extend((self.value_type() == DType::F32).then_some(Function::AnyNan));
         if !self.op.adds() {
             let is_tied = self.op.gives_a_place() && self.dtype.kind() == Kind::Float;
-            chain.extend(self.reversal().into_iter().chain(self.key_function(if is_tied {
-                "tied_key"
-            } else {
-                "key"
-            })));
+            let key = self.key_function(if is_tied { "tied_key" } else { "key" }).filter(|_| !self.takes_no_keys());
+            chain.extend(self.reversal().into_iter().chain(key));
         }
         chain
     }

@@ -14,6 +14,15 @@ const SORT_TILE_BITS: u32 = SORT_TILE.ilog2();
 /// The number of bounding boxes that a thread tests together: one for each bit of a word.
 pub const CANDIDATES_AT_ONCE: u32 = u32::BITS;
 
+/// The accumulators that a workgroup can merge at once: one for each row group of two threads. Each has eight words.
+pub const MERGING_CELLS: u32 = WORKGROUP_SIZE / 2;
+
+/// The words in the long accumulator of an `f32` and of an `f64`, and how many of each a workgroup holds.
+pub const SINGLE_LIMBS: u32 = 10;
+pub const DOUBLE_LIMBS: u32 = 67;
+pub const SINGLE_CELLS: u32 = 128;
+pub const DOUBLE_CELLS: u32 = 32;
+
 /// The markers that the progress kernel collects, a thread for each.
 pub const MARKER_SLOTS: u32 = 64;
 
@@ -52,6 +61,7 @@ pub(super) fn wgsl() -> String {
         ($($name:ident),*) => { $(emit!(text, "const {} = {}u;", stringify!($name), $name);)* };
     }
     declare!(WORKGROUP_SIZE, MOST_AXES, INVERSE_BITS, TILE_SLOTS, MARKER_SLOTS);
+    declare!(MERGING_CELLS, SINGLE_LIMBS, DOUBLE_LIMBS, SINGLE_CELLS, DOUBLE_CELLS);
     declare!(CANDIDATES_AT_ONCE, SORT_TILE, SORT_TILE_BITS);
     CheckCase::ALL.iter().for_each(|&case| emit!(text, "const {case} = {}u;", case as u32));
     text

@@ -30,7 +30,7 @@ mod variant;
 
 use smallvec::SmallVec;
 
-pub(crate) use accumulator::{Accumulator, MOST_TERMS, MOST_THREAD_TERMS};
+pub(crate) use accumulator::{Accumulator, MOST_PARTIAL_BYTES, MOST_TERMS, MOST_THREAD_TERMS};
 pub(crate) use constants::CheckCase;
 pub(crate) use elementwise::{Elementwise, Phase, Reduce};
 pub(crate) use hand_written::HandWritten;

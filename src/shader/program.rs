@@ -108,6 +108,15 @@ impl Program {
         program
     }
 
+    /// The program that gives these steps and then these values, in which the `known` steps are further inputs. The
+    /// steps that it gives are computed even if they are known, and a reduction among them gives its terms.
+    pub(super) fn computing(&self, steps: &[usize], values: &[Value], known: &[usize]) -> Self {
+        let mut program = self.clone();
+        program.steps.extend(steps.iter().map(|&step| self.steps[step].clone()));
+        let copies = (self.steps.len()..program.steps.len()).map(|step| Value::Step(step as u8));
+        program.with_known(&Vec::from_iter(copies.chain(values.iter().copied())), known)
+    }
+
     /// Has a step take its value from a further input.
     pub fn load_instead(&mut self, step: usize) {
         let dtype = self.dtype(Value::Step(step as u8));
@@ -196,19 +205,6 @@ impl Program {
             }
         }
         found
-    }
-
-    /// The steps and inputs that a step is computed from, as far back as the `known` steps, which are left out.
-    pub(super) fn needs(&self, step: usize, known: &[usize]) -> Vec<Value> {
-        let mut needed = self.steps[step].operands.to_vec();
-        for earlier in (0..step).rev() {
-            if known.contains(&earlier) {
-                needed.retain(|&value| value != Value::Step(earlier as u8));
-            } else if needed.contains(&Value::Step(earlier as u8)) {
-                needed.extend_from_slice(&self.steps[earlier].operands);
-            }
-        }
-        needed
     }
 
     /// A bit for each of a kernel's operands that a divisor is computed from.

@@ -186,14 +186,40 @@ pub const FEWEST_ROW_GROUPS_IN_COLUMNS: u64 = 32;
 /// The iterations that a thread does rather than have its result cut into parts, which needs another dispatch.
 pub const LONGEST_LONE_LOOP: u64 = 8;
 
-/// The bytes of its row for each thread of a row-wise kernel, which makes several passes over its rows. The rows of all
-/// the threads that a GPU holds at once should stay in its cache. With 256, RMSNorm of rows of 4,096 took 14% longer,
-/// and a layer normalisation of rows of 768 11% less.
-pub const BYTES_IN_CACHE: u32 = 128;
+/// The most terms that a thread adds to a long accumulator in the kernel that merges partial results. With more, a sum
+/// in doubt would take too long, and two more dispatches spread that work over the whole GPU.
+pub const LONGEST_SECOND_TRY: u64 = 512;
 
-/// The most bytes in a row of a row-wise kernel. A softmax of rows of 200 KB took 40% longer in one kernel than in
-/// three.
-pub const LONGEST_FUSED_ROW: usize = 64 << 10;
+/// The threads in a row group from which it merges through four cells.
+pub const COPIES_FROM: u64 = 16;
+
+/// The elements of its row that a thread should hold in registers.
+pub const HELD_ELEMENTS: u64 = 32;
+
+/// The most words of its row that a thread holds, where the row needs that many.
+pub const MOST_HELD_WORDS: u32 = 32;
+
+/// How many times [`UNROLL_BUDGET`] a kernel that holds its rows may take.
+pub const HELD_UNROLLING: u32 = 8;
+
+/// The elements that cost a thread as much as finding its row and merging its accumulators.
+pub const MERGE_ELEMENTS: u64 = 6;
+
+/// The bytes that neighbouring threads should load together in a kernel for rows.
+pub const NEIGHBOURING_BYTES: u64 = 64;
+
+/// The most bytes in a row that one thread may take alone.
+pub const LONE_ROW_BYTES: u64 = 64;
+
+/// The elements that a thread loads at once from a row that is too long to hold.
+pub const LOOPED_ELEMENTS: u64 = 16;
+
+/// If a thread has more elements of its row than this, a kernel for rows needs so many workgroups to keep a GPU busy.
+pub const LONGEST_LONE_ROW: u64 = 128;
+pub const FEWEST_ROW_WORKGROUPS: u64 = 128;
+
+/// The cost from which a step is kept in memory between two passes over a row, and not computed again.
+pub const CACHED_COST: u32 = 1000;
 
 /// The most reductions in one kernel.
 pub const MOST_FUSED_REDUCTIONS: usize = 4;
@@ -201,8 +227,9 @@ pub const MOST_FUSED_REDUCTIONS: usize = 4;
 /// The most parts of one result in a dispatch. One workgroup merges their partial results.
 pub const MOST_PARTS: u64 = 1 << 12;
 
-/// The most partial results at once, which is all the working memory that a reduction has: up to 12 MiB.
+/// The most partial results at once, and their most bytes, which is all the working memory that a reduction has.
 pub const MOST_PARTIALS: u64 = 1 << 18;
+pub const LARGE_PARTIAL_BYTES: u64 = 12 << 20;
 
 /// Partial results take at most one byte for so many bytes of the inputs, or else this many bytes in all.
 pub const INPUT_PER_PARTIAL_BYTE: u64 = 8;

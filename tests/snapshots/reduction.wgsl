@@ -1,5 +1,9 @@
 // Generated: mul, sum (u32, u32) -> u64, flat 1D grid
 
+const OPERANDS = 3u;
+
+const SCALAR_VEC4S = 1u;
+
 const TERM_WIDTH = 4u;
 
 const RESULT_WIDTH = 1u;
@@ -8,23 +12,13 @@ const IS_COOPERATIVE = true;
 
 const IS_ONE_ROW = true;
 
-struct Accumulator { integer_sum: IntegerSumAccumulator }
+const IS_PHASED = false;
 
-fn merge(a: Accumulator, b: Accumulator) -> Accumulator { return Accumulator(integer_sum_merge(a.integer_sum, b.integer_sum)); }
+const COPIES = 4u;
 
-const TRAITS0 = Traits(true, false, false, false);
+const SHARED_WORDS = 1024u;
 
-fn flush0(running: IntegerSumRunning) -> Accumulator {
-    var accumulator = Accumulator();
-    accumulator.integer_sum = integer_sum_flush(running, TRAITS0);
-    return accumulator;
-}
-
-fn finalise0(accumulator: Accumulator) -> vec2u { return integer_sum_finalise(accumulator.integer_sum, TRAITS0); }
-
-const OPERANDS = 3u;
-
-const SCALAR_VEC4S = 1u;
+const TRAITS0 = Traits(true, false, false, 0u);
 
 @group(0) @binding(1) var<storage, read_write> buffer0: array<u32>;
 
@@ -36,95 +30,124 @@ fn buffer1_unit(index: u32) -> vec4u { return buffer1[min(index, arrayLength(&bu
 
 fn buffer2_unit(index: u32) -> vec4u { return buffer2[min(index, arrayLength(&buffer2) - 1u)]; }
 
-struct Loaded { input0_0: u32, input0_1: u32, input0_2: u32, input0_3: u32, input1_0: u32, input1_1: u32, input1_2: u32, input1_3: u32 }
+fn store0(at: u32, value: vec2u) { buffer0[at * 2u] = value.x; buffer0[at * 2u + 1u] = value.y; }
 
-fn load_vector(offsets0: vec4u) -> Loaded {
+fn load_vector1(offsets0: vec4u) -> array<u32, 4> {
     let at1 = offsets0[1];
-    let at2 = offsets0[2];
     // Load.
     let part1_0 = buffer1_unit(at1 / 4u + 0u);
-    let part2_0 = buffer2_unit(at2 / 4u + 0u);
-    return Loaded(part1_0.x, part1_0.y, part1_0.z, part1_0.w, part2_0.x, part2_0.y, part2_0.z, part2_0.w);
+    return array(part1_0.x, part1_0.y, part1_0.z, part1_0.w);
 }
 
-fn store0(at: u32, value: vec2u) { buffer0[at * 2u] = value.x; buffer0[at * 2u + 1u] = value.y; }
+fn load_vector2(offsets0: vec4u) -> array<u32, 4> {
+    let at2 = offsets0[2];
+    // Load.
+    let part2_0 = buffer2_unit(at2 / 4u + 0u);
+    return array(part2_0.x, part2_0.y, part2_0.z, part2_0.w);
+}
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     if is_spare_group(group) { return; }
     let assignment = assignment_of(group, thread);
     let slot = slot_position(assignment.first_slot + assignment.row_group);
+    let leads = leads_a_slot(assignment, thread);
+    let cells = merge_cells_of(assignment, thread);
+    if leads {
+        integer_sum_collect(cells, TRAITS0);
+    }
+    workgroupBarrier();
     let starts0 = locate_slot(slot, 0u);
-    var running0_0 = integer_sum_start();
-    for (var number = assignment.first; number < assignment.end; number += 2u * params.args.row_group_size) {
-        let vector0 = vector_position(assignment, number + 0u * params.args.row_group_size);
-        let offsets0_0 = locate_vector(starts0, vector0, 0u, vec4u(0u, 1u, 1u, 0u));
-        let vector1 = vector_position(assignment, number + 1u * params.args.row_group_size);
-        let offsets1_0 = locate_vector(starts0, vector1, 0u, vec4u(0u, 1u, 1u, 0u));
-        let loaded0 = load_vector(offsets0_0);
-        let loaded1 = load_vector(offsets1_0);
-        // Compute.
-        let fast0 = loaded0.input0_0;
-        let fast1 = loaded0.input0_1;
-        let fast2 = loaded0.input0_2;
-        let fast3 = loaded0.input0_3;
-        let fast4 = loaded1.input0_0;
-        let fast5 = loaded1.input0_1;
-        let fast6 = loaded1.input0_2;
-        let fast7 = loaded1.input0_3;
-        let fast8 = loaded0.input1_0;
-        let fast9 = loaded0.input1_1;
-        let fast10 = loaded0.input1_2;
-        let fast11 = loaded0.input1_3;
-        let fast12 = loaded1.input1_0;
-        let fast13 = loaded1.input1_1;
-        let fast14 = loaded1.input1_2;
-        let fast15 = loaded1.input1_3;
-        let fast16 = u32_mul(fast0, fast8);
-        let fast17 = u32_mul(fast1, fast9);
-        let fast18 = u32_mul(fast2, fast10);
-        let fast19 = u32_mul(fast3, fast11);
-        let fast20 = u32_mul(fast4, fast12);
-        let fast21 = u32_mul(fast5, fast13);
-        let fast22 = u32_mul(fast6, fast14);
-        let fast23 = u32_mul(fast7, fast15);
-        let fast24 = u64_from_u32(fast16);
-        let fast25 = u64_from_u32(fast17);
-        let fast26 = u64_from_u32(fast18);
-        let fast27 = u64_from_u32(fast19);
-        let fast28 = u64_from_u32(fast20);
-        let fast29 = u64_from_u32(fast21);
-        let fast30 = u64_from_u32(fast22);
-        let fast31 = u64_from_u32(fast23);
-        // Take.
-        var term0_0 = vec3u(fast24, 0u);
-        var term0_1 = vec3u(fast25, 0u);
-        var term0_2 = vec3u(fast26, 0u);
-        var term0_3 = vec3u(fast27, 0u);
-        var term0_4 = vec3u(fast28, 0u);
-        var term0_5 = vec3u(fast29, 0u);
-        var term0_6 = vec3u(fast30, 0u);
-        var term0_7 = vec3u(fast31, 0u);
-        if (vector0.elements_left < TERM_WIDTH) | (vector1.elements_left < TERM_WIDTH) {
-            term0_0 = term_inside(term0_0, 0u, vector0);
-            term0_1 = term_inside(term0_1, 1u, vector0);
-            term0_2 = term_inside(term0_2, 2u, vector0);
-            term0_3 = term_inside(term0_3, 3u, vector0);
-            term0_4 = term_inside(term0_4, 0u, vector1);
-            term0_5 = term_inside(term0_5, 1u, vector1);
-            term0_6 = term_inside(term0_6, 2u, vector1);
-            term0_7 = term_inside(term0_7, 3u, vector1);
+    var running0_0 = integer_sum_start(TRAITS0);
+     {
+        for (var number = assignment.first; number < assignment.end; number += 2u * params.args.row_group_size) {
+            let vector0 = vector_position(assignment, number + 0u * params.args.row_group_size, starts0);
+            let offsets0_0 = locate_vector(starts0, vector0, 0u, vec4u(0u, 1u, 1u, 0u));
+            let vector1 = vector_position(assignment, number + 1u * params.args.row_group_size, starts0);
+            let offsets1_0 = locate_vector(starts0, vector1, 0u, vec4u(0u, 1u, 1u, 0u));
+            let loaded1_0 = load_vector1(offsets0_0);
+            let loaded1_1 = load_vector1(offsets1_0);
+            let loaded2_0 = load_vector2(offsets0_0);
+            let loaded2_1 = load_vector2(offsets1_0);
+            // Compute.
+            let fast0 = loaded1_0[0];
+            let fast1 = loaded1_0[1];
+            let fast2 = loaded1_0[2];
+            let fast3 = loaded1_0[3];
+            let fast4 = loaded1_1[0];
+            let fast5 = loaded1_1[1];
+            let fast6 = loaded1_1[2];
+            let fast7 = loaded1_1[3];
+            let fast8 = loaded2_0[0];
+            let fast9 = loaded2_0[1];
+            let fast10 = loaded2_0[2];
+            let fast11 = loaded2_0[3];
+            let fast12 = loaded2_1[0];
+            let fast13 = loaded2_1[1];
+            let fast14 = loaded2_1[2];
+            let fast15 = loaded2_1[3];
+            let fast16 = u32_mul(fast0, fast8);
+            let fast17 = u32_mul(fast1, fast9);
+            let fast18 = u32_mul(fast2, fast10);
+            let fast19 = u32_mul(fast3, fast11);
+            let fast20 = u32_mul(fast4, fast12);
+            let fast21 = u32_mul(fast5, fast13);
+            let fast22 = u32_mul(fast6, fast14);
+            let fast23 = u32_mul(fast7, fast15);
+            let fast24 = u64_from_u32(fast16);
+            let fast25 = u64_from_u32(fast17);
+            let fast26 = u64_from_u32(fast18);
+            let fast27 = u64_from_u32(fast19);
+            let fast28 = u64_from_u32(fast20);
+            let fast29 = u64_from_u32(fast21);
+            let fast30 = u64_from_u32(fast22);
+            let fast31 = u64_from_u32(fast23);
+            // Take.
+            var term0_0 = vec3u(fast24, 0u);
+            var term0_1 = vec3u(fast25, 0u);
+            var term0_2 = vec3u(fast26, 0u);
+            var term0_3 = vec3u(fast27, 0u);
+            var term0_4 = vec3u(fast28, 0u);
+            var term0_5 = vec3u(fast29, 0u);
+            var term0_6 = vec3u(fast30, 0u);
+            var term0_7 = vec3u(fast31, 0u);
+            if is_cut(vector0) | is_cut(vector1) {
+                term0_0 = select(vec3u(), term0_0, is_inside(vector0, 0u));
+                term0_1 = select(vec3u(), term0_1, is_inside(vector0, 1u));
+                term0_2 = select(vec3u(), term0_2, is_inside(vector0, 2u));
+                term0_3 = select(vec3u(), term0_3, is_inside(vector0, 3u));
+                term0_4 = select(vec3u(), term0_4, is_inside(vector1, 0u));
+                term0_5 = select(vec3u(), term0_5, is_inside(vector1, 1u));
+                term0_6 = select(vec3u(), term0_6, is_inside(vector1, 2u));
+                term0_7 = select(vec3u(), term0_7, is_inside(vector1, 3u));
+            }
+            running0_0 = integer_sum_take(running0_0, term0_0, TRAITS0);
+            running0_0 = integer_sum_take(running0_0, term0_1, TRAITS0);
+            running0_0 = integer_sum_take(running0_0, term0_2, TRAITS0);
+            running0_0 = integer_sum_take(running0_0, term0_3, TRAITS0);
+            running0_0 = integer_sum_take(running0_0, term0_4, TRAITS0);
+            running0_0 = integer_sum_take(running0_0, term0_5, TRAITS0);
+            running0_0 = integer_sum_take(running0_0, term0_6, TRAITS0);
+            running0_0 = integer_sum_take(running0_0, term0_7, TRAITS0);
         }
-        running0_0 = integer_sum_take_four(running0_0, FourTerms(term0_0, term0_1, term0_2, term0_3), TRAITS0);
-        running0_0 = integer_sum_take_four(running0_0, FourTerms(term0_4, term0_5, term0_6, term0_7), TRAITS0);
     }
     let destination0 = destination_of(assignment, thread, 0u);
-    for (var element = 0u; element < RESULT_WIDTH; element++) {
-        let merged0 = slot_accumulator(assignment, thread, element + 0u, flush0(running0_0));
-        if element < destination0.elements_left {
-            let offsets0 = destination0.offsets + element * element_strides(0u);
-            let slow3 = finalise0(merged0);
-            store0(offsets0[0], slow3);
+    let destined0 = destination0.offsets;
+     {
+        let element = 0u;
+        let is_result = element < destination0.elements;
+        let first_part = (destined0 + (element) * element_strides(0u))[0];
+        var bits0 = vec2u();
+        var is_in_doubt0 = false;
+        integer_sum_give(cells, integer_sum_flush(running0_0, TRAITS0), TRAITS0);
+        workgroupBarrier();
+        if leads {
+            let merged = integer_sum_collect(cells, TRAITS0);
+            bits0 = integer_sum_finalise(merged, TRAITS0);
+        }
+        if is_result {
+            let slow3 = bits0;
+            store0((destined0 + (element) * element_strides(0u))[0], slow3);
         }
     }
 }
@@ -204,35 +227,52 @@ fn is_in_row_group(assignment: Assignment) -> bool {
 
 // Where a vector lies among the reduced axes, or a slot among the kept ones.
 struct Position {
-    // The index of element 0 along the first of those axes.
+    // The index of element 0 along the first of those axes. It wraps below zero if the row starts inside the vector.
     place: u32,
     // An index that counts through the other axes.
     row: u32,
-    // The elements numbered below this lie inside the tensor.
-    elements_left: u32,
+    // The elements from `begin` that are numbered below `end` lie inside the tensor.
+    begin: u32,
+    end: u32,
 }
 
 // A vector past a thread's last has no elements. It lies on the part's last vector, so loading it costs nothing more.
-fn vector_position(assignment: Assignment, number: u32) -> Position {
+// `starts` has the offsets of the slot's first term.
+fn vector_position(assignment: Assignment, number: u32, starts: vec4u) -> Position {
     let loaded = min(number, assignment.end - 1u);
     var row = 0u;
     if !IS_ONE_ROW {
         row = divide(loaded, params.args.vectors_in_row);
     }
-    let place = (loaded - row * params.args.vectors_in_row) * TERM_WIDTH;
-    return Position(place, row, select(0u, extent(0u) - place, number < assignment.end));
+    let in_row = loaded - row * params.args.vectors_in_row;
+    var phase = 0u;
+    if IS_PHASED {
+        phase = locate_vector(starts, Position(0u, row, 0u, 0u), 0u, vec4u(1u)).x % TERM_WIDTH;
+    }
+    let place = in_row * TERM_WIDTH - phase;
+    // Rows with a low phase need one vector fewer than others.
+    let is_used = number < assignment.end && (!IS_PHASED || i32(place) < i32(extent(0u)));
+    return Position(place, row, select(0u, phase, in_row == 0u), select(0u, extent(0u) - place, is_used));
+}
+
+fn is_inside(position: Position, element: u32) -> bool {
+    return (element >= position.begin) & (element < position.end);
+}
+
+fn is_cut(vector: Position) -> bool {
+    return (vector.begin != 0u) | (vector.end < TERM_WIDTH);
 }
 
 fn slot_position(slot: u32) -> Position {
     if params.args.term_axes == params.rank {
-        return Position(0u, 0u, 1u);
+        return Position(0u, 0u, 0u, 1u);
     }
     var row = 0u;
     if params.args.term_axes + 1u < params.rank {
         row = divide(slot, params.args.slots_in_row);
     }
     let place = (slot - row * params.args.slots_in_row) * RESULT_WIDTH;
-    return Position(place, row, extent(params.args.term_axes) - place);
+    return Position(place, row, 0u, extent(params.args.term_axes) - place);
 }
 
 // Four operands' offsets at a slot's first term.
@@ -259,61 +299,31 @@ fn element_strides(vec4_index: u32) -> vec4u {
     return strides(select(0u, params.args.term_axes, RESULT_WIDTH > 1u), vec4_index);
 }
 
-fn term_inside(term: vec3u, element: u32, vector: Position) -> vec3u {
-    return select(vec3u(), term, element < vector.elements_left);
+// Whether the thread leads a row group that has a slot. See `merging.wgsl`.
+fn leads_a_slot(assignment: Assignment, thread: u32) -> bool {
+    return thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots;
 }
 
-var<workgroup> shared_accumulators: array<Accumulator, WORKGROUP_SIZE>;
-
-// Gives thread number t the accumulator of row group t. The upper half of each row group is merged into the lower until
-// one thread is left. The row groups lie side by side, so that the threads that still have work are neighbours.
-fn merge_row_groups(assignment: Assignment, thread: u32, own: Accumulator) -> Accumulator {
-    let row_groups = params.args.row_groups_per_workgroup;
-    if is_in_row_group(assignment) {
-        shared_accumulators[assignment.thread_in_row_group * row_groups + assignment.row_group] = own;
-    }
-    var merged = own;
-    for (var left = params.args.row_group_size; left > 1u; left -= left / 2u) {
-        workgroupBarrier();
-        if thread < left / 2u * row_groups {
-            merged = merge(shared_accumulators[thread], shared_accumulators[thread + (left - left / 2u) * row_groups]);
-            shared_accumulators[thread] = merged;
-        }
-    }
-    return merged;
-}
-
-// The slot whose accumulators `merge_row_groups` gives a thread. It has no elements if there is none.
+// The slot of the row group that a thread leads. It has no elements if there is none.
 struct Destination {
-    // Four operands' offsets there. The partial results of a slot's parts are neighbours.
+    // Four operands' offsets there.
     offsets: vec4u,
-    elements_left: u32,
+    elements: u32,
 }
 
 fn destination_of(assignment: Assignment, thread: u32, vec4_index: u32) -> Destination {
-    if thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots {
+    if leads_a_slot(assignment, thread) {
         let slot = slot_position(assignment.first_slot + thread);
-        return Destination(locate_slot(slot, vec4_index) + assignment.part, slot.elements_left);
+        return Destination(locate_slot(slot, vec4_index), slot.end);
     }
     return Destination();
-}
-
-// Gives a thread an accumulator of its destination. Every thread of a workgroup must call it, with `earlier_calls` 0
-// only the first time.
-fn slot_accumulator(assignment: Assignment, thread: u32, earlier_calls: u32, own: Accumulator) -> Accumulator {
-    if !IS_COOPERATIVE {
-        return own;
-    }
-    // The previous merge may still be reading workgroup memory.
-    if earlier_calls > 0u {
-        workgroupBarrier();
-    }
-    return merge_row_groups(assignment, thread, own);
 }
 
 const WORKGROUP_SIZE = 256u;
 
 const MOST_AXES = 17u;
+
+const MERGING_CELLS = 128u;
 
 // Each row of the tables below has a word for each operand, and then one more, in this many vec4u.
 const OPERAND_VEC4S = OPERANDS / 4u + 1u;
@@ -342,9 +352,37 @@ struct Params {
 
 @group(0) @binding(0) var<uniform> params: Params;
 
+const SIGN = 0x80000000u;
+
 // Every integer division goes through these, unless it is by a constant power of two. Before macOS 26.6, Apple's
 // compiler gets some wrong when it knows the dividend's value or range, and a zero that it cannot see hides both.
 fn divide(a: u32, b: u32) -> u32 { return (a + params.zero) / b; }
+
+fn wide_below(a: vec2u, b: vec2u) -> bool {
+    return (a.y < b.y) | ((a.y == b.y) & (a.x < b.x));
+}
+
+// The count is taken modulo 64, here and in `wide_right`.
+fn wide_left(a: vec2u, count: u32) -> vec2u {
+    let shift = count & 31u;
+    let moved = vec2u(a.x << shift, (a.y << shift) | ((a.x >> 1u) >> (31u - shift)));
+    return select(moved, vec2u(0u, moved.x), (count & 32u) != 0u);
+}
+
+fn wide_right(a: vec2u, count: u32) -> vec2u {
+    let shift = count & 31u;
+    let moved = vec2u((a.x >> shift) + (a.y << 1u) * (SIGN >> shift), a.y >> shift);
+    return select(moved, vec2u(moved.y, 0u), (count & 32u) != 0u);
+}
+
+fn wide_increment(a: vec2u, by: u32) -> vec2u {
+    return u64_add(a, vec2u(by, 0u));
+}
+
+fn u128_add_wide(a: vec4u, b: vec2u) -> vec4u {
+    let low = u64_add(a.xy, b);
+    return vec4u(low, wide_increment(a.zw, u32(wide_below(low, b))));
+}
 
 fn u32_mul(a: u32, b: u32) -> u32 { return a * b; }
 
@@ -387,23 +425,69 @@ fn group_number(group: vec3u) -> u32 {
     return group.y * params.grid_width + group.x;
 }
 
-// A term is a value of one or two words, and then its inverted place. A term of all zeros changes no accumulator.
-struct FourTerms {
-    a: vec3u,
-    b: vec3u,
-    c: vec3u,
-    d: vec3u,
+var<workgroup> shared_words: array<atomic<u32>, SHARED_WORDS>;
+
+struct MergeCells {
+    // The first cell of the thread's row group, and the one that the thread gives to.
+    first: u32,
+    own: u32,
+    // The first cell of the row group that the thread leads.
+    led: u32,
+    is_member: bool,
+}
+
+fn merge_cells_of(assignment: Assignment, thread: u32) -> MergeCells {
+    let is_member = is_in_row_group(assignment);
+    let first = select(0u, assignment.row_group * COPIES, is_member);
+    return MergeCells(first, first + assignment.thread_in_row_group % COPIES, thread * COPIES, is_member);
+}
+
+fn give_sum(cells: MergeCells, word: u32, value: u32) {
+    atomicAdd(&shared_words[word * MERGING_CELLS + cells.own], select(0u, value, cells.is_member));
+}
+
+fn collect_agreed(cells: MergeCells, word: u32) -> u32 {
+    return atomicExchange(&shared_words[word * MERGING_CELLS + cells.led], 0u);
+}
+
+fn collect_copies(cells: MergeCells, word: u32) -> vec4u {
+    var copies = vec4u(collect_agreed(cells, word), vec3u());
+    if COPIES == 4u {
+        let first = word * MERGING_CELLS + cells.led;
+        copies.y = atomicExchange(&shared_words[first + 1u], 0u);
+        copies.z = atomicExchange(&shared_words[first + 2u], 0u);
+        copies.w = atomicExchange(&shared_words[first + 3u], 0u);
+    }
+    return copies;
+}
+
+fn collect_sum(cells: MergeCells, word: u32) -> u32 {
+    let copies = collect_copies(cells, word);
+    return copies.x + copies.y + copies.z + copies.w;
+}
+
+// A u64 takes three words, of 24, 24 and 16 bits, which have room for the carries of a whole workgroup.
+fn give_wide_sum(cells: MergeCells, first_word: u32, value: vec2u) {
+    give_sum(cells, first_word, value.x & 0xffffffu);
+    give_sum(cells, first_word + 1u, wide_right(value, 24u).x & 0xffffffu);
+    give_sum(cells, first_word + 2u, value.y >> 16u);
+}
+
+fn collect_wide_sum(cells: MergeCells, first_word: u32) -> vec4u {
+    let middle = wide_left(vec2u(collect_sum(cells, first_word + 1u), 0u), 24u);
+    let high = collect_sum(cells, first_word + 2u);
+    return u128_add_wide(vec4u(collect_sum(cells, first_word), high << 16u, high >> 16u, 0u), middle);
 }
 
 // The properties of a reduction's types and operation. A `Traits` is always a compile-time constant.
 struct Traits {
     // Whether a value has two words.
     is_wide: bool,
-    // Whether the result is a float of 16 bits.
-    is_half: bool,
     is_mean: bool,
     // Whether the terms are integers that can be negative.
     is_signed: bool,
+    // The significant bits of the terms' type if that is a float, and otherwise 0.
+    significant_bits: u32,
 }
 
 struct IntegerSumRunning {
@@ -414,24 +498,27 @@ struct IntegerSumAccumulator {
     sum: vec2u,
 }
 
-fn integer_sum_start() -> IntegerSumRunning {
+fn integer_sum_start(traits: Traits) -> IntegerSumRunning {
     return IntegerSumRunning();
 }
 
-fn integer_sum_take_four(running: IntegerSumRunning, terms: FourTerms, traits: Traits) -> IntegerSumRunning {
+fn integer_sum_take(running: IntegerSumRunning, term: vec3u, traits: Traits) -> IntegerSumRunning {
     if traits.is_wide {
-        let sum = u64_add(u64_add(terms.a.xy, terms.b.xy), u64_add(terms.c.xy, terms.d.xy));
-        return IntegerSumRunning(u64_add(running.sum, sum));
+        return IntegerSumRunning(u64_add(running.sum, term.xy));
     }
-    return IntegerSumRunning(vec2u(running.sum.x + terms.a.x + terms.b.x + terms.c.x + terms.d.x, 0u));
+    return IntegerSumRunning(vec2u(running.sum.x + term.x, 0u));
 }
 
 fn integer_sum_flush(running: IntegerSumRunning, traits: Traits) -> IntegerSumAccumulator {
     return IntegerSumAccumulator(select(u64_from_i32(running.sum.x), running.sum, traits.is_wide));
 }
 
-fn integer_sum_merge(a: IntegerSumAccumulator, b: IntegerSumAccumulator) -> IntegerSumAccumulator {
-    return IntegerSumAccumulator(u64_add(a.sum, b.sum));
+fn integer_sum_give(cells: MergeCells, own: IntegerSumAccumulator, traits: Traits) {
+    give_wide_sum(cells, 0u, own.sum);
+}
+
+fn integer_sum_collect(cells: MergeCells, traits: Traits) -> IntegerSumAccumulator {
+    return IntegerSumAccumulator(collect_wide_sum(cells, 0u).xy);
 }
 
 fn integer_sum_finalise(accumulator: IntegerSumAccumulator, traits: Traits) -> vec2u {

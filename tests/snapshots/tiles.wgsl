@@ -53,7 +53,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let fast11 = u32_add(fast3, fast7);
     // Finish.
     let result0_0 = vec4u(fast8, fast9, fast10, fast11);
-    if inside.x {
+    if inside[0] {
         buffer0[i32_shr(at0, 2u) + 0u] = result0_0;
     }
 }

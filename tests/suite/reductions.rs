@@ -155,7 +155,9 @@ fn an_expensive_formula_of_all_pairs_is_not_stored() {
     let kernel = (-(points.unsqueeze(1).unwrap() - &points).abs().pow(1.5)).exp().sin().sum(1);
     let plan = kernel.explain().unwrap();
     assert!(
-        plan.kernels.iter().all(|kernel| ["sub,", "sum of", "fill"].iter().any(|it| kernel.label.starts_with(it))),
+        plan.kernels.iter().all(|kernel| ["sub,", "if in doubt", "check", "sum of", "fill"]
+            .iter()
+            .any(|it| kernel.label.starts_with(it))),
         "{plan}"
     );
 }

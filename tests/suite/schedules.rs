@@ -132,7 +132,7 @@ fn a_form_that_is_evaluated_again_has_its_own_scalars_and_tensors() {
 #[test]
 fn explain_prints_the_schedule_that_runs() {
     let x = gpu().iota([40, 30], 0, DType::F32).eval().unwrap();
-    let expr = (&x - x.mean(0)).top_k(1, 3, Order::Ascending).values;
+    let expr = (&x - x.mean(0).flip(0)).top_k(1, 3, Order::Ascending).values;
     let (plan, fresh) = (expr.explain().unwrap(), gpu().record(|| expr.eval()).unwrap());
     assert_eq!(plan.dispatches(), fresh.dispatches());
     let text = plan.to_string();

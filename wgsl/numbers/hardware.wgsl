@@ -46,15 +46,16 @@ fn hardware_sub_product(sum: u32, a: u32, b: u32) -> u32 {
     return step_result(step_product_sum(-bitcast<f32>(a), bitcast<f32>(b), bitcast<f32>(sum)));
 }
 
-// Cuts a term into three digits, for a binned sum. A rounder is 1.5 * 2^23 of its digit's units, and each unit is 2^-21
+// Cuts term * scale into three digits, for a sum. A rounder is 1.5 * 2^23 of its digit's units, and each unit is 2^-21
 // of the one before. Adding a rounder rounds what is left of the term to whole units, so each result is the bits of a
 // rounder plus a digit. Nothing else rounds. The last rounder is 6 of the middle units, so `last` is that rounder less
 // the middle digit. Each `abs` is a seal, as in `hardware_positive_horner`, so the rounders must be sealed.
-// Safe: callers pass a term of at most 2^20 units, and units from 2^-125 to 2^100. A term or a rest that is subnormal
-// has no digit then, whether or not it is flushed.
-fn hardware_digits(term: u32, rounders: vec3u) -> vec3u {
-    let high = step_sum(bitcast<f32>(term), bitcast<f32>(rounders.x));
-    let rest = bitcast<f32>(hardware_sub(term, step_result(step_difference(abs(high), bitcast<f32>(rounders.x)))));
+// Safe: callers pass a power of two that scales the term to at most 2^20, and a first unit of 1. They allow for the
+// loss of a subnormal term, and a subnormal product has no digit.
+fn hardware_digits(term: u32, scale: u32, rounders: vec3u) -> vec3u {
+    let high = step_product_sum(bitcast<f32>(term), bitcast<f32>(scale), bitcast<f32>(rounders.x));
+    let minus_digit = step_result(step_difference(bitcast<f32>(rounders.x), abs(high)));
+    let rest = bitcast<f32>(hardware_add_product(minus_digit, term, scale));
     let middle = step_sum(rest, bitcast<f32>(rounders.y));
     let last = step_result(step_difference(bitcast<f32>(rounders.y + 6u), abs(middle)));
     return bitcast<vec3u>(vec3f(high, middle, step_sum(rest, bitcast<f32>(last))));

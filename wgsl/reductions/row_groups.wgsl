@@ -5,9 +5,8 @@
 // `row_group_size` threads of a row group share the vectors of one slot, round-robin. Too many vectors for one row
 // group are cut into parts.
 //
-// The generated code declares those two constants, and IS_ONE_ROW for a single reduced axis, and IS_COOPERATIVE for row
-// groups of more than one thread. Its `Accumulator` and `merge` stand for those of the files in `accumulators` that the
-// kernel uses.
+// The generated code declares those two constants; IS_ONE_ROW for a single reduced axis; IS_COOPERATIVE for row groups
+// of more than one thread; and IS_PHASED if the vectors follow the words of the first operand, wherever its rows start.
 
 struct Arguments {
     term_axes: u32,
@@ -28,6 +27,8 @@ struct Arguments {
     place_high: u32,
     // 1 if the partial results already hold the accumulators of earlier dispatches.
     continues: u32,
+    // The partial results that there are to merge for each result.
+    merged_parts: u32,
     // For a mean: the number of terms, and 1 over it as a `Real64`.
     count_low: u32,
     count_high: u32,
@@ -82,37 +83,62 @@ fn is_in_row_group(assignment: Assignment) -> bool {
         assignment.thread_in_row_group < params.args.row_group_size;
 }
 
+fn parts_to_merge(assignment: Assignment) -> u32 {
+    return select(params.args.merged_parts, 0u, assignment.end == 0u);
+}
+
 // Where a vector lies among the reduced axes, or a slot among the kept ones.
 struct Position {
-    // The index of element 0 along the first of those axes.
+    // The index of element 0 along the first of those axes. It wraps below zero if the row starts inside the vector.
     place: u32,
     // An index that counts through the other axes.
     row: u32,
-    // The elements numbered below this lie inside the tensor.
-    elements_left: u32,
+    // The elements from `begin` that are numbered below `end` lie inside the tensor.
+    begin: u32,
+    end: u32,
 }
 
 // A vector past a thread's last has no elements. It lies on the part's last vector, so loading it costs nothing more.
-fn vector_position(assignment: Assignment, number: u32) -> Position {
+// `starts` has the offsets of the slot's first term.
+fn vector_position(assignment: Assignment, number: u32, starts: vec4u) -> Position {
     let loaded = min(number, assignment.end - 1u);
     var row = 0u;
     if !IS_ONE_ROW {
         row = divide(loaded, params.args.vectors_in_row);
     }
-    let place = (loaded - row * params.args.vectors_in_row) * TERM_WIDTH;
-    return Position(place, row, select(0u, extent(0u) - place, number < assignment.end));
+    let in_row = loaded - row * params.args.vectors_in_row;
+    var phase = 0u;
+    if IS_PHASED {
+        phase = locate_vector(starts, Position(0u, row, 0u, 0u), 0u, vec4u(1u)).x % TERM_WIDTH;
+    }
+    let place = in_row * TERM_WIDTH - phase;
+    // Rows with a low phase need one vector fewer than others.
+    let is_used = number < assignment.end && (!IS_PHASED || i32(place) < i32(extent(0u)));
+    return Position(place, row, select(0u, phase, in_row == 0u), select(0u, extent(0u) - place, is_used));
+}
+
+fn is_inside(position: Position, element: u32) -> bool {
+    return (element >= position.begin) & (element < position.end);
+}
+
+fn is_cut(vector: Position) -> bool {
+    return (vector.begin != 0u) | (vector.end < TERM_WIDTH);
+}
+
+fn vector_of(position: Position, may_be_cut: bool) -> Vector {
+    return Vector(position.place, position.begin, min(position.end, TERM_WIDTH), !may_be_cut || !is_cut(position));
 }
 
 fn slot_position(slot: u32) -> Position {
     if params.args.term_axes == params.rank {
-        return Position(0u, 0u, 1u);
+        return Position(0u, 0u, 0u, 1u);
     }
     var row = 0u;
     if params.args.term_axes + 1u < params.rank {
         row = divide(slot, params.args.slots_in_row);
     }
     let place = (slot - row * params.args.slots_in_row) * RESULT_WIDTH;
-    return Position(place, row, extent(params.args.term_axes) - place);
+    return Position(place, row, 0u, extent(params.args.term_axes) - place);
 }
 
 // Four operands' offsets at a slot's first term.
@@ -139,66 +165,22 @@ fn element_strides(vec4_index: u32) -> vec4u {
     return strides(select(0u, params.args.term_axes, RESULT_WIDTH > 1u), vec4_index);
 }
 
-fn term_inside(term: vec3u, element: u32, vector: Position) -> vec3u {
-    return select(vec3u(), term, element < vector.elements_left);
+// Whether the thread leads a row group that has a slot. See `merging.wgsl`.
+fn leads_a_slot(assignment: Assignment, thread: u32) -> bool {
+    return thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots;
 }
 
-var<workgroup> shared_accumulators: array<Accumulator, WORKGROUP_SIZE>;
-
-// Gives thread number t the accumulator of row group t. The upper half of each row group is merged into the lower until
-// one thread is left. The row groups lie side by side, so that the threads that still have work are neighbours.
-fn merge_row_groups(assignment: Assignment, thread: u32, own: Accumulator) -> Accumulator {
-    let row_groups = params.args.row_groups_per_workgroup;
-    if is_in_row_group(assignment) {
-        shared_accumulators[assignment.thread_in_row_group * row_groups + assignment.row_group] = own;
-    }
-    var merged = own;
-    for (var left = params.args.row_group_size; left > 1u; left -= left / 2u) {
-        workgroupBarrier();
-        if thread < left / 2u * row_groups {
-            merged = merge(shared_accumulators[thread], shared_accumulators[thread + (left - left / 2u) * row_groups]);
-            shared_accumulators[thread] = merged;
-        }
-    }
-    return merged;
-}
-
-// Gives every thread its row group's accumulator. Every thread of a workgroup must call it.
-fn row_group_accumulator(assignment: Assignment, thread: u32, own: Accumulator) -> Accumulator {
-    if !IS_COOPERATIVE {
-        return own;
-    }
-    merge_row_groups(assignment, thread, own);
-    workgroupBarrier();
-    let accumulator = shared_accumulators[assignment.row_group];
-    workgroupBarrier();
-    return accumulator;
-}
-
-// The slot whose accumulators `merge_row_groups` gives a thread. It has no elements if there is none.
+// The slot of the row group that a thread leads. It has no elements if there is none.
 struct Destination {
-    // Four operands' offsets there. The partial results of a slot's parts are neighbours.
+    // Four operands' offsets there.
     offsets: vec4u,
-    elements_left: u32,
+    elements: u32,
 }
 
 fn destination_of(assignment: Assignment, thread: u32, vec4_index: u32) -> Destination {
-    if thread < params.args.row_groups_per_workgroup && assignment.first_slot + thread < params.args.slots {
+    if leads_a_slot(assignment, thread) {
         let slot = slot_position(assignment.first_slot + thread);
-        return Destination(locate_slot(slot, vec4_index) + assignment.part, slot.elements_left);
+        return Destination(locate_slot(slot, vec4_index), slot.end);
     }
     return Destination();
-}
-
-// Gives a thread an accumulator of its destination. Every thread of a workgroup must call it, with `earlier_calls` 0
-// only the first time.
-fn slot_accumulator(assignment: Assignment, thread: u32, earlier_calls: u32, own: Accumulator) -> Accumulator {
-    if !IS_COOPERATIVE {
-        return own;
-    }
-    // The previous merge may still be reading workgroup memory.
-    if earlier_calls > 0u {
-        workgroupBarrier();
-    }
-    return merge_row_groups(assignment, thread, own);
 }

@@ -1,43 +1,17 @@
-// What the float sums share. They are binned sums, after Demmel and Nguyen: each term is cut into digits at bit
-// positions that are the same for every sum, and the digits of each bin are added as integers. Only the few bins from
-// the largest term's down are kept. A term's digits depend on nothing but the term, and no carry passes between bins
-// until the end. So the bins that are left hold the same numbers in whatever order the terms came.
+// Totals: signed integers of 128 bits, in two's complement, and how they become floats.
 
-const BIN_BITS = 21u;
-
-// The bin of a bit position below 2,500: position / BIN_BITS.
-fn bin_of(position: u32) -> u32 {
-    return (position * 3121u) >> 16u;
+fn total_from_i32(a: u32) -> vec4u {
+    return vec4u(a, vec3u(i32_shr(a, 31u)));
 }
 
-// A sum notes the terms that are not finite in two flags. Both together make a NaN.
-const MET_PLUS_INFINITY = 1u;
-const MET_MINUS_INFINITY = 2u;
-const MET_NAN = MET_PLUS_INFINITY | MET_MINUS_INFINITY;
-
-fn special_flags(top_word: u32, is_finite: bool, is_nan: bool) -> u32 {
-    return select(select(MET_PLUS_INFINITY << (top_word >> 31u), MET_NAN, is_nan), 0u, is_finite);
+// Adds an i64.
+fn total_plus(total: vec4u, a: vec2u) -> vec4u {
+    let sum = u128_add_wide(total, a);
+    return vec4u(sum.xy, u64_sub(sum.zw, vec2u(a.y >> 31u, 0u)));
 }
 
-fn special_sign(specials: u32) -> u32 {
-    return select(0u, SIGN, specials == MET_MINUS_INFINITY);
-}
-
-// The following functions take signed numbers, in two's complement.
-
-fn total_of_bin(bin: vec2u) -> vec4u {
-    return vec4u(bin, vec2u(i32_shr(bin.y, 31u)));
-}
-
-fn total_plus(total: vec4u, bin: vec2u) -> vec4u {
-    let sum = u128_add_wide(total, bin);
-    return vec4u(sum.xy, u64_sub(sum.zw, vec2u(bin.y >> 31u, 0u)));
-}
-
-// total * 2^BIN_BITS + bin
-fn total_append(total: vec4u, bin: vec2u) -> vec4u {
-    let carried = vec4u(0u, total.xyz) >> vec4u(32u - BIN_BITS);
-    return total_plus((total << vec4u(BIN_BITS)) | carried, bin);
+fn total_negated_if(total: vec4u, negate: bool) -> vec4u {
+    return u128_add_wide(total ^ vec4u(0u - u32(negate)), vec2u(u32(negate), 0u));
 }
 
 // The size of a total, moved up until its top bit is set, and the exponent of that bit.
@@ -47,7 +21,7 @@ struct NormalisedTotal {
 }
 
 fn total_normalised(total: vec4u) -> NormalisedTotal {
-    let size = u128_add_wide(total ^ vec4u(i32_shr(total.w, 31u)), vec2u(total.w >> 31u, 0u));
+    let size = total_negated_if(total, total.w >= SIGN);
     let is_short = wide_is_zero(size.zw);
     let high = select(size.zw, size.xy, is_short);
     let low = select(size.xy, vec2u(), is_short);
@@ -56,16 +30,28 @@ fn total_normalised(total: vec4u) -> NormalisedTotal {
     return NormalisedTotal(bits, select(127, 63, is_short) - i32(shift));
 }
 
-// The top 64 bits of the size of total * 2^exponent, and a sticky bit; over the number of terms, for a mean.
+// The result of a float sum or mean whose terms come to total * 2^exponent. A 16-bit result is still an `f32`.
 //
-// A mean multiplies by an inverse that is right to 2^-64, relative. So it rounds as the true quotient would unless that
-// is within 2^-61 of a tie, and it is exact when the quotient is a float, as that of equal terms is.
-fn total_size(total: vec4u, exponent: i32, traits: Traits) -> Real64 {
-    let size = total_normalised(total);
-    let sum = Real64(size.bits.zw | vec2u(u32(!wide_is_zero(size.bits.xy)), 0u), exponent + size.exponent);
+// It depends only on the top 64 bits and a sticky bit. A mean multiplies those by an inverse that is right to 2^-64,
+// relative. So it rounds as the true quotient would unless that is within 2^-61 of a tie, and it is exact when the
+// quotient is a float, as that of equal terms is.
+fn total_rounded(total: vec4u, exponent: i32, traits: Traits) -> vec2u {
+    let normalised = total_normalised(total);
+    let sticky = u32(!wide_is_zero(normalised.bits.xy));
+    var size = Real64(normalised.bits.zw | vec2u(sticky, 0u), exponent + normalised.exponent);
     if traits.is_mean {
         let inverse = vec2u(params.args.inverse_low, params.args.inverse_high);
-        return real64_mul(sum, Real64(inverse, i32(params.args.inverse_exponent)));
+        size = real64_mul(size, Real64(inverse, i32(params.args.inverse_exponent)));
     }
-    return sum;
+    if traits.is_wide {
+        return select(f64_pack(total.w & SIGN, size), vec2u(), all(total == vec4u()));
+    }
+    // A result of 16 bits must be rounded only once. So this is cut off where an `f32` holds it all, with a sticky bit.
+    if traits.significant_bits < 16u {
+        let is_inexact = (size.significand.x | (size.significand.y << 16u)) != 0u;
+        size.significand = vec2u(0u, ((size.significand.y >> 16u) | u32(is_inexact)) << 16u);
+    }
+    let single = f32_from_real64(size) | (total.w & SIGN);
+    // Two totals that give one `bf16` must give the same bits here, or the result would be in doubt.
+    return vec2u(select(single, bf16_nearest(single), traits.significant_bits == 8u), 0u);
 }

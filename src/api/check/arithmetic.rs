@@ -58,12 +58,12 @@ fn assumption(case: CheckCase) -> Assumption {
         },
         CheckCase::Digits => Assumption {
             name: "the digits of a term of a sum",
-            // The first digit counts whole numbers.
-            operands: |random| [float(random, -45..20), (1.5 * 2f32.powi(23)).to_bits()],
-            answer: |term, rounder| {
-                let units = f64::from(f32::from_bits(term)) * 2f64.powi(21);
+            // The first digit counts whole numbers, once the term is scaled.
+            operands: |random| [float(random, -48..17), 8f32.to_bits()],
+            answer: |term, scale| {
+                let units = f64::from(f32::from_bits(term) * f32::from_bits(scale)) * 2f64.powi(21);
                 let last = ((units - units.round_ties_even()) * 2f64.powi(21)).round_ties_even();
-                (rounder - (42 << 23)).wrapping_add_signed(last as i32)
+                (1.5 * 2f32.powi(23 - 42)).to_bits().wrapping_add_signed(last as i32)
             },
         },
         CheckCase::AddProduct => Assumption {

@@ -3,7 +3,7 @@
 use std::sync::Once;
 
 use super::adapter::AdapterKind;
-use crate::shader::{PARAMS_BYTES, WORKGROUP_BYTES};
+use crate::shader::{MOST_PARTIAL_BYTES, PARAMS_BYTES, WORKGROUP_BYTES};
 use crate::types::tuning::{GENERIC_LEN, PIPELINES, WORKGROUP_SIZE};
 use crate::types::{Error, FloatFeatures, Limits, Result};
 
@@ -102,7 +102,7 @@ fn requested_limits(offered: wgpu::Limits, settings: &Settings) -> Result<wgpu::
     let limits = usable_limits(&offered, settings)?;
     let defaults = wgpu::Limits::default().or_worse_values_from(&offered);
     Ok(wgpu::Limits {
-        max_storage_buffer_binding_size: limits.binding_bytes,
+        max_storage_buffer_binding_size: limits.binding_bytes.max(MOST_PARTIAL_BYTES),
         max_buffer_size: limits.buffer_bytes.max(defaults.max_buffer_size),
         max_compute_workgroups_per_dimension: limits.workgroups_per_axis,
         max_storage_buffers_per_shader_stage: limits.bindings,

@@ -16,6 +16,8 @@ use crate::types::{Error, Result};
 pub(crate) struct Allocation {
     pub buffer: Gated<wgpu::Buffer>,
     pub size: u64,
+    /// Whether a binding has one page of it. If not, it has all the rest.
+    pub is_paged: bool,
     /// The number of the last batch that used the buffer, or 0.
     pub last_batch: AtomicU64,
     /// Whether the application has the buffer too.
@@ -26,8 +28,12 @@ pub(crate) struct Allocation {
 
 impl Allocation {
     pub fn new(buffer: Gated<wgpu::Buffer>) -> Arc<Self> {
+        Self::with_paging(buffer, true)
+    }
+
+    pub fn with_paging(buffer: Gated<wgpu::Buffer>, is_paged: bool) -> Arc<Self> {
         let (last_batch, shared, exposed) = Default::default();
-        Arc::new(Self { size: buffer.size(), buffer, last_batch, shared, exposed })
+        Arc::new(Self { size: buffer.size(), is_paged, buffer, last_batch, shared, exposed })
     }
 
     /// Notes that the application has the buffer too.

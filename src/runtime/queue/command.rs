@@ -153,7 +153,8 @@ impl<'a> BindGroups<'a> {
         let addresses = command.allocations.iter().map(|(allocation, start)| (Arc::as_ptr(allocation), *start));
         made.entry((Arc::as_ptr(&command.pipeline), addresses.collect())).or_insert_with(|| {
             let pages = command.allocations.iter().map(|(allocation, start)| {
-                (&*allocation.buffer, *start, device.limits.binding_bytes.min((allocation.size - start) / 4 * 4))
+                let most = if allocation.is_paged { device.limits.binding_bytes } else { allocation.size };
+                (&*allocation.buffer, *start, most.min((allocation.size - start) / 4 * 4))
             });
             let entries: SmallVec<[_; 8]> = (std::iter::once((*params, 0, PARAMS_BYTES)).chain(pages).zip(0..))
                 .map(|((buffer, offset, size), binding)| {

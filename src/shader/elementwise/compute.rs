@@ -3,6 +3,8 @@
 //! The fast path has a copy of the code for each element, and no branch of its own. If its guard fails, the thread does
 //! all its elements again on the slow path, which is one copy of the portable code in a loop.
 
+use rustc_hash::FxHashSet;
+
 use super::{Code, Elements, write_block};
 use crate::shader::accumulator::Accumulator;
 use crate::shader::ir::{FastPath, Id, Portable};
@@ -18,6 +20,14 @@ pub(in crate::shader) struct Compute<'a> {
     output_types: Vec<DType>,
     /// The number of elements.
     count: usize,
+}
+
+/// A part of a fast path.
+pub(in crate::shader) struct Stage {
+    pub code: Code,
+    pub outputs: Vec<Elements>,
+    /// It covers the earlier stages too.
+    pub guard: Option<Id>,
 }
 
 impl<'a> Compute<'a> {
@@ -60,18 +70,34 @@ impl<'a> Compute<'a> {
         results.map(|(id, &dtype)| Elements::apart(dtype, vec![format!("slow{id}")])).collect()
     }
 
-    /// Also gives the guard. What is invariant, such as a row's reciprocal, goes before the thread's loop, as compilers
-    /// leave it where it stands.
+    /// Also gives the guard.
     pub fn write_fast_path(&self, body: &mut Code, features: FloatFeatures) -> (Vec<Elements>, Option<Id>) {
-        let FastPath { code, outputs, guard } =
-            FastPath::new(&self.portable, features, self.count, |code, input| self.inputs[input].add_to(code, input));
-        let results = Vec::from_iter(outputs.iter().flatten().copied().chain(guard));
+        let Stage { code, outputs, guard } = self.stages(features, &[self.output_types.len()]).remove(0);
+        body.once += &code.once;
+        body.each_iteration += &code.each_iteration;
+        (outputs, guard)
+    }
+
+    /// The fast path in stages, each of which ends after so many outputs and uses the values of those before it. What
+    /// is invariant, such as a row's reciprocal, goes before the thread's loop, as compilers leave it where it stands.
+    pub fn stages(&self, features: FloatFeatures, ends: &[usize]) -> Vec<Stage> {
+        let input = |code: &mut _, input: usize| self.inputs[input].add_to(code, input);
+        let FastPath { code, outputs, guards } = FastPath::new(&self.portable, features, (self.count, ends), input);
         let register = |input: usize, register: usize| self.inputs[input].registers[register].clone();
-        for (statement, is_invariant) in code.statements("fast", &results, register) {
-            body.part(is_invariant).push_str(&statement);
-        }
-        let named = |ids: &Vec<Id>| Vec::from_iter(ids.iter().map(|id| format!("fast{id}")));
-        (outputs.iter().zip(&self.output_types).map(|(ids, &dtype)| self.packed(dtype, &named(ids))).collect(), guard)
+        let (mut written, mut start) = (FxHashSet::default(), 0);
+        let stage = |(&end, guard): (&usize, Option<Id>)| {
+            let (own, mut body) = (std::mem::replace(&mut start, end)..end, Code::default());
+            let results = Vec::from_iter(outputs[own.clone()].iter().flatten().copied().chain(guard));
+            for (statement, is_invariant) in code.statements("fast", &results, register) {
+                if written.insert(statement.clone()) {
+                    body.part(is_invariant).push_str(&statement);
+                }
+            }
+            let named = |output: usize| Vec::from_iter(outputs[output].iter().map(|id| format!("fast{id}")));
+            let outputs = own.map(|output| self.packed(self.output_types[output], &named(output))).collect();
+            Stage { code: body, outputs, guard }
+        };
+        ends.iter().zip(guards).map(stage).collect()
     }
 
     /// Narrow elements are packed, so that the slow path has few registers to keep and to move.

@@ -57,7 +57,7 @@ fn store_own_vector(text: &mut String, output: &BoundOperand<'_>, elements: &Ele
         emit!(text, "    let result{index}_{part} = {unit}({});", fresh.join(", "));
         emit!(whole, "    {} = result{index}_{part};", place(part));
     }
-    let Edge::Vector(unrolled) = edge else { return write_block(text, "if inside.x", &whole) };
+    let Edge::Vector(unrolled) = edge else { return write_block(text, "if inside[0]", &whole) };
 
     let (size, mut at_edge) =
         (dtype.size() * (unrolled.len() * u32::from(unrolled.interleaved)) as usize, String::new());

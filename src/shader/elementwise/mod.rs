@@ -18,8 +18,10 @@ mod elements;
 mod finish;
 mod load;
 mod locate;
+mod merge;
 mod pass;
 mod reduce;
+mod rows;
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! A thread's loop over its vectors, in a kernel with reductions. It loads and computes as any element-wise kernel
+//! A thread's pass over its vectors, in a kernel with reductions. It loads and computes as any element-wise kernel
 //! does, and then adds the elements to an accumulator or stores them.
 
 use std::ops::Range;
@@ -6,39 +6,65 @@ use std::ops::Range;
 use super::compute::Compute;
 use super::locate::Edge;
 use super::{BoundOperand, Code, Elements, Elementwise, array, finish, listed, load, write_block};
-use crate::plan::{Access, ReduceConfig, TERMS_AT_ONCE};
+use crate::plan::{Access, ReduceConfig};
 use crate::shader::accumulator::Accumulator;
 use crate::shader::numbers::wgsl_type;
-use crate::shader::program::{Step, Value};
-use crate::types::tuning::HOIST_COST;
+use crate::shader::program::{Program, Value};
 
-/// The generator of a kernel's passes. Each method appends declarations to `text`, and statements to the `body` of
-/// `main`.
+/// The generator of a kernel's passes. Its methods append statements to some `code` of `main`.
+#[derive(Clone, Copy)]
 pub(super) struct ReducePass<'a> {
     pub terms: &'a Elementwise,
     pub operands: &'a [BoundOperand<'a>],
     pub config: ReduceConfig,
+    pub is_rolled: bool,
     /// A bit for each operand that differs from term to term.
     pub moving: u32,
     /// The number of operands, counting the terms' places if those are one.
     pub count: usize,
-    /// The steps that are computed once for a row, and not in each pass.
+    /// The steps that are computed once for a row, and not in each pass. `row<step>_<element>` holds each, for each
+    /// element of the thread's slot.
     pub row_steps: &'a [usize],
-    /// The step whose values are kept in the output between the last two passes. See [`step_to_cache`].
-    pub cached: Option<usize>,
 }
 
-impl ReducePass<'_> {
+impl<'a> ReducePass<'a> {
     fn vector_width(&self) -> usize {
         self.terms.walk.vector_width as usize
     }
 
-    fn vectors_at_once(&self) -> usize {
-        self.config.vectors_at_once as usize
+    fn vectors(&self) -> Range<usize> {
+        0..self.config.vectors_at_once as usize
     }
 
-    fn vec4_indices(&self) -> Range<usize> {
+    /// The number of elements in one iteration.
+    pub fn elements(&self) -> usize {
+        self.vectors().len() * self.vector_width()
+    }
+
+    pub fn result_width(&self) -> usize {
+        self.config.result_width as usize
+    }
+
+    pub fn vec4_indices(&self) -> Range<usize> {
         0..self.count.div_ceil(4)
+    }
+
+    pub fn program(&self) -> &'a Program {
+        &self.terms.program
+    }
+
+    pub fn inputs(&self) -> &'a [BoundOperand<'a>] {
+        &self.operands[self.program().outputs.len()..]
+    }
+
+    /// The reduction with this number, and its step.
+    pub fn reduction(&self, number: usize) -> (usize, Accumulator) {
+        Vec::from_iter(self.program().accumulators())[number]
+    }
+
+    /// The same passes in the shortest code, which is right for any values.
+    pub fn slow(&self) -> Self {
+        Self { config: ReduceConfig { vectors_at_once: 1, held: None, ..self.config }, is_rolled: true, ..*self }
     }
 
     /// An operand's address, where `offsets` and a number name the `vec4u`s of a vector's offsets.
@@ -49,225 +75,244 @@ impl ReducePass<'_> {
         }
     }
 
-    fn inputs(&self) -> &[BoundOperand<'_>] {
-        &self.operands[self.terms.program.outputs.len()..]
+    /// The body of `load_vector<operand>`, and the elements that it loads.
+    fn load_vector(&self, operand: &BoundOperand<'_>) -> (Code, Elements) {
+        let mut code = Code::default();
+        emit!(code.once, "    let {} = {};", operand.address(), self.address(operand, "offsets"));
+        let value = load::write(&mut code, &[*operand], &self.terms.walk).remove(0);
+        (code, Elements { is_invariant: false, ..value })
     }
 
-    /// The operands that a pass loads: the inputs, and then the output if a step is cached there.
-    fn loaded(&self) -> Vec<BoundOperand<'_>> {
-        self.inputs().iter().chain(self.cached.map(|_| &self.operands[0])).copied().collect()
-    }
-
-    /// The body of `load_vector`, and the elements that it loads of each input.
-    fn load_vector(&self) -> (Code, Vec<Elements>) {
-        let (inputs, mut code) = (&self.loaded(), Code::default());
-        for input in inputs {
-            emit!(code.once, "    let {} = {};", input.address(), self.address(input, "offsets"));
+    /// Declares `load_vector<operand>` for each operand, and finds where the thread's slot starts.
+    pub fn prepare(&self, text: &mut String, code: &mut String) {
+        let parameters = listed(self.vec4_indices(), |vec4_index| format!("offsets{vec4_index}: vec4u"));
+        for operand in self.operands {
+            let (body, Elements { dtype, registers, .. }) = self.load_vector(operand);
+            let loaded = format!("array<{}, {}>", wgsl_type(dtype), registers.len());
+            emit!(text, "fn load_vector{}({parameters}) -> {loaded} {{", operand.index);
+            body.write(text);
+            emit!(text, "    return array({});\n}}", registers.join(", "));
         }
-        let values = load::write(&mut code, inputs, &self.terms.walk);
-        (code, values)
+        self.vec4_indices().for_each(|index| emit!(code, "    let starts{index} = locate_slot(slot, {index}u);"));
     }
 
-    /// Writes what all passes share: where the slot starts, and `load_vector`, which gives each input's registers.
-    pub fn prepare(&self, text: &mut String, body: &mut String) {
-        let (code, values) = self.load_vector();
-        load::declare(text, &self.loaded());
-        let fields = values.iter().enumerate().flat_map(|(input, value)| {
-            (0..value.registers.len())
-                .map(move |register| format!("input{input}_{register}: {}", wgsl_type(value.dtype)))
-        });
-        emit!(text, "struct Loaded {{ {} }}", listed(fields, |field| field));
-        emit!(
-            text,
-            "fn load_vector({}) -> Loaded {{",
-            listed(self.vec4_indices(), |vec4_index| format!("offsets{vec4_index}: vec4u"))
-        );
-        code.write(text);
-        emit!(text, "    return Loaded({});\n}}", listed(&values, |value| value.registers.join(", ")));
-        self.vec4_indices()
-            .for_each(|vec4_index| emit!(body, "    let starts{vec4_index} = locate_slot(slot, {vec4_index}u);"));
-    }
-
-    /// Writes the start of an iteration. Gives each element of each of [`loaded`](Self::loaded), vector after vector.
-    fn load(&self, iteration: &mut String) -> Vec<Elements> {
-        let (vector_width, vectors, inputs) = (self.vector_width(), self.vectors_at_once(), self.loaded());
-        // Every address comes before any load, as a branch between two loads would make the second wait for the first.
-        for vector in 0..vectors {
+    /// Finds the vectors of the iteration that starts with `number`. Every address comes before any load, as a branch
+    /// between two loads would make the second wait for the first.
+    pub fn locate(&self, code: &mut String) {
+        for vector in self.vectors() {
             let number = format!("number + {vector}u * params.args.row_group_size");
-            emit!(iteration, "    let vector{vector} = vector_position(assignment, {number});");
-            for vec4_index in self.vec4_indices() {
-                let moves =
-                    listed(4 * vec4_index..4 * vec4_index + 4, |operand| format!("{}u", self.moving >> operand & 1));
-                let offsets =
-                    format!("locate_vector(starts{vec4_index}, vector{vector}, {vec4_index}u, vec4u({moves}))");
-                emit!(iteration, "    let offsets{vector}_{vec4_index} = {offsets};");
+            emit!(code, "    let vector{vector} = vector_position(assignment, {number}, starts0);");
+            for index in self.vec4_indices() {
+                let moves = listed(4 * index..4 * index + 4, |operand| format!("{}u", self.moving >> operand & 1));
+                let offsets = format!("locate_vector(starts{index}, vector{vector}, {index}u, vec4u({moves}))");
+                emit!(code, "    let offsets{vector}_{index} = {offsets};");
             }
         }
-        for vector in (0..vectors).filter(|_| !inputs.is_empty()) {
-            let offsets = listed(self.vec4_indices(), |vec4_index| format!("offsets{vector}_{vec4_index}"));
-            emit!(iteration, "    let loaded{vector} = load_vector({offsets});");
-        }
-        let joined = |(number, (input, value)): (usize, (&BoundOperand<'_>, Elements))| {
-            let of_vector =
-                |vector: usize| value.renamed(|register| format!("loaded{vector}.input{number}_{register}"));
-            if self.moving >> input.index & 1 == 0 {
-                return of_vector(0).picked(vectors * vector_width, |element| element % vector_width);
-            }
-            (1..vectors).map(of_vector).fold(of_vector(0), Elements::followed_by)
-        };
-        inputs.iter().zip(self.load_vector().1).enumerate().map(joined).collect()
     }
 
-    /// Gives `count` elements of these steps, from the elements of each input. After those in `values` may come the
-    /// cached step's.
-    fn compute(
+    /// Loads an operand, and gives its elements, vector after vector.
+    pub fn load(&self, code: &mut String, operand @ &BoundOperand { index, .. }: &BoundOperand<'_>) -> Elements {
+        let value = self.load_vector(operand).1;
+        let mut of_vector = |vector: usize| {
+            let offsets = listed(self.vec4_indices(), |vec4_index| format!("offsets{vector}_{vec4_index}"));
+            emit!(code, "    let loaded{index}_{vector} = load_vector{index}({offsets});");
+            value.renamed(|register| format!("loaded{index}_{vector}[{register}]"))
+        };
+        let first = of_vector(0);
+        if self.moving >> index & 1 == 0 {
+            return first.picked(self.elements(), |element| element % self.vector_width());
+        }
+        self.vectors().skip(1).map(of_vector).fold(first, Elements::followed_by)
+    }
+
+    /// The values of the row steps, for `count` elements.
+    pub fn row_values(&self, count: usize) -> impl Iterator<Item = Elements> {
+        self.row_steps.iter().map(move |&step| {
+            let dtype = self.program().dtype(Value::Step(step as u8));
+            // The fast path takes elements that differ for loaded ones, of which a compiler knows nothing.
+            let seal = if self.result_width() > 1 && dtype.size() < 8 { "seal" } else { "" };
+            let registers = (0..self.result_width()).map(|element| format!("{seal}(row{step}_{element})")).collect();
+            let each = Elements { is_invariant: true, ..Elements::apart(dtype, registers) };
+            each.picked(count, |element| element % self.result_width())
+        })
+    }
+
+    /// What a program from [`Program::computing`] needs of each input, which `load` gives.
+    pub fn needed_inputs(
+        &self,
+        program: &Program,
+        count: usize,
+        mut load: impl FnMut(&BoundOperand<'_>) -> Elements,
+    ) -> Vec<Elements> {
+        let used = program.part(&program.outputs).inputs;
+        let value = |(number, input): (usize, &BoundOperand<'_>)| match used.contains(&number) {
+            true => load(input),
+            false => input.unused().picked(count, |_| 0),
+        };
+        self.inputs().iter().enumerate().map(value).collect()
+    }
+
+    /// Writes a loop that computes some steps and values, and has `consume` write what becomes of them. It may load
+    /// the values of one step from the first output, where an earlier pass has left them.
+    pub fn write_loop(
         &self,
         code: &mut String,
-        steps: &[usize],
-        mut values: Vec<Elements>,
-        count: usize,
+        (steps, values, cached): (&[usize], &[Value], Option<usize>),
+        is_backward: bool,
+        consume: impl FnOnce(&mut String, &[Elements]),
+    ) -> Result<(), String> {
+        let known = Vec::from_iter(self.row_steps.iter().copied().chain(cached));
+        let (program, mut pass) = (self.program().computing(steps, values, &known), Code::default());
+        let iteration = &mut pass.each_iteration;
+        // Every other pass goes backward, so that it starts with what is likeliest to be in the cache.
+        iteration.push_str(if is_backward { "    if number >= assignment.end { continue; }\n" } else { "" });
+        self.locate(iteration);
+        let mut inputs = self.needed_inputs(&program, self.elements(), |input| self.load(iteration, input));
+        inputs.extend(self.row_values(self.elements()).chain(cached.map(|_| self.load(iteration, &self.operands[0]))));
+        let compute = Compute::new(&program, self.program().outputs.len(), &inputs, self.elements())?;
+        let outputs = compute.write(&mut pass, self.terms.features, self.is_rolled);
+        consume(&mut pass.each_iteration, &outputs);
+        write_block(&mut pass.once, &loop_over_vectors(self.vectors().len(), is_backward), &pass.each_iteration);
+        write_block(code, "", &pass.once);
+        Ok(())
+    }
+
+    /// Writes a loop over the thread's terms for the slot's `element`, one at a time, in the shortest code. `consume`
+    /// writes what becomes of a term of this step.
+    pub fn write_term_loop(
+        &self,
+        code: &mut String,
+        step: usize,
+        consume: impl Fn(&str) -> String,
+    ) -> Result<(), String> {
+        let (slow, mut vector, mut term) = (self.slow(), String::new(), String::new());
+        slow.locate(&mut vector);
+        let program = self.program().computing(&[step], &[], self.row_steps);
+        let terms = self.write_one(&mut term, &program, "offsets0_", "element + term")?;
+        emit!(term, "    {}", consume(&terms[0].get(0)));
+        let head = "for (var term = vector0.begin; term < min(vector0.end, TERM_WIDTH); term++)";
+        write_block(&mut vector, head, &term);
+        write_block(code, &loop_over_vectors(1, false), &vector);
+        Ok(())
+    }
+
+    /// Writes the portable code of a program from [`Program::computing`], for the slot's `element`. The inputs lie
+    /// `distance` elements into the vector whose offsets are named by `offsets` and a number.
+    pub fn write_one(
+        &self,
+        code: &mut String,
+        program: &Program,
+        offsets: &str,
+        distance: &str,
     ) -> Result<Vec<Elements>, String> {
-        let &Elementwise { ref program, features, is_rolled, .. } = self.terms;
-        let mut known = Vec::from_iter(self.cached.filter(|_| values.len() > self.inputs().len()));
-        for &step in self.row_steps.iter().filter(|&&step| step < steps[0]) {
-            values.push(Elements::repeated(program.dtype(Value::Step(step as u8)), format!("row{step}"), count));
-            known.push(step);
+        let load = |input: &BoundOperand<'_>| {
+            let value = format!("load{}({})", input.index, offset_at(offsets, input.index, distance));
+            Elements::repeated(input.value_type(), value, 1)
+        };
+        // An array with an index would leave the registers for memory.
+        let of_element = |each: Elements| {
+            let choose = |so_far, (number, value)| format!("select({so_far}, {value}, element == {number}u)");
+            Elements::repeated(each.dtype, each.each().into_iter().enumerate().skip(1).fold(each.get(0), choose), 1)
+        };
+        let mut inputs = self.needed_inputs(program, 1, load);
+        inputs.extend(self.row_values(self.result_width()).map(of_element));
+        Ok(Compute::new(program, self.program().outputs.len(), &inputs, 1)?.write_one(code, &inputs))
+    }
+
+    /// Starts a reduction's `running<number>_<element>`, for each element of the slot. `keyword` may declare them.
+    pub fn start(&self, code: &mut String, keyword: &str, number: usize) {
+        let method = self.reduction(number).1.method().name;
+        for element in 0..self.result_width() {
+            emit!(code, "    {keyword}running{number}_{element} = {method}_start(TRAITS{number});");
         }
-        let outputs: Vec<_> = steps.iter().map(|&step| Value::Step(step as u8)).collect();
-        let compute = Compute::new(&program.with_known(&outputs, &known), program.outputs.len(), &values, count)?;
-        let mut statements = Code::default();
-        let results = compute.write(&mut statements, features, is_rolled);
-        statements.write(code);
-        Ok(results)
     }
 
-    /// Writes a pass for each reduction, which leaves its result in `row<step>`, and then the one that stores.
-    pub fn go_through_rows(&self, text: &mut String, body: &mut String) -> Result<(), String> {
-        for &step in self.row_steps {
-            let Some(number) = self.terms.program.accumulators().position(|(at, _)| at == step) else {
-                self.compute_once(body, step)?;
-                continue;
-            };
-            self.accumulate(body, number..number + 1)?;
-            let own = format!("flush{number}(running{number}_0)");
-            emit!(body, "    let row{step} = finalise{number}(row_group_accumulator(assignment, thread, {own}));");
-        }
-        self.store(text, body)
+    /// Writes one pass for the reductions with these numbers, which must have been started.
+    pub fn accumulate(&self, code: &mut String, numbers: Range<usize>) -> Result<(), String> {
+        let steps = Vec::from_iter(numbers.clone().map(|number| self.reduction(number).0));
+        self.write_loop(code, (&steps, &[], None), false, |code, terms| {
+            numbers.zip(terms).for_each(|(number, terms)| self.take(code, number, terms));
+        })
     }
 
-    /// Defines `row<step>` for a step that needs only earlier ones of [`row_steps`](Self::row_steps).
-    fn compute_once(&self, body: &mut String, step: usize) -> Result<(), String> {
-        let (unused, mut code) = (self.inputs().iter().map(BoundOperand::unused).collect(), String::new());
-        let value = self.compute(&mut code, &[step], unused, 1)?[0].get(0);
-        emit!(code, "    row{step} = {value};");
-        emit!(body, "    var row{step}: {};", wgsl_type(self.terms.program.dtype(Value::Step(step as u8))));
-        write_block(body, "", &code);
-        Ok(())
+    /// Whether some elements of the vector with this number may lie outside the thread's row.
+    fn may_be_cut(&self, vector: usize) -> bool {
+        self.config.held.is_none_or(|held| held.cut_vectors >> vector & 1 == 1)
     }
 
-    /// Writes one pass for the reductions with these numbers. It leaves `running<number>_<element>` for each result.
-    pub fn accumulate(&self, body: &mut String, numbers: Range<usize>) -> Result<(), String> {
-        let accumulators: Vec<_> = self.terms.program.accumulators().collect();
-        let (mut iteration, caches) = (String::new(), self.cached.filter(|_| numbers.end == accumulators.len()));
-        let mut inputs = self.load(&mut iteration);
-        inputs.truncate(self.inputs().len());
-        let steps: Vec<_> = accumulators[numbers.clone()].iter().map(|&(step, _)| step).chain(caches).collect();
-        let computed = self.compute(&mut iteration, &steps, inputs, self.vectors_at_once() * self.vector_width())?;
-        computed[numbers.len()..].iter().for_each(|cached| self.write_stores(&mut iteration, cached));
-        emit!(iteration, "    // Take.");
-        for (number, terms) in numbers.clone().zip(&computed) {
-            self.take(body, &mut iteration, (number, accumulators[number].1), &terms.each());
-        }
-        self.write_loop(body, &iteration, numbers.start);
-        Ok(())
-    }
-
-    /// Starts a reduction's accumulators, and has an iteration add its terms to them.
-    fn take(&self, body: &mut String, iteration: &mut String, reduction: (usize, Accumulator), terms: &[String]) {
-        let ((number, accumulator), mut edge) = (reduction, String::new());
-        let (method, name) = (accumulator.method().name, |term: &usize| format!("term{number}_{term}"));
-        for (term, value) in terms.iter().enumerate() {
+    /// Adds the terms of an iteration to a reduction's accumulators.
+    pub fn take(&self, code: &mut String, number: usize, terms: &Elements) {
+        let (accumulator, mut edge) = (self.reduction(number).1, String::new());
+        let name = |term: usize| format!("term{number}_{term}");
+        emit!(code, "    // Take.");
+        for (term, value) in terms.each().into_iter().enumerate() {
             let (vector, element) = (term / self.vector_width(), term % self.config.term_width as usize);
             let high = if accumulator.value_type().size() == 8 { "" } else { ", 0u" };
             let place = format!("~{}", element_offset(&format!("offsets{vector}_"), self.count - 1, element));
-            let (term, place) = (name(&term), if accumulator.op.gives_a_place() { &place } else { "0u" });
-            emit!(iteration, "    var {term} = vec3u({value}{high}, {place});");
-            emit!(edge, "    {term} = term_inside({term}, {element}u, vector{vector});");
-        }
-        let is_cut: Vec<_> =
-            (0..self.vectors_at_once()).map(|vector| format!("(vector{vector}.elements_left < TERM_WIDTH)")).collect();
-        write_block(iteration, &format!("if {}", is_cut.join(" | ")), &edge);
-        let results = self.config.result_width as usize;
-        for result in 0..results {
-            let running = format!("running{number}_{result}");
-            emit!(body, "    var {running} = {method}_start();");
-            for four in Vec::from_iter((result..terms.len()).step_by(results)).chunks(TERMS_AT_ONCE as usize) {
-                let four = listed(four, name);
-                emit!(iteration, "    {running} = {method}_take_four({running}, FourTerms({four}), TRAITS{number});");
+            let (term, place) = (name(term), if accumulator.op.gives_a_place() { &place } else { "0u" });
+            emit!(code, "    var {term} = vec3u({value}{high}, {place});");
+            if self.may_be_cut(vector) {
+                let element = if self.config.held.is_some_and(|held| held.has_whole_vectors) { 0 } else { element };
+                let neutral = accumulator.neutral_term();
+                emit!(edge, "    {term} = select({neutral}, {term}, is_inside(vector{vector}, {element}u));");
             }
         }
-    }
+        let is_cut = Vec::from_iter(self.vectors().map(|vector| format!("is_cut(vector{vector})"))).join(" | ");
+        write_block(code, &if self.config.held.is_some() { String::new() } else { format!("if {is_cut}") }, &edge);
 
-    /// Writes the pass that stores the program's last step.
-    fn store(&self, text: &mut String, body: &mut String) -> Result<(), String> {
-        let (mut iteration, last) = (String::new(), self.terms.program.steps.len() - 1);
-        finish::declare(text, &self.operands[..1]);
-        let inputs = self.load(&mut iteration);
-        let values = self.compute(&mut iteration, &[last], inputs, self.vectors_at_once() * self.vector_width())?;
-        self.write_stores(&mut iteration, &values[0]);
-        self.write_loop(body, &iteration, self.terms.program.accumulators().count());
-        Ok(())
-    }
-
-    /// Every other pass goes backward, so that it starts with what is likeliest to be in the cache.
-    fn write_loop(&self, body: &mut String, iteration: &str, pass: usize) {
-        if pass.is_multiple_of(2) {
-            return write_block(body, &loop_over_vectors(self.vectors_at_once()), iteration);
-        }
-        let step = format!("{}u * params.args.row_group_size", self.vectors_at_once());
-        let last = format!("assignment.first + params.args.vectors_in_part - {step}");
-        let head = format!("for (var number = {last}; number < SIGN; number -= {step})");
-        write_block(body, &head, &format!("    if number >= assignment.end {{ continue; }}\n{iteration}"));
-    }
-
-    /// Writes the stores of one iteration. An output that is not aligned must have a vector width of four at most.
-    fn write_stores(&self, iteration: &mut String, values: &Elements) {
-        let (output, width) = (self.operands[0], self.vector_width());
-        for vector in 0..self.vectors_at_once() {
-            let elements = values.picked(width, |element| vector * width + element);
-            let mut store = String::new();
-            emit!(store, "    let {} = {};", output.address(), self.address(&output, &format!("offsets{vector}_")));
-            emit!(store, "    let inside = vec4u(0u, 1u, 2u, 3u) < vec4u(vector{vector}.elements_left);");
-            finish::write(&mut store, &[output], &[elements], Edge::Elements);
-            write_block(iteration, &format!("if vector{vector}.elements_left != 0u"), &store);
+        for element in 0..self.result_width() {
+            let (running, traits) = (format!("running{number}_{element}"), format!("TRAITS{number}"));
+            let own = Vec::from_iter((element..self.elements()).step_by(self.result_width()).map(name));
+            let (method, mut taking) = (accumulator.method().name, String::new());
+            own.iter().for_each(|term| emit!(taking, "    {running} = {method}_take({running}, {term}, {traits});"));
+            if !accumulator.is_float_sum() {
+                code.push_str(&taking);
+                continue;
+            }
+            let extremes = format!("extremes{number}_{element}");
+            emit!(code, "    var {extremes} = NO_EXTREMES;");
+            own.iter().for_each(|term| emit!(code, "    {extremes} = extremes_with({extremes}, {term}, {traits});"));
+            emit!(code, "    {running} = float_sum_admit({running}, {extremes}, {}u, {traits});", own.len());
+            write_block(code, &format!("if float_sum_is_finite({running})"), &taking);
         }
     }
-}
 
-/// An expensive step that both the last reduction and the result need, such as the exponential of a softmax. Each
-/// thread can keep it in its own elements of the output from one pass to the next, if that overwrites no input that is
-/// still needed.
-pub(super) fn step_to_cache(terms: &Elementwise, row_steps: &[usize]) -> Option<usize> {
-    let (program, last) = (&terms.program, terms.program.steps.len() - 1);
-    let [of_accumulator, of_result] =
-        [program.accumulators().last()?.0, last].map(|step| program.needs(step, row_steps));
-    let is_in_output = |value: Value| matches!(value, Value::Input(input) if terms.placements[usize::from(input) + 1] == terms.placements[0]);
-    (0..last).rev().find(|&step| {
-        let (value, Step { op, dtype, .. }) = (Value::Step(step as u8), &program.steps[step]);
-        of_accumulator.contains(&value)
-            && of_result.contains(&value)
-            && op.cost(*dtype) >= HOIST_COST
-            && program.dtype(value) == program.dtype(program.outputs[0])
-            && !program.needs(last, &[row_steps, &[step]].concat()).into_iter().any(is_in_output)
-    })
+    /// Writes the stores of one iteration, for outputs that have an element for each term.
+    pub fn store(&self, code: &mut String, outputs: &[BoundOperand<'_>], values: &[Elements]) {
+        let width = self.vector_width();
+        for vector in self.vectors() {
+            let (mut store, offsets) = (String::new(), format!("offsets{vector}_"));
+            outputs.iter().for_each(|it| emit!(store, "    let {} = {};", it.address(), self.address(it, &offsets)));
+            let is_inside = |element: usize| match self.result_width() {
+                1 if !self.may_be_cut(vector) => "true".into(),
+                1 => format!("is_inside(vector{vector}, {element}u)"),
+                _ => format!("is_inside(slot, {element}u)"),
+            };
+            emit!(store, "    let inside = {};", array(width, is_inside));
+            emit!(store, "    let vector = vector_of(vector{vector}, {});", self.may_be_cut(vector));
+            let own = values.iter().map(|value| value.picked(width, |element| vector * width + element));
+            finish::write(&mut store, outputs, &Vec::from_iter(own), Edge::Elements);
+            let head = if self.may_be_cut(vector) { format!("if vector{vector}.end != 0u") } else { String::new() };
+            write_block(code, &head, &store);
+        }
+    }
 }
 
 fn element_offset(offsets: &str, operand: usize, element: usize) -> String {
-    let (vec4_index, word) = (operand / 4, operand % 4);
-    format!("({offsets}{vec4_index} + {element}u * element_strides({vec4_index}u))[{word}]")
+    offset_at(offsets, operand, &format!("{element}u"))
 }
 
-pub(super) fn loop_over_vectors(at_once: usize) -> String {
+/// An operand's offset, `distance` elements into a vector.
+pub(super) fn offset_at(offsets: &str, operand: usize, distance: &str) -> String {
+    let (vec4_index, word) = (operand / 4, operand % 4);
+    format!("({offsets}{vec4_index} + ({distance}) * element_strides({vec4_index}u))[{word}]")
+}
+
+fn loop_over_vectors(at_once: usize, is_backward: bool) -> String {
     let step = format!("{at_once}u * params.args.row_group_size");
+    if is_backward {
+        let last = format!("assignment.first + params.args.vectors_in_part - {step}");
+        return format!("for (var number = {last}; number < SIGN; number -= {step})");
+    }
     format!("for (var number = assignment.first; number < assignment.end; number += {step})")
 }

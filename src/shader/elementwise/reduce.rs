@@ -9,16 +9,18 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::compute::Compute;
-use super::pass::{ReducePass, loop_over_vectors, step_to_cache};
+use super::pass::{ReducePass, offset_at};
+use super::rows::Rows;
 use super::{BoundOperand, Elements, Elementwise, finish, listed, load, open_main, scalar_vec4s, write_block};
 use crate::plan::{Iteration, ReduceConfig, RowGroups, Space, Target, Traversal, Walk};
 use crate::shader::accumulator::{Accumulator, Method};
 use crate::shader::library::library;
 use crate::shader::linker::Declarations;
-use crate::shader::numbers::{apply, wgsl_type};
 use crate::shader::program::Program;
 
 const ROW_GROUPS: &str = include_str!("../../../wgsl/reductions/row_groups.wgsl");
+const LOOP_OVER_PARTS: &str =
+    "for (var part = assignment.first; part < parts_to_merge(assignment); part += params.args.row_group_size)";
 
 /// Which part of a program with reductions a kernel does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,12 +28,28 @@ pub(crate) enum Phase {
     /// The prologue, in one pass for all the reductions, and then the epilogue.
     Whole,
     /// The prologue. The one output takes the accumulators of each part of the terms, as a partial result.
-    Partials,
-    /// The epilogue, after merging the partial results, which are the last operand.
-    Merge,
-    /// A pass for each reduction, which may use the results of earlier ones, and then one that stores an element for
-    /// each term.
-    Rows,
+    Partials { has_long: bool },
+    /// Merges the partial results, which are the one output, and notes in the first whether the result is in doubt.
+    Check,
+    /// The prologue again, for the results in doubt. It adds a long accumulator to each partial result.
+    Exact,
+    /// The epilogue, after merging the partial results, which are the last operand. Unless they have long accumulators,
+    /// a result in doubt takes the prologue again.
+    Merge { has_long: bool },
+    /// All of it, where reductions may use the results of earlier ones. So many of the first outputs have an element
+    /// for each term, and the rest have one for each row.
+    Rows { for_terms: usize },
+}
+
+impl Phase {
+    pub fn merges(self) -> bool {
+        matches!(self, Self::Merge { .. })
+    }
+
+    /// Whether the partial results have room for long accumulators.
+    fn has_long(self) -> bool {
+        !matches!(self, Self::Partials { has_long: false } | Self::Merge { has_long: false })
+    }
 }
 
 /// The key of a kernel with reductions. Its operands are the outputs, then the inputs, and then the terms' places if a
@@ -67,169 +85,211 @@ impl Reduce {
         let Program { outputs, .. } = &*self.terms.program;
         let types = listed(outputs, |&output| self.terms.program.dtype(output).name().into());
         match self.phase {
-            Phase::Merge => format!("{} of parts -> {types}", self.terms.program.summary()),
+            Phase::Merge { .. } => format!("{} of parts -> {types}", self.terms.program.epilogue().program.summary()),
+            Phase::Check => format!("check of {}", self.terms.program.summary()),
+            Phase::Exact => format!("if in doubt, {}", self.terms.label()),
             _ => self.terms.label(),
         }
     }
 
     pub fn writable_bindings(&self) -> SmallVec<[bool; 8]> {
-        let partials = (self.phase == Phase::Merge).then_some(false);
+        let partials = (self.phase.merges()).then_some(false);
         self.terms.bindings().iter().map(|binding| binding.is_writable).chain(partials).collect()
     }
 
     pub fn wgsl(&self) -> Result<String, String> {
-        let ReduceConfig { term_width, result_width, is_cooperative, is_one_row, .. } = self.config;
-        let mut generated = String::new();
-        let text = &mut generated;
-        emit!(text, "const TERM_WIDTH = {term_width}u;\nconst RESULT_WIDTH = {result_width}u;");
-        emit!(text, "const IS_COOPERATIVE = {is_cooperative};\nconst IS_ONE_ROW = {is_one_row};");
-        self.declare_accumulator(text);
-        let body = self.write_body(text)?;
-        open_main(text, &self.terms.program);
+        let (&Self { config, ref terms, moving, phase }, mut generated) = (self, String::new());
+        let (text, bindings) = (&mut generated, terms.bindings());
+        let operands = &terms.operands(&bindings);
+        let count = operands.len() + usize::from(phase.merges() || self.has_places());
+        emit!(text, "const OPERANDS = {count}u;\nconst SCALAR_VEC4S = {}u;", scalar_vec4s(terms.program.scalars.len()));
+        self.declare_constants(text);
+        bindings.iter().for_each(|binding| binding.declare(text));
+        load::declare(text, operands);
+        finish::declare(text, &operands[..terms.program.outputs.len()]);
+
+        let row_steps = if matches!(phase, Phase::Rows { .. }) { terms.program.row_steps() } else { Vec::new() };
+        let pass =
+            ReducePass { terms, operands, config, is_rolled: terms.is_rolled, moving, count, row_steps: &row_steps };
+        let mut body = String::new();
+        pass.open_merging(&mut body);
+        pass.prepare(text, &mut body);
+        match phase {
+            Phase::Rows { for_terms } => Rows::write(pass, for_terms, &mut body)?,
+            _ => Results { pass, phase }.write(text, &mut body, bindings.len())?,
+        }
+        open_main(text, &terms.program);
         emit!(text, "    if is_spare_group(group) {{ return; }}\n    let assignment = assignment_of(group, thread);");
         emit!(text, "    let slot = slot_position(assignment.first_slot + assignment.row_group);\n{body}}}");
-        Declarations::of([&generated, ROW_GROUPS])?.link(library(self.terms.features)?)
+        Declarations::of([&generated, ROW_GROUPS])?.link(library(terms.features)?)
     }
 
-    /// Declares `Accumulator` and `merge`; and for each reduction, a `flush` and a `finalise` that end in its number.
-    fn declare_accumulator(&self, text: &mut String) {
+    fn has_places(&self) -> bool {
+        self.phase != Phase::Check && self.terms.program.needs_places()
+    }
+
+    fn declare_constants(&self, text: &mut String) {
+        let ReduceConfig { term_width, result_width, is_cooperative, copies, is_one_row, is_phased, .. } = self.config;
         let accumulators = self.terms.program.accumulator_list();
-        let methods = Accumulator::methods(&accumulators);
-        let each = |item: &dyn Fn(&Method) -> String| listed(&methods, item);
-        emit!(
-            text,
-            "struct Accumulator {{ {} }}",
-            each(&|method| format!("{}: {}Accumulator", method.name, method.type_name))
-        );
-        let merged = each(&|Method { name, .. }| format!("{name}_merge(a.{name}, b.{name})"));
-        emit!(text, "fn merge(a: Accumulator, b: Accumulator) -> Accumulator {{ return Accumulator({merged}); }}");
+        emit!(text, "const TERM_WIDTH = {term_width}u;\nconst RESULT_WIDTH = {result_width}u;");
+        emit!(text, "const IS_COOPERATIVE = {is_cooperative};\nconst IS_ONE_ROW = {is_one_row};");
+        emit!(text, "const IS_PHASED = {is_phased};\nconst COPIES = {copies}u;");
+        emit!(text, "const SHARED_WORDS = {}u;", Accumulator::shared_words(&accumulators));
         for (number, accumulator) in accumulators.iter().enumerate() {
-            let (Method { name, type_name, .. }, traits) = (accumulator.method(), format!("TRAITS{number}"));
-            emit!(text, "const {traits} = {};", accumulator.traits());
-            emit!(
-                text,
-                "fn flush{number}(running: {type_name}Running) -> Accumulator {{\n    var accumulator = Accumulator();"
-            );
-            emit!(text, "    accumulator.{name} = {name}_flush(running, {traits});\n    return accumulator;\n}}");
-            let result = apply(&accumulator.leaving(), &format!("{name}_finalise(accumulator.{name}, {traits})"));
-            emit!(
-                text,
-                "fn finalise{number}(accumulator: Accumulator) -> {} {{ return {result}; }}",
-                wgsl_type(accumulator.result_type())
-            );
+            emit!(text, "const TRAITS{number} = {};", accumulator.traits());
         }
-    }
-
-    /// Declares what the rest of `main` needs, and gives that.
-    fn write_body(&self, text: &mut String) -> Result<String, String> {
-        let (&Self { config, ref terms, moving, phase }, mut body) = (self, String::new());
-        let bindings = terms.bindings();
-        let operands = &terms.operands(&bindings);
-        let count = operands.len() + usize::from(phase == Phase::Merge || terms.program.needs_places());
-        emit!(text, "const OPERANDS = {count}u;\nconst SCALAR_VEC4S = {}u;", scalar_vec4s(terms.program.scalars.len()));
-        bindings.iter().for_each(|binding| binding.declare(text));
-
-        let mut row_steps = if phase == Phase::Rows { terms.program.row_steps() } else { Vec::new() };
-        row_steps.retain(|&step| step + 1 < terms.program.steps.len());
-        let cached = if phase == Phase::Rows { step_to_cache(terms, &row_steps) } else { None };
-        let pass = ReducePass { terms, operands, config, moving, count, row_steps: &row_steps, cached };
-        if phase == Phase::Merge {
-            load::declare(text, &operands[terms.program.outputs.len()..]);
-            self.merge_partials(text, &mut body, operands.len(), bindings.len());
-        } else {
-            pass.prepare(text, &mut body);
-        }
-        match phase {
-            Phase::Whole | Phase::Partials => {
-                pass.accumulate(&mut body, 0..self.terms.program.accumulators().count())?;
-            }
-            Phase::Merge => {}
-            Phase::Rows => return pass.go_through_rows(text, &mut body).map(|()| body),
-        }
-        self.write_results(text, &mut body, operands).map(|()| body)
-    }
-
-    /// Writes the loop that leaves a thread's share of the partial results in `partial<number>`, for each reduction.
-    fn merge_partials(&self, text: &mut String, body: &mut String, operand: usize, binding: usize) {
-        let (reductions, mut each) = (self.terms.program.accumulators().count(), String::new());
-        emit!(text, "@group(0) @binding({}) var<storage, read> partials: array<Accumulator>;", binding + 1);
-        emit!(body, "    let first = locate_slot(slot, {}u)[{}];", operand / 4, operand % 4);
-        for number in 0..reductions {
-            let next = format!("partials[(first + number) * {reductions}u + {number}u]");
-            emit!(body, "    var partial{number} = Accumulator();");
-            emit!(each, "    partial{number} = merge(partial{number}, {next});");
-        }
-        write_block(body, &loop_over_vectors(1), &each);
-    }
-
-    /// Writes the end of `main`, which merges the accumulators of each row group, and hands them to one thread. One
-    /// copy of the code serves each element of a slot, one after another.
-    fn write_results(&self, text: &mut String, body: &mut String, operands: &[BoundOperand<'_>]) -> Result<(), String> {
-        let (reductions, mut each, mut store) =
-            (self.terms.program.accumulators().count(), String::new(), String::new());
-        let located = if self.phase == Phase::Partials { &operands[..1] } else { operands };
-        for vec4_index in 0..located.len().div_ceil(4) {
-            emit!(body, "    let destination{vec4_index} = destination_of(assignment, thread, {vec4_index}u);");
-            let offsets = format!("destination{vec4_index}.offsets + element * element_strides({vec4_index}u)");
-            emit!(store, "    let offsets{vec4_index} = {offsets};");
-        }
-        for number in 0..reductions {
-            let own = match self.phase {
-                Phase::Merge => format!("partial{number}"),
-                _ => format!("flush{number}(running{number}_0)"),
-            };
-            emit!(each, "    let merged{number} = slot_accumulator(assignment, thread, element + {number}u, {own});");
-        }
-        if self.phase == Phase::Partials {
-            write_partials(text, &mut store, reductions);
-        } else {
-            self.write_epilogue(text, &mut store, operands)?;
-        }
-        write_block(&mut each, "if element < destination0.elements_left", &store);
-        for number in 0..reductions {
-            for element in 1..self.config.result_width {
-                emit!(each, "    running{number}_{} = running{number}_{element};", element - 1);
-            }
-        }
-        write_block(body, "for (var element = 0u; element < RESULT_WIDTH; element++)", &each);
-        Ok(())
-    }
-
-    fn write_epilogue(
-        &self,
-        text: &mut String,
-        code: &mut String,
-        operands: &[BoundOperand<'_>],
-    ) -> Result<(), String> {
-        let program = &self.terms.program;
-        let (outputs, inputs) = operands.split_at(program.outputs.len());
-        let address = |operand: &BoundOperand<'_>| format!("offsets{}[{}]", operand.index / 4, operand.index % 4);
-        let (used, mut known) = (program.epilogue().inputs, Vec::new());
-        let load = |(number, input): (usize, &BoundOperand<'_>)| match used.contains(&number) {
-            true => Elements::repeated(input.value_type(), format!("load{}({})", input.index, address(input)), 1),
-            false => input.unused(),
-        };
-        let mut values: Vec<_> = inputs.iter().enumerate().map(load).collect();
-        for (number, (step, accumulator)) in program.accumulators().enumerate() {
-            values.push(Elements::repeated(accumulator.result_type(), format!("finalise{number}(merged{number})"), 1));
-            known.push(step);
-        }
-        let compute = Compute::new(&program.with_known(&program.outputs, &known), outputs.len(), &values, 1)?;
-        finish::declare(text, outputs);
-        for (output, value) in outputs.iter().zip(compute.write_one(code, &values)) {
-            emit!(code, "    store{}({}, {});", output.index, address(output), value.get(0));
-        }
-        Ok(())
     }
 }
 
-/// A result's partial results are neighbours, and each has an accumulator for each reduction.
-fn write_partials(text: &mut String, code: &mut String, reductions: usize) {
-    emit!(text, "@group(0) @binding(1) var<storage, read_write> partials: array<Accumulator>;");
-    emit!(text, "fn write_partial(at: u32, accumulator: Accumulator) {{");
-    emit!(text, "    if params.args.continues != 0u {{ partials[at] = merge(partials[at], accumulator); return; }}");
-    emit!(text, "    partials[at] = accumulator;\n}}");
-    for number in 0..reductions {
-        emit!(code, "    write_partial(offsets0.x * {reductions}u + {number}u, merged{number});");
+/// The generator of a kernel whose outputs have an element, or a partial result, for each result.
+#[derive(Clone, Copy)]
+struct Results<'a> {
+    pass: ReducePass<'a>,
+    phase: Phase,
+}
+
+impl Results<'_> {
+    /// Writes the rest of `main`, for a kernel with so many bindings beside that of the partial results which it merges.
+    fn write(&self, text: &mut String, code: &mut String, bindings: usize) -> Result<(), String> {
+        let (Self { pass, phase }, mut each) = (*self, String::new());
+        let numbers = 0..pass.program().accumulators().count();
+        let (binding, access) = if phase.merges() { (bindings + 1, "read") } else { (1, "read_write") };
+        emit!(
+            text,
+            "struct Partial {{ {} }}",
+            Accumulator::partial(&pass.program().accumulator_list(), phase.has_long()).0.join(", ")
+        );
+        emit!(text, "@group(0) @binding({binding}) var<storage, {access}> partials: array<Partial>;");
+        match phase {
+            Phase::Check | Phase::Merge { .. } => self.load_partials(code),
+            Phase::Exact => {}
+            _ => {
+                numbers.clone().for_each(|number| pass.start(code, "var ", number));
+                pass.accumulate(code, numbers.clone())?;
+            }
+        }
+        for index in pass.vec4_indices() {
+            emit!(code, "    let destination{index} = destination_of(assignment, thread, {index}u);");
+            emit!(code, "    let destined{index} = destination{index}.offsets;");
+        }
+        emit!(each, "    let is_result = element < destination0.elements;");
+        // The partial results of a result's parts are neighbours.
+        emit!(each, "    let first_part = {};", offset_at("destined", 0, "element"));
+        for number in numbers.clone() {
+            self.write_result(&mut each, number, number + 1 < numbers.end || pass.result_width() > 1)?;
+        }
+        match phase {
+            Phase::Check => {
+                let doubts = Vec::from_iter(numbers.clone().map(|number| format!("is_in_doubt{number}"))).join(" | ");
+                emit!(each, "    if is_result {{ partials[first_part].is_in_doubt = u32({doubts}); }}");
+            }
+            Phase::Whole | Phase::Merge { .. } => write_block(&mut each, "if is_result", &self.epilogue()?),
+            _ => {}
+        }
+        pass.each_element(code, numbers.filter(|_| matches!(phase, Phase::Whole | Phase::Partials { .. })), each);
+        Ok(())
+    }
+
+    /// The WGSL of the partial result of the thread's slot that its loop has come to.
+    fn own_partial(&self) -> String {
+        let operand = self.pass.count - 1;
+        format!("partials[starts{}[{}] + part]", operand / 4, operand % 4)
+    }
+
+    /// Leaves a thread's share of the partial results in `share<number>`, for each reduction.
+    fn load_partials(&self, code: &mut String) {
+        let mut each = String::new();
+        for (number, accumulator) in self.pass.program().accumulator_list().into_iter().enumerate() {
+            let (Method { name, type_name, .. }, partial) = (accumulator.method(), self.own_partial());
+            emit!(code, "    var share{number} = {type_name}Accumulator();");
+            emit!(
+                each,
+                "    share{number} = {name}_merge(share{number}, {partial}.accumulator{number}, TRAITS{number});"
+            );
+        }
+        write_block(code, LOOP_OVER_PARTS, &each);
+    }
+
+    /// Writes what the phase does with a reduction's accumulators, for the slot's `element`.
+    fn write_result(&self, code: &mut String, number: usize, is_waited_for: bool) -> Result<(), String> {
+        let (pass, accumulator, traits) = (self.pass, self.pass.reduction(number).1, format!("TRAITS{number}"));
+        let (share, written) = (format!("share{number}"), "partials[first_part + assignment.part]");
+        let each_limb = |statement: String| {
+            format!(
+                "    for (var limb = 0u; limb < long_limbs({traits}) + params.loop_zero; limb++) {{ {statement} }}\n"
+            )
+        };
+        let add_long = |cell: &str, partial: &str| {
+            each_limb(format!("long_add({cell}, limb, vec4u({partial}.long{number}[limb], vec3u()), {traits});"))
+        };
+        let mut add = String::new();
+        match self.phase {
+            Phase::Partials { .. } => {
+                let (name, stored) = (accumulator.method().name, format!("{written}.accumulator{number}"));
+                emit!(add, "    var sum = merged;");
+                emit!(add, "    if params.args.continues != 0u {{ sum = {name}_merge({stored}, merged, {traits}); }}");
+                pass.merge(
+                    code,
+                    number,
+                    &pass.flushed(number),
+                    &format!("    if is_result {{\n{add}    {stored} = sum;\n    }}\n"),
+                );
+            }
+            Phase::Check => pass.finalise(code, number, &share, ""),
+            Phase::Exact if accumulator.may_doubt() => {
+                emit!(code, "    let is_in_doubt{number} = is_result && partials[first_part].is_in_doubt != 0u;");
+                add = pass.long_pass(number)?;
+                let store = each_limb(format!("{written}.long{number}[limb] = long_word(long, limb, {traits});"));
+                // The leader adds what earlier dispatches have left.
+                let earlier = add_long("long.led", written);
+                let then = format!("    if params.args.continues != 0u {{\n{earlier}    }}\n");
+                ReducePass::add_exactly(code, number, &add, &then, &store);
+                return Ok(());
+            }
+            Phase::Exact => return Ok(()),
+            Phase::Merge { has_long } => {
+                match has_long {
+                    true => write_block(&mut add, LOOP_OVER_PARTS, &add_long("long.own", &self.own_partial())),
+                    false => add = pass.long_pass(number)?,
+                }
+                pass.finalise_exactly(code, number, (&share, &add), "", is_waited_for);
+                return Ok(());
+            }
+            _ => {
+                pass.finalise_exactly(
+                    code,
+                    number,
+                    (&pass.flushed(number), &pass.long_pass(number)?),
+                    "",
+                    is_waited_for,
+                );
+                return Ok(());
+            }
+        }
+        code.push_str(if is_waited_for && pass.config.is_cooperative { "    workgroupBarrier();\n" } else { "" });
+        Ok(())
+    }
+
+    fn epilogue(&self) -> Result<String, String> {
+        let (pass, program, mut code) = (self.pass, self.pass.program(), String::new());
+        let known = Vec::from_iter(program.accumulators().map(|(step, _)| step));
+        let epilogue = program.with_known(&program.outputs, &known);
+        let address = |operand: usize| offset_at("destined", operand, "element");
+        let load = |input: &BoundOperand<'_>| {
+            Elements::repeated(input.value_type(), format!("load{}({})", input.index, address(input.index)), 1)
+        };
+        let mut values = pass.needed_inputs(&epilogue, 1, load);
+        for (number, accumulator) in program.accumulator_list().into_iter().enumerate() {
+            values.push(Elements::repeated(
+                accumulator.result_type(),
+                pass.result(number, &format!("bits{number}")),
+                1,
+            ));
+        }
+        let results = Compute::new(&epilogue, program.outputs.len(), &values, 1)?.write_one(&mut code, &values);
+        for (output, value) in results.iter().enumerate() {
+            emit!(code, "    store{output}({}, {});", address(output), value.get(0));
+        }
+        Ok(code)
     }
 }

@@ -110,9 +110,9 @@ impl Range {
 }
 
 impl Guard {
-    pub fn test(self, code: &mut Code) -> Option<Id> {
+    pub fn test(&self, code: &mut Code) -> Option<Id> {
         // The invariant margins come first, so that they are joined before the thread's loop.
-        let mut margins = Vec::from_iter(self.margins);
+        let mut margins = Vec::from_iter(self.margins.iter().copied());
         margins.sort_by_key(|&margin| !code.is_invariant[margin]);
         margins.into_iter().reduce(|all, margin| combine(code, BitwiseOr, all, margin))
     }

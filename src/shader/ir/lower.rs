@@ -11,8 +11,8 @@ pub struct FastPath {
     pub code: Code,
     /// Each element of each output.
     pub outputs: Vec<Vec<Id>>,
-    /// An `i32` that is negative if the outputs may be wrong. There is none if they never are.
-    pub guard: Option<Id>,
+    /// For each stage, an `i32` that is negative if the outputs so far may be wrong. There is none if they never are.
+    pub guards: Vec<Option<Id>>,
 }
 
 /// What a value of the portable code has become, with an id for each element.
@@ -56,31 +56,36 @@ pub fn fast_cost(op: Op, dtype: DType, features: FloatFeatures) -> Option<u32> {
 }
 
 impl FastPath {
-    /// `input` adds the instructions for each of the `width` elements of an input.
+    /// `input` adds the instructions for each of the `width` elements of an input. `stages` has the number of outputs
+    /// up to the end of each stage.
     pub fn new(
         portable: &Portable,
         features: FloatFeatures,
-        width: usize,
+        (width, stages): (usize, &[usize]),
         input: impl Fn(&mut Code, usize) -> Vec<Id>,
     ) -> Self {
         let mut lowering = Lowering { features, code: Code::default(), guard: Guard::default() };
-        let mut vectors = vec![Vector::default(); portable.code.instructions.len()];
-        for id in portable.code.needed_by(&portable.outputs) {
-            vectors[id] = match &portable.code[id] {
-                &Instruction::Input { input: number, .. } => {
-                    let loaded = Vector::of(input(&mut lowering.code, number));
-                    // One value for all elements may have been computed by the kernel, as a row's sum is.
-                    Vector { is_opaque: !loaded.is_uniform(), ..loaded }
-                }
-                Instruction::Call(function, operands) => {
-                    lowering.call(*function, &Vec::from_iter(operands.iter().map(|&operand| &vectors[operand])))
-                }
-                scalar => Vector::of(vec![lowering.code.add(scalar.clone()); width]),
-            };
+        let (mut vectors, mut guards) = (vec![Vector::default(); portable.code.instructions.len()], Vec::new());
+        for &end in stages {
+            let mut needed = portable.code.needed_by(&portable.outputs[..end]);
+            needed.retain(|&id| vectors[id].exact.is_empty());
+            for id in needed {
+                vectors[id] = match &portable.code[id] {
+                    &Instruction::Input { input: number, .. } => {
+                        let loaded = Vector::of(input(&mut lowering.code, number));
+                        // One value for all elements may have been computed by the kernel, as a row's sum is.
+                        Vector { is_opaque: !loaded.is_uniform(), ..loaded }
+                    }
+                    Instruction::Call(function, operands) => {
+                        lowering.call(*function, &Vec::from_iter(operands.iter().map(|&operand| &vectors[operand])))
+                    }
+                    scalar => Vector::of(vec![lowering.code.add(scalar.clone()); width]),
+                };
+            }
+            guards.push(lowering.guard.test(&mut lowering.code));
         }
         let outputs = portable.outputs.iter().map(|&output| vectors[output].exact.clone()).collect();
-        let Lowering { mut code, guard, .. } = lowering;
-        Self { guard: guard.test(&mut code), code, outputs }
+        Self { code: lowering.code, outputs, guards }
     }
 }
 

@@ -10,21 +10,16 @@ struct FirstHighestAccumulator {
     inverted_place: vec2u,
 }
 
-fn first_highest_start() -> FirstHighestRunning {
+fn first_highest_start(traits: Traits) -> FirstHighestRunning {
     return FirstHighestRunning();
 }
 
-fn better_term(a: vec3u, b: vec3u, traits: Traits) -> vec3u {
-    let is_below = wide_below(a.zx, b.zx);
+fn first_highest_take(running: FirstHighestRunning, term: vec3u, traits: Traits) -> FirstHighestRunning {
+    var is_below = wide_below(running.term.zx, term.zx);
     if traits.is_wide {
-        return select(a, b, select(a.y < b.y, is_below, a.y == b.y));
+        is_below = select(running.term.y < term.y, is_below, running.term.y == term.y);
     }
-    return select(a, b, is_below);
-}
-
-fn first_highest_take_four(running: FirstHighestRunning, terms: FourTerms, traits: Traits) -> FirstHighestRunning {
-    let best = better_term(better_term(terms.a, terms.b, traits), better_term(terms.c, terms.d, traits), traits);
-    return FirstHighestRunning(better_term(running.term, best, traits));
+    return FirstHighestRunning(select(running.term, term, is_below));
 }
 
 // A thread with no terms gives the last place that has this high word. It ties at best with a real term of the
@@ -33,12 +28,28 @@ fn first_highest_flush(running: FirstHighestRunning, traits: Traits) -> FirstHig
     return FirstHighestAccumulator(running.term.xy, vec2u(running.term.z, ~params.args.place_high));
 }
 
-fn first_highest_merge(a: FirstHighestAccumulator, b: FirstHighestAccumulator) -> FirstHighestAccumulator {
+fn first_highest_merge(a: FirstHighestAccumulator, b: FirstHighestAccumulator, traits: Traits) -> FirstHighestAccumulator {
     let is_later = wide_below(a.inverted_place, b.inverted_place);
     let is_below = select(wide_below(a.key, b.key), is_later, all(a.key == b.key));
     return FirstHighestAccumulator(
         select(a.key, b.key, is_below), select(a.inverted_place, b.inverted_place, is_below),
     );
+}
+
+// The threads agree on one word after another, from the most significant. One that has fallen behind gives zeros.
+fn first_highest_give(cells: MergeCells, own: FirstHighestAccumulator, traits: Traits) {
+    var words = vec4u(own.inverted_place, own.key);
+    if traits.is_wide {
+        words = select(vec4u(), words, agree_on_highest(cells, 3u, words.w) == words.w);
+    }
+    words = select(vec4u(), words, agree_on_highest(cells, 2u, words.z) == words.z);
+    words = select(vec4u(), words, agree_on_highest(cells, 1u, words.y) == words.y);
+    give_highest(cells, 0u, words.x);
+}
+
+fn first_highest_collect(cells: MergeCells, traits: Traits) -> FirstHighestAccumulator {
+    let key = vec2u(collect_agreed(cells, 2u), collect_agreed(cells, 3u));
+    return FirstHighestAccumulator(key, vec2u(collect_highest(cells, 0u), collect_agreed(cells, 1u)));
 }
 
 fn first_highest_finalise(accumulator: FirstHighestAccumulator, traits: Traits) -> vec2u {

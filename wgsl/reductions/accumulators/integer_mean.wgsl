@@ -8,30 +8,36 @@ struct IntegerMeanAccumulator {
     total: vec4u,
 }
 
-fn integer_mean_start() -> IntegerMeanRunning {
+fn integer_mean_start(traits: Traits) -> IntegerMeanRunning {
     return IntegerMeanRunning();
 }
 
-fn integer_mean_plus(total: vec4u, term: vec2u, traits: Traits) -> vec4u {
-    return select(u128_add_wide(total, term), total_plus(total, term), traits.is_signed);
-}
-
 // Terms of up to 16 bits come as one word, and a thread's sum of them fits an `i32`.
-fn integer_mean_take_four(running: IntegerMeanRunning, terms: FourTerms, traits: Traits) -> IntegerMeanRunning {
+fn integer_mean_take(running: IntegerMeanRunning, term: vec3u, traits: Traits) -> IntegerMeanRunning {
+    let total = running.total;
     if traits.is_wide {
-        let two = integer_mean_plus(integer_mean_plus(running.total, terms.a.xy, traits), terms.b.xy, traits);
-        return IntegerMeanRunning(integer_mean_plus(integer_mean_plus(two, terms.c.xy, traits), terms.d.xy, traits));
+        return IntegerMeanRunning(select(u128_add_wide(total, term.xy), total_plus(total, term.xy), traits.is_signed));
     }
-    return IntegerMeanRunning(vec4u(running.total.x + terms.a.x + terms.b.x + terms.c.x + terms.d.x, vec3u()));
+    return IntegerMeanRunning(vec4u(total.x + term.x, vec3u()));
 }
 
 fn integer_mean_flush(running: IntegerMeanRunning, traits: Traits) -> IntegerMeanAccumulator {
-    return IntegerMeanAccumulator(select(total_of_bin(u64_from_i32(running.total.x)), running.total, traits.is_wide));
+    return IntegerMeanAccumulator(select(total_from_i32(running.total.x), running.total, traits.is_wide));
 }
 
-fn integer_mean_merge(a: IntegerMeanAccumulator, b: IntegerMeanAccumulator) -> IntegerMeanAccumulator {
+fn integer_mean_merge(a: IntegerMeanAccumulator, b: IntegerMeanAccumulator, traits: Traits) -> IntegerMeanAccumulator {
     let sum = u128_add_wide(a.total, b.total.xy);
     return IntegerMeanAccumulator(vec4u(sum.xy, u64_add(sum.zw, b.total.zw)));
+}
+
+fn integer_mean_give(cells: MergeCells, own: IntegerMeanAccumulator, traits: Traits) {
+    give_wide_sum(cells, 0u, own.total.xy);
+    give_wide_sum(cells, 3u, own.total.zw);
+}
+
+fn integer_mean_collect(cells: MergeCells, traits: Traits) -> IntegerMeanAccumulator {
+    let low = collect_wide_sum(cells, 0u);
+    return IntegerMeanAccumulator(vec4u(low.xy, u64_add(low.zw, collect_wide_sum(cells, 3u).xy)));
 }
 
 // Means of integers often lie exactly between two floats, where the inverse that the float sums multiply by could round

@@ -8,24 +8,31 @@ struct IntegerSumAccumulator {
     sum: vec2u,
 }
 
-fn integer_sum_start() -> IntegerSumRunning {
+fn integer_sum_start(traits: Traits) -> IntegerSumRunning {
     return IntegerSumRunning();
 }
 
-fn integer_sum_take_four(running: IntegerSumRunning, terms: FourTerms, traits: Traits) -> IntegerSumRunning {
+fn integer_sum_take(running: IntegerSumRunning, term: vec3u, traits: Traits) -> IntegerSumRunning {
     if traits.is_wide {
-        let sum = u64_add(u64_add(terms.a.xy, terms.b.xy), u64_add(terms.c.xy, terms.d.xy));
-        return IntegerSumRunning(u64_add(running.sum, sum));
+        return IntegerSumRunning(u64_add(running.sum, term.xy));
     }
-    return IntegerSumRunning(vec2u(running.sum.x + terms.a.x + terms.b.x + terms.c.x + terms.d.x, 0u));
+    return IntegerSumRunning(vec2u(running.sum.x + term.x, 0u));
 }
 
 fn integer_sum_flush(running: IntegerSumRunning, traits: Traits) -> IntegerSumAccumulator {
     return IntegerSumAccumulator(select(u64_from_i32(running.sum.x), running.sum, traits.is_wide));
 }
 
-fn integer_sum_merge(a: IntegerSumAccumulator, b: IntegerSumAccumulator) -> IntegerSumAccumulator {
+fn integer_sum_merge(a: IntegerSumAccumulator, b: IntegerSumAccumulator, traits: Traits) -> IntegerSumAccumulator {
     return IntegerSumAccumulator(u64_add(a.sum, b.sum));
+}
+
+fn integer_sum_give(cells: MergeCells, own: IntegerSumAccumulator, traits: Traits) {
+    give_wide_sum(cells, 0u, own.sum);
+}
+
+fn integer_sum_collect(cells: MergeCells, traits: Traits) -> IntegerSumAccumulator {
+    return IntegerSumAccumulator(collect_wide_sum(cells, 0u).xy);
 }
 
 fn integer_sum_finalise(accumulator: IntegerSumAccumulator, traits: Traits) -> vec2u {

@@ -1,0 +1,98 @@
+// How the threads of a row group merge their accumulators: by atomics on workgroup memory, a word at a time.
+//
+// Every thread of the workgroup calls an accumulator's `give`. After a barrier, thread number t is the leader of row
+// group t, and calls `collect`. So the threads that finalise results are neighbours, and the others wait at no cost.
+// Collecting leaves the words zero for the next merge, which must wait for another barrier.
+//
+// A cell holds one accumulator. A large row group has COPIES cells, as atomics on one word take turns.
+// The generated code declares that constant, and SHARED_WORDS.
+
+var<workgroup> shared_words: array<atomic<u32>, SHARED_WORDS>;
+
+struct MergeCells {
+    // The first cell of the thread's row group, and the one that the thread gives to.
+    first: u32,
+    own: u32,
+    // The first cell of the row group that the thread leads.
+    led: u32,
+    is_member: bool,
+}
+
+fn merge_cells_of(assignment: Assignment, thread: u32) -> MergeCells {
+    let is_member = is_in_row_group(assignment);
+    let first = select(0u, assignment.row_group * COPIES, is_member);
+    return MergeCells(first, first + assignment.thread_in_row_group % COPIES, thread * COPIES, is_member);
+}
+
+// Gives every thread the highest value in its row group. The leader gets it from `collect_agreed`.
+fn agree_on_highest(cells: MergeCells, word: u32, value: u32) -> u32 {
+    atomicMax(&shared_words[word * MERGING_CELLS + cells.first], select(0u, value, cells.is_member));
+    workgroupBarrier();
+    return atomicLoad(&shared_words[word * MERGING_CELLS + cells.first]);
+}
+
+fn give_highest(cells: MergeCells, word: u32, value: u32) {
+    atomicMax(&shared_words[word * MERGING_CELLS + cells.own], select(0u, value, cells.is_member));
+}
+
+fn give_sum(cells: MergeCells, word: u32, value: u32) {
+    atomicAdd(&shared_words[word * MERGING_CELLS + cells.own], select(0u, value, cells.is_member));
+}
+
+fn collect_agreed(cells: MergeCells, word: u32) -> u32 {
+    return atomicExchange(&shared_words[word * MERGING_CELLS + cells.led], 0u);
+}
+
+fn collect_copies(cells: MergeCells, word: u32) -> vec4u {
+    var copies = vec4u(collect_agreed(cells, word), vec3u());
+    if COPIES == 4u {
+        let first = word * MERGING_CELLS + cells.led;
+        copies.y = atomicExchange(&shared_words[first + 1u], 0u);
+        copies.z = atomicExchange(&shared_words[first + 2u], 0u);
+        copies.w = atomicExchange(&shared_words[first + 3u], 0u);
+    }
+    return copies;
+}
+
+fn collect_highest(cells: MergeCells, word: u32) -> u32 {
+    let copies = collect_copies(cells, word);
+    return max(max(copies.x, copies.y), max(copies.z, copies.w));
+}
+
+fn collect_sum(cells: MergeCells, word: u32) -> u32 {
+    let copies = collect_copies(cells, word);
+    return copies.x + copies.y + copies.z + copies.w;
+}
+
+// A u64 takes three words, of 24, 24 and 16 bits, which have room for the carries of a whole workgroup.
+fn give_wide_sum(cells: MergeCells, first_word: u32, value: vec2u) {
+    give_sum(cells, first_word, value.x & 0xffffffu);
+    give_sum(cells, first_word + 1u, wide_right(value, 24u).x & 0xffffffu);
+    give_sum(cells, first_word + 2u, value.y >> 16u);
+}
+
+fn collect_wide_sum(cells: MergeCells, first_word: u32) -> vec4u {
+    let middle = wide_left(vec2u(collect_sum(cells, first_word + 1u), 0u), 24u);
+    let high = collect_sum(cells, first_word + 2u);
+    return u128_add_wide(vec4u(collect_sum(cells, first_word), high << 16u, high >> 16u, 0u), middle);
+}
+
+// Where a leader leaves a result for the threads of its row group.
+var<workgroup> shared_results: array<vec2u, MERGING_CELLS>;
+
+// Once this is set it stays so, as a workgroup that has had one doubt is likely to have more.
+var<workgroup> shared_doubt: atomic<u32>;
+
+// Whether any thread of the workgroup has a doubt. All must call it, and it is a barrier.
+fn is_any_in_doubt(is_in_doubt: bool) -> bool {
+    if is_in_doubt {
+        atomicMax(&shared_doubt, 1u);
+    }
+    return workgroupUniformLoad(&shared_doubt) != 0u;
+}
+
+fn forget_doubts(thread: u32) {
+    if thread == 0u {
+        atomicExchange(&shared_doubt, 0u);
+    }
+}
