@@ -22,10 +22,10 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::pieces::Cut;
-use super::{Access, Footprint, Grid, Held, Role, Space, VEC4_WIDTH};
+use super::{Access, Footprint, Grid, Held, INVERSE_BITS, Role, Space, VEC4_WIDTH};
 use crate::types::tuning::{
-    BYTES_PER_THREAD, COPIES_FROM, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_GENERIC_LOOP,
-    LONGEST_LONE_LOOP, LONGEST_SECOND_TRY, MOST_PARTS, REDUCTION_THREADS, VECTORS_AT_ONCE, WORKGROUP_SIZE,
+    BYTES_PER_THREAD, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_GENERIC_LOOP, LONGEST_LONE_LOOP,
+    LONGEST_SECOND_TRY, MOST_PARTS, REDUCTION_THREADS, VECTORS_AT_ONCE, WORKGROUP_SIZE,
 };
 
 /// The fewest terms that a thread takes in one iteration, which share a float sum's test of their sizes.
@@ -57,9 +57,11 @@ pub(crate) struct ReduceConfig {
     /// The vectors that a thread loads in one iteration.
     pub vectors_at_once: u32,
     pub is_cooperative: bool,
-    /// The cells through which a row group merges its accumulators. See `wgsl/reductions/merging.wgsl`.
-    pub copies: u32,
+    /// Whether the threads of a row group are neighbours.
+    pub are_compact: bool,
+    /// Whether there is just one reduced axis, and just one kept axis.
     pub is_one_row: bool,
+    pub is_one_column: bool,
     /// Whether vectors follow the words of the first output, and so may start before their row.
     pub is_phased: bool,
     /// What is known of a thread's only iteration, if its elements stay in registers through several reductions.
@@ -73,7 +75,6 @@ pub(crate) struct RowGroups {
     pub(super) term_axes: usize,
     threads_each: u64,
     per_workgroup: u64,
-    are_compact: bool,
     /// The most vectors that a row group takes.
     pub vectors_in_part: u64,
     /// Whether the kernel's code must not depend on the shape.
@@ -119,14 +120,28 @@ fn largest_input(space: &Space) -> usize {
 }
 
 impl ReduceConfig {
-    /// A configuration for row groups of one thread.
-    pub(super) fn new((term_width, result_width): (u32, u32), vectors_at_once: u32, is_one_row: bool) -> Self {
-        let (is_cooperative, is_phased) = (false, false);
-        Self { term_width, result_width, vectors_at_once, is_cooperative, copies: 1, is_one_row, is_phased, held: None }
+    /// Single elements one at a time, for any shape, and row groups of one thread.
+    const PLAIN: Self = Self {
+        term_width: 1,
+        result_width: 1,
+        vectors_at_once: 1,
+        is_cooperative: false,
+        are_compact: true,
+        is_one_row: false,
+        is_one_column: false,
+        is_phased: false,
+        held: None,
+    };
+
+    /// The same for the shape of these terms.
+    pub(super) fn plain(terms @ &Terms { ref space, term_axes }: &Terms) -> Self {
+        let (is_one_row, is_one_column) = (term_axes == 1, space.rank() == term_axes + 1);
+        Self { are_compact: terms.lie_in_rows(), is_one_row, is_one_column, ..Self::PLAIN }
     }
 
     /// The widest vectors, and the most at once, that `copies` of the code allow.
-    fn widest(&Terms { ref space, term_axes }: &Terms, in_rows: bool, copies: u32) -> Self {
+    fn widest(terms @ &Terms { ref space, term_axes }: &Terms, copies: u32) -> Self {
+        let in_rows = terms.lie_in_rows();
         let copies = 1 << copies.max(TERMS_AT_ONCE).ilog2();
         let vector_width = width_along(space, if in_rows { 0 } else { term_axes }).min(copies);
         let (term_width, result_width) = match vector_width {
@@ -137,7 +152,7 @@ impl ReduceConfig {
         };
         let vectors_at_once =
             (copies / term_width / result_width).min(VECTORS_AT_ONCE).max(TERMS_AT_ONCE.div_ceil(term_width));
-        Self::new((term_width, result_width), vectors_at_once, term_axes == 1)
+        Self { term_width, result_width, vectors_at_once, ..Self::plain(terms) }
     }
 
     /// Loads fewer vectors at once, until no more than a fifth lie past the last of a thread that has only `vectors`.
@@ -152,22 +167,21 @@ impl ReduceConfig {
 
 impl RowGroups {
     /// Row groups of one thread, which have yet to be given their vectors.
-    pub(super) fn new(config: ReduceConfig, term_axes: usize, are_compact: bool) -> Self {
+    pub(super) fn new(config: ReduceConfig, term_axes: usize) -> Self {
         let per_workgroup = WORKGROUP_SIZE.into();
-        Self { config, term_axes, threads_each: 1, per_workgroup, are_compact, vectors_in_part: 0, is_generic: false }
+        Self { config, term_axes, threads_each: 1, per_workgroup, vectors_in_part: 0, is_generic: false }
     }
 
     pub(super) fn with_threads(self, threads_each: u64) -> Self {
-        let copies = if threads_each >= COPIES_FROM { 4 } else { 1 };
-        let config = ReduceConfig { is_cooperative: threads_each > 1, copies, ..self.config };
+        let config = ReduceConfig { is_cooperative: threads_each > 1, ..self.config };
         Self { config, threads_each, per_workgroup: u64::from(WORKGROUP_SIZE) / threads_each, ..self }
     }
 
     /// Chooses the row groups for pieces of at most `piece_length` terms in all, with room for `most_partials`.
     pub fn choose(terms: &Terms, budget: ThreadBudget, piece_length: u64, most_partials: u64) -> Self {
         let (space, in_rows) = (&terms.space, terms.lie_in_rows());
-        let config = ReduceConfig::widest(terms, in_rows, budget.copies);
-        let row_groups = Self::new(config, terms.term_axes, in_rows);
+        let config = ReduceConfig::widest(terms, budget.copies);
+        let row_groups = Self::new(config, terms.term_axes);
 
         // Long loops repay the merging, but must leave enough threads to keep a GPU busy.
         let (vectors, at_once) = (row_groups.vectors(space), u64::from(config.vectors_at_once));
@@ -199,14 +213,10 @@ impl RowGroups {
     /// Row groups whose kernel serves every shape and layout. It loads single elements, and is cooperative whatever the
     /// length, which takes two threads.
     fn for_any_shape(term_axes: usize, are_compact: bool, threads: u64, at_once: u32, vectors_in_part: u64) -> Self {
-        let config = ReduceConfig { is_cooperative: true, ..ReduceConfig::new((1, 1), at_once, false) };
+        let config =
+            ReduceConfig { is_cooperative: true, are_compact, vectors_at_once: at_once, ..ReduceConfig::PLAIN };
         let threads = threads.next_power_of_two().clamp(2, WORKGROUP_SIZE.into());
-        Self {
-            config,
-            vectors_in_part,
-            is_generic: true,
-            ..Self::new(config, term_axes, are_compact).with_threads(threads)
-        }
+        Self { config, vectors_in_part, is_generic: true, ..Self::new(config, term_axes).with_threads(threads) }
     }
 
     /// The row groups of a generic kernel. A result has as many threads as it can use, since a small reduction waits
@@ -316,6 +326,7 @@ impl RowGroups {
     pub fn grid(&self, piece: &Space, per_axis: u32) -> Option<Grid> {
         let [(vectors_in_row, vectors), (slots_in_row, slots)] = self.counts(piece);
         let (parts, workgroups_in_part) = (self.parts(piece), self.workgroups_in_part(piece));
+        let line = if self.config.are_compact { self.threads_each } else { self.per_workgroup };
         let arguments = [
             ("term_axes", self.term_axes as u64),
             ("vectors", vectors),
@@ -327,7 +338,7 @@ impl RowGroups {
             ("row_group_size", self.threads_each),
             ("row_groups_per_workgroup", self.per_workgroup),
             ("workgroups_in_part", workgroups_in_part),
-            ("row_groups_are_compact", self.are_compact.into()),
+            ("line_inverse", (1u64 << INVERSE_BITS).div_ceil(line)),
         ];
         let arguments = arguments.into_iter().map(|(name, value)| (name, value as u32)).collect();
         Some(Grid { groups: Grid::line(parts * workgroups_in_part, per_axis)?, arguments })

@@ -26,7 +26,7 @@ impl RowGroups {
     pub fn for_rows(terms: &Terms, budget: ThreadBudget, most_held: u32) -> Option<Self> {
         let (space, in_rows, size) = (&terms.space, terms.lie_in_rows(), u64::from(WORKGROUP_SIZE));
         let axis = if in_rows { 0 } else { terms.term_axes };
-        let alone = Self::new(vectors_along(terms, axis)?, terms.term_axes, in_rows);
+        let alone = Self::new(vectors_along(terms, axis)?, terms.term_axes);
         let (width, vectors) = (u64::from(alone.config.term_width * alone.config.result_width), alone.vectors(space));
 
         // Neighbouring threads should load neighbouring memory, whether they share a row or have one each.
@@ -89,7 +89,8 @@ fn moving_along(space: &Space, axis: usize) -> impl Iterator<Item = &Footprint> 
 }
 
 /// The vectors along an axis, unless the outputs with an element for each term cannot be stored in whole words.
-fn vectors_along(&Terms { ref space, term_axes }: &Terms, axis: usize) -> Option<ReduceConfig> {
+fn vectors_along(terms: &Terms, axis: usize) -> Option<ReduceConfig> {
+    let (space, plain) = (&terms.space, ReduceConfig::plain(terms));
     let stored = || space.outputs().filter(|output| output.strides[0] != 0);
     if space.extents[0] == 1 || stored().any(|output| output.strides[axis].abs() != 1) {
         return None;
@@ -107,9 +108,9 @@ fn vectors_along(&Terms { ref space, term_axes }: &Terms, axis: usize) -> Option
     let widths = std::iter::successors(Some(widest), |width| Some(width / 2));
     let least = if axis == 0 && widest > word { word * knob("ODD_WORDS", 1) as u32 } else { word };
     match (widths.take_while(|&width| width >= least).find(fits), axis) {
-        (Some(width), 0) => Some(ReduceConfig::new((width, 1), 1, term_axes == 1)),
-        (Some(width), _) => Some(ReduceConfig::new((1, width), 1, term_axes == 1)),
-        (None, 0) => Some(ReduceConfig { is_phased: true, ..ReduceConfig::new((least, 1), 1, term_axes == 1) }),
+        (Some(term_width), 0) => Some(ReduceConfig { term_width, ..plain }),
+        (Some(result_width), _) => Some(ReduceConfig { result_width, ..plain }),
+        (None, 0) => Some(ReduceConfig { term_width: least, is_phased: true, ..plain }),
         (None, _) => None,
     }
 }

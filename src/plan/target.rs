@@ -8,6 +8,8 @@ pub(crate) struct Target {
     pub features: FloatFeatures,
     /// How long a kernel may grow by having wider vectors.
     pub unroll_budget: u32,
+    /// The most words of its row that a thread may keep in registers.
+    pub held_words: u32,
     /// The most work in one dispatch.
     pub dispatch_work: u64,
     /// The most elements for which a kernel takes its generic form, which serves every shape and layout.

@@ -90,6 +90,7 @@ impl Runtime {
             limits,
             features,
             unroll_budget: tuning.unroll_budget,
+            held_words: tuning.held_words,
             dispatch_work: tuning.dispatch_work,
             generic_len,
         }

@@ -4,7 +4,7 @@ use crate::graph::Body;
 use crate::plan::{Footprint, Role, RowGroups, Space, Strided, Target, Terms, ThreadBudget, VEC4_WIDTH, knob};
 use crate::shader::{Accumulator, MOST_THREAD_TERMS, Program};
 use crate::types::tuning::{
-    HELD_UNROLLING, INPUT_PER_PARTIAL_BYTE, LARGE_PARTIAL_BYTES, LONGEST_LOOP, MOST_FUSED_REDUCTIONS, MOST_HELD_WORDS,
+    HELD_UNROLLING, INPUT_PER_PARTIAL_BYTE, LARGE_PARTIAL_BYTES, LONGEST_LOOP, MOST_FUSED_REDUCTIONS,
     MOST_PARTIALS, MOST_PARTS, SMALL_PARTIAL_BYTES, WORK_PER_BYTE,
 };
 use crate::types::{DType, Layout};
@@ -123,6 +123,10 @@ impl Job {
             job.row_groups =
                 RowGroups::for_rows(&job.terms, job.budget, most_held(body, &job.terms, job.budget, target))?;
         }
+        // Where a row is not held, later passes repeat the loads and the steps of earlier ones.
+        if job.row_groups.config.held.is_none() {
+            (job.work_each, job.most_terms) = (2 * job.work_each, job.most_terms.div_ceil(2));
+        }
         job.has_whole_rows().then_some(job)
     }
 
@@ -148,7 +152,7 @@ impl Job {
         let term_work = program.work() + taking;
         let epilogue_cost = u64::from(body.program.cost() - program.cost());
         let finishing = ACCUMULATOR_WORK * u64::from(VEC4_WIDTH) / count.max(VEC4_WIDTH.into()) + epilogue_cost / count;
-        let work_each = u64::from(passes) * (u64::from(term_work) + WORK_PER_BYTE * bytes_each + finishing);
+        let work_each = u64::from(term_work) + WORK_PER_BYTE * bytes_each + u64::from(passes) * finishing;
         let most_terms = (target.dispatch_work / work_each).clamp(1, MOST_AT_ONCE);
 
         // Beside the steps' own loops, a pass has one for itself, its slow path's, and one over the reduced axes. Each
@@ -223,6 +227,6 @@ fn most_held(Body { program, outputs, .. }: &Body, terms: &Terms, budget: Thread
     let loaded = program.prologue().inputs.into_iter().map(|input| &terms.space.operands[outputs.len() + input]);
     let bytes: u32 = loaded.filter(|input| input.strides[0] != 0).map(|input| input.size).sum();
     let widest = program.accumulators().map(|(_, accumulator)| accumulator.dtype.size() as u32).fold(4, u32::max);
-    let by_registers = 4 * knob("MOST_HELD_WORDS", MOST_HELD_WORDS.into()) as u32 / bytes.max(widest);
+    let by_registers = 4 * knob("MOST_HELD_WORDS", target.held_words.into()) as u32 / bytes.max(widest);
     (HELD_UNROLLING * target.unroll_budget / cost).min(by_registers).min(budget.terms_in_all)
 }

@@ -4,7 +4,7 @@
 use half::{bf16, f16};
 
 use super::constants::{DOUBLE_CELLS, DOUBLE_LIMBS, MERGING_CELLS, SINGLE_CELLS, SINGLE_LIMBS};
-use super::numbers::{Chain, Function, cast, convert, register};
+use super::numbers::{Chain, Function, cast, convert, register, wgsl_type};
 use crate::types::{DType, Kind, Op, ReduceOp, UnaryOp};
 
 /// The most terms that a thread may take for one result: so many digits of a float sum fit an `i32`.
@@ -70,7 +70,7 @@ impl Accumulator {
     /// The words of workgroup memory that a kernel with these accumulators needs.
     pub(super) fn shared_words(accumulators: &[Self]) -> u32 {
         let long = accumulators.iter().filter_map(|accumulator| accumulator.long());
-        long.map(|(limbs, cells)| limbs * cells).fold(8 * MERGING_CELLS, u32::max)
+        long.map(|(limbs, cells)| (limbs + 1) * cells).fold(8 * MERGING_CELLS, u32::max)
     }
 
     /// The WGSL fields of a partial result, which holds each accumulator of some of a result's terms; and its size.
@@ -163,9 +163,9 @@ impl Accumulator {
         matches!(self.op, ReduceOp::Max | ReduceOp::Min) && self.value_type() == DType::F32
     }
 
-    /// The WGSL of a term that changes nothing.
-    pub(super) fn neutral_term(self) -> &'static str {
-        if self.takes_no_keys() { "vec3u(SIGN | F32_INFINITY, 0u, 0u)" } else { "vec3u()" }
+    /// The WGSL of a value that changes nothing.
+    pub(super) fn neutral_value(self) -> String {
+        if self.takes_no_keys() { "SIGN | F32_INFINITY".into() } else { format!("{}()", wgsl_type(self.value_type())) }
     }
 
     /// The functions that turn an operand of any type into a term's value.

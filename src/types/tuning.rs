@@ -190,17 +190,15 @@ pub const LONGEST_LONE_LOOP: u64 = 8;
 /// in doubt would take too long, and two more dispatches spread that work over the whole GPU.
 pub const LONGEST_SECOND_TRY: u64 = 512;
 
-/// The threads in a row group from which it merges through four cells.
-pub const COPIES_FROM: u64 = 16;
-
 /// The elements of its row that a thread should hold in registers.
 pub const HELD_ELEMENTS: u64 = 32;
 
 /// The most words of its row that a thread holds, where the row needs that many.
-pub const MOST_HELD_WORDS: u32 = 32;
+pub const HELD_WORDS: u32 = 16;
+pub const DISCRETE_HELD_WORDS: u32 = 32;
 
 /// How many times [`UNROLL_BUDGET`] a kernel that holds its rows may take.
-pub const HELD_UNROLLING: u32 = 8;
+pub const HELD_UNROLLING: u32 = 4;
 
 /// The elements that cost a thread as much as finding its row and merging its accumulators.
 pub const MERGE_ELEMENTS: u64 = 6;
@@ -218,8 +216,9 @@ pub const LOOPED_ELEMENTS: u64 = 16;
 pub const LONGEST_LONE_ROW: u64 = 128;
 pub const FEWEST_ROW_WORKGROUPS: u64 = 128;
 
-/// The cost from which a step is kept in memory between two passes over a row, and not computed again.
-pub const CACHED_COST: u32 = 1000;
+/// The cost from which a kernel for rows would rather share a step through memory than compute it again: that of a
+/// function of `f64`. On an H100, sharing the `exp` of `f32` made a softmax of rows of 50,257 take 21% longer.
+pub const EXPENSIVE_STEP: u32 = 1000;
 
 /// The most reductions in one kernel.
 pub const MOST_FUSED_REDUCTIONS: usize = 4;

@@ -29,13 +29,18 @@ fn f32_scale_normal(result: Scaled) -> u32 {
     return result.value + (u32(result.exponent) << 23u);
 }
 
-// The result as an f32, whatever its size; or NaN, if the operand `a` was.
-fn f32_scale(a: u32, result: Scaled) -> u32 {
+// The result as an f32, unless it overflows.
+fn f32_scale_finite(result: Scaled) -> u32 {
     let normal = f32_scale_normal(result);
     // A subnormal's bits count units of 2^-149. So scale by 2^149 more, and round to a whole number. For a normal
     // result this stops at the smallest one, and for a subnormal one `normal` is too low, so the larger is right.
     let units = hardware_add(i32_minimum(normal, F32_HIDDEN) + (149u << 23u), F32_TWO_TO_23) - F32_TWO_TO_23;
-    return select(min(i32_maximum(normal, units), F32_INFINITY), F32_NAN, f32_is_nan(a));
+    return i32_maximum(normal, units);
+}
+
+// The result as an f32, whatever its size; or NaN, if the operand `a` was.
+fn f32_scale(a: u32, result: Scaled) -> u32 {
+    return select(min(f32_scale_finite(result), F32_INFINITY), F32_NAN, f32_is_nan(a));
 }
 
 // A power as exponent * log 2 + rest, in its own base. So e^x = 2^exponent e^rest, or 2^x = 2^exponent 2^rest.
@@ -69,9 +74,18 @@ const F32_EXP_HIGHEST = 0x42b20000u;
 const F32_EXP_LOWEST = 0xc2d00000u;
 
 // Adding the 1 rounds once more, by half an ULP. Worst: 1.06 ULP.
-fn scaled_exp(a: u32) -> Scaled {
-    let reduced = f32_reduce_by_ln_2(f32_within(a, F32_EXP_LOWEST, F32_EXP_HIGHEST));
+fn scaled_exp_in_range(a: u32) -> Scaled {
+    let reduced = f32_reduce_by_ln_2(a);
     return Scaled(hardware_add(f32_small_expm1(reduced.rest), F32_ONE), reduced.exponent);
+}
+
+fn scaled_exp(a: u32) -> Scaled {
+    return scaled_exp_in_range(f32_within(a, F32_EXP_LOWEST, F32_EXP_HIGHEST));
+}
+
+// For a number of at most 88.
+fn f32_exp_fast(a: u32) -> u32 {
+    return f32_scale_finite(scaled_exp_in_range(min(a, F32_EXP_LOWEST)));
 }
 
 fn f32_exp(a: u32) -> u32 {

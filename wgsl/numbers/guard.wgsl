@@ -22,3 +22,13 @@ fn guard_largest(so_far: u32, a: u32) -> u32 {
 fn guard_most(largest: u32) -> u32 {
     return (largest >> 24u) - F32_BIAS;
 }
+
+// See `NOT_NAN` in `guard.rs`.
+fn guard_not_nan(value: u32, source: u32) -> u32 {
+    return value;
+}
+
+// A sum of squares is NaN just if one of its terms is. This is then negative.
+fn guard_nan_margin(squares: u32) -> u32 {
+    return F32_INFINITY - f32_abs(seal(squares));
+}

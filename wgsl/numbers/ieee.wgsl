@@ -93,6 +93,14 @@ fn ieee_quotient(a: u32, b: u32, r: u32) -> u32 {
     return ieee_fma(ieee_result(ieee_fma(q, d, minus_n)), r, q);
 }
 
+// `ieee_quotient` in float steps alone. It holds nothing finite, so it gives NaN for an infinite operand, a divisor of
+// zero, or an estimate that overflows.
+fn ieee_finite_quotient(a: u32, b: u32, r: u32) -> u32 {
+    let minus_n = ieee_mul(a, params.minus_one ^ (b & SIGN));
+    let q = ieee_mul(minus_n, r);
+    return ieee_fma(ieee_result(ieee_fma(q, f32_abs(b), minus_n)), r, q);
+}
+
 // The r that `ieee_quotient` takes. The negation is hidden, as is that of the dividend.
 fn ieee_negated(reciprocal: u32) -> u32 {
     return reciprocal ^ params.minus_zero;

@@ -55,13 +55,23 @@ fn long_add(cell: u32, first_limb: u32, total: vec4u, traits: Traits) {
     }
 }
 
-// The lowest bit is the smallest subnormal. A term that is not finite adds some number, but its sum is never in doubt.
+// The word after the limbs notes the terms that are not finite. Both flags together make a NaN.
+const MET_PLUS_INFINITY = 1u;
+const MET_MINUS_INFINITY = 2u;
+const MET_NAN = MET_PLUS_INFINITY | MET_MINUS_INFINITY;
+
+// The lowest bit is the smallest subnormal.
 fn long_take(cells: LongCells, term: vec2u, traits: Traits) {
     let word = select(term.x, term.y, traits.is_wide);
     let field_at = select(23u, 20u, traits.is_wide);
     let place = max((word & ~SIGN) >> field_at, 1u) - 1u;
     let leading = (word & ~SIGN) - (place << field_at);
     let significand = select(vec2u(leading, 0u), vec2u(term.x, leading), traits.is_wide);
+    if place + 1u == select(F32_SPECIAL_FIELD, F64_SPECIAL_FIELD, traits.is_wide) {
+        let is_nan = select(f32_is_nan(word), f64_is_nan(term), traits.is_wide);
+        let flags = long_limbs(traits) * long_cells(traits) + (cells.own & (0u - cells.copies));
+        atomicOr(&shared_words[flags], select(MET_PLUS_INFINITY << (word >> 31u), MET_NAN, is_nan));
+    }
     let size = vec4u(wide_left(significand, place % 32u), wide_left(vec2u(significand.y, 0u), place % 32u).y, 0u);
     long_add(cells.own, place / 32u, total_negated_if(size, word >= SIGN), traits);
 }
@@ -86,6 +96,10 @@ fn long_word(cells: LongCells, limb: u32, traits: Traits) -> u32 {
 
 // Goes up through the words of the size, and keeps the highest three with a sticky bit. They have 65 bits or more.
 fn long_finalise(cells: LongCells, traits: Traits) -> vec2u {
+    let flags = long_word(cells, long_limbs(traits), traits);
+    if flags != 0u {
+        return not_finite(flags == MET_MINUS_INFINITY, flags == MET_NAN, traits);
+    }
     let sign = i32_shr(long_word(cells, long_limbs(traits) - 1u, traits), 31u);
     var carry = sign & 1u;
     var recent = vec3u();
@@ -101,6 +115,5 @@ fn long_finalise(cells: LongCells, traits: Traits) -> vec2u {
         }
     }
     let lowest_exponent = select(F32_MIN_EXPONENT - 23, F64_MIN_EXPONENT - 52, traits.is_wide);
-    let total = total_negated_if(vec4u(highest, 0u), sign != 0u);
-    return total_rounded(total, lowest_exponent + 32 * (i32(highest_limb) - 2), traits);
+    return size_rounded(sign & SIGN, vec4u(highest, 0u), lowest_exponent + 32 * (i32(highest_limb) - 2), traits);
 }

@@ -4,64 +4,39 @@
 // group t, and calls `collect`. So the threads that finalise results are neighbours, and the others wait at no cost.
 // Collecting leaves the words zero for the next merge, which must wait for another barrier.
 //
-// A cell holds one accumulator. A large row group has COPIES cells, as atomics on one word take turns.
-// The generated code declares that constant, and SHARED_WORDS.
+// A cell holds one accumulator, and each row group has one. The generated code declares SHARED_WORDS.
 
 var<workgroup> shared_words: array<atomic<u32>, SHARED_WORDS>;
 
 struct MergeCells {
-    // The first cell of the thread's row group, and the one that the thread gives to.
-    first: u32,
+    // The cell of the thread's row group, and that of the one which it leads.
     own: u32,
-    // The first cell of the row group that the thread leads.
     led: u32,
     is_member: bool,
 }
 
+// The remainders change no cell that is used. They show a compiler that it needs no bounds checks.
 fn merge_cells_of(assignment: Assignment, thread: u32) -> MergeCells {
-    let is_member = is_in_row_group(assignment);
-    let first = select(0u, assignment.row_group * COPIES, is_member);
-    return MergeCells(first, first + assignment.thread_in_row_group % COPIES, thread * COPIES, is_member);
-}
-
-// Gives every thread the highest value in its row group. The leader gets it from `collect_agreed`.
-fn agree_on_highest(cells: MergeCells, word: u32, value: u32) -> u32 {
-    atomicMax(&shared_words[word * MERGING_CELLS + cells.first], select(0u, value, cells.is_member));
-    workgroupBarrier();
-    return atomicLoad(&shared_words[word * MERGING_CELLS + cells.first]);
+    return MergeCells(assignment.row_group % MERGING_CELLS, thread % MERGING_CELLS, is_in_row_group(assignment));
 }
 
 fn give_highest(cells: MergeCells, word: u32, value: u32) {
     atomicMax(&shared_words[word * MERGING_CELLS + cells.own], select(0u, value, cells.is_member));
 }
 
+// Gives every thread the highest value in its row group.
+fn agree_on_highest(cells: MergeCells, word: u32, value: u32) -> u32 {
+    give_highest(cells, word, value);
+    workgroupBarrier();
+    return atomicLoad(&shared_words[word * MERGING_CELLS + cells.own]);
+}
+
 fn give_sum(cells: MergeCells, word: u32, value: u32) {
     atomicAdd(&shared_words[word * MERGING_CELLS + cells.own], select(0u, value, cells.is_member));
 }
 
-fn collect_agreed(cells: MergeCells, word: u32) -> u32 {
+fn collect_word(cells: MergeCells, word: u32) -> u32 {
     return atomicExchange(&shared_words[word * MERGING_CELLS + cells.led], 0u);
-}
-
-fn collect_copies(cells: MergeCells, word: u32) -> vec4u {
-    var copies = vec4u(collect_agreed(cells, word), vec3u());
-    if COPIES == 4u {
-        let first = word * MERGING_CELLS + cells.led;
-        copies.y = atomicExchange(&shared_words[first + 1u], 0u);
-        copies.z = atomicExchange(&shared_words[first + 2u], 0u);
-        copies.w = atomicExchange(&shared_words[first + 3u], 0u);
-    }
-    return copies;
-}
-
-fn collect_highest(cells: MergeCells, word: u32) -> u32 {
-    let copies = collect_copies(cells, word);
-    return max(max(copies.x, copies.y), max(copies.z, copies.w));
-}
-
-fn collect_sum(cells: MergeCells, word: u32) -> u32 {
-    let copies = collect_copies(cells, word);
-    return copies.x + copies.y + copies.z + copies.w;
 }
 
 // A u64 takes three words, of 24, 24 and 16 bits, which have room for the carries of a whole workgroup.
@@ -72,9 +47,9 @@ fn give_wide_sum(cells: MergeCells, first_word: u32, value: vec2u) {
 }
 
 fn collect_wide_sum(cells: MergeCells, first_word: u32) -> vec4u {
-    let middle = wide_left(vec2u(collect_sum(cells, first_word + 1u), 0u), 24u);
-    let high = collect_sum(cells, first_word + 2u);
-    return u128_add_wide(vec4u(collect_sum(cells, first_word), high << 16u, high >> 16u, 0u), middle);
+    let middle = wide_left(vec2u(collect_word(cells, first_word + 1u), 0u), 24u);
+    let high = collect_word(cells, first_word + 2u);
+    return u128_add_wide(vec4u(collect_word(cells, first_word), high << 16u, high >> 16u, 0u), middle);
 }
 
 // Where a leader leaves a result for the threads of its row group.

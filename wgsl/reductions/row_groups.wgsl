@@ -5,8 +5,13 @@
 // `row_group_size` threads of a row group share the vectors of one slot, round-robin. Too many vectors for one row
 // group are cut into parts.
 //
-// The generated code declares those two constants; IS_ONE_ROW for a single reduced axis; IS_COOPERATIVE for row groups
-// of more than one thread; and IS_PHASED if the vectors follow the words of the first operand, wherever its rows start.
+// The generated code declares those two constants, and these, which spare a thread most of its start-up cost:
+//
+// - IS_ONE_ROW and IS_ONE_COLUMN, for a single reduced axis and a single kept one.
+// - IS_COOPERATIVE, for row groups of more than one thread.
+// - ARE_COMPACT, if a row group's threads are neighbours. If not, the same thread of each row group are.
+// - IS_SPLIT, if the terms may be in several parts.
+// - IS_PHASED, if the vectors follow the words of the first operand, wherever its rows start.
 
 struct Arguments {
     term_axes: u32,
@@ -21,8 +26,8 @@ struct Arguments {
     row_group_size: u32,
     row_groups_per_workgroup: u32,
     workgroups_in_part: u32,
-    // 1 if a row group's threads are neighbours, and 0 if the same thread of each row group are.
-    row_groups_are_compact: u32,
+    // 2^INVERSE_BITS over the number of threads that lie side by side, rounded up.
+    line_inverse: u32,
     // The high word of every term's place among its result's terms.
     place_high: u32,
     // 1 if the partial results already hold the accumulators of earlier dispatches.
@@ -37,6 +42,10 @@ struct Arguments {
     inverse_exponent: u32,
     // The expression's scalars, in two words each.
     scalars: array<vec4u, SCALAR_VEC4S>,
+}
+
+fn term_axis_count() -> u32 {
+    return select(params.args.term_axes, 1u, IS_ONE_ROW);
 }
 
 // The share of a reduction that one thread does.
@@ -58,17 +67,16 @@ fn is_spare_group(group: vec3u) -> bool {
 
 fn assignment_of(group: vec3u, thread: u32) -> Assignment {
     var assignment = Assignment(0u, group_number(group), thread, 0u, 0u, 0u);
-    if params.args.parts > 1u {
+    if IS_SPLIT {
         assignment.part = divide(group_number(group), params.args.workgroups_in_part);
     }
     assignment.first_slot =
         (group_number(group) - assignment.part * params.args.workgroups_in_part) * params.args.row_groups_per_workgroup;
     if IS_COOPERATIVE {
-        let is_compact = params.args.row_groups_are_compact != 0u;
-        let width = select(params.args.row_groups_per_workgroup, params.args.row_group_size, is_compact);
-        let line = divide(thread, width);
-        assignment.row_group = select(thread - line * width, line, is_compact);
-        assignment.thread_in_row_group = select(line, thread - line * width, is_compact);
+        let width = select(params.args.row_groups_per_workgroup, params.args.row_group_size, ARE_COMPACT);
+        let line = (thread * params.args.line_inverse) >> INVERSE_BITS;
+        assignment.row_group = select(thread - line * width, line, ARE_COMPACT);
+        assignment.thread_in_row_group = select(line, thread - line * width, ARE_COMPACT);
     }
     assignment.first = assignment.part * params.args.vectors_in_part + assignment.thread_in_row_group;
     if is_in_row_group(assignment) && assignment.first_slot + assignment.row_group < params.args.slots {
@@ -130,24 +138,27 @@ fn vector_of(position: Position, may_be_cut: bool) -> Vector {
 }
 
 fn slot_position(slot: u32) -> Position {
-    if params.args.term_axes == params.rank {
+    if !IS_ONE_COLUMN && term_axis_count() == params.rank {
         return Position(0u, 0u, 0u, 1u);
     }
     var row = 0u;
-    if params.args.term_axes + 1u < params.rank {
+    if !IS_ONE_COLUMN && term_axis_count() + 1u < params.rank {
         row = divide(slot, params.args.slots_in_row);
     }
     let place = (slot - row * params.args.slots_in_row) * RESULT_WIDTH;
-    return Position(place, row, 0u, extent(params.args.term_axes) - place);
+    return Position(place, row, 0u, extent(term_axis_count()) - place);
 }
 
 // Four operands' offsets at a slot's first term.
 fn locate_slot(slot: Position, vec4_index: u32) -> vec4u {
-    let axis = params.args.term_axes;
-    if axis == params.rank {
+    let axis = term_axis_count();
+    if !IS_ONE_COLUMN && axis == params.rank {
         return params.starts[vec4_index];
     }
     let in_row = params.starts[vec4_index] + slot.place * strides(axis, vec4_index);
+    if IS_ONE_COLUMN {
+        return in_row;
+    }
     return in_row + advance(vec4u(), slot.row, axis + 1u, params.rank, vec4_index);
 }
 
@@ -157,12 +168,12 @@ fn locate_vector(starts: vec4u, vector: Position, vec4_index: u32, moves: vec4u)
     if IS_ONE_ROW {
         return in_row;
     }
-    return in_row + moves * advance(vec4u(), vector.row, 1u, params.args.term_axes, vec4_index);
+    return in_row + moves * advance(vec4u(), vector.row, 1u, term_axis_count(), vec4_index);
 }
 
 // Four operands' strides from one element of a vector to the next.
 fn element_strides(vec4_index: u32) -> vec4u {
-    return strides(select(0u, params.args.term_axes, RESULT_WIDTH > 1u), vec4_index);
+    return strides(select(0u, term_axis_count(), RESULT_WIDTH > 1u), vec4_index);
 }
 
 // Whether the thread leads a row group that has a slot. See `merging.wgsl`.

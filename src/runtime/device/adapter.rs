@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::types::named_enum;
 use crate::types::tuning::{
-    BATCH_WORK, DISPATCH_WORK, INDIRECT_FROM, SOFTWARE_GL_WORK, SOFTWARE_INDIRECT_FROM, SOFTWARE_UNROLL_BUDGET,
+    BATCH_WORK, DISCRETE_HELD_WORDS, DISPATCH_WORK, HELD_WORDS, INDIRECT_FROM, SOFTWARE_GL_WORK, SOFTWARE_INDIRECT_FROM, SOFTWARE_UNROLL_BUDGET,
     UNROLL_BUDGET,
 };
 
@@ -95,6 +95,8 @@ named_enum! {
 pub(crate) struct Tuning {
     /// How long a kernel may grow by computing more elements in each thread.
     pub unroll_budget: u32,
+    /// The most words of its row that a thread may keep in registers.
+    pub held_words: u32,
     /// The workgroups from which it pays to have the device find out how many of them are needed.
     pub indirect_from: u32,
     /// The most work in one dispatch.
@@ -118,6 +120,7 @@ impl Tuning {
         let dispatch_work = if is_software_gl { SOFTWARE_GL_WORK } else { DISPATCH_WORK };
         Self {
             unroll_budget: if is_software { SOFTWARE_UNROLL_BUDGET } else { UNROLL_BUDGET },
+            held_words: if kind == AdapterKind::Discrete { DISCRETE_HELD_WORDS } else { HELD_WORDS },
             indirect_from: if is_software { SOFTWARE_INDIRECT_FROM } else { INDIRECT_FROM },
             dispatch_work,
             batch_work: if has_long_batches { BATCH_WORK } else { dispatch_work },

@@ -8,7 +8,7 @@ mod snapshots;
 use super::{Schedule, schedule};
 use crate::graph::{Buffer, Graph, Id, Kind, Node, Purpose};
 use crate::plan::{BufferView, Target};
-use crate::types::tuning::{DISPATCH_WORK, UNROLL_BUDGET};
+use crate::types::tuning::{DISPATCH_WORK, HELD_WORDS, UNROLL_BUDGET};
 use crate::types::{
     BinaryOp, DType, FloatFeatures, Layout, Limits, Op, Order, Picking, ReduceOp, Reduction, Sorting, layout,
 };
@@ -18,6 +18,7 @@ fn target(limits: Limits) -> Target {
         limits,
         features: FloatFeatures::ALL,
         unroll_budget: UNROLL_BUDGET,
+        held_words: HELD_WORDS,
         dispatch_work: DISPATCH_WORK,
         generic_len: 0,
     }

@@ -20,6 +20,7 @@ pub(in crate::shader) struct Compute<'a> {
     output_types: Vec<DType>,
     /// The number of elements.
     count: usize,
+    expects_numbers: bool,
 }
 
 /// A part of a fast path.
@@ -38,7 +39,13 @@ impl<'a> Compute<'a> {
             accumulator.map_or(program.dtype(output), Accumulator::value_type)
         };
         let output_types = program.outputs.iter().map(output_type).collect();
-        Ok(Self { portable: Portable::new(program, first_input)?, inputs, output_types, count })
+        Ok(Self { portable: Portable::new(program, first_input)?, inputs, output_types, count, expects_numbers: false })
+    }
+
+    /// Lets a NaN take the slow path, which shortens the fast one. That suits a kernel for rows: a NaN spoils its whole
+    /// row there, so no real data has many.
+    pub fn expecting_numbers(self, expects_numbers: bool) -> Self {
+        Self { expects_numbers, ..self }
     }
 
     /// Writes both paths; or, if the kernel `is_rolled`, the slow one alone.
@@ -82,7 +89,8 @@ impl<'a> Compute<'a> {
     /// is invariant, such as a row's reciprocal, goes before the thread's loop, as compilers leave it where it stands.
     pub fn stages(&self, features: FloatFeatures, ends: &[usize]) -> Vec<Stage> {
         let input = |code: &mut _, input: usize| self.inputs[input].add_to(code, input);
-        let FastPath { code, outputs, guards } = FastPath::new(&self.portable, features, (self.count, ends), input);
+        let FastPath { code, outputs, guards } =
+            FastPath::new(&self.portable, (features, self.expects_numbers), (self.count, ends), input);
         let register = |input: usize, register: usize| self.inputs[input].registers[register].clone();
         let (mut written, mut start) = (FxHashSet::default(), 0);
         let stage = |(&end, guard): (&usize, Option<Id>)| {

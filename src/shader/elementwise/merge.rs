@@ -23,7 +23,13 @@ impl ReducePass<'_> {
             write_block(code, "if leads", &clear);
         }
         code.push_str(if may_doubt { "    forget_doubts(thread);\n" } else { "" });
-        code.push_str(if may_doubt || self.config.is_cooperative { "    workgroupBarrier();\n" } else { "" });
+    }
+
+    /// Comes before the first merge, and after the loads that lead to it, so that those need not wait.
+    pub fn wait_for_clearing(&self, code: &mut String) {
+        if self.config.is_cooperative || self.program().accumulators().any(|(_, accumulator)| accumulator.may_doubt()) {
+            emit!(code, "    workgroupBarrier();");
+        }
     }
 
     /// The WGSL of a thread's own accumulator for the slot's `element`, within [`each_element`](Self::each_element).
@@ -97,10 +103,23 @@ impl ReducePass<'_> {
         let ((step, accumulator), mut code) = (self.reduction(number), String::new());
         let high = if accumulator.value_type().size() == 8 { "" } else { ", 0u" };
         if accumulator.may_doubt() {
-            self.write_term_loop(&mut code, step, |term| {
-                format!("long_take(long, vec2u({term}{high}), TRAITS{number});")
+            self.write_term_loop(&mut code, step, |code, term, _| {
+                emit!(code, "    long_take(long, vec2u({term}{high}), TRAITS{number});");
             })?;
         }
+        Ok(code)
+    }
+
+    /// The code that makes up for a thread's terms for the slot's `element`, which may have been wrong.
+    pub fn take_again(&self, number: usize) -> Result<String, String> {
+        let ((step, accumulator), running) = (self.reduction(number), format!("running{number}_0"));
+        if accumulator.may_doubt() {
+            return Ok(format!("    {running} = float_sum_unknown();\n"));
+        }
+        let mut code = format!("    {running} = {}_start(TRAITS{number});\n", accumulator.method().name);
+        self.write_term_loop(&mut code, step, |code, term, place| {
+            self.add(code, (number, 0), &[self.term(number, term, place)]);
+        })?;
         Ok(code)
     }
 

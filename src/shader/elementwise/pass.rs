@@ -10,6 +10,7 @@ use crate::plan::{Access, ReduceConfig};
 use crate::shader::accumulator::Accumulator;
 use crate::shader::numbers::wgsl_type;
 use crate::shader::program::{Program, Value};
+use crate::types::DType;
 
 /// The generator of a kernel's passes. Its methods append statements to some `code` of `main`.
 #[derive(Clone, Copy)]
@@ -18,6 +19,8 @@ pub(super) struct ReducePass<'a> {
     pub operands: &'a [BoundOperand<'a>],
     pub config: ReduceConfig,
     pub is_rolled: bool,
+    /// Whether a NaN may take the slow path. See [`Compute::expecting_numbers`].
+    pub expects_numbers: bool,
     /// A bit for each operand that differs from term to term.
     pub moving: u32,
     /// The number of operands, counting the terms' places if those are one.
@@ -169,7 +172,8 @@ impl<'a> ReducePass<'a> {
         self.locate(iteration);
         let mut inputs = self.needed_inputs(&program, self.elements(), |input| self.load(iteration, input));
         inputs.extend(self.row_values(self.elements()).chain(cached.map(|_| self.load(iteration, &self.operands[0]))));
-        let compute = Compute::new(&program, self.program().outputs.len(), &inputs, self.elements())?;
+        let compute = Compute::new(&program, self.program().outputs.len(), &inputs, self.elements())?
+            .expecting_numbers(self.expects_numbers);
         let outputs = compute.write(&mut pass, self.terms.features, self.is_rolled);
         consume(&mut pass.each_iteration, &outputs);
         write_block(&mut pass.once, &loop_over_vectors(self.vectors().len(), is_backward), &pass.each_iteration);
@@ -178,18 +182,18 @@ impl<'a> ReducePass<'a> {
     }
 
     /// Writes a loop over the thread's terms for the slot's `element`, one at a time, in the shortest code. `consume`
-    /// writes what becomes of a term of this step.
+    /// writes what becomes of a term of this step, given its value and its place.
     pub fn write_term_loop(
         &self,
         code: &mut String,
         step: usize,
-        consume: impl Fn(&str) -> String,
+        consume: impl Fn(&mut String, &str, &str),
     ) -> Result<(), String> {
         let (slow, mut vector, mut term) = (self.slow(), String::new(), String::new());
         slow.locate(&mut vector);
         let program = self.program().computing(&[step], &[], self.row_steps);
         let terms = self.write_one(&mut term, &program, "offsets0_", "element + term")?;
-        emit!(term, "    {}", consume(&terms[0].get(0)));
+        consume(&mut term, &terms[0].get(0), &offset_at("offsets0_", self.count - 1, "element + term"));
         let head = "for (var term = vector0.begin; term < min(vector0.end, TERM_WIDTH); term++)";
         write_block(&mut vector, head, &term);
         write_block(code, &loop_over_vectors(1, false), &vector);
@@ -219,11 +223,11 @@ impl<'a> ReducePass<'a> {
         Ok(Compute::new(program, self.program().outputs.len(), &inputs, 1)?.write_one(code, &inputs))
     }
 
-    /// Starts a reduction's `running<number>_<element>`, for each element of the slot. `keyword` may declare them.
-    pub fn start(&self, code: &mut String, keyword: &str, number: usize) {
+    /// Declares a reduction's `running<number>_<element>`, for each element of the slot.
+    pub fn start(&self, code: &mut String, number: usize) {
         let method = self.reduction(number).1.method().name;
         for element in 0..self.result_width() {
-            emit!(code, "    {keyword}running{number}_{element} = {method}_start(TRAITS{number});");
+            emit!(code, "    var running{number}_{element} = {method}_start(TRAITS{number});");
         }
     }
 
@@ -240,40 +244,56 @@ impl<'a> ReducePass<'a> {
         self.config.held.is_none_or(|held| held.cut_vectors >> vector & 1 == 1)
     }
 
-    /// Adds the terms of an iteration to a reduction's accumulators.
-    pub fn take(&self, code: &mut String, number: usize, terms: &Elements) {
-        let (accumulator, mut edge) = (self.reduction(number).1, String::new());
+    /// The WGSL of a term for [`add`](Self::add).
+    pub fn term(&self, number: usize, value: &str, place: &str) -> String {
+        let accumulator = self.reduction(number).1;
+        let high = if accumulator.value_type().size() == 8 { "" } else { ", 0u" };
+        match accumulator.op.gives_a_place() {
+            _ if accumulator.is_float_sum() => value.into(),
+            true => format!("vec3u({value}{high}, ~{place})"),
+            false => format!("vec3u({value}{high}, 0u)"),
+        }
+    }
+
+    /// Adds terms to the accumulator of a reduction and of an element of the slot.
+    pub fn add(&self, code: &mut String, (number, element): (usize, usize), terms: &[String]) {
+        let (accumulator, running, traits) =
+            (self.reduction(number).1, format!("running{number}_{element}"), format!("TRAITS{number}"));
+        if accumulator.is_float_sum() {
+            return write_block(code, "", &add_floats(&running, terms, accumulator.value_type(), &traits));
+        }
+        let method = accumulator.method().name;
+        terms.iter().for_each(|term| emit!(code, "    {running} = {method}_take({running}, {term}, {traits});"));
+    }
+
+    /// Adds the terms of an iteration to a reduction's accumulators. One that lies outside changes nothing.
+    pub fn take(&self, code: &mut String, number: usize, values: &Elements) {
+        let (neutral, mut edge) =
+            (self.term(number, &self.reduction(number).1.neutral_value(), "(~0u)"), String::new());
         let name = |term: usize| format!("term{number}_{term}");
         emit!(code, "    // Take.");
-        for (term, value) in terms.each().into_iter().enumerate() {
+        for (term, value) in values.each().into_iter().enumerate() {
             let (vector, element) = (term / self.vector_width(), term % self.config.term_width as usize);
-            let high = if accumulator.value_type().size() == 8 { "" } else { ", 0u" };
-            let place = format!("~{}", element_offset(&format!("offsets{vector}_"), self.count - 1, element));
-            let (term, place) = (name(term), if accumulator.op.gives_a_place() { &place } else { "0u" });
-            emit!(code, "    var {term} = vec3u({value}{high}, {place});");
-            if self.may_be_cut(vector) {
-                let element = if self.config.held.is_some_and(|held| held.has_whole_vectors) { 0 } else { element };
-                let neutral = accumulator.neutral_term();
-                emit!(edge, "    {term} = select({neutral}, {term}, is_inside(vector{vector}, {element}u));");
+            let place = element_offset(&format!("offsets{vector}_"), self.count - 1, element);
+            let (term, value) = (name(term), self.term(number, &value, &place));
+            let element = if self.config.held.is_some_and(|held| held.has_whole_vectors) { 0 } else { element };
+            let masked = |value: &str| format!("select({neutral}, {value}, is_inside(vector{vector}, {element}u))");
+            match self.config.held {
+                Some(_) if self.may_be_cut(vector) => emit!(code, "    let {term} = {};", masked(&value)),
+                Some(_) => emit!(code, "    let {term} = {value};"),
+                None => {
+                    emit!(code, "    var {term} = {value};");
+                    emit!(edge, "    {term} = {};", masked(&term));
+                }
             }
         }
-        let is_cut = Vec::from_iter(self.vectors().map(|vector| format!("is_cut(vector{vector})"))).join(" | ");
-        write_block(code, &if self.config.held.is_some() { String::new() } else { format!("if {is_cut}") }, &edge);
-
+        if !edge.is_empty() {
+            let is_cut = Vec::from_iter(self.vectors().map(|vector| format!("is_cut(vector{vector})")));
+            write_block(code, &format!("if {}", is_cut.join(" | ")), &edge);
+        }
         for element in 0..self.result_width() {
-            let (running, traits) = (format!("running{number}_{element}"), format!("TRAITS{number}"));
             let own = Vec::from_iter((element..self.elements()).step_by(self.result_width()).map(name));
-            let (method, mut taking) = (accumulator.method().name, String::new());
-            own.iter().for_each(|term| emit!(taking, "    {running} = {method}_take({running}, {term}, {traits});"));
-            if !accumulator.is_float_sum() {
-                code.push_str(&taking);
-                continue;
-            }
-            let extremes = format!("extremes{number}_{element}");
-            emit!(code, "    var {extremes} = NO_EXTREMES;");
-            own.iter().for_each(|term| emit!(code, "    {extremes} = extremes_with({extremes}, {term}, {traits});"));
-            emit!(code, "    {running} = float_sum_admit({running}, {extremes}, {}u, {traits});", own.len());
-            write_block(code, &format!("if float_sum_is_finite({running})"), &taking);
+            self.add(code, (number, element), &own);
         }
     }
 
@@ -296,6 +316,24 @@ impl<'a> ReducePass<'a> {
             write_block(code, &head, &store);
         }
     }
+}
+
+/// The code that adds terms to a float sum, as `float_sum.wgsl` asks.
+fn add_floats(running: &str, terms: &[String], dtype: DType, traits: &str) -> String {
+    let (mut code, mut adding) = (String::from("    let extremes0 = NO_EXTREMES;\n"), String::new());
+    for (number, term) in terms.iter().enumerate() {
+        emit!(code, "    let extremes{} = {dtype}_extremes(extremes{number}, {term});", number + 1);
+    }
+    emit!(code, "    {running} = float_sum_admit({running}, extremes{0}, {0}u, {traits});", terms.len());
+    if dtype == DType::F64 {
+        terms.iter().for_each(|term| emit!(adding, "    {running} = f64_sum_take({running}, {term});"));
+    } else {
+        emit!(adding, "    let scale = digit_scale({running});\n    let rounders = digit_rounders();");
+        let digits = Vec::from_iter(terms.iter().map(|term| format!("hardware_digits({term}, scale, rounders)")));
+        emit!(adding, "    {running} = f32_sum_take({running}, {});", digits.join(" + "));
+    }
+    write_block(&mut code, &format!("if float_sum_is_finite({running})"), &adding);
+    code
 }
 
 fn element_offset(offsets: &str, operand: usize, element: usize) -> String {

@@ -108,9 +108,18 @@ impl Reduce {
         load::declare(text, operands);
         finish::declare(text, &operands[..terms.program.outputs.len()]);
 
-        let row_steps = if matches!(phase, Phase::Rows { .. }) { terms.program.row_steps() } else { Vec::new() };
-        let pass =
-            ReducePass { terms, operands, config, is_rolled: terms.is_rolled, moving, count, row_steps: &row_steps };
+        let expects_numbers = matches!(phase, Phase::Rows { .. });
+        let row_steps = if expects_numbers { terms.program.row_steps() } else { Vec::new() };
+        let pass = ReducePass {
+            terms,
+            operands,
+            config,
+            expects_numbers,
+            is_rolled: terms.is_rolled,
+            moving,
+            count,
+            row_steps: &row_steps,
+        };
         let mut body = String::new();
         pass.open_merging(&mut body);
         pass.prepare(text, &mut body);
@@ -129,11 +138,18 @@ impl Reduce {
     }
 
     fn declare_constants(&self, text: &mut String) {
-        let ReduceConfig { term_width, result_width, is_cooperative, copies, is_one_row, is_phased, .. } = self.config;
-        let accumulators = self.terms.program.accumulator_list();
-        emit!(text, "const TERM_WIDTH = {term_width}u;\nconst RESULT_WIDTH = {result_width}u;");
-        emit!(text, "const IS_COOPERATIVE = {is_cooperative};\nconst IS_ONE_ROW = {is_one_row};");
-        emit!(text, "const IS_PHASED = {is_phased};\nconst COPIES = {copies}u;");
+        let (config, accumulators) = (self.config, self.terms.program.accumulator_list());
+        emit!(text, "const TERM_WIDTH = {}u;\nconst RESULT_WIDTH = {}u;", config.term_width, config.result_width);
+        for (name, value) in [
+            ("IS_ONE_ROW", config.is_one_row),
+            ("IS_ONE_COLUMN", config.is_one_column),
+            ("IS_COOPERATIVE", config.is_cooperative),
+            ("ARE_COMPACT", config.are_compact),
+            ("IS_SPLIT", matches!(self.phase, Phase::Partials { .. } | Phase::Exact)),
+            ("IS_PHASED", config.is_phased),
+        ] {
+            emit!(text, "const {name} = {value};");
+        }
         emit!(text, "const SHARED_WORDS = {}u;", Accumulator::shared_words(&accumulators));
         for (number, accumulator) in accumulators.iter().enumerate() {
             emit!(text, "const TRAITS{number} = {};", accumulator.traits());
@@ -164,10 +180,11 @@ impl Results<'_> {
             Phase::Check | Phase::Merge { .. } => self.load_partials(code),
             Phase::Exact => {}
             _ => {
-                numbers.clone().for_each(|number| pass.start(code, "var ", number));
+                numbers.clone().for_each(|number| pass.start(code, number));
                 pass.accumulate(code, numbers.clone())?;
             }
         }
+        pass.wait_for_clearing(code);
         for index in pass.vec4_indices() {
             emit!(code, "    let destination{index} = destination_of(assignment, thread, {index}u);");
             emit!(code, "    let destined{index} = destination{index}.offsets;");

@@ -2,16 +2,17 @@
 //!
 //! If the row is [held](crate::plan::Held), each thread loads its elements once, and they stay in its registers. The
 //! whole program is then one fast path, in a stage for each reduction and a last one that stores. A thread whose guard
-//! has failed takes no value from those stages: it loads its elements again for each, and goes the slow way.
+//! has failed uses no value from that stage or a later one. It loads its elements again, and goes the slow way.
 //!
 //! Otherwise a thread makes a pass over its elements for each reduction, and one more to store.
 
 use super::compute::{Compute, Stage};
 use super::pass::{ReducePass, offset_at};
 use super::{BoundOperand, write_block};
+use crate::shader::ir::Id;
 use crate::shader::numbers::wgsl_type;
 use crate::shader::program::Value;
-use crate::types::tuning::CACHED_COST;
+use crate::types::tuning::EXPENSIVE_STEP;
 
 pub(super) struct Rows<'a> {
     pass: ReducePass<'a>,
@@ -41,7 +42,9 @@ impl<'a> Rows<'a> {
         inputs.extend(pass.row_values(pass.elements()));
         let (first_input, ends) = (pass.program().outputs.len(), (1..=steps.len()).chain([program.outputs.len()]));
         let ends = Vec::from_iter(ends);
-        let stages = Compute::new(&program, first_input, &inputs, pass.elements())?.stages(pass.terms.features, &ends);
+        let stages = Compute::new(&program, first_input, &inputs, pass.elements())?
+            .expecting_numbers(true)
+            .stages(pass.terms.features, &ends);
 
         // An input is loaded by the first stage that needs it, and takes no registers before.
         let mut open_stage = |code: &mut String, number: usize| {
@@ -56,12 +59,7 @@ impl<'a> Rows<'a> {
         self.write_row_steps(code, |code, number| {
             let Stage { outputs, guard, .. } = open_stage(code, number);
             pass.take(code, number, &outputs[0]);
-            let Some(guard) = guard else { return Ok(()) };
-            let mut again = String::new();
-            pass.start(&mut again, "", number);
-            pass.slow().accumulate(&mut again, number..number + 1)?;
-            write_block(code, &format!("if fast{guard} >= SIGN"), &again);
-            Ok(())
+            Ok(*guard)
         })?;
         if self.outputs.is_empty() {
             return Ok(());
@@ -86,7 +84,8 @@ impl<'a> Rows<'a> {
                     pass.store(code, &self.outputs[..1], &values[1..]);
                 }
                 pass.take(code, number, &values[0]);
-            })
+            })?;
+            Ok(None)
         })?;
         if self.outputs.is_empty() { Ok(()) } else { self.write_stores(pass, code, cached, reductions % 2 == 1) }
     }
@@ -104,22 +103,26 @@ impl<'a> Rows<'a> {
     }
 
     /// Finds the value of each row step, and stores the outputs that have one for each row. `accumulate` writes the
-    /// code that takes a thread's terms for the reduction with some number.
+    /// code that takes a thread's terms for the reduction with some number, and gives the guard of that code.
     fn write_row_steps(
         &self,
         code: &mut String,
-        mut accumulate: impl FnMut(&mut String, usize) -> Result<(), String>,
+        mut accumulate: impl FnMut(&mut String, usize) -> Result<Option<Id>, String>,
     ) -> Result<(), String> {
         let pass = self.pass;
         for &step in pass.row_steps {
             let (number, mut each) = (pass.program().accumulators().position(|(at, _)| at == step), String::new());
             let value = if let Some(number) = number {
-                pass.start(code, "var ", number);
-                accumulate(code, number)?;
+                pass.start(code, number);
+                if let Some(guard) = accumulate(code, number)? {
+                    write_block(&mut each, &format!("if fast{guard} >= SIGN"), &pass.take_again(number)?);
+                }
+                if number == 0 {
+                    pass.wait_for_clearing(code);
+                }
                 self.share_result(&mut each, number)?
             } else {
-                let program = pass.program().computing(&[step], &[], pass.row_steps);
-                pass.write_one(&mut each, &program, "starts", "element")?[0].get(0)
+                self.compute_step(&mut each, step)?
             };
             // The values move down, so that the first element's ends up first.
             for element in 0..pass.result_width() {
@@ -135,11 +138,29 @@ impl<'a> Rows<'a> {
         self.store_for_rows(code)
     }
 
+    /// Gives the WGSL of a row step that is no reduction. Every thread computes it, unless that would take far longer
+    /// than waiting for one thread of each row group.
+    fn compute_step(&self, code: &mut String, step: usize) -> Result<String, String> {
+        let (pass, mut own) = (self.pass, String::new());
+        let program = pass.program().computing(&[step], &[], pass.row_steps);
+        let value = pass.write_one(&mut own, &program, "starts", "element")?.remove(0);
+        if !pass.config.is_cooperative || pass.program().steps[step].cost() < EXPENSIVE_STEP {
+            code.push_str(&own);
+            return Ok(value.get(0));
+        }
+        let (high, words) = if value.dtype.size() == 8 { ("", "") } else { (", 0u", ".x") };
+        emit!(own, "    shared_results[cells.own] = vec2u({}{high});", value.get(0));
+        emit!(code, "    workgroupBarrier();");
+        write_block(code, "if cells.is_member && assignment.thread_in_row_group == 0u", &own);
+        emit!(code, "    workgroupBarrier();");
+        Ok(format!("shared_results[cells.own]{words}"))
+    }
+
     /// Gives the WGSL of a reduction's result, which every thread of the row group then has.
     fn share_result(&self, code: &mut String, number: usize) -> Result<String, String> {
         let (pass, own) = (self.pass, format!("bits{number}"));
         let (share, bits) = match pass.config.is_cooperative {
-            true => (format!("    shared_results[thread] = {own};\n"), "shared_results[cells.first / COPIES]"),
+            true => (format!("    shared_results[thread] = {own};\n"), "shared_results[cells.own]"),
             false => (String::new(), &*own),
         };
         pass.finalise_exactly(code, number, (&pass.flushed(number), &pass.long_pass(number)?), &share, true);
@@ -176,9 +197,7 @@ impl<'a> Rows<'a> {
         let is_worth = |&step: &usize| {
             let is_shared =
                 of_reduction[step] && of_outputs.get(step) == Some(&true) && !pass.row_steps.contains(&step);
-            is_shared
-                && program.steps[step].cost() >= crate::plan::knob("CACHED_COST", CACHED_COST.into()) as u32
-                && program.dtype(Value::Step(step as u8)) == dtype
+            is_shared && program.steps[step].cost() >= EXPENSIVE_STEP && program.dtype(Value::Step(step as u8)) == dtype
         };
         (0..last).rfind(is_worth).filter(|_| !placements[1..].contains(&placements[0]))
     }

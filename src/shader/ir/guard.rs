@@ -6,7 +6,9 @@
 //! operands, in one instruction for the vector; or, failing that, measures it, in two for each element.
 //!
 //! Each step leaves a margin that must not be negative, and the guard is the bitwise or of those. Margins that are
-//! constants drop out, so a chain of `f16` has no guard. Zeros, infinities and NaN pass every test.
+//! constants drop out, so a chain of `f16` has no guard. Zeros, infinities and NaN pass those tests.
+//!
+//! A kernel that expects no NaN also has the guard look for one, in place of mending its bits.
 
 use std::collections::BTreeSet;
 
@@ -28,6 +30,9 @@ const LEAST_USEFUL_CONSTANT: i32 = -48;
 /// measured again.
 const MOST_FACTORS: u32 = 8;
 
+/// Gives its first operand, which is right unless the second is NaN. The guard tests that if the value is used.
+pub(super) const NOT_NAN: Function = Function::Named("guard_not_nan");
+
 /// What is known of a vector of `f32` without measuring it. Each id is that of an exponent.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Range {
@@ -46,6 +51,10 @@ pub(super) struct Range {
 #[derive(Default)]
 pub(super) struct Guard {
     margins: BTreeSet<Id>,
+    /// The `f32` that must not be NaN.
+    pub numbers: BTreeSet<Id>,
+    /// Those that an earlier stage has tested.
+    tested: BTreeSet<Id>,
 }
 
 impl Range {
@@ -115,6 +124,32 @@ impl Guard {
         let mut margins = Vec::from_iter(self.margins.iter().copied());
         margins.sort_by_key(|&margin| !code.is_invariant[margin]);
         margins.into_iter().reduce(|all, margin| combine(code, BitwiseOr, all, margin))
+    }
+
+    /// Requires that no NaN makes these results wrong, in one float step for each value that could.
+    pub fn require_numbers(&mut self, code: &mut Code, results: &[Id]) {
+        let marked = code.needed_by(results).into_iter().filter(|&id| code.operand_of(NOT_NAN, id).is_some());
+        let mut numbers = std::mem::take(&mut self.numbers);
+        numbers.extend(marked.map(|id| code.operands(id)[1]).filter(|id| !self.tested.contains(id)));
+        self.tested.extend(&numbers);
+        if let Some(&first) = numbers.first() {
+            let start = code.call(Function::Named("f32_abs"), &[first]);
+            let all = numbers
+                .iter()
+                .skip(1)
+                .fold(start, |so_far, &next| code.call(Function::Named("ieee_fma"), &[next, next, so_far]));
+            self.margins.insert(code.call(Function::Named("guard_nan_margin"), &[all]));
+        }
+    }
+
+    /// Requires each element to be at most 88, or a negative NaN.
+    pub fn require_no_overflow_of_exp(&mut self, code: &mut Code, a: &Vector) {
+        let zero = code.add(Instruction::Constant(0));
+        let highest = BTreeSet::from_iter(&a.any_nan)
+            .into_iter()
+            .fold(zero, |so_far, &next| combine(code, Maximum, so_far, next));
+        let limit = code.add(Instruction::Constant(88f32.to_bits() as i32));
+        self.require(code, limit, highest);
     }
 
     /// Requires one exponent to be at least another.

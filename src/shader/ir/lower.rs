@@ -1,11 +1,14 @@
 //! Lowers portable code for one element to the fast path for a vector, which `wgsl/numbers/ieee.wgsl` has the functions
 //! of. A call that has no fast form on the device stays as it is, once for each element.
 
-use super::guard::{Guard, Range};
+use super::guard::{Guard, NOT_NAN, Range};
 use super::{Code, Id, Instruction, Portable};
 use crate::shader::numbers::Function::{self, Canonical, Convert, Ieee, Named, Nearest, Operation, Seal, Widen};
 use crate::types::DType::{self, BF16, F16, F32};
 use crate::types::{BinaryOp, FloatFeatures, Op, UnaryOp};
+
+/// The least exponent of a dividend that `ieee_quotient` takes.
+const LEAST_DIVIDEND: i32 = -100;
 
 pub struct FastPath {
     pub code: Code,
@@ -33,6 +36,8 @@ pub(super) struct Vector {
 
 struct Lowering {
     features: FloatFeatures,
+    /// Whether a value that must not be NaN is left to the guard, through [`NOT_NAN`], and not mended.
+    expects_numbers: bool,
     code: Code,
     guard: Guard,
 }
@@ -57,14 +62,15 @@ pub fn fast_cost(op: Op, dtype: DType, features: FloatFeatures) -> Option<u32> {
 
 impl FastPath {
     /// `input` adds the instructions for each of the `width` elements of an input. `stages` has the number of outputs
-    /// up to the end of each stage.
+    /// up to the end of each stage. If it `expects_numbers`, the guard may fail for a NaN.
     pub fn new(
         portable: &Portable,
-        features: FloatFeatures,
+        (features, expects_numbers): (FloatFeatures, bool),
         (width, stages): (usize, &[usize]),
         input: impl Fn(&mut Code, usize) -> Vec<Id>,
     ) -> Self {
-        let mut lowering = Lowering { features, code: Code::default(), guard: Guard::default() };
+        let expects_numbers = expects_numbers && features.fma_steps;
+        let mut lowering = Lowering { features, expects_numbers, code: Code::default(), guard: Guard::default() };
         let (mut vectors, mut guards) = (vec![Vector::default(); portable.code.instructions.len()], Vec::new());
         for &end in stages {
             let mut needed = portable.code.needed_by(&portable.outputs[..end]);
@@ -82,6 +88,8 @@ impl FastPath {
                     scalar => Vector::of(vec![lowering.code.add(scalar.clone()); width]),
                 };
             }
+            let results = Vec::from_iter(portable.outputs[..end].iter().flat_map(|&it| &vectors[it].exact).copied());
+            lowering.guard.require_numbers(&mut lowering.code, &results);
             guards.push(lowering.guard.test(&mut lowering.code));
         }
         let outputs = portable.outputs.iter().map(|&output| vectors[output].exact.clone()).collect();
@@ -132,7 +140,12 @@ impl Lowering {
                     Named(if a.of_two == Some(BF16) { "ieee_nearest_bf16_of_two" } else { "ieee_nearest_bf16" }),
                     &[&operand],
                 );
-                self.result(F32, rounded, range)
+                self.result(F32, rounded, &operand, range)
+            }
+            (Operation(Op::Unary(Exp), F32), &[a]) if self.expects_numbers => {
+                self.guard.require_no_overflow_of_exp(&mut self.code, a);
+                let (operand, powers) = (self.operand(a), self.each(Function::Fast(Exp), &[&a.any_nan]));
+                Vector::of(self.each(NOT_NAN, &[&powers, &operand]))
             }
             (Operation(Op::Binary(Pow), F32), &[a, b]) => {
                 self.guard.require_normal(&mut self.code, a);
@@ -225,9 +238,13 @@ impl Lowering {
         vector.any_nan.iter().map(seal).collect()
     }
 
-    /// The vector for sealed results of the GPU's own floats.
-    fn result(&mut self, dtype: DType, any_nan: Vec<Id>, range: Range) -> Vector {
-        Vector { exact: self.each(Canonical(dtype), &[&any_nan]), any_nan, is_opaque: true, range, ..Vector::default() }
+    /// The vector for sealed results of the GPU's own floats. Each is NaN just where the `f32` in `sources` is.
+    fn result(&mut self, dtype: DType, any_nan: Vec<Id>, sources: &[Id], range: Range) -> Vector {
+        let exact = match self.expects_numbers {
+            true => self.each(NOT_NAN, &[&any_nan, sources]),
+            false => self.each(Canonical(dtype), &[&any_nan]),
+        };
+        Vector { exact, any_nan, is_opaque: true, range, ..Vector::default() }
     }
 
     fn hardware(&mut self, op: Op, operands: &[&Vector], range: Range) -> Vector {
@@ -238,20 +255,29 @@ impl Lowering {
 
     fn step_result(&mut self, unsealed: &[Id], range: Range) -> Vector {
         let sealed = self.each(Seal, &[unsealed]);
-        Vector { is_fused: self.features.fma_steps, ..self.result(F32, sealed, range) }
+        Vector { is_fused: self.features.fma_steps, ..self.result(F32, sealed, unsealed, range) }
     }
 
     /// Elements with one divisor share its reciprocal, as they share any instruction.
     fn quotient(&mut self, a: &Vector, b: &Vector) -> Vector {
         let range = self.guard.quotient(&mut self.code, a, b);
         let reciprocal = Named(if b.range.is_short() { "ieee_rough_reciprocal" } else { "ieee_reciprocal" });
-        let quotient =
-            Named(if a.range.is_at_least(&self.code, -100) { "ieee_quotient" } else { "ieee_scaled_quotient" });
+        if self.expects_numbers {
+            self.guard.require_least(&mut self.code, a, LEAST_DIVIDEND);
+        }
+        let quotient = match a.range.is_at_least(&self.code, LEAST_DIVIDEND) {
+            _ if self.expects_numbers => "ieee_finite_quotient",
+            true => "ieee_quotient",
+            false => "ieee_scaled_quotient",
+        };
         // Integer code tests the divisor, so a widening keeps its seal.
         let (a, b) = (self.operand(a), self.sealed(&Vector { is_opaque: false, ..b.clone() }));
         let reciprocals = self.each(reciprocal, &[&b]);
         let reciprocals = self.each(Named("ieee_negated"), &[&reciprocals]);
-        let quotients = self.each(quotient, &[&a, &b, &reciprocals]);
+        let quotients = self.each(Named(quotient), &[&a, &b, &reciprocals]);
+        if self.expects_numbers {
+            self.guard.numbers.extend(&quotients);
+        }
         self.step_result(&quotients, range)
     }
 
@@ -261,8 +287,8 @@ impl Lowering {
             _ => self.code.call(Widen { is_high: false }, &[element]),
         };
         let wide: Vec<_> = a.any_nan.iter().map(widen).collect();
-        let (wide, range) = (self.each(Seal, &[&wide]), a.range.after(&mut self.code, Convert(F16, F32)));
-        Vector { is_opaque: a.is_opaque, ..self.result(F32, wide, range) }
+        let (sealed, range) = (self.each(Seal, &[&wide]), a.range.after(&mut self.code, Convert(F16, F32)));
+        Vector { is_opaque: a.is_opaque, ..self.result(F32, sealed, &wide, range) }
     }
 
     /// Narrows the elements two at a time.
@@ -278,6 +304,7 @@ impl Lowering {
             let numbers = [0, usize::from(both[0] != both[1])];
             halves.extend(numbers.map(|number| self.code.add(Instruction::Element(pair, F16, number))));
         }
-        self.result(F16, halves, Range::default())
+        let sources = if self.expects_numbers { self.operand(a) } else { Vec::new() };
+        self.result(F16, halves, &sources, Range::default())
     }
 }

@@ -14,7 +14,7 @@ use crate::api::expr::node::{Action, Node, Operation};
 use crate::plan::{Access, Footprint, Grid, Role, Space, Target, Traversal};
 use crate::shader::linker::split;
 use crate::shader::{Elementwise, HandWritten, KernelKey, KernelSource, Program, SortEntry, Step, Value};
-use crate::types::tuning::{DISPATCH_WORK, SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
+use crate::types::tuning::{DISPATCH_WORK, HELD_WORDS, SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET};
 use crate::types::{
     BinaryOp, BoxFormat, Comparison, DType, FloatFeatures, Layout, Limits, Measure, Op, Picking, Precision, UnaryOp,
 };
@@ -105,6 +105,7 @@ pub const TARGET: Target = Target {
     limits: Limits::webgpu(),
     features: FloatFeatures::ALL,
     unroll_budget: UNROLL_BUDGET,
+    held_words: HELD_WORDS,
     dispatch_work: DISPATCH_WORK,
     generic_len: 0,
 };

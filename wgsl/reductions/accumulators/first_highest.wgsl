@@ -48,8 +48,8 @@ fn first_highest_give(cells: MergeCells, own: FirstHighestAccumulator, traits: T
 }
 
 fn first_highest_collect(cells: MergeCells, traits: Traits) -> FirstHighestAccumulator {
-    let key = vec2u(collect_agreed(cells, 2u), collect_agreed(cells, 3u));
-    return FirstHighestAccumulator(key, vec2u(collect_highest(cells, 0u), collect_agreed(cells, 1u)));
+    let key = vec2u(collect_word(cells, 2u), collect_word(cells, 3u));
+    return FirstHighestAccumulator(key, vec2u(collect_word(cells, 0u), collect_word(cells, 1u)));
 }
 
 fn first_highest_finalise(accumulator: FirstHighestAccumulator, traits: Traits) -> vec2u {

@@ -6,7 +6,7 @@
 // The fixed point follows the largest term, and reaches at least 59 bits below it, or 102 for `f64`. The radius stays
 // zero while all terms lie within that. So ties and cancellation raise no doubt by themselves. An `f16` always does.
 //
-// A thread takes its terms a few at a time: it finds their `Extremes`, calls `float_sum_admit`, and then takes each.
+// A thread takes its terms a few at a time: it finds their extremes, calls `float_sum_admit`, and then adds their digits.
 
 // Each limb is a sum of digits, as an i32. No carry passes between limbs until they would overflow.
 const DIGIT_BITS = 21u;
@@ -34,25 +34,28 @@ const HEADROOM = 3u;
 // A sum that is not finite has one of these tops, and no digits. With a radius, it is NaN.
 const MINUS_INFINITY_TOP = 4096u;
 const PLUS_INFINITY_TOP = 4097u;
+// A sum whose terms may have been wrong. It is always in doubt.
+const UNKNOWN_TOP = 4098u;
 
-// What the high words of some terms come to.
-struct Extremes {
-    // As a signed integer, the largest is the largest positive term; as an unsigned one, the largest negative term.
-    positive: u32,
-    negative: u32,
-    // See `guard_smallest`.
-    smallest: u32,
+// The extremes of some terms, by their high words. As a signed integer, the largest is the largest positive term; as an
+// unsigned one, it is the largest negative term. The third is the smallest size, found just as a guard does,
+// so that a compiler can share the work.
+const NO_EXTREMES = vec3u(0u, SIGN, ~1u);
+
+fn f32_extremes(so_far: vec3u, word: u32) -> vec3u {
+    return vec3u(i32_maximum(so_far.x, word), max(so_far.y, word), guard_smallest(so_far.z, word));
 }
 
-const NO_EXTREMES = Extremes(0u, SIGN, ~0u);
-
-fn extremes_with(extremes: Extremes, term: vec3u, traits: Traits) -> Extremes {
-    let word = select(term.x, term.y | min(term.x, 1u), traits.is_wide);
-    return Extremes(i32_maximum(extremes.positive, word), max(extremes.negative, word), guard_smallest(extremes.smallest, word));
+fn f64_extremes(so_far: vec3u, term: vec2u) -> vec3u {
+    return f32_extremes(so_far, term.y | min(term.x, 1u));
 }
 
 fn float_sum_start(traits: Traits) -> FloatSumRunning {
     return FloatSumRunning();
+}
+
+fn float_sum_unknown() -> FloatSumRunning {
+    return FloatSumRunning(FloatSumAccumulator(vec4u(), vec2u(), UNKNOWN_TOP, 0u));
 }
 
 fn signed_right(limbs: vec4u, count: u32) -> vec4u {
@@ -88,10 +91,10 @@ fn float_sum_under(before: FloatSumAccumulator, top: u32, is_wide: bool) -> Floa
 }
 
 // Makes room for `count` terms, and widens the radius by what they may lose.
-fn float_sum_admit(running: FloatSumRunning, extremes: Extremes, count: u32, traits: Traits) -> FloatSumRunning {
+fn float_sum_admit(running: FloatSumRunning, extremes: vec3u, count: u32, traits: Traits) -> FloatSumRunning {
     var sum = running.sum;
     let field_at = select(23u, 20u, traits.is_wide);
-    let sizes = vec2u(extremes.positive, extremes.negative - SIGN);
+    let sizes = extremes.xy - vec2u(0u, SIGN);
     let largest = max(sizes.x, sizes.y);
     let infinity = select(F32_INFINITY, F64_INFINITY.y, traits.is_wide);
     if largest >= infinity {
@@ -104,7 +107,7 @@ fn float_sum_admit(running: FloatSumRunning, extremes: Extremes, count: u32, tra
         }
         // A term with this field or a higher one has no bit below the last digit.
         let whole_from = sum.top + traits.significant_bits - select(3u * DIGIT_BITS, 5u * DIGIT_BITS + 1u, traits.is_wide);
-        sum.radius += select(0u, count, extremes.smallest < (whole_from << (field_at + 1u)) - 1u);
+        sum.radius += select(0u, count, extremes.z < (whole_from << (field_at + 1u)) - 1u);
         // Each digit of an `f32` comes with its rounder.
         sum.high -= vec4u(0u, select(count, 0u, traits.is_wide) * digit_rounders());
     }
@@ -122,26 +125,31 @@ fn digit_rounders() -> vec3u {
     return seal(F32_ROUNDER) - vec3u(0u, 1u, 2u) * (DIGIT_BITS << 23u);
 }
 
-fn float_sum_take(running: FloatSumRunning, term: vec3u, traits: Traits) -> FloatSumRunning {
+// The power of two that makes the unit of an `f32`'s first digit 1.
+fn digit_scale(running: FloatSumRunning) -> u32 {
+    return (2u * F32_BIAS + DIGIT_BITS - 1u - running.sum.top) << 23u;
+}
+
+fn f32_sum_take(running: FloatSumRunning, digits: vec3u) -> FloatSumRunning {
+    let sum = running.sum;
+    return FloatSumRunning(FloatSumAccumulator(sum.high + vec4u(0u, digits), sum.low, sum.top, sum.radius));
+}
+
+fn f64_sum_take(running: FloatSumRunning, term: vec2u) -> FloatSumRunning {
     var sum = running.sum;
-    if traits.is_wide {
-        // A subnormal has no leading one, and the places of the smallest normal number.
-        let field = max(f64_field(term.xy), 1u);
-        let significand = f64_abs(term.xy) - vec2u(0u, (field - 1u) << 20u);
-        // `size` counts units. With the field of the top, the leading bit would be at 105, which is 11 below 64 + 52.
-        let size = u128_right(vec4u(0u, 0u, significand), min(11u + sum.top - field, 127u));
-        let sign = i32_shr(term.y, 31u) | 1u;
-        let high = vec3u(
-            wide_right(size.zw, 4u * DIGIT_BITS - 64u).x,
-            wide_right(size.yz, 3u * DIGIT_BITS - 32u).x,
-            wide_right(size.yz, 2u * DIGIT_BITS - 32u).x,
-        );
-        sum.high += vec4u(0u, sign * (high & vec3u(DIGIT_MASK)));
-        sum.low += sign * (vec2u(wide_right(size.xy, DIGIT_BITS).x, size.x) & vec2u(DIGIT_MASK));
-    } else {
-        let scale = (2u * F32_BIAS + DIGIT_BITS - 1u - sum.top) << 23u;
-        sum.high += vec4u(0u, hardware_digits(term.x, scale, digit_rounders()));
-    }
+    // A subnormal has no leading one, and the places of the smallest normal number.
+    let field = max(f64_field(term), 1u);
+    let significand = f64_abs(term) - vec2u(0u, (field - 1u) << 20u);
+    // `size` counts units. With the field of the top, the leading bit would be at 105, which is 11 below 64 + 52.
+    let size = u128_right(vec4u(0u, 0u, significand), min(11u + sum.top - field, 127u));
+    let sign = i32_shr(term.y, 31u) | 1u;
+    let high = vec3u(
+        wide_right(size.zw, 4u * DIGIT_BITS - 64u).x,
+        wide_right(size.yz, 3u * DIGIT_BITS - 32u).x,
+        wide_right(size.yz, 2u * DIGIT_BITS - 32u).x,
+    );
+    sum.high += vec4u(0u, sign * (high & vec3u(DIGIT_MASK)));
+    sum.low += sign * (vec2u(wide_right(size.xy, DIGIT_BITS).x, size.x) & vec2u(DIGIT_MASK));
     return FloatSumRunning(sum);
 }
 
@@ -188,18 +196,30 @@ fn float_sum_give(cells: MergeCells, own: FloatSumAccumulator, traits: Traits) {
 }
 
 fn float_sum_collect(cells: MergeCells, traits: Traits) -> FloatSumAccumulator {
-    let high = vec4u(collect_sum(cells, 2u), collect_sum(cells, 3u), collect_sum(cells, 4u), collect_sum(cells, 5u));
+    let high = vec4u(collect_word(cells, 2u), collect_word(cells, 3u), collect_word(cells, 4u), collect_word(cells, 5u));
     var low = vec2u();
     if traits.is_wide {
-        low = vec2u(collect_sum(cells, 6u), collect_sum(cells, 7u));
+        low = vec2u(collect_word(cells, 6u), collect_word(cells, 7u));
     }
-    return FloatSumAccumulator(high, low, collect_agreed(cells, 0u), collect_sum(cells, 1u));
+    return FloatSumAccumulator(high, low, collect_word(cells, 0u), collect_word(cells, 1u));
 }
 
-// total * 2^DIGIT_BITS + limb
-fn total_append(total: vec4u, limb: u32) -> vec4u {
-    let carried = vec4u(0u, total.xyz) >> vec4u(32u - DIGIT_BITS);
-    return total_plus((total << vec4u(DIGIT_BITS)) | carried, u64_from_i32(limb));
+// The sum and so many more units as a total. Every carry is passed on, from the last digit up.
+fn float_sum_total(sum: FloatSumAccumulator, more: u32, is_wide: bool) -> vec4u {
+    var limbs = select(sum.high.wzyx, vec4u(sum.low.yx, sum.high.wz), is_wide);
+    limbs.x += more;
+    limbs.y += i32_shr(limbs.x, DIGIT_BITS);
+    limbs.z += i32_shr(limbs.y, DIGIT_BITS);
+    limbs.w += i32_shr(limbs.z, DIGIT_BITS);
+    // The digits start at bits 0, 21, 42, 63, 84 and 105.
+    let digits = limbs & vec4u(DIGIT_MASK);
+    let low = vec2u(digits.x | (digits.y << 21u), (digits.y >> 11u) | (digits.z << 10u) | (digits.w << 31u));
+    if !is_wide {
+        return vec4u(low, i32_shr(limbs.w, 1u), i32_shr(limbs.w, 31u));
+    }
+    let first = sum.high.y + i32_shr(limbs.w, DIGIT_BITS);
+    let carries = sum.high.x + i32_shr(first, DIGIT_BITS);
+    return vec4u(low, (digits.w >> 1u) | (first << 20u), ((first & DIGIT_MASK) >> 12u) | (carries << 9u));
 }
 
 struct RoundedSum {
@@ -211,23 +231,19 @@ struct RoundedSum {
 fn float_sum_finalise(accumulator: FloatSumAccumulator, traits: Traits) -> RoundedSum {
     var sum = accumulator;
     if sum.top >= MINUS_INFINITY_TOP {
-        let sign = select(0u, SIGN, sum.top == MINUS_INFINITY_TOP);
-        let single = select(F32_INFINITY | sign, F32_NAN, sum.radius != 0u);
-        return RoundedSum(select(vec2u(single, 0u), f64_from_f32(single), traits.is_wide), false);
+        let bits = not_finite(sum.top == MINUS_INFINITY_TOP, sum.radius != 0u, traits);
+        return RoundedSum(bits, sum.top == UNKNOWN_TOP);
     }
-    if traits.is_wide {
-        sum = float_sum_bounded(sum, true);
-    }
-    var total = total_append(total_append(total_append(total_from_i32(sum.high.x), sum.high.y), sum.high.z), sum.high.w);
     var exponent = i32(sum.top) - i32(F32_BIAS + 3u * DIGIT_BITS - 1u);
     if traits.is_wide {
-        total = total_append(total_append(total, sum.low.x), sum.low.y);
+        sum = float_sum_bounded(sum, true);
         exponent = i32(sum.top) - i32(F64_BIAS + 5u * DIGIT_BITS);
     }
     var rounded = RoundedSum();
     var end = sum.radius;
     loop {
-        let bits = total_rounded(total_plus(total, u64_from_i32(end)), exponent, traits);
+        let total = float_sum_total(sum, end, traits.is_wide);
+        let bits = size_rounded(total.w & SIGN, total_negated_if(total, total.w >= SIGN), exponent, traits);
         rounded = RoundedSum(bits, end >= SIGN && any(bits != rounded.bits));
         if i32(end) <= 0 {
             break;

@@ -51,9 +51,9 @@ fn highest_give(cells: MergeCells, own: HighestAccumulator, traits: Traits) {
 }
 
 fn highest_collect(cells: MergeCells, traits: Traits) -> HighestAccumulator {
-    var key = vec2u(collect_highest(cells, 0u), 0u);
+    var key = vec2u(collect_word(cells, 0u), 0u);
     if traits.is_wide {
-        key.y = collect_agreed(cells, 1u);
+        key.y = collect_word(cells, 1u);
     }
     return HighestAccumulator(key);
 }

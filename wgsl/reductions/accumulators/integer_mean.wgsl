@@ -43,7 +43,7 @@ fn integer_mean_collect(cells: MergeCells, traits: Traits) -> IntegerMeanAccumul
 // Means of integers often lie exactly between two floats, where the inverse that the float sums multiply by could round
 // either way. So this divides, to 30 bits or more and a sticky bit.
 fn integer_mean_finalise(accumulator: IntegerMeanAccumulator, traits: Traits) -> vec2u {
-    let size = total_normalised(accumulator.total);
+    let size = size_normalised(total_negated_if(accumulator.total, accumulator.total.w >= SIGN));
     let count = real64_normalise(vec2u(params.args.count_low, params.args.count_high), 63);
     let divisor = wide_right(count.significand, 2u);
     // The division takes the total's top 62 bits, and brings down zeros in place of the next 30. Those are far below
