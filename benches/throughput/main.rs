@@ -14,6 +14,7 @@ mod reductions;
 mod report;
 mod rows;
 mod runtime;
+mod sums;
 mod workloads;
 
 use std::path::PathBuf;
@@ -78,6 +79,7 @@ fn run(options: Options) -> Result<()> {
     indexing::run(&gpu, &mut report, side)?;
     run_cases(&gpu, &mut report, "rows", rows::softmaxes_and_norms(side))?;
     reductions::run(&gpu, &mut report, side)?;
+    sums::run(&gpu, &mut report, side)?;
     boxes::run(&gpu, &mut report, side)?;
     detection::run(&gpu, &mut report, side)?;
     runtime::small_operations(&gpu, &mut report)?;

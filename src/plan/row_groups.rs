@@ -22,7 +22,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::pieces::Cut;
-use super::{Access, Footprint, Grid, Held, INVERSE_BITS, Role, Space, VEC4_WIDTH};
+use super::{Access, Footprint, Grid, INVERSE_BITS, Role, Space, VEC4_WIDTH};
 use crate::types::tuning::{
     BYTES_PER_THREAD, FEWEST_NEIGHBOURS, FEWEST_ROW_GROUPS_IN_COLUMNS, LONGEST_GENERIC_LOOP, LONGEST_LONE_LOOP,
     LONGEST_SECOND_TRY, MOST_PARTS, REDUCTION_THREADS, VECTORS_AT_ONCE, WORKGROUP_SIZE,
@@ -59,20 +59,20 @@ pub(crate) struct ReduceConfig {
     pub is_cooperative: bool,
     /// Whether the threads of a row group are neighbours.
     pub are_compact: bool,
-    /// Whether there is just one reduced axis, and just one kept axis.
-    pub is_one_row: bool,
-    pub is_one_column: bool,
+    /// The number of reduced axes, and of all axes. Both are 0 in a kernel that serves any.
+    pub axes: (u32, u32),
     /// Whether vectors follow the words of the first output, and so may start before their row.
     pub is_phased: bool,
-    /// What is known of a thread's only iteration, if its elements stay in registers through several reductions.
-    pub held: Option<Held>,
+    /// If a thread's elements stay in its registers through several reductions: a bit for each of its vectors that may
+    /// have elements outside the row.
+    pub held: Option<u64>,
 }
 
 /// The size and arrangement of a reduction's row groups. They are chosen once, and serve each piece.
 #[derive(Clone, Copy)]
 pub(crate) struct RowGroups {
     pub config: ReduceConfig,
-    pub(super) term_axes: usize,
+    term_axes: usize,
     threads_each: u64,
     per_workgroup: u64,
     /// The most vectors that a row group takes.
@@ -127,16 +127,14 @@ impl ReduceConfig {
         vectors_at_once: 1,
         is_cooperative: false,
         are_compact: true,
-        is_one_row: false,
-        is_one_column: false,
+        axes: (0, 0),
         is_phased: false,
         held: None,
     };
 
     /// The same for the shape of these terms.
     pub(super) fn plain(terms @ &Terms { ref space, term_axes }: &Terms) -> Self {
-        let (is_one_row, is_one_column) = (term_axes == 1, space.rank() == term_axes + 1);
-        Self { are_compact: terms.lie_in_rows(), is_one_row, is_one_column, ..Self::PLAIN }
+        Self { are_compact: terms.lie_in_rows(), axes: (term_axes as u32, space.rank() as u32), ..Self::PLAIN }
     }
 
     /// The widest vectors, and the most at once, that `copies` of the code allow.
@@ -153,6 +151,11 @@ impl ReduceConfig {
         let vectors_at_once =
             (copies / term_width / result_width).min(VECTORS_AT_ONCE).max(TERMS_AT_ONCE.div_ceil(term_width));
         Self { term_width, result_width, vectors_at_once, ..Self::plain(terms) }
+    }
+
+    /// Whether each vector lies wholly inside its row, if it has any element there.
+    pub fn has_whole_vectors(&self, space: &Space) -> bool {
+        !self.is_phased && space.extents[0].is_multiple_of(self.term_width.into())
     }
 
     /// Loads fewer vectors at once, until no more than a fifth lie past the last of a thread that has only `vectors`.

@@ -1,11 +1,11 @@
 //! Plans a kernel with reductions. `plan/row_groups.rs` says how threads share the terms.
 
 use crate::graph::Body;
-use crate::plan::{Footprint, Role, RowGroups, Space, Strided, Target, Terms, ThreadBudget, VEC4_WIDTH, knob};
+use crate::plan::{Footprint, Role, RowGroups, Space, Strided, Target, Terms, ThreadBudget, VEC4_WIDTH};
 use crate::shader::{Accumulator, MOST_THREAD_TERMS, Program};
 use crate::types::tuning::{
-    HELD_UNROLLING, INPUT_PER_PARTIAL_BYTE, LARGE_PARTIAL_BYTES, LONGEST_LOOP, MOST_FUSED_REDUCTIONS,
-    MOST_PARTIALS, MOST_PARTS, SMALL_PARTIAL_BYTES, WORK_PER_BYTE,
+    HELD_UNROLLING, INPUT_PER_PARTIAL_BYTE, LARGE_PARTIAL_BYTES, LONGEST_LOOP, MOST_FUSED_REDUCTIONS, MOST_PARTIALS,
+    MOST_PARTS, SMALL_PARTIAL_BYTES, WORK_PER_BYTE,
 };
 use crate::types::{DType, Layout};
 
@@ -158,7 +158,9 @@ impl Job {
         // Beside the steps' own loops, a pass has one for itself, its slow path's, and one over the reduced axes. Each
         // accumulator has up to two more, and a long one takes a pass too. What follows the passes runs at most four
         // times in a thread, and has the other half of Mesa's cap.
-        let loops_in_steps: u32 = program.steps.iter().map(|step| step.op.most_loops(step.dtype).max(1) - 1).sum();
+        let once = if passes > 1 { program.row_steps() } else { Vec::new() };
+        let for_each_term = program.steps.iter().enumerate().filter(|(number, _)| !once.contains(number));
+        let loops_in_steps: u32 = for_each_term.map(|(_, step)| step.op.most_loops(step.dtype).max(1) - 1).sum();
         let loops_in_pass = loops_in_steps + 1 + terms.term_axes as u32;
         let long = accumulators.iter().filter(|accumulator| accumulator.may_doubt()).count() as u32;
         let loops_for_term = (passes + long) * loops_in_pass + 2 * accumulators.len() as u32 + LONG_SUM_LOOPS * long;
@@ -225,8 +227,8 @@ fn most_held(Body { program, outputs, .. }: &Body, terms: &Terms, budget: Thread
     let cost: u32 = for_each_term.map(|(_, step)| step.fast_cost(target.features)).chain(taking).sum();
     // The inputs of the reductions are loaded together, and 16-bit ones are widened as they are used.
     let loaded = program.prologue().inputs.into_iter().map(|input| &terms.space.operands[outputs.len() + input]);
-    let bytes: u32 = loaded.filter(|input| input.strides[0] != 0).map(|input| input.size).sum();
+    let bytes: u32 = loaded.filter(|input| input.has_memory() && input.strides[0] != 0).map(|input| input.size).sum();
     let widest = program.accumulators().map(|(_, accumulator)| accumulator.dtype.size() as u32).fold(4, u32::max);
-    let by_registers = 4 * knob("MOST_HELD_WORDS", target.held_words.into()) as u32 / bytes.max(widest);
+    let by_registers = 4 * target.held_words / bytes.max(widest);
     (HELD_UNROLLING * target.unroll_budget / cost).min(by_registers).min(budget.terms_in_all)
 }

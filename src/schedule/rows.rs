@@ -35,9 +35,14 @@ impl Scheduler<'_> {
             other.leaves.iter().any(|leaf| own.leaves.contains(leaf) && self.graph[*leaf].len() >= terms)
                 || other.reductions.iter().any(|reduction| own.reductions.contains(reduction))
         };
+        let is_related = |&other: &Id| {
+            other != id && self.is_pending(other) && self.extract_rows(&[other], model).is_some_and(&reads_the_same)
+        };
+        let related = Ids::from_iter(neighbours.iter().copied().filter(is_related));
         let (mut roots, mut best): (Ids, _) = (smallvec![id], None);
-        for &other in neighbours.iter().filter(|&&other| self.is_pending(other)) {
-            if !roots.contains(&other) && self.extract_rows(&[other], model).is_some_and(reads_the_same) {
+        // Some nodes are worth a kernel for rows only beside a later one, so each has a second chance.
+        for &other in related.iter().chain(&related) {
+            if !roots.contains(&other) {
                 roots.push(other);
                 match self.through_rows(&roots, model) {
                     None => _ = roots.pop(),

@@ -4,7 +4,7 @@
 use half::{bf16, f16};
 
 use super::constants::{DOUBLE_CELLS, DOUBLE_LIMBS, MERGING_CELLS, SINGLE_CELLS, SINGLE_LIMBS};
-use super::numbers::{Chain, Function, cast, convert, register, wgsl_type};
+use super::numbers::{Chain, Function, cast, convert, register};
 use crate::types::{DType, Kind, Op, ReduceOp, UnaryOp};
 
 /// The most terms that a thread may take for one result: so many digits of a float sum fit an `i32`.
@@ -164,8 +164,12 @@ impl Accumulator {
     }
 
     /// The WGSL of a value that changes nothing.
-    pub(super) fn neutral_value(self) -> String {
-        if self.takes_no_keys() { "SIGN | F32_INFINITY".into() } else { format!("{}()", wgsl_type(self.value_type())) }
+    pub(super) fn neutral_value(self) -> &'static str {
+        match self.value_type().size() {
+            _ if self.takes_no_keys() => "SIGN | F32_INFINITY",
+            8 => "vec2u(0u, 0u)",
+            _ => "0u",
+        }
     }
 
     /// The functions that turn an operand of any type into a term's value.

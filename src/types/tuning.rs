@@ -190,29 +190,32 @@ pub const LONGEST_LONE_LOOP: u64 = 8;
 /// in doubt would take too long, and two more dispatches spread that work over the whole GPU.
 pub const LONGEST_SECOND_TRY: u64 = 512;
 
-/// The elements of its row that a thread should hold in registers.
+/// The elements of its row that a thread should hold in registers. On an H200, RMSNorm in `bf16` took 21% longer with
+/// 16, and a layer normalisation 36% longer with 64.
 pub const HELD_ELEMENTS: u64 = 32;
 
-/// The most words of its row that a thread holds, where the row needs that many.
+/// The most words of its row that a thread holds. With 32, several norms spill in Mesa's compiler for the M1.
 pub const HELD_WORDS: u32 = 16;
-pub const DISCRETE_HELD_WORDS: u32 = 32;
 
-/// How many times [`UNROLL_BUDGET`] a kernel that holds its rows may take.
-pub const HELD_UNROLLING: u32 = 4;
+/// The same on a discrete GPU. With 32, a softmax of rows of 16,384 took 42% longer on an H200, and compiled in half the
+/// time.
+pub const DISCRETE_HELD_WORDS: u32 = 64;
 
-/// The elements that cost a thread as much as finding its row and merging its accumulators.
+/// How many times [`UNROLL_BUDGET`] a kernel that holds its rows may take: enough for that softmax.
+pub const HELD_UNROLLING: u32 = 8;
+
+/// The elements that cost a thread as much as finding its row and merging its accumulators, by a count of instructions.
 pub const MERGE_ELEMENTS: u64 = 6;
 
-/// The bytes that neighbouring threads should load together in a kernel for rows.
+/// The bytes that neighbouring threads should load together in a kernel for rows. A thread may take a row of no more
+/// alone. With 32, a norm of 512 channels took 21% longer on an H200, and rows of 64 `f16` 5% less.
 pub const NEIGHBOURING_BYTES: u64 = 64;
 
-/// The most bytes in a row that one thread may take alone.
-pub const LONE_ROW_BYTES: u64 = 64;
-
-/// The elements that a thread loads at once from a row that is too long to hold.
+/// The elements that a thread loads at once from a row that is too long to hold. With 8, a softmax took 6% longer.
 pub const LOOPED_ELEMENTS: u64 = 16;
 
-/// If a thread has more elements of its row than this, a kernel for rows needs so many workgroups to keep a GPU busy.
+/// If a thread has more elements of its row than the first, a kernel for rows needs the second number of workgroups:
+/// about one for each of an H100's cores. Separate kernels spread fewer rows better. No other values have been compared.
 pub const LONGEST_LONE_ROW: u64 = 128;
 pub const FEWEST_ROW_WORKGROUPS: u64 = 128;
 

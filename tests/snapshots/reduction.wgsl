@@ -8,13 +8,17 @@ const TERM_WIDTH = 4u;
 
 const RESULT_WIDTH = 1u;
 
+const TERM_AXES = 1u;
+
+const AXES = 2u;
+
 const IS_COOPERATIVE = true;
 
-const IS_ONE_ROW = true;
+const ARE_COMPACT = true;
+
+const IS_SPLIT = false;
 
 const IS_PHASED = false;
-
-const COPIES = 4u;
 
 const SHARED_WORDS = 1024u;
 
@@ -56,7 +60,6 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     if leads {
         integer_sum_collect(cells, TRAITS0);
     }
-    workgroupBarrier();
     let starts0 = locate_slot(slot, 0u);
     var running0_0 = integer_sum_start(TRAITS0);
      {
@@ -112,14 +115,14 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             var term0_6 = vec3u(fast30, 0u);
             var term0_7 = vec3u(fast31, 0u);
             if is_cut(vector0) | is_cut(vector1) {
-                term0_0 = select(vec3u(), term0_0, is_inside(vector0, 0u));
-                term0_1 = select(vec3u(), term0_1, is_inside(vector0, 1u));
-                term0_2 = select(vec3u(), term0_2, is_inside(vector0, 2u));
-                term0_3 = select(vec3u(), term0_3, is_inside(vector0, 3u));
-                term0_4 = select(vec3u(), term0_4, is_inside(vector1, 0u));
-                term0_5 = select(vec3u(), term0_5, is_inside(vector1, 1u));
-                term0_6 = select(vec3u(), term0_6, is_inside(vector1, 2u));
-                term0_7 = select(vec3u(), term0_7, is_inside(vector1, 3u));
+                term0_0 = select(vec3u(vec2u(0u, 0u), 0u), term0_0, is_inside(vector0, 0u));
+                term0_1 = select(vec3u(vec2u(0u, 0u), 0u), term0_1, is_inside(vector0, 0u));
+                term0_2 = select(vec3u(vec2u(0u, 0u), 0u), term0_2, is_inside(vector0, 0u));
+                term0_3 = select(vec3u(vec2u(0u, 0u), 0u), term0_3, is_inside(vector0, 0u));
+                term0_4 = select(vec3u(vec2u(0u, 0u), 0u), term0_4, is_inside(vector1, 0u));
+                term0_5 = select(vec3u(vec2u(0u, 0u), 0u), term0_5, is_inside(vector1, 0u));
+                term0_6 = select(vec3u(vec2u(0u, 0u), 0u), term0_6, is_inside(vector1, 0u));
+                term0_7 = select(vec3u(vec2u(0u, 0u), 0u), term0_7, is_inside(vector1, 0u));
             }
             running0_0 = integer_sum_take(running0_0, term0_0, TRAITS0);
             running0_0 = integer_sum_take(running0_0, term0_1, TRAITS0);
@@ -131,6 +134,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             running0_0 = integer_sum_take(running0_0, term0_7, TRAITS0);
         }
     }
+    workgroupBarrier();
     let destination0 = destination_of(assignment, thread, 0u);
     let destined0 = destination0.offsets;
      {
@@ -165,12 +169,14 @@ struct Arguments {
     row_group_size: u32,
     row_groups_per_workgroup: u32,
     workgroups_in_part: u32,
-    // 1 if a row group's threads are neighbours, and 0 if the same thread of each row group are.
-    row_groups_are_compact: u32,
+    // 2^INVERSE_BITS over the number of threads that lie side by side, rounded up.
+    line_inverse: u32,
     // The high word of every term's place among its result's terms.
     place_high: u32,
     // 1 if the partial results already hold the accumulators of earlier dispatches.
     continues: u32,
+    // The partial results that there are to merge for each result.
+    merged_parts: u32,
     // For a mean: the number of terms, and 1 over it as a `Real64`.
     count_low: u32,
     count_high: u32,
@@ -179,6 +185,14 @@ struct Arguments {
     inverse_exponent: u32,
     // The expression's scalars, in two words each.
     scalars: array<vec4u, SCALAR_VEC4S>,
+}
+
+fn term_axis_count() -> u32 {
+    return select(TERM_AXES, params.args.term_axes, TERM_AXES == 0u);
+}
+
+fn axis_count() -> u32 {
+    return select(AXES, params.rank, AXES == 0u);
 }
 
 // The share of a reduction that one thread does.
@@ -200,17 +214,16 @@ fn is_spare_group(group: vec3u) -> bool {
 
 fn assignment_of(group: vec3u, thread: u32) -> Assignment {
     var assignment = Assignment(0u, group_number(group), thread, 0u, 0u, 0u);
-    if params.args.parts > 1u {
+    if IS_SPLIT {
         assignment.part = divide(group_number(group), params.args.workgroups_in_part);
     }
     assignment.first_slot =
         (group_number(group) - assignment.part * params.args.workgroups_in_part) * params.args.row_groups_per_workgroup;
     if IS_COOPERATIVE {
-        let is_compact = params.args.row_groups_are_compact != 0u;
-        let width = select(params.args.row_groups_per_workgroup, params.args.row_group_size, is_compact);
-        let line = divide(thread, width);
-        assignment.row_group = select(thread - line * width, line, is_compact);
-        assignment.thread_in_row_group = select(line, thread - line * width, is_compact);
+        let width = select(params.args.row_groups_per_workgroup, params.args.row_group_size, ARE_COMPACT);
+        let line = (thread * params.args.line_inverse) >> INVERSE_BITS;
+        assignment.row_group = select(thread - line * width, line, ARE_COMPACT);
+        assignment.thread_in_row_group = select(line, thread - line * width, ARE_COMPACT);
     }
     assignment.first = assignment.part * params.args.vectors_in_part + assignment.thread_in_row_group;
     if is_in_row_group(assignment) && assignment.first_slot + assignment.row_group < params.args.slots {
@@ -241,7 +254,7 @@ struct Position {
 fn vector_position(assignment: Assignment, number: u32, starts: vec4u) -> Position {
     let loaded = min(number, assignment.end - 1u);
     var row = 0u;
-    if !IS_ONE_ROW {
+    if TERM_AXES != 1u {
         row = divide(loaded, params.args.vectors_in_row);
     }
     let in_row = loaded - row * params.args.vectors_in_row;
@@ -264,39 +277,39 @@ fn is_cut(vector: Position) -> bool {
 }
 
 fn slot_position(slot: u32) -> Position {
-    if params.args.term_axes == params.rank {
+    if term_axis_count() == axis_count() {
         return Position(0u, 0u, 0u, 1u);
     }
     var row = 0u;
-    if params.args.term_axes + 1u < params.rank {
+    if term_axis_count() + 1u < axis_count() {
         row = divide(slot, params.args.slots_in_row);
     }
     let place = (slot - row * params.args.slots_in_row) * RESULT_WIDTH;
-    return Position(place, row, 0u, extent(params.args.term_axes) - place);
+    return Position(place, row, 0u, extent(term_axis_count()) - place);
 }
 
 // Four operands' offsets at a slot's first term.
 fn locate_slot(slot: Position, vec4_index: u32) -> vec4u {
-    let axis = params.args.term_axes;
-    if axis == params.rank {
+    let axis = term_axis_count();
+    if axis == axis_count() {
         return params.starts[vec4_index];
     }
     let in_row = params.starts[vec4_index] + slot.place * strides(axis, vec4_index);
-    return in_row + advance(vec4u(), slot.row, axis + 1u, params.rank, vec4_index);
+    return in_row + advance(vec4u(), slot.row, axis + 1u, axis_count(), vec4_index);
 }
 
 // `moves` is 0 for an operand that is the same for all of a result's terms, so that a compiler can load it once.
 fn locate_vector(starts: vec4u, vector: Position, vec4_index: u32, moves: vec4u) -> vec4u {
     let in_row = starts + moves * vector.place * strides(0u, vec4_index);
-    if IS_ONE_ROW {
+    if TERM_AXES == 1u {
         return in_row;
     }
-    return in_row + moves * advance(vec4u(), vector.row, 1u, params.args.term_axes, vec4_index);
+    return in_row + moves * advance(vec4u(), vector.row, 1u, term_axis_count(), vec4_index);
 }
 
 // Four operands' strides from one element of a vector to the next.
 fn element_strides(vec4_index: u32) -> vec4u {
-    return strides(select(0u, params.args.term_axes, RESULT_WIDTH > 1u), vec4_index);
+    return strides(select(0u, term_axis_count(), RESULT_WIDTH > 1u), vec4_index);
 }
 
 // Whether the thread leads a row group that has a slot. See `merging.wgsl`.
@@ -322,6 +335,8 @@ fn destination_of(assignment: Assignment, thread: u32, vec4_index: u32) -> Desti
 const WORKGROUP_SIZE = 256u;
 
 const MOST_AXES = 17u;
+
+const INVERSE_BITS = 16u;
 
 const MERGING_CELLS = 128u;
 
@@ -428,42 +443,23 @@ fn group_number(group: vec3u) -> u32 {
 var<workgroup> shared_words: array<atomic<u32>, SHARED_WORDS>;
 
 struct MergeCells {
-    // The first cell of the thread's row group, and the one that the thread gives to.
-    first: u32,
+    // The cell of the thread's row group, and that of the one which it leads.
     own: u32,
-    // The first cell of the row group that the thread leads.
     led: u32,
     is_member: bool,
 }
 
+// The remainders change no cell that is used. They show a compiler that it needs no bounds checks.
 fn merge_cells_of(assignment: Assignment, thread: u32) -> MergeCells {
-    let is_member = is_in_row_group(assignment);
-    let first = select(0u, assignment.row_group * COPIES, is_member);
-    return MergeCells(first, first + assignment.thread_in_row_group % COPIES, thread * COPIES, is_member);
+    return MergeCells(assignment.row_group % MERGING_CELLS, thread % MERGING_CELLS, is_in_row_group(assignment));
 }
 
 fn give_sum(cells: MergeCells, word: u32, value: u32) {
     atomicAdd(&shared_words[word * MERGING_CELLS + cells.own], select(0u, value, cells.is_member));
 }
 
-fn collect_agreed(cells: MergeCells, word: u32) -> u32 {
+fn collect_word(cells: MergeCells, word: u32) -> u32 {
     return atomicExchange(&shared_words[word * MERGING_CELLS + cells.led], 0u);
-}
-
-fn collect_copies(cells: MergeCells, word: u32) -> vec4u {
-    var copies = vec4u(collect_agreed(cells, word), vec3u());
-    if COPIES == 4u {
-        let first = word * MERGING_CELLS + cells.led;
-        copies.y = atomicExchange(&shared_words[first + 1u], 0u);
-        copies.z = atomicExchange(&shared_words[first + 2u], 0u);
-        copies.w = atomicExchange(&shared_words[first + 3u], 0u);
-    }
-    return copies;
-}
-
-fn collect_sum(cells: MergeCells, word: u32) -> u32 {
-    let copies = collect_copies(cells, word);
-    return copies.x + copies.y + copies.z + copies.w;
 }
 
 // A u64 takes three words, of 24, 24 and 16 bits, which have room for the carries of a whole workgroup.
@@ -474,9 +470,9 @@ fn give_wide_sum(cells: MergeCells, first_word: u32, value: vec2u) {
 }
 
 fn collect_wide_sum(cells: MergeCells, first_word: u32) -> vec4u {
-    let middle = wide_left(vec2u(collect_sum(cells, first_word + 1u), 0u), 24u);
-    let high = collect_sum(cells, first_word + 2u);
-    return u128_add_wide(vec4u(collect_sum(cells, first_word), high << 16u, high >> 16u, 0u), middle);
+    let middle = wide_left(vec2u(collect_word(cells, first_word + 1u), 0u), 24u);
+    let high = collect_word(cells, first_word + 2u);
+    return u128_add_wide(vec4u(collect_word(cells, first_word), high << 16u, high >> 16u, 0u), middle);
 }
 
 // The properties of a reduction's types and operation. A `Traits` is always a compile-time constant.

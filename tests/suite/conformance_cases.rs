@@ -5,7 +5,7 @@ use stridewise::{AdapterKind, Gpu, Limits};
 
 use crate::gpu;
 
-const SUITES: [&str; 19] = [
+const SUITES: [&str; 20] = [
     "boxes",
     "chains",
     "corrections",
@@ -23,6 +23,7 @@ const SUITES: [&str; 19] = [
     "reported",
     "rotated",
     "sorting",
+    "sums",
     "values",
     "wide",
 ];

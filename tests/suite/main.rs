@@ -40,6 +40,7 @@ mod ranges;
 mod recordings;
 mod reductions;
 mod rotated;
+mod rows;
 mod runtime;
 mod schedules;
 mod sizes;

@@ -70,6 +70,11 @@ fn bf16_from_rounded(a: u32) -> u32 {
     return a >> 16u;
 }
 
+// Two of them in a word. The low half of each is zero.
+fn bf16_pair_from_rounded(low: u32, high: u32) -> u32 {
+    return (low >> 16u) + high;
+}
+
 fn f16_neg(a: u32) -> u32 { return a ^ HALF_SIGN; }
 fn f16_abs(a: u32) -> u32 { return a & (HALF_SIGN - 1u); }
 fn f16_canonical(a: u32) -> u32 { return select(a, F16_NAN, f16_abs(a) > F16_INFINITY); }

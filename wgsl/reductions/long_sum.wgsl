@@ -2,7 +2,8 @@
 // a bit for every place that the type has, and 40 more for carries. So it adds any terms exactly.
 //
 // Each limb is an i32 that counts 2^32 of the limb below. An atomic addition shows by the old value whether it has
-// carried, and the thread then passes that on. With unsigned limbs, a sum that changed sign would carry to the very top.
+// carried, and the thread then passes that on. As limbs are signed, a sum that changes sign borrows from no others, and
+// the highest limb that is not zero outweighs all the rest.
 //
 // The memory is that of `merging.wgsl`. It holds accumulators for only some of a workgroup's row groups, so they take
 // turns, in batches. Where there are few row groups, each has several copies, as atomics on one word take turns too.
@@ -45,14 +46,28 @@ fn long_cells_of(assignment: Assignment, thread: u32, first: u32, traits: Traits
     return LongCells(own, (thread - first) * copies, copies, is_member, thread - first < count);
 }
 
-// Adds a total, whose unit is that of a limb.
-fn long_add(cell: u32, first_limb: u32, total: vec4u, traits: Traits) {
-    var rest = total;
-    for (var limb = first_limb; limb < long_limbs(traits) && any(rest != vec4u()); limb++) {
-        let old = atomicAdd(&shared_words[limb * long_cells(traits) + cell], rest.x);
-        let carry = u32(i32(old + rest.x) < i32(old));
-        rest = u128_add_wide(vec4u(rest.yzw, i32_shr(rest.w, 31u)), vec2u(carry, 0u));
+fn long_word(cell: u32, limb: u32, traits: Traits) -> u32 {
+    return atomicLoad(&shared_words[limb * long_cells(traits) + cell]);
+}
+
+// Adds a u32 to a limb, and gives the carry.
+fn long_carry(cell: u32, limb: u32, word: u32, traits: Traits) -> u32 {
+    let old = atomicAdd(&shared_words[limb * long_cells(traits) + cell], word);
+    return u32(i32(old + word) < i32(old));
+}
+
+// Adds an i32 to a limb. A negative one is its bits less 2^32.
+fn long_add(cell: u32, first_limb: u32, value: u32, traits: Traits) {
+    var rest = value;
+    for (var limb = first_limb; rest != 0u && limb < long_limbs(traits); limb++) {
+        rest = long_carry(cell, limb, rest, traits) - (rest >> 31u);
     }
+}
+
+// Adds an i32 of a few bits less than 32, whose unit is the bit at `place`.
+fn long_add_at(cell: u32, place: u32, value: u32, traits: Traits) {
+    let carry = long_carry(cell, place / 32u, value << (place % 32u), traits);
+    long_add(cell, place / 32u + 1u, i32_shr(i32_shr(value, 1u), 31u - place % 32u) + carry, traits);
 }
 
 // The word after the limbs notes the terms that are not finite. Both flags together make a NaN.
@@ -66,54 +81,54 @@ fn long_take(cells: LongCells, term: vec2u, traits: Traits) {
     let field_at = select(23u, 20u, traits.is_wide);
     let place = max((word & ~SIGN) >> field_at, 1u) - 1u;
     let leading = (word & ~SIGN) - (place << field_at);
-    let significand = select(vec2u(leading, 0u), vec2u(term.x, leading), traits.is_wide);
     if place + 1u == select(F32_SPECIAL_FIELD, F64_SPECIAL_FIELD, traits.is_wide) {
         let is_nan = select(f32_is_nan(word), f64_is_nan(term), traits.is_wide);
         let flags = long_limbs(traits) * long_cells(traits) + (cells.own & (0u - cells.copies));
         atomicOr(&shared_words[flags], select(MET_PLUS_INFINITY << (word >> 31u), MET_NAN, is_nan));
     }
-    let size = vec4u(wide_left(significand, place % 32u), wide_left(vec2u(significand.y, 0u), place % 32u).y, 0u);
-    long_add(cells.own, place / 32u, total_negated_if(size, word >= SIGN), traits);
-}
-
-// Merges the copies into the first, and passes every carry on. The limbs are then the words of a number in two's
-// complement, which `long_word` gives. Only the leader calls this and the functions below.
-fn long_carry(cells: LongCells, traits: Traits) {
-    var sum = vec2u();
-    for (var limb = 0u; limb < long_limbs(traits) + params.loop_zero; limb++) {
-        let first = limb * long_cells(traits) + cells.led;
-        for (var copy = 0u; copy < cells.copies; copy++) {
-            sum = u64_add(sum, u64_from_i32(atomicLoad(&shared_words[first + copy])));
-        }
-        atomicExchange(&shared_words[first], sum.x);
-        sum = u64_from_i32(sum.y);
+    if traits.is_wide {
+        long_add_at(cells.own, place, negate_if(term.x & 0x3ffffffu, word >= SIGN), traits);
+        long_add_at(cells.own, place + 26u, negate_if(wide_right(vec2u(term.x, leading), 26u).x, word >= SIGN), traits);
+    } else {
+        long_add_at(cells.own, place, negate_if(leading, word >= SIGN), traits);
     }
 }
 
-fn long_word(cells: LongCells, limb: u32, traits: Traits) -> u32 {
-    return atomicLoad(&shared_words[limb * long_cells(traits) + cells.led]);
+// Has the row group add its other copies to the first. Every thread of a workgroup must call it.
+fn long_merge_copies(assignment: Assignment, cells: LongCells, traits: Traits) {
+    workgroupBarrier();
+    let words = select(0u, long_limbs(traits) * cells.copies, cells.is_member && cells.copies > 1u);
+    for (var word = assignment.thread_in_row_group; word < words; word += params.args.row_group_size) {
+        let limb = word >> firstLeadingBit(cells.copies);
+        let first = cells.own & (0u - cells.copies);
+        let copy = word & (cells.copies - 1u);
+        long_add(first, limb, select(0u, long_word(first + copy, limb, traits), copy != 0u), traits);
+    }
+    workgroupBarrier();
 }
 
-// Goes up through the words of the size, and keeps the highest three with a sticky bit. They have 65 bits or more.
+// The three limbs from the highest that is not zero have 63 bits or more. All the limbs below come to less than a unit
+// of those, and have the sign of their highest. So half a unit with that sign rounds as they would.
 fn long_finalise(cells: LongCells, traits: Traits) -> vec2u {
-    let flags = long_word(cells, long_limbs(traits), traits);
+    let flags = long_word(cells.led, long_limbs(traits), traits);
     if flags != 0u {
         return not_finite(flags == MET_MINUS_INFINITY, flags == MET_NAN, traits);
     }
-    let sign = i32_shr(long_word(cells, long_limbs(traits) - 1u, traits), 31u);
-    var carry = sign & 1u;
-    var recent = vec3u();
-    var highest = vec3u();
-    var highest_limb = 0u;
-    for (var limb = 0u; limb < long_limbs(traits) + params.loop_zero; limb++) {
-        let word = (long_word(cells, limb, traits) ^ sign) + carry;
-        recent = vec3u(recent.y | min(recent.x, 1u), recent.z, word);
-        if word != 0u {
-            carry = 0u;
-            highest = recent;
-            highest_limb = limb;
+    var recent = vec3u(long_word(cells.led, 0u, traits), long_word(cells.led, 1u, traits), long_word(cells.led, 2u, traits));
+    var below_recent = 0u;
+    var best = vec4u(0u, recent);
+    var highest = 2u;
+    for (var limb = 3u; limb < long_limbs(traits) + params.loop_zero; limb++) {
+        below_recent = select(recent.x, below_recent, recent.x == 0u);
+        recent = vec3u(recent.yz, long_word(cells.led, limb, traits));
+        if recent.z != 0u {
+            best = vec4u(below_recent, recent);
+            highest = limb;
         }
     }
-    let lowest_exponent = select(F32_MIN_EXPONENT - 23, F64_MIN_EXPONENT - 52, traits.is_wide);
-    return size_rounded(sign & SIGN, vec4u(highest, 0u), lowest_exponent + 32 * (i32(highest_limb) - 2), traits);
+    let two = total_plus(vec4u(0u, total_from_i32(best.w).xyz), u64_from_i32(best.z));
+    let total = total_plus(vec4u(0u, two.xyz), u64_from_i32(best.y));
+    let halves = total_plus((total << vec4u(1u)) | (vec4u(0u, total.xyz) >> vec4u(31u)), u64_from_i32(i32_sign(best.x)));
+    let exponent = select(F32_MIN_EXPONENT - 23, F64_MIN_EXPONENT - 52, traits.is_wide) + 32 * i32(highest - 2u) - 1;
+    return size_rounded(halves.w & SIGN, total_negated_if(halves, halves.w >= SIGN), exponent, traits);
 }

@@ -7,7 +7,7 @@
 //
 // The generated code declares those two constants, and these, which spare a thread most of its start-up cost:
 //
-// - IS_ONE_ROW and IS_ONE_COLUMN, for a single reduced axis and a single kept one.
+// - TERM_AXES and AXES, the numbers of reduced axes and of all axes; or 0, if the kernel serves any.
 // - IS_COOPERATIVE, for row groups of more than one thread.
 // - ARE_COMPACT, if a row group's threads are neighbours. If not, the same thread of each row group are.
 // - IS_SPLIT, if the terms may be in several parts.
@@ -45,7 +45,11 @@ struct Arguments {
 }
 
 fn term_axis_count() -> u32 {
-    return select(params.args.term_axes, 1u, IS_ONE_ROW);
+    return select(TERM_AXES, params.args.term_axes, TERM_AXES == 0u);
+}
+
+fn axis_count() -> u32 {
+    return select(AXES, params.rank, AXES == 0u);
 }
 
 // The share of a reduction that one thread does.
@@ -111,7 +115,7 @@ struct Position {
 fn vector_position(assignment: Assignment, number: u32, starts: vec4u) -> Position {
     let loaded = min(number, assignment.end - 1u);
     var row = 0u;
-    if !IS_ONE_ROW {
+    if TERM_AXES != 1u {
         row = divide(loaded, params.args.vectors_in_row);
     }
     let in_row = loaded - row * params.args.vectors_in_row;
@@ -138,11 +142,11 @@ fn vector_of(position: Position, may_be_cut: bool) -> Vector {
 }
 
 fn slot_position(slot: u32) -> Position {
-    if !IS_ONE_COLUMN && term_axis_count() == params.rank {
+    if term_axis_count() == axis_count() {
         return Position(0u, 0u, 0u, 1u);
     }
     var row = 0u;
-    if !IS_ONE_COLUMN && term_axis_count() + 1u < params.rank {
+    if term_axis_count() + 1u < axis_count() {
         row = divide(slot, params.args.slots_in_row);
     }
     let place = (slot - row * params.args.slots_in_row) * RESULT_WIDTH;
@@ -152,20 +156,17 @@ fn slot_position(slot: u32) -> Position {
 // Four operands' offsets at a slot's first term.
 fn locate_slot(slot: Position, vec4_index: u32) -> vec4u {
     let axis = term_axis_count();
-    if !IS_ONE_COLUMN && axis == params.rank {
+    if axis == axis_count() {
         return params.starts[vec4_index];
     }
     let in_row = params.starts[vec4_index] + slot.place * strides(axis, vec4_index);
-    if IS_ONE_COLUMN {
-        return in_row;
-    }
-    return in_row + advance(vec4u(), slot.row, axis + 1u, params.rank, vec4_index);
+    return in_row + advance(vec4u(), slot.row, axis + 1u, axis_count(), vec4_index);
 }
 
 // `moves` is 0 for an operand that is the same for all of a result's terms, so that a compiler can load it once.
 fn locate_vector(starts: vec4u, vector: Position, vec4_index: u32, moves: vec4u) -> vec4u {
     let in_row = starts + moves * vector.place * strides(0u, vec4_index);
-    if IS_ONE_ROW {
+    if TERM_AXES == 1u {
         return in_row;
     }
     return in_row + moves * advance(vec4u(), vector.row, 1u, term_axis_count(), vec4_index);

@@ -36,14 +36,13 @@ fn not_finite(negative: bool, is_nan: bool, traits: Traits) -> vec2u {
     return select(single, select(F64_INFINITY | vec2u(0u, sign), F64_NAN, is_nan), traits.is_wide);
 }
 
-// The result of a float sum or mean whose terms come to size * 2^exponent. A 16-bit result is still an `f32`. Only an
-// `f64` has more than three words of size.
+// The result of a float sum or mean whose terms come to size * 2^exponent. A 16-bit result is still an `f32`.
 //
 // It depends only on the top 64 bits and a sticky bit. A mean multiplies those by an inverse that is right to 2^-64,
 // relative. So it rounds as the true quotient would unless that is within 2^-61 of a tie, and it is exact when the
 // quotient is a float, as that of equal terms is.
 fn size_rounded(sign: u32, whole: vec4u, exponent: i32, traits: Traits) -> vec2u {
-    let normalised = size_normalised(vec4u(whole.xyz, select(0u, whole.w, traits.is_wide)));
+    let normalised = size_normalised(whole);
     let sticky = u32(!wide_is_zero(normalised.bits.xy));
     var size = Real64(normalised.bits.zw | vec2u(sticky, 0u), exponent + normalised.exponent);
     if traits.is_mean {

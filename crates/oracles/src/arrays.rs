@@ -7,7 +7,8 @@ use stridewise::{BinaryOp, Complex32, DType, Kind, Order, ReduceOp, UnaryOp, bf1
 
 use crate::answer::{Answer, Oracle, Value};
 use crate::casts::is_signed;
-use crate::floats::{Float, unit};
+use crate::floats::unit;
+use crate::sums::true_sum;
 
 pub type Array = ArrayD<Value>;
 
@@ -85,7 +86,7 @@ pub fn reduce(op: ReduceOp, a: &Array, axes: &[usize], are_kept: bool) -> Option
 fn reduce_row(op: ReduceOp, terms: &[Value]) -> Option<Answer> {
     use ReduceOp::*;
     let dtype = terms[0].dtype;
-    let count = if op == Mean { terms.len() as f64 } else { 1.0 };
+    let count = if op == Mean { terms.len() } else { 1 };
     let integer_sum = || terms.iter().map(|term| term.integer()).sum::<i128>();
     let first_nan = || terms.iter().position(|term| term.is_nan());
     let fold = |op: BinaryOp| {
@@ -104,18 +105,19 @@ fn reduce_row(op: ReduceOp, terms: &[Value]) -> Option<Answer> {
             let sums =
                 [0, 1].map(|side| float_sum(&Vec::from_iter(terms.iter().map(|term| term.parts()[side])), count));
             let [re, im] = sums.map(|(sum, _)| element(sum));
-            let (want, units) = (Value::of(Complex32::new(re, im)), sums.map(|(_, error)| error));
-            Answer::CloseInParts { want, units, most_units: 1.0 }
+            let (want, units) = (Value::of(Complex32::new(re, im)), sums.map(|(_, unit)| unit));
+            if op == Sum { Answer::Exact(want) } else { Answer::CloseInParts { want, units, most_units: 1.0 } }
         }
         (_, Kind::Complex) => return None,
-        (Sum | Mean, Kind::Float) => {
+        (Sum, Kind::Float) => Answer::Exact(float_sum(terms, count).0),
+        (Mean, Kind::Float) => {
             let (want, unit) = float_sum(terms, count);
             Answer::Close { want, unit, most_units: 1.0 }
         }
         (Sum, Kind::Integer) if !is_signed(dtype) => Answer::exact(integer_sum() as u64),
         (Sum, _) => Answer::exact(integer_sum() as i64),
         (Mean, _) => {
-            let mean = integer_sum() as f64 / count;
+            let mean = integer_sum() as f64 / count as f64;
             Answer::Close { want: Value::of(mean as f32), unit: unit::<f32>(mean.abs()), most_units: 1.0 }
         }
         (Max, _) => fold(BinaryOp::Maximum),
@@ -126,21 +128,17 @@ fn reduce_row(op: ReduceOp, terms: &[Value]) -> Option<Answer> {
     })
 }
 
-/// The sum of real floats over a count, and how far off a result may be: its last place, and what the GPU or the `f64`
-/// sum here may lose of each term. [`sums`](crate::sums) has the exact rule, which is too slow for large arrays.
-fn float_sum(terms: &[Value], count: f64) -> (Value, f64) {
-    let largest = terms.iter().map(|term| term.real().abs()).fold(0.0, f64::max);
-    // Only the final result may overflow.
-    let scale = if largest > 1e290 { 2f64.powi(32) } else { 1.0 };
-    let sum = terms.iter().fold(0.0, |sum, term| sum + term.real() / scale) / count * scale;
-    let terms_count = terms.len() as f64;
-    let (last_place, lost_share) = match terms[0].dtype {
-        DType::F16 => (unit::<f16>(sum.abs()), 0.0),
-        DType::BF16 => (unit::<bf16>(sum.abs()), 2f64.powi(-39)),
-        DType::F32 => (unit::<f32>(sum.abs()), 2f64.powi(-39)),
-        _ => (unit::<f64>(sum.abs()), terms_count * f64::EPSILON),
+/// The true sum of real floats over a count, rounded once; and its last place.
+fn float_sum(terms: &[Value], count: usize) -> (Value, f64) {
+    let dtype = terms[0].dtype;
+    let sum = true_sum(&Vec::from_iter(terms.iter().map(|term| term.real())), count, dtype);
+    let last_place = match dtype {
+        DType::F16 => unit::<f16>(sum.abs()),
+        DType::BF16 => unit::<bf16>(sum.abs()),
+        DType::F32 => unit::<f32>(sum.abs()),
+        _ => unit::<f64>(sum.abs()),
     };
-    (Value::of(f64::rounded(sum)).cast(terms[0].dtype), last_place + lost_share * terms_count / count * largest)
+    (Value::of(sum).cast(dtype), last_place)
 }
 
 /// The order of a sort, in which NaN is the greatest number and the zeros are equal.

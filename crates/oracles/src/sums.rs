@@ -1,12 +1,12 @@
 //! Sums of floats in exact arithmetic.
 
-use num_bigint::BigInt;
+use num_bigint::{BigInt, Sign};
 use stridewise::DType;
 
-/// Every float is a whole number of 2^-PLACES, with bits to spare for the bounds of errors.
-const PLACES: i32 = 1200;
+/// Every float is a whole number of 2^-PLACES.
+const PLACES: i32 = 1074 + 52;
 
-pub fn exact(value: f64) -> BigInt {
+fn exact(value: f64) -> BigInt {
     let (fraction, exponent) = libm::frexp(value);
     BigInt::from(libm::ldexp(fraction, 53) as i64) << (PLACES + exponent - 53)
 }
@@ -22,20 +22,35 @@ fn format(dtype: DType) -> (u64, i32, i32) {
 }
 
 /// The last place of a float of this size.
-pub fn unit(size: &BigInt, dtype: DType) -> BigInt {
+fn unit(size: &BigInt, dtype: DType) -> BigInt {
     let (precision, lowest, _) = format(dtype);
     BigInt::from(1) << size.bits().saturating_sub(precision).max((PLACES + lowest) as u64)
 }
 
 /// The power of two that an infinity stands for, when a result is rounded to one.
-pub fn overflow(dtype: DType) -> BigInt {
+fn overflow(dtype: DType) -> BigInt {
     BigInt::from(1) << (PLACES + format(dtype).2)
 }
 
-/// The most that a sum of these terms may lose: the last bit that it must keep, for each term that has lower ones.
-pub fn allowed_loss(terms: &[f64], dtype: DType) -> BigInt {
-    let terms: Vec<_> = terms.iter().copied().map(exact).collect();
-    let window = if dtype == DType::F64 { 80 } else { 40 };
-    let floor = terms.iter().map(BigInt::bits).max().unwrap_or(0).saturating_sub(1 + window);
-    BigInt::from(terms.iter().filter(|term| term.trailing_zeros().is_some_and(|zeros| zeros < floor)).count()) << floor
+/// The float nearest to total / count, with ties to even. It is an `f64` that the type holds, or an infinity.
+fn rounded(total: &BigInt, count: usize, dtype: DType) -> f64 {
+    let size = BigInt::from(total.magnitude().clone());
+    let step = unit(&(&size / count), dtype);
+    let (divisor, places) = (&step * count, step.bits() as i32 - 1 - PLACES);
+    let (steps, twice_rest) = (&size / &divisor, &size % &divisor * 2);
+    let steps = &steps + u8::from(twice_rest > divisor || (twice_rest == divisor && steps.bit(0)));
+    let nearest = match &steps * step < overflow(dtype) {
+        true => libm::ldexp(u64::try_from(steps).unwrap() as f64, places),
+        false => f64::INFINITY,
+    };
+    if total.sign() == Sign::Minus { -nearest } else { nearest }
+}
+
+/// The true sum of any floats over a count, rounded once.
+pub fn true_sum(terms: &[f64], count: usize, dtype: DType) -> f64 {
+    match terms.iter().filter(|term| !term.is_finite()).copied().reduce(|a, b| a + b) {
+        Some(special) if special.is_nan() => f64::NAN,
+        Some(infinity) => infinity,
+        None => rounded(&terms.iter().copied().map(exact).sum(), count, dtype),
+    }
 }

@@ -5,6 +5,7 @@ mod faults;
 mod first_programs;
 mod guard;
 mod probes;
+mod rows;
 
 use metal_stand_in::{Behaviour, Mode, StandIn};
 use stridewise::Gpu;

@@ -4,8 +4,8 @@ use std::fmt;
 
 use crate::types::named_enum;
 use crate::types::tuning::{
-    BATCH_WORK, DISCRETE_HELD_WORDS, DISPATCH_WORK, HELD_WORDS, INDIRECT_FROM, SOFTWARE_GL_WORK, SOFTWARE_INDIRECT_FROM, SOFTWARE_UNROLL_BUDGET,
-    UNROLL_BUDGET,
+    BATCH_WORK, DISCRETE_HELD_WORDS, DISPATCH_WORK, HELD_WORDS, INDIRECT_FROM, SOFTWARE_GL_WORK,
+    SOFTWARE_INDIRECT_FROM, SOFTWARE_UNROLL_BUDGET, UNROLL_BUDGET,
 };
 
 /// Which adapter a [`Gpu`](crate::Gpu) runs on, as [`Gpu::adapter`](crate::Gpu::adapter) tells. `{}` prints its name

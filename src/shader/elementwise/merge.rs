@@ -92,7 +92,7 @@ impl ReducePass<'_> {
         self.finalise(code, number, own, then);
         if self.reduction(number).1.may_doubt() {
             let finalise = format!("    bits{number} = long_finalise(long, TRAITS{number});\n{then}");
-            Self::add_exactly(code, number, add, "", &finalise);
+            Self::add_exactly(code, number, add, &finalise);
         } else if is_waited_for && self.config.is_cooperative {
             emit!(code, "    workgroupBarrier();");
         }
@@ -123,16 +123,15 @@ impl ReducePass<'_> {
         Ok(code)
     }
 
-    /// If any leader has `is_in_doubt<number>`, has every thread run `add`, and then those leaders `before` and
-    /// `then`, around the carrying. All find their long accumulator in `long`. It is a barrier in any case.
-    pub fn add_exactly(code: &mut String, number: usize, add: &str, before: &str, then: &str) {
+    /// If any leader has `is_in_doubt<number>`, has every thread run `add`, and then those leaders `then`. All find
+    /// their long accumulator in `long`. It is a barrier in any case.
+    pub fn add_exactly(code: &mut String, number: usize, add: &str, then: &str) {
         let (mut batch, mut all) = (String::new(), String::new());
         emit!(batch, "    clear_shared_words(thread);");
         emit!(batch, "    let long = long_cells_of(assignment, thread, first, TRAITS{number});");
         write_block(&mut batch, "if long.is_member", add);
-        emit!(batch, "    workgroupBarrier();");
-        let leader = format!("{before}    long_carry(long, TRAITS{number});\n{then}");
-        write_block(&mut batch, &format!("if long.is_leader && is_in_doubt{number}"), &leader);
+        emit!(batch, "    long_merge_copies(assignment, long, TRAITS{number});");
+        write_block(&mut batch, &format!("if long.is_leader && is_in_doubt{number}"), then);
         let next = format!("first += long_cells(TRAITS{number})");
         write_block(
             &mut all,

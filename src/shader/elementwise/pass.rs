@@ -18,6 +18,8 @@ pub(super) struct ReducePass<'a> {
     pub terms: &'a Elementwise,
     pub operands: &'a [BoundOperand<'a>],
     pub config: ReduceConfig,
+    /// Whether each vector lies wholly inside its row, if it has any element there.
+    pub has_whole_vectors: bool,
     pub is_rolled: bool,
     /// Whether a NaN may take the slow path. See [`Compute::expecting_numbers`].
     pub expects_numbers: bool,
@@ -241,7 +243,7 @@ impl<'a> ReducePass<'a> {
 
     /// Whether some elements of the vector with this number may lie outside the thread's row.
     fn may_be_cut(&self, vector: usize) -> bool {
-        self.config.held.is_none_or(|held| held.cut_vectors >> vector & 1 == 1)
+        self.config.held.is_none_or(|cut_vectors| cut_vectors >> vector & 1 == 1)
     }
 
     /// The WGSL of a term for [`add`](Self::add).
@@ -268,23 +270,24 @@ impl<'a> ReducePass<'a> {
 
     /// Adds the terms of an iteration to a reduction's accumulators. One that lies outside changes nothing.
     pub fn take(&self, code: &mut String, number: usize, values: &Elements) {
-        let (neutral, mut edge) =
-            (self.term(number, &self.reduction(number).1.neutral_value(), "(~0u)"), String::new());
+        let (neutral, mut edge) = (self.term(number, self.reduction(number).1.neutral_value(), "(~0u)"), String::new());
         let name = |term: usize| format!("term{number}_{term}");
         emit!(code, "    // Take.");
         for (term, value) in values.each().into_iter().enumerate() {
             let (vector, element) = (term / self.vector_width(), term % self.config.term_width as usize);
             let place = element_offset(&format!("offsets{vector}_"), self.count - 1, element);
             let (term, value) = (name(term), self.term(number, &value, &place));
-            let element = if self.config.held.is_some_and(|held| held.has_whole_vectors) { 0 } else { element };
+            // A vector past the last repeats that one, which changes only a sum.
+            let is_harmless = self.has_whole_vectors && !self.reduction(number).1.op.adds();
+            let element = if self.has_whole_vectors { 0 } else { element };
             let masked = |value: &str| format!("select({neutral}, {value}, is_inside(vector{vector}, {element}u))");
-            match self.config.held {
-                Some(_) if self.may_be_cut(vector) => emit!(code, "    let {term} = {};", masked(&value)),
-                Some(_) => emit!(code, "    let {term} = {value};"),
-                None => {
-                    emit!(code, "    var {term} = {value};");
-                    emit!(edge, "    {term} = {};", masked(&term));
-                }
+            if is_harmless || !self.may_be_cut(vector) {
+                emit!(code, "    let {term} = {value};");
+            } else if self.config.held.is_some() {
+                emit!(code, "    let {term} = {};", masked(&value));
+            } else {
+                emit!(code, "    var {term} = {value};");
+                emit!(edge, "    {term} = {};", masked(&term));
             }
         }
         if !edge.is_empty() {

@@ -61,6 +61,7 @@ pub(crate) struct Reduce {
     terms: Elementwise,
     /// A bit for each operand that differs from term to term.
     moving: u32,
+    has_whole_vectors: bool,
     phase: Phase,
 }
 
@@ -78,7 +79,13 @@ impl Reduce {
         let walk = Walk::new(Traversal::Flat, vector_width, access, Iteration::AlongRow);
         let (placements, features) = (piece.placements(target.page_bytes()), target.features);
         let terms = Elementwise { program: Arc::clone(program), walk, placements, is_rolled, features };
-        Self { config, terms, moving: row_groups.moving(piece), phase }
+        Self {
+            config,
+            terms,
+            moving: row_groups.moving(piece),
+            has_whole_vectors: config.has_whole_vectors(piece),
+            phase,
+        }
     }
 
     pub fn label(&self) -> String {
@@ -98,7 +105,7 @@ impl Reduce {
     }
 
     pub fn wgsl(&self) -> Result<String, String> {
-        let (&Self { config, ref terms, moving, phase }, mut generated) = (self, String::new());
+        let (&Self { config, ref terms, moving, has_whole_vectors, phase }, mut generated) = (self, String::new());
         let (text, bindings) = (&mut generated, terms.bindings());
         let operands = &terms.operands(&bindings);
         let count = operands.len() + usize::from(phase.merges() || self.has_places());
@@ -114,6 +121,7 @@ impl Reduce {
             terms,
             operands,
             config,
+            has_whole_vectors,
             expects_numbers,
             is_rolled: terms.is_rolled,
             moving,
@@ -140,9 +148,8 @@ impl Reduce {
     fn declare_constants(&self, text: &mut String) {
         let (config, accumulators) = (self.config, self.terms.program.accumulator_list());
         emit!(text, "const TERM_WIDTH = {}u;\nconst RESULT_WIDTH = {}u;", config.term_width, config.result_width);
+        emit!(text, "const TERM_AXES = {}u;\nconst AXES = {}u;", config.axes.0, config.axes.1);
         for (name, value) in [
-            ("IS_ONE_ROW", config.is_one_row),
-            ("IS_ONE_COLUMN", config.is_one_column),
             ("IS_COOPERATIVE", config.is_cooperative),
             ("ARE_COMPACT", config.are_compact),
             ("IS_SPLIT", matches!(self.phase, Phase::Partials { .. } | Phase::Exact)),
@@ -237,7 +244,7 @@ impl Results<'_> {
             )
         };
         let add_long = |cell: &str, partial: &str| {
-            each_limb(format!("long_add({cell}, limb, vec4u({partial}.long{number}[limb], vec3u()), {traits});"))
+            each_limb(format!("long_add({cell}, limb, {partial}.long{number}[limb], {traits});"))
         };
         let mut add = String::new();
         match self.phase {
@@ -256,11 +263,11 @@ impl Results<'_> {
             Phase::Exact if accumulator.may_doubt() => {
                 emit!(code, "    let is_in_doubt{number} = is_result && partials[first_part].is_in_doubt != 0u;");
                 add = pass.long_pass(number)?;
-                let store = each_limb(format!("{written}.long{number}[limb] = long_word(long, limb, {traits});"));
+                let store = each_limb(format!("{written}.long{number}[limb] = long_word(long.led, limb, {traits});"));
                 // The leader adds what earlier dispatches have left.
                 let earlier = add_long("long.led", written);
                 let then = format!("    if params.args.continues != 0u {{\n{earlier}    }}\n");
-                ReducePass::add_exactly(code, number, &add, &then, &store);
+                ReducePass::add_exactly(code, number, &add, &(then + &store));
                 return Ok(());
             }
             Phase::Exact => return Ok(()),

@@ -1,6 +1,6 @@
 //! Generates a kernel that takes each row through all its reductions, and stores what follows from them.
 //!
-//! If the row is [held](crate::plan::Held), each thread loads its elements once, and they stay in its registers. The
+//! If the row is [held](crate::plan::ReduceConfig::held), each thread loads its elements once, and they stay in its registers. The
 //! whole program is then one fast path, in a stage for each reduction and a last one that stores. A thread whose guard
 //! has failed uses no value from that stage or a later one. It loads its elements again, and goes the slow way.
 //!

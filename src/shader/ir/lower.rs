@@ -142,6 +142,13 @@ impl Lowering {
                 );
                 self.result(F32, rounded, &operand, range)
             }
+            (Convert(F32, BF16), &[a]) if !a.is_uniform() && a.exact.len().is_multiple_of(2) => {
+                let pairs =
+                    Vec::from_iter(a.exact.chunks(2).map(|both| self.code.call(Named("bf16_pair_from_rounded"), both)));
+                let halves =
+                    pairs.into_iter().flat_map(|pair| [0, 1].map(|number| Instruction::Element(pair, BF16, number)));
+                Vector::of(halves.map(|half| self.code.add(half)).collect())
+            }
             (Operation(Op::Unary(Exp), F32), &[a]) if self.expects_numbers => {
                 self.guard.require_no_overflow_of_exp(&mut self.code, a);
                 let (operand, powers) = (self.operand(a), self.each(Function::Fast(Exp), &[&a.any_nan]));

@@ -10,7 +10,7 @@ use crate::shader::{
     Value,
 };
 use crate::types::tuning::MOST_FUSED_REDUCTIONS;
-use crate::types::{BinaryOp, DType, Layout, Op, ReduceOp, Reduction};
+use crate::types::{BinaryOp, DType, Layout, Op, ReduceOp, Reduction, UnaryOp};
 
 const ROWS: [isize; 2] = [1, 0];
 const COLUMNS: [isize; 2] = [0, 1];
@@ -67,19 +67,18 @@ pub fn kernel(
     Reduce::new(&program, &row_groups, &piece, &TARGET, copies == 0, phase)
 }
 
-/// Two reductions of each row, a product with the second, and the first as an output. A thread may hold `most_held`
-/// elements.
-fn scaling(dtype: DType, layout: Spacing, most_held: u32) -> Option<Reduce> {
+/// A softmax, with each row's highest element as a second output. A thread may hold `most_held` elements.
+fn softmax(dtype: DType, layout: Spacing, most_held: u32) -> Option<Reduce> {
     let step = |op, operands: &[Value]| Step { op, dtype, operands: operands.into() };
     let [max, sum] = [ReduceOp::Max, ReduceOp::Sum].map(|op| Op::Reduce(Reduction::without_axes(op)));
-    let (x, mul) = (Value::Input(0), Op::Binary(BinaryOp::Mul));
     let steps = [
-        step(max, &[x]),
-        step(mul, &[x, Value::Step(0)]),
-        step(sum, &[Value::Step(1)]),
-        step(mul, &[x, Value::Step(2)]),
+        step(max, &[Value::Input(0)]),
+        step(Op::Binary(BinaryOp::Sub), &[Value::Input(0), Value::Step(0)]),
+        step(Op::Unary(UnaryOp::Exp), &[Value::Step(1)]),
+        step(sum, &[Value::Step(2)]),
+        step(Op::Binary(BinaryOp::Div), &[Value::Step(2), Value::Step(3)]),
     ];
-    let outputs = [Value::Step(3), Value::Step(0)][..].into();
+    let outputs = [Value::Step(4), Value::Step(0)][..].into();
     let program = Program { steps: steps[..].into(), outputs, ..Program::copy(dtype) };
     let outputs = [footprint(0, dtype, layout), footprint(1, dtype, (ROWS, 0))].map(Footprint::into_output);
     let space = Space::new(&[512, 500], outputs.into_iter().chain([footprint(2, dtype, layout)]));
@@ -144,9 +143,9 @@ pub fn every_reduction() -> Vec<Reduce> {
         }
         kernels.push(kernel(accumulator, COLUMNS, [DENSE; 2], 0, Phase::Whole));
     }
-    for dtype in [DType::U8, DType::F16, DType::BF16, DType::F32, DType::F64] {
+    for dtype in [DType::F16, DType::BF16, DType::F32, DType::F64] {
         for layout in [DENSE, ([513, 1], 1), TRANSPOSED] {
-            kernels.extend([0, 8].into_iter().filter_map(|most_held| scaling(dtype, layout, most_held)));
+            kernels.extend([0, 8].into_iter().filter_map(|most_held| softmax(dtype, layout, most_held)));
         }
     }
     for accumulator in every_accumulator().filter(|accumulator| accumulator.may_doubt()) {

@@ -102,6 +102,15 @@ fn hazards(wgsl: &str) -> Vec<String> {
                 // naga declares a `let` as a `bool`, which is safe.
                 && !function.named_expressions.contains_key(&part)
         };
+        let is_vector_of_zeros = |&part: &naga::Handle<Expression>| {
+            matches!((&function.expressions[part], type_of(part)), (Expression::ZeroValue(_), TypeInner::Vector { .. }))
+        };
+        let is_literal = |&part: &naga::Handle<Expression>| {
+            matches!(
+                function.expressions[part],
+                Expression::Literal(_) | Expression::Constant(_) | Expression::ZeroValue(_)
+            )
+        };
         let is_writable_buffer = |pointer| matches!(type_of(pointer).pointer_space(), Some(AddressSpace::Storage { access }) if access.contains(StorageAccess::STORE));
         let is_atomic = |pointer| type_of(pointer).is_atomic_pointer(&module.types);
         for (handle, expression) in function.expressions.iter() {
@@ -140,6 +149,14 @@ fn hazards(wgsl: &str) -> Vec<String> {
                     if type_of(handle).scalar().is_none() && components.iter().any(is_bitwise_on_bools) =>
                 {
                     found.push(format!("{name} puts `&` or `|` of bools in braces"));
+                }
+                // naga does not flatten the zeros of a constant vector, and its SPIR-V is then invalid.
+                Expression::Compose { ref components, .. }
+                    if matches!(type_of(handle), TypeInner::Vector { .. })
+                        && components.iter().any(is_vector_of_zeros)
+                        && components.iter().all(is_literal) =>
+                {
+                    found.push(format!("{name} builds a constant from an empty vector constructor"));
                 }
                 _ => {}
             }
@@ -206,6 +223,7 @@ fn each_kind_of_hazard_is_found() {
             "@group(0) @binding(0) var<storage, read_write> b: u32; fn f() -> u32 { storageBarrier(); return b; }",
             "f has a plain load that `storageBarrier` does not order",
         ),
+        ("fn f() -> vec3u { return vec3u(vec2u(), 1u); }", "f builds a constant from an empty vector constructor"),
         ("alias Four = array<u32, 4>;", "a type has an alias"),
         ("struct S { b: bool } fn f(a: bool) -> S { return S(a | a); }", "f puts `&` or `|` of bools in braces"),
     ] {

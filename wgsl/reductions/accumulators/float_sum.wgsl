@@ -243,7 +243,8 @@ fn float_sum_finalise(accumulator: FloatSumAccumulator, traits: Traits) -> Round
     var end = sum.radius;
     loop {
         let total = float_sum_total(sum, end, traits.is_wide);
-        let bits = size_rounded(total.w & SIGN, total_negated_if(total, total.w >= SIGN), exponent, traits);
+        let size = total_negated_if(total, total.w >= SIGN);
+        let bits = size_rounded(total.w & SIGN, vec4u(size.xyz, select(0u, size.w, traits.is_wide)), exponent, traits);
         rounded = RoundedSum(bits, end >= SIGN && any(bits != rounded.bits));
         if i32(end) <= 0 {
             break;
