@@ -123,7 +123,6 @@ pub fn cases(size: Size) -> impl Strategy<Value = Case> {
         }
         Size::Large => (select(vec![vec![1024, 1280], vec![640, 683, 3], vec![3, 437, 1000]]).boxed(), 4),
     };
-    // Only an expression with one result is a single kernel on its rows.
     let outputs = prop_oneof![vec(output(), 1), vec(output(), 1..=3)];
     let ending = (outputs, bool::weighted(0.35), select(&[0, 0, 0, 0, 1, 2]));
     (shape, vec(input(size), 1..=4), vec(step(size), 1..=most_steps), ending, data_seed()).prop_map(
