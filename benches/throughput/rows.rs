@@ -89,8 +89,12 @@ const EPSILON: f64 = 1e-5;
 
 macro_rules! formulas {
     ($($constant:ident = $name:literal along $axes:expr, |$x:ident| $exprs:expr, $exact:expr;)*) => {$(
-        const $constant: Formula =
-            Formula::Rows(RowFormula { name: $name, axes: &$axes, exprs: |$x| $exprs.into(), exact: |$x| $exact.into() });
+        const $constant: Formula = Formula::Rows(RowFormula {
+            name: $name,
+            axes: &$axes,
+            exprs: |$x| $exprs.into(),
+            exact: |$x| $exact.into(),
+        });
     )*};
 }
 

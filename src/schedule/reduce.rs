@@ -11,8 +11,6 @@ use crate::types::{DType, Layout};
 
 /// The work of merging an accumulator within a workgroup, or of finalising it.
 pub(crate) const ACCUMULATOR_WORK: u64 = 500;
-/// The iterations of adding a term to a long accumulator: one for each limb that it meets, and for a carry.
-const LONG_SUM_LOOPS: u32 = 6;
 /// The most terms in a dispatch, which counts them in 32 bits.
 const MOST_AT_ONCE: u64 = 1 << 31;
 /// Looking through more pieces than this would hold up the refusal of a result that is too large.
@@ -163,7 +161,8 @@ impl Job {
         let loops_in_steps: u32 = for_each_term.map(|(_, step)| step.op.most_loops(step.dtype).max(1) - 1).sum();
         let loops_in_pass = loops_in_steps + 1 + terms.term_axes as u32;
         let long = accumulators.iter().filter(|accumulator| accumulator.may_doubt()).count() as u32;
-        let loops_for_term = (passes + long) * loops_in_pass + 2 * accumulators.len() as u32 + LONG_SUM_LOOPS * long;
+        let loops_in_accumulators: u32 = accumulators.iter().map(|accumulator| 2 + accumulator.long_loops()).sum();
+        let loops_for_term = (passes + long) * loops_in_pass + loops_in_accumulators;
         let budget = ThreadBudget {
             // Each pass has only some of the steps. The fast path's shorter code would allow more copies, but their
             // inputs and terms all stay in registers until the guard.

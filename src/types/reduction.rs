@@ -10,8 +10,7 @@ named_enum! {
     pub enum ReduceOp: "reduction" {
         /// The total, as [`Expr::sum`](crate::Expr::sum) gives it: exact for integers, and rounded once for floats.
         Sum = "sum",
-        /// The average, as [`Expr::mean`](crate::Expr::mean) gives it: a float, within 1 ULP of the total over the
-        /// count.
+        /// The average, as [`Expr::mean`](crate::Expr::mean) gives it: a float, within 1 ULP of the true one.
         Mean = "mean",
         /// The highest element, exactly, as [`Expr::max`](crate::Expr::max) gives it. A NaN wins.
         Max = "max",

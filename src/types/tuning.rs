@@ -197,8 +197,8 @@ pub const HELD_ELEMENTS: u64 = 32;
 /// The most words of its row that a thread holds. With 32, several norms spill in Mesa's compiler for the M1.
 pub const HELD_WORDS: u32 = 16;
 
-/// The same on a discrete GPU. With 32, a softmax of rows of 16,384 took 42% longer on an H200, and compiled in half the
-/// time.
+/// The same on a discrete GPU. With 32, a softmax of rows of 16,384 took 42% longer on an H200, and compiled in half
+/// the time.
 pub const DISCRETE_HELD_WORDS: u32 = 64;
 
 /// How many times [`UNROLL_BUDGET`] a kernel that holds its rows may take: enough for that softmax.
@@ -215,7 +215,8 @@ pub const NEIGHBOURING_BYTES: u64 = 64;
 pub const LOOPED_ELEMENTS: u64 = 16;
 
 /// If a thread has more elements of its row than the first, a kernel for rows needs the second number of workgroups:
-/// about one for each of an H100's cores. Separate kernels spread fewer rows better. No other values have been compared.
+/// about one for each of an H100's cores. Separate kernels spread fewer rows better. No other values have been
+/// compared.
 pub const LONGEST_LONE_ROW: u64 = 128;
 pub const FEWEST_ROW_WORKGROUPS: u64 = 128;
 

@@ -89,6 +89,18 @@ fn a_middle_axis_or_several() {
 }
 
 #[test]
+fn a_thread_may_hold_an_odd_number_of_16_bit_elements() {
+    let gpu = tuned(AdapterKind::Discrete);
+    let halved: Formula = |x, _, axes, then| {
+        let halves = [F16, BF16].map(|dtype| then(x.cast(dtype) * 0.3).cast(F32));
+        halves.map(|half| &half / then(half.clone().sum(axes.clone()))).into()
+    };
+    for (dtype, shape) in [(F16, &[8, 3, 64][..]), (F32, &[400, 5]), (BF16, &[400, 3])] {
+        assert_one_kernel(&gpu, halved, dtype, shape, &[1]);
+    }
+}
+
+#[test]
 fn generic_kernels_do_the_same() {
     let gpu = Gpu::new().unwrap();
     for formula in [SOFTMAX, RESIDUAL_NORM, QUANTISE, MOMENTS] {

@@ -99,7 +99,7 @@ fn near_a_tie(random: &mut Rng, dtype: DType, count: usize) -> Vec<u64> {
     let (sign, fraction_bits) = (1 << (8 * dtype.size() - 1), fraction_bits(dtype));
     let field = random.u64(u64::from(fraction_bits) + 2..(sign >> fraction_bits) - 1);
     let half_a_place = (field - u64::from(fraction_bits) - 1) << fraction_bits;
-    let nudge = random.u64(..2) * random.u64(..half_a_place) | (random.u64(..2) * sign);
+    let nudge = (random.u64(..2) * random.u64(..half_a_place)) | (random.u64(..2) * sign);
     let mut all = vec![field << fraction_bits | random.u64(..1 << fraction_bits), half_a_place, nudge];
     let pairs = terms(random, dtype, count.saturating_sub(3) / 2);
     all.extend(pairs.into_iter().flat_map(|term| [term, term ^ sign]));
@@ -215,6 +215,26 @@ fn the_fullest_digits_do_not_overflow_a_thread_or_a_limb() {
         assert_eq!(results(terms.sum(0))[0].real(), want);
     }
     assert_eq!(repeated(gpu.full([], u16::MAX).unwrap()).item::<u64>().unwrap(), 65_535 << 22);
+}
+
+/// All the limbs are full, and then each term carries through them, up or down. Mesa would cut such loops short.
+#[test]
+fn a_carry_may_pass_through_every_limb_again_and_again() {
+    let (gpu, least) = (Gpu::new().unwrap(), f64::from_bits(1));
+    for rows in [128, 512, 2048] {
+        let mut terms = vec![0.0; rows * 256];
+        for (row, terms) in terms.chunks_mut(256).enumerate() {
+            terms[0] = if row < 64 { libm::scalbn(i32::MAX.into(), 32 * row as i32 - 1074) } else { 0.0 };
+            terms[8] = if row % 2 == 0 { least } else { -least };
+        }
+        terms[100..102].copy_from_slice(&[1e308, -1e308]);
+        let bits = Vec::from_iter(terms.iter().map(|term| term.to_bits()));
+        let x = upload(&gpu, F64, &bits);
+        let [sum, mean] = [x.sum(0), x.mean(0)].map(|expr| expr.eval().unwrap().item::<f64>().unwrap());
+        let want = libm::scalbn(0.5 - 2f64.powi(-33), 32 * 64 - 1074);
+        assert_eq!([sum, mean], [want, want / terms.len() as f64]);
+        assert_eq!(values::<f64>(x.sum(0) + x.mean(0)), [sum + mean]);
+    }
 }
 
 #[test]

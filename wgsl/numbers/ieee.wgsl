@@ -93,12 +93,12 @@ fn ieee_quotient(a: u32, b: u32, r: u32) -> u32 {
     return ieee_fma(ieee_result(ieee_fma(q, d, minus_n)), r, q);
 }
 
-// `ieee_quotient` in float steps alone. It holds nothing finite, so it gives NaN for an infinite operand, a divisor of
-// zero, or an estimate that overflows.
+// `ieee_scaled_quotient` in float steps alone. It scales every dividend by 2^26, and holds nothing finite. So it gives
+// NaN for an infinite operand, a divisor of zero, or a dividend or a quotient from 2^102 up.
 fn ieee_finite_quotient(a: u32, b: u32, r: u32) -> u32 {
-    let minus_n = ieee_mul(a, params.minus_one ^ (b & SIGN));
+    let minus_n = ieee_mul(a, (params.minus_one + (26u << 23u)) ^ (b & SIGN));
     let q = ieee_mul(minus_n, r);
-    return ieee_fma(ieee_result(ieee_fma(q, f32_abs(b), minus_n)), r, q);
+    return ieee_mul(ieee_fma(ieee_result(ieee_fma(q, f32_abs(b), minus_n)), r, q), params.one - (26u << 23u));
 }
 
 // The r that `ieee_quotient` takes. The negation is hidden, as is that of the dividend.
@@ -150,8 +150,15 @@ fn ieee_nearest_bf16(a: u32) -> u32 {
     return ieee_fma(with_last_bit, 0x37800000u, ieee_fma(power, 0x3b7efe00u, a)) & seal(~0xffffu);
 }
 
-// The same for a sum or a product of two bf16, in one step. That adds 0x7f80 last places, or 0x807f beside an odd bit.
-// It is enough, as such a value is either at a tie or at least 0x80 last places from it.
+// The same by Veltkamp's splitting, in float steps alone. From 2^112 up it overflows, and gives NaN.
+fn ieee_finite_nearest_bf16(a: u32) -> u32 {
+    // 2^16 + 1
+    let scaled = ieee_mul(a, 0x47800080u);
+    return ieee_sub(scaled, ieee_sub(scaled, a));
+}
+
+// `ieee_nearest_bf16` for a sum or a product of two bf16, in one step. That adds 0x7f80 last places, or 0x807f beside
+// an odd bit. It is enough, as such a value is either at a tie or at least 0x80 last places from it.
 fn ieee_nearest_bf16_of_two(a: u32) -> u32 {
     // 0x7f80 * 2^-23
     return ieee_fma(a & (SIGN | F32_INFINITY | 0x10000u), 0x3b7f0000u, a) & seal(~0xffffu);

@@ -40,7 +40,8 @@ fn clear_shared_words(thread: u32) {
 // The batch starts with row group number `first`.
 fn long_cells_of(assignment: Assignment, thread: u32, first: u32, traits: Traits) -> LongCells {
     let count = min(params.args.row_groups_per_workgroup - first, long_cells(traits));
-    let copies = 1u << firstLeadingBit(min(divide(long_cells(traits), count), min(params.args.row_group_size, MOST_LONG_COPIES)));
+    let most_copies = min(divide(long_cells(traits), count), min(params.args.row_group_size, MOST_LONG_COPIES));
+    let copies = 1u << firstLeadingBit(most_copies);
     let own = (assignment.row_group - first) * copies + (assignment.thread_in_row_group & (copies - 1u));
     let is_member = is_in_row_group(assignment) && assignment.row_group - first < count;
     return LongCells(own, (thread - first) * copies, copies, is_member, thread - first < count);
@@ -56,11 +57,16 @@ fn long_carry(cell: u32, limb: u32, word: u32, traits: Traits) -> u32 {
     return u32(i32(old + word) < i32(old));
 }
 
-// Adds an i32 to a limb. A negative one is its bits less 2^32.
+// The same for an i32, whose carry may be negative. A negative one is its bits less 2^32.
+fn long_signed_carry(cell: u32, limb: u32, value: u32, traits: Traits) -> u32 {
+    return long_carry(cell, limb, value, traits) - (value >> 31u);
+}
+
+// Adds an i32 to a limb, and passes the carry on. If the limbs above are full, it goes through them all.
 fn long_add(cell: u32, first_limb: u32, value: u32, traits: Traits) {
     var rest = value;
     for (var limb = first_limb; rest != 0u && limb < long_limbs(traits); limb++) {
-        rest = long_carry(cell, limb, rest, traits) - (rest >> 31u);
+        rest = long_signed_carry(cell, limb, rest, traits);
     }
 }
 
@@ -114,13 +120,14 @@ fn long_finalise(cells: LongCells, traits: Traits) -> vec2u {
     if flags != 0u {
         return not_finite(flags == MET_MINUS_INFINITY, flags == MET_NAN, traits);
     }
-    var recent = vec3u(long_word(cells.led, 0u, traits), long_word(cells.led, 1u, traits), long_word(cells.led, 2u, traits));
+    let cell = cells.led;
+    var recent = vec3u(long_word(cell, 0u, traits), long_word(cell, 1u, traits), long_word(cell, 2u, traits));
     var below_recent = 0u;
     var best = vec4u(0u, recent);
     var highest = 2u;
     for (var limb = 3u; limb < long_limbs(traits) + params.loop_zero; limb++) {
         below_recent = select(recent.x, below_recent, recent.x == 0u);
-        recent = vec3u(recent.yz, long_word(cells.led, limb, traits));
+        recent = vec3u(recent.yz, long_word(cell, limb, traits));
         if recent.z != 0u {
             best = vec4u(below_recent, recent);
             highest = limb;
@@ -128,7 +135,8 @@ fn long_finalise(cells: LongCells, traits: Traits) -> vec2u {
     }
     let two = total_plus(vec4u(0u, total_from_i32(best.w).xyz), u64_from_i32(best.z));
     let total = total_plus(vec4u(0u, two.xyz), u64_from_i32(best.y));
-    let halves = total_plus((total << vec4u(1u)) | (vec4u(0u, total.xyz) >> vec4u(31u)), u64_from_i32(i32_sign(best.x)));
+    let doubled = (total << vec4u(1u)) | (vec4u(0u, total.xyz) >> vec4u(31u));
+    let halves = total_plus(doubled, u64_from_i32(i32_sign(best.x)));
     let exponent = select(F32_MIN_EXPONENT - 23, F64_MIN_EXPONENT - 52, traits.is_wide) + 32 * i32(highest - 2u) - 1;
     return size_rounded(halves.w & SIGN, total_negated_if(halves, halves.w >= SIGN), exponent, traits);
 }

@@ -46,9 +46,10 @@ fn size_rounded(sign: u32, whole: vec4u, exponent: i32, traits: Traits) -> vec2u
     let sticky = u32(!wide_is_zero(normalised.bits.xy));
     var size = Real64(normalised.bits.zw | vec2u(sticky, 0u), exponent + normalised.exponent);
     if traits.is_mean {
-        let inverse = Real64(vec2u(params.args.inverse_low, params.args.inverse_high), i32(params.args.inverse_exponent));
+        let significand = vec2u(params.args.inverse_low, params.args.inverse_high);
+        let inverse = Real64(significand, i32(params.args.inverse_exponent));
         // A whole workgroup may be waiting for this, and many lengths are powers of two.
-        if all(inverse.significand == F64_SIGN) {
+        if all(significand == F64_SIGN) {
             size = real64_scale(size, inverse.exponent);
         } else {
             size = real64_mul(size, inverse);

@@ -24,7 +24,8 @@ fn evaluate(gpu: &Gpu, formula: fn(&Tensor) -> Expr, values: &[f32], dtype: DTyp
 fn every_kind_of_value_gives_the_bits_of_the_portable_form() {
     let builder = Gpu::builder().specialise_small(true).float_features(FloatFeatures::NONE);
     let gpus = [open(Mode::Random), StandIn::open(Mode::Fast.into()).unwrap().gpu(builder).unwrap()];
-    let odd = [f32::NAN, -f32::NAN, f32::INFINITY, -f32::INFINITY, -0.0, 1e-39, 1e-33, 3e38, -75.0, -95.0, 88.5, 1e4];
+    let odd =
+        [f32::NAN, -f32::NAN, f32::INFINITY, -f32::INFINITY, -0.0, 1e-39, 1e-36, 1e31, 3e38, -75.0, -95.0, 88.5, 1e4];
     let mut random = Rng::with_seed(1);
     // The first length is held in registers, and the second is not.
     for (length, dtype) in [(40, F32), (40, F16), (41, BF16), (4200, F32)] {

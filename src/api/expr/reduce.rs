@@ -15,13 +15,12 @@ macro_rules! reductions {
         ///
         /// **Types:** Floats and `c64` keep their type. Bools and signed integers give `i64`, and unsigned ones `u64`.
         ///
-        /// **Accuracy:** Exact for integers, which wrap. For floats, at least 40 bits below the leading bit of the
-        /// largest term are added exactly, or 80 for `f64`, and the total is rounded once. So the sum has the same bits
-        /// in whatever order its terms lie. Nothing overflows early, and a zero is +0.
+        /// **Accuracy:** Exact for integers, which wrap. For floats, and for each part of `c64`, it is the exact sum,
+        /// rounded once. So it has the same bits in whatever order its terms lie. A zero is +0.
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;
-        /// let x = gpu.tensor(&[1e9f32, 1.0, -1e9, 2.0, 3.0, 4.0], [2, 3])?;
+        /// let x = gpu.tensor(&[1e30f32, 1.0, -1e30, 2.0, 3.0, 4.0], [2, 3])?;
         /// assert_eq!(x.sum(1).eval()?.to_vec::<f32>()?, [1.0, 9.0]);
         /// # Ok::<(), stridewise::Error>(())
         /// ```
@@ -39,8 +38,7 @@ macro_rules! reductions {
         /// **Types:** Floats and `c64` keep their type. Integers and bools give `f32`.
         ///
         /// **Accuracy:** For integers it is the true mean, rounded once; their total never wraps. For floats it is
-        /// within 1 unit in the last place (ULP) of the total that [`sum`](Self::sum) rounds, divided by the number of
-        /// terms, and exact if the terms are equal.
+        /// within 1 unit in the last place (ULP) of the true mean, and exact if the terms are equal.
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;

@@ -47,7 +47,11 @@ impl ReducePass<'_> {
         match self.result_width() {
             1 => write_block(code, "", &format!("    let element = 0u;\n{each}")),
             _ => {
-                write_block(code, "for (var element = 0u; element < RESULT_WIDTH + params.loop_zero; element++)", &each)
+                write_block(
+                    code,
+                    "for (var element = 0u; element < RESULT_WIDTH + params.loop_zero; element++)",
+                    &each,
+                );
             }
         }
     }
@@ -80,22 +84,17 @@ impl ReducePass<'_> {
     }
 
     /// [`finalise`](Self::finalise), and then the slow path for a result in doubt, in which `add` adds the thread's
-    /// terms to the long accumulator. The leader runs `then` after each. Ends with a barrier if `is_waited_for`.
-    pub fn finalise_exactly(
-        &self,
-        code: &mut String,
-        number: usize,
-        (own, add): (&str, &str),
-        then: &str,
-        is_waited_for: bool,
-    ) {
+    /// terms to the long accumulator. The leader runs `then` after each.
+    pub fn finalise_exactly(&self, code: &mut String, number: usize, (own, add): (&str, &str), then: &str) {
         self.finalise(code, number, own, then);
         if self.reduction(number).1.may_doubt() {
             let finalise = format!("    bits{number} = long_finalise(long, TRAITS{number});\n{then}");
             Self::add_exactly(code, number, add, &finalise);
-        } else if is_waited_for && self.config.is_cooperative {
-            emit!(code, "    workgroupBarrier();");
         }
+    }
+
+    pub fn wait_for_leaders(&self, code: &mut String) {
+        code.push_str(if self.config.is_cooperative { "    workgroupBarrier();\n" } else { "" });
     }
 
     /// The code that adds a thread's terms for the slot's `element` to the long accumulator, if the reduction has one.

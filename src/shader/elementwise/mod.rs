@@ -21,6 +21,7 @@ mod locate;
 mod merge;
 mod pass;
 mod reduce;
+mod results;
 mod rows;
 
 use std::sync::Arc;

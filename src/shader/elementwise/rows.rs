@@ -1,8 +1,8 @@
 //! Generates a kernel that takes each row through all its reductions, and stores what follows from them.
 //!
-//! If the row is [held](crate::plan::ReduceConfig::held), each thread loads its elements once, and they stay in its registers. The
-//! whole program is then one fast path, in a stage for each reduction and a last one that stores. A thread whose guard
-//! has failed uses no value from that stage or a later one. It loads its elements again, and goes the slow way.
+//! If the row is held, each thread loads its elements once, and they stay in its registers. The whole program is
+//! then one fast path, in a stage for each reduction and a last one that stores. A thread whose guard has failed uses
+//! no value from that stage or a later one. Its elements are loaded again, and go the slow way.
 //!
 //! Otherwise a thread makes a pass over its elements for each reduction, and one more to store.
 
@@ -98,7 +98,7 @@ impl<'a> Rows<'a> {
         is_backward: bool,
     ) -> Result<(), String> {
         pass.write_loop(code, (&[], self.values, cached), is_backward, |code, values| {
-            pass.store(code, self.outputs, values)
+            pass.store(code, self.outputs, values);
         })
     }
 
@@ -163,7 +163,10 @@ impl<'a> Rows<'a> {
             true => (format!("    shared_results[thread] = {own};\n"), "shared_results[cells.own]"),
             false => (String::new(), &*own),
         };
-        pass.finalise_exactly(code, number, (&pass.flushed(number), &pass.long_pass(number)?), &share, true);
+        pass.finalise_exactly(code, number, (&pass.flushed(number), &pass.long_pass(number)?), &share);
+        if !pass.reduction(number).1.may_doubt() {
+            pass.wait_for_leaders(code);
+        }
         Ok(pass.result(number, bits))
     }
 

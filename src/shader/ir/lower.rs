@@ -31,7 +31,19 @@ pub(super) struct Vector {
     is_fused: bool,
     /// The 16-bit type of both operands, if this is their sum or product. Rounding to that type then has shortcuts.
     of_two: Option<DType>,
+    origin: Origin,
     pub range: Range,
+}
+
+/// The most that a value has had to do with the results of a row's reductions.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    #[default]
+    Inputs,
+    Row,
+    /// It follows from a product or a quotient with such a result. Masks add their infinities before that, so real data
+    /// is finite here.
+    Normalised,
 }
 
 struct Lowering {
@@ -80,10 +92,14 @@ impl FastPath {
                     &Instruction::Input { input: number, .. } => {
                         let loaded = Vector::of(input(&mut lowering.code, number));
                         // One value for all elements may have been computed by the kernel, as a row's sum is.
-                        Vector { is_opaque: !loaded.is_uniform(), ..loaded }
+                        // In a kernel for rows, only the row's own values are invariant.
+                        let origin =
+                            if lowering.code.is_invariant[loaded.exact[0]] { Origin::Row } else { Origin::Inputs };
+                        Vector { is_opaque: !loaded.is_uniform(), origin, ..loaded }
                     }
                     Instruction::Call(function, operands) => {
-                        lowering.call(*function, &Vec::from_iter(operands.iter().map(|&operand| &vectors[operand])))
+                        let operands = Vec::from_iter(operands.iter().map(|&operand| &vectors[operand]));
+                        Vector { origin: Origin::after(*function, &operands), ..lowering.call(*function, &operands) }
                     }
                     scalar => Vector::of(vec![lowering.code.add(scalar.clone()); width]),
                 };
@@ -92,8 +108,17 @@ impl FastPath {
             lowering.guard.require_numbers(&mut lowering.code, &results);
             guards.push(lowering.guard.test(&mut lowering.code));
         }
-        let outputs = portable.outputs.iter().map(|&output| vectors[output].exact.clone()).collect();
+        let outputs = portable.outputs.iter().map(|&output| lowering.as_stored(&vectors[output])).collect();
         Self { code: lowering.code, outputs, guards }
+    }
+}
+
+impl Origin {
+    fn after(function: Function, operands: &[&Vector]) -> Self {
+        match (operands.iter().map(|operand| operand.origin).max().unwrap_or_default(), function) {
+            (Self::Row, Operation(Op::Binary(BinaryOp::Mul | BinaryOp::Div), _)) => Self::Normalised,
+            (origin, _) => origin,
+        }
     }
 }
 
@@ -134,6 +159,12 @@ impl Lowering {
                 let narrow = self.narrow(a);
                 self.widen(&narrow)
             }
+            (Nearest(BF16), &[a]) if a.is_fused && self.expects_numbers && a.origin == Origin::Normalised => {
+                let (operand, range) = (self.operand(a), a.range.after(&mut self.code, function));
+                let rounded = self.each(Named("ieee_finite_nearest_bf16"), &[&operand]);
+                self.guard.numbers.extend(&rounded);
+                self.step_result(&rounded, range)
+            }
             (Nearest(BF16), &[a]) if a.is_fused => {
                 let (operand, range) = (self.operand(a), a.range.after(&mut self.code, function));
                 let rounded = self.each(
@@ -143,8 +174,9 @@ impl Lowering {
                 self.result(F32, rounded, &operand, range)
             }
             (Convert(F32, BF16), &[a]) if !a.is_uniform() && a.exact.len().is_multiple_of(2) => {
-                let pairs =
-                    Vec::from_iter(a.exact.chunks(2).map(|both| self.code.call(Named("bf16_pair_from_rounded"), both)));
+                let pairs = Vec::from_iter(
+                    self.as_stored(a).chunks(2).map(|both| self.code.call(Named("bf16_pair_from_rounded"), both)),
+                );
                 let halves =
                     pairs.into_iter().flat_map(|pair| [0, 1].map(|number| Instruction::Element(pair, BF16, number)));
                 Vector::of(halves.map(|half| self.code.add(half)).collect())
@@ -234,6 +266,19 @@ impl Lowering {
             .unwrap_or_else(|| self.sealed(vector))
     }
 
+    /// The bits of a vector that is only moved from here on. A fused step's result then needs no seal, if no NaN is to
+    /// be mended.
+    fn as_stored(&mut self, vector: &Vector) -> Vec<Id> {
+        if !(self.expects_numbers
+            && vector.is_fused
+            && vector.exact.iter().all(|&it| self.code.operand_of(NOT_NAN, it).is_some()))
+        {
+            return vector.exact.clone();
+        }
+        let unsealed = self.operand(vector);
+        self.each(NOT_NAN, &[&unsealed, &unsealed])
+    }
+
     /// A vector that no compiler can know anything of.
     fn sealed(&mut self, vector: &Vector) -> Vec<Id> {
         let seal = |&element: &Id| match self.code.operand_of(Seal, element) {
@@ -269,9 +314,6 @@ impl Lowering {
     fn quotient(&mut self, a: &Vector, b: &Vector) -> Vector {
         let range = self.guard.quotient(&mut self.code, a, b);
         let reciprocal = Named(if b.range.is_short() { "ieee_rough_reciprocal" } else { "ieee_reciprocal" });
-        if self.expects_numbers {
-            self.guard.require_least(&mut self.code, a, LEAST_DIVIDEND);
-        }
         let quotient = match a.range.is_at_least(&self.code, LEAST_DIVIDEND) {
             _ if self.expects_numbers => "ieee_finite_quotient",
             true => "ieee_quotient",
@@ -306,9 +348,10 @@ impl Lowering {
             wide.iter_mut().for_each(|element| *element = self.code.operand_of(Seal, *element).unwrap_or(*element));
         }
         for both in wide.chunks(2) {
-            let pair = self.code.call(Named("ieee_narrow"), both);
+            // The last of an odd number is its own partner.
+            let pair = self.code.call(Named("ieee_narrow"), &[both[0], both[both.len() - 1]]);
             // Elements that are one value stay one.
-            let numbers = [0, usize::from(both[0] != both[1])];
+            let numbers = both.iter().map(|&element| usize::from(element != both[0]));
             halves.extend(numbers.map(|number| self.code.add(Instruction::Element(pair, F16, number))));
         }
         let sources = if self.expects_numbers { self.operand(a) } else { Vec::new() };

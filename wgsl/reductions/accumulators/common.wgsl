@@ -3,6 +3,7 @@
 //
 // - `Running`, one thread's running state, with `start` and `take`. A term is a value of one or two words, and then its
 //   inverted place. `MOST_THREAD_TERMS` in `src/shader/accumulator.rs` bounds the number that a thread may take.
+//   A float sum takes several terms at once, in its own way.
 // - `Accumulator`, the state for any number of terms, with `flush`, which makes one from a `Running`, and `merge`.
 //   All zeros stand for no terms, and the order of merging never changes a result.
 // - `give` and `collect`, which merge the accumulators of a row group's threads. See `merging.wgsl`.

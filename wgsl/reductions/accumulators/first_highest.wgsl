@@ -28,7 +28,9 @@ fn first_highest_flush(running: FirstHighestRunning, traits: Traits) -> FirstHig
     return FirstHighestAccumulator(running.term.xy, vec2u(running.term.z, ~params.args.place_high));
 }
 
-fn first_highest_merge(a: FirstHighestAccumulator, b: FirstHighestAccumulator, traits: Traits) -> FirstHighestAccumulator {
+fn first_highest_merge(
+    a: FirstHighestAccumulator, b: FirstHighestAccumulator, traits: Traits,
+) -> FirstHighestAccumulator {
     let is_later = wide_below(a.inverted_place, b.inverted_place);
     let is_below = select(wide_below(a.key, b.key), is_later, all(a.key == b.key));
     return FirstHighestAccumulator(

@@ -3,10 +3,12 @@
 // exact sum lies. If both ends of that interval round alike, that is the answer. If not, the result is in doubt, and
 // the kernel goes through the terms again with the long accumulator of `long_sum.wgsl`.
 //
-// The fixed point follows the largest term, and reaches at least 59 bits below it, or 102 for `f64`. The radius stays
-// zero while all terms lie within that. So ties and cancellation raise no doubt by themselves. An `f16` always does.
+// The fixed point follows the largest term, and reaches at least 59 bits below it, or 102 for `f64`, unless that term
+// is tiny. The radius stays zero while all terms lie within that, as `f16` always do. So ties and cancellation raise no
+// doubt by themselves.
 //
-// A thread takes its terms a few at a time: it finds their extremes, calls `float_sum_admit`, and then adds their digits.
+// A thread takes its terms a few at a time: it finds their extremes, calls `float_sum_admit`, and then adds their
+// digits.
 
 // Each limb is a sum of digits, as an i32. No carry passes between limbs until they would overflow.
 const DIGIT_BITS = 21u;
@@ -106,7 +108,8 @@ fn float_sum_admit(running: FloatSumRunning, extremes: vec3u, count: u32, traits
             sum = float_sum_under(sum, max((largest >> field_at) + 1u + HEADROOM, LOWEST_TOP), traits.is_wide);
         }
         // A term with this field or a higher one has no bit below the last digit.
-        let whole_from = sum.top + traits.significant_bits - select(3u * DIGIT_BITS, 5u * DIGIT_BITS + 1u, traits.is_wide);
+        let places = select(3u * DIGIT_BITS, 5u * DIGIT_BITS + 1u, traits.is_wide);
+        let whole_from = sum.top + traits.significant_bits - places;
         sum.radius += select(0u, count, extremes.z < (whole_from << (field_at + 1u)) - 1u);
         // Each digit of an `f32` comes with its rounder.
         sum.high -= vec4u(0u, select(count, 0u, traits.is_wide) * digit_rounders());
@@ -161,7 +164,7 @@ fn float_sum_flush(running: FloatSumRunning, traits: Traits) -> FloatSumAccumula
 fn float_sum_carried(sum: FloatSumAccumulator) -> FloatSumAccumulator {
     let from_high = signed_right(sum.high, DIGIT_BITS);
     let from_low = signed_right(sum.low.xyxy, DIGIT_BITS);
-    let high = (sum.high & vec4u(~0u, vec3u(DIGIT_MASK))) + vec4u(from_high.yzw, from_low.x);
+    let high = (sum.high & vec4u(~0u, vec3u(DIGIT_MASK))) + vec4u(from_high.y, from_high.zw, from_low.x);
     return FloatSumAccumulator(high, (sum.low & vec2u(DIGIT_MASK)) + vec2u(from_low.y, 0u), sum.top, sum.radius);
 }
 
@@ -176,7 +179,8 @@ fn float_sum_merge(first: FloatSumAccumulator, second: FloatSumAccumulator, trai
     let top = max(first.top, second.top);
     let a = float_sum_under(first, top, traits.is_wide);
     let b = float_sum_under(second, top, traits.is_wide);
-    return float_sum_bounded(FloatSumAccumulator(a.high + b.high, a.low + b.low, top, a.radius + b.radius), traits.is_wide);
+    let both = FloatSumAccumulator(a.high + b.high, a.low + b.low, top, a.radius + b.radius);
+    return float_sum_bounded(both, traits.is_wide);
 }
 
 fn float_sum_give(cells: MergeCells, own: FloatSumAccumulator, traits: Traits) {
@@ -196,7 +200,9 @@ fn float_sum_give(cells: MergeCells, own: FloatSumAccumulator, traits: Traits) {
 }
 
 fn float_sum_collect(cells: MergeCells, traits: Traits) -> FloatSumAccumulator {
-    let high = vec4u(collect_word(cells, 2u), collect_word(cells, 3u), collect_word(cells, 4u), collect_word(cells, 5u));
+    let high = vec4u(
+        collect_word(cells, 2u), collect_word(cells, 3u), collect_word(cells, 4u), collect_word(cells, 5u),
+    );
     var low = vec2u();
     if traits.is_wide {
         low = vec2u(collect_word(cells, 6u), collect_word(cells, 7u));
@@ -206,7 +212,7 @@ fn float_sum_collect(cells: MergeCells, traits: Traits) -> FloatSumAccumulator {
 
 // The sum and so many more units as a total. Every carry is passed on, from the last digit up.
 fn float_sum_total(sum: FloatSumAccumulator, more: u32, is_wide: bool) -> vec4u {
-    var limbs = select(sum.high.wzyx, vec4u(sum.low.yx, sum.high.wz), is_wide);
+    var limbs = select(vec4u(sum.high.wz, sum.high.yx), vec4u(sum.low.yx, sum.high.wz), is_wide);
     limbs.x += more;
     limbs.y += i32_shr(limbs.x, DIGIT_BITS);
     limbs.z += i32_shr(limbs.y, DIGIT_BITS);
