@@ -191,8 +191,8 @@ impl RowGroups {
         let terms_in_iteration = u64::from(config.term_width) * at_once;
         let most_terms = (budget.terms_in_all / config.result_width).min(budget.terms_for_result);
         let most_iterations = (u64::from(most_terms) / terms_in_iteration).max(1);
-        let iterations =
-            (space.len().min(piece_length) / (REDUCTION_THREADS * terms_in_iteration)).clamp(1, most_iterations);
+        let in_iteration = REDUCTION_THREADS * terms_in_iteration * u64::from(config.result_width);
+        let iterations = (space.len().min(piece_length) / in_iteration).clamp(1, most_iterations);
         let (wanted, size) = (vectors.div_ceil(iterations * at_once), u64::from(WORKGROUP_SIZE));
         let mut row_groups = row_groups.with_threads(if in_rows {
             let neighbours = FEWEST_NEIGHBOURS.min(vectors.div_ceil(2 * u64::from(VECTORS_AT_ONCE)));
@@ -207,8 +207,9 @@ impl RowGroups {
         let fewest = if space.len() <= piece_length { iterations_in_one_part.div_ceil(most_parts) } else { 0 };
         let iterations = iterations.max(fewest).min(most_iterations);
         let is_one_part = iterations_in_one_part <= LONGEST_LONE_LOOP.max(2 * iterations).min(most_iterations);
-        row_groups.vectors_in_part =
-            row_groups.threads_each * at_once * if is_one_part { iterations_in_one_part } else { iterations };
+        // Parts of equal length end together, so that the GPU does not wait for a few long ones.
+        let parts = if is_one_part { 1 } else { iterations_in_one_part.div_ceil(iterations) };
+        row_groups.vectors_in_part = row_groups.threads_each * at_once * iterations_in_one_part.div_ceil(parts);
         row_groups.config.fit_to(vectors.div_ceil(row_groups.threads_each));
         row_groups
     }

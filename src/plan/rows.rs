@@ -4,7 +4,7 @@
 use super::{Footprint, ReduceConfig, RowGroups, Space, Terms, ThreadBudget};
 use crate::types::tuning::{
     BYTES_PER_THREAD, FEWEST_ROW_WORKGROUPS, HELD_ELEMENTS, LONGEST_LONE_ROW, LOOPED_ELEMENTS, MERGE_ELEMENTS,
-    NEIGHBOURING_BYTES, REDUCTION_THREADS, WORKGROUP_SIZE,
+    NEIGHBOURING_COLUMN_BYTES, NEIGHBOURING_ROW_BYTES, REDUCTION_THREADS, WORKGROUP_SIZE,
 };
 
 /// The vectors of a row, before it is known how many threads share them.
@@ -57,7 +57,8 @@ impl<'a> Vectors<'a> {
             (None, _) => return None,
         };
         let (alone, width) = (RowGroups::new(config, *term_axes), u64::from(config.term_width * config.result_width));
-        let neighbours = NEIGHBOURING_BYTES.div_ceil(width * u64::from(largest));
+        let together = if axis == 0 { NEIGHBOURING_ROW_BYTES } else { NEIGHBOURING_COLUMN_BYTES };
+        let neighbours = together.div_ceil(width * u64::from(largest));
         Some(Self { space, alone, width, count: alone.vectors(space), neighbours })
     }
 
@@ -70,7 +71,7 @@ impl<'a> Vectors<'a> {
     fn threads(&self, each: u64) -> u64 {
         match self.count.div_ceil(each) {
             threads if !self.alone.config.are_compact => threads.next_power_of_two(),
-            threads if self.count <= self.neighbours => threads,
+            threads if self.count <= 2 * self.neighbours => threads,
             threads => threads.next_multiple_of(self.neighbours),
         }
     }
@@ -78,7 +79,8 @@ impl<'a> Vectors<'a> {
     /// The row groups that hold their rows at the least cost, if any can.
     fn held(&self, most_held: u32) -> Option<RowGroups> {
         // Each number of vectors is another kernel, so the large numbers come in steps.
-        let counts = (1..=u64::from(most_held) / self.width).filter(|each| *each <= 8 || each % 4 == 0);
+        let counts = (1..=u64::from(most_held) / self.width)
+            .filter(|each| *each <= 8 || each % if *each <= 16 { 2 } else { 4 } == 0);
         let mut fitting = counts.filter(|&each| self.threads(each) <= self.most_threads());
         // Only a row that needs them gets all the registers and the code that are allowed.
         let ample = u64::from(most_held / 2).clamp(HELD_ELEMENTS / 2, HELD_ELEMENTS);

@@ -63,10 +63,9 @@ impl Accumulator {
         }
     }
 
-    /// The most iterations of adding a term to the long accumulator. It goes in by words, and the carry of each may
-    /// pass through every limb.
+    /// The most iterations of adding a term to the long accumulator, as a carry may pass through every limb.
     pub fn long_loops(self) -> u32 {
-        self.long().map_or(0, |(limbs, _)| limbs * self.dtype.size().div_ceil(4) as u32)
+        self.long().map_or(0, |(limbs, _)| limbs)
     }
 
     pub fn may_doubt(self) -> bool {

@@ -207,9 +207,12 @@ pub const HELD_UNROLLING: u32 = 8;
 /// The elements that cost a thread as much as finding its row and merging its accumulators, by a count of instructions.
 pub const MERGE_ELEMENTS: u64 = 6;
 
-/// The bytes that neighbouring threads should load together in a kernel for rows. A thread may take a row of no more
-/// alone. With 32, a norm of 512 channels took 21% longer on an H200, and rows of 64 `f16` 5% less.
-pub const NEIGHBOURING_BYTES: u64 = 64;
+/// The bytes that neighbouring threads should load together in a kernel for rows. A thread may take a row of twice as
+/// many alone. With 64, a softmax of rows of 197 `bf16` took 9% longer.
+pub const NEIGHBOURING_ROW_BYTES: u64 = 32;
+
+/// The same where the rows lie in memory as columns. With 32, a norm of 512 channels took 21% longer on an H200.
+pub const NEIGHBOURING_COLUMN_BYTES: u64 = 64;
 
 /// The elements that a thread loads at once from a row that is too long to hold. With 8, a softmax took 6% longer.
 pub const LOOPED_ELEMENTS: u64 = 16;

@@ -70,10 +70,18 @@ fn long_add(cell: u32, first_limb: u32, value: u32, traits: Traits) {
     }
 }
 
-// Adds an i32 of a few bits less than 32, whose unit is the bit at `place`.
-fn long_add_at(cell: u32, place: u32, value: u32, traits: Traits) {
-    let carry = long_carry(cell, place / 32u, value << (place % 32u), traits);
-    long_add(cell, place / 32u + 1u, i32_shr(i32_shr(value, 1u), 31u - place % 32u) + carry, traits);
+// Adds an integer whose unit is the bit at `place`: an i32, or for `f64` an i64, with a few bits to spare.
+fn long_add_at(cell: u32, place: u32, value: vec2u, traits: Traits) {
+    let shift = place % 32u;
+    var limb = place / 32u;
+    var carry = long_carry(cell, limb, value.x << shift, traits);
+    if traits.is_wide {
+        limb++;
+        let middle = wide_left(value, shift).y + carry;
+        carry = long_carry(cell, limb, middle, traits) + u32(middle < carry);
+    }
+    let highest = select(value.x, value.y, traits.is_wide);
+    long_add(cell, limb + 1u, i32_shr(i32_shr(highest, 1u), 31u - shift) + carry, traits);
 }
 
 // The word after the limbs notes the terms that are not finite. Both flags together make a NaN.
@@ -92,12 +100,8 @@ fn long_take(cells: LongCells, term: vec2u, traits: Traits) {
         let flags = long_limbs(traits) * long_cells(traits) + (cells.own & (0u - cells.copies));
         atomicOr(&shared_words[flags], select(MET_PLUS_INFINITY << (word >> 31u), MET_NAN, is_nan));
     }
-    if traits.is_wide {
-        long_add_at(cells.own, place, negate_if(term.x & 0x3ffffffu, word >= SIGN), traits);
-        long_add_at(cells.own, place + 26u, negate_if(wide_right(vec2u(term.x, leading), 26u).x, word >= SIGN), traits);
-    } else {
-        long_add_at(cells.own, place, negate_if(leading, word >= SIGN), traits);
-    }
+    let size = select(vec2u(leading, 0u), vec2u(term.x, leading), traits.is_wide);
+    long_add_at(cells.own, place, wide_negate_if(size, word >= SIGN), traits);
 }
 
 // Has the row group add its other copies to the first. Every thread of a workgroup must call it.
