@@ -30,6 +30,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
         ("columns", F32, [side, side], 0),
         ("rows in bf16", BF16, [side, side], 1),
         ("rows in f64", F64, [side / 2, side], 1),
+        ("rows of 4 in f64", F64, [side * side / 8, 4], 1),
     ] {
         for (kind, data) in KINDS {
             let name = format!("{kind} data: {what}");
