@@ -52,8 +52,24 @@ fn collect_wide_sum(cells: MergeCells, first_word: u32) -> vec4u {
     return u128_add_wide(vec4u(collect_word(cells, first_word), high << 16u, high >> 16u, 0u), middle);
 }
 
-// Where a leader leaves a result for the threads of its row group.
-var<workgroup> shared_results: array<vec2u, MERGING_CELLS>;
+// Where a leader leaves a result for the threads of its row group. They read one place for each result in turn, and
+// Apple's compiler may reuse a plain load across a barrier. So the words are atomics.
+var<workgroup> shared_results: array<atomic<u32>, 2u * MERGING_CELLS>;
+
+fn share_result(cell: u32, bits: vec2u, is_wide: bool) {
+    atomicExchange(&shared_results[cell], bits.x);
+    if is_wide {
+        atomicExchange(&shared_results[MERGING_CELLS + cell], bits.y);
+    }
+}
+
+fn shared_result(cells: MergeCells, is_wide: bool) -> vec2u {
+    var bits = vec2u(atomicLoad(&shared_results[cells.own]), 0u);
+    if is_wide {
+        bits.y = atomicLoad(&shared_results[MERGING_CELLS + cells.own]);
+    }
+    return bits;
+}
 
 // Once this is set it stays so, as a workgroup that has had one doubt is likely to have more.
 var<workgroup> shared_doubt: atomic<u32>;

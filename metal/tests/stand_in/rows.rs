@@ -43,6 +43,19 @@ fn every_kind_of_value_gives_the_bits_of_the_portable_form() {
 }
 
 #[test]
+fn no_thread_keeps_an_earlier_result_across_a_barrier() {
+    let (gpus, mut random) = ([open(Mode::Noalias), open(Mode::Fast)], Rng::with_seed(1));
+    let wide: fn(&Tensor) -> Expr = |x| x.cast(DType::F64).layer_norm(1, 1e-5).cast(F32);
+    for length in [40, 4200] {
+        let values = Vec::from_iter((0..6 * length).map(|_| random.f32() * 8.0 - 4.0));
+        for (number, formula) in FORMULAS.into_iter().chain([wide]).enumerate() {
+            let [got, want] = gpus.each_ref().map(|gpu| evaluate(gpu, formula, &values, F32, length));
+            assert!(got == want, "formula {number} on rows of {length}");
+        }
+    }
+}
+
+#[test]
 fn ordinary_centred_sparse_and_masked_rows_raise_no_doubt() {
     // The second device finds every result that is in doubt to be infinite.
     let gpus = [open(Mode::Fast), sabotaged(Mode::Fast, "if flags != 0u", "if flags == 0u")];

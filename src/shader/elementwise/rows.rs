@@ -148,26 +148,31 @@ impl<'a> Rows<'a> {
             code.push_str(&own);
             return Ok(value.get(0));
         }
-        let (high, words) = if value.dtype.size() == 8 { ("", "") } else { (", 0u", ".x") };
-        emit!(own, "    shared_results[cells.own] = vec2u({}{high});", value.get(0));
+        let is_wide = value.dtype.size() == 8;
+        let (high, words) = if is_wide { ("", "") } else { (", 0u", ".x") };
+        emit!(own, "    share_result(cells.own, vec2u({}{high}), {is_wide});", value.get(0));
         emit!(code, "    workgroupBarrier();");
         write_block(code, "if cells.is_member && assignment.thread_in_row_group == 0u", &own);
         emit!(code, "    workgroupBarrier();");
-        Ok(format!("shared_results[cells.own]{words}"))
+        Ok(format!("shared_result(cells, {is_wide}){words}"))
     }
 
     /// Gives the WGSL of a reduction's result, which every thread of the row group then has.
     fn share_result(&self, code: &mut String, number: usize) -> Result<String, String> {
         let (pass, own) = (self.pass, format!("bits{number}"));
+        let is_wide = pass.reduction(number).1.result_type().size() == 8;
         let (share, bits) = match pass.config.is_cooperative {
-            true => (format!("    shared_results[thread] = {own};\n"), "shared_results[cells.own]"),
-            false => (String::new(), &*own),
+            true => (
+                format!("    share_result(cells.led, {own}, {is_wide});\n"),
+                format!("shared_result(cells, {is_wide})"),
+            ),
+            false => (String::new(), own),
         };
         pass.finalise_exactly(code, number, (&pass.flushed(number), &pass.long_pass(number)?), &share);
         if !pass.reduction(number).1.may_doubt() {
             pass.wait_for_leaders(code);
         }
-        Ok(pass.result(number, bits))
+        Ok(pass.result(number, &bits))
     }
 
     fn store_for_rows(&self, code: &mut String) -> Result<(), String> {
