@@ -151,7 +151,7 @@ impl<'a> PhasePlan<'a> {
             return Self { phase, row_groups, program, scalars, views, merged_parts: parts, ..*self }
                 .dispatch(launcher, both);
         }
-        if self.program.accumulators().any(|(_, accumulator)| accumulator.may_doubt()) {
+        if self.program.may_doubt() {
             let reductions = self.program.epilogue().program.prologue();
             let (mut check, _) = self.of_part(Phase::Check, reductions, block);
             check.views.push(partials);

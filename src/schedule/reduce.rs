@@ -53,7 +53,7 @@ impl Job {
         let (terms, prologue) = (Terms::arrange(space_of(body)), body.program.prologue());
         let passes = Passes { count: 1, program: &prologue.program, inputs: prologue.inputs };
         let short = Self::new(body, target, terms, &passes).with_partials(body, false, target);
-        if !body.program.accumulators().any(|(_, accumulator)| accumulator.may_doubt()) {
+        if !body.program.may_doubt() {
             return short;
         }
         match short.plan_second_try(body, target) {

@@ -117,6 +117,11 @@ impl Program {
         program.with_known(&Vec::from_iter(copies.chain(values.iter().copied())), known)
     }
 
+    /// Whether it has a float sum whose result may be in doubt.
+    pub fn may_doubt(&self) -> bool {
+        self.accumulators().any(|(_, accumulator)| accumulator.may_doubt())
+    }
+
     /// Has a step take its value from a further input.
     pub fn load_instead(&mut self, step: usize) {
         let dtype = self.dtype(Value::Step(step as u8));

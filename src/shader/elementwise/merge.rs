@@ -10,10 +10,8 @@ impl ReducePass<'_> {
     /// Writes the start of `main`, which clears the workgroup memory that the kernel expects to be zero.
     pub fn open_merging(&self, code: &mut String) {
         emit!(code, "    let leads = leads_a_slot(assignment, thread);");
-        let accumulators = self.program().accumulator_list();
-        let may_doubt = accumulators.iter().any(|accumulator| accumulator.may_doubt());
         if self.config.is_cooperative {
-            let mut clear = String::new();
+            let (accumulators, mut clear) = (self.program().accumulator_list(), String::new());
             emit!(code, "    let cells = merge_cells_of(assignment, thread);");
             for (number, accumulator) in accumulators.iter().enumerate() {
                 if !accumulators[..number].contains(accumulator) {
@@ -22,12 +20,12 @@ impl ReducePass<'_> {
             }
             write_block(code, "if leads", &clear);
         }
-        code.push_str(if may_doubt { "    forget_doubts(thread);\n" } else { "" });
+        code.push_str(if self.program().may_doubt() { "    forget_doubts(thread);\n" } else { "" });
     }
 
     /// Comes before the first merge, and after the loads that lead to it, so that those need not wait.
     pub fn wait_for_clearing(&self, code: &mut String) {
-        if self.config.is_cooperative || self.program().accumulators().any(|(_, accumulator)| accumulator.may_doubt()) {
+        if self.config.is_cooperative || self.program().may_doubt() {
             emit!(code, "    workgroupBarrier();");
         }
     }

@@ -157,6 +157,15 @@ impl<'a> ReducePass<'a> {
         self.inputs().iter().enumerate().map(value).collect()
     }
 
+    /// The same for one element, which lies `distance` elements into the vector whose offsets are named by `offsets`
+    /// and a number.
+    pub fn load_one(&self, program: &Program, offsets: &str, distance: &str) -> Vec<Elements> {
+        self.needed_inputs(program, 1, |input| {
+            let value = format!("load{}({})", input.index, offset_at(offsets, input.index, distance));
+            Elements::repeated(input.value_type(), value, 1)
+        })
+    }
+
     /// Writes a loop that computes some steps and values, and has `consume` write what becomes of them. It may load
     /// the values of one step from the first output, where an earlier pass has left them.
     pub fn write_loop(
@@ -203,7 +212,7 @@ impl<'a> ReducePass<'a> {
     }
 
     /// Writes the portable code of a program from [`Program::computing`], for the slot's `element`. The inputs lie
-    /// `distance` elements into the vector whose offsets are named by `offsets` and a number.
+    /// as for [`load_one`](Self::load_one).
     pub fn write_one(
         &self,
         code: &mut String,
@@ -211,16 +220,12 @@ impl<'a> ReducePass<'a> {
         offsets: &str,
         distance: &str,
     ) -> Result<Vec<Elements>, String> {
-        let load = |input: &BoundOperand<'_>| {
-            let value = format!("load{}({})", input.index, offset_at(offsets, input.index, distance));
-            Elements::repeated(input.value_type(), value, 1)
-        };
         // An array with an index would leave the registers for memory.
         let of_element = |each: Elements| {
             let choose = |so_far, (number, value)| format!("select({so_far}, {value}, element == {number}u)");
             Elements::repeated(each.dtype, each.each().into_iter().enumerate().skip(1).fold(each.get(0), choose), 1)
         };
-        let mut inputs = self.needed_inputs(program, 1, load);
+        let mut inputs = self.load_one(program, offsets, distance);
         inputs.extend(self.row_values(self.result_width()).map(of_element));
         Ok(Compute::new(program, self.program().outputs.len(), &inputs, 1)?.write_one(code, &inputs))
     }

@@ -2,7 +2,7 @@
 
 use super::compute::Compute;
 use super::pass::{ReducePass, offset_at};
-use super::{BoundOperand, Elements, Phase, write_block};
+use super::{Elements, Phase, write_block};
 use crate::shader::accumulator::{Accumulator, Method};
 
 const LOOP_OVER_PARTS: &str =
@@ -125,11 +125,7 @@ impl Results<'_> {
         let (pass, program, mut code) = (self.pass, self.pass.program(), String::new());
         let known = Vec::from_iter(program.accumulators().map(|(step, _)| step));
         let epilogue = program.with_known(&program.outputs, &known);
-        let address = |operand: usize| offset_at("destined", operand, "element");
-        let load = |input: &BoundOperand<'_>| {
-            Elements::repeated(input.value_type(), format!("load{}({})", input.index, address(input.index)), 1)
-        };
-        let mut values = pass.needed_inputs(&epilogue, 1, load);
+        let mut values = pass.load_one(&epilogue, "destined", "element");
         for (number, accumulator) in program.accumulator_list().into_iter().enumerate() {
             values.push(Elements::repeated(
                 accumulator.result_type(),
@@ -139,7 +135,7 @@ impl Results<'_> {
         }
         let results = Compute::new(&epilogue, program.outputs.len(), &values, 1)?.write_one(&mut code, &values);
         for (output, value) in results.iter().enumerate() {
-            emit!(code, "    store{output}({}, {});", address(output), value.get(0));
+            emit!(code, "    store{output}({}, {});", offset_at("destined", output, "element"), value.get(0));
         }
         Ok(code)
     }
