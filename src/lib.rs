@@ -33,15 +33,15 @@ mod plan;
 
 mod types;
 
-pub use api::{Axes, Expr, Gpu, GpuBuilder, Recording, Sorted, Tensor, boxes, channels, interop, masks};
+pub use api::{Axes, Expr, Gpu, GpuBuilder, Recording, Sorted, Tensor, Variable, boxes, channels, interop, masks};
 pub use half::{bf16, f16};
 pub use launch::{Explanation, KernelPlan};
 pub use num_complex::Complex32;
 pub use plan::Traversal;
 pub use runtime::{AdapterInfo, AdapterKind, Counters, KernelTime};
 pub use types::{
-    BinaryOp, DType, Element, Error, ErrorKind, FloatFeatures, Kind, Limits, MAX_RANK, Order, ReduceOp, Result, Scalar,
-    UnaryOp, broadcast_shapes,
+    BinaryOp, Combine, DType, Element, Error, ErrorKind, FloatFeatures, Kind, Limits, MAX_RANK, Order, Outside,
+    ReduceOp, Result, Scalar, UnaryOp, broadcast_shapes,
 };
 
 /// Runs the manual's examples.

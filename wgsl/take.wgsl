@@ -14,23 +14,13 @@ struct Arguments {
     count: u32,
     // The length of a whole row, if the space has only its first quarter; otherwise 0.
     row_length: u32,
-    // The source's stride along the indexed axis.
-    source_stride: u32,
-    // The distance from the start of the page to the source's first element at the window's first index. It may be
-    // negative.
-    source_shift: u32,
-    page_length: u32,
     // The length of the whole indexed axis.
     length_low: u32,
     length_high: u32,
-    // The window: the indices that may lead into the page.
-    window_start_low: u32,
-    window_start_high: u32,
-    window_length_low: u32,
-    window_length_high: u32,
     // The result for an index outside the axis.
     fill_low: u32,
     fill_high: u32,
+    @align(16) window: IndexWindow,
 }
 
 fn load_indices_i64(at: u32) -> vec2u { return vec2u(indices[at * 2u], indices[at * 2u + 1u]); }
@@ -49,7 +39,7 @@ struct Picked {
 
 fn pick(offset: u32, is_outside: bool) -> Picked {
     var picked = Picked(vec2u(params.args.fill_low, params.args.fill_high), is_outside);
-    if !is_outside && offset < params.args.page_length {
+    if !is_outside && is_in_page(offset) {
         picked = Picked(load_source_u64(offset), true);
     }
     return picked;
@@ -70,13 +60,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let at = locate(number, 0u, 0u);
     // A negative index reads as a huge one.
     let index = load_indices_i64(at.y);
-    let in_window = u64_sub(index, vec2u(params.args.window_start_low, params.args.window_start_high));
     let is_outside = !wide_below(index, vec2u(params.args.length_low, params.args.length_high));
-    if !is_outside && !wide_below(in_window, vec2u(params.args.window_length_low, params.args.window_length_high)) {
+    if !is_outside && !is_in_window(index) {
         return;
     }
-    // Within the window, an element is less than a page before or after this page, so a wrapped offset is large.
-    let offset = at.z + params.args.source_shift + in_window.x * params.args.source_stride;
+    let offset = offset_in_window(at.z, index);
     let first = pick(offset, is_outside);
     if params.args.row_length == 0u {
         put(at.x, first);

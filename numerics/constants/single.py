@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from mpmath import asin, cos, cot, erf, erfc, expm1, ln2, ln10, log, log1p, mp, mpf, ncdf, pi, sinc, sqrt
+from mpmath import asin, cos, cot, erf, erfc, erfinv, expm1, ln2, ln10, log, log1p, mp, mpf, ncdf, pi, sinc, sqrt
 
 from .fitting import Constants, atan_ratio, exp2_slope, f32, fit, fit_weighted, fixed, log2_ratio, tanh_ratio
 
@@ -69,6 +69,19 @@ def error_function() -> list[Constants]:
     ]
 
 
+def normal_quantile() -> list[Constants]:
+    def ratio(w: mpf) -> mpf:
+        """z / x, where x = erf(z / sqrt 2) and w = -log(1 - x^2)."""
+        x = sqrt(-expm1(-w))
+        return sqrt(2) * erfinv(x) / x
+
+    # The smallest 1 - x is 2^-32, for which w is below 4.64^2.
+    return [
+        fit_weighted("F32_NORMAL_NEAR", lambda v: ratio(v + 2), lambda _: 1, mpf(-2), mpf(2), 8),
+        fit_weighted("F32_NORMAL_FAR", lambda v: ratio((v + 3) ** 2), lambda _: 1, mpf(-1), mpf(1.64), 12),
+    ]
+
+
 def derive() -> list[Constants]:
     one = mpf(1)
     ln2_high = mpf(int(ln2 * 2**16)) / 2**16
@@ -101,4 +114,5 @@ def derive() -> list[Constants]:
         Constants("F32_INVERSE_ROOT_BITS", "3/2 of the bits of 1, centred", [fixed(9, 23)(1.5 * (127 - sag / 2))]),
         *trigonometric(),
         *error_function(),
+        *normal_quantile(),
     ]

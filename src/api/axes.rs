@@ -74,6 +74,15 @@ impl Axes {
         let axes: AxisSet = listed.into_iter().collect();
         Ok(Reduction { op, axes, dropped: if self.are_kept { AxisSet::default() } else { axes } })
     }
+
+    /// The one axis of a call that goes along exactly one.
+    pub(super) fn resolve_one(self, call: &'static str, shape: &[usize]) -> Result<usize> {
+        let named = self.resolve(call, ReduceOp::Sum, shape)?.axes;
+        match Vec::from_iter((0..shape.len()).filter(|&axis| named.has(axis)))[..] {
+            [axis] => Ok(axis),
+            ref axes => Err(Error::view(call, format!("it goes along one axis, but was given {axes:?} of {shape:?}"))),
+        }
+    }
 }
 
 impl From<usize> for Axes {

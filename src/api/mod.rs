@@ -17,7 +17,7 @@ mod tensor;
 
 pub use axes::Axes;
 pub use builder::GpuBuilder;
-pub use expr::{Expr, Sorted};
+pub use expr::{Expr, Sorted, Variable};
 pub use gpu::Gpu;
 pub use recording::Recording;
 pub use tensor::Tensor;

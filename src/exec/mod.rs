@@ -7,7 +7,7 @@ mod run;
 pub(crate) use dry_run::{compile, explain};
 pub(crate) use run::{Storages, run};
 
-use crate::kernels::{elementwise, gather, reduce, sort};
+use crate::kernels::{elementwise, gather, reduce, scan, sort};
 use crate::launch::Launch;
 use crate::plan::BufferView;
 use crate::schedule::{Gather, Kernel};
@@ -26,6 +26,7 @@ fn dispatch(launcher: &mut impl Launch<View = BufferView>, kernel: Kernel) -> Re
             let Gather { source, picking, indices, fill, output } = &*gather;
             gather::take(launcher, (source, *picking), indices, output, *fill)
         }
+        Kernel::Scan(plan) => scan::run(launcher, &plan),
         Kernel::Sort(sort) => sort::run(launcher, &sort),
     }
 }

@@ -7,6 +7,9 @@
 //!
 //! A map is a layout, so it cannot follow a reshape that joins axes which lie apart below it. The kernel's own axis is
 //! then split in two, and extraction starts again.
+//!
+//! A `take` gives the map one more axis, whose index the kernel computes. That axis follows views as the others do, so
+//! a `take` costs only an offset in the loads of the stored nodes below it.
 
 use smallvec::{SmallVec, smallvec};
 
@@ -24,8 +27,8 @@ pub(crate) trait Progress {
     fn is_shared(&self, id: Id) -> bool;
     /// The view that a kernel must write a node to, unless it is to have a new buffer.
     fn destination(&self, id: Id) -> Option<&BufferView>;
-    /// Whether a kernel can pick from this view by itself.
-    fn can_bind(&self, source: &BufferView, picking: Picking) -> bool;
+    /// Whether a kernel can load any element of this view by a computed index.
+    fn can_bind(&self, view: &BufferView) -> bool;
 }
 
 /// Which reductions a kernel computes. Any other that is not stored becomes an input that has no buffer yet.
@@ -43,6 +46,8 @@ pub(crate) enum Fusion<'a> {
     /// Each reduction that is like this one, and whose results are used along the rows that they came from. Each root
     /// has an element for each term, or else for each result.
     Rows(Id),
+    /// None, and the kernel keeps the axes of its roots, as a scan needs.
+    KeepingAxes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,6 +86,14 @@ pub(crate) struct Fused {
 /// A number in [`Extraction::maps`]; or `None` if the node's shape simply broadcasts to the kernel's.
 type Map = Option<usize>;
 
+#[derive(Clone, PartialEq)]
+struct Mapping {
+    /// It has the kernel's axes, and then one for each of `indices`.
+    layout: Layout,
+    /// Each computed index, with the `take` that it is for.
+    indices: SmallVec<[(Value, Id); 2]>,
+}
+
 /// Why a try ended, with the split that would let the next one go further.
 struct Failure(Obstacle, Option<Split>);
 
@@ -89,7 +102,7 @@ struct Extraction<'a, P> {
     progress: &'a P,
     fusion: Fusion<'a>,
     fused: &'a mut Fused,
-    maps: Vec<Layout>,
+    maps: Vec<Mapping>,
     known: SmallVec<[(Id, Map, Value); 8]>,
 }
 
@@ -97,16 +110,17 @@ impl Graph {
     /// The kernel that computes these nodes, which have one shape.
     pub fn extract(&self, progress: &impl Progress, roots: &[Id], fusion: Fusion<'_>) -> Result<Fused, Obstacle> {
         let (shape, axes) = match fusion {
-            Fusion::None => (&self[roots[0]].shape[..], AxisSet::default()),
+            Fusion::None | Fusion::KeepingAxes => (&self[roots[0]].shape[..], AxisSet::default()),
             Fusion::Epilogue { reductions, .. } => self.terms(reductions[0]),
             Fusion::Rows(reduction) => self.terms(reduction),
         };
+        let may_change_axes = !matches!(fusion, Fusion::KeepingAxes);
         let from = |mut shape: Shape, mut axes: AxisSet| loop {
             let mut fused = Fused { body: Body { shape, axes, ..Body::default() }, ..Fused::default() };
             let (maps, known) = Default::default();
             match (Extraction { graph: self, progress, fusion, fused: &mut fused, maps, known }).add_roots(roots) {
                 Ok(()) => return Ok(fused),
-                Err(Failure(_, Some(split))) if fused.body.shape.len() < MAX_RANK => {
+                Err(Failure(_, Some(split))) if may_change_axes && fused.body.shape.len() < MAX_RANK => {
                     (shape, axes) = split_axis(fused.body.shape, axes, split);
                 }
                 Err(Failure(obstacle, _)) => return Err(obstacle),
@@ -114,7 +128,7 @@ impl Graph {
         };
         match from(Shape::from_slice(shape), axes) {
             // The nodes' own axes may be what stands in the way, as when a transposed `[2, 3]` is reshaped to `[2, 3]`.
-            Err(Obstacle::Needs(id)) => {
+            Err(Obstacle::Needs(id)) if may_change_axes => {
                 let (shape, axes) = join_axes(shape, axes);
                 from(shape, axes).or(Err(Obstacle::Needs(id)))
             }
@@ -205,25 +219,49 @@ impl<P: Progress> Extraction<'_, P> {
         Layout::contiguous(&axes.reduced_in(shape)).spread_over(shape)
     }
 
-    fn intern(&mut self, id: Id, map: Layout) -> Map {
-        let map = map.spread_over(&self.fused.body.shape);
-        if Layout::contiguous(&self.graph[id].shape)
-            .broadcast_to(&self.fused.body.shape)
-            .is_ok_and(|plain| plain == map)
-        {
+    fn intern(&mut self, id: Id, layout: Layout) -> Map {
+        self.intern_like(None, id, layout)
+    }
+
+    /// The map to a node, from a layout that [`apply`](Self::apply) has given for another map.
+    fn intern_like(&mut self, like: Map, id: Id, layout: Layout) -> Map {
+        let mapping = self.mapping(like, layout);
+        let plain = || Layout::contiguous(&self.graph[id].shape).broadcast_to(&self.fused.body.shape);
+        if mapping.indices.is_empty() && plain().is_ok_and(|plain| plain == mapping.layout) {
             return None;
         }
-        self.maps.iter().position(|known| *known == map).or_else(|| {
-            self.maps.push(map);
+        self.number_of(mapping)
+    }
+
+    fn number_of(&mut self, mapping: Mapping) -> Map {
+        self.maps.iter().position(|known| *known == mapping).or_else(|| {
+            self.maps.push(mapping);
             Some(self.maps.len() - 1)
         })
     }
 
-    /// Turns a layout in a node's shape into one that broadcasts to the kernel's.
+    /// Gives a layout from [`apply`](Self::apply) those of the map's indices that move it.
+    fn mapping(&self, like: Map, mut layout: Layout) -> Mapping {
+        let (shape, mut indices) =
+            (&self.fused.body.shape, like.map(|it| self.maps[it].indices.clone()).unwrap_or_default());
+        for number in (0..indices.len()).rev() {
+            if layout.strides[shape.len() + number] == 0 {
+                layout = layout.first_along(shape.len() + number);
+                indices.remove(number);
+            }
+        }
+        Mapping { layout: if indices.is_empty() { layout.spread_over(shape) } else { layout }, indices }
+    }
+
+    /// Turns a layout in a node's shape into one that broadcasts to the kernel's, and has the map's further axes.
     fn apply(&self, id: Id, map: Map, layout: &mut Layout) -> Result<(), Failure> {
         if let Some(map) = map {
             let inner = layout.spread_over(&self.graph[id].shape);
-            *layout = self.maps[map].compose(&inner).map_err(|split| Failure(Obstacle::Needs(id), split))?;
+            let own_split = |split: Option<Split>| split.filter(|split| split.axis < self.fused.body.shape.len());
+            *layout = self.maps[map]
+                .layout
+                .compose(&inner)
+                .map_err(|split| Failure(Obstacle::Needs(id), own_split(split)))?;
         }
         Ok(())
     }
@@ -235,10 +273,10 @@ impl<P: Progress> Extraction<'_, P> {
             return Ok(value);
         }
         let value = match (stored, &node.kind) {
-            (Some(view), _) | (_, Kind::Input(view)) => self.input((id, map), id, view.clone())?,
+            (Some(view), _) | (_, Kind::Input(view)) => self.load(id, map, view.clone())?,
             (_, &Kind::Constant(bits)) => self.scalar(Uniform { bits, constant: Some(id) }, node.dtype)?,
             _ if node.reduction().is_some() && !self.reduces(id, map) => {
-                self.input((id, map), id, BufferView::dense(BufferView::NO_BUFFER, &node.shape, node.dtype))?
+                self.load(id, map, BufferView::dense(BufferView::NO_BUFFER, &node.shape, node.dtype))?
             }
             _ => {
                 let value = self.compute(id, map)?;
@@ -255,7 +293,7 @@ impl<P: Progress> Extraction<'_, P> {
 
     fn compute(&mut self, id: Id, map: Map) -> Result<Value, Failure> {
         let node = &self.graph[id];
-        // This also bounds the recursion, and keeps the numbers of a program's values within a byte.
+        // This also bounds the recursion.
         self.fused.visits += 1;
         if self.fused.visits > 2 * KERNEL_STEPS {
             return Err(Failure(Obstacle::TooLarge, None));
@@ -264,12 +302,13 @@ impl<P: Progress> Extraction<'_, P> {
             Kind::View(ref layout) => {
                 let mut layout = layout.clone();
                 self.apply(id, map, &mut layout)?;
-                let map = self.intern(node.operands[0], layout);
+                let map = self.intern_like(map, node.operands[0], layout);
                 return self.value(node.operands[0], map);
             }
             Kind::Iota(ref layout) => {
-                let offsets = self.input((id, map), id, BufferView::counting(layout.clone()))?;
-                (Op::Iota, node.dtype, smallvec![offsets, self.scalar(0.into(), DType::U64)?])
+                let mut operands = self.input(id, map, BufferView::counting(layout.clone()))?;
+                operands.insert(1, self.scalar(0.into(), DType::U64)?);
+                (Op::Iota, node.dtype, operands)
             }
             Kind::Instruction(Op::Reduce(Reduction { op, .. }), dtype) => {
                 let map = self.map_for_every_index(node.operands[0]);
@@ -281,18 +320,18 @@ impl<P: Progress> Extraction<'_, P> {
             Kind::Instruction(op, dtype) => (op, dtype, self.operands(id, map, &node.operands)?),
             _ => (Op::Cast, node.dtype, self.operands(id, map, &node.operands)?),
         };
-        Ok(self.step(op, dtype, operands))
+        self.step(op, dtype, operands)
     }
 
     /// Whether the kernel computes a reduction that it meets with this map.
     fn reduces(&self, id: Id, map: Map) -> bool {
         let is_wanted = match self.fusion {
-            Fusion::None => false,
+            Fusion::None | Fusion::KeepingAxes => false,
             Fusion::Epilogue { reductions, .. } => reductions.contains(&id),
             Fusion::Rows(model) => self.graph.terms(id) == self.graph.terms(model),
         };
         let plain = || Layout::contiguous(&self.graph[id].shape).spread_over(&self.fused.body.shape);
-        is_wanted && map.map_or_else(plain, |map| self.maps[map].clone()) == self.results()
+        is_wanted && map.map_or_else(plain, |map| self.maps[map].layout.clone()) == self.results()
     }
 
     fn operands(&mut self, id: Id, map: Map, operands: &[Id]) -> Result<SmallVec<[Value; 3]>, Failure> {
@@ -307,39 +346,64 @@ impl<P: Progress> Extraction<'_, P> {
             if map.is_some() {
                 let mut layout = Layout::contiguous(&self.graph[operand].shape);
                 self.apply(id, map, &mut layout)?;
-                own_map = self.intern(operand, layout);
+                own_map = self.intern_like(map, operand, layout);
             }
             values[number] = self.value(operand, own_map)?;
         }
         Ok(values)
     }
 
-    /// See [`Op::Take`]. Each `take` binds its source for itself.
+    /// See [`Op::Take`].
     fn operands_of_take(&mut self, id: Id, map: Map, picking: Picking) -> Result<SmallVec<[Value; 3]>, Failure> {
-        let (node, needs) = (&self.graph[id], |id| Failure(Obstacle::Needs(id), None));
-        let (leaf, source) = self.graph.view_of(self.progress, node.operands[0]).ok_or(needs(node.operands[0]))?;
-        if !self.progress.can_bind(&source, picking) {
-            return Err(needs(id));
-        }
-        let (mut operands, (length, stride)) =
-            (self.operands(id, map, &node.operands[1..])?, picking.along(&source.layout));
-        operands.insert(0, self.input((id, map), leaf, source.with_layout(picking.first(&source.layout)))?);
-        for word in [length as u32, stride as u32] {
-            operands.push(self.scalar(u64::from(word).into(), DType::U32)?);
-        }
+        let (node, source) = (&self.graph[id], self.graph[id].operands[0]);
+        let whole = Layout::contiguous(&self.graph[source].shape);
+        let ((length, stride), mut first) = (picking.along(&whole), picking.first(&whole));
+        // A negative index of one word must lie past the end.
+        let length_word = i32::try_from(length).map_err(|_| Failure(Obstacle::Needs(id), None))?;
+        let mut operands = self.operands(id, map, &node.operands[1..])?;
+        self.apply(id, map, &mut first)?;
+        let mut mapping = self.mapping(map, first);
+        mapping.layout.shape.push(length);
+        mapping.layout.strides.push(stride);
+        mapping.indices.push((operands[0], id));
+        let map = self.number_of(mapping);
+        operands.insert(0, self.value(source, map)?);
+        operands.push(self.scalar((length_word as u64).into(), DType::U32)?);
         Ok(operands)
     }
 
-    /// Adds an input that is a view of `leaf`, in a shape that broadcasts to that of the node with the map.
-    fn input(&mut self, (id, map): (Id, Map), leaf: Id, mut view: BufferView) -> Result<Value, Failure> {
+    /// The value of a node that lies in this view.
+    fn load(&mut self, id: Id, map: Map, view: BufferView) -> Result<Value, Failure> {
+        let (dtype, operands) = (view.dtype, self.input(id, map, view)?);
+        if let [input] = operands[..] { Ok(input) } else { self.step(Op::Load, dtype, operands) }
+    }
+
+    /// Adds an input for a view of a node. Gives that, and then each computed index that moves it, with its stride.
+    fn input(&mut self, id: Id, map: Map, mut view: BufferView) -> Result<SmallVec<[Value; 3]>, Failure> {
         self.apply(id, map, &mut view.layout)?;
         if self.fused.body.inputs.len() == MOST_OPERANDS {
             return Err(Failure(Obstacle::TooLarge, None));
         }
-        let value = self.fused.body.program.add_input(view.dtype);
+        let mut operands: SmallVec<_> = smallvec![self.fused.body.program.add_input(view.dtype)];
+        if map.is_some_and(|map| !self.maps[map].indices.is_empty()) {
+            let (Mapping { layout, indices }, rank) = (self.mapping(map, view.layout), self.fused.body.shape.len());
+            view.layout = layout;
+            // The distance that indices move a count has 31 bits and a sign.
+            let is_within_reach = match self.graph[id].kind {
+                Kind::Iota(_) if self.progress.stored(id).is_none() => view.layout.span().end <= i32::MAX.into(),
+                _ => self.progress.can_bind(&view),
+            };
+            if let Some(&(_, take)) = indices.last().filter(|_| !is_within_reach) {
+                return Err(Failure(Obstacle::Needs(take), None));
+            }
+            for (&(index, _), &stride) in indices.iter().zip(&view.layout.strides[rank..]) {
+                operands.extend([index, self.scalar(u64::from(stride as u32).into(), DType::U32)?]);
+            }
+            view.layout = view.layout.leading(rank);
+        }
         self.fused.body.inputs.push(view);
-        self.fused.leaves.push(leaf);
-        Ok(value)
+        self.fused.leaves.push(id);
+        Ok(operands)
     }
 
     fn scalar(&mut self, scalar: Uniform, dtype: DType) -> Result<Value, Failure> {
@@ -351,8 +415,10 @@ impl<P: Progress> Extraction<'_, P> {
         Ok(Value::Scalar(self.fused.body.scalars.len() as u8 - 1))
     }
 
-    fn step(&mut self, op: Op, dtype: DType, operands: SmallVec<[Value; 3]>) -> Value {
-        self.fused.body.program.steps.push(Step { op, dtype, operands });
-        Value::Step(self.fused.body.program.steps.len() as u8 - 1)
+    fn step(&mut self, op: Op, dtype: DType, operands: SmallVec<[Value; 3]>) -> Result<Value, Failure> {
+        let steps = &mut self.fused.body.program.steps;
+        let number = u8::try_from(steps.len()).map_err(|_| Failure(Obstacle::TooLarge, None))?;
+        steps.push(Step { op, dtype, operands });
+        Ok(Value::Step(number))
     }
 }

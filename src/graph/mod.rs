@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 pub(crate) use self::extract::{Body, Fused, Fusion, Obstacle, Progress};
 use crate::plan::{BufferView, Strided};
 use crate::shader::Accumulator;
-use crate::types::{Caller, DType, Layout, Op, Reduction, Shape};
+use crate::types::{Caller, DType, Layout, Op, Reduction, Scalar, Shape};
 
 /// A node's number in its graph.
 pub(crate) type Id = usize;
@@ -121,6 +121,10 @@ impl Graph {
         let constant = match node.kind {
             Kind::Instruction(Op::Reduce(Reduction { op, .. }), dtype) if is_empty(0) => {
                 Some(Kind::Constant(Accumulator { op, dtype }.result_of_nothing()))
+            }
+            // Of all scans, only a product has a result for no terms.
+            Kind::Instruction(Op::Scan(_), _) if is_empty(0) => {
+                Scalar::Int(1).bits(node.dtype).ok().map(Kind::Constant)
             }
             // Every index lies outside an empty axis, and gives the fill.
             Kind::Instruction(Op::Take(_), _) if is_empty(0) => Some(self.nodes[node.operands[2]].kind.clone()),

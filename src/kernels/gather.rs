@@ -1,8 +1,10 @@
 //! Picking elements along an axis by a view of indices.
 
+use std::ops::Range;
+
 use super::{elementwise, words};
-use crate::launch::{Launch, call};
-use crate::plan::{Grid, Role, Space, Strided, windows};
+use crate::launch::{Launch, call, shared_arguments};
+use crate::plan::{Footprint, Grid, Role, Space, Strided, windows};
 use crate::types::{DType, Picking, Result};
 
 /// A thread's work: finding three addresses, and moving an index and two elements.
@@ -11,11 +13,34 @@ const WORK_EACH: u64 = 256;
 /// From this length, a thread takes an element from each quarter of a row. The first three quarters are then whole.
 const QUARTERED_ROW: u64 = 32;
 
+shared_arguments! {
+    pub(super) struct IndexWindow { stride, shift, page_length, start_low, start_high, length_low, length_high }
+}
+
 call! {
     struct Take {
         bindings: result, indices, source;
-        arguments: count, row_length, source_stride, source_shift, page_length, length_low, length_high,
-            window_start_low, window_start_high, window_length_low, window_length_high, fill_low, fill_high;
+        arguments: count, row_length, length_low, length_high, fill_low, fill_high;
+        shared: window: IndexWindow;
+    }
+}
+
+impl IndexWindow {
+    /// The window of each page that an indexed axis leads into, with the page's first element. `first` is the operand
+    /// at index 0, in a piece with these extents.
+    pub fn each(
+        (first, extents): (&Footprint, &[u64]),
+        (length, stride): (u64, i64),
+        page_bytes: u64,
+    ) -> impl Iterator<Item = (i64, Self)> + use<> {
+        let (offset, page_length) = (first.offset, first.page_length(page_bytes));
+        windows(first.span(extents), length, stride, page_length).map(move |window| {
+            let Range { start, end } = window.indices;
+            let ([start_low, start_high], [length_low, length_high]) = (words(start), words(end - start));
+            let shift = (offset + start as i64 * stride - window.page_start) as u32;
+            let (stride, page_length) = (stride as u32, page_length as u32);
+            (window.page_start, Self { stride, shift, page_length, start_low, start_high, length_low, length_high })
+        })
     }
 }
 
@@ -79,7 +104,7 @@ fn gather<L: Launch>(
     result: &L::View,
     fill: u64,
 ) -> Result<()> {
-    let (dtype, shape, rank) = (result.dtype(), result.shape(), result.rank());
+    let (shape, rank) = (result.shape(), result.rank());
     let (result_bits, source_bits) = (result.as_bits(), source.first.as_bits());
 
     // The indexed axis is not cut. A piece is one in which the source lies within a page at each end of that
@@ -92,37 +117,30 @@ fn gather<L: Launch>(
     space.operands[3].offset += source.stride as i64 * (source.length as i64 - 1);
     space.simplify();
     let most = Grid::most_threads(launcher.per_axis()).min(launcher.target().dispatch_work / WORK_EACH);
-    let page_length = launcher.page_bytes() / dtype.size() as u64;
     let ([length_low, length_high], [fill_low, fill_high]) = (words(source.length as u64), words(fill));
     launcher.each_piece(space, most, &[], |launcher, mut space| {
         space.operands.truncate(3);
         space.simplify();
-        let (first, span) = (space.operands[2].offset, space.operands[2].span(&space.extents));
+        let axis = (source.length as u64, source.stride as i64);
+        let windows = IndexWindow::each((&space.operands[2], &space.extents), axis, launcher.page_bytes());
         let shares_index = space.operands[1].strides[0] == 0 && space.extents[0] >= QUARTERED_ROW;
         let row_length = if shares_index { space.extents[0] as u32 } else { 0 };
         let work_each = if shares_index { 4 * WORK_EACH } else { WORK_EACH };
         space.extents[0] = space.extents[0].div_ceil(if shares_index { 4 } else { 1 });
-        for window in windows(span, source.length as u64, source.stride as i64, page_length) {
-            space.operands[2].offset = window.page_start;
-            let [window_start_low, window_start_high] = words(window.indices.start);
-            let [window_length_low, window_length_high] = words(window.indices.end - window.indices.start);
+        for (page_start, window) in windows {
+            space.operands[2].offset = page_start;
+            let (result, source, count) = (&result_bits, &source_bits, space.len() as u32);
             let call = Take {
-                result: &result_bits,
+                result,
                 indices,
-                source: &source_bits,
-                count: space.len() as u32,
+                source,
+                count,
                 row_length,
-                source_stride: source.stride as u32,
-                source_shift: (first + window.indices.start as i64 * source.stride as i64 - window.page_start) as u32,
-                page_length: page_length as u32,
                 length_low,
                 length_high,
-                window_start_low,
-                window_start_high,
-                window_length_low,
-                window_length_high,
                 fill_low,
                 fill_high,
+                window,
             };
             launcher.threads(&call, &space, space.len(), work_each)?;
         }

@@ -10,6 +10,7 @@ pub(crate) mod elementwise;
 pub(crate) mod gather;
 pub(crate) mod masks;
 pub(crate) mod reduce;
+pub(crate) mod scan;
 pub(crate) mod sort;
 #[cfg(test)]
 mod tests;

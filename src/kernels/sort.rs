@@ -9,16 +9,17 @@ use crate::launch::{Launch, call, shared_arguments};
 use crate::plan::{BufferView, Space, Strided};
 use crate::schedule::{Sort, Stage, Work};
 use crate::shader::SortEntry;
-use crate::shader::constants::SORT_TILE;
+use crate::shader::constants::{RADIX_BAND, SORT_TILE};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Kind, Layout, Order, Result};
 
 /// A thread's work: for each member of a group whose best it finds; in sorting a tile; in a search through two lists;
-/// and in a merge.
+/// in a merge; and for each entry in a kernel of a radix pass.
 const MEMBER_WORK: u64 = 64;
 const TILE_WORK: u64 = 2048;
 const SPLIT_WORK: u64 = 1 << 14;
 const MERGE_WORK: u64 = 768;
+const RADIX_WORK: u64 = 256;
 
 shared_arguments! {
     pub(super) struct SortKeys { spare_bits, infinity, flipped }
@@ -26,6 +27,10 @@ shared_arguments! {
 
 shared_arguments! {
     struct MergeSizes { tiles, tiles_in_row, tiles_in_pair, width, row_length, merged_width, merged_row_length }
+}
+
+shared_arguments! {
+    struct RadixSizes { rows, length, stride, tiles_in_row, tile_length, shift, mask, is_first }
 }
 
 call! {
@@ -61,6 +66,24 @@ call! {
         bindings: lists, splits, merged;
         arguments: first_workgroup;
         shared: sizes: MergeSizes;
+        variant: entry: SortEntry;
+    }
+}
+
+call! {
+    struct SortCount {
+        bindings: source, given, counts;
+        arguments: first_workgroup, end_workgroup;
+        shared: sizes: RadixSizes, keys: SortKeys;
+        variant: entry: SortEntry;
+    }
+}
+
+call! {
+    struct SortDistribute {
+        bindings: source, given, counts, sorted;
+        arguments: first_workgroup, end_workgroup;
+        shared: sizes: RadixSizes, keys: SortKeys;
         variant: entry: SortEntry;
     }
 }
@@ -184,6 +207,36 @@ impl Chunk<'_> {
                 let merge =
                     |range: Range<u32>| SortMerge { lists, splits, merged, first_workgroup: range.start, sizes, entry };
                 launcher.groups(merge, no_operands, tiles, MERGE_WORK)
+            }
+            Work::Radix { shift, bits, tile_length, tiles_in_row } => {
+                let (mask, is_first, counts) = ((1 << bits) - 1, (before.length == 0).into(), &sort.splits);
+                let sizes = RadixSizes { rows, length, stride, tiles_in_row, tile_length, shift, mask, is_first };
+                let band_words = rows * tiles_in_row.div_ceil(RADIX_BAND) * WORKGROUP_SIZE;
+                elementwise::fill(launcher, &counts.with_layout(Layout::contiguous(&[band_words as usize])), 0)?;
+                let (tiles, work_each) = (rows * tiles_in_row, RADIX_WORK * u64::from(tile_length / WORKGROUP_SIZE));
+                let count = |Range { start: first_workgroup, end: end_workgroup }| SortCount {
+                    source,
+                    given,
+                    counts,
+                    first_workgroup,
+                    end_workgroup,
+                    sizes,
+                    keys,
+                    entry,
+                };
+                launcher.groups(count, firsts, tiles, work_each)?;
+                let distribute = |Range { start: first_workgroup, end: end_workgroup }| SortDistribute {
+                    source,
+                    given,
+                    counts,
+                    sorted: written,
+                    first_workgroup,
+                    end_workgroup,
+                    sizes,
+                    keys,
+                    entry,
+                };
+                launcher.groups(distribute, firsts, tiles, work_each)
             }
         }
     }

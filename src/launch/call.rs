@@ -67,7 +67,7 @@ macro_rules! call {
 /// the WGSL struct of the same name.
 macro_rules! shared_arguments {
     ($visibility:vis struct $name:ident { $($argument:ident),+ }) => {
-        #[derive(Clone, Copy)]
+        #[derive(Clone, Copy, Default)]
         $visibility struct $name {
             $($argument: u32,)+
         }

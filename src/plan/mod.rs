@@ -20,6 +20,7 @@ mod windows;
 pub(crate) use grid::{Grid, INVERSE_BITS, Tiling};
 pub(crate) use overlaps::overlapping_pairs;
 pub(crate) use pattern::{Pattern, Stretch};
+pub(crate) use pieces::Cut;
 pub(crate) use row_groups::{ReduceConfig, RowGroups, Terms, ThreadBudget};
 pub(crate) use space::{Footprint, Placement, Role, Space};
 pub(crate) use target::Target;

@@ -96,7 +96,7 @@ impl Space {
     }
 
     /// Where to cut if `axes`, which have `len` indices together, have more than `most`.
-    pub(super) fn cut_among(&self, mut axes: Range<usize>, len: u64, most: u64) -> Option<Cut> {
+    pub fn cut_among(&self, mut axes: Range<usize>, len: u64, most: u64) -> Option<Cut> {
         if len <= most {
             return None;
         }
@@ -106,7 +106,7 @@ impl Space {
     }
 
     /// Keeps the first `at` indices of an axis and returns the rest.
-    fn split_off(&mut self, axis: usize, at: u64) -> Self {
+    pub fn split_off(&mut self, axis: usize, at: u64) -> Self {
         let mut rest = self.clone();
         self.extents[axis] = at;
         rest.extents[axis] -= at;

@@ -234,6 +234,19 @@ impl RowGroups {
         Self { vectors_in_part: in_iteration * iterations, ..generic }
     }
 
+    /// The row groups of a scan along axis 0, whose `threads` each take so many of a part's terms. A thread has one line,
+    /// and takes up to `copies` terms at once; or any shape, if there is no such limit.
+    pub fn for_scan(space: &Space, in_vectors: bool, copies: Option<u32>, (threads, terms_each): (u64, u64)) -> Self {
+        let mut config = ReduceConfig { vectors_at_once: TERMS_AT_ONCE, ..ReduceConfig::PLAIN };
+        if let Some(copies) = copies {
+            let most = space.extents[0].next_power_of_two().min(1 << copies.max(TERMS_AT_ONCE).ilog2()) as u32;
+            config.term_width = if in_vectors { width_along(space, 0).min(most) } else { 1 };
+            (config.vectors_at_once, config.axes) = (most / config.term_width, (1, space.rank() as u32));
+        }
+        let vectors_in_part = threads * terms_each / u64::from(config.term_width);
+        Self { vectors_in_part, is_generic: copies.is_none(), ..Self::new(config, 1).with_threads(threads) }
+    }
+
     /// The row groups of the kernel that merges each result's partial results, which lie along axis 0.
     pub fn for_partials(partials: &Space) -> Self {
         let parts = partials.extents[0];

@@ -1,6 +1,6 @@
 //! Goes through a graph once, and stores a node only when it must.
 //!
-//! A node is stored if a sort or a `take` reads it, if a kernel could not hold one more step after it, or if the nodes
+//! A node is stored if it is a scan, if a sort reads it, if a `take` would compute it too often, if a kernel could not hold one more step after it, or if the nodes
 //! that wait keep more memory than evaluating them one by one would. So any pending node can be computed by one kernel,
 //! once the reductions that it reads are stored. No decision has to look further than that kernel does, which keeps the
 //! time in proportion to the graph.
@@ -14,7 +14,7 @@ use crate::plan::{BufferView, Strided};
 use crate::shader::{MOST_OPERANDS, MOST_SCALARS, Step};
 use crate::types::Op;
 use crate::types::tuning::{
-    FEWEST_KERNEL_STEPS, KERNEL_COST, KERNEL_STEPS, MOST_FUSED_REDUCTIONS, SPARE_BYTES, VAST_KERNEL_COST,
+    FEWEST_KERNEL_STEPS, KERNEL_COST, KERNEL_STEPS, MOST_FUSED_REDUCTIONS, MOST_PICKS, SPARE_BYTES, VAST_KERNEL_COST,
 };
 
 /// What a kernel for a pending node would take. A node that it reaches twice may count twice, so this is quick to add
@@ -38,13 +38,21 @@ impl Scheduler<'_> {
 
     fn visit(&mut self, id: Id) {
         let node = &self.graph[id];
-        if let Kind::Instruction(op @ (Op::Sort(_) | Op::Take(_)), _) = node.kind {
-            let source = node.operands[0];
-            self.limit_memory(if self.is_pending(source) { self.graph[source].bytes() } else { 0 });
-            let source = self.in_memory(source);
-            if let Op::Sort(sorting) = op {
-                self.emit_sort(id, &source, sorting);
+        match node.kind {
+            Kind::Instruction(Op::Take(_), _) if self.can_take_through(id) => {}
+            Kind::Instruction(op @ (Op::Sort(_) | Op::Take(_)), _) => {
+                let source = node.operands[0];
+                self.limit_memory(if self.is_pending(source) { self.graph[source].bytes() } else { 0 });
+                let source = self.in_memory(source);
+                if let Op::Sort(sorting) = op {
+                    self.emit_sort(id, &source, sorting);
+                }
             }
+            Kind::Instruction(Op::Scan(scanning), dtype) => {
+                self.limit_memory(0);
+                self.emit_scan(id, scanning, dtype);
+            }
+            _ => {}
         }
         node.operands.iter().for_each(|&operand| self.states[operand].unvisited_uses -= 1);
         self.fit(id);
@@ -57,6 +65,16 @@ impl Scheduler<'_> {
         }
         self.visited += 1;
         self.limit_memory(0);
+    }
+
+    /// Whether a `take` should compute just the elements that it picks. If others need its source too, or it picks each
+    /// element many times, storing the source is less work.
+    fn can_take_through(&self, take: Id) -> bool {
+        let source = self.graph[take].operands[0];
+        let computed = if self.is_pending(source) { self.storable(source) } else { source };
+        [source, computed].iter().all(|&id| self.states[id].uses == 1)
+            && self.size_as_operand(source).nesting == 0
+            && self.graph[take].len() / MOST_PICKS <= self.graph[source].len()
     }
 
     /// Where a node lies, after storing it if need be.
@@ -91,10 +109,12 @@ impl Scheduler<'_> {
             _ if !self.is_pending(id) => return,
             Kind::Constant(_) => Size { scalars: 1, ..Size::default() },
             Kind::Iota(_) => Size { steps: 1, cost: 1, inputs: 1, scalars: 1, ..Size::default() },
-            Kind::Instruction(op, dtype) => {
-                let scalars = if matches!(op, Op::Take(_)) { 2 } else { 0 };
-                Size { steps: 1, cost: op.cost(dtype) as usize, scalars, ..Size::default() }
+            Kind::Instruction(op @ Op::Take(_), dtype) => {
+                // Each input of the source takes a step to load, and a stride.
+                let more = 1 + self.size_as_operand(node.operands[0]).inputs;
+                Size { steps: more, cost: more * op.cost(dtype) as usize, scalars: more, ..Size::default() }
             }
+            Kind::Instruction(op, dtype) => Size { steps: 1, cost: op.cost(dtype) as usize, ..Size::default() },
             _ => Size { steps: 1, ..Size::default() },
         };
         for operand in node.operands.iter().map(|&operand| self.size_as_operand(operand)) {

@@ -37,7 +37,7 @@ impl Scheduler<'_> {
             self.states[id].uses -= u32::from(node.target().is_some());
         }
         written.iter().for_each(|&id| self.release_operands(id));
-        shared.iter().for_each(|&id| self.states[id].repeats = self.states[id].repeats.saturating_add(1));
+        self.note_repeats(&shared);
 
         if rows.is_none() {
             hoist::hoist(&mut body, false, self.target, self.schedule);
@@ -56,6 +56,11 @@ impl Scheduler<'_> {
             }
         };
         self.schedule.kernels.push(kernel);
+    }
+
+    /// Notes that one more kernel has computed these nodes without storing them.
+    pub fn note_repeats(&mut self, shared: &[Id]) {
+        shared.iter().for_each(|&id| self.states[id].repeats = self.states[id].repeats.saturating_add(1));
     }
 
     /// Hoists what it can out of a kernel for rows, unless the rest would no longer suit one.
@@ -94,7 +99,7 @@ impl Scheduler<'_> {
         }
     }
 
-    fn emit_alone(&mut self, id: Id, kernel: Kernel, stored: BufferView) {
+    pub fn emit_alone(&mut self, id: Id, kernel: Kernel, stored: BufferView) {
         self.schedule.kernels.push(kernel);
         self.set_temporary(id, Some(stored));
         self.release_operands(id);
@@ -107,7 +112,7 @@ impl Scheduler<'_> {
         self.set_temporary(id, Some(copy));
     }
 
-    fn copy(&mut self, view: BufferView) -> BufferView {
+    pub fn copy(&mut self, view: BufferView) -> BufferView {
         let copy = self.schedule.add_temporary(view.shape(), view.dtype);
         self.schedule.kernels.push(Kernel::copy(view, copy.clone()));
         copy

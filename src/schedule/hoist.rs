@@ -239,7 +239,7 @@ impl<'a> Analysis<'a> {
             let dependence = match varying.next() {
                 _ if !self.can_hoist(number) => Dependence::More,
                 None if self.len(Value::Step(number as u8)) <= channels => Dependence::Channel,
-                Some(first) if !matches!(step.op, Op::Lookup | Op::Take(_)) && varying.all(|other| other == first) => {
+                Some(first) if !matches!(step.op, Op::Lookup | Op::Load) && varying.all(|other| other == first) => {
                     first
                 }
                 _ => Dependence::More,

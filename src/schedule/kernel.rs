@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Job, Schedule, Sort};
+use super::{Job, Scan, Schedule, Sort};
 use crate::graph::{Body, Purpose};
 use crate::plan::BufferView;
 use crate::shader::Program;
@@ -19,6 +19,7 @@ pub(crate) enum Kernel {
     /// Reductions of each row, and the steps that use them on that row.
     Rows(Body, Box<Job>),
     Gather(Box<Gather>),
+    Scan(Box<Scan>),
     Sort(Box<Sort>),
 }
 
@@ -44,6 +45,10 @@ macro_rules! operands {
             }
             Kernel::Gather(gather) => {
                 [smallvec![$($borrow)* gather.source, $($borrow)* gather.indices], smallvec![$($borrow)* gather.output]]
+            }
+            Kernel::Scan(scan) => {
+                let Scan { body, partials, .. } = $($borrow)* **scan;
+                [body.inputs.$iter().collect(), body.outputs.$iter().chain(partials).collect()]
             }
             Kernel::Sort(sort) => {
                 let Sort { source, lists, splits, copy, indices, .. } = $($borrow)* **sort;
@@ -91,6 +96,7 @@ impl Schedule {
             Kernel::Hoisted(body) => fused("hoisted map", body),
             Kernel::Reduce(body, ..) => fused("reduction", body),
             Kernel::Rows(body, _) => fused("rows", body),
+            Kernel::Scan(scan) => fused("scan", &scan.body),
             Kernel::Gather(gather) => format!("gather of {:?}", gather.output.layout.shape),
             Kernel::Sort(sort) => format!("sort of {:?}: the first {}", sort.source.layout.shape, sort.count),
         };

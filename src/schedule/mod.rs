@@ -12,6 +12,7 @@ mod memory;
 mod order;
 mod reduce;
 mod rows;
+mod scan;
 mod sort;
 mod state;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::kernel::{Gather, Kernel};
 pub(crate) use self::reduce::{ACCUMULATOR_WORK, Job};
+pub(crate) use self::scan::Scan;
 pub(crate) use self::sort::{Sort, Stage, Work};
 use self::state::Scheduler;
 use crate::graph::{Buffer, Graph, Kind, Purpose};
@@ -54,6 +56,9 @@ fn check_limits(graph: &Graph, uses: &[u32], target: &Target) -> Result<()> {
         let operand = || &graph[node.operands[0]];
         let (what, given, limit) = match node.kind {
             Kind::Instruction(Op::Reduce(_), _) => ("terms for one result", operand().len() / node.len(), MOST_TERMS),
+            Kind::Instruction(Op::Scan(scanning), _) => {
+                ("terms for one result", operand().shape[usize::from(scanning.axis)], MOST_TERMS)
+            }
             Kind::Instruction(Op::Sort(sorting), dtype) => {
                 let length = operand().shape[usize::from(sorting.axis)];
                 ("elements to sort along one axis", length, sort::longest_axis(length, sorting.count, dtype, target))

@@ -36,7 +36,8 @@ pub(super) fn choose(graph: &Graph, uses: &[u32]) -> SmallVec<[Id; 16]> {
     let weights = &weights(graph);
     let by_age = || Sequence::of(graph, &Vec::from_iter(graph.by_age().into_iter().filter(|&id| uses[id] > 0))).ids;
     // A reduction is small, so in the order in which it was built it frees a large value early.
-    let has_whole_axes = |&id: &Id| matches!(graph[id].kind, Kind::Instruction(Op::Reduce(_) | Op::Sort(_), _));
+    let has_whole_axes =
+        |&id: &Id| matches!(graph[id].kind, Kind::Instruction(Op::Reduce(_) | Op::Sort(_) | Op::Scan(_), _));
     let starts_by_age = depth_first.iter().any(has_whole_axes);
     let simple = [starts_by_age, !starts_by_age].into_iter().map(|is| if is { by_age() } else { depth_first.to_vec() });
     let detours =
@@ -123,7 +124,7 @@ pub(super) fn weights(graph: &Graph) -> Vec<u128> {
         let longest_operand = node.operands.iter().map(|&operand| lengths[operand]).max().unwrap_or(1);
         let len = match &node.kind {
             Kind::Input(BufferView { layout, .. }) | Kind::Iota(layout) => layout.without_broadcast().len(),
-            Kind::Instruction(Op::Reduce(_) | Op::Sort(_), _) => node.len(),
+            Kind::Instruction(Op::Reduce(_) | Op::Sort(_) | Op::Scan(_), _) => node.len(),
             _ => node.len().min(longest_operand),
         };
         lengths.push(len);

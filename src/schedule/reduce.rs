@@ -157,9 +157,7 @@ impl Job {
         // accumulator has up to two more, and a long one takes a pass too. What follows the passes runs at most four
         // times in a thread, and has the other half of Mesa's cap.
         let once = if passes > 1 { program.row_steps() } else { Vec::new() };
-        let for_each_term = program.steps.iter().enumerate().filter(|(number, _)| !once.contains(number));
-        let loops_in_steps: u32 = for_each_term.map(|(_, step)| step.op.most_loops(step.dtype).max(1) - 1).sum();
-        let loops_in_pass = loops_in_steps + 1 + terms.term_axes as u32;
+        let loops_in_pass = program.most_loops(&once) + 1 + terms.term_axes as u32;
         let long = accumulators.iter().filter(|accumulator| accumulator.may_doubt()).count() as u32;
         let loops_in_accumulators: u32 = accumulators.iter().map(|accumulator| 2 + accumulator.long_loops()).sum();
         let loops_for_term = (passes + long) * loops_in_pass + loops_in_accumulators;

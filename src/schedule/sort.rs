@@ -6,13 +6,17 @@
 //! 2. Each workgroup sorts a tile of candidates, and keeps the first `count`.
 //! 3. If that is at most half a tile, step 2 is repeated on what was kept. Otherwise the lists are merged in pairs.
 //!
-//! The work depends only on the shape, never on the values.
+//! Each merge is a pass through memory. So a whole row that is long takes a radix sort instead, which has a pass for each
+//! byte of its keys. Either way, the work depends only on the shape and the type.
 
 use super::Schedule;
 use crate::plan::{BufferView, Strided, Target};
 use crate::shader::SortEntry;
-use crate::shader::constants::SORT_TILE;
-use crate::types::tuning::{FILTER_FROM, LARGEST_SORT_GROUP, SORTED_AT_ONCE, WORKGROUP_SIZE};
+use crate::shader::constants::{RADIX_BAND, SORT_TILE};
+use crate::types::tuning::{
+    FILTER_FROM, LARGEST_SORT_GROUP, MERGES_PER_RADIX_PASS, MOST_RADIX_TILES, SHORTEST_RADIX_TILE, SORTED_AT_ONCE,
+    WORKGROUP_SIZE,
+};
 use crate::types::{DType, Layout, Order, Sorting};
 
 /// Smaller groups would leave too many candidates to repay the pass.
@@ -28,7 +32,7 @@ pub(crate) struct Sort {
     pub stages: Vec<Stage>,
     /// Room for entries. The last stage writes the first of these. One that no stage needs has no buffer.
     pub lists: [BufferView; 3],
-    /// Room for where merges divide their lists, and for a chunk that lies across pages.
+    /// Room for where merges divide their lists, or for the counts of a radix pass; and for a chunk that lies across pages.
     pub splits: BufferView,
     pub copy: Option<BufferView>,
     /// Where the indices of several chunks are collected. Those of a lone chunk stay among its entries.
@@ -53,6 +57,19 @@ pub(crate) enum Work {
     Tiles { candidates: u32, groups: u32, width: u32, kept: u32 },
     /// Merges lists of `width` entries in pairs, of which the last in a row may be shorter.
     Merge { width: u32, merged_width: u32, tiles_in_row: u32 },
+    /// Orders the entries by so many `bits` of their keys, from bit number `shift` up.
+    Radix { shift: u32, bits: u32, tile_length: u32, tiles_in_row: u32 },
+}
+
+impl Work {
+    /// The words of [`Sort::splits`] that it needs for each row.
+    fn working_words(self) -> u32 {
+        match self {
+            Self::Merge { tiles_in_row, .. } => 2 * tiles_in_row,
+            Self::Radix { tiles_in_row, .. } => WORKGROUP_SIZE * (tiles_in_row.div_ceil(RADIX_BAND) + tiles_in_row),
+            _ => 0,
+        }
+    }
 }
 
 /// The longest axis that can be sorted, or any length that this one is within.
@@ -79,7 +96,7 @@ impl Sort {
         target: &Target,
         schedule: &mut Schedule,
     ) -> (Self, BufferView) {
-        let (Sorting { axis, order, count }, last) = (sorting, source.rank() - 1);
+        let (Sorting { axis, order, count, bits }, last) = (sorting, source.rank() - 1);
         let swap_axes = |mut layout: Layout| {
             layout.shape.swap(axis.into(), last);
             layout.strides.swap(axis.into(), last);
@@ -89,7 +106,9 @@ impl Sort {
         let (length, entry_bytes) = (source.shape()[last], SortEntry::of(source.dtype).bytes());
         let chunk_length = SORTED_AT_ONCE.min(target.page_bytes() as usize / entry_bytes).max(length);
         let largest_chunk = source.layout.blocks(chunk_length).next().map_or(0, |(_, shape)| shape.iter().product());
-        let (rows, mut stages) = (largest_chunk / length, stages(length as u32, count, largest_chunk));
+        let by_digits = radix_stages(length as u32, source.dtype, bits.into()).filter(|_| count as usize == length);
+        let (rows, mut stages) =
+            (largest_chunk / length, by_digits.unwrap_or_else(|| stages(length as u32, count, largest_chunk)));
 
         // Stages write to two lists by turns. The result takes the turns that it has room for, and no more, as it lives
         // on. The first stage binds one that it does not write.
@@ -102,9 +121,8 @@ impl Sort {
         let none = || BufferView::dense(BufferView::NO_BUFFER, &[0], DType::U32);
         let lists =
             lengths.map(|length| add(rows * length as usize * entry_bytes / 4, DType::U32).unwrap_or_else(none));
-        let tiles = |stage: &Stage| if let Work::Merge { tiles_in_row, .. } = stage.work { tiles_in_row } else { 0 };
-        let splits =
-            add(2 * rows * stages.iter().map(tiles).max().unwrap_or(0) as usize, DType::U32).unwrap_or_else(none);
+        let working_words = stages.iter().map(|stage| stage.work.working_words()).max().unwrap_or(0);
+        let splits = add(rows * working_words as usize, DType::U32).unwrap_or_else(none);
         let copy = add(if source.lies_in_one_page(target.page_bytes()) { 0 } else { largest_chunk }, source.dtype);
         let mut result = source.layout.shape.clone();
         result[last] = count as usize;
@@ -117,6 +135,22 @@ impl Sort {
         let stored = holder.with_layout(swap_axes(layout));
         (Self { source, order, count, chunk_length, stages, lists, splits, copy, indices }, stored)
     }
+}
+
+/// The passes over elements that differ only in so many of their lowest bits, if those are faster than merging.
+fn radix_stages(length: u32, dtype: DType, key_bits: u32) -> Option<Vec<Stage>> {
+    let passes = key_bits.div_ceil(WORKGROUP_SIZE.ilog2());
+    // Sorting the tiles takes as long as two merges.
+    let merges = 2 + length.div_ceil(SORT_TILE).next_power_of_two().ilog2();
+    let tile_length = length.div_ceil(MOST_RADIX_TILES).max(SHORTEST_RADIX_TILE).next_multiple_of(SORT_TILE);
+    // A narrow element lies at the top of its key's word.
+    let (lowest, bits) = (u32::BITS.saturating_sub(8 * dtype.size() as u32), key_bits.div_ceil(passes));
+    let stage = |pass: u32| {
+        let work =
+            Work::Radix { shift: lowest + pass * bits, bits, tile_length, tiles_in_row: length.div_ceil(tile_length) };
+        Stage { work, length, list: 0 }
+    };
+    (length >= SHORTEST_RADIX_TILE && merges > MERGES_PER_RADIX_PASS * passes).then(|| (0..passes).map(stage).collect())
 }
 
 fn stages(length: u32, count: u32, elements: usize) -> Vec<Stage> {

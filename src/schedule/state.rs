@@ -15,7 +15,7 @@ use super::emit::Overwritten;
 use super::order::is_large_view;
 use crate::graph::{Graph, Id, Kind, Progress};
 use crate::plan::{BufferView, Strided, Target};
-use crate::types::{AxisSet, Picking};
+use crate::types::AxisSet;
 
 /// No buffer takes fewer bytes.
 pub(super) const SMALLEST_BUFFER: u64 = 256;
@@ -81,9 +81,9 @@ impl Progress for Scheduler<'_> {
         self.graph[id].target().filter(|_| !self.states[id].is_delayed)
     }
 
-    /// A kernel sees only one page, and its indices have 31 bits.
-    fn can_bind(&self, source: &BufferView, picking: Picking) -> bool {
-        source.lies_in_one_page(self.target.page_bytes()) && i32::try_from(picking.along(&source.layout).0).is_ok()
+    /// A kernel sees only one page.
+    fn can_bind(&self, view: &BufferView) -> bool {
+        view.lies_in_one_page(self.target.page_bytes())
     }
 }
 

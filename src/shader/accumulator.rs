@@ -189,6 +189,12 @@ impl Accumulator {
         chain
     }
 
+    /// As [`entering`](Self::entering) for a `max` or a `min`, but every type ends as a key.
+    pub(super) fn keying(self) -> Chain {
+        let key = self.key_function("key").filter(|_| self.takes_no_keys());
+        self.entering(self.dtype).into_iter().chain(key).collect()
+    }
+
     /// The functions that turn what `finalise` gives into the result.
     pub(super) fn leaving(self) -> Chain {
         let mut chain = Chain::new();

@@ -11,6 +11,9 @@ pub const MOST_AXES: usize = MAX_RANK + 1;
 pub const SORT_TILE: u32 = VEC4_WIDTH * WORKGROUP_SIZE;
 const SORT_TILE_BITS: u32 = SORT_TILE.ilog2();
 
+/// The tiles of a radix sort that have one more list of counts for them all.
+pub const RADIX_BAND: u32 = 32;
+
 /// The number of bounding boxes that a thread tests together: one for each bit of a word.
 pub const CANDIDATES_AT_ONCE: u32 = u32::BITS;
 
@@ -22,6 +25,12 @@ pub const SINGLE_LIMBS: u32 = 10;
 pub const DOUBLE_LIMBS: u32 = 67;
 pub const SINGLE_CELLS: u32 = 128;
 pub const DOUBLE_CELLS: u32 = 32;
+
+/// The partial results of a scan that have one on the level above. It is part of the order of a float product.
+pub const SCAN_FAN_IN: u32 = 16;
+
+/// The bins that a workgroup adds a scatter's integers in. Each has three words.
+pub const BINS: u32 = 1024;
 
 /// The markers that the progress kernel collects, a thread for each.
 pub const MARKER_SLOTS: u32 = 64;
@@ -62,7 +71,7 @@ pub(super) fn wgsl() -> String {
     }
     declare!(WORKGROUP_SIZE, MOST_AXES, INVERSE_BITS, TILE_SLOTS, MARKER_SLOTS);
     declare!(MERGING_CELLS, SINGLE_LIMBS, DOUBLE_LIMBS, SINGLE_CELLS, DOUBLE_CELLS);
-    declare!(CANDIDATES_AT_ONCE, SORT_TILE, SORT_TILE_BITS);
+    declare!(CANDIDATES_AT_ONCE, SORT_TILE, SORT_TILE_BITS, RADIX_BAND, SCAN_FAN_IN, BINS);
     CheckCase::ALL.iter().for_each(|&case| emit!(text, "const {case} = {}u;", case as u32));
     text
 }

@@ -93,5 +93,5 @@ pub(super) fn split(source: &str) -> impl Iterator<Item = &str> {
 fn declared_name(text: &str) -> Option<&str> {
     let mut words = identifiers(text).skip_while(|word| !["fn", "const", "struct", "var"].contains(word));
     words.next()?;
-    words.find(|word| !["uniform", "storage", "workgroup", "read", "read_write"].contains(word))
+    words.find(|word| !["uniform", "storage", "workgroup", "private", "read", "read_write"].contains(word))
 }

@@ -22,6 +22,7 @@ mod numbers;
 mod params;
 pub(crate) mod probes;
 mod program;
+mod scan_accumulator;
 mod signature;
 mod source;
 #[cfg(test)]
@@ -36,6 +37,7 @@ pub(crate) use elementwise::{Elementwise, Phase, Reduce};
 pub(crate) use hand_written::HandWritten;
 pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params, Uniform};
 pub(crate) use program::{Part, Program, Step, Value};
+pub(crate) use scan_accumulator::{ScanAccumulator, ScanMethod};
 pub(crate) use signature::{Record, Signature};
 pub(crate) use source::KernelSource;
 pub(crate) use variant::{SortEntry, Variant};

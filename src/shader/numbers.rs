@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::accumulator::Accumulator;
+use super::scan_accumulator::ScanAccumulator;
 use crate::types::{BinaryOp, DType, Kind, Op, Sign, UnaryOp};
 
 /// A WGSL function. It prints as its name.
@@ -181,6 +182,8 @@ pub fn recipe(op: Op, dtype: DType, operands: &[DType]) -> Recipe {
         Op::Cast => return only(cast(operands[0], dtype)),
         Op::BitCast => return only(wrap(dtype)),
         Op::Reduce(reduction) => return only(Accumulator { op: reduction.op, dtype }.entering(operands[0])),
+        Op::Scan(scanning) => return only(ScanAccumulator::new(scanning, dtype).entering()),
+        Op::Random | Op::Normal => (Function::Operation(op, dtype), Chain::new()),
         Op::Select => {
             before[0] = convert(operands[0], DType::Bool);
             (select(dtype), Chain::new())

@@ -4,6 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::accumulator::Accumulator;
 use super::ir::fast_cost;
+use super::scan_accumulator::ScanAccumulator;
 use crate::plan::{Role, Space, Strided};
 use crate::types::{BinaryOp, DType, FloatFeatures, Op};
 
@@ -38,6 +39,14 @@ impl Step {
     /// The same on a device's fast path.
     pub fn fast_cost(&self, features: FloatFeatures) -> u32 {
         fast_cost(self.op, self.dtype, features).unwrap_or_else(|| self.cost())
+    }
+
+    /// The type in which a reduction or a scan takes its terms.
+    pub(super) fn term_type(&self) -> Option<DType> {
+        match self.op {
+            Op::Scan(scanning) => Some(ScanAccumulator::new(scanning, self.dtype).value_type()),
+            _ => self.accumulator().map(Accumulator::value_type),
+        }
     }
 
     /// The step's accumulator, if it is a reduction.
@@ -241,6 +250,12 @@ impl Program {
         self.total(|step| step.cost() / if has_branches(step) { 2 } else { 1 })
     }
 
+    /// A bound on the iterations that the steps' own loops add for one element, apart from these steps.
+    pub fn most_loops(&self, apart_from: &[usize]) -> u32 {
+        let steps = self.steps.iter().enumerate().filter(|(number, _)| !apart_from.contains(number));
+        steps.map(|(_, step)| step.op.most_loops(step.dtype).max(1) - 1).sum()
+    }
+
     fn total(&self, cost: impl Fn(&Step) -> u32) -> u32 {
         1 + self.steps.iter().map(cost).sum::<u32>()
     }
@@ -248,7 +263,7 @@ impl Program {
     /// The inputs that a step takes the offsets of, and not the values, each with that step.
     pub fn unloaded_inputs(&self) -> impl Iterator<Item = (usize, &Step)> {
         self.steps.iter().filter_map(|step| match (step.op, step.operands.first()) {
-            (Op::Iota | Op::Lookup | Op::Take(_), Some(&Value::Input(input))) => Some((input.into(), step)),
+            (Op::Iota | Op::Lookup | Op::Load, Some(&Value::Input(input))) => Some((input.into(), step)),
             _ => None,
         })
     }
@@ -285,7 +300,8 @@ impl Program {
     /// The names of the steps, such as `mul, add`; `copy` if the program computes nothing.
     pub fn summary(&self) -> String {
         const SHOWN: usize = 6;
-        let names: Vec<_> = self.computing_steps().map(|step| step.op.name()).collect();
+        let names: Vec<_> =
+            self.computing_steps().filter(|step| step.op != Op::Load).map(|step| step.op.name()).collect();
         match names.len() {
             0 if self.inputs.is_empty() => "fill".into(),
             0 => "copy".into(),

@@ -17,6 +17,7 @@ use naga::{AddressSpace, Expression, Literal, Module, Scalar, StorageAccess, Typ
 
 use super::library::library;
 use super::linker::Declarations;
+use super::scan_accumulator::ScanMethod;
 use super::variant::{SortEntry, Variant};
 use crate::types::{Comparison, DType, Error, FloatFeatures, Precision};
 
@@ -75,8 +76,8 @@ impl Signature {
 const ANY_COMPARISON: Comparison = Comparison::any_in(Precision::F32);
 
 /// One variant of each kind. Any will do, as none changes what a kernel declares.
-fn any_variants(comparison: Comparison) -> [Variant; 2] {
-    [comparison.into(), SortEntry::Narrow.into()]
+fn any_variants(comparison: Comparison) -> [Variant; 3] {
+    [comparison.into(), SortEntry::Narrow.into(), ScanMethod::Latest.into()]
 }
 
 fn parse(source: &str, comparison: Comparison) -> Result<Module, String> {

@@ -1,5 +1,6 @@
 //! What a hand-written kernel may leave open, and the files that fill it in.
 
+use super::scan_accumulator::ScanMethod;
 use crate::types::{BoxFormat, Comparison, DType, Measure, Precision};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -8,6 +9,8 @@ pub(crate) enum Variant {
     Boxes(Comparison),
     /// The variant of a kernel that names `Entry`.
     Sort(SortEntry),
+    /// The variant of a kernel that names `Partial`.
+    Scan(ScanMethod),
 }
 
 /// A file of `wgsl/sort/entries`.
@@ -40,6 +43,12 @@ impl From<SortEntry> for Variant {
     }
 }
 
+impl From<ScanMethod> for Variant {
+    fn from(method: ScanMethod) -> Self {
+        Self::Scan(method)
+    }
+}
+
 impl Variant {
     pub fn comparison(self) -> Option<Comparison> {
         if let Self::Boxes(comparison) = self { Some(comparison) } else { None }
@@ -47,7 +56,11 @@ impl Variant {
 
     /// The type that a kernel names if it needs such a variant.
     pub fn open_type(self) -> &'static str {
-        if self.comparison().is_some() { "Number" } else { "Entry" }
+        match self {
+            Self::Boxes(_) => "Number",
+            Self::Sort(_) => "Entry",
+            Self::Scan(_) => "Partial",
+        }
     }
 
     pub(super) fn sources(self, has_long_loops: bool) -> Vec<&'static str> {
@@ -55,6 +68,7 @@ impl Variant {
             Self::Boxes(comparison) => comparison_sources(comparison, has_long_loops).into(),
             Self::Sort(SortEntry::Narrow) => vec![include_str!("../../wgsl/sort/entries/narrow.wgsl")],
             Self::Sort(SortEntry::Wide) => vec![include_str!("../../wgsl/sort/entries/wide.wgsl")],
+            Self::Scan(method) => method.sources(),
         }
     }
 }

@@ -4,7 +4,9 @@ use std::ops::RangeInclusive;
 
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{DType, Error, Kind, Picking, Reduction, Result, Sorting, describe, named_enum, operations};
+use crate::types::{
+    DType, Error, Kind, Picking, Reduction, Result, Scanning, Sorting, describe, named_enum, operations,
+};
 
 macro_rules! enums {
     (BinaryOp $binary:tt UnaryOp $unary:tt) => {
@@ -80,13 +82,22 @@ pub(crate) enum Op {
     /// The operand's bits, taken as the step's type.
     BitCast,
     /// The low bits of a count, taken as the step's type. The count is the element's offset in the first operand, which
-    /// has no memory, plus the second.
+    /// has no memory, plus the second. Any further operands move it, as they move a `Load`.
     Iota,
     /// The entry of a table, its first operand, that the bits of the second name.
     Lookup,
-    /// The element of the first operand that the second names; or the third, if there is none. In a kernel two more
-    /// follow: the length and the stride of the indexed axis.
+    /// An element of the first operand. The others are pairs of an index and a stride, which move its offset.
+    Load,
+    /// The element of the first operand that the second names; or the third, if there is none. In a kernel the first
+    /// is that element already, and the length of the indexed axis follows.
     Take(Picking),
+    /// The word of Philox's output that the first operand counts to, for the key that is the second.
+    Random,
+    /// The standard normal number whose quantile is a word's share of all words.
+    Normal,
+    /// A scan of the first operand. For a scatter the indices follow, and in a graph then the target. In a kernel it
+    /// gives its operand as the accumulator takes it.
+    Scan(Scanning),
     /// A reduction. In a kernel it gives its operand as the accumulator takes it, and later steps get its result.
     Reduce(Reduction),
     /// The `u32` indices that put its operand in order. It is never a step of a kernel.
@@ -133,7 +144,11 @@ impl Op {
             Self::BitCast => "bitcast",
             Self::Iota => "iota",
             Self::Lookup => "lookup",
+            Self::Load => "load",
             Self::Take(_) => "take",
+            Self::Random => "random",
+            Self::Normal => "normal",
+            Self::Scan(scanning) => scanning.name(),
             Self::Reduce(reduction) => reduction.op.name(),
             Self::Sort(_) => "sort",
         }
@@ -169,7 +184,9 @@ impl Op {
         match (self, operand_type) {
             (Self::Unary(UnaryOp::Abs), DType::C64) => DType::F32,
             (Self::Reduce(reduction), _) => reduction.op.result_for(operand_type),
-            (Self::Sort(_), _) => DType::U32,
+            (Self::Scan(scanning), _) => scanning.result_for(operand_type),
+            (Self::Sort(_) | Self::Random, _) => DType::U32,
+            (Self::Normal, _) => DType::F32,
             _ if self.traits().rule == Rule::Test => DType::Bool,
             _ => operand_type,
         }
@@ -186,7 +203,10 @@ impl Op {
         use BinaryOp::{FloorDiv, Fmod, Remainder};
         let is_single = operand_type == DType::F32 || operand_type.is_half();
         // Apart from long division, these operations have only their turn in the loop of a kernel's slow path.
-        if is_single && !matches!(self, Self::Binary(Remainder | Fmod | FloorDiv)) {
+        let has_none = matches!(self, Self::Take(_) | Self::Load | Self::Normal | Self::Scan(_));
+        if self == Self::Random {
+            2
+        } else if has_none || (is_single && !matches!(self, Self::Binary(Remainder | Fmod | FloorDiv))) {
             1
         } else {
             self.cost(operand_type)
@@ -199,8 +219,10 @@ impl Op {
         use UnaryOp::{Abs, Exp, Log, Sqrt};
         let Traits { integer_cost: integer, f32_cost: float, .. } = self.traits();
         match operand_type {
-            // A test, an address and a load.
-            _ if matches!(self, Self::Take(_)) => 10,
+            _ if matches!(self, Self::Take(_) | Self::Load) => 5,
+            // Four elements share one block of Philox.
+            _ if self == Self::Random => 60,
+            _ if self == Self::Normal => 100,
             DType::F32 | DType::F16 | DType::BF16 => float,
             // From division up, `f64` goes through long divisions and series of 128-bit products.
             DType::F64 if float > 100 => float * 12,

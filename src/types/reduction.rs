@@ -1,4 +1,4 @@
-//! The operations that look at whole axes: reductions and sorts.
+//! The operations that look at whole axes: reductions, scans and sorts.
 
 #[cfg(doc)]
 use crate::types::ErrorKind;
@@ -125,6 +125,59 @@ impl Reduction {
     }
 }
 
+/// How a scan combines its terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ScanOp {
+    Sum,
+    Product,
+    Max,
+    Min,
+    /// Each term replaces those before it.
+    Latest,
+}
+
+/// What a scan writes. The last two make it a scatter, in which each term has an index into a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ScanResults {
+    /// For each term, the result up to it.
+    Prefixes,
+    /// The last of those.
+    Last,
+    /// The result of each run of equal indices, combined with the target's element. The indices are sorted.
+    Runs,
+    /// The same for sums of integers, which atomics can add in any order. So the indices need no sorting.
+    Bins,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Scanning {
+    pub op: ScanOp,
+    pub axis: u8,
+    pub results: ScanResults,
+}
+
+impl Scanning {
+    pub fn scatters(self) -> bool {
+        matches!(self.results, ScanResults::Runs | ScanResults::Bins)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.op {
+            _ if self.scatters() => "scatter",
+            _ if self.results == ScanResults::Last => "prod",
+            ScanOp::Sum => "cumsum",
+            ScanOp::Product => "cumprod",
+            ScanOp::Max => "cummax",
+            ScanOp::Min | ScanOp::Latest => "cummin",
+        }
+    }
+
+    pub fn result_for(self, terms: DType) -> DType {
+        let widens = matches!(self.op, ScanOp::Sum | ScanOp::Product) && !self.scatters();
+        if widens { ReduceOp::Sum.result_for(terms) } else { terms }
+    }
+}
+
 /// The direction of a sort. Either way, equal elements keep their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
@@ -140,4 +193,6 @@ pub(crate) struct Sorting {
     pub order: Order,
     /// How many of the first elements are wanted.
     pub count: u32,
+    /// How many of an element's lowest bits can differ from those of another.
+    pub bits: u8,
 }

@@ -82,6 +82,8 @@ pub const KERNEL_STEPS: usize = 96;
 pub const LARGE_PART: usize = 1 << 16;
 /// How many kernels compute a step that they share before it is stored for the rest.
 pub const MOST_REPEATS: u8 = 2;
+/// A `take` computes its source for each element that it picks, unless it picks each more often than this on average.
+pub const MOST_PICKS: usize = 4;
 /// The bytes that an expression's temporaries may take beyond what its steps would one by one. Freeing so few is not
 /// worth a dispatch.
 pub const SPARE_BYTES: u128 = 16 << 10;
@@ -241,6 +243,22 @@ pub const LARGE_PARTIAL_BYTES: u64 = 12 << 20;
 pub const INPUT_PER_PARTIAL_BYTE: u64 = 8;
 pub const SMALL_PARTIAL_BYTES: u64 = 1 << 20;
 
+/// A scan's parts are as long as still leaves it this many threads.
+pub const SCAN_THREADS: u64 = 1 << 19;
+/// The same for a scatter into bins. Each of its workgroups ends with an atomic on the target for each bin.
+pub const BIN_THREADS: u64 = 1 << 18;
+/// The most bins that a workgroup has for one index.
+pub const MOST_BIN_COPIES: u64 = 32;
+/// The fewest and the most terms that a thread of a scan takes. Each part costs a partial result.
+pub const SHORTEST_SCAN_PART: u64 = 32;
+pub const LONGEST_SCAN_PART: u64 = 1024;
+/// The most terms that it loads at once.
+pub const SCAN_ELEMENTS: u32 = 16;
+/// The most room for a scan's partial results, unless those of one line take more.
+pub const LARGE_SCAN_BYTES: u64 = 64 << 20;
+/// From this many indices, a scatter adds integers in bins. Fewer would leave most of a workgroup idle.
+pub const BINS_FROM: usize = 1024;
+
 /// The elements from which `top_k` first finds the best of each group. Below that, dispatches cost more than sorting.
 pub const FILTER_FROM: u64 = 1 << 19;
 
@@ -249,6 +267,12 @@ pub const LARGEST_SORT_GROUP: u32 = 128;
 
 /// The most elements of a batch that are sorted together, unless one row has more. It bounds the working memory.
 pub const SORTED_AT_ONCE: usize = 1 << 25;
+
+/// A pass of a radix sort takes about as long as this many merges.
+pub const MERGES_PER_RADIX_PASS: u32 = 2;
+/// A workgroup of a radix sort first adds up the counts of other tiles, so the tiles must be long and few.
+pub const SHORTEST_RADIX_TILE: u32 = 4096;
+pub const MOST_RADIX_TILES: u32 = 2048;
 
 /// Mesa ends a thread's loops after 65,535 iterations in all. Kernels stay below half of that.
 pub const LONGEST_LOOP: u32 = 32_000;

@@ -32,7 +32,7 @@ struct Arguments {
 
 fn load_pixels_u64(at: u32) -> vec2u { return vec2u(pixels[at * 2u], pixels[at * 2u + 1u]); }
 
-fn is_inside(start: u32, wanted: u32) -> u32 {
+fn is_in_mask(start: u32, wanted: u32) -> u32 {
     let args = params.args;
     let pixel = min(wanted, args.length - 1u);
     var at = start + pixel * args.pixel_stride;
@@ -73,7 +73,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         for (var bit = 0u; bit < 8u; bit++) {
             let at = 4u * (word + bit * args.words) + vec4u(0u, 1u, 2u, 3u);
             bits |= pack_bytes(
-                is_inside(start, at.x), is_inside(start, at.y), is_inside(start, at.z), is_inside(start, at.w),
+                is_in_mask(start, at.x), is_in_mask(start, at.y), is_in_mask(start, at.z), is_in_mask(start, at.w),
             ) << bit;
         }
     }

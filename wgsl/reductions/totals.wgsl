@@ -36,15 +36,18 @@ fn not_finite(negative: bool, is_nan: bool, traits: Traits) -> vec2u {
     return select(single, select(F64_INFINITY | vec2u(0u, sign), F64_NAN, is_nan), traits.is_wide);
 }
 
-// The result of a float sum or mean whose terms come to size * 2^exponent. A 16-bit result is still an `f32`.
+// The top 64 bits of size * 2^exponent, and a sticky bit. They are all that rounding needs.
+fn size_shortened(size: vec4u, exponent: i32) -> Real64 {
+    let normalised = size_normalised(size);
+    return Real64(normalised.bits.zw | vec2u(u32(!wide_is_zero(normalised.bits.xy)), 0u), exponent + normalised.exponent);
+}
+
+// The result of a float sum or mean whose terms come to size * 2^exponent.
 //
-// It depends only on the top 64 bits and a sticky bit. A mean multiplies those by an inverse that is right to 2^-64,
-// relative. So it rounds as the true quotient would unless that is within 2^-61 of a tie, and it is exact when the
-// quotient is a float, as that of equal terms is.
+// A mean multiplies the top 64 bits by an inverse that is right to 2^-64, relative. So it rounds as the true quotient
+// would unless that is within 2^-61 of a tie, and it is exact when the quotient is a float, as that of equal terms is.
 fn size_rounded(sign: u32, whole: vec4u, exponent: i32, traits: Traits) -> vec2u {
-    let normalised = size_normalised(whole);
-    let sticky = u32(!wide_is_zero(normalised.bits.xy));
-    var size = Real64(normalised.bits.zw | vec2u(sticky, 0u), exponent + normalised.exponent);
+    var size = size_shortened(whole, exponent);
     if traits.is_mean {
         let significand = vec2u(params.args.inverse_low, params.args.inverse_high);
         let inverse = Real64(significand, i32(params.args.inverse_exponent));
@@ -55,8 +58,14 @@ fn size_rounded(sign: u32, whole: vec4u, exponent: i32, traits: Traits) -> vec2u
             size = real64_mul(size, inverse);
         }
     }
+    return real64_rounded(sign, size, traits);
+}
+
+// A 16-bit result is still an `f32`.
+fn real64_rounded(sign: u32, value: Real64, traits: Traits) -> vec2u {
+    var size = value;
     if traits.is_wide {
-        return select(f64_pack(sign, size), vec2u(), all(whole == vec4u()));
+        return select(f64_pack(sign, size), vec2u(0u, sign), size.significand.y == 0u);
     }
     // A result of 16 bits must be rounded only once. So this is cut off where an `f32` holds it all, with a sticky bit.
     if traits.significant_bits < 16u {

@@ -74,7 +74,7 @@ impl Expr {
         foresee("eval_into", self.as_node()?, Some(output))?.run_for(target, []).map(drop)
     }
 
-    fn write(self, op: &'static str, output: &Tensor) -> Result<()> {
+    pub(super) fn write(self, op: &'static str, output: &Tensor) -> Result<()> {
         run(op, SmallVec::from([for_output(op, self.node()?, output)?]), slice::from_ref(&output.0)).map(drop)
     }
 

@@ -172,7 +172,7 @@ impl<'a> Flattener<'a> {
             }
             Action::View(ref layout) => (Kind::View((**layout).clone()), Some(Identity::View(layout, operands[0]))),
             Action::Iota(axis, ref runtime) => {
-                self.note_runtime(runtime)?;
+                runtime.iter().try_for_each(|runtime| self.note_runtime(runtime))?;
                 (Kind::Iota(Layout::contiguous(&[shape[axis]]).with_trailing_axes(shape.len() - axis - 1)), None)
             }
         };
@@ -194,6 +194,7 @@ impl<'a> Flattener<'a> {
             &Node::Constant { bits, .. } => bits,
             Node::Operation(operation) => return Ok(self.known[&identity(operation)]),
             Node::Tensor(tensor) => return self.input(tensor),
+            Node::Variable(variable, _) => return self.input(variable.read_as(node.dtype())?),
         };
         Ok(self.evaluation.graph.add(graph::Node::new(Kind::Constant(bits), &[], node.dtype(), &[])))
     }

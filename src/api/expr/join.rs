@@ -107,7 +107,7 @@ fn word_for(dtype: DType, count: usize) -> Option<DType> {
 /// Words that hold an element of each part, the first lowest. Stored one by one, each element would take an atomic.
 fn pack(parts: Vec<Node>, dtype: DType, word: DType) -> Result<Node> {
     let placed = |(part, number): (Node, usize)| {
-        Expr::build(|| Ok(part)).cast(dtype).bitcast(dtype.as_unsigned()).cast(word) << (8 * dtype.size() * number)
+        Expr::of(part).cast(dtype).bitcast(dtype.as_unsigned()).cast(word) << (8 * dtype.size() * number)
     };
     parts.into_iter().zip(0..).map(placed).sum::<Expr>().node()
 }

@@ -114,8 +114,7 @@ macro_rules! other_methods {
         /// # Errors
         /// Those that [`floor_div`](Self::floor_div) lists, and those of [`Expr::eval`].
         pub fn divmod(self: $receiver, divisor: impl Into<Expr>) -> Result<(Tensor, Tensor)> {
-            let both =
-                typing::divmod(Expr::from(self).node()?, divisor.into().node()?)?.map(|term| Expr::build(|| Ok(term)));
+            let both = typing::divmod(Expr::from(self).node()?, divisor.into().node()?)?.map(Expr::of);
             Expr::eval_pair(both)
         }
     };

@@ -7,11 +7,16 @@ mod join;
 mod methods;
 pub(crate) mod node;
 mod operators;
+mod pad;
+mod random;
 mod ranges;
 mod reduce;
+mod scan;
+mod scatter;
 mod sort;
 mod take;
 mod typing;
+mod variable;
 mod views;
 
 use std::fmt;
@@ -19,6 +24,7 @@ use std::panic::Location;
 
 use self::node::Node;
 pub use self::sort::Sorted;
+pub use self::variable::Variable;
 use crate::api::Tensor;
 #[cfg(doc)]
 use crate::types::ErrorKind;
@@ -45,7 +51,7 @@ use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 ///
 /// # Operands
 ///
-/// An operand may be a tensor, an expression, a reference to either, or a Rust number. On the left of an operator, a
+/// An operand may be a tensor, an expression, a reference to either, a Rust number or a [`Variable`]. On the left of an operator, a
 /// number must be `i64`, `f64`, `bool` or [`Complex32`](crate::Complex32).
 ///
 /// - Shapes broadcast by [NumPy's rule](crate::broadcast_shapes).
@@ -192,6 +198,10 @@ impl Expr {
     #[track_caller]
     fn build(node: impl FnOnce() -> Result<Node>) -> Self {
         Self(node::on_behalf_of(Some(Location::caller()), node).map_err(Box::new))
+    }
+
+    fn of(node: Node) -> Self {
+        Self(Ok(node))
     }
 
     fn node(self) -> Result<Node> {

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use smallvec::{SmallVec, smallvec};
 
+use super::Variable;
 use crate::launch::View;
 use crate::plan::Strided;
 use crate::runtime::Runtime;
@@ -21,6 +22,8 @@ pub(crate) enum Node {
     Tensor(View),
     /// Has no type until it meets an operation.
     Scalar(Scalar),
+    /// Like a scalar, it has no type until it meets an operation.
+    Variable(Variable, Option<DType>),
     Constant {
         bits: u64,
         dtype: DType,
@@ -32,8 +35,8 @@ pub(crate) enum Node {
 pub(crate) enum Action {
     Instruction(Op, DType),
     View(Box<Layout>),
-    /// Counts along an axis, on this device.
-    Iota(usize, Arc<Runtime>),
+    /// Counts along an axis. It names a device, unless it is part of an operation whose operands do.
+    Iota(usize, Option<Arc<Runtime>>),
 }
 
 pub(crate) struct Operation {
@@ -73,6 +76,10 @@ impl Node {
         Self::new(Action::Instruction(op, dtype), operands, op.result_type(dtype), shape)
     }
 
+    pub fn iota(runtime: Option<Arc<Runtime>>, shape: &[usize], axis: usize, dtype: DType) -> Self {
+        Self::new(Action::Iota(axis, runtime), SmallVec::new(), dtype, Shape::from_slice(shape))
+    }
+
     /// The view that `change` makes of a row-major tensor with this node's elements.
     pub fn view(self, change: impl FnOnce(&Layout) -> Result<Layout>) -> Result<Self> {
         let (whole, dtype) = (Layout::contiguous(self.shape()), self.dtype());
@@ -100,6 +107,7 @@ impl Node {
         match self {
             Self::Tensor(view) => view.dtype(),
             Self::Scalar(scalar) => scalar.dtype(),
+            Self::Variable(variable, dtype) => dtype.unwrap_or(variable.own_type()),
             Self::Constant { dtype, .. } => *dtype,
             Self::Operation(operation) => operation.dtype,
         }
@@ -109,7 +117,7 @@ impl Node {
         match self {
             Self::Tensor(view) => view.shape(),
             Self::Operation(operation) => &operation.shape,
-            Self::Scalar(_) | Self::Constant { .. } => &[],
+            Self::Scalar(_) | Self::Variable(..) | Self::Constant { .. } => &[],
         }
     }
 
@@ -117,10 +125,15 @@ impl Node {
         if let Self::Operation(operation) = self { Some(operation) } else { None }
     }
 
-    /// Makes a scalar a constant of this type. Anything else has a type already.
+    pub fn is_untyped(&self) -> bool {
+        matches!(self, Self::Scalar(_) | Self::Variable(_, None))
+    }
+
+    /// Gives a scalar or a variable this type. Anything else has one already.
     pub fn typed_as(self, dtype: DType) -> Result<Self> {
         match self {
             Self::Scalar(scalar) => Ok(Self::Constant { bits: scalar.bits(dtype)?, dtype }),
+            Self::Variable(variable, None) => Ok(Self::Variable(variable, Some(dtype))),
             typed => Ok(typed),
         }
     }

@@ -4,7 +4,7 @@ use std::{iter, mem, ops};
 
 use num_complex::Complex32;
 
-use crate::api::{Expr, Tensor};
+use crate::api::{Expr, Tensor, Variable};
 use crate::types::{BinaryOp, UnaryOp, describe, operations};
 #[cfg(doc)]
 use crate::types::{DType, ErrorKind};
@@ -50,6 +50,7 @@ macro_rules! forms {
         form!($enum::$variant [$trait::$method] for &Tensor, $($rule)* $($example)* $($errors)*);
         form!($enum::$variant [$trait::$method] for Expr, $($rule)* $($errors)*);
         form!($enum::$variant [$trait::$method] for &Expr, $($rule)* $($errors)*);
+        form!($enum::$variant [$trait::$method] for &Variable, $($rule)* $($errors)*);
         // One left-hand type for each kind of literal: with more, `(1.0 - &x).eval()` would not infer.
         scalars_on_the_left!($enum::$variant [$trait::$method] [bool, i64, f64, Complex32] { $($rule)* $($errors)* });
         assigning_form!($variant [$($assign_trait::$assign)?] $($rule)* $($errors)*);
@@ -88,6 +89,7 @@ macro_rules! scalars_on_the_left {
         scalars_on_the_left!($variant $names $left, &Tensor, $doc);
         scalars_on_the_left!($variant $names $left, Expr, $doc);
         scalars_on_the_left!($variant $names $left, &Expr, $doc);
+        scalars_on_the_left!($variant $names $left, &Variable, $doc);
     )*};
     ($variant:ident [$trait:ident::$method:ident] $left:ty, $right:ty, { $($doc:tt)* }) => {
         impl ops::$trait<$right> for $left {

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use half::{bf16, f16};
-use smallvec::SmallVec;
 
 use super::typing;
-use crate::api::expr::node::{Action, Node};
+use crate::api::expr::node::Node;
 use crate::api::{Expr, Gpu};
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{DType, Error, Kind, Result, Scalar, Shape, layout};
+use crate::types::{DType, Error, Kind, Result, Scalar, layout};
 
 /// Counting expressions. They take no memory until they are evaluated, and none at all inside a larger expression.
 /// Like any expression, one that has a bad argument gives its error when it is evaluated.
@@ -43,9 +42,7 @@ impl Gpu {
                 _ if u32::try_from(length).is_ok() => DType::U32,
                 _ => DType::U64,
             };
-            let action = Action::Iota(axis, Arc::clone(&self.runtime));
-            let count = Node::new(action, SmallVec::new(), counted_as, Shape::from_slice(shape));
-            typing::cast(count, dtype)
+            typing::cast(Node::iota(Some(Arc::clone(&self.runtime)), shape, axis, counted_as), dtype)
         })
     }
 

@@ -281,14 +281,10 @@ fn reduce(reduction @ Reduction { op, axes, .. }: Reduction, operand: Node) -> R
     let operand = operand.typed_as(own_type)?;
     // A gradient often needs no summing. Adding zero does to one term what a sum would, and stays in its kernel.
     if axes.is_empty() && op.adds() && op.result_for(dtype).kind() >= Kind::Float {
-        return (Expr::build(|| Ok(operand)).cast(op.result_for(dtype)) + 0).node();
+        return (Expr::of(operand).cast(op.result_for(dtype)) + 0).node();
     }
     if dtype == DType::C64 {
-        let placed = |part: u8| {
-            let total = Expr::build(|| reduce(reduction, typing::complex_part(op.name(), operand.clone(), part)?));
-            total.bitcast(DType::U32).cast(DType::U64) << (32 * part)
-        };
-        return (placed(0) | placed(1)).bitcast(dtype).node();
+        return typing::by_parts(op.name(), [operand], |[part]| reduce(reduction, part));
     }
     let shape = reduction.result_shape(operand.shape());
     layout::check_size(&shape, op.result_for(dtype))?;

@@ -148,6 +148,7 @@ fn places(op: &'static str, source: Node, axis: usize, count: Option<usize>, ord
     shape[axis] = count;
     layout::check_size(&shape, DType::U32)?;
     // No binding holds an axis with more than `u32::MAX` elements, so such a sort is refused when it runs.
-    let sorting = Sorting { axis: axis as u8, order, count: u32::try_from(count).unwrap_or(u32::MAX) };
+    let (count, bits) = (u32::try_from(count).unwrap_or(u32::MAX), 8 * dtype.size() as u8);
+    let sorting = Sorting { axis: axis as u8, order, count, bits };
     Ok(Node::instruction(Op::Sort(sorting), dtype, smallvec![source], shape))
 }

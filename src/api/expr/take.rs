@@ -9,14 +9,15 @@ use crate::kernels::gather;
 use crate::launch::Mode;
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{DType, Error, Kind, Layout, Op, Picking, Result, Scalar, Shape, layout};
+use crate::types::{DType, Error, Kind, Layout, Op, Outside, Picking, Result, Shape, layout};
 
 /// Picking by index. These queue their work at once, and give a tensor.
 impl Tensor {
     /// Picks whole slices along one axis by their indices, such as rows of a table. In the result, the axes of
     /// `indices` stand in the place of that axis.
     ///
-    /// An index outside the axis, such as -1, gives `fill`; NumPy would count a negative one from the end. The indices
+    /// An index outside the axis, such as -1, gives what [`Outside`] has there. That may be a plain number to fill with;
+    /// `Outside::Wrap` counts a negative index from the end, as NumPy does. The indices
     /// may have any integer type. The result has this tensor's type, and each element keeps its exact bits.
     ///
     /// Nothing is read back. It is one pass over the result, or one for each binding's worth of storage that the axis
@@ -33,19 +34,20 @@ impl Tensor {
     /// # Errors
     /// - [`ErrorKind::View`] if the axis does not exist.
     /// - [`ErrorKind::DType`] if the indices are not integers.
-    /// - [`ErrorKind::Scalar`] if `fill` does not fit the tensor's type, by the rule of [`Expr::constant`].
-    /// - [`ErrorKind::Shape`] if the result would have more than 16 axes, and [`ErrorKind::Size`] if its size in bytes
-    ///   overflows `isize`.
+    /// - [`ErrorKind::Scalar`] if a number to fill with does not fit the tensor's type, by the rule of [`Expr::constant`].
+    /// - [`ErrorKind::Shape`] if the result would have more than 16 axes, or an empty axis is to be wrapped, clamped or
+    ///   reflected.
+    /// - [`ErrorKind::Size`] if the result's size in bytes overflows `isize`.
     /// - One of the [common errors](crate::Error#common-errors) of work on a device.
-    pub fn take(&self, axis: usize, indices: &Self, fill: impl Into<Scalar>) -> Result<Self> {
-        self.gather(Form::Slices, axis, indices, fill.into())
+    pub fn take(&self, axis: usize, indices: &Self, outside: impl Into<Outside>) -> Result<Self> {
+        self.gather(Form::Slices, axis, indices, outside.into())
     }
 
     /// Picks single elements along one axis, with an index of its own for each position. This picks, for example, the
     /// labels of a batch of matches.
     ///
     /// `indices` has this tensor's rank, and the two broadcast along the other axes. The types, the exact bits, the
-    /// cost and the use of `fill` are those of [`take`](Self::take).
+    /// cost and the use of `outside` are those of [`take`](Self::take).
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;
@@ -58,13 +60,17 @@ impl Tensor {
     /// # Errors
     /// As [`take`](Self::take), and [`ErrorKind::Shape`] if `indices` has another rank, or the other axes do not
     /// broadcast together.
-    pub fn take_along_axis(&self, axis: usize, indices: &Self, fill: impl Into<Scalar>) -> Result<Self> {
-        self.gather(Form::Elements, axis, indices, fill.into())
+    pub fn take_along_axis(&self, axis: usize, indices: &Self, outside: impl Into<Outside>) -> Result<Self> {
+        self.gather(Form::Elements, axis, indices, outside.into())
     }
 
-    fn gather(&self, form: Form, axis: usize, indices: &Self, fill: Scalar) -> Result<Self> {
+    fn gather(&self, form: Form, axis: usize, indices: &Self, outside: Outside) -> Result<Self> {
+        let Outside::Fill(fill) = outside else {
+            let node = take(form, Node::Tensor(self.0.clone()), axis, Node::Tensor(indices.0.clone()), outside)?;
+            return Expr::of(node).eval();
+        };
         let LinedUp { picking, trailing_axes, shape } =
-            form.line_up(self.shape(), axis, indices.shape(), indices.dtype())?;
+            form.line_up(form.name(), self.shape(), axis, (indices.shape(), indices.dtype()))?;
         let (indices, fill) =
             (indices.with_layout(indices.layout().with_trailing_axes(trailing_axes)), fill.bits(self.dtype())?);
         let mut launcher = launcher_for(form.name(), [&self.0, &indices.0], Mode::RUN)?;
@@ -78,8 +84,8 @@ impl Expr {
     /// Picks whole slices along one axis by their indices, exactly as [`Tensor::take`] does, but as a step of an
     /// expression. The indices may be computed, and neither they nor the picked elements are stored.
     ///
-    /// If `self` is computed, it is stored first. If it reaches across several bindings, the `take` runs by itself
-    /// between the other steps.
+    /// If `self` is computed, only the picked elements are, unless storing it first is less work. If it reaches across
+    /// several bindings, the `take` runs by itself between the other steps.
     ///
     /// ```
     /// # use stridewise::Expr;
@@ -96,8 +102,8 @@ impl Expr {
     /// # Errors
     /// [`eval`](Self::eval) gives those of [`Tensor::take`].
     #[track_caller]
-    pub fn take(self, axis: usize, indices: impl Into<Self>, fill: impl Into<Scalar>) -> Self {
-        Self::build(|| take(Form::Slices, self.node()?, axis, indices.into().node()?, fill.into()))
+    pub fn take(self, axis: usize, indices: impl Into<Self>, outside: impl Into<Outside>) -> Self {
+        Self::build(|| take(Form::Slices, self.node()?, axis, indices.into().node()?, outside.into()))
     }
 
     /// Picks single elements along one axis, exactly as [`Tensor::take_along_axis`] does, but as a step of an
@@ -116,23 +122,23 @@ impl Expr {
     /// # Errors
     /// [`eval`](Self::eval) gives those of [`Tensor::take_along_axis`].
     #[track_caller]
-    pub fn take_along_axis(self, axis: usize, indices: impl Into<Self>, fill: impl Into<Scalar>) -> Self {
-        Self::build(|| take(Form::Elements, self.node()?, axis, indices.into().node()?, fill.into()))
+    pub fn take_along_axis(self, axis: usize, indices: impl Into<Self>, outside: impl Into<Outside>) -> Self {
+        Self::build(|| take(Form::Elements, self.node()?, axis, indices.into().node()?, outside.into()))
     }
 }
 
 /// What an index names.
 #[derive(Clone, Copy)]
-enum Form {
+pub(super) enum Form {
     Slices,
     Elements,
 }
 
-struct LinedUp {
+pub(super) struct LinedUp {
     picking: Picking,
     /// The axes of length 1 that the indices need at their end, to broadcast to the result.
     trailing_axes: usize,
-    shape: Shape,
+    pub shape: Shape,
 }
 
 impl Form {
@@ -143,8 +149,13 @@ impl Form {
         }
     }
 
-    fn line_up(self, source: &[usize], axis: usize, indices: &[usize], index_type: DType) -> Result<LinedUp> {
-        let op = self.name();
+    pub fn line_up(
+        self,
+        op: &'static str,
+        source: &[usize],
+        axis: usize,
+        (indices, index_type): (&[usize], DType),
+    ) -> Result<LinedUp> {
         layout::extent(op, source, axis)?;
         let (index_axes, trailing_axes) = match self {
             Self::Slices => (indices.len(), source.len() - axis - 1),
@@ -162,13 +173,42 @@ impl Form {
     }
 }
 
-fn take(form: Form, source: Node, axis: usize, indices: Node, fill: Scalar) -> Result<Node> {
-    let (dtype, index_type) = (source.dtype(), indices.dtype());
-    let LinedUp { picking, trailing_axes, shape } = form.line_up(source.shape(), axis, indices.shape(), index_type)?;
+pub(super) fn take(form: Form, source: Node, axis: usize, indices: Node, outside: Outside) -> Result<Node> {
+    let (op, dtype) = (form.name(), source.dtype());
+    let LinedUp { picking, trailing_axes, shape } =
+        form.line_up(op, source.shape(), axis, (indices.shape(), indices.dtype()))?;
     layout::check_size(&shape, dtype)?;
+    let (indices, fill) = match (outside, source.shape()[axis]) {
+        (Outside::Fill(fill), _) => (indices, fill),
+        _ if shape.contains(&0) => (indices, false.into()),
+        (_, 0) => return Err(Error::shape(op, source.shape(), format!("elements along axis {axis}, for {outside:?}"))),
+        (_, length) => (within_axis(Expr::of(indices), length, outside)?, false.into()),
+    };
     let indices = indices.view(|layout| Ok(layout.with_trailing_axes(trailing_axes)))?;
     let operands = smallvec![source, indices, Node::Scalar(fill).typed_as(dtype)?];
     Ok(Node::instruction(Op::Take(picking), dtype, operands, shape))
+}
+
+/// The indices that others come to in an axis that is not empty.
+fn within_axis(indices: Expr, length: usize, outside: Outside) -> Result<Node> {
+    // A reflected axis repeats after going there and back.
+    let (own, period) = (indices.dtype()?, (2 * (length as u64 - 1)).max(1));
+    let is_wide = own.size() == 8 || period >= 1 << 30;
+    let indices = indices.cast(match own {
+        _ if own.is_signed_integer() && is_wide => DType::I64,
+        _ if own.is_signed_integer() => DType::I32,
+        _ if is_wide => DType::U64,
+        _ => DType::U32,
+    });
+    match outside {
+        Outside::Wrap => indices.remainder(length),
+        Outside::Reflect => {
+            let place = indices.remainder(period);
+            (Expr::from(period) - &place).minimum(place)
+        }
+        _ => indices.clamp(0, length - 1),
+    }
+    .node()
 }
 
 fn lengthened(shape: &[usize], trailing_axes: usize) -> Shape {

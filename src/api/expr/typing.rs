@@ -11,7 +11,10 @@ pub(super) fn binary(op: BinaryOp, left: Node, right: Node) -> Result<Node> {
     let rule = Op::Binary(op).traits().rule;
     let (left, right) = if rule == Rule::Logical { (truth(left), truth(right)) } else { (left, right) };
     let common = if rule == Rule::Logical { DType::Bool } else { common_type(&[&left, &right])? };
-    let dtype = Op::Binary(op).operand_type(common)?;
+    // Like a scalar, a variable may lie outside the type that it is compared with.
+    let has_variable = [&left, &right].iter().any(|node| matches!(node, Node::Variable(_, None)));
+    let widens = rule == Rule::Test && has_variable && common.kind() == Kind::Integer && common.size() < 8;
+    let dtype = Op::Binary(op).operand_type(if widens { DType::I64 } else { common })?;
     if rule == Rule::Test && [&left, &right].iter().any(|node| beyond_range(node, dtype).is_some()) {
         return foregone_comparison(op, dtype, left, right);
     }
@@ -110,10 +113,11 @@ pub(super) fn select(mask: Node, yes: Node, no: Node) -> Result<Node> {
 
 pub(super) fn cast(operand: Node, dtype: DType) -> Result<Node> {
     // A scalar starts from a type that holds all of it, so that it is rounded only once.
-    let from = match operand {
-        Node::Scalar(Scalar::Float(_)) if dtype != DType::F32 => DType::F64,
-        Node::Scalar(Scalar::Int(_)) if matches!(dtype, DType::F32 | DType::F64) => dtype,
-        Node::Scalar(Scalar::Int(value)) if value > i64::MAX.into() => DType::U64,
+    let from = match (&operand, operand.dtype().kind()) {
+        _ if !operand.is_untyped() => operand.dtype(),
+        (_, Kind::Float) if dtype != DType::F32 => DType::F64,
+        (_, Kind::Integer) if matches!(dtype, DType::F32 | DType::F64) => dtype,
+        (&Node::Scalar(Scalar::Int(value)), _) if value > i64::MAX.into() => DType::U64,
         _ => operand.dtype(),
     };
     if from == DType::C64 && !matches!(dtype, DType::C64 | DType::Bool) {
@@ -142,6 +146,23 @@ pub(super) fn complex_part(op: &'static str, operand: Node, part: u8) -> Result<
     bitcast(cast(lowered, DType::U32)?, DType::F32)
 }
 
+/// The complex numbers whose parts an operation gives, from the same part of each operand.
+pub(super) fn by_parts<const N: usize>(
+    op: &'static str,
+    operands: [Node; N],
+    operation: impl Fn([Node; N]) -> Result<Node>,
+) -> Result<Node> {
+    let placed = |part: u8| {
+        let mut parts = operands.clone();
+        for operand in &mut parts {
+            *operand = complex_part(op, operand.clone(), part)?;
+        }
+        let bits = cast(bitcast(operation(parts)?, DType::U32)?, DType::U64)?;
+        binary(BinaryOp::Shl, bits, Node::Scalar((32 * part).into()))
+    };
+    bitcast(binary(BinaryOp::BitwiseOr, placed(0)?, placed(1)?)?, DType::C64)
+}
+
 fn instruction<const N: usize>(op: Op, dtype: DType, operands: [Node; N], shape: Shape) -> Result<Node> {
     layout::check_size(&shape, op.result_type(dtype))?;
     let scalar_type = if dtype.is_half() && !op.rounds_scalars() { DType::F32 } else { dtype };
@@ -154,7 +175,7 @@ fn instruction<const N: usize>(op: Op, dtype: DType, operands: [Node; N], shape:
 
 /// Tensors promote each other; a scalar counts only if it is of a higher kind.
 pub(super) fn common_type(nodes: &[&Node]) -> Result<DType> {
-    let is_scalar = |node: &&&Node| matches!(node, Node::Scalar(_));
+    let is_scalar = |node: &&&Node| node.is_untyped();
     let common = nodes
         .iter()
         .filter(|node| !is_scalar(node))
@@ -166,7 +187,11 @@ pub(super) fn common_type(nodes: &[&Node]) -> Result<DType> {
 
 /// A scalar becomes its truth value here; anything else does in the kernel.
 fn truth(node: Node) -> Node {
-    if let Node::Scalar(scalar) = node { Node::Scalar(Scalar::Bool(scalar.is_nonzero())) } else { node }
+    match node {
+        Node::Scalar(scalar) => Node::Scalar(Scalar::Bool(scalar.is_nonzero())),
+        Node::Variable(variable, None) => Node::Variable(variable, Some(DType::Bool)),
+        _ => node,
+    }
 }
 
 /// The value of an integer scalar that an integer type cannot hold.

@@ -9,7 +9,7 @@ use crate::graph::{Id, Kind, Purpose};
 use crate::plan::{BufferView, Strided};
 use crate::schedule::Kernel;
 use crate::types::BinaryOp::{Add, BitwiseXor, Mul, Remainder};
-use crate::types::{DType, Layout, Limits, ReduceOp, layout};
+use crate::types::{DType, Layout, Limits, Op, ReduceOp, ScanOp, ScanResults, Scanning, layout};
 
 struct Random {
     builder: Builder,
@@ -73,7 +73,7 @@ impl Random {
         let fit = |a: &[usize], b: &[usize]| {
             layout::broadcast("test", a, b).is_ok_and(|it| it.iter().product::<usize>() <= most)
         };
-        Some(match if self.random.u8(..100) < variety { self.random.u8(..14) } else { self.random.u8(..4) } {
+        Some(match if self.random.u8(..100) < variety { self.random.u8(..16) } else { self.random.u8(..4) } {
             0 => self.builder.with_scalar(op, value, self.random.u64(..1 << 32) | 1),
             1..=3 => self.pick(|other| fit(&shape, other)).map(|other| self.builder.binary(op, value, other))?,
             4..=6 => {
@@ -92,6 +92,21 @@ impl Random {
                 let indices = self.pick(|other| other.len() == shape.len() && fit(&others, other))?;
                 let indices = self.builder.with_scalar(Remainder, indices, shape[axis] as u64 + 1);
                 self.builder.take_along(value, axis, indices)
+            }
+            13 => {
+                let scanning = Scanning { op: ScanOp::Max, axis: axis as u8, results: ScanResults::Prefixes };
+                self.builder.op(Op::Scan(scanning), &[value])
+            }
+            14 => {
+                let is_alike = |other: &[usize]| {
+                    other.len() == shape.len() && (0..shape.len()).all(|it| it == axis || other[it] == shape[it])
+                };
+                let values = self.pick(is_alike)?;
+                let values_shape = self.builder.shape(values);
+                let indices = self.pick(|other| other == values_shape)?;
+                let indices = self.builder.with_scalar(Remainder, indices, shape[axis] as u64 + 1);
+                let scatter = Op::Scan(Scanning { op: ScanOp::Max, axis: axis as u8, results: ScanResults::Runs });
+                self.builder.add(Kind::Instruction(scatter, DType::U32), &[values, indices, value], DType::U32, &shape)
             }
             _ => {
                 let counts = Layout::contiguous(&[shape[axis]]).with_trailing_axes(shape.len() - axis - 1);
@@ -177,10 +192,14 @@ fn a_schedule_gives_what_its_graph_does() {
                 Kernel::Rows(..) => "rows",
                 Kernel::Gather(_) => "gather",
                 Kernel::Sort(_) => "sort",
+                Kernel::Scan(scan) => {
+                    assert!(bound(&scan.body.inputs) + 2 <= limits.bindings as usize, "seed {seed}");
+                    scan.scanning.name()
+                }
                 _ => continue,
             };
             *seen.entry(kind).or_default() += 1;
         }
     }
-    assert!(seen.len() == 6 && seen.values().all(|&count| count > 50), "{seen:?}");
+    assert!(seen.len() == 8 && seen.values().all(|&count| count > 50), "{seen:?}");
 }

@@ -5,9 +5,9 @@
 
 use crate::graph::{Body, Buffer, Graph, Kind, Purpose};
 use crate::plan::BufferView;
-use crate::schedule::{Gather, Kernel, Schedule, Sort};
+use crate::schedule::{Gather, Kernel, Scan, Schedule, Sort};
 use crate::shader::{SortEntry, Value};
-use crate::types::{BinaryOp, Layout, Op, ReduceOp};
+use crate::types::{BinaryOp, Layout, Op, ReduceOp, Scanning};
 
 pub type Memory = Vec<Vec<u32>>;
 
@@ -25,13 +25,45 @@ fn offsets(layout: &Layout, shape: &[usize]) -> Vec<usize> {
 fn apply(op: Op, operands: &[u32]) -> u32 {
     match (op, operands) {
         (Op::Cast, &[a]) => a,
-        (Op::Iota | Op::Binary(BinaryOp::Add), &[a, b]) => a.wrapping_add(b),
+        (Op::Binary(BinaryOp::Add), &[a, b]) => a.wrapping_add(b),
+        (Op::Iota, &[offset, base, ref moves @ ..]) => moved(offset.wrapping_add(base), moves),
+        (Op::Take(_), &[element, index, fill, length]) => {
+            if index < length {
+                element
+            } else {
+                fill
+            }
+        }
         (Op::Binary(BinaryOp::Mul), &[a, b]) => a.wrapping_mul(b),
         (Op::Binary(BinaryOp::BitwiseXor), &[a, b]) => a ^ b,
         (Op::Binary(BinaryOp::Remainder), &[a, b]) => a % b,
         (Op::Reduce(reduction), _) if reduction.op == ReduceOp::Max => *operands.iter().max().unwrap(),
         (Op::Reduce(_), _) => *operands.iter().min().unwrap(),
         _ => unreachable!("{op:?}"),
+    }
+}
+
+fn moved(offset: u32, moves: &[u32]) -> u32 {
+    moves.chunks(2).fold(offset, |offset, pair| offset.wrapping_add(pair[0].wrapping_mul(pair[1])))
+}
+
+/// A running maximum, or a scatter that takes the maximum. It is given each term and its index, in row-major order.
+fn scan(scanning: Scanning, shape: &[usize], operands: &[Vec<u32>], (memory, output): (&mut [u32], &Layout)) {
+    let (axis, mut first) = (usize::from(scanning.axis), output.clone());
+    first.shape[axis] = 1;
+    let (firsts, written) = (offsets(&first, shape), |first: usize, index: usize| {
+        first.wrapping_add_signed(index as isize * output.strides[axis])
+    });
+    for line in rows(shape, &first.shape) {
+        for (position, &term) in line.iter().enumerate() {
+            let (index, before) = operands.get(1).map_or((position, position.checked_sub(1)), |indices| {
+                (indices[term] as usize, Some(indices[term] as usize))
+            });
+            if index < output.shape[axis] {
+                let old = before.map_or(0, |before| memory[written(firsts[term], before)]);
+                memory[written(firsts[term], index)] = old.max(operands[0][term]);
+            }
+        }
     }
 }
 
@@ -87,6 +119,12 @@ pub fn by_nodes(graph: &Graph, before: &Memory) -> Memory {
                     &swap(Layout::contiguous(&sorted_shape)),
                 )
             }
+            Kind::Instruction(Op::Scan(scanning), _) => {
+                let mut result = if scanning.scatters() { own(2).clone() } else { vec![0; node.len()] };
+                let operands = Vec::from_iter((0..node.operands.len().min(2)).map(|number| own(number).clone()));
+                scan(scanning, &dense(0).shape, &operands, (&mut result, &Layout::contiguous(&node.shape)));
+                result
+            }
             Kind::Instruction(Op::Take(picking), _) => {
                 let firsts = offsets(&picking.first(&dense(0)), &node.shape).into_iter();
                 firsts
@@ -116,6 +154,10 @@ pub fn by_kernels(schedule: &Schedule, before: &Memory) -> Memory {
                 partials.iter().for_each(|partials| memory[partials.buffer].fill(SPOILED));
                 run_body(body, &mut memory);
             }
+            Kernel::Scan(scan) => {
+                scan.partials.iter().for_each(|partials| memory[partials.buffer].fill(SPOILED));
+                run_scan(scan, &mut memory);
+            }
             Kernel::Gather(gather) => run_gather(gather, &mut memory),
             Kernel::Sort(sort) => {
                 kernel.operands()[1].iter().for_each(|view| memory[view.buffer].fill(SPOILED));
@@ -142,9 +184,9 @@ fn run_body(Body { program, scalars, inputs, outputs, shape, axes }: &Body, memo
         for step in &program.steps {
             let operands = |term| Vec::from_iter(step.operands.iter().map(|&it| value(&steps, memory, it, term)));
             let compute = |term: usize| match (step.op, step.operands[0], &operands(term)[..]) {
-                (Op::Take(_), Value::Input(input), &[first, index, fill, length, stride]) => {
+                (Op::Load, Value::Input(input), &[first, ref moves @ ..]) => {
                     let source = &memory[inputs[usize::from(input)].buffer];
-                    take(source, first as usize, (length as usize, stride as i32 as isize), index, fill)
+                    source.get(moved(first, moves) as usize).copied().unwrap_or(SPOILED)
                 }
                 (op, _, operands) => apply(op, operands),
             };
@@ -160,6 +202,19 @@ fn run_body(Body { program, scalars, inputs, outputs, shape, axes }: &Body, memo
                 .for_each(|(&term, value)| memory[outputs[output].buffer][written[output][term]] = value);
         }
     }
+}
+
+/// It spoils what it may write before it reads its terms, as a GPU may go in any order.
+fn run_scan(Scan { body, scanning, .. }: &Scan, memory: &mut Memory) {
+    let (mut terms, output, mut spoiled) =
+        (Body { axes: Default::default(), ..body.clone() }, &body.outputs[0], memory.clone());
+    offsets(&output.layout, &output.layout.shape).into_iter().for_each(|at| spoiled[output.buffer][at] = SPOILED);
+    terms.program.outputs = terms.program.steps.pop().unwrap().operands.into_iter().collect();
+    let buffers = memory.len()..memory.len() + terms.program.outputs.len();
+    terms.outputs = buffers.clone().map(|buffer| BufferView::dense(buffer, &body.shape, output.dtype)).collect();
+    spoiled.resize(buffers.end, vec![0; body.shape.iter().product()]);
+    run_body(&terms, &mut spoiled);
+    scan(*scanning, &body.shape, &spoiled[buffers], (&mut memory[output.buffer], &output.layout));
 }
 
 fn run_gather(Gather { source, picking, indices, fill, output }: &Gather, memory: &mut Memory) {

@@ -6,7 +6,6 @@
 use rustc_hash::FxHashSet;
 
 use super::{Code, Elements, write_block};
-use crate::shader::accumulator::Accumulator;
 use crate::shader::ir::{FastPath, Id, Portable};
 use crate::shader::memory;
 use crate::shader::numbers::wgsl_type;
@@ -35,8 +34,7 @@ impl<'a> Compute<'a> {
     /// `first_input` is the number of the program's first input among the kernel's operands.
     pub fn new(program: &Program, first_input: usize, inputs: &'a [Elements], count: usize) -> Result<Self, String> {
         let output_type = |&output: &Value| {
-            let accumulator = output.step().and_then(|step| program.steps[step].accumulator());
-            accumulator.map_or(program.dtype(output), Accumulator::value_type)
+            output.step().and_then(|step| program.steps[step].term_type()).unwrap_or(program.dtype(output))
         };
         let output_types = program.outputs.iter().map(output_type).collect();
         Ok(Self { portable: Portable::new(program, first_input)?, inputs, output_types, count, expects_numbers: false })

@@ -23,6 +23,7 @@ mod pass;
 mod reduce;
 mod results;
 mod rows;
+mod scan;
 
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 //!
 //! The steps before the reductions are the prologue, which a [`ReducePass`] runs for each term. Those after them are
 //! the epilogue, which [`Results`] has one thread run for each result. [`Rows`] writes a kernel in which they
-//! alternate.
+//! alternate. A scan has the same passes, and [`ScanPass`] writes the rest of it.
 
 use std::sync::Arc;
 
@@ -12,11 +12,13 @@ use smallvec::SmallVec;
 use super::pass::ReducePass;
 use super::results::Results;
 use super::rows::Rows;
+use super::scan::ScanPass;
 use super::{Elementwise, finish, listed, load, open_main, scalar_vec4s};
 use crate::plan::{Iteration, ReduceConfig, RowGroups, Space, Target, Traversal, Walk};
 use crate::shader::accumulator::Accumulator;
 use crate::shader::library::library;
 use crate::shader::linker::Declarations;
+use crate::shader::memory::Unit;
 use crate::shader::program::Program;
 
 const ROW_GROUPS: &str = include_str!("../../../wgsl/reductions/row_groups.wgsl");
@@ -38,11 +40,22 @@ pub(crate) enum Phase {
     /// All of it, where reductions may use the results of earlier ones. So many of the first outputs have an element
     /// for each term, and the rest have one for each row.
     Rows { for_terms: usize },
+    /// A pass over the terms of a program that ends in a scan. The partial results are the last operand.
+    Scan { is_downsweep: bool },
 }
 
 impl Phase {
     pub fn merges(self) -> bool {
         matches!(self, Self::Merge { .. })
+    }
+
+    /// If partial results are an operand after the program's own, whether they are written.
+    fn further_operand(self) -> Option<bool> {
+        match self {
+            Self::Merge { .. } => Some(false),
+            Self::Scan { .. } => Some(true),
+            _ => None,
+        }
     }
 
     /// Whether the partial results have room for long accumulators.
@@ -94,20 +107,24 @@ impl Reduce {
             Phase::Merge { .. } => format!("{} of parts -> {types}", self.terms.program.epilogue().program.summary()),
             Phase::Check => format!("check of {}", self.terms.program.summary()),
             Phase::Exact => format!("if in doubt, {}", self.terms.label()),
+            Phase::Scan { is_downsweep: false } => format!("parts of {}", self.terms.label()),
             _ => self.terms.label(),
         }
     }
 
     pub fn writable_bindings(&self) -> SmallVec<[bool; 8]> {
-        let partials = self.phase.merges().then_some(false);
-        self.terms.bindings().iter().map(|binding| binding.is_writable).chain(partials).collect()
+        self.terms.bindings().iter().map(|binding| binding.is_writable).chain(self.phase.further_operand()).collect()
     }
 
     pub fn wgsl(&self) -> Result<String, String> {
         let (&Self { config, ref terms, moving, has_whole_vectors, phase }, mut generated) = (self, String::new());
-        let (text, bindings) = (&mut generated, terms.bindings());
+        let (text, mut bindings) = (&mut generated, terms.bindings());
+        // The threads of a scan share a part only to add to bins.
+        if matches!(phase, Phase::Scan { .. }) && config.is_cooperative {
+            bindings[0].unit = Unit::Atomic;
+        }
         let operands = &terms.operands(&bindings);
-        let count = operands.len() + usize::from(phase.merges() || self.has_places());
+        let count = operands.len() + usize::from(phase.further_operand().is_some() || self.has_places());
         emit!(text, "const OPERANDS = {count}u;\nconst SCALAR_VEC4S = {}u;", scalar_vec4s(terms.program.scalars.len()));
         self.declare_constants(text);
         bindings.iter().for_each(|binding| binding.declare(text));
@@ -128,6 +145,16 @@ impl Reduce {
             row_steps: &row_steps,
         };
         let mut body = String::new();
+        if let Phase::Scan { is_downsweep } = phase {
+            let scan = ScanPass::new(pass, is_downsweep)?;
+            pass.prepare(text, &mut body);
+            scan.declare(text, bindings.len());
+            scan.write(&mut body)?;
+            open_main(text, &terms.program);
+            emit!(text, "{}{body}}}", scan.opening());
+            return Declarations::of([&generated[..]].into_iter().chain(scan.sources()))?
+                .link(library(terms.features)?);
+        }
         pass.open_merging(&mut body);
         pass.prepare(text, &mut body);
         match phase {

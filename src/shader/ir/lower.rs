@@ -202,6 +202,9 @@ impl Lowering {
                 let [varying, bound] = if b.is_uniform() { [a, b] } else { [b, a] };
                 self.bounded(op, varying, bound.any_nan[0])
             }
+            (Operation(Op::Random, _), &[counts, key]) if counts.exact.len().is_multiple_of(4) => {
+                self.random_words(&counts.exact, key.exact[0])
+            }
             _ => self.unchanged(function, operands),
         }
     }
@@ -230,6 +233,18 @@ impl Lowering {
             _ => {}
         }
         result
+    }
+
+    /// Takes the elements four at a time, as neighbours share a block of Philox. A seed has rank 0, so all have one key.
+    fn random_words(&mut self, counts: &[Id], key: Id) -> Vector {
+        let of_four = |counts: &[Id]| {
+            let words = self.code.call(Named("random_words"), &[counts, &[key]].concat());
+            [0, 1, 2, 3].map(|number| {
+                let number = self.code.add(Instruction::Constant(number));
+                self.code.call(Named("word_of"), &[words, number])
+            })
+        };
+        Vector::of(counts.chunks(4).flat_map(of_four).collect())
     }
 
     /// A function whose fast form is right only for some operands.

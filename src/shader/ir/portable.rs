@@ -56,9 +56,9 @@ impl Builder<'_> {
 
     fn step(&mut self, step: &Step) -> Result<Id, String> {
         let mut operands: Vec<_> = step.operands.iter().map(|&value| self.value(value)).collect();
-        if matches!(step.op, Op::Iota | Op::Lookup | Op::Take(_)) {
+        if matches!(step.op, Op::Iota | Op::Lookup | Op::Load | Op::Take(_)) {
             let malformed = || format!("`{}` has the wrong operands", step.op.name());
-            return self.step_on_offsets(step, &operands).ok_or_else(malformed);
+            return self.indexing_step(step, &operands).ok_or_else(malformed);
         }
         let types: Vec<_> = step.operands.iter().map(|&value| self.program.dtype(value)).collect();
         let Recipe { before, function, after } = numbers::recipe(step.op, step.dtype, &types);
@@ -67,36 +67,63 @@ impl Builder<'_> {
         Ok(self.apply(&after, result))
     }
 
-    /// Adds a step whose first operand is an input that is not loaded, so that its elements are offsets.
-    fn step_on_offsets(&mut self, step: &Step, operands: &[Id]) -> Option<Id> {
-        let &[Value::Input(input), second, ..] = &step.operands[..] else { return None };
-        let (entry, second_type) = (Function::Entry(self.first_input + usize::from(input)), self.program.dtype(second));
-        let on_words = |op| Function::Operation(Op::Binary(op), DType::U32);
+    /// Adds a step that works with offsets or indices. An index outside its axis loads some element of the binding,
+    /// which the `take` then ignores.
+    fn indexing_step(&mut self, step: &Step, operands: &[Id]) -> Option<Id> {
+        let entry = match step.operands.first()? {
+            &Value::Input(input) => Some(Function::Entry(self.first_input + usize::from(input))),
+            _ => None,
+        };
         Some(match (step.op, operands) {
-            (Op::Iota, &[offset, base]) if step.dtype.size() == 8 => {
-                self.call(Function::Named("wide_increment"), &[base, offset])
+            (Op::Iota, &[offset, base, ..]) if step.dtype.size() == 8 => {
+                let count = self.call(Function::Named("wide_increment"), &[base, offset]);
+                self.distance(step, 2).map_or(count, |distance| {
+                    let distance = self.call(Function::Convert(DType::I32, DType::U64), &[distance]);
+                    self.call(Function::Operation(Op::Binary(BinaryOp::Add), DType::U64), &[count, distance])
+                })
             }
-            (Op::Iota, &[offset, base]) => {
+            (Op::Iota, &[offset, base, ..]) => {
                 let base = self.call(Function::Convert(DType::U64, DType::U32), &[base]);
-                let count = self.call(on_words(BinaryOp::Add), &[base, offset]);
+                let terms = [offset].into_iter().chain(self.distance(step, 2));
+                let count = terms.fold(base, |sum, term| self.on_words(BinaryOp::Add, [sum, term]));
                 self.apply(&numbers::wrap(step.dtype), count)
             }
             (Op::Lookup, &[table, key]) => {
                 // A signed key is held sign-extended.
-                let key = self.apply(&numbers::wrap(second_type.as_unsigned()), key);
-                self.call(entry, &[table, key])
+                let key = self.apply(&numbers::wrap(self.program.dtype(step.operands[1]).as_unsigned()), key);
+                self.call(entry?, &[table, key])
             }
-            (Op::Take(_), &[first, index, fill, length, stride]) => {
-                // A negative index reads as a huge one. It loads some element of the binding, which is then ignored.
-                let narrowing = (second_type.size() == 8).then_some(Function::Named("index_from_u64"));
-                let index = self.apply(narrowing.as_slice(), index);
-                let distance = self.call(on_words(BinaryOp::Mul), &[index, stride]);
-                let element = self.call(entry, &[first, distance]);
-                let is_inside = self.call(on_words(BinaryOp::Lt), &[index, length]);
+            (Op::Load, &[first, ..]) => {
+                let distance = self.distance(step, 1)?;
+                self.call(entry?, &[first, distance])
+            }
+            (Op::Take(_), &[element, _, fill, length]) => {
+                let index = self.index(step.operands[1]);
+                let is_inside = self.on_words(BinaryOp::Lt, [index, length]);
                 self.call(numbers::select(step.dtype), &[is_inside, element, fill])
             }
             _ => return None,
         })
+    }
+
+    /// An integer as one word. A negative index reads as a huge one.
+    fn index(&mut self, index: Value) -> Id {
+        let narrowing = (self.program.dtype(index).size() == 8).then_some(Function::Named("index_from_u64"));
+        let index = self.value(index);
+        self.apply(narrowing.as_slice(), index)
+    }
+
+    /// The sum of each index times its stride, where those are a step's operands from `first` on, if there are any.
+    fn distance(&mut self, step: &Step, first: usize) -> Option<Id> {
+        step.operands[first..].chunks(2).fold(None, |sum, pair| {
+            let factors = [self.index(pair[0]), self.value(pair[1])];
+            let product = self.on_words(BinaryOp::Mul, factors);
+            Some(sum.map_or(product, |sum| self.on_words(BinaryOp::Add, [sum, product])))
+        })
+    }
+
+    fn on_words(&mut self, op: BinaryOp, operands: [Id; 2]) -> Id {
+        self.call(Function::Operation(Op::Binary(op), DType::U32), &operands)
     }
 
     fn apply(&mut self, chain: &[Function], value: Id) -> Id {

@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 use smallvec::smallvec;
 
 use super::reductions::every_reduction;
+use super::scans::{SCAN_METHODS, every_scan};
 use crate::api::Expr;
 use crate::api::expr::node::{Action, Node, Operation};
 use crate::plan::{Access, Footprint, Grid, Role, Space, Target, Traversal};
@@ -49,6 +50,7 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
         .chain(every_reduction().into_iter().map(KernelKey::Reduce))
         .filter(|key| seen_keys.insert(key.clone()));
     let mut kernels: Vec<_> = keys.map(|key| Listing { label: key.label(), wgsl: key.wgsl().unwrap() }).collect();
+    kernels.extend(every_scan());
     kernels.push(Listing { label: "progress".into(), wgsl: crate::shader::progress_wgsl() });
     let probes = [false, true].map(|fma_steps| crate::shader::probes::wgsl(fma_steps).unwrap());
     kernels.extend(probes.map(|wgsl| Listing { label: "probes".into(), wgsl }));
@@ -86,6 +88,7 @@ fn variants_in(source: KernelSource, precision: Precision) -> Vec<HandWritten> {
         .collect();
     let variants = match signature.open_type {
         Some("Number") => comparisons,
+        Some("Partial") => SCAN_METHODS.map(|method| Some(method.into())).into(),
         Some(_) => vec![Some(SortEntry::Narrow.into()), Some(SortEntry::Wide.into())],
         None => vec![None],
     };
@@ -257,9 +260,17 @@ fn every_lookup(unroll_budget: u32) -> Vec<Elementwise> {
     kernels.push(apart(iota(DType::I64), SHAPE, &[DENSE, ONE_ROW]));
     let take = Op::Take(Picking { axis: 0, index_axes: 1 });
     for index in [DType::I8, DType::I64] {
-        let taking = |entry| step_with_scalars(take, entry, &[entry, index], &[entry, DType::U32, DType::U32]);
+        let taking = |entry| {
+            let mut program = step_with_scalars(Op::Load, entry, &[entry, index], &[DType::U32]);
+            program.scalars.push(entry);
+            let operands = smallvec![Value::Step(0), Value::Input(1), Value::Scalar(1), Value::Scalar(0)];
+            program.steps.push(Step { op: take, dtype: entry, operands });
+            Program { outputs: smallvec![Value::Step(1)], ..program }
+        };
         kernels.extend(ONE_OF_EACH_SIZE.map(taking).map(reading));
     }
+    kernels.push(reading(one_step(Op::Random, DType::U64, &[DType::U32; 2])));
+    kernels.push(apart(one_step(Op::Normal, DType::U32, &[DType::U32]), SHAPE, &[DENSE; 2]));
     // Rows that a vector passes the end of, and rows that it holds several of.
     for (width, count) in [301, 2].into_iter().flat_map(|width| BROADCAST.map(|count| (width, count))) {
         kernels.push(apart(iota(DType::U8), [512, width], &[([width as isize, 1], 0), count]));

@@ -5,6 +5,7 @@ mod declarations;
 mod linker;
 mod reductions;
 mod safety;
+mod scans;
 mod snapshots;
 mod translation;
 
