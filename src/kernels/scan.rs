@@ -238,7 +238,7 @@ impl Level<'_> {
             ("vectors_in_row", row_groups.vectors(&piece)),
             ("slots_in_row", piece.extents[1]),
             ("row_group_size", threads_each),
-            ("vectors_in_part", row_groups.vectors_in_part),
+            ("vectors_in_part", row_groups.vectors_in_part.min(row_groups.vectors(&piece))),
             ("parts", parts),
             ("slots", lines),
             ("is_in_rows", scan.is_in_rows.into()),

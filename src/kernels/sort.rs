@@ -121,9 +121,10 @@ pub fn run(launcher: &mut impl Launch<View = BufferView>, sort: &Sort) -> Result
         sort.stages.iter().try_fold(nothing, |given, &stage| chunk.run(launcher, given, stage).map(|()| stage))?;
 
         if let Some(indices) = &sort.indices {
-            // An entry's first word is its index.
-            let shape = [(chunk.rows * sort.count) as usize, SortEntry::of(source.dtype).bytes() / 4];
-            let part = sort.lists[0].with_layout(Layout::contiguous(&shape).first_along(1));
+            // An entry starts with its index.
+            let shape =
+                [(chunk.rows * sort.count) as usize, SortEntry::of(source.dtype).bytes() / indices.dtype.size()];
+            let part = sort.lists[0].retyped(indices.dtype, Layout::contiguous(&shape).first_along(1));
             let slot = indices.with_layout(Layout { offset: done, ..Layout::contiguous(part.shape()) });
             elementwise::copy_into(launcher, &part, &slot)?;
             done += part.len();

@@ -242,6 +242,7 @@ impl RowGroups {
             let most = space.extents[0].next_power_of_two().min(1 << copies.max(TERMS_AT_ONCE).ilog2()) as u32;
             config.term_width = if in_vectors { width_along(space, 0).min(most) } else { 1 };
             (config.vectors_at_once, config.axes) = (most / config.term_width, (1, space.rank() as u32));
+            config.are_compact = in_vectors;
         }
         let vectors_in_part = threads * terms_each / u64::from(config.term_width);
         Self { vectors_in_part, is_generic: copies.is_none(), ..Self::new(config, 1).with_threads(threads) }

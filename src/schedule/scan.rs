@@ -10,8 +10,8 @@ use crate::plan::{BufferView, Grid, Role, RowGroups, Space, Strided, Target, VEC
 use crate::shader::constants::SCAN_FAN_IN;
 use crate::shader::{MOST_OPERANDS, Program, ScanAccumulator, ScanMethod, Step, Value};
 use crate::types::tuning::{
-    BIN_THREADS, INPUT_PER_PARTIAL_BYTE, LARGE_SCAN_BYTES, LONGEST_LOOP, LONGEST_SCAN_PART, SCAN_ELEMENTS,
-    SCAN_THREADS, SHORTEST_SCAN_PART, SMALL_PARTIAL_BYTES, WORK_PER_BYTE, WORKGROUP_SIZE,
+    LARGE_SCAN_BYTES, LONGEST_LOOP, LONGEST_SCAN_PART, SCAN_ELEMENTS, SCAN_THREADS, SHORTEST_SCAN_PART,
+    SMALL_PARTIAL_BYTES, WORK_PER_BYTE, WORKGROUP_SIZE,
 };
 use crate::types::{DType, Op, ScanResults, Scanning};
 
@@ -129,11 +129,14 @@ impl Scan {
 
         let (partial_bytes, has_bins) = (method.partial_bytes() as u64, scanning.results == ScanResults::Bins);
         let longest = 1 << most_in_thread(program, (scanning, method)).min(LONGEST_SCAN_PART).ilog2();
-        let busy = (space.len() / if has_bins { BIN_THREADS } else { SCAN_THREADS }).next_power_of_two();
-        let terms_each = match busy.max(SHORTEST_SCAN_PART).max(partial_bytes / 2).min(longest) {
+        let busy = (space.len() / SCAN_THREADS).next_power_of_two();
+        // A small scan waits for its longest loop, and not for memory.
+        let is_generic = space.len() <= target.generic_len;
+        let terms_each = match busy.max(SHORTEST_SCAN_PART >> u8::from(is_generic)).max(partial_bytes / 2).min(longest)
+        {
             _ if matches!(method, ScanMethod::FloatProduct { .. }) => PRODUCT_PART,
             // Two short parts take longer than one, as they need two passes.
-            wanted if length <= 4 * wanted => (4 * wanted).min(longest),
+            wanted if length <= 2 * wanted => (2 * wanted).min(longest),
             wanted => wanted,
         };
         let threads = if has_bins { WORKGROUP_SIZE.into() } else { 1 };
@@ -142,7 +145,6 @@ impl Scan {
             ScanResults::Runs => VEC4_WIDTH,
             _ => (target.unroll_budget / term_work).min(SCAN_ELEMENTS),
         };
-        let is_generic = space.len() <= target.generic_len;
         let (in_vectors, copies) =
             (is_in_rows && scanning.results != ScanResults::Runs, (!is_generic).then_some(copies));
         let bytes_each: u64 = program.operand_types().map(|dtype| dtype.size() as u64).sum();
@@ -167,8 +169,7 @@ impl Scan {
         };
         let line_bytes = scan.levels().sum::<u64>() * partial_bytes;
         if !is_unpaged && scan.has_partials(&scan.space, target.page_bytes()) {
-            let room =
-                (scan.space.len() * bytes_each / INPUT_PER_PARTIAL_BYTE).clamp(SMALL_PARTIAL_BYTES, LARGE_SCAN_BYTES);
+            let room = (scan.space.len() * bytes_each / 4).clamp(SMALL_PARTIAL_BYTES, LARGE_SCAN_BYTES);
             scan.most_lines = (room / line_bytes).clamp(1, lines);
         }
         let purpose = if is_unpaged { Purpose::Unpaged } else { Purpose::Temporary };

@@ -89,14 +89,14 @@ fn group_size(length: u32, count: u32, elements: usize) -> Option<u32> {
 }
 
 impl Sort {
-    /// The plan, and where it leaves the `u32` indices.
+    /// The plan, and where it leaves the indices.
     pub(super) fn plan(
         source: &BufferView,
         sorting: Sorting,
         target: &Target,
         schedule: &mut Schedule,
     ) -> (Self, BufferView) {
-        let (Sorting { axis, order, count, bits }, last) = (sorting, source.rank() - 1);
+        let (Sorting { axis, order, count, bits, has_keys }, last) = (sorting, source.rank() - 1);
         let swap_axes = |mut layout: Layout| {
             layout.shape.swap(axis.into(), last);
             layout.strides.swap(axis.into(), last);
@@ -126,13 +126,14 @@ impl Sort {
         let copy = add(if source.lies_in_one_page(target.page_bytes()) { 0 } else { largest_chunk }, source.dtype);
         let mut result = source.layout.shape.clone();
         result[last] = count as usize;
-        let indices = add(if largest_chunk == source.len() { 0 } else { result.iter().product() }, DType::U32);
+        let dtype = if has_keys { DType::U64 } else { DType::U32 };
+        let indices = add(if largest_chunk == source.len() { 0 } else { result.iter().product() }, dtype);
 
-        // An entry's first word is its index.
-        let (holder, words) = indices.as_ref().map_or((&lists[0], entry_bytes / 4), |indices| (indices, 1));
+        // An entry starts with its index.
+        let (holder, step) = indices.as_ref().map_or((&lists[0], entry_bytes / dtype.size()), |indices| (indices, 1));
         let mut layout = Layout::contiguous(&result);
-        layout.strides.iter_mut().for_each(|stride| *stride *= words as isize);
-        let stored = holder.with_layout(swap_axes(layout));
+        layout.strides.iter_mut().for_each(|stride| *stride *= step as isize);
+        let stored = holder.retyped(dtype, swap_axes(layout));
         (Self { source, order, count, chunk_length, stages, lists, splits, copy, indices }, stored)
     }
 }
@@ -142,9 +143,11 @@ fn radix_stages(length: u32, dtype: DType, key_bits: u32) -> Option<Vec<Stage>> 
     let passes = key_bits.div_ceil(WORKGROUP_SIZE.ilog2());
     // Sorting the tiles takes as long as two merges.
     let merges = 2 + length.div_ceil(SORT_TILE).next_power_of_two().ilog2();
-    let tile_length = length.div_ceil(MOST_RADIX_TILES).max(SHORTEST_RADIX_TILE).next_multiple_of(SORT_TILE);
+    let tile_length = length.div_ceil(MOST_RADIX_TILES).max(SHORTEST_RADIX_TILE).next_power_of_two();
     // A narrow element lies at the top of its key's word.
-    let (lowest, bits) = (u32::BITS.saturating_sub(8 * dtype.size() as u32), key_bits.div_ceil(passes));
+    let lowest = u32::BITS.saturating_sub(8 * dtype.size() as u32);
+    // Shorter digits make longer runs of stores, but none may lie across two words.
+    let bits = if key_bits > u32::BITS { WORKGROUP_SIZE.ilog2() } else { key_bits.div_ceil(passes) };
     let stage = |pass: u32| {
         let work =
             Work::Radix { shift: lowest + pass * bits, bits, tile_length, tiles_in_row: length.div_ceil(tile_length) };

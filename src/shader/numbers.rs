@@ -183,7 +183,7 @@ pub fn recipe(op: Op, dtype: DType, operands: &[DType]) -> Recipe {
         Op::BitCast => return only(wrap(dtype)),
         Op::Reduce(reduction) => return only(Accumulator { op: reduction.op, dtype }.entering(operands[0])),
         Op::Scan(scanning) => return only(ScanAccumulator::new(scanning, dtype).entering()),
-        Op::Random | Op::Normal => (Function::Operation(op, dtype), Chain::new()),
+        Op::Random | Op::Uniform | Op::Normal => (Function::Operation(op, dtype), Chain::new()),
         Op::Select => {
             before[0] = convert(operands[0], DType::Bool);
             (select(dtype), Chain::new())

@@ -61,19 +61,16 @@ impl ScanMethod {
         }
     }
 
-    /// Roughly the instructions to take a term and give a result.
+    /// Roughly the instructions for each term, in both passes.
     pub fn cost(self) -> u32 {
-        match self {
-            Self::FloatSum { is_double: false } => 80,
-            Self::FloatSum { .. } | Self::FloatProduct { .. } => 150,
-            _ => 20,
-        }
+        if matches!(self, Self::FloatSum { .. } | Self::FloatProduct { .. }) { 160 } else { 20 }
     }
 
     /// The most iterations of taking a term.
     pub fn most_loops(self) -> u32 {
         let Self::FloatSum { is_double } = self else { return 0 };
-        2 + if is_double { DOUBLE_LIMBS } else { SINGLE_LIMBS }
+        // One loop goes through the tail, and one through all the limbs.
+        2 * (2 + if is_double { DOUBLE_LIMBS } else { SINGLE_LIMBS })
     }
 }
 

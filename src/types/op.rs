@@ -93,7 +93,8 @@ pub(crate) enum Op {
     Take(Picking),
     /// The word of Philox's output that the first operand counts to, for the key that is the second.
     Random,
-    /// The standard normal number whose quantile is a word's share of all words.
+    /// A word's share of all words, cut to 24 bits; and the standard normal number that has that share below it.
+    Uniform,
     Normal,
     /// A scan of the first operand. For a scatter the indices follow, and in a graph then the target. In a kernel it
     /// gives its operand as the accumulator takes it.
@@ -147,6 +148,7 @@ impl Op {
             Self::Load => "load",
             Self::Take(_) => "take",
             Self::Random => "random",
+            Self::Uniform => "uniform",
             Self::Normal => "normal",
             Self::Scan(scanning) => scanning.name(),
             Self::Reduce(reduction) => reduction.op.name(),
@@ -185,8 +187,9 @@ impl Op {
             (Self::Unary(UnaryOp::Abs), DType::C64) => DType::F32,
             (Self::Reduce(reduction), _) => reduction.op.result_for(operand_type),
             (Self::Scan(scanning), _) => scanning.result_for(operand_type),
+            (Self::Sort(sorting), _) if sorting.has_keys => DType::U64,
             (Self::Sort(_) | Self::Random, _) => DType::U32,
-            (Self::Normal, _) => DType::F32,
+            (Self::Uniform | Self::Normal, _) => DType::F32,
             _ if self.traits().rule == Rule::Test => DType::Bool,
             _ => operand_type,
         }
@@ -203,7 +206,7 @@ impl Op {
         use BinaryOp::{FloorDiv, Fmod, Remainder};
         let is_single = operand_type == DType::F32 || operand_type.is_half();
         // Apart from long division, these operations have only their turn in the loop of a kernel's slow path.
-        let has_none = matches!(self, Self::Take(_) | Self::Load | Self::Normal | Self::Scan(_));
+        let has_none = matches!(self, Self::Take(_) | Self::Load | Self::Uniform | Self::Normal | Self::Scan(_));
         if self == Self::Random {
             2
         } else if has_none || (is_single && !matches!(self, Self::Binary(Remainder | Fmod | FloorDiv))) {
@@ -219,7 +222,7 @@ impl Op {
         use UnaryOp::{Abs, Exp, Log, Sqrt};
         let Traits { integer_cost: integer, f32_cost: float, .. } = self.traits();
         match operand_type {
-            _ if matches!(self, Self::Take(_) | Self::Load) => 5,
+            _ if matches!(self, Self::Take(_) | Self::Load | Self::Uniform) => 5,
             // Four elements share one block of Philox.
             _ if self == Self::Random => 60,
             _ if self == Self::Normal => 100,

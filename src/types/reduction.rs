@@ -195,4 +195,7 @@ pub(crate) struct Sorting {
     pub count: u32,
     /// How many of an element's lowest bits can differ from those of another.
     pub bits: u8,
+    /// Whether each index is the low word of a `u64` whose high word is the element's key, as
+    /// `wgsl/sort/entries/narrow.wgsl` makes it. That spares fetching the elements from all over their row.
+    pub has_keys: bool,
 }

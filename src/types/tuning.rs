@@ -244,18 +244,16 @@ pub const INPUT_PER_PARTIAL_BYTE: u64 = 8;
 pub const SMALL_PARTIAL_BYTES: u64 = 1 << 20;
 
 /// A scan's parts are as long as still leaves it this many threads.
-pub const SCAN_THREADS: u64 = 1 << 19;
-/// The same for a scatter into bins. Each of its workgroups ends with an atomic on the target for each bin.
-pub const BIN_THREADS: u64 = 1 << 18;
+pub const SCAN_THREADS: u64 = 1 << 18;
 /// The most bins that a workgroup has for one index.
 pub const MOST_BIN_COPIES: u64 = 32;
 /// The fewest and the most terms that a thread of a scan takes. Each part costs a partial result.
-pub const SHORTEST_SCAN_PART: u64 = 32;
+pub const SHORTEST_SCAN_PART: u64 = 64;
 pub const LONGEST_SCAN_PART: u64 = 1024;
 /// The most terms that it loads at once.
 pub const SCAN_ELEMENTS: u32 = 16;
 /// The most room for a scan's partial results, unless those of one line take more.
-pub const LARGE_SCAN_BYTES: u64 = 64 << 20;
+pub const LARGE_SCAN_BYTES: u64 = 256 << 20;
 /// From this many indices, a scatter adds integers in bins. Fewer would leave most of a workgroup idle.
 pub const BINS_FROM: usize = 1024;
 
@@ -268,11 +266,14 @@ pub const LARGEST_SORT_GROUP: u32 = 128;
 /// The most elements of a batch that are sorted together, unless one row has more. It bounds the working memory.
 pub const SORTED_AT_ONCE: usize = 1 << 25;
 
+/// From this length, a sorted axis gets its values back from the keys. A shorter one is fetched from the cache.
+pub const KEYS_FROM: usize = 1 << 18;
+
 /// A pass of a radix sort takes about as long as this many merges.
 pub const MERGES_PER_RADIX_PASS: u32 = 2;
 /// A workgroup of a radix sort first adds up the counts of other tiles, so the tiles must be long and few.
-pub const SHORTEST_RADIX_TILE: u32 = 4096;
-pub const MOST_RADIX_TILES: u32 = 2048;
+pub const SHORTEST_RADIX_TILE: u32 = 2048;
+pub const MOST_RADIX_TILES: u32 = 1024;
 
 /// Mesa ends a thread's loops after 65,535 iterations in all. Kernels stay below half of that.
 pub const LONGEST_LOOP: u32 = 32_000;

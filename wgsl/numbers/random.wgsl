@@ -58,6 +58,10 @@ fn random_words(a: vec2u, b: vec2u, c: vec2u, d: vec2u, key: vec2u) -> vec4u {
     return words;
 }
 
+fn u32_uniform(word: u32) -> u32 {
+    return f32_abs(hardware_mul(hardware_from_integer(word >> 8u), (F32_BIAS - 24u) << 23u));
+}
+
 const F32_NORMAL_NEAR = array(
     vec4u(0x34a38618u, 0xb6ce187fu, 0x373ad308u, 0x399f272du),
     vec4u(0xbb1cdc80u, 0xbb36521fu, 0x3eb4d9fau, 0x3ff94d75u),

@@ -24,19 +24,16 @@ struct Arguments {
     @align(16) scalars: array<vec4u, SCALAR_VEC4S>,
 }
 
-// `number` counts the parts of all lines.
-fn part_assignment(number: u32, thread_in_part: u32) -> Assignment {
+// `wanted` counts the parts of all lines. A thread past the last has no terms.
+fn part_assignment(wanted: u32, thread_in_part: u32) -> Assignment {
+    let number = min(wanted, params.args.parts * params.args.slots - 1u);
     let is_in_rows = params.args.is_in_rows != 0u;
     let width = select(params.args.slots, params.args.parts, is_in_rows);
     let outer = divide(number, width);
     let both = select(vec2u(outer, number - outer * width), vec2u(number - outer * width, outer), is_in_rows);
     let first = both.x * params.args.vectors_in_part;
-    let end = min(first + params.args.vectors_in_part, params.args.vectors_in_row);
+    let end = select(0u, min(first + params.args.vectors_in_part, params.args.vectors_in_row), number == wanted);
     return Assignment(both.x, both.y, 0u, thread_in_part, first + thread_in_part, end);
-}
-
-fn is_spare_part(number: u32) -> bool {
-    return number >= params.args.parts * params.args.slots;
 }
 
 fn ends_its_line(assignment: Assignment) -> bool {

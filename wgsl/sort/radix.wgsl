@@ -36,17 +36,46 @@ fn radix_tile(tile: u32) -> RadixTile {
     return RadixTile(row, number, locate(row, 0u, 0u).x, begin, min(begin + sizes.tile_length, sizes.length));
 }
 
-// Past the end of the tile, it is the last entry again.
-fn radix_entry(tile: RadixTile, wanted: u32) -> Entry {
+// The entry with this index, for the first pass or for a later one. Past the end of the tile, it is the last again.
+fn first_entry(tile: RadixTile, wanted: u32) -> Entry {
     let index = min(wanted, tile.end - 1u);
-    if params.args.sizes.is_first != 0u {
-        return entry_of(load_source_u64(tile.first + index * params.args.sizes.stride), index);
-    }
-    return given[tile.row * params.args.sizes.length + index];
+    return entry_of(load_source_u64(tile.first + index * params.args.sizes.stride), index);
 }
 
-fn radix_digit(entry: Entry) -> u32 {
-    return wide_right(entry_key(entry), params.args.sizes.shift).x & params.args.sizes.mask;
+fn given_entry(tile: RadixTile, wanted: u32) -> Entry {
+    return given[tile.row * params.args.sizes.length + min(wanted, tile.end - 1u)];
+}
+
+// A thread's entries of four rounds. Loops over arrays would leave the registers for memory, as wgpu's guard on each loop
+// keeps a compiler from unrolling it.
+struct FourEntries {
+    indices: vec4u,
+    // The words of the keys.
+    lows: vec4u,
+    highs: vec4u,
+}
+
+fn four_of(a: Entry, b: Entry, c: Entry, d: Entry) -> FourEntries {
+    let indices = vec4u(entry_index(a), entry_index(b), entry_index(c), entry_index(d));
+    let lows = vec4u(entry_key(a).x, entry_key(b).x, entry_key(c).x, entry_key(d).x);
+    return FourEntries(indices, lows, vec4u(entry_key(a).y, entry_key(b).y, entry_key(c).y, entry_key(d).y));
+}
+
+// How far the entries of four rounds lie from the first.
+const FOUR_ROUNDS = vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
+
+// No branch stands between the loads, so they overlap.
+fn four_entries(tile: RadixTile, at: vec4u) -> FourEntries {
+    if params.args.sizes.is_first != 0u {
+        return four_of(first_entry(tile, at.x), first_entry(tile, at.y), first_entry(tile, at.z), first_entry(tile, at.w));
+    }
+    return four_of(given_entry(tile, at.x), given_entry(tile, at.y), given_entry(tile, at.z), given_entry(tile, at.w));
+}
+
+// No digit of a wide key lies across its words. The remainder shows a compiler that it needs no bounds checks.
+fn radix_digits(entries: FourEntries) -> vec4u {
+    let words = select(entries.lows, entries.highs, KEY_WORDS == 2u && params.args.sizes.shift >= 32u);
+    return ((words >> vec4u(params.args.sizes.shift % 32u)) & vec4u(params.args.sizes.mask)) % WORKGROUP_SIZE;
 }
 
 fn bands_in_row() -> u32 {

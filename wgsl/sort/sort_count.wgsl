@@ -17,10 +17,6 @@ fn load_source_u64(at: u32) -> vec2u { return vec2u(source[at * 2u], source[at *
 
 var<workgroup> own_counts: array<atomic<u32>, WORKGROUP_SIZE>;
 
-fn count_entry(entry: Entry, is_inside: bool) {
-    atomicAdd(&own_counts[radix_digit(entry)], u32(is_inside));
-}
-
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let number = params.args.first_workgroup + group_number(group);
@@ -30,15 +26,13 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let tile = radix_tile(number);
     atomicExchange(&own_counts[thread], 0u);
     workgroupBarrier();
-    // The loop takes four entries at a time, so that their loads overlap.
     for (var first = tile.begin + thread; first < tile.end; first += 4u * WORKGROUP_SIZE) {
-        let at = first + vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
-        let two = Two(radix_entry(tile, at.x), radix_entry(tile, at.y));
-        let more = Two(radix_entry(tile, at.z), radix_entry(tile, at.w));
-        count_entry(two.first, true);
-        count_entry(two.second, at.y < tile.end);
-        count_entry(more.first, at.z < tile.end);
-        count_entry(more.second, at.w < tile.end);
+        let digits = radix_digits(four_entries(tile, first + FOUR_ROUNDS));
+        let ones = vec4u(first + FOUR_ROUNDS < vec4u(tile.end));
+        atomicAdd(&own_counts[digits.x], ones.x);
+        atomicAdd(&own_counts[digits.y], ones.y);
+        atomicAdd(&own_counts[digits.z], ones.z);
+        atomicAdd(&own_counts[digits.w], ones.w);
     }
     workgroupBarrier();
     let count = atomicLoad(&own_counts[thread]);

@@ -1,7 +1,5 @@
 //! Random numbers. Each is a function of the seed and of its own place, so it takes no storage and has no state.
 
-use smallvec::smallvec;
-
 use super::node::Node;
 use super::typing;
 #[cfg(doc)]
@@ -61,7 +59,7 @@ impl Gpu {
                 let [low, high] = [0, 1].map(|half| draws.words(|place| place * 2 + half).cast(DType::U64));
                 return (((high << 21) | (low >> 11)).cast(dtype) * 2f64.powi(-53)).node();
             }
-            let single = (draws.words(|place| place) >> 8).cast(DType::F32) * 2f64.powi(-24);
+            let single = draws.floats(Op::Uniform);
             // Rounding to nearest could give 1. A subnormal `f16` holds any multiple of 2^-24 as it is.
             let spare_bits = match dtype {
                 DType::F16 => 13,
@@ -90,9 +88,7 @@ impl Gpu {
     #[track_caller]
     pub fn normal(&self, shape: impl AsRef<[usize]>, seed: impl Into<Expr>, dtype: DType) -> Expr {
         Expr::build(|| {
-            let shape = shape.as_ref();
-            let words = self.draws(for_floats("normal", dtype)?, shape, seed.into())?.words(|place| place).node()?;
-            typing::cast(Node::instruction(Op::Normal, DType::U32, smallvec![words], Shape::from_slice(shape)), dtype)
+            self.draws(for_floats("normal", dtype)?, shape.as_ref(), seed.into())?.floats(Op::Normal).cast(dtype).node()
         })
     }
 
@@ -120,12 +116,20 @@ struct Draws {
 impl Draws {
     /// For each element, the word that `count` makes of its place.
     fn words(&self, count: impl FnOnce(Expr) -> Expr) -> Expr {
-        Expr::build(|| {
-            let counts = count(self.places.clone()).node()?;
-            let shape = Shape::from_slice(counts.shape());
-            Ok(Node::instruction(Op::Random, DType::U64, smallvec![counts, self.key.clone()], shape))
-        })
+        step(Op::Random, count(self.places.clone()), Some(self.key.clone()))
     }
+
+    /// The `f32` that a step makes of each element's own word.
+    fn floats(&self, op: Op) -> Expr {
+        step(op, self.words(|place| place), None)
+    }
+}
+
+fn step(op: Op, first: Expr, second: Option<Node>) -> Expr {
+    Expr::build(|| {
+        let (dtype, shape) = (first.dtype()?, Shape::from_slice(first.shape()?));
+        Ok(Node::instruction(op, dtype, [first.node()?].into_iter().chain(second).collect(), shape))
+    })
 }
 
 fn for_floats(op: &'static str, dtype: DType) -> Result<&'static str> {

@@ -197,10 +197,15 @@ fn lined_up(op: ScanOp, target: Node, axis: usize, indices: &Expr, mut values: N
     let has_bins = adds_words && is_last && shape[axis] >= BINS_FROM && key_type == DType::U32;
     if !has_bins && shape[axis] > 1 {
         let (count, bits) = (u32::try_from(shape[axis]).unwrap_or(u32::MAX), length.ilog2() as u8 + 1);
-        let sorting = Sorting { axis: axis as u8, order: Order::Ascending, count, bits };
-        let order = Node::instruction(Op::Sort(sorting), key_type, smallvec![keys.clone()], keys.shape().into());
+        let has_keys = key_type == DType::U32;
+        let sorting = Sorting { axis: axis as u8, order: Order::Ascending, count, bits, has_keys };
+        let entries =
+            Expr::of(Node::instruction(Op::Sort(sorting), key_type, smallvec![keys.clone()], keys.shape().into()));
+        let order = entries.clone().cast(DType::U32).node()?;
         let sorted = |source: Node| take::take(Form::Elements, source, axis, order.clone(), false.into());
-        (keys, values) = (sorted(keys)?, sorted(values)?);
+        // Ascending, an unsigned word is its own key.
+        (keys, values) =
+            (if has_keys { (entries >> 32).cast(key_type).node() } else { sorted(keys) }?, sorted(values)?);
     }
     let results = if has_bins { ScanResults::Bins } else { ScanResults::Runs };
     let (result_shape, keys) = (Shape::from_slice(target.shape()), Expr::of(keys).broadcast_to(shape).node()?);

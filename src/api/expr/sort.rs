@@ -6,7 +6,8 @@ use crate::api::expr::node::Node;
 use crate::api::{Expr, Tensor};
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{DType, Error, Op, Order, Result, Shape, Sorting, layout};
+use crate::types::tuning::KEYS_FROM;
+use crate::types::{DType, Error, Kind, Op, Order, Result, Shape, Sorting, layout};
 
 /// The values and the indices that [`sort`](Expr::sort) or [`top_k`](Expr::top_k) will give. Nothing has run yet.
 ///
@@ -127,14 +128,31 @@ impl Expr {
 #[track_caller]
 fn first_along(op: &'static str, source: Expr, axis: usize, count: Option<usize>, order: Order) -> Sorted {
     let places = Expr::build(|| places(op, source.clone().node()?, axis, count, order));
-    let values = match places.as_node() {
+    let values = match places.dtype() {
+        Ok(DType::U64) => Expr::build(|| from_keys(source, axis, &places, order)),
         Ok(_) => source.take_along_axis(axis, &places, false),
         Err(error) => Expr::failed(error),
     };
-    Sorted { values, indices: places.cast(DType::I64) }
+    Sorted { values, indices: places.cast(DType::U32).cast(DType::I64) }
 }
 
-/// The indices, as `u32`.
+/// The elements that sorted keys were made from. Only a zero or a NaN has lost any bits, and must be fetched. The others
+/// all fetch the first of their row, which is in the cache.
+fn from_keys(source: Expr, axis: usize, entries: &Expr, order: Order) -> Result<Node> {
+    let (dtype, is_float) = (source.dtype()?, source.dtype()?.kind() == Kind::Float);
+    let sign = u32::from(is_float || dtype.is_signed_integer()) << 31;
+    let top = (entries >> 32).cast(DType::U32) ^ if order == Order::Descending { !sign } else { sign };
+    let element = |top: Expr| (top >> (32 - 8 * dtype.size())).cast(dtype.as_unsigned()).bitcast(dtype);
+    if !is_float {
+        return element(top).node();
+    }
+    // A float's key is its size, negated if it is negative.
+    let is_lost = top.clone().eq(0) | top.clone().eq(!sign);
+    let fetched = source.take_along_axis(axis, is_lost.clone().select(entries.clone().cast(DType::U32), 0), false);
+    is_lost.select(fetched, element(top.clone().ge(sign).select(Expr::from(sign) - &top, &top))).node()
+}
+
+/// The indices, with their keys if the whole of a long axis is wanted.
 fn places(op: &'static str, source: Node, axis: usize, count: Option<usize>, order: Order) -> Result<Node> {
     let (dtype, mut shape) = (source.dtype(), Shape::from_slice(source.shape()));
     let length = layout::extent(op, &shape, axis)?;
@@ -149,6 +167,12 @@ fn places(op: &'static str, source: Node, axis: usize, count: Option<usize>, ord
     layout::check_size(&shape, DType::U32)?;
     // No binding holds an axis with more than `u32::MAX` elements, so such a sort is refused when it runs.
     let (count, bits) = (u32::try_from(count).unwrap_or(u32::MAX), 8 * dtype.size() as u8);
-    let sorting = Sorting { axis: axis as u8, order, count, bits };
+    let sorting = Sorting {
+        axis: axis as u8,
+        order,
+        count,
+        bits,
+        has_keys: dtype.size() <= 4 && count as usize == length && length >= KEYS_FROM,
+    };
     Ok(Node::instruction(Op::Sort(sorting), dtype, smallvec![source], shape))
 }

@@ -94,8 +94,10 @@ impl Builder {
 
     /// The indices of the lowest elements.
     fn sort(&mut self, id: Id, axis: usize, count: usize) -> Id {
-        let (mut shape, sorting) =
-            (self.shape(id), Sorting { axis: axis as u8, order: Order::Ascending, count: count as u32, bits: 32 });
+        let (mut shape, sorting) = (
+            self.shape(id),
+            Sorting { axis: axis as u8, order: Order::Ascending, count: count as u32, bits: 32, has_keys: false },
+        );
         shape[axis] = count;
         self.add(Kind::Instruction(Op::Sort(sorting), self.dtype), &[id], DType::U32, &shape)
     }

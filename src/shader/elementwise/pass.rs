@@ -32,6 +32,22 @@ pub(super) struct ReducePass<'a> {
     pub row_steps: &'a [usize],
 }
 
+/// How a thread goes through its vectors.
+#[derive(Clone, Copy)]
+pub(super) enum LoopOrder {
+    Forward,
+    Backward,
+    /// Forward, and as often in every thread, so that an iteration may have barriers.
+    InStep,
+}
+
+impl LoopOrder {
+    /// Every other pass goes backward, so that it starts with what is likeliest to be in the cache.
+    pub fn of_pass(number: usize) -> Self {
+        if number % 2 == 1 { Self::Backward } else { Self::Forward }
+    }
+}
+
 impl<'a> ReducePass<'a> {
     fn vector_width(&self) -> usize {
         self.terms.walk.vector_width as usize
@@ -172,14 +188,17 @@ impl<'a> ReducePass<'a> {
         &self,
         code: &mut String,
         (steps, values, cached): (&[usize], &[Value], Option<usize>),
-        is_backward: bool,
+        order: LoopOrder,
         consume: impl FnOnce(&mut String, &[Elements]),
     ) -> Result<(), String> {
         let known = Vec::from_iter(self.row_steps.iter().copied().chain(cached));
         let (program, mut pass) = (self.program().computing(steps, values, &known), Code::default());
         let iteration = &mut pass.each_iteration;
-        // Every other pass goes backward, so that it starts with what is likeliest to be in the cache.
-        iteration.push_str(if is_backward { "    if number >= assignment.end { continue; }\n" } else { "" });
+        iteration.push_str(match order {
+            LoopOrder::Forward => "",
+            LoopOrder::Backward => "    if number >= assignment.end { continue; }\n",
+            LoopOrder::InStep => "    let number = assignment.first + done;\n",
+        });
         self.locate(iteration);
         let mut inputs = self.needed_inputs(&program, self.elements(), |input| self.load(iteration, input));
         inputs.extend(self.row_values(self.elements()).chain(cached.map(|_| self.load(iteration, &self.operands[0]))));
@@ -187,7 +206,7 @@ impl<'a> ReducePass<'a> {
             .expecting_numbers(self.expects_numbers);
         let outputs = compute.write(&mut pass, self.terms.features, self.is_rolled);
         consume(&mut pass.each_iteration, &outputs);
-        write_block(&mut pass.once, &loop_over_vectors(self.vectors().len(), is_backward), &pass.each_iteration);
+        write_block(&mut pass.once, &loop_over_vectors(self.vectors().len(), order), &pass.each_iteration);
         write_block(code, "", &pass.once);
         Ok(())
     }
@@ -207,7 +226,7 @@ impl<'a> ReducePass<'a> {
         consume(&mut term, &terms[0].get(0), &offset_at("offsets0_", self.count - 1, "element + term"));
         let head = "for (var term = vector0.begin; term < min(vector0.end, TERM_WIDTH); term++)";
         write_block(&mut vector, head, &term);
-        write_block(code, &loop_over_vectors(1, false), &vector);
+        write_block(code, &loop_over_vectors(1, LoopOrder::Forward), &vector);
         Ok(())
     }
 
@@ -241,7 +260,7 @@ impl<'a> ReducePass<'a> {
     /// Writes one pass for the reductions with these numbers, which must have been started.
     pub fn accumulate(&self, code: &mut String, numbers: Range<usize>) -> Result<(), String> {
         let steps = Vec::from_iter(numbers.clone().map(|number| self.reduction(number).0));
-        self.write_loop(code, (&steps, &[], None), false, |code, terms| {
+        self.write_loop(code, (&steps, &[], None), LoopOrder::Forward, |code, terms| {
             numbers.zip(terms).for_each(|(number, terms)| self.take(code, number, terms));
         })
     }
@@ -354,11 +373,14 @@ pub(super) fn offset_at(offsets: &str, operand: usize, distance: &str) -> String
     format!("({offsets}{vec4_index} + ({distance}) * element_strides({vec4_index}u))[{word}]")
 }
 
-fn loop_over_vectors(at_once: usize, is_backward: bool) -> String {
+fn loop_over_vectors(at_once: usize, order: LoopOrder) -> String {
     let step = format!("{at_once}u * params.args.row_group_size");
-    if is_backward {
-        let last = format!("assignment.first + params.args.vectors_in_part - {step}");
-        return format!("for (var number = {last}; number < SIGN; number -= {step})");
+    match order {
+        LoopOrder::Forward => format!("for (var number = assignment.first; number < assignment.end; number += {step})"),
+        LoopOrder::Backward => {
+            let last = format!("assignment.first + params.args.vectors_in_part - {step}");
+            format!("for (var number = {last}; number < SIGN; number -= {step})")
+        }
+        LoopOrder::InStep => format!("for (var done = 0u; done < params.args.vectors_in_part; done += {step})"),
     }
-    format!("for (var number = assignment.first; number < assignment.end; number += {step})")
 }

@@ -12,13 +12,12 @@ use smallvec::SmallVec;
 use super::pass::ReducePass;
 use super::results::Results;
 use super::rows::Rows;
-use super::scan::ScanPass;
+use super::scan::{self, ScanPass};
 use super::{Elementwise, finish, listed, load, open_main, scalar_vec4s};
 use crate::plan::{Iteration, ReduceConfig, RowGroups, Space, Target, Traversal, Walk};
 use crate::shader::accumulator::Accumulator;
 use crate::shader::library::library;
 use crate::shader::linker::Declarations;
-use crate::shader::memory::Unit;
 use crate::shader::program::Program;
 
 const ROW_GROUPS: &str = include_str!("../../../wgsl/reductions/row_groups.wgsl");
@@ -119,10 +118,7 @@ impl Reduce {
     pub fn wgsl(&self) -> Result<String, String> {
         let (&Self { config, ref terms, moving, has_whole_vectors, phase }, mut generated) = (self, String::new());
         let (text, mut bindings) = (&mut generated, terms.bindings());
-        // The threads of a scan share a part only to add to bins.
-        if matches!(phase, Phase::Scan { .. }) && config.is_cooperative {
-            bindings[0].unit = Unit::Atomic;
-        }
+        bindings[0].unit = scan::output_unit(&terms.program, config).unwrap_or(bindings[0].unit);
         let operands = &terms.operands(&bindings);
         let count = operands.len() + usize::from(phase.further_operand().is_some() || self.has_places());
         emit!(text, "const OPERANDS = {count}u;\nconst SCALAR_VEC4S = {}u;", scalar_vec4s(terms.program.scalars.len()));

@@ -7,7 +7,7 @@
 //! Otherwise a thread makes a pass over its elements for each reduction, and one more to store.
 
 use super::compute::{Compute, Stage};
-use super::pass::{ReducePass, offset_at};
+use super::pass::{LoopOrder, ReducePass, offset_at};
 use super::{BoundOperand, write_block};
 use crate::shader::ir::Id;
 use crate::shader::numbers::wgsl_type;
@@ -67,7 +67,7 @@ impl<'a> Rows<'a> {
         let (Stage { outputs, guard, .. }, mut fast, mut slow) =
             (open_stage(code, steps.len()), String::new(), String::new());
         if let Some(guard) = guard {
-            self.write_stores(pass.slow(), &mut slow, None, false)?;
+            self.write_stores(pass.slow(), &mut slow, None, LoopOrder::Forward)?;
             write_block(code, &format!("if fast{guard} >= SIGN"), &(slow + "    return;\n"));
         }
         pass.store(&mut fast, self.outputs, outputs);
@@ -79,15 +79,24 @@ impl<'a> Rows<'a> {
         let (pass, reductions, cached) = (self.pass, self.pass.program().accumulators().count(), self.step_to_cache());
         self.write_row_steps(code, |code, number| {
             let cached = Vec::from_iter(cached.filter(|_| number + 1 == reductions).map(|it| Value::Step(it as u8)));
-            pass.write_loop(code, (&[pass.reduction(number).0], &cached, None), number % 2 == 1, |code, values| {
-                if !cached.is_empty() {
-                    pass.store(code, &self.outputs[..1], &values[1..]);
-                }
-                pass.take(code, number, &values[0]);
-            })?;
+            pass.write_loop(
+                code,
+                (&[pass.reduction(number).0], &cached, None),
+                LoopOrder::of_pass(number),
+                |code, values| {
+                    if !cached.is_empty() {
+                        pass.store(code, &self.outputs[..1], &values[1..]);
+                    }
+                    pass.take(code, number, &values[0]);
+                },
+            )?;
             Ok(None)
         })?;
-        if self.outputs.is_empty() { Ok(()) } else { self.write_stores(pass, code, cached, reductions % 2 == 1) }
+        if self.outputs.is_empty() {
+            Ok(())
+        } else {
+            self.write_stores(pass, code, cached, LoopOrder::of_pass(reductions))
+        }
     }
 
     fn write_stores(
@@ -95,9 +104,9 @@ impl<'a> Rows<'a> {
         pass: ReducePass<'_>,
         code: &mut String,
         cached: Option<usize>,
-        is_backward: bool,
+        order: LoopOrder,
     ) -> Result<(), String> {
-        pass.write_loop(code, (&[], self.values, cached), is_backward, |code, values| {
+        pass.write_loop(code, (&[], self.values, cached), order, |code, values| {
             pass.store(code, self.outputs, values);
         })
     }

@@ -1,12 +1,15 @@
 //! Generates the kernel that goes through the terms of a scan. `wgsl/scans/terms.wgsl` has most of its code.
 
-use super::pass::ReducePass;
+use super::pass::{LoopOrder, ReducePass};
 use super::{Elements, array, write_block};
+use crate::plan::ReduceConfig;
+use crate::shader::memory::{self, Unit};
 use crate::shader::numbers::{apply, wgsl_type};
-use crate::shader::{ScanAccumulator, ScanMethod};
+use crate::shader::{Program, ScanAccumulator, ScanMethod};
 use crate::types::{DType, Op, ScanOp, ScanResults, Scanning};
 
 const TERMS: &str = include_str!("../../../wgsl/scans/terms.wgsl");
+const STAGING: &str = include_str!("../../../wgsl/scans/staging.wgsl");
 const BINS: &str = include_str!("../../../wgsl/scans/bins.wgsl");
 
 /// The program's last step is the scan, and its operands are followed by the partial results.
@@ -24,6 +27,19 @@ fn widened(dtype: DType, value: &str) -> String {
     if dtype.size() == 8 { value.into() } else { format!("vec2u({value}, 0u)") }
 }
 
+/// Whether results go through workgroup memory. That needs whole words, and several vectors of them from each thread.
+fn stages_results(config: ReduceConfig, results: ScanResults, dtype: DType) -> bool {
+    let bytes = (config.term_width * config.vectors_at_once) as usize * dtype.size();
+    results == ScanResults::Prefixes && config.are_compact && config.axes != (0, 0) && dtype.size() >= 4 && bytes >= 32
+}
+
+/// What the output's binding must be an array of, if its access does not say.
+pub(super) fn output_unit(program: &Program, config: ReduceConfig) -> Option<Unit> {
+    let Op::Scan(Scanning { results, .. }) = program.steps.last()?.op else { return None };
+    let is_staged = stages_results(config, results, program.dtype(program.outputs[0]));
+    if results == ScanResults::Bins { Some(Unit::Atomic) } else { is_staged.then_some(Unit::WORD) }
+}
+
 impl<'a> ScanPass<'a> {
     pub fn new(pass: ReducePass<'a>, is_downsweep: bool) -> Result<Self, String> {
         let step = pass.program().steps.last().ok_or("a scan has no steps")?;
@@ -32,7 +48,7 @@ impl<'a> ScanPass<'a> {
     }
 
     pub fn sources(&self) -> Vec<&'static str> {
-        [self.accumulator.method().sources(), vec![TERMS, BINS]].concat()
+        [self.accumulator.method().sources(), vec![TERMS, STAGING, BINS]].concat()
     }
 
     /// Declares what `terms.wgsl` leaves open, in a kernel with so many bindings before that of the partial results.
@@ -56,7 +72,6 @@ impl<'a> ScanPass<'a> {
             _ => ("thread_number(group, thread)", "0u"),
         };
         let mut code = String::new();
-        emit!(code, "    if is_spare_part({number}) {{ return; }}");
         emit!(code, "    let assignment = part_assignment({number}, {thread});");
         emit!(code, "    let slot = slot_position(assignment.first_slot);");
         code
@@ -69,14 +84,15 @@ impl<'a> ScanPass<'a> {
         let computed = (&[step][..], &pass.program().steps[step].operands[1..], None);
         if results == ScanResults::Bins {
             emit!(code, "    clear_bins(thread);");
-            pass.write_loop(code, computed, false, |code, values| self.add_to_bins(code, values))?;
+            pass.write_loop(code, computed, LoopOrder::Forward, |code, values| self.add_to_bins(code, values))?;
             emit!(code, "    flush_bins(thread, starts0.x);");
             return Ok(());
         }
         let partials = pass.count - 1;
         emit!(code, "    let partial = starts{}[{}] + assignment.part;", partials / 4, partials % 4);
         emit!(code, "    var state = resume(partial);");
-        pass.write_loop(code, computed, false, |code, values| match values {
+        let order = if self.is_staged() { LoopOrder::InStep } else { LoopOrder::Forward };
+        pass.write_loop(code, computed, order, |code, values| match values {
             [terms, indices] => {
                 let both = |it| [terms, indices].map(|own| widened(own.dtype, &own.get(it))).join(", ");
                 let terms = array(pass.elements(), |element| format!("vec4u({})", both(element)));
@@ -84,6 +100,7 @@ impl<'a> ScanPass<'a> {
             }
             _ => self.scan(code, &values[0]),
         })?;
+        emit!(code, "    if assignment.end == 0u {{ return; }}");
         match results {
             ScanResults::Runs => emit!(code, "    if ends_its_line(assignment) {{ end_run(state, starts0.x); }}"),
             ScanResults::Last => {
@@ -109,25 +126,42 @@ impl<'a> ScanPass<'a> {
             code.push_str(&slow);
         } else {
             let may_fail = matches!(self.accumulator.method(), ScanMethod::FloatSum { .. });
-            let (take, holds) = if may_fail { ("try", " && running_holds(tried)") } else { ("take", "") };
             emit!(code, "    var tried = state.running;");
             if may_fail {
                 let larger = |so_far, element| format!("max({so_far}, term_size(terms[{element}]))");
                 emit!(code, "    tried = running_expect(tried, {});", (0..count).fold("0u".into(), larger));
             }
             for element in 0..count {
-                emit!(code, "    tried = running_{take}(tried, terms[{element}]);");
-                if stored.contains(&element) {
-                    emit!(code, "    prefix{element} = running_result(tried, TRAITS);");
+                let (term, prefix) = (format!("terms[{element}]"), format!("prefix{element}"));
+                match (may_fail, stored.contains(&element)) {
+                    (true, true) => {
+                        emit!(code, "    let next{element} = running_try_prefix(tried, {term}, TRAITS);");
+                        emit!(code, "    tried = next{element}.running;\n    {prefix} = next{element}.bits;");
+                    }
+                    (true, false) => emit!(code, "    tried = running_try(tried, {term});"),
+                    (false, true) => emit!(
+                        code,
+                        "    tried = running_take(tried, {term});\n    {prefix} = running_result(tried, TRAITS);"
+                    ),
+                    (false, false) => emit!(code, "    tried = running_take(tried, {term});"),
                 }
             }
+            let holds = if may_fail { " && running_holds(tried)" } else { "" };
             write_block(code, &format!("if terms_from(vector0) == ELEMENTS{holds}"), "    state.running = tried;");
             write_block(code, "else", &slow);
         }
-        if !stored.is_empty() {
-            let results = stored.map(|element| format!("result_of(prefix{element})")).collect();
-            pass.store(code, &pass.operands[..1], &[Elements::apart(pass.operands[0].dtype, results)]);
+        let (dtype, results) =
+            (pass.operands[0].dtype, Vec::from_iter(stored.map(|it| format!("result_of(prefix{it})"))));
+        if self.is_staged() {
+            store_through_workgroup(code, &memory::pack(dtype, &results));
+        } else if !results.is_empty() {
+            pass.store(code, &pass.operands[..1], &[Elements::apart(dtype, results)]);
         }
+    }
+
+    fn is_staged(&self) -> bool {
+        let ReducePass { config, operands, .. } = self.pass;
+        self.is_downsweep && stages_results(config, self.scanning.results, operands[0].dtype)
     }
 
     fn add_to_bins(&self, code: &mut String, values: &[Elements]) {
@@ -138,4 +172,15 @@ impl<'a> ScanPass<'a> {
             emit!(code, "    if {is_inside} {{ add_to_bin(thread, starts0.x, {index}, {term}); }}");
         }
     }
+}
+
+/// See `staging.wgsl`.
+fn store_through_workgroup(code: &mut String, words: &[String]) {
+    let (mut own, mut turn) = (String::new(), String::from("    workgroupBarrier();\n"));
+    words.iter().enumerate().for_each(|(number, word)| emit!(own, "    stage(thread, {number}u, {word});"));
+    emit!(own, "    stage_range(thread, offsets0_0.x, terms_from(vector0));");
+    let has_turns = words.len() > 8;
+    write_block(&mut turn, if has_turns { "if thread / STAGED_THREADS == turn" } else { "" }, &own);
+    emit!(turn, "    workgroupBarrier();\n    store_staged(thread, 0u);\n    store_staged(thread, 1u);");
+    write_block(code, if has_turns { "for (var turn = 0u; turn < THREAD_WORDS / 8u; turn++)" } else { "" }, &turn);
 }

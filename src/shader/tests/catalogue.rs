@@ -270,7 +270,8 @@ fn every_lookup(unroll_budget: u32) -> Vec<Elementwise> {
         kernels.extend(ONE_OF_EACH_SIZE.map(taking).map(reading));
     }
     kernels.push(reading(one_step(Op::Random, DType::U64, &[DType::U32; 2])));
-    kernels.push(apart(one_step(Op::Normal, DType::U32, &[DType::U32]), SHAPE, &[DENSE; 2]));
+    kernels
+        .extend([Op::Uniform, Op::Normal].map(|op| apart(one_step(op, DType::U32, &[DType::U32]), SHAPE, &[DENSE; 2])));
     // Rows that a vector passes the end of, and rows that it holds several of.
     for (width, count) in [301, 2].into_iter().flat_map(|width| BROADCAST.map(|count| (width, count))) {
         kernels.push(apart(iota(DType::U8), [512, width], &[([width as isize, 1], 0), count]));

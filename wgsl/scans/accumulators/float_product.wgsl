@@ -1,5 +1,5 @@
 // A product of floats, with a significand of 64 bits and an exponent that cannot overflow. Each multiplication is off by
-// under 2^-63, so the result is within an ULP for any number of `f32` factors, and for a thousand of `f64`.
+// under 2^-63, relative.
 // `src/shader/scan_accumulator.rs` adds IS_DOUBLE.
 
 struct Stored {

@@ -23,7 +23,7 @@ struct Running {
     // 1 if the tail is not zero. Only then does `own_limbs` mean anything, and only below the window.
     has_tail: u32,
     flags: u32,
-    // At least 64 if `running_try` has gone wrong.
+    // Not zero if a try has gone wrong.
     misfit: u32,
 }
 
@@ -58,8 +58,13 @@ fn running_expect(before: Running, largest: u32) -> Running {
         let shift = LEADING_BIT - 32u - FIELD_AT;
         running.place = max(term_place(largest), shift) - shift;
     }
-    running.misfit = select(0u, 64u, largest >= INFINITE_SIZE);
+    running.misfit = u32(largest >= INFINITE_SIZE);
     return running;
+}
+
+fn window_sum(a: vec4u, b: vec4u) -> vec4u {
+    let low = u128_add_wide(a, b.xy);
+    return vec4u(low.xy, u64_add(low.zw, b.zw));
 }
 
 // Adds a term to the window. Up to 64 may be tried before `running_holds` is asked.
@@ -70,17 +75,17 @@ fn running_try(before: Running, term: vec2u) -> Running {
     let shift = distance % 32u;
     let words = vec3u(wide_left(value, shift), i32_shr(i32_shr(value.y, 1u), 31u - shift));
     let addend = select(vec4u(words, i32_shr(value.y, 31u)), vec4u(0u, words), distance >= 32u);
-    let low = u128_add_wide(running.window, addend.xy);
-    running.window = vec4u(low.xy, u64_add(low.zw, addend.zw));
-    // With a tail, the window alone must have enough bits to round.
-    let is_short = all(running.window.zw == vec2u(i32_shr(running.window.w, 31u)));
-    running.misfit |= select(distance, 0u, wide_is_zero(value)) | select(0u, running.has_tail * 64u, is_short);
+    running.window = window_sum(running.window, addend);
+    running.misfit |= select(distance, 0u, wide_is_zero(value)) & ~63u;
     return running;
 }
 
 // Whether the tries since `running_expect` were right, and have left room for more.
 fn running_holds(running: Running) -> bool {
-    return running.misfit < 64u && running.window.w + (SIGN >> 1u) < SIGN;
+    let has_room = running.window.w + (SIGN >> 1u) < SIGN;
+    // A window is short if its upper half has only the sign. With a tail, the rest may be too few bits to round.
+    let is_short = all(running.window.zw == vec2u(i32_shr(running.window.w, 31u)));
+    return running.misfit == 0u && has_room && !(running.has_tail != 0u && is_short);
 }
 
 // The words that a signed number has in the limbs around its place: below it, its own five, and above it.
@@ -128,6 +133,26 @@ fn running_through_limbs(running: Running, value: vec2u, place: u32) -> Running 
     return Running(vec4u(select(0u, top.x, IS_DOUBLE), top.yzw), moved, u32(has_tail), running.flags, 0u);
 }
 
+// Adds an i64 whose place is below the window's, to a sum that has a tail. The carry out of the tail goes to the window,
+// with the term's bits above that. If the tail may now be zero, the result does not hold.
+fn running_into_tail(before: Running, value: vec2u, place: u32) -> Running {
+    var addend = words_at(vec4u(value, vec2u(i32_shr(value.y, 31u))), place);
+    let tail_end = before.place + UNUSED_BITS;
+    var sum = vec2u();
+    var changed_bits = 0u;
+    for (var limb = (place + UNUSED_BITS) / 32u; 32u * limb < tail_end; limb++) {
+        // Ones above the tail pass its carry on.
+        let above = u32_shl(~0u, tail_end - 32u * limb);
+        sum = add_with_carry(own_limbs[limb] | above, addend[word_number(limb, place)] & ~above, sum.y);
+        own_limbs[limb] = sum.x;
+        changed_bits |= sum.x & ~above;
+    }
+    let high = wide_increment(i64_shr(value, vec2u(tail_end - place, 0u)), sum.y);
+    let words = vec4u(high, vec2u(i32_shr(high.y, 31u)));
+    let window = window_sum(before.window, select(vec4u(0u, words.xyz), words, IS_DOUBLE));
+    return Running(window, before.place, 1u, before.flags, u32(changed_bits == 0u));
+}
+
 fn running_take(before: Running, term: vec2u) -> Running {
     var running = running_try(running_expect(before, term_size(term)), term);
     if term_size(term) >= INFINITE_SIZE {
@@ -135,9 +160,21 @@ fn running_take(before: Running, term: vec2u) -> Running {
         let is_nan = select(f32_is_nan(term.x), f64_is_nan(term), IS_DOUBLE);
         running.flags |= select(MET_PLUS_INFINITY << (select(term.x, term.y, IS_DOUBLE) >> 31u), MET_NAN, is_nan);
     } else if !running_holds(running) {
-        running = running_through_limbs(before, term_value(term), term_place(term_size(term)));
+        let place = term_place(term_size(term));
+        let is_in_tail = before.has_tail != 0u && place < before.place;
+        running = before;
+        if is_in_tail {
+            running = running_into_tail(before, term_value(term), place);
+        }
+        if !is_in_tail || !running_holds(running) {
+            running = running_through_limbs(running, select(term_value(term), vec2u(), is_in_tail), place);
+        }
     }
     return running;
+}
+
+fn running_not_finite(running: Running, traits: Traits) -> vec2u {
+    return not_finite(running.flags == MET_MINUS_INFINITY, running.flags == MET_NAN, traits);
 }
 
 // A tail is less than the window's lowest bit, so setting that bit rounds as the tail would, whatever the sign.
@@ -145,8 +182,40 @@ fn running_result(running: Running, traits: Traits) -> vec2u {
     let total = running.window | vec4u(running.has_tail, 0u, 0u, 0u);
     let lowest = select(F32_MIN_EXPONENT - 23 - i32(UNUSED_BITS), F64_MIN_EXPONENT - 52, IS_DOUBLE);
     let size = size_shortened(total_negated_if(total, total.w >= SIGN), lowest + i32(running.place));
-    let infinite = not_finite(running.flags == MET_MINUS_INFINITY, running.flags == MET_NAN, traits);
-    return select(real64_rounded(total.w & SIGN, size, traits), infinite, running.flags != 0u);
+    return select(real64_rounded(total.w & SIGN, size, traits), running_not_finite(running, traits), running.flags != 0u);
+}
+
+struct TriedPrefix {
+    running: Running,
+    bits: vec2u,
+}
+
+// Tries a term, and gives the result so far. Unless the window is short, an `f32` is normal and lies in two of its words.
+//
+// Inverting the bits of a negative sum gives one less than its size. So the leading bits of that are the size cut off,
+// as for a positive sum, if any lower bit of the sum is set. If none is, they are one too few.
+fn running_try_prefix(before: Running, term: vec2u, traits: Traits) -> TriedPrefix {
+    var running = running_try(before, term);
+    let window = running.window;
+    let sign = i32_shr(window.w, 31u);
+    let words = select(vec3u(0u, window.yz), window.yzw, window.w != sign);
+    // Of all short windows, only that of a zero is rounded here.
+    running.misfit |= select(0u, window.x | window.y | sign | running.has_tail, words.z == sign);
+    if IS_DOUBLE {
+        return TriedPrefix(running, running_result(running, traits));
+    }
+    let shift = countLeadingZeros(words.z ^ sign) % 32u;
+    let leading = wide_left(words.yz, shift).y ^ sign;
+    let is_inexact = ((words.y << shift) | words.x | running.has_tail) != 0u;
+    let dropped = 32u - traits.significant_bits;
+    let kept = leading >> dropped;
+    let bias = select((kept & 1u) - sign, 1u, is_inexact) + (1u << (dropped - 1u)) - 1u;
+    let rounded = kept + (((leading & ((1u << dropped) - 1u)) + bias) >> dropped);
+    // One less than the exponent field, as the leading one is added into it.
+    let field = running.place - shift + select(40u, 72u, window.w != sign);
+    let size = min((field << 23u) + (rounded << (dropped - 8u)), F32_INFINITY);
+    let finite = select(size | (sign & SIGN), 0u, words.z == sign);
+    return TriedPrefix(running, select(vec2u(finite, 0u), running_not_finite(running, traits), running.flags != 0u));
 }
 
 fn running_stored(running: Running) -> Stored {
@@ -175,17 +244,34 @@ fn running_from(given: Stored) -> Running {
     return running_through_limbs(Running(window, 32u * (LIMB_COUNT - 1u) - UNUSED_BITS, 1u, last.w, 0u), vec2u(), 0u);
 }
 
+struct FourLimbs {
+    limbs: vec4u,
+    carry: u32,
+}
+
+fn four_limbs_sum(a: vec4u, b: vec4u, carry: u32) -> FourLimbs {
+    let x = add_with_carry(a.x, b.x, carry);
+    let y = add_with_carry(a.y, b.y, x.y);
+    let z = add_with_carry(a.z, b.z, y.y);
+    let w = add_with_carry(a.w, b.w, z.y);
+    return FourLimbs(vec4u(x.x, y.x, z.x, w.x), w.y);
+}
+
+// An index that varies would make this several times as slow. So the limbs of an `f32` have no loop.
 fn stored_merge(earlier: Stored, later: Stored) -> Stored {
     var sum = earlier;
-    var other = later;
-    var carry = 0u;
-    for (var four = 0u; four < LIMB_VEC4S; four++) {
-        let x = add_with_carry(sum.limbs[four].x, other.limbs[four].x, carry);
-        let y = add_with_carry(sum.limbs[four].y, other.limbs[four].y, x.y);
-        let z = add_with_carry(sum.limbs[four].z, other.limbs[four].z, y.y);
-        let w = add_with_carry(sum.limbs[four].w, other.limbs[four].w, z.y);
-        sum.limbs[four] = vec4u(x.x, y.x, z.x, w.x);
-        carry = w.y;
+    let first = four_limbs_sum(earlier.limbs[0], later.limbs[0], 0u);
+    let second = four_limbs_sum(earlier.limbs[1], later.limbs[1], first.carry);
+    var last = four_limbs_sum(earlier.limbs[2], later.limbs[2], second.carry);
+    sum.limbs[0] = first.limbs;
+    sum.limbs[1] = second.limbs;
+    sum.limbs[2] = last.limbs;
+    if IS_DOUBLE {
+        var other = later;
+        for (var four = 3u; four < LIMB_VEC4S; four++) {
+            last = four_limbs_sum(sum.limbs[four], other.limbs[four], last.carry);
+            sum.limbs[four] = last.limbs;
+        }
     }
     sum.limbs[LIMB_VEC4S - 1u].w = earlier.limbs[LIMB_VEC4S - 1u].w | later.limbs[LIMB_VEC4S - 1u].w;
     return sum;

@@ -16,6 +16,10 @@ fn entry_key(entry: Entry) -> vec2u {
     return vec2u(entry.words.y, 0u);
 }
 
+fn entry_from(index: u32, key: vec2u) -> Entry {
+    return Entry(vec2u(index, key.x));
+}
+
 fn precedes(a: Entry, b: Entry) -> bool {
     return wide_below(a.words, b.words);
 }

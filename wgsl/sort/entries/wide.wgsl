@@ -17,6 +17,10 @@ fn entry_key(entry: Entry) -> vec2u {
     return vec2u(entry.key_low, entry.key_high);
 }
 
+fn entry_from(index: u32, key: vec2u) -> Entry {
+    return Entry(index, key.x, key.y);
+}
+
 fn precedes(a: Entry, b: Entry) -> bool {
     let by_low_words = wide_below(vec2u(a.index, a.key_low), vec2u(b.index, b.key_low));
     return select(a.key_high < b.key_high, by_low_words, a.key_high == b.key_high);
