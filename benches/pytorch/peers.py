@@ -18,6 +18,7 @@ from comparison import write_comparison
 from detectors import detection_row
 from indexing import Work, indexing_row
 from reductions import reduction_function
+from scans import add_in_order, scan_row
 from torch import Tensor
 from workloads import WORKLOADS
 
@@ -144,6 +145,10 @@ def indexing(spec: Spec) -> Work:
     return indexing_row(spec["name"], spec["side"], DEVICE)
 
 
+def scans(spec: Spec) -> Work:
+    return scan_row(spec["name"], spec["side"], DEVICE)
+
+
 def reductions(spec: Spec) -> Work:
     shape = spec["shape"]
     flat = {"dtype": spec["dtype"], "values": "any", "offset": 0, "strides": [1]}
@@ -176,16 +181,20 @@ def measure(row: Spec, to_compile: str) -> None:
         "runtime": runtime,
         "indexing": indexing,
         "reductions": reductions,
+        "scans": scans,
     }
     function, operands = builders.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
     main_groups = ("targets", "workloads", "boxes")
-    all_groups = (*main_groups, "functions", "indexing", "reductions", "rows", "sweep", "held out", "held-out rows")
-    groups = {"all": all_groups, "targets": main_groups, "none": ()}[to_compile]
-    if row["group"] in groups and "nms" not in row["peer"]:
+    other_groups = ("functions", "indexing", "reductions", "scans", "rows", "sweep", "held out", "held-out rows")
+    groups = {"all": main_groups + other_groups, "targets": main_groups, "none": ()}[to_compile]
+    if row["group"] in groups and "nms" not in row["peer"] and function is not add_in_order:
         torch.compiler.reset()
         compiled = torch.compile(lambda *tensors: function(*tensors), dynamic=False)
-        row["compiled_ms"] = milliseconds(lambda: compiled(*operands), warm_up_ms)
+        try:
+            row["compiled_ms"] = milliseconds(lambda: compiled(*operands), warm_up_ms)
+        except Exception as error:  # noqa: BLE001 - the compiler fails in many ways, and the eager time still stands
+            row["peer_error"] = f"torch.compile: {error}".splitlines()[0]
 
 
 def main() -> None:

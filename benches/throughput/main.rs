@@ -14,6 +14,7 @@ mod reductions;
 mod report;
 mod rows;
 mod runtime;
+mod scans;
 mod sums;
 mod workloads;
 
@@ -80,6 +81,7 @@ fn run(options: Options) -> Result<()> {
     run_cases(&gpu, &mut report, "rows", rows::softmaxes_and_norms(side))?;
     reductions::run(&gpu, &mut report, side)?;
     sums::run(&gpu, &mut report, side)?;
+    scans::run(&gpu, &mut report, side)?;
     boxes::run(&gpu, &mut report, side)?;
     detection::run(&gpu, &mut report, side)?;
     runtime::small_operations(&gpu, &mut report)?;

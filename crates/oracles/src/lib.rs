@@ -11,5 +11,6 @@ mod complex;
 pub mod floats;
 mod integers;
 pub mod mirror;
+pub mod random;
 pub mod sums;
 pub mod take;
