@@ -5,7 +5,7 @@ use stridewise::{AdapterKind, Gpu, Limits};
 
 use crate::gpu;
 
-const SUITES: [&str; 20] = [
+const SUITES: [&str; 25] = [
     "boxes",
     "chains",
     "corrections",
@@ -18,13 +18,18 @@ const SUITES: [&str; 20] = [
     "masks",
     "matching",
     "more",
+    "padding",
     "promotion",
+    "randomness",
     "reductions",
     "reported",
     "rotated",
+    "scans",
+    "scatters",
     "sorting",
     "sums",
     "values",
+    "variables",
     "wide",
 ];
 const MANUAL: &str = include_str!("../../docs/backends.md");

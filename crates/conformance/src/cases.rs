@@ -73,6 +73,12 @@ pub struct Call {
     pub multi_label: bool,
     #[serde(default)]
     pub agnostic: bool,
+    pub outside: Option<String>,
+    #[serde(default)]
+    pub widths: Vec<(usize, usize)>,
+    pub combine: Option<String>,
+    #[serde(default)]
+    pub on_tensor: bool,
 }
 
 #[derive(Deserialize)]
@@ -84,6 +90,12 @@ pub struct View {
 }
 
 impl Call {
+    /// Whether it, or any call among its arguments, is one of these.
+    pub fn uses(&self, ops: &[&str]) -> bool {
+        ops.contains(&self.op.as_str())
+            || self.args.iter().any(|arg| matches!(arg, Argument::Call(call) if call.uses(ops)))
+    }
+
     /// The views and scalars at its leaves.
     pub fn leaves(&self) -> Vec<&Argument> {
         self.args

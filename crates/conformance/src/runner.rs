@@ -3,17 +3,22 @@
 use std::error::Error;
 
 use stridewise::boxes;
-use stridewise::{Axes, DType, ErrorKind, Expr, Gpu, Limits, Order, Scalar, Tensor, UnaryOp};
+use stridewise::{Axes, Combine, DType, ErrorKind, Expr, Gpu, Limits, Order, Outside, Scalar, Tensor, UnaryOp};
 
 use crate::cases::{Argument, Call, Case, Span, View, Want};
 use crate::compare::{self, Digest};
 use crate::{Result, detection};
 
+const SCATTERS: [&str; 2] = ["scatter", "scatter_along_axis"];
+/// The calls without `axes` whose results do not line up with their operands, other than those for boxes and scatters.
+const MOVERS: [&str; 9] =
+    ["concat", "take", "take_along_axis", "top_k", "pad", "cumsum", "cummax", "cummin", "cumprod"];
+
 #[derive(Default)]
 pub struct Report {
     pub passed: usize,
     pub failures: Vec<String>,
-    /// Cases of matching, NMS and sorting that were refused because the bindings are too small for them.
+    /// Cases of matching, NMS, sorting and scattering that were refused because the bindings are too small for them.
     pub left_out: usize,
     pub digest: Digest,
 }
@@ -83,10 +88,10 @@ pub async fn run_suite(gpu: &Gpu, lines: &str, blob: &[u8], every: usize) -> Rep
     report
 }
 
-/// Matching, NMS and sorting need their inputs in one binding. With a binding that any real device has, a refusal is a
-/// failure.
+/// Matching, NMS and sorting need their inputs in one binding, and a scatter its indices. With a binding that any real
+/// device has, a refusal is a failure.
 fn is_past_small_limits(gpu: &Gpu, case: &Case, error: &(dyn Error + 'static)) -> bool {
-    ["best_match", "nms", "detect", "top_k"].contains(&case.expr.op.as_str())
+    (case.expr.uses(&["best_match", "nms", "detect", "top_k"]) || case.expr.uses(&SCATTERS))
         && gpu.limits().binding_bytes < Limits::webgpu().binding_bytes
         && matches!(error.downcast_ref(), Some(stridewise::Error::Limit { .. }))
 }
@@ -145,6 +150,16 @@ impl Run<'_> {
                 return Ok(<[Tensor; 2]>::from(x.top_k(call.axis, call.k.ok_or("no k")?, order).eval()?).into());
             }
             ("concat", None) => return Ok(vec![Tensor::concat(call.axis, self.exprs(call)?)?]),
+            (op @ ("take" | "take_along_axis"), None) if call.on_tensor => {
+                let ([source, indices], outside) = with_outside(call)?;
+                let take = if op == "take" { Tensor::take } else { Tensor::take_along_axis };
+                return Ok(vec![take(&self.tensor(source)?, call.axis, &self.tensor(indices)?, outside)?]);
+            }
+            (op @ ("scatter" | "scatter_along_axis"), Some(target)) if call.on_tensor => {
+                let [_, indices, values] = self.operands(call)?;
+                let scatter = if op == "scatter" { Tensor::scatter } else { Tensor::scatter_along_axis };
+                scatter(target, call.axis, indices, values, combine(call)?)?;
+            }
             ("box_overlaps", Some(out)) => {
                 let [first, second] = &tensors()?[..] else { return Err("box_overlaps takes 2 arguments".into()) };
                 boxes::overlaps_into(first, second, detection::overlap(call)?, out)?;
@@ -168,19 +183,41 @@ impl Run<'_> {
             }
             "iota" => self.gpu.iota(&call.shape, call.axis, dtype()?),
             "arange" => {
-                let number = |argument: &Argument| match argument {
-                    Argument::Scalar { scalar: text, kind } => scalar(text, kind),
-                    _ => Err("arange takes scalars".into()),
-                };
                 let [start, stop, step] = &call.args[..] else { return Err("arange takes 3 arguments".into()) };
                 self.gpu.arange(number(start)?, number(stop)?, number(step)?, dtype()?)
             }
             op @ ("take" | "take_along_axis") => {
-                let [source, indices, Argument::Scalar { scalar: fill, kind }] = &call.args[..] else {
-                    return Err(format!("{op} takes a source, indices and a scalar").into());
-                };
+                let ([source, indices], outside) = with_outside(call)?;
                 let take = if op == "take" { Expr::take } else { Expr::take_along_axis };
-                take(self.expr(source)?, call.axis, self.expr(indices)?, scalar(fill, kind)?)
+                take(self.expr(source)?, call.axis, self.expr(indices)?, outside)
+            }
+            "pad" => {
+                let ([x], outside) = with_outside(call)?;
+                self.expr(x)?.pad(&call.widths, outside)
+            }
+            "cumsum" => self.operands(call).map(|[x]| x.cumsum(call.axis))?,
+            "cummax" => self.operands(call).map(|[x]| x.cummax(call.axis))?,
+            "cummin" => self.operands(call).map(|[x]| x.cummin(call.axis))?,
+            "cumprod" => self.operands(call).map(|[x]| x.cumprod(call.axis))?,
+            op @ ("scatter" | "scatter_along_axis") => {
+                let [target, indices, values] = self.operands(call)?;
+                let scatter = if op == "scatter" { Expr::scatter } else { Expr::scatter_along_axis };
+                scatter(target, call.axis, indices, values, combine(call)?)
+            }
+            "random_bits" => self.operands(call).map(|[seed]| self.gpu.random_bits(&call.shape, seed))?,
+            op @ ("uniform" | "normal") => {
+                let [seed] = self.operands(call)?;
+                let draw = if op == "uniform" { Gpu::uniform } else { Gpu::normal };
+                draw(self.gpu, &call.shape, seed, dtype()?)
+            }
+            "variable" => {
+                let (first, later) = call.args.split_first().ok_or("variable takes a scalar")?;
+                let variable = self.gpu.variable(number(first)?)?;
+                let operand = Expr::from(&variable);
+                for argument in later {
+                    variable.set(number(argument)?)?;
+                }
+                operand
             }
             "select" => self.operands(call).map(|[mask, yes, no]| mask.select(yes, no))?,
             "clamp" => self.operands(call).map(|[x, low, high]| x.clamp(low, high))?,
@@ -202,6 +239,7 @@ impl Run<'_> {
         }
         let [x] = self.operands(call)?;
         Ok(match call.op.as_str() {
+            "prod" => x.prod(axes),
             "softmax" => x.softmax(axes),
             "log_softmax" => x.log_softmax(axes),
             "logsumexp" => x.logsumexp(axes),
@@ -272,7 +310,7 @@ impl Run<'_> {
             Argument::Call(call) => call.op.clone(),
             Argument::View(view) => {
                 let dtype = self.storages[view.storage].dtype();
-                let mut others = ["concat", "take", "take_along_axis", "top_k"].iter().chain(&detection::OPERATIONS);
+                let mut others = MOVERS.iter().chain(&SCATTERS).chain(&detection::OPERATIONS);
                 let is_elementwise = self.case.out.is_none()
                     && self.case.expr.axes.is_none()
                     && others.all(|&op| op != self.case.expr.op);
@@ -284,6 +322,36 @@ impl Run<'_> {
                 element.map_or_else(layout, |bytes| compare::show(dtype, bytes))
             }
         }
+    }
+}
+
+/// The arguments of a take or a pad, and what lies outside: an option, or else one more argument.
+fn with_outside<const N: usize>(call: &Call) -> Result<(&[Argument; N], Outside)> {
+    let (arguments, rest) = call.args.split_first_chunk().ok_or_else(|| format!("{} takes {N} operands", call.op))?;
+    let outside = match (call.outside.as_deref(), rest) {
+        (None, [fill]) => Outside::Fill(number(fill)?),
+        (Some("wrap"), []) => Outside::Wrap,
+        (Some("clamp"), []) => Outside::Clamp,
+        (Some("reflect"), []) => Outside::Reflect,
+        _ => return Err(format!("{} takes a fill value, or wrap, clamp or reflect", call.op).into()),
+    };
+    Ok((arguments, outside))
+}
+
+fn combine(call: &Call) -> Result<Combine> {
+    Ok(match call.combine.as_deref() {
+        Some("replace") => Combine::Replace,
+        Some("add") => Combine::Add,
+        Some("max") => Combine::Max,
+        Some("min") => Combine::Min,
+        other => return Err(format!("unknown way to combine {other:?}").into()),
+    })
+}
+
+fn number(argument: &Argument) -> Result<Scalar> {
+    match argument {
+        Argument::Scalar { scalar: text, kind } => scalar(text, kind),
+        _ => Err("an argument is not a scalar".into()),
     }
 }
 
