@@ -44,6 +44,23 @@ fn with_generic_kernels() {
 }
 
 #[test]
+fn of_scans_and_scatters() {
+    let check_features = |setting, cases, features: &[&str]| {
+        let coverage = check(setting, cases, &[]);
+        for text in features {
+            assert!(coverage.features.iter().any(|feature| feature.contains(text)), "no {text:?} in {coverage:#?}");
+        }
+        assert!(coverage.scatters_in_place > 0, "{coverage:#?}");
+    };
+    let kinds = ["Scan Sum", "Scatter Add", "Pad", "Random"];
+    let scans = ["Scan Max", "Scan Min", "Scan Product", "Prod", "Scatter Replace", "Scatter Max", "Scatter Min"];
+    let others = ["Pad Fill", "Pad Wrap", "Pad Clamp", "Pad Reflect", "Bits", "Uniform", "Normal", "Variable"];
+    check_features(Setting::SCANS, 70, &[&kinds[..], &scans, &others].concat());
+    check_features(Setting::SCANS_IN_PAGES, 25, &kinds);
+    check_features(Setting::TINY_SCANS, 25, &kinds);
+}
+
+#[test]
 fn of_large_tensors() {
     check(Setting::LARGE, 14, &["lookup"]);
 }

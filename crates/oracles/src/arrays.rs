@@ -29,7 +29,7 @@ macro_rules! with_type {
     };
 }
 
-fn element<T: bytemuck::CheckedBitPattern>(value: Value) -> T {
+pub(crate) fn element<T: bytemuck::CheckedBitPattern>(value: Value) -> T {
     bytemuck::checked::pod_read_unaligned(&value.bits.to_le_bytes()[..size_of::<T>()])
 }
 
@@ -74,16 +74,25 @@ fn broadcast<const N: usize>(arrays: [&Array; N]) -> [ArrayViewD<'_, Value>; N] 
 
 /// Reduces along axes, which are in rising order. Gives `None` if the type does not have the reduction.
 pub fn reduce(op: ReduceOp, a: &Array, axes: &[usize], are_kept: bool) -> Option<ArrayD<Answer>> {
+    reduce_with(a, axes, are_kept, |row| reduce_row(op, row))
+}
+
+pub(crate) fn reduce_with(
+    a: &Array,
+    axes: &[usize],
+    are_kept: bool,
+    of_row: impl Fn(&[Value]) -> Option<Answer>,
+) -> Option<ArrayD<Answer>> {
     let others = (0..a.ndim()).filter(|axis| !axes.contains(axis));
     let terms =
         Vec::from_iter(a.view().permuted_axes(Vec::from_iter(others.chain(axes.iter().copied()))).iter().copied());
     let rows = terms.chunks(axes.iter().map(|&axis| a.shape()[axis]).product());
     let extent = |(axis, &extent)| if axes.contains(&axis) { are_kept.then_some(1) } else { Some(extent) };
     let shape = Vec::from_iter(a.shape().iter().enumerate().filter_map(extent));
-    Some(ArrayD::from_shape_vec(shape, rows.map(|row| reduce_row(op, row)).collect::<Option<_>>()?).unwrap())
+    Some(ArrayD::from_shape_vec(shape, rows.map(of_row).collect::<Option<_>>()?).unwrap())
 }
 
-fn reduce_row(op: ReduceOp, terms: &[Value]) -> Option<Answer> {
+pub(crate) fn reduce_row(op: ReduceOp, terms: &[Value]) -> Option<Answer> {
     use ReduceOp::*;
     let dtype = terms[0].dtype;
     let count = if op == Mean { terms.len() } else { 1 };
@@ -132,13 +141,16 @@ fn reduce_row(op: ReduceOp, terms: &[Value]) -> Option<Answer> {
 fn float_sum(terms: &[Value], count: usize) -> (Value, f64) {
     let dtype = terms[0].dtype;
     let sum = true_sum(&Vec::from_iter(terms.iter().map(|term| term.real())), count, dtype);
-    let last_place = match dtype {
-        DType::F16 => unit::<f16>(sum.abs()),
-        DType::BF16 => unit::<bf16>(sum.abs()),
-        DType::F32 => unit::<f32>(sum.abs()),
-        _ => unit::<f64>(sum.abs()),
-    };
-    (Value::of(sum).cast(dtype), last_place)
+    (Value::of(sum).cast(dtype), last_place(sum, dtype))
+}
+
+pub(crate) fn last_place(number: f64, dtype: DType) -> f64 {
+    match dtype {
+        DType::F16 => unit::<f16>(number.abs()),
+        DType::BF16 => unit::<bf16>(number.abs()),
+        DType::F32 => unit::<f32>(number.abs()),
+        _ => unit::<f64>(number.abs()),
+    }
 }
 
 /// The order of a sort, in which NaN is the greatest number and the zeros are equal.

@@ -12,5 +12,7 @@ pub mod floats;
 mod integers;
 pub mod mirror;
 pub mod random;
+pub mod scans;
+pub mod scatter;
 pub mod sums;
 pub mod take;

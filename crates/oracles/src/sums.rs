@@ -1,4 +1,4 @@
-//! Sums of floats in exact arithmetic.
+//! Sums and products of floats in exact arithmetic.
 
 use num_bigint::{BigInt, Sign};
 use stridewise::DType;
@@ -53,4 +53,41 @@ pub fn true_sum(terms: &[f64], count: usize, dtype: DType) -> f64 {
         Some(infinity) => infinity,
         None => rounded(&terms.iter().copied().map(exact).sum(), count, dtype),
     }
+}
+
+/// The true sum of the terms up to each, rounded once.
+pub fn running_sums(terms: impl Iterator<Item = f64>, dtype: DType) -> impl Iterator<Item = f64> {
+    let (mut total, mut special) = (BigInt::ZERO, 0.0);
+    terms.map(move |term| {
+        match term.is_finite() {
+            true => total += exact(term),
+            false => special += term,
+        }
+        if special == 0.0 { rounded(&total, 1, dtype) } else { true_sum(&[special], 1, dtype) }
+    })
+}
+
+/// The product of the factors up to each, rounded from far more digits than any type has.
+pub fn running_products(factors: impl Iterator<Item = f64>, dtype: DType) -> impl Iterator<Item = f64> {
+    const DIGITS: u64 = 192;
+    // `special` has the product's sign, and is 1 in size until a factor is zero or is not finite.
+    let (mut digits, mut exponent, mut special) = (BigInt::from(1), 0i64, 1.0f64);
+    factors.map(move |factor| {
+        if factor.is_finite() && factor != 0.0 {
+            let (fraction, power) = libm::frexp(factor.abs());
+            digits *= libm::ldexp(fraction, 53) as u64;
+            let cut = digits.bits().saturating_sub(DIGITS);
+            digits >>= cut;
+            exponent += i64::from(power) - 53 + cut as i64;
+            special *= factor.signum();
+        } else {
+            special *= factor;
+        }
+        if special.abs() != 1.0 {
+            return if special.is_nan() { f64::NAN } else { special };
+        }
+        // Past these exponents, every type has overflowed or underflowed.
+        let shift = i64::from(PLACES) + exponent.clamp(-1400, 1100);
+        special * rounded(&if shift < 0 { &digits >> -shift } else { &digits << shift }, 1, dtype)
+    })
 }

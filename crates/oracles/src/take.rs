@@ -1,6 +1,7 @@
 //! Picking elements by index, from row-major values.
 
 use ndarray::{ArrayD, ArrayViewD, Dimension};
+use stridewise::Outside;
 
 pub fn take<T: Copy>(
     source: &[T],
@@ -35,6 +36,29 @@ pub fn take_along_axis<T: Copy>(
         let mut picked = within(source.shape());
         picked[axis] = position_of(indices[&within(indices.shape())[..]]);
         source.get(&picked[..]).copied().unwrap_or(fill)
+    })
+}
+
+/// The index that another stands for, in an axis that is not empty. With a fill value, it stays outside.
+pub fn inside(index: i128, length: usize, outside: Outside) -> i128 {
+    let last = length as i128 - 1;
+    match outside {
+        Outside::Wrap => index.rem_euclid(last + 1),
+        Outside::Clamp => index.clamp(0, last),
+        Outside::Reflect => last - (last - index.rem_euclid((2 * last).max(1))).abs(),
+        _ => index,
+    }
+}
+
+/// `fill` stands for the number in `outside`, if it has one.
+pub fn pad<T: Copy>(source: ArrayViewD<T>, widths: &[(usize, usize)], outside: Outside, fill: T) -> ArrayD<T> {
+    let axes = || source.shape().iter().zip(widths);
+    let shape = Vec::from_iter(axes().map(|(length, (before, after))| before + length + after));
+    ArrayD::from_shape_fn(shape, |position| {
+        let picked = axes()
+            .zip(position.slice())
+            .map(|((&length, &(before, _)), &at)| position_of(inside(at as i128 - before as i128, length, outside)));
+        source.get(&Vec::from_iter(picked)[..]).copied().unwrap_or(fill)
     })
 }
 

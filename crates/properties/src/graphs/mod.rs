@@ -21,6 +21,7 @@ use crate::{Device, check_seeded};
 use case::Case;
 pub use case::Size;
 use model::{Graph, Region};
+use operation::Operation;
 
 /// A kind of device, and a size of graph that tries it hard.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +49,10 @@ impl Setting {
     pub const LARGE: Self = Self::new(Some(Limits::webgpu()), AdapterKind::Discrete, Size::Large);
     pub const GENERIC: Self = Self { specialises_small: false, ..Self::GPU };
     pub const GENERIC_ROWS: Self = Self { specialises_small: false, ..Self::ROWS_IN_PAGES };
-    pub const ALL: [Self; 8] = [
+    pub const SCANS: Self = Self { size: Size::Scans(50_000), ..Self::GPU };
+    pub const SCANS_IN_PAGES: Self = Self { size: Size::Scans(20_000), ..Self::GENERIC_ROWS };
+    pub const TINY_SCANS: Self = Self { size: Size::Scans(1000), ..Self::TINY };
+    pub const ALL: [Self; 11] = [
         Self::GPU,
         Self::SOFTWARE,
         Self::TINY,
@@ -57,6 +61,9 @@ impl Setting {
         Self::LARGE,
         Self::GENERIC,
         Self::GENERIC_ROWS,
+        Self::SCANS,
+        Self::SCANS_IN_PAGES,
+        Self::TINY_SCANS,
     ];
 
     pub fn builder(self) -> GpuBuilder {
@@ -70,6 +77,8 @@ impl Setting {
 pub struct Coverage {
     /// The lines of the schedules of the graphs of one result, which alone can be explained.
     pub kernels: BTreeSet<String>,
+    /// The scans, scatters and the like that results depended on.
+    pub features: BTreeSet<String>,
     pub nodes: usize,
     /// The results, and those of them that were mostly NaN, and so could hide a fault.
     pub results: usize,
@@ -78,6 +87,7 @@ pub struct Coverage {
     pub recordings: usize,
     /// The results that were written to the storage of an input.
     pub outputs_among_inputs: usize,
+    pub scatters_in_place: usize,
 }
 
 /// Checks this many graphs. A failure panics with the smallest failing case that can be found.
@@ -118,12 +128,15 @@ fn check_graph(gpu: &Gpu, case: &Case, coverage: &mut Coverage) -> TestCaseResul
     for (index, (storage, want)) in storages.iter().zip(&expected).enumerate() {
         compare(storage, want, &format!("storage {index}"), &graph)?;
     }
+    coverage.features.extend(graph.live_operations().filter_map(Operation::feature));
+    coverage.scatters_in_place += usize::from(graph.scatters_in_place);
     coverage.nodes += graph.values.len();
     coverage.type_errors += graph.type_errors;
     Ok(())
 }
 
-/// Runs a recording twice, the first time on zeros, so that nothing can be left over from that run or from recording.
+/// Runs a recording twice, the first time on zeros and with other numbers in the variables, so that nothing can be left
+/// over from that run or from recording.
 fn run_recorded(
     gpu: &Gpu,
     graph: &Graph,
@@ -132,6 +145,7 @@ fn run_recorded(
     coverage: &mut Coverage,
 ) -> Result<Vec<Tensor>> {
     storages.iter().try_for_each(|storage| storage.assign(false))?;
+    graph.variables.shift(3)?;
     let mut record = || gpu.record(|| evaluate(gpu, graph, storages.to_vec(), coverage));
     let recording = if is_nested {
         // The inner recording and its results are gone by the time the outer one is finished.
@@ -145,6 +159,7 @@ fn run_recorded(
     };
     recording.run()?;
     storages.iter().zip(&graph.storages).try_for_each(|(storage, elements)| storage.write_bytes(&bytes(elements)))?;
+    graph.variables.shift(0)?;
     recording.run()?;
     coverage.recordings += 1;
     Ok(recording.output().clone())
@@ -157,7 +172,15 @@ fn evaluate(gpu: &Gpu, graph: &Graph, storages: Vec<Tensor>, coverage: &mut Cove
     };
     let mut nodes = graph.inputs.iter().map(|input| view(input).map(Expr::from)).collect::<Result<Vec<_>>>()?;
     for (operation, operands) in &graph.operations {
-        nodes.push(operation.on_gpu(gpu, &Vec::from_iter(operands.iter().map(|&node| nodes[node].clone())))?);
+        let exprs = Vec::from_iter(operands.iter().map(|&node| nodes[node].clone()));
+        if let Operation::Scatter(scatter) = operation
+            && graph.scatters_in_place
+            && nodes.len() + 1 == graph.values.len()
+        {
+            let target = view(&graph.inputs[operands[0]])?;
+            return scatter.in_place(&target, exprs[1].clone(), exprs[2].clone()).map(|()| vec![target]);
+        }
+        nodes.push(operation.on_gpu(gpu, &graph.variables, &exprs)?);
     }
     let exprs = Vec::from_iter(graph.results.iter().map(|&(node, _)| nodes[node].clone()));
     let outputs =

@@ -1,21 +1,27 @@
 //! Reads a case's choices into a graph, and computes the value of each node on the CPU.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use ndarray::ArrayD;
 use oracles::answer::{Answer, Value};
 use oracles::arrays::{Array, dtype};
 use oracles::mirror::{Arrangement, MOST_AXES, Placement};
 use proptest::prelude::*;
-use stridewise::{BinaryOp, Complex32, DType, ErrorKind, Expr, Gpu, Kind, broadcast_shapes};
+use stridewise::{
+    BinaryOp, Complex32, DType, ErrorKind, Expr, Gpu, Kind, Outside, ReduceOp, UnaryOp, broadcast_shapes,
+};
 
-use super::case::{Back, Case, Input, Output, Step};
-use super::operation::{Operation, View};
+use super::case::{Back, Case, Input, Output, Scattering, Step};
+use super::operation::{Operation, Scatter, Seed, Variables, View};
 use super::{download, upload};
 
 type Checked<T> = Result<T, TestCaseError>;
 
 /// A sort's entries, which have at most this many bytes, must fit in one binding.
 const SORT_ENTRY_BYTES: usize = 12;
+/// So must a scatter's.
+const SCATTER_ENTRY_BYTES: usize = 8;
 
 pub struct Graph {
     /// The elements of each storage before the graph is evaluated.
@@ -28,6 +34,9 @@ pub struct Graph {
     pub values: Vec<Array>,
     /// The nodes that are evaluated, each with the view that it is written to, unless it becomes a new tensor.
     pub results: Vec<(usize, Option<Region>)>,
+    /// Whether the last node is the only result, and is a scatter that its target's own method is to do.
+    pub scatters_in_place: bool,
+    pub variables: Variables,
     /// How many steps were left out for their types.
     pub type_errors: usize,
 }
@@ -42,8 +51,9 @@ pub struct Region {
 
 impl Graph {
     pub fn new(gpu: &Gpu, case: &Case) -> Checked<Self> {
-        let (storages, inputs, operations, values, results, type_errors) = Default::default();
-        let graph = Self { storages, inputs, operations, values, results, type_errors };
+        let (storages, inputs, operations, values, results, scatters_in_place, type_errors) = Default::default();
+        let variables = Variables::new(gpu)?;
+        let graph = Self { storages, inputs, operations, values, results, scatters_in_place, variables, type_errors };
         let most_elements = (2 * case.shape.iter().product::<usize>()).max(1000);
         let mut builder = Builder { gpu, graph, random: Rng::with_seed(case.data_seed), most_elements };
         // The last input is the first to be used, so it has the whole shape.
@@ -51,11 +61,26 @@ impl Graph {
             builder.add_input(input, &case.shape, index + 1 < case.inputs.len());
         }
         case.steps.iter().try_for_each(|step| builder.add_step(step).map(drop))?;
+        if let Some((input, scattering)) = case.last_scatter
+            && builder.add_scatter_in_place(input % case.inputs.len(), scattering)?
+        {
+            return Ok(builder.graph);
+        }
         let latest = (0..builder.graph.values.len()).rev();
         for (node, output) in latest.zip(&case.outputs) {
             builder.add_result(node, Some(output).filter(|_| !case.makes_results))?;
         }
         Ok(builder.graph)
+    }
+
+    /// The operations that the results depend on.
+    pub fn live_operations(&self) -> impl Iterator<Item = &Operation> {
+        let mut live = BTreeSet::from_iter(self.results.iter().map(|&(node, _)| node));
+        self.operations.iter().enumerate().rev().filter_map(move |(index, (operation, operands))| {
+            live.get(&(self.inputs.len() + index))?;
+            live.extend(operands);
+            Some(operation)
+        })
     }
 }
 
@@ -149,8 +174,35 @@ impl Builder<'_> {
                 }
                 self.add(Operation::TopK { axis, k: k.min(shape[axis]), order, gives_indices }, &[latest])
             }
-            Step::Take { axis, indices, is_along_axis } => {
-                self.add_take(latest, from_last(axis), indices, is_along_axis)
+            Step::Take { axis, indices, is_along_axis, outside } => {
+                self.add_take(latest, from_last(axis), indices, is_along_axis, outside)
+            }
+            Step::Pad(widths, outside) => {
+                let widths = Vec::from_iter((0..rank).map(|axis| widths[from_last(axis)]));
+                let padded = shape.iter().zip(&widths).map(|(length, (before, after))| before + length + after);
+                let fits = self.is_small(&Vec::from_iter(padded));
+                if fits { self.add(Operation::Pad(widths, outside), &[latest]) } else { Ok(None) }
+            }
+            Step::Scan(op, axis) => self.add(Operation::Scan(op, from_last(axis)), &[latest]),
+            Step::Prod { axes, are_kept } => {
+                let axes = (0..rank).filter(|&axis| axes[from_last(axis)]).collect();
+                self.add(Operation::Prod { axes, are_kept }, &[latest])
+            }
+            Step::NearOne(ref step) => {
+                let near_one = self.add_chain(latest, [UnaryOp::Sin, UnaryOp::Exp].map(Operation::Unary))?;
+                near_one.map_or(Ok(None), |_| self.add_step(step))
+            }
+            Step::Scatter(scattering) => self.add_scatter(latest, scattering),
+            Step::Random { op, numbers, seed, skipped } => {
+                let total = Operation::Reduce { op: ReduceOp::Sum, axes: (0..rank).collect(), are_kept: false };
+                let operand = match seed {
+                    Seed::Operand => self.add_chain(latest, [Operation::Cast(DType::U64), total])?,
+                    _ => None,
+                };
+                if matches!(seed, Seed::Operand) && operand.is_none() {
+                    return Ok(None);
+                }
+                self.combine(op, latest, Operation::Random { numbers, seed, shape, skipped }, operand.as_slice())
             }
             Step::Concat(axis, other) => {
                 let axis = from_last(axis);
@@ -177,7 +229,14 @@ impl Builder<'_> {
         }
     }
 
-    fn add_take(&mut self, source: usize, axis: usize, indices: Back, is_along_axis: bool) -> Checked<Option<usize>> {
+    fn add_take(
+        &mut self,
+        source: usize,
+        axis: usize,
+        indices: Back,
+        is_along_axis: bool,
+        outside: Outside,
+    ) -> Checked<Option<usize>> {
         let shape = self.shape(source).to_vec();
         let fits = |indices: &[usize]| {
             if !is_along_axis {
@@ -188,12 +247,72 @@ impl Builder<'_> {
             indices.len() == shape.len() && broadcast_shapes(&others, indices).is_ok_and(|shape| self.is_small(&shape))
         };
         let Some(indices) = self.pick(indices, fits) else { return Ok(None) };
-        // Spreads them from -1 to one past the end.
-        let within = [(BinaryOp::Mul, 7919), (BinaryOp::Remainder, shape[axis] as i32 + 2), (BinaryOp::Sub, 1)];
-        let within = within.map(|(op, number)| Operation::WithScalar(op, number));
-        let chain = [Operation::Cast(DType::I32)].into_iter().chain(within);
-        let take = if is_along_axis { Operation::TakeAlongAxis(axis) } else { Operation::Take(axis) };
-        self.add_chain(indices, chain)?.map_or(Ok(None), |indices| self.add(take, &[source, indices]))
+        // With a fill value, far indices would make most of the result that value.
+        let margin = if matches!(outside, Outside::Fill(_)) { 1 } else { 3 * shape[axis] };
+        let take = if is_along_axis { Operation::TakeAlongAxis } else { Operation::Take };
+        let indices = self.add_indices(indices, shape[axis], margin)?;
+        indices.map_or(Ok(None), |indices| self.add(take(axis, outside), &[source, indices]))
+    }
+
+    /// Spreads a node's values over an axis, and a margin on each side of it.
+    fn add_indices(&mut self, node: usize, length: usize, margin: usize) -> Checked<Option<usize>> {
+        let within = [(BinaryOp::Mul, 7919), (BinaryOp::Remainder, length + 2 * margin), (BinaryOp::Sub, margin)];
+        let within = within.map(|(op, number)| Operation::WithScalar(op, number as i32));
+        self.add_chain(node, [Operation::Cast(DType::I32)].into_iter().chain(within))
+    }
+
+    fn add_scatter(&mut self, target: usize, choices: Scattering) -> Checked<Option<usize>> {
+        let shape = self.shape(target).to_vec();
+        let (axis, is_along_axis) =
+            (shape.len() - 1 - choices.scatter.axis % shape.len(), choices.scatter.is_along_axis);
+        let named = |indices: &[usize]| if is_along_axis { vec![indices[axis]] } else { indices.to_vec() };
+        let shape_of_values = |indices: &[usize]| [&shape[..axis], &named(indices), &shape[axis + 1..]].concat();
+        let stretches_to = |from: &[usize], to: &[usize]| broadcast_shapes(from, to).is_ok_and(|both| both == to);
+        let most_indices = self.gpu.limits().binding_bytes as usize / SCATTER_ENTRY_BYTES;
+        let fits = |indices: &[usize]| {
+            (!is_along_axis || indices.len() == shape.len() && stretches_to(indices, &shape_of_values(indices)))
+                && self.is_small(&shape_of_values(indices))
+                && named(indices).iter().product::<usize>() <= most_indices
+        };
+        let origin = match choices.indices.and_then(|back| self.pick(back, fits)) {
+            Some(node) => Some(node),
+            None => {
+                let room = self.most_elements.max(20_000) * shape[axis] / self.graph.values[target].len();
+                let (rank, axis) = if is_along_axis { (shape.len(), axis) } else { (1, 0) };
+                let mut shape = vec![1; rank];
+                shape[axis] = choices.count.min(room).min(most_indices);
+                self.add(Operation::Iota { shape, axis, dtype: DType::I32 }, &[])?
+            }
+        };
+        let length = if choices.is_crowded { shape[axis].min(3) } else { shape[axis] };
+        let Some(indices) = origin.map_or(Ok(None), |origin| self.add_indices(origin, length, 1))? else {
+            return Ok(None);
+        };
+        let whole = shape_of_values(self.shape(indices));
+        let values = match choices.values.and_then(|back| self.pick(back, |values| stretches_to(values, &whole))) {
+            Some(node) => Some(node),
+            None => {
+                // Other places than the indices name, so that the values which meet are not all equal.
+                let source = self.pick(Back(0), |source| source == shape).unwrap_or(target);
+                let take = if is_along_axis { Operation::TakeAlongAxis } else { Operation::Take };
+                let places = origin.map_or(Ok(None), |origin| self.add(Operation::Cast(DType::I64), &[origin]))?;
+                places.map_or(Ok(None), |places| self.add(take(axis, Outside::Reflect), &[source, places]))?
+            }
+        };
+        let scatter = Operation::Scatter(Scatter { axis, ..choices.scatter });
+        values.map_or(Ok(None), |values| self.add(scatter, &[target, indices, values]))
+    }
+
+    /// Gives whether the scatter fits, and so is the graph's result.
+    fn add_scatter_in_place(&mut self, input: usize, scattering: Scattering) -> Checked<bool> {
+        let region = self.graph.inputs[input].clone();
+        if region.shape.is_empty() || region.placement.strides.contains(&0) {
+            return Ok(false);
+        }
+        let scattered = self.add_scatter(input, scattering)?;
+        self.graph.results.extend(scattered.map(|node| (node, Some(region))));
+        self.graph.scatters_in_place = scattered.is_some();
+        Ok(scattered.is_some())
     }
 
     /// Adds a node, and combines `left` with it.
@@ -215,7 +334,7 @@ impl Builder<'_> {
         let arrays = Vec::from_iter(operands.iter().map(|&node| &self.graph.values[node]));
         let alone = || {
             let uploaded = arrays.iter().map(|array| upload(self.gpu, array.iter(), array.shape()).map(Expr::from));
-            operation.on_gpu(self.gpu, &uploaded.collect::<Result<Vec<_>, _>>()?)?.eval()
+            operation.on_gpu(self.gpu, &self.graph.variables, &uploaded.collect::<Result<Vec<_>, _>>()?)?.eval()
         };
         let Some(answers) = operation.on_cpu(&arrays) else {
             prop_assert_eq!(alone().err().map(|error| error.kind()), Some(ErrorKind::DType), "{:?}", operation);
