@@ -40,6 +40,8 @@ def words(seed: Any, count: int) -> Array:
         raise Refused("dtype")
     if np.ndim(seed):
         raise Refused("shape")
+    if isinstance(seed, int) and not 0 <= seed < 2**64:
+        raise Refused("scalar")
     key, counter = int(seed) % 2**64, np.arange(-(-count // 4))
     return philox([counter & WORD, counter >> 32, 0, 0], [key & WORD, key >> 32]).ravel()[:count]
 

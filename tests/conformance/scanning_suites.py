@@ -107,6 +107,7 @@ def scans(suite: Suite) -> None:
     suite.add("fused/shares", call("div", call("cumsum", x, axis=1), call("sum", x, axes=[1], keep=True)))
     suite.add("fused/count-so-far", call("sub", call("cumsum", call("gt", x, 0), axis=0), 1))
     suite.add("fused/twice", call("cummax", call("cumsum", x, axis=0), axis=1))
+    suite.add("last-axis", call("cumsum", x, axis=1, as_last=True))
     suite.add("into-its-input", call("cumsum", x, axis=1), x)
     suite.add("into-its-reverse", call("cummin", x, axis=0), View(x.storage, (6, 40), (-40, -1), 239))
     suite.add("into-a-view-of-f16", call("cumsum", x, axis=1), scattered("f16", (6, 40)))
@@ -237,6 +238,7 @@ def scatters_that_share(suite: Suite, case: Any) -> None:
     once = call("scatter", x, popular(20, 20), x, axis=0, combine="add")
     suite.add("fused/beside-the-old-values", call("sub", once, x), x)
     suite.add("fused/twice", call("scatter", once, order, once, axis=1, combine="max"))
+    suite.add("last-axis", call("scatter", x, order, x, axis=1, combine="add", as_last=True, on_tensor=True), x)
     suite.add("into-another-view", once, scattered("f64", (20, 20)))
 
 
@@ -292,7 +294,7 @@ def randomness(suite: Suite) -> None:
     stored = View(any_bits("u64", 3), (), (), 1)
     for name, seed in [("u64", stored), ("u8", dense(200, "u8")), ("computed", call("sum", filled("u32", 9), axes=[0])),
                        ("variable", call("variable", 1, 2**40 + 3)), ("float", 1.5), ("f32", dense(1, "f32")),
-                       ("vector", dense([1, 2], "u64"))]:  # fmt: skip
+                       ("vector", dense([1, 2], "u64")), ("negative", -1), ("negative-i32", dense(-2, "i32"))]:  # fmt: skip
         suite.add(f"seed/{name}", call("random_bits", seed, shape=(2, 11)))
     for op, dtype in itertools.product(("uniform", "normal"), (*FLOATS, "i32", "c64")):
         suite.add(f"{op}/{dtype}", call(op, int(rng.integers(2**63)), shape=(3, 333), to=dtype))
@@ -316,7 +318,7 @@ def variables(suite: Suite) -> None:
         ("bf16", "mul", [1.001]), ("bf16", "maximum", [0.0, NAN]), ("u8", "add", [1, 200]), ("u8", "mul", [0.5]),
         ("u8", "le", [-19]), ("i8", "lt", [300]), ("i32", "floor_div", [1, -7]), ("i64", "bitwise_xor", [-(2**40)]),
         ("u64", "add", [2**64 - 1]), ("bool", "add", [3]), ("bool", "bitwise_and", [False, True]),
-        ("c64", "add", [0.1]),
+        ("c64", "add", [0.1]), ("u8", "add", [1, 300]), ("u8", "add", [300, 1]),
     ]:  # fmt: skip
         suite.add(f"{op}/{dtype}/{numbers}", call(op, dense(samples(dtype, 12)), call("variable", *numbers)))
     x, tenth = filled("f16", 5, 9), call("variable", 0.1)

@@ -79,6 +79,8 @@ pub struct Call {
     pub combine: Option<String>,
     #[serde(default)]
     pub on_tensor: bool,
+    #[serde(default)]
+    pub as_last: bool,
 }
 
 #[derive(Deserialize)]

@@ -158,7 +158,7 @@ impl Run<'_> {
             (op @ ("scatter" | "scatter_along_axis"), Some(target)) if call.on_tensor => {
                 let [_, indices, values] = self.operands(call)?;
                 let scatter = if op == "scatter" { Tensor::scatter } else { Tensor::scatter_along_axis };
-                scatter(target, call.axis, indices, values, combine(call)?)?;
+                scatter(target, one_axis(call), indices, values, combine(call)?)?;
             }
             ("box_overlaps", Some(out)) => {
                 let [first, second] = &tensors()?[..] else { return Err("box_overlaps takes 2 arguments".into()) };
@@ -195,14 +195,14 @@ impl Run<'_> {
                 let ([x], outside) = with_outside(call)?;
                 self.expr(x)?.pad(&call.widths, outside)
             }
-            "cumsum" => self.operands(call).map(|[x]| x.cumsum(call.axis))?,
-            "cummax" => self.operands(call).map(|[x]| x.cummax(call.axis))?,
-            "cummin" => self.operands(call).map(|[x]| x.cummin(call.axis))?,
-            "cumprod" => self.operands(call).map(|[x]| x.cumprod(call.axis))?,
+            "cumsum" => self.operands(call).map(|[x]| x.cumsum(one_axis(call)))?,
+            "cummax" => self.operands(call).map(|[x]| x.cummax(one_axis(call)))?,
+            "cummin" => self.operands(call).map(|[x]| x.cummin(one_axis(call)))?,
+            "cumprod" => self.operands(call).map(|[x]| x.cumprod(one_axis(call)))?,
             op @ ("scatter" | "scatter_along_axis") => {
                 let [target, indices, values] = self.operands(call)?;
                 let scatter = if op == "scatter" { Expr::scatter } else { Expr::scatter_along_axis };
-                scatter(target, call.axis, indices, values, combine(call)?)
+                scatter(target, one_axis(call), indices, values, combine(call)?)
             }
             "random_bits" => self.operands(call).map(|[seed]| self.gpu.random_bits(&call.shape, seed))?,
             op @ ("uniform" | "normal") => {
@@ -336,6 +336,10 @@ fn with_outside<const N: usize>(call: &Call) -> Result<(&[Argument; N], Outside)
         _ => return Err(format!("{} takes a fill value, or wrap, clamp or reflect", call.op).into()),
     };
     Ok((arguments, outside))
+}
+
+fn one_axis(call: &Call) -> Axes {
+    if call.as_last { Axes::LAST } else { call.axis.into() }
 }
 
 fn combine(call: &Call) -> Result<Combine> {
