@@ -51,6 +51,7 @@ pub use types::{
 #[doc = include_str!("../docs/left-out.md")]
 #[doc = include_str!("../docs/in-place.md")]
 #[doc = include_str!("../docs/sorting.md")]
+#[doc = include_str!("../docs/scans.md")]
 #[doc = include_str!("../docs/channels.md")]
 #[doc = include_str!("../docs/names.md")]
 #[doc = include_str!("../docs/indexing.md")]

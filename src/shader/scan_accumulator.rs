@@ -69,8 +69,8 @@ impl ScanMethod {
     /// The most iterations of taking a term.
     pub fn most_loops(self) -> u32 {
         let Self::FloatSum { is_double } = self else { return 0 };
-        // One loop goes through the tail, and one through all the limbs.
-        2 * (2 + if is_double { DOUBLE_LIMBS } else { SINGLE_LIMBS })
+        // One loop goes through part of the tail, and one through all the limbs.
+        12 + if is_double { DOUBLE_LIMBS } else { SINGLE_LIMBS }
     }
 }
 

@@ -76,6 +76,38 @@ fn lengths_and_counts_on_each_side_of_a_tile() {
 }
 
 #[test]
+fn a_long_row_is_sorted_digit_by_digit() {
+    use DType::*;
+    for (dtype, shape, order) in [
+        (U8, [3, 5000], Descending),
+        (Bool, [1, 2500], Ascending),
+        (F16, [2, 9001], Ascending),
+        (F32, [2, 70_001], Descending),
+    ] {
+        let x = random_rows(gpu(), shape, dtype);
+        assert!(x.argsort(1, order).explain().unwrap().to_string().contains("sort_distribute"));
+        assert_top_k(&x, 1, shape[1], order);
+        assert_top_k(&x.transpose(0, 1).unwrap().to_contiguous().unwrap(), 0, shape[1], order);
+    }
+}
+
+#[test]
+fn values_that_come_back_from_their_keys_keep_their_bits() {
+    use DType::*;
+    let length = 1 << 18;
+    for (dtype, unsigned, order) in
+        [(F32, U32, Descending), (BF16, U16, Ascending), (I8, U8, Descending), (U16, U16, Ascending)]
+    {
+        // The floats have NaNs of both signs, and a sixteenth of them are zeros of either sign.
+        let bits = gpu().random_bits([length], 1).cast(unsigned);
+        let sign = bits.clone() & (1u32 << (8 * dtype.size() - 1));
+        let x = gpu().uniform([length], 2, F32).lt(0.0625).select(sign, bits).bitcast(dtype).eval().unwrap();
+        let (sorted, indices) = x.sort(0, order).eval().unwrap();
+        assert!(sorted.to_bytes().unwrap() == x.take(0, &indices, 0).unwrap().to_bytes().unwrap(), "{dtype}");
+    }
+}
+
+#[test]
 fn few_of_many_are_found_through_groups_however_they_lie() {
     for (shape, k) in [([2, 300_007], 300), ([1, 600_001], 2000), ([1, 1 << 19], 1), ([9000, 67], 2)] {
         // Rising and equal elements put all that are wanted at one end; the last puts them in one group.

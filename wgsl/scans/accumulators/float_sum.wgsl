@@ -1,6 +1,6 @@
 // The true sum so far. It is always exact, so no result is ever in doubt: it is a long accumulator, as in `long_sum.wgsl`,
 // of which the top 128 bits are a window in registers. Most terms lie wholly within the window, and the bits below it,
-// its tail, matter to rounding only by whether any is set. Any other term takes a loop over all the limbs, which then
+// its tail, matter to rounding only by whether any is set. A smaller term takes a loop over the tail. Any other takes one over all the limbs, which then
 // moves the window. `src/shader/scan_accumulator.rs` adds IS_DOUBLE and the sizes.
 //
 // Places count bits from the lowest limb. The significand of an `f32` is taken as the high word of a 64-bit one. So the
@@ -11,6 +11,9 @@ const LIMB_COUNT = 4u * LIMB_VEC4S;
 // Where a window that has just moved has the leading bit of the sum. That leaves room for terms 2^11 times as large,
 // and for those 2^49 times as small.
 const LEADING_BIT = 104u;
+
+// How far below the window a term may lie to be added to the tail alone. It bounds that loop, for Mesa's cap.
+const TAIL_REACH = 256u;
 
 // The sum in two's complement. The last limb would have only its sign, so it has the flags of `long_sum.wgsl` instead.
 struct Stored {
@@ -161,7 +164,7 @@ fn running_take(before: Running, term: vec2u) -> Running {
         running.flags |= select(MET_PLUS_INFINITY << (select(term.x, term.y, IS_DOUBLE) >> 31u), MET_NAN, is_nan);
     } else if !running_holds(running) {
         let place = term_place(term_size(term));
-        let is_in_tail = before.has_tail != 0u && place < before.place;
+        let is_in_tail = before.has_tail != 0u && before.place - place - 1u < TAIL_REACH;
         running = before;
         if is_in_tail {
             running = running_into_tail(before, term_value(term), place);

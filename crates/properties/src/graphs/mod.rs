@@ -212,13 +212,13 @@ fn bytes<'a>(elements: impl IntoIterator<Item = &'a Value>) -> Vec<u8> {
     elements.into_iter().flat_map(|value| value.bits.to_le_bytes().into_iter().take(value.dtype.size())).collect()
 }
 
-fn upload<'a>(gpu: &Gpu, elements: impl IntoIterator<Item = &'a Value>, shape: &[usize]) -> Result<Tensor> {
+pub fn upload<'a>(gpu: &Gpu, elements: impl IntoIterator<Item = &'a Value>, shape: &[usize]) -> Result<Tensor> {
     let mut elements = elements.into_iter().peekable();
     let dtype = elements.peek().unwrap().dtype;
     gpu.tensor_from_bytes(&bytes(elements), shape, dtype)
 }
 
-fn download(tensor: &Tensor) -> Result<Array> {
+pub fn download(tensor: &Tensor) -> Result<Array> {
     let (dtype, bytes) = (tensor.dtype(), tensor.to_bytes()?);
     let elements = bytes.chunks(dtype.size()).map(|bytes| Value::from_bytes(dtype, bytes));
     Ok(ArrayD::from_shape_vec(tensor.shape(), elements.collect()).unwrap())
