@@ -234,8 +234,8 @@ impl RowGroups {
         Self { vectors_in_part: in_iteration * iterations, ..generic }
     }
 
-    /// The row groups of a scan along axis 0, whose `threads` each take so many of a part's terms. A thread has one line,
-    /// and takes up to `copies` terms at once; or any shape, if there is no such limit.
+    /// The row groups of a scan along axis 0, whose `threads` each take so many of a part's terms. A thread has one
+    /// line, and takes up to `copies` terms at once; or any shape, if there is no such limit.
     pub fn for_scan(space: &Space, in_vectors: bool, copies: Option<u32>, (threads, terms_each): (u64, u64)) -> Self {
         let mut config = ReduceConfig { vectors_at_once: TERMS_AT_ONCE, ..ReduceConfig::PLAIN };
         if let Some(copies) = copies {

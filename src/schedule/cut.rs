@@ -1,9 +1,9 @@
 //! Goes through a graph once, and stores a node only when it must.
 //!
-//! A node is stored if it is a scan, if a sort reads it, if a `take` would compute it too often, if a kernel could not hold one more step after it, or if the nodes
-//! that wait keep more memory than evaluating them one by one would. So any pending node can be computed by one kernel,
-//! once the reductions that it reads are stored. No decision has to look further than that kernel does, which keeps the
-//! time in proportion to the graph.
+//! A node is stored if it is a scan, if a sort reads it, if a `take` would compute it too often, if a kernel could not
+//! hold one more step after it, or if the nodes that wait keep more memory than evaluating them one by one would. So
+//! any pending node can be computed by one kernel, once the reductions that it reads are stored. No decision has to
+//! look further than that kernel does, which keeps the time in proportion to the graph.
 
 use smallvec::SmallVec;
 

@@ -6,8 +6,8 @@
 //! 2. Each workgroup sorts a tile of candidates, and keeps the first `count`.
 //! 3. If that is at most half a tile, step 2 is repeated on what was kept. Otherwise the lists are merged in pairs.
 //!
-//! Each merge is a pass through memory. So a whole row that is long takes a radix sort instead, which has a pass for each
-//! byte of its keys. Either way, the work depends only on the shape and the type.
+//! Each merge is a pass through memory. So a whole row that is long takes a radix sort instead, which has a pass for
+//! each byte of its keys. Either way, the work depends only on the shape and the type.
 
 use super::Schedule;
 use crate::plan::{BufferView, Strided, Target};
@@ -32,7 +32,8 @@ pub(crate) struct Sort {
     pub stages: Vec<Stage>,
     /// Room for entries. The last stage writes the first of these. One that no stage needs has no buffer.
     pub lists: [BufferView; 3],
-    /// Room for where merges divide their lists, or for the counts of a radix pass; and for a chunk that lies across pages.
+    /// Room for where merges divide their lists, or for the counts of a radix pass; and for a chunk that lies across
+    /// pages.
     pub splits: BufferView,
     pub copy: Option<BufferView>,
     /// Where the indices of several chunks are collected. Those of a lone chunk stay among its entries.

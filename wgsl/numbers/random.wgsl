@@ -4,8 +4,8 @@ const PHILOX_FIRST_FACTOR = 0xd2511f53u;
 const PHILOX_SECOND_FACTOR = 0xcd9e8d57u;
 const PHILOX_KEY_STEP = vec2u(0x9e3779b9u, 0xbb67ae85u);
 
-// The high word of a * factor + bias * (2^16 + 1). WGSL has no such multiplication, and these are most of Philox's time.
-// The factor's halves must add up to less than 2^16, so that the middle terms cannot carry.
+// The high word of a * factor + bias * (2^16 + 1). WGSL has no such multiplication, and these are most of Philox's
+// time. The factor's halves must add up to less than 2^16, so that the middle terms cannot carry.
 fn philox_high(a: u32, factor: u32, bias: u32) -> u32 {
     let low = (a & 0xffffu) * (factor & 0xffffu) + bias;
     let middle = (a >> 16u) * (factor & 0xffffu) + (a & 0xffffu) * (factor >> 16u) + (low >> 16u) + bias;

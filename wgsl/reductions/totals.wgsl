@@ -39,7 +39,8 @@ fn not_finite(negative: bool, is_nan: bool, traits: Traits) -> vec2u {
 // The top 64 bits of size * 2^exponent, and a sticky bit. They are all that rounding needs.
 fn size_shortened(size: vec4u, exponent: i32) -> Real64 {
     let normalised = size_normalised(size);
-    return Real64(normalised.bits.zw | vec2u(u32(!wide_is_zero(normalised.bits.xy)), 0u), exponent + normalised.exponent);
+    let sticky = u32(!wide_is_zero(normalised.bits.xy));
+    return Real64(normalised.bits.zw | vec2u(sticky, 0u), exponent + normalised.exponent);
 }
 
 // The result of a float sum or mean whose terms come to size * 2^exponent.

@@ -1,5 +1,5 @@
-// One level of the scan of partial results. A thread goes through SCAN_FAN_IN of one line, which have one partial result
-// on the level above.
+// One level of the scan of partial results. A thread goes through SCAN_FAN_IN of one line, which have one partial
+// result on the level above.
 
 @group(0) @binding(1) var<storage, read_write> partials: array<Partial>;
 @group(0) @binding(2) var<storage, read_write> above: array<Partial>;

@@ -1,6 +1,6 @@
 // In rows, the results of neighbouring threads lie a whole part apart, and a GPU takes several times as long over such
-// stores. So they pass through workgroup memory, and neighbouring threads then store the words of one. That memory has room
-// for only some threads' words, so the threads take turns to `stage` theirs.
+// stores. So they pass through workgroup memory, and neighbouring threads then store the words of one. That memory has
+// room for only some threads' words, so the threads take turns to `stage` theirs.
 
 const THREAD_WORDS = ELEMENTS * select(1u, 2u, TRAITS.is_wide);
 const STAGED_THREADS = 8u * WORKGROUP_SIZE / THREAD_WORDS;

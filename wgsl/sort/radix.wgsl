@@ -46,8 +46,8 @@ fn given_entry(tile: RadixTile, wanted: u32) -> Entry {
     return given[tile.row * params.args.sizes.length + min(wanted, tile.end - 1u)];
 }
 
-// A thread's entries of four rounds. Loops over arrays would leave the registers for memory, as wgpu's guard on each loop
-// keeps a compiler from unrolling it.
+// A thread's entries of four rounds. Loops over arrays would leave the registers for memory, as wgpu's guard on each
+// loop keeps a compiler from unrolling it.
 struct FourEntries {
     indices: vec4u,
     // The words of the keys.
@@ -67,15 +67,17 @@ const FOUR_ROUNDS = vec4u(0u, 1u, 2u, 3u) * WORKGROUP_SIZE;
 // No branch stands between the loads, so they overlap.
 fn four_entries(tile: RadixTile, at: vec4u) -> FourEntries {
     if params.args.sizes.is_first != 0u {
-        return four_of(first_entry(tile, at.x), first_entry(tile, at.y), first_entry(tile, at.z), first_entry(tile, at.w));
+        return four_of(
+            first_entry(tile, at.x), first_entry(tile, at.y), first_entry(tile, at.z), first_entry(tile, at.w),
+        );
     }
     return four_of(given_entry(tile, at.x), given_entry(tile, at.y), given_entry(tile, at.z), given_entry(tile, at.w));
 }
 
-// No digit of a wide key lies across its words. The remainder shows a compiler that it needs no bounds checks.
+// No digit of a wide key lies across its words. The last mask shows a compiler that it needs no bounds checks.
 fn radix_digits(entries: FourEntries) -> vec4u {
     let words = select(entries.lows, entries.highs, KEY_WORDS == 2u && params.args.sizes.shift >= 32u);
-    return ((words >> vec4u(params.args.sizes.shift % 32u)) & vec4u(params.args.sizes.mask)) % WORKGROUP_SIZE;
+    return (words >> vec4u(params.args.sizes.shift % 32u)) & vec4u(params.args.sizes.mask) & vec4u(WORKGROUP_SIZE - 1u);
 }
 
 fn bands_in_row() -> u32 {

@@ -1,11 +1,11 @@
 // Moves each entry of a tile to its place in the order of one digit. See `radix.wgsl`.
 //
-// A GPU takes far longer over stores that lie apart. So the tile goes in batches, each of which is first put in order in
-// workgroup memory; entries with one digit are then stored by neighbouring threads.
+// A GPU takes far longer over stores that lie apart. So the tile goes in batches, each of which is first put in order
+// in workgroup memory; entries with one digit are then stored by neighbouring threads.
 //
-// A batch is ranked in rounds of one entry for each thread. An entry comes after all earlier ones with its digit. To count
-// those of its own round, each thread sets its own bit in a mask for that digit. Subgroups would do this with a ballot,
-// but not every device has them.
+// A batch is ranked in rounds of one entry for each thread. An entry comes after all earlier ones with its digit. To
+// count those of its own round, each thread sets its own bit in a mask for that digit. Subgroups would do this with a
+// ballot, but not every device has them.
 
 @group(0) @binding(1) var<storage, read> source: array<u32>;
 @group(0) @binding(2) var<storage, read> given: array<Entry>;
@@ -26,8 +26,8 @@ fn load_source_u64(at: u32) -> vec2u { return vec2u(source[at * 2u], source[at *
 const HALF_BATCH = 4u * WORKGROUP_SIZE;
 const BATCH = 2u * HALF_BATCH;
 
-// Each of these has lists with a word for each digit. A mask has eight words, and so takes eight lists. Between the rounds
-// of two batches, those serve to move a word of each entry.
+// Each of these has lists with a word for each digit. A mask has eight words, and so takes eight lists. Between the
+// rounds of two batches, those serve to move a word of each entry.
 var<workgroup> masks: array<atomic<u32>, BATCH>;
 // A byte for each word of a mask: the number of bits that the words before it have set.
 var<workgroup> bits_before: array<atomic<u32>, 2u * WORKGROUP_SIZE>;
@@ -39,7 +39,9 @@ var<workgroup> distances: array<atomic<u32>, WORKGROUP_SIZE>;
 var<workgroup> group_sums: array<atomic<u32>, WORKGROUP_SIZE>;
 
 fn four_masks(at: vec4u) -> vec4u {
-    return vec4u(atomicLoad(&masks[at.x]), atomicLoad(&masks[at.y]), atomicLoad(&masks[at.z]), atomicLoad(&masks[at.w]));
+    return vec4u(
+        atomicLoad(&masks[at.x]), atomicLoad(&masks[at.y]), atomicLoad(&masks[at.z]), atomicLoad(&masks[at.w]),
+    );
 }
 
 // One level of `sum_below`. Each four groups of `size` threads make a group of the next level. Given the sum of the
@@ -118,8 +120,8 @@ fn rank_four_rounds(thread: u32, digits: vec4u, is_in_tile: vec4<bool>, own_coun
     return Ranked(vec4u(a.x, b.x, c.x, d.x), d.y);
 }
 
-// The cells of the batch that four entries go to, from their ranks among those with their digits. One that lies past the
-// end of the tile stays in its own.
+// The cells of the batch that four entries go to, from their ranks among those with their digits. One that lies past
+// the end of the tile stays in its own.
 fn cells_for(entries: FourEntries, ranks: vec4u, own_cells: vec4u, count: u32) -> vec4u {
     let digits = radix_digits(entries);
     let two = vec2u(atomicLoad(&ranks_before[digits.x]), atomicLoad(&ranks_before[digits.y]));
@@ -139,7 +141,9 @@ fn exchange(thread: u32, words: array<vec4u, 2>, cells: array<vec4u, 2>) -> arra
     swap_four(cells[0], words[0]);
     swap_four(cells[1], words[1]);
     workgroupBarrier();
-    let arrived = array(swap_four(thread + FOUR_ROUNDS, vec4u()), swap_four(HALF_BATCH + thread + FOUR_ROUNDS, vec4u()));
+    let arrived = array(
+        swap_four(thread + FOUR_ROUNDS, vec4u()), swap_four(HALF_BATCH + thread + FOUR_ROUNDS, vec4u()),
+    );
     workgroupBarrier();
     return arrived;
 }
@@ -159,8 +163,8 @@ fn store_four(entries: FourEntries, cells: vec4u, count: u32) {
     store_entry(entries.indices.w, vec2u(entries.lows.w, entries.highs.w), digits.w, cells.w, count);
 }
 
-// Moves the batch from entry number `first`, given where the next entry with the thread's own digit goes. Gives how many
-// had that digit.
+// Moves the batch from entry number `first`, given where the next entry with the thread's own digit goes. Gives how
+// many had that digit.
 fn distribute_batch(tile: RadixTile, thread: u32, first: u32, start: u32) -> u32 {
     let count = tile.end - first;
     let own_cells = array(thread + FOUR_ROUNDS, HALF_BATCH + thread + FOUR_ROUNDS);

@@ -51,8 +51,8 @@ use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 ///
 /// # Operands
 ///
-/// An operand may be a tensor, an expression, a reference to either, a Rust number or a [`Variable`]. On the left of an operator, a
-/// number must be `i64`, `f64`, `bool` or [`Complex32`](crate::Complex32).
+/// An operand may be a tensor, an expression, a reference to either, a Rust number or a [`Variable`]. On the left of an
+/// operator, a number must be `i64`, `f64`, `bool` or [`Complex32`](crate::Complex32).
 ///
 /// - Shapes broadcast by [NumPy's rule](crate::broadcast_shapes).
 /// - The types of tensors [promote](DType::promote) as in PyTorch. A number takes the type of the tensor beside it, as

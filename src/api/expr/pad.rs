@@ -12,8 +12,8 @@ macro_rules! pad {
         /// Adds elements before and after each axis, with one `(before, after)` pair for each axis. They are what
         /// [`Outside`] has there: a number, or the axis wrapped, clamped or reflected.
         ///
-        /// It shares a kernel with the steps before and after it, as a [`take`](Expr::take) does. Each element keeps its
-        /// type and its bits.
+        /// It shares a kernel with the steps before and after it, as a [`take`](Expr::take) does. Each element keeps
+        /// its type and its bits.
         ///
         /// ```
         /// # use stridewise::Outside;

@@ -72,8 +72,8 @@ impl Gpu {
 
     /// Random floats from the standard normal distribution.
     ///
-    /// Each is the quantile of `(word + 0.5) / 2^32`, for its word of [`random_bits`](Self::random_bits). It is computed
-    /// in `f32`, within 4e-6, and then cast. So it is finite, and below 6.4 in size, in `f64` too.
+    /// Each is the quantile of `(word + 0.5) / 2^32`, for its word of [`random_bits`](Self::random_bits). It is
+    /// computed in `f32`, within 4e-6, and then cast. So it is finite, and below 6.4 in size, in `f64` too.
     ///
     /// ```
     /// # use stridewise::DType;

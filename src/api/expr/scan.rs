@@ -11,9 +11,9 @@ use crate::types::{DType, Error, Op, ReduceOp, Result, ScanOp, ScanResults, Scan
 
 macro_rules! scans {
     ($receiver:ty) => {
-        /// The running sum along one axis, which is a number or [`Axes::LAST`]. Each element has the type and the bits of
-        /// the [`sum`](Self::sum) of the elements up to it. So for floats it is the true sum so far, rounded once, and
-        /// no error builds up.
+        /// The running sum along one axis, which is a number or [`Axes::LAST`]. Each element has the type and the bits
+        /// of the [`sum`](Self::sum) of the elements up to it. So for floats it is the true sum so far, rounded once,
+        /// and no error builds up.
         ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;

@@ -97,8 +97,8 @@ impl Tensor {
 impl Expr {
     /// A copy of this expression after a [`Tensor::scatter`], with the same arguments and rules.
     ///
-    /// Evaluating `Expr::from(&target).scatter(..)` [into](Self::eval_into) `target` is that very call, with no copy. So
-    /// [`explain_into`](Self::explain_into) and [`compile_into`](Self::compile_into) serve for it.
+    /// Evaluating `Expr::from(&target).scatter(..)` [into](Self::eval_into) `target` is that very call, with no copy.
+    /// So [`explain_into`](Self::explain_into) and [`compile_into`](Self::compile_into) serve for it.
     ///
     /// ```
     /// # use stridewise::{Combine, Expr};

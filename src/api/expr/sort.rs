@@ -136,8 +136,8 @@ fn first_along(op: &'static str, source: Expr, axis: usize, count: Option<usize>
     Sorted { values, indices: places.cast(DType::U32).cast(DType::I64) }
 }
 
-/// The elements that sorted keys were made from. Only a zero or a NaN has lost any bits, and must be fetched. The others
-/// all fetch the first of their row, which is in the cache.
+/// The elements that sorted keys were made from. Only a zero or a NaN has lost any bits, and must be fetched. The
+/// others all fetch the first of their row, which is in the cache.
 fn from_keys(source: Expr, axis: usize, entries: &Expr, order: Order) -> Result<Node> {
     let (dtype, is_float) = (source.dtype()?, source.dtype()?.kind() == Kind::Float);
     let sign = u32::from(is_float || dtype.is_signed_integer()) << 31;

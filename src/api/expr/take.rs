@@ -16,9 +16,9 @@ impl Tensor {
     /// Picks whole slices along one axis by their indices, such as rows of a table. In the result, the axes of
     /// `indices` stand in the place of that axis.
     ///
-    /// An index outside the axis, such as -1, gives what [`Outside`] has there. That may be a plain number to fill with;
-    /// `Outside::Wrap` counts a negative index from the end, as NumPy does. The indices
-    /// may have any integer type. The result has this tensor's type, and each element keeps its exact bits.
+    /// An index outside the axis, such as -1, gives what [`Outside`] has there. That may be a plain number to fill
+    /// with; `Outside::Wrap` counts a negative index from the end, as NumPy does. The indices may have any integer
+    /// type. The result has this tensor's type, and each element keeps its exact bits.
     ///
     /// Nothing is read back. It is one pass over the result, or one for each binding's worth of storage that the axis
     /// reaches across. [`Expr::take`] does the same inside an expression.
@@ -34,7 +34,8 @@ impl Tensor {
     /// # Errors
     /// - [`ErrorKind::View`] if the axis does not exist.
     /// - [`ErrorKind::DType`] if the indices are not integers.
-    /// - [`ErrorKind::Scalar`] if a number to fill with does not fit the tensor's type, by the rule of [`Expr::constant`].
+    /// - [`ErrorKind::Scalar`] if a number to fill with does not fit the tensor's type, by the rule of
+    ///   [`Expr::constant`].
     /// - [`ErrorKind::Shape`] if the result would have more than 16 axes, or an empty axis is to be wrapped, clamped or
     ///   reflected.
     /// - [`ErrorKind::Size`] if the result's size in bytes overflows `isize`.

@@ -103,8 +103,8 @@ impl Variable {
     /// # Errors
     /// These leave the number as it was:
     ///
-    /// - [`ErrorKind::Scalar`] if the number is of a higher [`Kind`](crate::Kind) than the first one, or does not fit an
-    ///   integer type in which any recording has read the variable.
+    /// - [`ErrorKind::Scalar`] if the number is of a higher [`Kind`](crate::Kind) than the first one, or does not fit
+    ///   an integer type in which any recording has read the variable.
     /// - Those of [`Tensor::write`]. Like any upload, it cannot itself be recorded.
     pub fn set(&self, number: impl Into<Scalar>) -> Result<()> {
         let (number, dtype, mut state) = (number.into(), self.own_type(), self.0.state.lock());

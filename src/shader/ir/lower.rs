@@ -235,7 +235,8 @@ impl Lowering {
         result
     }
 
-    /// Takes the elements four at a time, as neighbours share a block of Philox. A seed has rank 0, so all have one key.
+    /// Takes the elements four at a time, as neighbours share a block of Philox. A seed has rank 0, so all have one
+    /// key.
     fn random_words(&mut self, counts: &[Id], key: Id) -> Vector {
         let of_four = |counts: &[Id]| {
             let words = self.code.call(Named("random_words"), &[counts, &[key]].concat());

@@ -1,6 +1,5 @@
-// A product of floats, with a significand of 64 bits and an exponent that cannot overflow. Each multiplication is off by
-// under 2^-63, relative.
-// `src/shader/scan_accumulator.rs` adds IS_DOUBLE.
+// A product of floats, with a significand of 64 bits and an exponent that cannot overflow. Each multiplication is off
+// by under 2^-63, relative. `src/shader/scan_accumulator.rs` adds IS_DOUBLE.
 
 struct Stored {
     significand: vec2u,

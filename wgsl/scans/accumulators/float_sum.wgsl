@@ -1,7 +1,8 @@
-// The true sum so far. It is always exact, so no result is ever in doubt: it is a long accumulator, as in `long_sum.wgsl`,
-// of which the top 128 bits are a window in registers. Most terms lie wholly within the window, and the bits below it,
-// its tail, matter to rounding only by whether any is set. A smaller term takes a loop over the tail. Any other takes one over all the limbs, which then
-// moves the window. `src/shader/scan_accumulator.rs` adds IS_DOUBLE and the sizes.
+// The true sum so far. It is always exact, so no result is ever in doubt: it is a long accumulator, as in
+// `long_sum.wgsl`, of which the top 128 bits are a window in registers. Most terms lie wholly within the window, and
+// the bits below it, its tail, matter to rounding only by whether any is set. A smaller term takes a loop over the
+// tail. Any other takes one over all the limbs, which then moves the window. `src/shader/scan_accumulator.rs` adds
+// IS_DOUBLE and the sizes.
 //
 // Places count bits from the lowest limb. The significand of an `f32` is taken as the high word of a 64-bit one. So the
 // lowest word of its window is always zero, and costs nothing; the bits in that place belong to the tail.
@@ -136,8 +137,8 @@ fn running_through_limbs(running: Running, value: vec2u, place: u32) -> Running 
     return Running(vec4u(select(0u, top.x, IS_DOUBLE), top.yzw), moved, u32(has_tail), running.flags, 0u);
 }
 
-// Adds an i64 whose place is below the window's, to a sum that has a tail. The carry out of the tail goes to the window,
-// with the term's bits above that. If the tail may now be zero, the result does not hold.
+// Adds an i64 whose place is below the window's, to a sum that has a tail. The carry out of the tail goes to the
+// window, with the term's bits above that. If the tail may now be zero, the result does not hold.
 fn running_into_tail(before: Running, value: vec2u, place: u32) -> Running {
     var addend = words_at(vec4u(value, vec2u(i32_shr(value.y, 31u))), place);
     let tail_end = before.place + UNUSED_BITS;
@@ -185,7 +186,8 @@ fn running_result(running: Running, traits: Traits) -> vec2u {
     let total = running.window | vec4u(running.has_tail, 0u, 0u, 0u);
     let lowest = select(F32_MIN_EXPONENT - 23 - i32(UNUSED_BITS), F64_MIN_EXPONENT - 52, IS_DOUBLE);
     let size = size_shortened(total_negated_if(total, total.w >= SIGN), lowest + i32(running.place));
-    return select(real64_rounded(total.w & SIGN, size, traits), running_not_finite(running, traits), running.flags != 0u);
+    let rounded = real64_rounded(total.w & SIGN, size, traits);
+    return select(rounded, running_not_finite(running, traits), running.flags != 0u);
 }
 
 struct TriedPrefix {
@@ -193,7 +195,8 @@ struct TriedPrefix {
     bits: vec2u,
 }
 
-// Tries a term, and gives the result so far. Unless the window is short, an `f32` is normal and lies in two of its words.
+// Tries a term, and gives the result so far. Unless the window is short, an `f32` is normal and lies in two of its
+// words.
 //
 // Inverting the bits of a negative sum gives one less than its size. So the leading bits of that are the size cut off,
 // as for a positive sum, if any lower bit of the sum is set. If none is, they are one too few.
