@@ -126,7 +126,7 @@ fn cells_for(entries: FourEntries, ranks: vec4u, own_cells: vec4u, count: u32) -
     let digits = radix_digits(entries);
     let two = vec2u(atomicLoad(&ranks_before[digits.x]), atomicLoad(&ranks_before[digits.y]));
     let lower = vec4u(two, atomicLoad(&ranks_before[digits.z]), atomicLoad(&ranks_before[digits.w]));
-    return select(own_cells, lower + ranks, own_cells < vec4u(count)) % BATCH;
+    return select(own_cells, lower + ranks, own_cells < vec4u(count)) & vec4u(BATCH - 1u);
 }
 
 // Puts four words in these cells, and gives what was there.
