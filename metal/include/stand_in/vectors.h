@@ -59,7 +59,7 @@ template <class T> struct alignas(4 * sizeof(T)) vec<T, 4> {
     STAND_IN_INLINE explicit constexpr vec(vec<U, 4> v) : x(T(v.x)), y(T(v.y)), z(T(v.z)), w(T(v.w)) {}
     STAND_IN_INDEXING
     STAND_IN_PAIRS_OF_4(x) STAND_IN_PAIRS_OF_4(y) STAND_IN_PAIRS_OF_4(z) STAND_IN_PAIRS_OF_4(w)
-    STAND_IN_SWIZZLE(xyz, 3, x, y, z)
+    STAND_IN_SWIZZLE(xyz, 3, x, y, z) STAND_IN_SWIZZLE(yzw, 3, y, z, w) STAND_IN_SWIZZLE(yzwx, 4, y, z, w, x)
     STAND_IN_SWIZZLE(xxxx, 4, x, x, x, x) STAND_IN_SWIZZLE(yyyy, 4, y, y, y, y)
     STAND_IN_SWIZZLE(zzzz, 4, z, z, z, z) STAND_IN_SWIZZLE(wwww, 4, w, w, w, w)
 };
