@@ -58,7 +58,7 @@ fn rows(side: usize) -> Vec<(&'static str, Target, Work, DType, Vec<usize>)> {
         ("sum of squares of rows", Share(85), Work::Reduce(Sum, SQUARES, &[1]), F32, square()),
         ("top 300 of [32, 672000]", Time(0.47), Top(Some(300)), F32, vec![32, (672_000 * count) >> 28]),
         ("top 300 of [8, 24000]", Time(0.094), Top(Some(300)), F32, vec![8, 24_000]),
-        ("sort of 2^24", Time(3.0), Top(None), F32, vec![1, count / 16]),
+        ("sort of 2^24", Time(1.55), Top(None), F32, vec![1, count / 16]),
         ("sum of rows, f16", none, plain(Sum, &[1]), F16, square()),
         ("sum of rows, f64", none, plain(Sum, &[1]), F64, vec![side / 2, side]),
         ("sum of rows, i32", none, plain(Sum, &[1]), I32, square()),

@@ -245,8 +245,10 @@ impl<P: Progress> Extraction<'_, P> {
         let (shape, mut indices) =
             (&self.fused.body.shape, like.map(|it| self.maps[it].indices.clone()).unwrap_or_default());
         for number in (0..indices.len()).rev() {
-            if layout.strides[shape.len() + number] == 0 {
-                layout = layout.first_along(shape.len() + number);
+            // An axis of one element keeps its index, so that it has the kernel of any other length.
+            let axis = shape.len() + number;
+            if layout.strides[axis] == 0 && layout.shape[axis] != 1 {
+                layout = layout.first_along(axis);
                 indices.remove(number);
             }
         }
