@@ -100,8 +100,9 @@ fn words_at(value: vec4u, place: u32) -> array<u32, 7> {
     return array(0u, low.x, low.y, low.z, low.w, i32_shr(i32_shr(value.w, 1u), 31u - shift), sign);
 }
 
+// The 1 is added last. Given `limb + 1u`, llvmpipe on GL stored to the next limb in the loops that call this.
 fn word_number(limb: u32, place: u32) -> u32 {
-    return u32(clamp(i32(limb + 1u - place / 32u), 0, 6));
+    return u32(clamp(i32(limb - place / 32u), -1, 5) + 1);
 }
 
 // The sum and the carry.
