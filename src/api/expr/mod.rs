@@ -185,7 +185,7 @@ impl Expr {
         bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
         match T::DTYPE {
             dtype if dtype.is_signed_integer() => Self::constant(value, dtype),
-            dtype => Self(Ok(Node::Constant { bits: u64::from_le_bytes(bytes), dtype })),
+            dtype => Self::of(Node::Constant { bits: u64::from_le_bytes(bytes), dtype }),
         }
     }
 
@@ -216,7 +216,7 @@ impl Expr {
 impl From<Tensor> for Expr {
     /// If nothing else holds the tensor's storage, a result of the same size takes it over.
     fn from(tensor: Tensor) -> Self {
-        Self(Ok(Node::Tensor(tensor.0)))
+        Self::of(Node::Tensor(tensor.0))
     }
 }
 
@@ -234,7 +234,7 @@ impl From<&Expr> for Expr {
 
 impl<T: Into<Scalar>> From<T> for Expr {
     fn from(value: T) -> Self {
-        Self(Ok(Node::Scalar(value.into())))
+        Self::of(Node::Scalar(value.into()))
     }
 }
 

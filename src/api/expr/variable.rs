@@ -134,7 +134,7 @@ impl Variable {
 
 impl From<&Variable> for Expr {
     fn from(variable: &Variable) -> Self {
-        Self(Ok(Node::Variable(variable.clone(), None)))
+        Self::of(Node::Variable(variable.clone(), None))
     }
 }
 
