@@ -136,7 +136,7 @@ impl Work {
         let axes = if let Self::Reduce(_, _, axes) = *self { axes } else { &[1] };
         let kept: Vec<_> = (0..shape.len()).filter(|axis| !axes.contains(axis)).collect();
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..if kept.is_empty() { 1 } else { SAMPLES } {
+        for _ in 0..SAMPLES.min(kept.iter().map(|&axis| shape[axis]).product()) {
             let index: Vec<_> = kept.iter().map(|&axis| (axis, random.usize(..shape[axis]))).collect();
             let pick = |whole: &Tensor| {
                 index.iter().rev().try_fold(whole.clone(), |part, &(axis, at)| part.index_axis(axis, at))

@@ -10,7 +10,7 @@ use stridewise::{Axes, Combine, Expr, Gpu, Outside, Tensor};
 use crate::data::{Operand, Values, stored_as};
 use crate::report::{Report, Row};
 
-/// The lanes of a scan, or the rows of a scatter's target, that are checked against the CPU.
+/// The lines of a scan, or the rows of a scatter's target, that are checked against the CPU.
 const SAMPLES: usize = 5;
 const SEED: u64 = 7;
 
@@ -132,7 +132,7 @@ impl Scan {
         }
     }
 
-    /// Checks one lane to a last place. The tests check each bit.
+    /// Checks one line to a last place. The tests check each bit.
     fn check(self, terms: &Tensor, results: &Tensor) -> Result<()> {
         const PIECE: usize = 1 << 22;
         let precision = match results.dtype() {
@@ -143,7 +143,7 @@ impl Scan {
         };
         let mut state = None;
         for start in (0..terms.len()).step_by(PIECE) {
-            let piece = |lane: &Tensor| numbers(&lane.slice(0, start..terms.len().min(start + PIECE))?);
+            let piece = |line: &Tensor| numbers(&line.slice(0, start..terms.len().min(start + PIECE))?);
             let got = if self == Self::WholeProduct { Vec::new() } else { piece(results)? };
             for (place, term) in piece(terms)?.into_iter().enumerate() {
                 let (total, lost) = *state.insert(state.map_or((term, 0.0), |state| self.advance(state, term)));
@@ -170,8 +170,8 @@ impl Bench<'_> {
         let values = if scan == Scan::WideSum { Values::Activations } else { Values::Any };
         let x = scan.operand(Operand::dense(dtype, &shape).values(values).upload(self.gpu, 1)?.tensor)?;
         let result = scan.on_gpu(&x, axis).eval()?;
-        for lane in spread(shape[1 - axis]) {
-            scan.check(&x.index_axis(1 - axis, lane)?, &result.index_axis(1 - axis, lane)?)?;
+        for line in spread(shape[1 - axis]) {
+            scan.check(&x.index_axis(1 - axis, line)?, &result.index_axis(1 - axis, line)?)?;
         }
         let moved = bytes(&x) + bytes(&result);
         drop(result);

@@ -46,7 +46,7 @@ struct Level<'a> {
 
 /// What a dispatch does beside going through its terms. `wgsl/scans/terms.wgsl` has the meaning of each.
 #[derive(Clone, Copy)]
-struct Sweep {
+struct PassOptions {
     is_downsweep: bool,
     resumes: bool,
     suspends: bool,
@@ -75,8 +75,8 @@ pub fn run(launcher: &mut impl Launch<View = BufferView>, scan: &Scan) -> Result
             terms = Space::new(&shape, [level.footprint(&Layout::contiguous(&shape))]);
             levels.push(level);
         }
-        levels[..levels.len() - 1].iter().try_for_each(|level| level.sweep(launcher, false))?;
-        levels.iter().rev().try_for_each(|level| level.sweep(launcher, true))?;
+        levels[..levels.len() - 1].iter().try_for_each(|level| level.pass(launcher, false))?;
+        levels.iter().rev().try_for_each(|level| level.pass(launcher, true))?;
     }
     Ok(())
 }
@@ -147,7 +147,7 @@ impl Level<'_> {
             .or_else(by_workgroups)
     }
 
-    fn sweep(&self, launcher: &mut impl Launch<View = BufferView>, is_downsweep: bool) -> Result<()> {
+    fn pass(&self, launcher: &mut impl Launch<View = BufferView>, is_downsweep: bool) -> Result<()> {
         let (mut terms, length, most_groups) =
             (self.terms.clone(), self.terms.extents[0], u64::from(launcher.per_axis()).pow(2));
         if is_downsweep && self.scan.scanning.results == ScanResults::Last {
@@ -157,7 +157,7 @@ impl Level<'_> {
         for mut piece in terms.cut_by(|piece| self.cut(piece, most_groups)) {
             let (start, end) = (position_of(&piece), position_of(&piece) + piece.extents[0]);
             let is_within_part = |position: u64| !position.is_multiple_of(self.part_length) && position < length;
-            let sweep = Sweep {
+            let options = PassOptions {
                 is_downsweep,
                 resumes: is_within_part(start) || (is_downsweep && self.parts > 1),
                 suspends: is_within_part(end) || !is_downsweep,
@@ -168,9 +168,9 @@ impl Level<'_> {
             piece.operands.truncate(piece.operands.len() - 2);
             piece.operands.push(partials);
             if self.number == 0 {
-                self.through_terms(launcher, piece, sweep)
+                self.through_terms(launcher, piece, options)
             } else {
-                self.through_partials(launcher, &piece, sweep)
+                self.through_partials(launcher, &piece, options)
             }?;
         }
         Ok(())
@@ -180,16 +180,16 @@ impl Level<'_> {
         &self,
         launcher: &mut impl Launch<View = BufferView>,
         piece: &Space,
-        sweep: Sweep,
+        options: PassOptions,
     ) -> Result<()> {
         let (&Scan { method, ref partials, .. }, parts) = (self.scan, piece.extents[0].div_ceil(self.part_length));
         let call = ScanPartials {
             partials: &partials[self.number - 1],
             above: &partials[self.number],
             parts: parts as u32,
-            resumes: sweep.resumes.into(),
-            suspends: sweep.suspends.into(),
-            is_downsweep: sweep.is_downsweep.into(),
+            resumes: options.resumes.into(),
+            suspends: options.suspends.into(),
+            is_downsweep: options.is_downsweep.into(),
             method,
         };
         let work_each = 2 * WORK_PER_BYTE * self.part_length * method.partial_bytes() as u64;
@@ -201,16 +201,16 @@ impl Level<'_> {
         &self,
         launcher: &mut impl Launch<View = BufferView>,
         mut piece: Space,
-        sweep: Sweep,
+        options: PassOptions,
     ) -> Result<()> {
-        let Some(axis) = self.scan.indexed_axis().filter(|_| sweep.is_downsweep) else {
-            return self.dispatch(launcher, piece, sweep, IndexWindow::default());
+        let Some(axis) = self.scan.indexed_axis().filter(|_| options.is_downsweep) else {
+            return self.dispatch(launcher, piece, options, IndexWindow::default());
         };
         let mut windows = IndexWindow::each((&piece.operands[0], &piece.extents), axis, self.page_bytes).peekable();
         while let Some((page_start, window)) = windows.next() {
             piece.operands[0].offset = page_start;
-            let suspends = sweep.suspends && windows.peek().is_none();
-            self.dispatch(launcher, piece.clone(), Sweep { suspends, ..sweep }, window)?;
+            let suspends = options.suspends && windows.peek().is_none();
+            self.dispatch(launcher, piece.clone(), PassOptions { suspends, ..options }, window)?;
         }
         Ok(())
     }
@@ -219,7 +219,7 @@ impl Level<'_> {
         &self,
         launcher: &mut impl Launch<View = BufferView>,
         mut piece: Space,
-        Sweep { is_downsweep, resumes, suspends, ends_lines }: Sweep,
+        PassOptions { is_downsweep, resumes, suspends, ends_lines }: PassOptions,
         window: IndexWindow,
     ) -> Result<()> {
         let Self { scan: scan @ Scan { body, row_groups, .. }, program, page_bytes, .. } = *self;

@@ -117,8 +117,8 @@ def along(op: str, x: Array) -> tuple[Array, Array | None]:
     if ref.kind(dtype) <= INT:
         return getattr(np, op)(x, -1, np.uint64 if dtype[0] == "u" else np.int64), None
     running = running_sums if op == "cumsum" else running_products
-    lanes = x.astype(np.float64).reshape(math.prod(x.shape[:-1]), x.shape[-1]).tolist()
-    both = np.array(list(itertools.chain(*(running(lane, dtype) for lane in lanes)))).reshape(*x.shape, 2)
+    lines = x.astype(np.float64).reshape(math.prod(x.shape[:-1]), x.shape[-1]).tolist()
+    both = np.array(list(itertools.chain(*(running(line, dtype) for line in lines)))).reshape(*x.shape, 2)
     results = np.where(np.isnan(both[..., 0]), np.nan, both[..., 0]).astype(DTYPES[dtype])
     return results, both[..., 1] if both[..., 1].any() else None
 
@@ -132,8 +132,8 @@ def scan(op: str, x: Array, axis: int) -> tuple[Array, Array | None]:
 
 def prod(x: Array, axes: list[int], keep: bool = False) -> tuple[Array, Array | None]:
     """The result and its tolerance."""
-    lanes = reduction.rows(x, axes)
-    results, allowed = along("cumprod", np.concatenate([np.ones((*lanes.shape[:-1], 1), x.dtype), lanes], -1))
+    lines = reduction.rows(x, axes)
+    results, allowed = along("cumprod", np.concatenate([np.ones((*lines.shape[:-1], 1), x.dtype), lines], -1))
     shape = [1 if axis in axes else n for axis, n in enumerate(x.shape) if keep or axis not in axes]
     return results[..., -1].reshape(shape), None if allowed is None else allowed[..., -1].reshape(shape)
 

@@ -5,7 +5,7 @@ use super::{Elements, array, write_block};
 use crate::plan::ReduceConfig;
 use crate::shader::memory::{self, Unit};
 use crate::shader::numbers::{apply, wgsl_type};
-use crate::shader::{Program, ScanAccumulator, ScanMethod};
+use crate::shader::{Program, ScanAccumulator, ScanMethod, Value};
 use crate::types::{DType, Op, ScanOp, ScanResults, Scanning};
 
 const TERMS: &str = include_str!("../../../wgsl/scans/terms.wgsl");
@@ -72,7 +72,7 @@ impl<'a> ScanPass<'a> {
             _ => ("thread_number(group, thread)", "0u"),
         };
         let mut code = String::new();
-        emit!(code, "    let assignment = part_assignment({number}, {thread});");
+        emit!(code, "    var assignment = part_assignment({number}, {thread});");
         emit!(code, "    let slot = slot_position(assignment.first_slot);");
         code
     }
@@ -91,6 +91,9 @@ impl<'a> ScanPass<'a> {
         let partials = pass.count - 1;
         emit!(code, "    let partial = starts{}[{}] + assignment.part;", partials / 4, partials % 4);
         emit!(code, "    var state = resume(partial);");
+        if results == ScanResults::Runs && !self.is_downsweep {
+            self.skip_to_last_run(code, computed.1)?;
+        }
         let order = if self.is_staged() { LoopOrder::InStep } else { LoopOrder::Forward };
         pass.write_loop(code, computed, order, |code, values| match values {
             [terms, indices] => {
@@ -110,6 +113,17 @@ impl<'a> ScanPass<'a> {
         }
         emit!(code, "    suspend(partial, state);");
         Ok(())
+    }
+
+    /// Moves a thread's start to the iteration in which its last run of equal indices begins. A partial result holds
+    /// no earlier run, so the upsweep need not read their values.
+    fn skip_to_last_run(&self, code: &mut String, indices: &[Value]) -> Result<(), String> {
+        emit!(code, "    var last_index = NO_INDEX;");
+        self.pass.write_loop(code, (&[], indices, None), LoopOrder::Forward, |code, values| {
+            let index = widened(values[0].dtype, &values[0].get(self.pass.elements() - 1));
+            emit!(code, "    if any({index} != last_index) {{ assignment.first = number; }}");
+            emit!(code, "    last_index = {index};");
+        })
     }
 
     /// Takes an iteration's terms. The fast path has a copy of the code for each, and no branch.
