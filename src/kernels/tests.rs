@@ -10,11 +10,12 @@ use crate::plan::Target;
 use crate::runtime::Counters;
 use crate::shader::CheckCase;
 use crate::types::tuning::{DISPATCH_WORK, UNROLL_BUDGET};
-use crate::types::{Comparison, DType, Order, Picking, Precision};
+use crate::types::{Comparison, DType, NmsMethod, Order, Picking, Precision};
 
 const IOU: Comparison = Comparison::any_in(Precision::F32);
 const RULES: Rules = Rules {
     comparison: IOU,
+    method: NmsMethod::Greedy,
     threshold: 0.5,
     least_score: None,
     score_above: None,

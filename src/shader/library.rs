@@ -54,6 +54,7 @@ const SOURCES: &[&str] = &[
     include_str!("../../wgsl/boxes/fast_path.wgsl"),
     include_str!("../../wgsl/boxes/slow_path.wgsl"),
     include_str!("../../wgsl/boxes/bounds.wgsl"),
+    include_str!("../../wgsl/boxes/workgroup.wgsl"),
     include_str!("../../wgsl/boxes/nms/common.wgsl"),
     include_str!("../../wgsl/boxes/nms/suppressors.wgsl"),
 ];

@@ -38,6 +38,7 @@ kernel_sources! {
     Prepare = "prepare" in "boxes/",
     Match = "match" in "boxes/",
     MatchMerge = "match_merge" in "boxes/",
+    GreedyMatch = "greedy_match" in "boxes/",
     NmsSelect = "nms_select" in "boxes/nms/",
     NmsSort = "nms_sort" in "boxes/nms/",
     NmsMerge = "nms_merge" in "boxes/nms/",
@@ -46,6 +47,9 @@ kernel_sources! {
     NmsDecide = "nms_decide" in "boxes/nms/",
     NmsGrids = "nms_grids" in "boxes/nms/",
     NmsSuppress = "nms_suppress" in "boxes/nms/",
+    NmsFast = "nms_fast" in "boxes/nms/",
+    NmsScores = "nms_scores" in "boxes/nms/",
+    NmsSoft = "nms_soft" in "boxes/nms/",
     NmsReport = "nms_report" in "boxes/nms/",
     Pack = "pack" in "masks/",
     Count = "count" in "masks/",
@@ -62,7 +66,7 @@ impl KernelSource {
 
     /// Whether the kernel's threads compare so many boxes that loops within a comparison would shorten its rounds.
     pub(super) fn has_long_loops(self) -> bool {
-        matches!(self, Self::NmsDecide | Self::NmsSuppress)
+        matches!(self, Self::NmsDecide | Self::NmsSuppress | Self::NmsFast | Self::NmsSoft | Self::GreedyMatch)
     }
 
     /// The error for a mistake in the kernel's file, or in a call of the kernel.

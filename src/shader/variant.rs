@@ -92,6 +92,7 @@ fn comparison_sources(comparison: Comparison, has_long_loops: bool) -> [&'static
         Measure::Giou => box_file!("measures/giou"),
         Measure::Diou => box_file!("measures/diou"),
         Measure::Ciou => box_file!("measures/ciou"),
+        Measure::ProbIou => box_file!("measures/prob_iou"),
     };
     let (shape, format) = match format {
         BoxFormat::Xyxy => (upright, box_file!("formats/xyxy")),

@@ -3,9 +3,10 @@
 use crate::types::{DType, named_enum};
 
 named_enum! {
-    /// A measure of how much two boxes overlap. Masks and rotated boxes have only the first two.
+    /// A measure of how much two boxes overlap. Masks have only IoU and IoF. Rotated boxes have those and ProbIoU,
+    /// and upright boxes all but ProbIoU.
     ///
-    /// For upright boxes, each step of IoU and IoF is correctly rounded. The other three are within 2e-6 of their
+    /// For upright boxes, each step of IoU and IoF is correctly rounded. GIoU, DIoU and CIoU are within 2e-6 of their
     /// formulas computed in `f32`, unless an area overflows.
     pub enum Measure: "overlap measure" {
         /// Intersection over union (IoU): the area that both cover, over the area that either covers. It is from 0 to
@@ -20,14 +21,63 @@ named_enum! {
         Diou = "diou",
         /// Complete IoU (CIoU): the DIoU, less a term for differing aspect ratios.
         Ciou = "ciou",
+        /// Probabilistic IoU (ProbIoU), as in Ultralytics: 1 less the Hellinger distance of the Gaussians that have the
+        /// boxes' centres and covariances. It is from 0 to 0.9996, and is above 0 for boxes that are near but do not
+        /// touch.
+        ///
+        /// It is within 2e-6 times the longest side over the shortest of what Ultralytics' formula gives in `f64`, for
+        /// sides from 0.1 to 10^9.
+        ProbIou = "prob_iou",
     }
 }
 
 impl Measure {
-    /// Whether the measure is a share of an area. Only those are 0 for shapes that do not meet, and defined for any
-    /// shape.
+    /// Whether the measure is a share of an area. Only those are defined for any shape.
     pub(crate) fn is_a_share(self) -> bool {
         matches!(self, Self::Iou | Self::Iof)
+    }
+
+    /// Whether the measure is 0 for boxes whose bounds do not meet.
+    pub(crate) fn is_zero_when_apart(self) -> bool {
+        self.is_a_share() || self == Self::ProbIou
+    }
+
+    /// Whether boxes of this format have the measure.
+    pub(crate) fn suits(self, format: BoxFormat) -> bool {
+        self.is_a_share() || format.is_rotated() == (self == Self::ProbIou)
+    }
+}
+
+/// What a candidate of non-maximum suppression does to the worse ones that it overlaps. Choose one with
+/// [`Nms::method`](crate::boxes::Nms::method), which has an example.
+///
+/// The two kinds of Soft-NMS are mmcv's `soft_nms`. They keep the best candidate that is left, multiply the scores of
+/// the others by a weight, and repeat. The results have the decayed scores, in that order. Scores and weights are
+/// `f32`, and an overlap that is not positive has the weight 1. A candidate goes once its score is below
+/// [`Nms::min_score`](crate::boxes::Nms::min_score), or is negative.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum NmsMethod {
+    /// A candidate is dropped if its overlap with a kept one is above the threshold.
+    #[default]
+    Greedy,
+    /// Fast-NMS, as Ultralytics has it for oriented boxes: a candidate is dropped if its overlap with any better one is
+    /// above the threshold, even if that one is dropped too.
+    Fast,
+    /// Soft-NMS with the weight `1 - overlap`, or 0 if that is negative, where the overlap is at least the threshold.
+    /// As in mmcv, the threshold is rounded to the type that the overlaps are computed in.
+    SoftLinear,
+    /// Soft-NMS with the weight `exp(-overlap² / sigma)`. The threshold has no effect.
+    SoftGaussian {
+        /// The higher this is, the less a score decays. It must be positive and finite as an `f32`. mmcv's default is
+        /// 0.5.
+        sigma: f64,
+    },
+}
+
+impl NmsMethod {
+    pub(crate) fn is_soft(self) -> bool {
+        matches!(self, Self::SoftLinear | Self::SoftGaussian { .. })
     }
 }
 

@@ -16,7 +16,7 @@ mod reduction;
 mod scalar;
 pub(crate) mod tuning;
 
-pub use boxes::{BoxFormat, Measure};
+pub use boxes::{BoxFormat, Measure, NmsMethod};
 pub(crate) use boxes::{Comparison, Precision};
 pub(crate) use describe::describe;
 pub use dtype::{DType, Kind};

@@ -8,6 +8,10 @@ use stridewise::{DType, ErrorKind, Gpu, Limits, Tensor};
 
 use crate::{assert_fails, gpu, limited};
 
+pub fn upright_measures() -> impl Iterator<Item = Measure> {
+    Measure::ALL.iter().copied().filter(|&measure| measure != Measure::ProbIou)
+}
+
 pub fn upload(gpu: &Gpu, boxes: &[Corners]) -> Tensor {
     gpu.tensor(boxes.as_flattened(), [boxes.len(), 4]).unwrap()
 }
@@ -39,7 +43,7 @@ fn the_fast_and_slow_paths_give_the_same_bits_in_every_measure() {
             .collect()
     };
     let second: Vec<_> = cpu_boxes::random(300, 200.0, 0.0, 2).iter().map(|one| one.map(|x| x + 1.0)).collect();
-    for (&measure, offset) in Measure::ALL.iter().flat_map(|measure| [(measure, 0), (measure, 1)]) {
+    for (measure, offset) in upright_measures().flat_map(|measure| [(measure, 0), (measure, 1)]) {
         let [fast, slow] = [0.0, 1e-30].map(|left| {
             let (first, second) = (upload(gpu(), &first(left)), upload(gpu(), &second));
             boxes::overlaps(&first, &second, Overlap::new(measure).offset(offset)).unwrap().to_bytes().unwrap()
@@ -107,7 +111,7 @@ fn best_match_is_the_first_maximum_of_the_matrix_for_every_measure_and_batch() {
         let numbers = row.iter().copied().zip(0i64..).filter(|(overlap, _)| !overlap.is_nan());
         numbers.reduce(|best, next| if next.0 > best.0 { next } else { best }).unwrap_or((0.0, -1))
     };
-    for overlap in Measure::ALL.iter().copied().map(Overlap::new).chain([Overlap::iou().offset(1)]) {
+    for overlap in upright_measures().map(Overlap::new).chain([Overlap::iou().offset(1)]) {
         let matrix = boxes::overlaps(&a, &b, overlap).unwrap().to_vec::<f32>().unwrap();
         let best = boxes::best_match(&a, &b, overlap).unwrap();
         assert_eq!(best.overlaps.shape(), [2, 3, 200]);

@@ -4,6 +4,7 @@ use fastrand::Rng;
 use stridewise::boxes::{self, BoxFormat, Measure, Nms, Overlap};
 use stridewise::{DType, ErrorKind, Tensor};
 
+use crate::boxes::upright_measures;
 use crate::{assert_fails, gpu, vector};
 
 type Corners = [f64; 4];
@@ -50,8 +51,8 @@ fn measured(measure: Measure, a: &Corners, b: &Corners) -> f64 {
 #[test]
 fn every_measure_in_every_format() {
     let (a, b) = (far_boxes(37, 1), far_boxes(70, 2));
-    for (&measure, &format) in
-        Measure::ALL.iter().zip(BoxFormat::ALL.iter().filter(|format| !format.is_rotated()).cycle())
+    for (measure, &format) in
+        upright_measures().zip(BoxFormat::ALL.iter().filter(|format| !format.is_rotated()).cycle())
     {
         let (first, second, overlap) = (upload(&a, format), upload(&b, format), Overlap::new(measure).format(format));
         let wide = boxes::overlaps(&first, &second, overlap.dtype(DType::F64)).unwrap().to_vec::<f64>().unwrap();

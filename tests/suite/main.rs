@@ -2,6 +2,7 @@
 
 #[cfg(feature = "ndarray")]
 mod arrays;
+mod assignment;
 mod batches;
 mod bools;
 mod boxes;
@@ -36,6 +37,7 @@ mod outputs;
 mod outside;
 mod padding;
 mod patterns;
+mod prob_iou;
 mod races;
 mod random;
 mod ranges;
@@ -51,6 +53,7 @@ mod sizes;
 mod sorting;
 mod splitting;
 mod sums;
+mod suppression;
 mod take;
 mod variables;
 mod views;

@@ -1,6 +1,6 @@
 // Most pairs of boxes lie apart, which four comparisons show far more cheaply than an overlap does. A box's bounds are
 // an upright bounding box, stored as the ranks of its x1, y1, x2 and y2: integers that sort as the floats do. Boxes
-// whose bounds do not meet have an IoU and an IoF of exactly 0.
+// whose bounds do not meet have an IoU and an IoF of exactly 0. ProbIoU has wider bounds, to the same end.
 //
 // NMS asks only whether an IoU is above a threshold t, so `box_bounds` can move each edge inward by an inset: a share k
 // of the side. If two such bounds do not meet, some line has at most k of one box's area on one side, and at most k of

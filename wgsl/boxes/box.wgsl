@@ -5,8 +5,8 @@
 // - One file of `precisions/`, which defines `Number` with its arithmetic.
 // - One file of `shapes/`, which defines `Box` with `box_prepare`, `box_overlap` and `box_bounds`, and LAST_NUMBER, the
 //   place of a box's last number. An upright shape also defines `corners_of`.
-// - One file of `measures/`, which defines `box_slant`, `slow_measure`, and for f32 `fast_measure`. A measure that
-//   rotated boxes can have also defines IS_OVER_UNION.
+// - One file of `measures/`, which for upright boxes defines `box_slant`, `slow_measure`, and for f32 `fast_measure`;
+//   and for rotated ones `rotated_measure` and `rotated_bounds`.
 // - One file of `formats/`, which defines `box_corners` for upright boxes, and `box_radians` for rotated ones.
 // - One file of `pairs/`, which defines `pair_add` and `pair_mul`.
 // - The constant OFFSET, which is 1 if a box includes its last pixel, and otherwise 0.

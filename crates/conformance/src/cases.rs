@@ -73,6 +73,12 @@ pub struct Call {
     pub multi_label: bool,
     #[serde(default)]
     pub agnostic: bool,
+    pub method: Option<String>,
+    pub sigma: Option<f64>,
+    #[serde(default)]
+    pub from_overlaps: bool,
+    #[serde(default)]
+    pub in_order: bool,
     pub outside: Option<String>,
     #[serde(default)]
     pub widths: Vec<(usize, usize)>,

@@ -1,12 +1,13 @@
 //! The cases on boxes and masks.
 
-use stridewise::boxes::{self, Nms, Overlap};
+use stridewise::boxes::{self, Matching, Nms, NmsMethod, Overlap};
 use stridewise::{Tensor, masks};
 
 use super::Result;
 use super::cases::Call;
 
-pub const OPERATIONS: [&str; 6] = ["box_overlaps", "box_convert", "best_match", "nms", "detect", "mask_overlaps"];
+pub const OPERATIONS: [&str; 8] =
+    ["box_overlaps", "box_convert", "best_match", "nms", "detect", "suppress", "greedy_match", "mask_overlaps"];
 
 pub async fn results(call: &Call, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
     Ok(match (call.op.as_str(), arguments) {
@@ -26,6 +27,20 @@ pub async fn results(call: &Call, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
             let kept = boxes::nms_batch(found, scores, &labels.iter().fold(nms(call)?, Nms::labels))?;
             vec![kept.indices, kept.classes, kept.counts]
         }
+        ("suppress", [shapes, scores, labels @ ..]) => {
+            let suppress = if call.from_overlaps { boxes::nms_from_overlaps } else { boxes::nms_batch };
+            let kept = suppress(shapes, scores, &labels.iter().fold(nms(call)?, Nms::labels))?;
+            vec![kept.scores, kept.indices, kept.classes, kept.counts]
+        }
+        ("greedy_match", [first, rest @ ..]) => {
+            let order = if call.in_order { Matching::in_order } else { Matching::by_overlap };
+            let matching = order(call.threshold.ok_or("no threshold")?).overlap(overlap(call)?);
+            let matched = match rest.first() {
+                Some(second) => boxes::greedy_match(first, second, matching)?,
+                None => boxes::greedy_match_from_overlaps(first, matching)?,
+            };
+            vec![matched.overlaps, matched.indices, matched.inverse]
+        }
         ("mask_overlaps", [first, second]) => {
             vec![masks::overlaps(first, second, call.mode.as_deref().unwrap_or("iou").parse()?)?]
         }
@@ -40,7 +55,14 @@ pub fn overlap(call: &Call) -> Result<Overlap> {
 }
 
 fn nms(call: &Call) -> Result<Nms> {
-    let options = Nms::new(call.threshold.ok_or("no threshold")?).overlap(overlap(call)?);
+    let method = match call.method.as_deref() {
+        None => NmsMethod::Greedy,
+        Some("fast") => NmsMethod::Fast,
+        Some("linear") => NmsMethod::SoftLinear,
+        Some("gaussian") => NmsMethod::SoftGaussian { sigma: call.sigma.ok_or("no sigma")? },
+        Some(other) => return Err(format!("{other} is not a method of NMS").into()),
+    };
+    let options = Nms::new(call.threshold.ok_or("no threshold")?).method(method).overlap(overlap(call)?);
     let options = call.above.into_iter().fold(options, Nms::score_above);
     let options = call.least.into_iter().fold(options, Nms::min_score);
     let options = call.candidates.into_iter().fold(options, Nms::max_candidates);

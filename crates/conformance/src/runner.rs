@@ -91,7 +91,7 @@ pub async fn run_suite(gpu: &Gpu, lines: &str, blob: &[u8], every: usize) -> Rep
 /// Matching, NMS and sorting need their inputs in one binding, and a scatter its indices. With a binding that any real
 /// device has, a refusal is a failure.
 fn is_past_small_limits(gpu: &Gpu, case: &Case, error: &(dyn Error + 'static)) -> bool {
-    (case.expr.uses(&["best_match", "nms", "detect", "top_k"]) || case.expr.uses(&SCATTERS))
+    (case.expr.uses(&["best_match", "nms", "detect", "suppress", "greedy_match", "top_k"]) || case.expr.uses(&SCATTERS))
         && gpu.limits().binding_bytes < Limits::webgpu().binding_bytes
         && matches!(error.downcast_ref(), Some(stridewise::Error::Limit { .. }))
 }

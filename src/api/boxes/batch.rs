@@ -22,7 +22,7 @@ pub struct Detections {
     /// The kept boxes' [labels](Nms::labels), or else their classes, as `i64` `[..., K]`, padded with -1. Without
     /// labels, they are 0 for scores that have no axis of classes.
     pub classes: Tensor,
-    /// The kept boxes' scores, as `f32` `[..., K]`, padded with 0.
+    /// The kept boxes' scores, as `f32` `[..., K]`, padded with 0. Soft-NMS gives the decayed scores.
     pub scores: Tensor,
     /// How many boxes each image kept, as `i64` `[...]`.
     pub counts: Tensor,
@@ -48,6 +48,7 @@ impl Detections {
 /// 3. The rest are ranked by score, with ties to the lower box and then the lower class, and cut to
 ///    [`Nms::max_candidates`].
 /// 4. From the best down, each is dropped if it overlaps a kept one of its class too much, up to [`Nms::max_kept`].
+///    [`Nms::method`] has other ways to do this step.
 ///
 /// It only queues work. All the images share each dispatch, and after one pass over the scores the work follows the
 /// candidates that pass. Memory is set aside for all that could: about 100 bytes each, or up to 28 for one that would
@@ -69,8 +70,9 @@ impl Detections {
 /// - [`ErrorKind::Shape`] if the boxes are not `[..., N, 4]`, or the scores or the labels do not have the same leading
 ///   axes.
 /// - [`ErrorKind::DType`] as for [`nms`](super::nms()).
-/// - [`ErrorKind::Argument`] if the threshold is above 1, it or a bound on the scores is NaN, multi-label is set along
-///   with labels, or the overlap is aligned or has options that [`overlaps`](super::overlaps()) refuses.
+/// - [`ErrorKind::Argument`] if the threshold is above 1, it or a bound on the scores is NaN, sigma is not positive and
+///   finite, multi-label is set along with labels, or the overlap is aligned or has options that
+///   [`overlaps`](super::overlaps()) refuses.
 /// - [`ErrorKind::Size`] if one image passes the limits of [`nms`](super::nms()), or one binding cannot hold 20 bytes
 ///   for each of its K places. With multi-label, those limits count its candidates, and 8 bytes for each score (12 if
 ///   of 64 bits), and allow 16,000 classes.
@@ -87,7 +89,8 @@ pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detec
 /// Runs non-maximum suppression as [`nms_batch`] does, but on overlaps that you have measured, such as those of masks.
 ///
 /// `overlaps` is `[..., N, N]`, of any real type. A kept candidate `i` drops `j` if `overlaps[i, j]` is above the
-/// threshold, which NaN is not. [`Nms::overlap`] has no effect. It only queues work.
+/// threshold, which NaN is not. Soft-NMS takes that overlap as an `f32`. [`Nms::overlap`] has no effect. It only queues
+/// work.
 ///
 /// ```
 /// use stridewise::boxes::{self, Nms};
@@ -104,7 +107,8 @@ pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detec
 ///
 /// - [`ErrorKind::Shape`] if `overlaps` is not `[..., N, N]`.
 /// - [`ErrorKind::DType`] if it is complex.
-/// - [`ErrorKind::Size`] unless one binding holds a byte for each of an image's pairs.
+/// - [`ErrorKind::Size`] unless one binding holds a byte for each of an image's pairs, or for Soft-NMS the pairs'
+///   overlaps.
 pub fn nms_from_overlaps(overlaps: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detections> {
     let op = "nms_from_overlaps";
     let mut launcher = launcher_for(op, options.views([overlaps, scores]), Mode::RUN)?;
@@ -116,7 +120,9 @@ pub fn nms_from_overlaps(overlaps: &Tensor, scores: &Tensor, options: &Nms) -> R
     let mut images = options.images(op, Shapes::Matrix(overlaps.0.clone()), scores)?;
     // The limits are checked before the comparison, so that no work is queued for a call that is refused.
     let sizes = Sizes::new(&launcher, &images, &rules)?;
-    // The comparison is in `f64`, so that the threshold is not rounded.
-    images.shapes = Shapes::Matrix(overlaps.cast(DType::F64).gt(rules.threshold).eval()?.0);
+    if !rules.method.is_soft() {
+        // The comparison is in `f64`, so that the threshold is not rounded.
+        images.shapes = Shapes::Matrix(overlaps.cast(DType::F64).gt(rules.threshold).eval()?.0);
+    }
     Detections::new(nms::suppress_sized(&mut launcher, &images, &rules, sizes)?, options)
 }

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | measure the overlap of every pair | [`overlaps()`], with the options of [`Overlap`] |
 //! | find each box's best match | [`best_match`] |
+//! | match boxes one to one | [`greedy_match()`] or [`greedy_match_from_overlaps`], with the options of [`Matching`] |
 //! | drop duplicates in one image | [`nms()`] or [`nms_into`], with the options of [`Nms`] |
 //! | do that for a batch, or for masks | [`nms_batch`], [`nms_from_overlaps`] |
 //! | change the format | [`convert()`] |
@@ -29,6 +30,7 @@
 
 mod batch;
 mod convert;
+mod greedy_match;
 mod matching;
 mod nms;
 mod nms_options;
@@ -37,6 +39,7 @@ mod overlaps;
 
 pub use batch::{Detections, nms_batch, nms_from_overlaps};
 pub use convert::convert;
+pub use greedy_match::{Assignment, Matching, greedy_match, greedy_match_from_overlaps};
 pub use matching::{Matches, best_match};
 pub use nms::{Kept, Scored, nms, nms_async, nms_into};
 pub use nms_options::Nms;
@@ -44,7 +47,7 @@ pub use options::Overlap;
 pub use overlaps::{explain_overlaps, overlaps, overlaps_into};
 
 use crate::api::Tensor;
-pub use crate::types::{BoxFormat, Measure};
+pub use crate::types::{BoxFormat, Measure, NmsMethod};
 use crate::types::{DType, Error, Result};
 
 /// Gives the batch axes and the number of boxes.
@@ -63,4 +66,10 @@ fn check_boxes<'a>(op: &'static str, boxes: &'a Tensor, overlap: Overlap) -> Res
 
 fn check_real(op: &'static str, tensor: &Tensor) -> Result<()> {
     if tensor.dtype() == DType::C64 { Err(Error::unsupported(op, DType::C64)) } else { Ok(()) }
+}
+
+/// Refuses a threshold that no overlap of boxes reaches.
+fn check_threshold(op: &'static str, threshold: f64) -> Result<()> {
+    let reason = || format!("no overlap is above the threshold {threshold}; it is a share, such as 0.45");
+    if threshold > 1.0 { Err(Error::argument(op, reason())) } else { Ok(()) }
 }

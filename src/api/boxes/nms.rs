@@ -9,14 +9,15 @@ use crate::plan::Strided;
 use crate::runtime::{Steps, Wait};
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{DType, Error, Result};
+use crate::types::{Combine, DType, Error, Result};
 
 /// The score and the class that NMS ranked each input box by. Pass the kept indices to [`Tensor::take`] to get those of
 /// the kept boxes.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Scored {
-    /// Each box's score, or the highest of its classes' scores, as `f32` `[N]`.
+    /// Each box's score, or the highest of its classes' scores, as `f32` `[N]`. A box that Soft-NMS keeps has its
+    /// decayed score.
     pub scores: Tensor,
     /// Each box's [label](Nms::labels), or else the first class that has that score, as `i64` `[N]`. Without labels, it
     /// is 0 for scores of shape `[N]`.
@@ -57,13 +58,14 @@ pub struct Kept {
 /// - [`ErrorKind::Shape`] if the boxes are not `[N, 4]`, or the scores or the labels do not go with them.
 /// - [`ErrorKind::DType`] if the boxes or the scores are complex, the labels are floats or complex, or
 ///   [`Overlap::dtype`](super::Overlap::dtype) is not a real float type.
-/// - [`ErrorKind::Argument`] if the threshold is above 1, it or a bound on the scores is NaN, multi-label is set, or
-///   the overlap is aligned or has options that [`overlaps`](super::overlaps()) refuses. Also inside
-///   [`Gpu::record`](crate::Gpu::record), and in a browser, where you must use [`nms_async`].
+/// - [`ErrorKind::Argument`] if the threshold is above 1, it or a bound on the scores is NaN, sigma is not positive and
+///   finite, multi-label is set, or the overlap is aligned or has options that [`overlaps`](super::overlaps()) refuses.
+///   Also inside [`Gpu::record`](crate::Gpu::record), and in a browser, where you must use [`nms_async`].
 /// - [`ErrorKind::Size`] for more than 8,192,000 boxes or 32,000 classes. Also unless
 ///   [one binding](crate::Limits::binding_bytes) can hold each of these: the boxes as given, the scores by their
 ///   number, 12 bytes for each box (16 with 64-bit scores), and 48 bytes for each candidate (56 in `f64`, and 64 if
-///   rotated).
+///   rotated). Soft-NMS chooses among at most 4,000,000 candidates that could share a label, and their number times the
+///   number that may be kept is at most 2^34. In `f64` those limits are 50,000 and 2^30.
 /// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn nms(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Kept> {
     Wait::block_on(suppress_and_count(boxes, scores, options, Wait::Block))
@@ -158,6 +160,10 @@ fn suppress(
         nms::suppress_one(launcher, &options.images(op, Shapes::Boxes(boxes.0.clone()), scores)?, &rules)?;
     let scores = Tensor(best.scores);
     let scores = if scores.dtype() == DType::F32 { scores } else { scores.cast(DType::F32).eval()? };
+    let indices = Tensor(kept.indices);
+    if rules.method.is_soft() {
+        scores.scatter(0, &indices, Tensor(kept.scores), Combine::Replace)?;
+    }
     let classes = options.classes().map_or(Ok(Tensor(best.classes)), Expr::eval)?;
-    Ok((Tensor(kept.indices), Tensor(kept.counts), Scored { scores, classes }))
+    Ok((indices, Tensor(kept.counts), Scored { scores, classes }))
 }

@@ -1,11 +1,11 @@
 //! What non-maximum suppression keeps.
 
-use super::{Overlap, check_real};
+use super::{Overlap, check_real, check_threshold};
 use crate::api::{Expr, Tensor};
 use crate::kernels::boxes::nms::{Images, Rules, Shapes};
 use crate::launch::View;
 use crate::plan::Strided;
-use crate::types::{Comparison, DType, Error, Kind, Result};
+use crate::types::{Comparison, DType, Error, Kind, NmsMethod, Result};
 
 /// The options of non-maximum suppression, for [`nms`](super::nms()), [`nms_batch`](super::nms_batch) and their kin.
 ///
@@ -25,6 +25,7 @@ use crate::types::{Comparison, DType, Error, Kind, Result};
 #[must_use]
 pub struct Nms {
     threshold: f64,
+    method: NmsMethod,
     pub(super) overlap: Overlap,
     labels: Option<Tensor>,
     class_agnostic: bool,
@@ -42,6 +43,7 @@ impl Nms {
     pub fn new(threshold: f64) -> Self {
         Self {
             threshold,
+            method: NmsMethod::Greedy,
             overlap: Overlap::iou(),
             labels: None,
             class_agnostic: false,
@@ -51,6 +53,23 @@ impl Nms {
             max_candidates: usize::MAX,
             max_kept: None,
         }
+    }
+
+    /// Chooses Fast-NMS or Soft-NMS in place of the usual [`NmsMethod::Greedy`].
+    ///
+    /// ```
+    /// # use stridewise::boxes::{self, Nms, NmsMethod};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// # let found = gpu.tensor(&[0, 0, 10, 10, 1, 0, 10, 10, 20, 0, 30, 10], [3, 4])?;
+    /// # let scores = gpu.tensor(&[0.75f32, 0.5, 0.25], [3])?;
+    /// // The second box stays, with a tenth of its score.
+    /// let kept = boxes::nms_batch(&found, &scores, &Nms::new(0.5).method(NmsMethod::SoftLinear))?;
+    /// assert_eq!(kept.indices.to_vec::<i64>()?, [0, 2, 1]);
+    /// assert_eq!(kept.scores.to_vec::<f32>()?, [0.75, 0.25, 0.5 * (1.0 - 0.9)]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn method(self, method: NmsMethod) -> Self {
+        Self { method, ..self }
     }
 
     /// Sets another measure, format or offset than [`Overlap::iou`] has. The kept box is the first of each pair, which
@@ -104,7 +123,8 @@ impl Nms {
     }
 
     /// Leaves out boxes whose score is below this. An equal score stays. For float scores it is first rounded to their
-    /// type, as in [`Expr::ge`]; integer scores are compared with it exactly.
+    /// type, as in [`Expr::ge`]; integer scores are compared with it exactly. Soft-NMS also drops a box whose score
+    /// decays below it, as mmcv does.
     ///
     /// ```
     /// # use stridewise::boxes::{self, Nms};
@@ -120,7 +140,7 @@ impl Nms {
     }
 
     /// Leaves out boxes unless their score is above this. Unlike [`min_score`](Self::min_score), it leaves out an equal
-    /// score too, as mmcv and Ultralytics do.
+    /// score too, as mmcv and Ultralytics do. In Soft-NMS it applies only before any decay.
     ///
     /// ```
     /// # use stridewise::boxes::{self, Nms};
@@ -192,10 +212,7 @@ impl Nms {
 
     /// The rules for boxes, whose overlaps are at most 1.
     pub(super) fn rules_for(&self, op: &'static str, boxes: &Tensor) -> Result<Rules> {
-        if self.threshold > 1.0 {
-            let reason = format!("no overlap is above the threshold {}; it is a share, such as 0.45", self.threshold);
-            return Err(Error::argument(op, reason));
-        }
+        check_threshold(op, self.threshold)?;
         self.rules(op, self.overlap.comparison_of_all_pairs(op, [boxes; 2])?)
     }
 
@@ -208,12 +225,18 @@ impl Nms {
         if [Some(self.threshold), self.min_score, self.score_above].into_iter().flatten().any(f64::is_nan) {
             return Err(Error::argument(op, "the threshold and the least score cannot be NaN"));
         }
+        if let NmsMethod::SoftGaussian { sigma } = self.method
+            && !(sigma as f32 > 0.0 && (sigma as f32).is_finite())
+        {
+            return Err(Error::argument(op, format!("sigma must be positive and finite as an f32, not {sigma:?}")));
+        }
         if self.multi_label && self.labels.is_some() {
             let reason = "with multi-label the classes are the labels, so no others can be given";
             return Err(Error::argument(op, reason));
         }
         Ok(Rules {
             comparison,
+            method: self.method,
             threshold: self.threshold,
             least_score: self.min_score,
             score_above: self.score_above,

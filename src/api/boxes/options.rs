@@ -35,7 +35,8 @@ impl Overlap {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub const fn new(measure: Measure) -> Self {
-        Self { measure, format: BoxFormat::Xyxy, offset: 0, aligned: false, dtype: DType::F32 }
+        let format = if matches!(measure, Measure::ProbIou) { BoxFormat::CxcywhRadians } else { BoxFormat::Xyxy };
+        Self { measure, format, offset: 0, aligned: false, dtype: DType::F32 }
     }
 
     /// Starts the options with [`Measure::Iou`]: the area that two boxes share, over the area that they cover together.
@@ -110,7 +111,23 @@ impl Overlap {
         Self::new(Measure::Ciou)
     }
 
-    /// Sets what the numbers of a box mean, for both sets. The default is [`BoxFormat::Xyxy`].
+    /// Starts the options with [`Measure::ProbIou`], by which Ultralytics compares oriented boxes. It is only for
+    /// rotated boxes, so the format starts as theirs, [`BoxFormat::CxcywhRadians`].
+    ///
+    /// ```
+    /// # use stridewise::boxes::{self, Overlap};
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// // Two squares that only share an edge.
+    /// let squares = gpu.tensor(&[0.0f32, 0.0, 8.0, 8.0, 0.0, 8.0, 0.0, 8.0, 8.0, 0.0], [2, 5])?;
+    /// let prob_iou = boxes::overlaps(&squares, &squares, Overlap::prob_iou())?.to_vec::<f32>()?;
+    /// assert!((prob_iou[1] - 0.1186).abs() < 1e-4);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub const fn prob_iou() -> Self {
+        Self::new(Measure::ProbIou)
+    }
+
+    /// Sets what the numbers of a box mean, for both sets. The default is [`BoxFormat::Xyxy`], except for ProbIoU.
     ///
     /// ```
     /// # use stridewise::boxes::{self, BoxFormat, Overlap};
@@ -154,9 +171,9 @@ impl Overlap {
         Self { aligned, ..self }
     }
 
-    /// Sets the float type of the overlaps that [`overlaps`](super::overlaps()) and [`best_match`](super::best_match)
-    /// give. The default is `f32`. It does not change how they are computed, so `f64` has more digits only if the boxes
-    /// are `f64`, or integers of 32 or 64 bits.
+    /// Sets the float type of the overlaps that [`overlaps`](super::overlaps()) and the calls for matching give. The
+    /// default is `f32`. It does not change how they are computed, so `f64` has more digits only if the boxes are
+    /// `f64`, or integers of 32 or 64 bits.
     ///
     /// ```
     /// # use stridewise::DType;
@@ -176,12 +193,23 @@ impl Overlap {
         if offset > 1 {
             return Err(Error::argument(op, format!("the offset must be 0 or 1, not {offset}")));
         }
-        if format.is_rotated() && !measure.is_a_share() {
-            return Err(Error::argument(op, format!("rotated boxes have iou and iof, but not {measure}")));
+        if !measure.suits(format) {
+            let reason = if format.is_rotated() {
+                format!("rotated boxes have iou, iof and prob_iou, but not {measure}")
+            } else {
+                format!("{measure} is for rotated boxes, in the format cxcywh_radians or cxcywh_degrees")
+            };
+            return Err(Error::argument(op, reason));
         }
         if format.is_rotated() && offset != 0 {
             return Err(Error::argument(op, "rotated boxes cannot have an offset"));
         }
+        self.check_dtype(op)?;
+        let precision = Precision::of(sets[0].dtype()).max(Precision::of(sets[1].dtype()));
+        Ok(Comparison { measure, format, offset, precision })
+    }
+
+    pub(super) fn check_dtype(self, op: &'static str) -> Result<()> {
         if self.dtype.kind() != Kind::Float {
             return Err(Error::Unsupported {
                 op,
@@ -190,8 +218,7 @@ impl Overlap {
                 location: None,
             });
         }
-        let precision = Precision::of(sets[0].dtype()).max(Precision::of(sets[1].dtype()));
-        Ok(Comparison { measure, format, offset, precision })
+        Ok(())
     }
 
     /// The comparison for an operation that has no aligned form.

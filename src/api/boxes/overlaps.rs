@@ -29,8 +29,8 @@ use crate::types::{DType, Error, Result, Shape, layout};
 /// - [`ErrorKind::Shape`] if either set is not `[..., N, 4]`, the batch axes do not broadcast together, or aligned sets
 ///   differ in number.
 /// - [`ErrorKind::DType`] if the boxes are complex, or [`Overlap::dtype`] is not a real float type.
-/// - [`ErrorKind::Argument`] if the offset is not 0 or 1, or rotated boxes have an offset or a measure other than IoU
-///   and IoF.
+/// - [`ErrorKind::Argument`] if the offset is not 0 or 1, rotated boxes have an offset, or the format does not have the
+///   [`Measure`](super::Measure).
 /// - [`ErrorKind::Size`] if the result's size in bytes overflows `isize`.
 /// - One of the [common errors](crate::Error#common-errors) of work on a device.
 pub fn overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Tensor> {

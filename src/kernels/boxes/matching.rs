@@ -106,7 +106,7 @@ pub fn best_match(
             threads_per_box: threads_per_box as u32,
             window_start: start as u32,
             window_length: length as u32,
-            zero_when_apart: comparison.measure.is_a_share().into(),
+            zero_when_apart: comparison.measure.is_zero_when_apart().into(),
             comparison,
         };
         launcher.threads(&call, &space, threads, pair_work(comparison) * (length as u64).div_ceil(threads_per_box))?;

@@ -1,16 +1,22 @@
 //! The drivers of the box kernels. Boxes are views of shape `[..., N, 4]`, or 5 if rotated, of any real type.
 
+pub(crate) mod greedy_match;
 pub(crate) mod matching;
 pub(crate) mod nms;
 pub(crate) mod overlaps;
+mod searches;
 
+use crate::kernels::words;
 use crate::launch::{Launch, Launcher, View, call};
 use crate::plan::{Footprint, Grid, Space, Strided};
 use crate::shader::Record;
+use crate::types::tuning::{PAIRS_IN_A_ROUND, WORKGROUP_SIZE};
 use crate::types::{Comparison, DType, Layout, Precision, Result};
 
 /// The work of preparing one box. It is mostly in storing the box, or for a rotated one in its sine and cosine.
 const PREPARE_WORK: u64 = 2048;
+/// A dispatch takes about as long with one workgroup as with this many, even on a small GPU.
+const FEWEST_WORKGROUPS: u32 = 32;
 
 call! {
     struct Prepare {
@@ -66,4 +72,23 @@ fn pair_work(comparison: Comparison) -> u64 {
     let in_f32 = if comparison.measure.is_a_share() { 64 } else { 256 };
     // No step in `f64` is the hardware's.
     if comparison.precision == Precision::F64 { 16 * in_f32 } else { in_f32 }
+}
+
+/// The pairs that a thread may compare in one dispatch, within its loop iterations and its workgroup's time.
+fn pairs_per_thread(launcher: &Launcher, comparison: Comparison) -> u32 {
+    // Upright boxes in `f64` have a loop in each division and each pair of sums. An IoU takes 19 iterations, or 28 with
+    // an offset, which is within what `PAIRS_IN_A_ROUND` leaves spare.
+    let iterations_per_pair = match comparison.precision {
+        Precision::F64 if comparison.format.is_rotated() => 1,
+        Precision::F64 if comparison.measure.is_a_share() => 26,
+        Precision::F64 => 80,
+        Precision::F32 => 1,
+    };
+    let in_time = launcher.target.dispatch_work / pair_work(comparison) / u64::from(WORKGROUP_SIZE);
+    in_time.min((PAIRS_IN_A_ROUND / iterations_per_pair).into()) as u32
+}
+
+/// The words of the nearest `Number` of a precision.
+fn number_words(number: f64, precision: Precision) -> [u32; 2] {
+    words(if precision == Precision::F64 { number.to_bits() } else { (number as f32).to_bits().into() })
 }

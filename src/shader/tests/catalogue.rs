@@ -69,7 +69,7 @@ fn every_variant(source: KernelSource) -> Vec<HandWritten> {
 
 fn is_called_with(source: KernelSource, Comparison { measure, format, offset, .. }: Comparison) -> bool {
     match source {
-        _ if format.is_rotated() && (!measure.is_a_share() || offset != 0) => false,
+        _ if !measure.suits(format) || (format.is_rotated() && offset != 0) => false,
         KernelSource::Pairwise => !format.is_rotated(),
         KernelSource::PairwiseSparse => format.is_rotated(),
         _ => true,

@@ -1,7 +1,5 @@
 // Intersection over the first box's area.
 
-const IS_OVER_UNION = false;
-
 fn box_slant(corners: Corners) -> Number { return Number(); }
 
 fn fast_measure(a: Box, b: Box) -> FastResult {
@@ -15,3 +13,6 @@ fn fast_measure(a: Box, b: Box) -> FastResult {
 fn slow_measure(a: Box, b: Box) -> Number {
     return slow_share(slow_intersection(a, b), slow_area(a));
 }
+
+fn rotated_measure(a: Box, b: Box) -> u32 { return rotated_share(a, b, false); }
+fn rotated_bounds(box: Box, inset: u32) -> vec4i { return inset_bounds(box, inset); }

@@ -23,6 +23,20 @@ struct Survivor {
     rank: u32,
 }
 
+// What Soft-NMS has in place of a `Survivor`. Both words are NOTHING once the candidate is dropped.
+struct Decayed {
+    // `box * classes + class`
+    id: u32,
+    // The score, an f32 that is not negative, with its bits flipped so that the highest sorts first.
+    key: u32,
+}
+
+// The record for a score, in a kernel with the argument `least_score`. An infinity with a weight of 0 is NaN, and goes.
+fn decayed_to(id: u32, score: u32) -> Decayed {
+    let stays = f32_le(params.args.least_score, score) != 0u;
+    return Decayed(select(NOTHING, id, stays), select(NOTHING, ~f32_abs(score), stays));
+}
+
 // Candidates are in the order of their ranks, or sorted by label and then by rank. They are not a list: NOTHING fills
 // the last tile, and starts each tile after it.
 struct Candidate {

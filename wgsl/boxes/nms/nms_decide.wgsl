@@ -98,18 +98,6 @@ fn is_in_group(row: u32, tile: u32, home: u32, start: u32) -> bool {
     return first < min((tile + 1u) * WORKGROUP_SIZE, params.args.round.room) && home_at(row + first) == home;
 }
 
-// The home of a workgroup's group, or NOTHING. Only groups with more than `decided` tiles have work left. Each of those
-// starts some tile whose number is a multiple of `decided`, so it is enough to look there, and later rounds need ever
-// fewer workgroups.
-fn unfinished_home(row: u32, number: u32) -> u32 {
-    let decided = params.args.round.decided;
-    if decided == 0u {
-        return number;
-    }
-    let home = home_at(row + (number + 1u) * decided * WORKGROUP_SIZE);
-    return select(NOTHING, home, home >= number * decided && home < (number + 1u) * decided);
-}
-
 fn store_survivor(at: u32, survivor: Survivor) {
     atomicStore(&survivors[2u * at], survivor.place);
     atomicStore(&survivors[2u * at + 1u], survivor.rank);

@@ -3,7 +3,7 @@
 
 @group(0) @binding(1) var<storage, read> scores: array<u32>;
 @group(0) @binding(2) var<storage, read> ranked: array<u32>;
-// The survivors, in the order of their ranks, with any gaps at the end.
+// The survivors, in the order of their ranks, with any gaps at the end. For Soft-NMS they are `Decayed`.
 @group(0) @binding(3) var<storage, read> survivors: array<Survivor>;
 // All the images' boxes, then their classes and their counts, as i64; then their scores, as f32.
 @group(0) @binding(4) var<storage, read_write> results: array<u32>;
@@ -18,15 +18,17 @@ struct Arguments {
     images: u32,
     // The places in an image's result.
     width: u32,
+    // 1 for Soft-NMS.
+    is_soft: u32,
     @align(16) tiles: NmsTiles,
     @align(16) ranking: NmsRanking,
 }
 
 fn load_scores_f32(at: u32) -> u32 { return scores[at]; }
 
-fn rank_at(list: u32, place: u32) -> u32 {
+fn is_filled(list: u32, place: u32) -> bool {
     let length = min(survivors[list + params.args.room].place, min(params.args.room, params.args.width));
-    return select(NOTHING, survivors[list + min(place, params.args.room)].rank, place < length);
+    return place < length && survivors[list + place].place != NOTHING;
 }
 
 fn store_i64(at: u32, value: u32) {
@@ -44,14 +46,19 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     }
     let places = args.images * args.width;
     let list = list_start(tile.image, args.room);
-    let rank = rank_at(list, place);
     var id = vec2u(NOTHING);
     var score = 0u;
-    if rank != NOTHING {
-        id = box_and_class(ranked_word(list_start(tile.image, args.ranking.room) + rank));
+    if !is_filled(list, place) {
+        if place == 0u || is_filled(list, place - 1u) {
+            store_i64(2u * places + tile.image, place);
+        }
+    } else if args.is_soft != 0u {
+        let record = Decayed(survivors[list + place].place, survivors[list + place].rank);
+        id = box_and_class(record.id);
+        score = ~record.key;
+    } else {
+        id = box_and_class(ranked_word(list_start(tile.image, args.ranking.room) + survivors[list + place].rank));
         score = load_scores_f32(locate(tile.image, 0u, 0u).x + id.x * args.box_stride + id.y * args.class_stride);
-    } else if place == 0u || rank_at(list, place - 1u) != NOTHING {
-        store_i64(2u * places + tile.image, place);
     }
     if place < args.width {
         let at = tile.image * args.width + place;

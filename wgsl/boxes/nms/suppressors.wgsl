@@ -1,5 +1,5 @@
-// How `nms_decide` and `nms_suppress` compare a tile of candidates, one for each thread, with a tile of possible
-// suppressors: earlier candidates, which are staged in workgroup memory.
+// How `nms_decide`, `nms_suppress` and `nms_fast` compare a tile of candidates, one for each thread, with a tile of
+// possible suppressors: earlier candidates, which are staged in workgroup memory.
 //
 // A group is the candidates that one workgroup decides. It is all of an image's candidates, unless they are in the
 // order of their labels. Then it is the candidates of every label that starts in one tile, the group's home, so no
@@ -45,23 +45,22 @@ var<workgroup> staged_bounds: array<array<vec4i, 16>, WORKGROUP_SIZE / 16u>;
 var<workgroup> staged_hashes: array<array<u32, 16>, WORKGROUP_SIZE / 16u>;
 var<workgroup> staged_places: array<u32, WORKGROUP_SIZE>;
 
-// Apple's compiler assumes that nothing else changes a kernel's workgroup variables, even across a barrier, and so may
-// load a plain one before thread 0 has stored it (wgpu#4500). It leaves an atomic load where it stands.
-var<workgroup> broadcast_word: atomic<u32>;
-
-// Gives every thread the value of thread 0. Unlike any load from writable memory, the result may decide whether a
-// barrier is reached.
-fn broadcast_from_first(thread: u32, value: u32) -> u32 {
-    if thread == 0u {
-        atomicExchange(&broadcast_word, value);
-    }
-    return workgroupUniformLoad(&broadcast_word);
-}
-
 // The home of a candidate's group, or NOTHING where there is no candidate.
 fn home_at(at: u32) -> u32 {
     let home = candidates[at].label.x / WORKGROUP_SIZE * params.args.round.is_grouped;
     return select(home, NOTHING, candidates[at].rank == NOTHING);
+}
+
+// The home of a workgroup's group, or NOTHING. Only groups with more than `decided` tiles have work left. Each of those
+// starts some tile whose number is a multiple of `decided`, so it is enough to look there, and later rounds need ever
+// fewer workgroups.
+fn unfinished_home(row: u32, number: u32) -> u32 {
+    let decided = params.args.round.decided;
+    if decided == 0u {
+        return number;
+    }
+    let home = home_at(row + (number + 1u) * decided * WORKGROUP_SIZE);
+    return select(NOTHING, home, home >= number * decided && home < (number + 1u) * decided);
 }
 
 // The image and the tile that a workgroup of `nms_suppress` takes. All the images' first tiles come first, so that the

@@ -13,6 +13,7 @@ const F32_FOUR_OVER_PI_SQUARED = 0x3ecf817bu;
 
 fn number_from_words(words: vec2u) -> Number { return Number(words.x); }
 fn number_from_f32(a: u32) -> Number { return Number(a); }
+fn f32_from_number(a: Number) -> u32 { return a.bits; }
 fn f64_from_number(a: Number) -> vec2u { return f64_from_f32(a.bits); }
 fn number_is_zero(a: Number) -> bool { return f32_abs(a.bits) == 0u; }
 fn number_is_nan(a: Number) -> bool { return f32_is_nan(a.bits); }

@@ -12,6 +12,7 @@ const F64_FOUR_OVER_PI_SQUARED = vec2u(0x6222c720u, 0x3fd9f02fu);
 
 fn number_from_words(words: vec2u) -> Number { return Number(words); }
 fn number_from_f32(a: u32) -> Number { return Number(f64_from_f32(a)); }
+fn f32_from_number(a: Number) -> u32 { return f32_from_f64(a.bits); }
 fn f64_from_number(a: Number) -> vec2u { return a.bits; }
 fn number_is_zero(a: Number) -> bool { return f64_is_zero(a.bits); }
 fn number_is_nan(a: Number) -> bool { return f64_is_nan(a.bits); }

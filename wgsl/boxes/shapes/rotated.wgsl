@@ -88,8 +88,12 @@ struct Slabs {
 // slabs.
 const QUICKLY_PLACED = 7;
 
+fn centres_apart(box: Box, other: Box) -> vec4u {
+    return vec4u(f64_sub(other.centre.xy, box.centre.xy), f64_sub(other.centre.zw, box.centre.zw));
+}
+
 fn place_slabs(clip_box: Box, other: Box, unit: i32) -> Slabs {
-    let apart = vec4u(f64_sub(other.centre.xy, clip_box.centre.xy), f64_sub(other.centre.zw, clip_box.centre.zw));
+    let apart = centres_apart(clip_box, other);
     if max(longer_field(clip_box), longer_field(other)) - shorter_field(clip_box) <= QUICKLY_PLACED {
         let centre = fast_rotate(both_scaled(apart, unit), scaled_heading(other));
         let halves = scaled_halves(other, unit);
@@ -207,29 +211,38 @@ fn box_overlap(a: Box, b: Box) -> Number {
     if is_flat(a) | is_flat(b) {
         return Number();
     }
+    return number_from_f32(rotated_measure(a, b));
+}
+
+// The area that two boxes share, over that of their union or of the first.
+fn rotated_share(a: Box, b: Box, is_over_union: bool) -> u32 {
     // A heading is a unit vector only to within rounding, which could leave a box's IoU with itself just short.
     if all(((a.centre ^ b.centre) | (a.halves ^ b.halves) | (a.heading ^ b.heading)) == vec4u()) {
-        return NUMBER_ONE;
+        return F32_ONE;
     }
     // The error is a share of the clip box, so the clip box is the smaller one where there is a choice. The high word
     // of an f64 is nearly its logarithm.
-    let swaps = IS_OVER_UNION & (b.halves.y + b.halves.w < a.halves.y + a.halves.w);
+    let swaps = is_over_union & (b.halves.y + b.halves.w < a.halves.y + a.halves.w);
     let clip_box = box_select(a, b, swaps);
     let other = box_select(b, a, swaps);
     let unit = longer_field(clip_box) - CLIP_BOX_POWER;
     let halves = scaled_halves(clip_box, unit);
     let areas = vec2u(fast_area(halves), fast_area(scaled_halves(other, unit)));
     let part = min(shared_area(halves, mirrored(place_slabs(clip_box, other, unit))), min(areas.x, areas.y));
-    let whole = select(areas.x, hardware_add(hardware_sub(areas.x, part), areas.y), IS_OVER_UNION);
-    return number_from_f32(f32_div(part, max(whole, part)));
+    let whole = select(areas.x, hardware_add(hardware_sub(areas.x, part), areas.y), is_over_union);
+    return f32_div(part, max(whole, part));
 }
 
 // The share of its half-sides by which a box's bounds are widened, so that rounding never makes boxes meet outside
 // their bounds.
 const F32_BOUNDS_MARGIN = (F32_BIAS - 10u) << 23u;
 
-// The bounds are the high words of ranks, as in upright_f64.wgsl.
 fn box_bounds(box: Box, inset: u32) -> vec4i {
+    return rotated_bounds(box, inset);
+}
+
+// The bounds are the high words of ranks, as in upright_f64.wgsl. A negative inset widens them.
+fn inset_bounds(box: Box, inset: u32) -> vec4i {
     let is_nan = f64_is_nan(box.heading.xy);
     if is_flat(box) & !is_nan {
         return NOWHERE;

@@ -1,8 +1,8 @@
-//! Greedy non-maximum suppression for a batch of images, wholly on the device.
+//! Non-maximum suppression for a batch of images, wholly on the device.
 //!
 //! 1. [`select`]: one pass over the scores lists those that pass.
 //! 2. [`lists`] sorts them by score, and keeps the best.
-//! 3. [`greedy`] loads their boxes and decides which to keep. If many may be kept, it first sorts them by label, so
+//! 3. [`candidates`] loads their boxes and decides which to keep. If many may be kept, it first sorts them by label, so
 //!    that each label has a workgroup of its own, and at the end sorts the survivors back.
 //! 4. [`report`] writes the results.
 //!
@@ -10,21 +10,24 @@
 //! the images, and a workgroup that finds nothing to do ends at once. `wgsl/boxes/nms/common.wgsl` describes the
 //! buffers.
 
-mod greedy;
+mod candidates;
+mod fast;
 mod lists;
 mod report;
 mod rounds;
 mod select;
+mod soft;
 
 pub use report::Results;
 pub use select::Best;
 
-use crate::kernels::{elementwise, starts_of, words};
+use crate::kernels::boxes::number_words;
+use crate::kernels::{elementwise, starts_of};
 use crate::launch::{Launch, Launcher, View};
 use crate::plan::{Space, Strided};
 use crate::shader::{Record, SortEntry};
 use crate::types::tuning::{LONGEST_LOOP, SORTED_AT_ONCE};
-use crate::types::{Comparison, DType, Layout, Measure, Precision, Result};
+use crate::types::{Comparison, DType, Layout, Measure, NmsMethod, Precision, Result};
 
 /// The most classes. A thread loops over a box's classes, and with multi-label does so twice.
 const MOST_CLASSES: u64 = LONGEST_LOOP as u64;
@@ -45,7 +48,7 @@ pub struct Images {
 pub enum Shapes {
     /// Boxes, as `[..., N, 4]`, or 5 if rotated.
     Boxes(View),
-    /// Bools `[..., N, N]`: whether the row's box suppresses the column's.
+    /// Bools `[..., N, N]`: whether the row's box suppresses the column's. For Soft-NMS, the overlaps themselves.
     Matrix(View),
 }
 
@@ -60,7 +63,8 @@ impl Shapes {
 #[derive(Clone, Copy)]
 pub struct Rules {
     pub comparison: Comparison,
-    /// An overlap above this suppresses.
+    pub method: NmsMethod,
+    /// An overlap above this suppresses, and one that reaches it decays a score linearly.
     pub threshold: f64,
     /// A score must be at least `least_score`, and above `score_above`.
     pub least_score: Option<f64>,
@@ -79,6 +83,12 @@ impl Rules {
         // The margin is far more than an overlap, or a moved edge, is ever off by.
         const MARGIN: f64 = 1.0 / 1024.0;
         let (measure, threshold) = (self.comparison.measure, self.threshold.clamp(0.0, 1.0));
+        if measure == Measure::ProbIou {
+            // `wgsl/boxes/measures/prob_iou.wgsl` derives this, with 3/4 in place of 0.72.
+            let passing = (threshold - MARGIN).max(0.0);
+            let half_extents = ((MARGIN - (passing * (2.0 - passing)).ln()) / 0.72).sqrt();
+            return (self.threshold >= 0.0).then_some((0.5 - half_extents / 10.0).max(0.0) as f32);
+        }
         let inset = threshold / (1.0 + threshold) - MARGIN;
         // Every other measure is at most the IoU, though a GIoU only to within rounding.
         if inset >= MARGIN && measure != Measure::Iof {
@@ -87,14 +97,17 @@ impl Rules {
         (self.threshold >= 0.0 && measure != Measure::Giou).then_some(0.0)
     }
 
-    /// The words of the number in the boxes' precision that an overlap exceeds just when it exceeds the threshold.
+    /// The words of the number in the boxes' precision that a kernel compares overlaps with.
     fn threshold_words(&self) -> [u32; 2] {
-        let nearest = self.threshold as f32;
-        words(match self.comparison.precision {
-            Precision::F64 => self.threshold.to_bits(),
-            Precision::F32 if f64::from(nearest) > self.threshold => nearest.next_down().to_bits().into(),
-            Precision::F32 => nearest.to_bits().into(),
-        })
+        let (precision, nearest) = (self.comparison.precision, self.threshold as f32);
+        let threshold = match self.method {
+            NmsMethod::SoftGaussian { .. } => 0.0,
+            NmsMethod::SoftLinear => self.threshold,
+            // An overlap exceeds this just when it exceeds the threshold.
+            _ if precision == Precision::F32 && f64::from(nearest) > self.threshold => nearest.next_down().into(),
+            _ => self.threshold,
+        };
+        number_words(threshold, precision)
     }
 }
 
@@ -108,6 +121,8 @@ pub struct Sizes {
     /// The passing scores that remain after the cut to `most_candidates`; at least 1.
     candidates: u32,
     kept: u32,
+    /// Whether a candidate's label is its class.
+    by_class: bool,
     /// The places in a result.
     width: u32,
     /// How many images are done together, so that each of their buffers fits a binding.
@@ -120,9 +135,10 @@ impl Sizes {
         let (boxes, classes) = (images.boxes(), images.scores.shape()[images.batch().len() + 1]);
         let (given_boxes, matrix_bytes) = match images.shapes {
             Shapes::Boxes(_) => (boxes, 0),
-            Shapes::Matrix(_) => {
-                launcher.check_limit("rows of overlaps", boxes, launcher.page_bytes().isqrt())?;
-                (0, boxes * boxes)
+            Shapes::Matrix(ref matrix) => {
+                let size = if rules.method.is_soft() { matrix.dtype().size() } else { DType::Bool.size() };
+                launcher.check_limit("rows of overlaps", boxes, (launcher.page_bytes() / size as u64).isqrt())?;
+                (0, boxes * boxes * size)
             }
         };
         launcher.check_limit("boxes", boxes, MOST_BOXES)?;
@@ -146,15 +162,25 @@ impl Sizes {
             images_at_once = images_at_once.min(images_in_binding(count * size));
         }
         launcher.check_limit(noun, candidates, MOST_BOXES)?;
-        Ok(Self {
+        let sizes = Self {
             boxes: boxes as u32,
             classes: classes as u32,
             passing: passing as u32,
             candidates: candidates.max(1) as u32,
             kept: width.min(candidates) as u32,
+            by_class: images.labels.is_none() && !rules.class_agnostic && classes > 1,
             width: width as u32,
             images_at_once,
-        })
+        };
+        if rules.method.is_soft() {
+            soft::check_limits(launcher, rules, sizes)?;
+        }
+        Ok(sizes)
+    }
+
+    /// The most candidates that can have one label.
+    fn longest_label(self) -> u32 {
+        if self.by_class { self.boxes.min(self.candidates) } else { self.candidates }
     }
 }
 
@@ -174,6 +200,11 @@ impl Images {
     /// The boxes, or something of no axes to fill their binding.
     fn given(&self, launcher: &Launcher) -> Result<View> {
         if let Shapes::Boxes(boxes) = &self.shapes { Ok(boxes.clone()) } else { unused(launcher, DType::F32) }
+    }
+
+    /// The matrix, or something of no axes and of this type to fill its binding.
+    fn matrix(&self, launcher: &Launcher, dtype: DType) -> Result<View> {
+        if let Shapes::Matrix(matrix) = &self.shapes { Ok(matrix.clone()) } else { unused(launcher, dtype) }
     }
 
     /// These images, with each view replaced.
@@ -241,6 +272,6 @@ fn suppress_together(
     }
     let images = &images.try_map(|view| elementwise::within_one_page(launcher, view))?;
     let ranked = select::passing(launcher, images, rules, sizes, best)?.sorted(launcher, sizes.candidates)?;
-    let survivors = greedy::survivors(launcher, images, rules, sizes, &ranked)?;
-    report::results(launcher, images, sizes, &ranked, &survivors)
+    let survivors = candidates::survivors(launcher, images, rules, sizes, &ranked)?;
+    report::results(launcher, images, rules, sizes, &ranked, &survivors)
 }

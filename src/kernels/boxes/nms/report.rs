@@ -1,7 +1,7 @@
 //! The padded results.
 
 use super::lists::{ImageLists, NmsRanking, NmsTiles};
-use super::{Images, Sizes};
+use super::{Images, Rules, Sizes};
 use crate::kernels::elementwise;
 use crate::launch::{Launcher, View, call};
 use crate::plan::Strided;
@@ -15,7 +15,7 @@ const PLACE_WORK: u64 = 512;
 call! {
     struct NmsReport {
         bindings: scores, ranked, survivors, results;
-        arguments: room, box_stride, class_stride, images, width;
+        arguments: room, box_stride, class_stride, images, width, is_soft;
         shared: tiles: NmsTiles, ranking: NmsRanking;
     }
 }
@@ -67,6 +67,7 @@ impl Results {
 pub(super) fn results(
     launcher: &mut Launcher,
     given: &Images,
+    rules: &Rules,
     Sizes { classes, width, .. }: Sizes,
     ranked: &ImageLists,
     survivors: &ImageLists,
@@ -87,6 +88,7 @@ pub(super) fn results(
         class_stride: given.stride_of(scores, 1),
         images: ranked.images,
         width,
+        is_soft: rules.method.is_soft().into(),
     })?;
     let part = |shape: &[usize], dtype, offset| results.retyped(dtype, Layout { offset, ..Layout::contiguous(shape) });
     Ok(Results {

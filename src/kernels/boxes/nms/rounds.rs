@@ -9,27 +9,16 @@
 
 use std::ops::Range;
 
-use super::greedy::Greedy;
+use super::candidates::{Candidates, NmsCriterion, NmsRound};
 use super::lists::{ImageLists, NmsTiles};
-use super::{Shapes, unused};
-use crate::kernels::boxes::pair_work;
-use crate::launch::{Launch, Launcher, View, call, shared_arguments};
+use crate::kernels::boxes::{FEWEST_WORKGROUPS, pair_work, pairs_per_thread};
+use crate::launch::{Launch, Launcher, View, call};
 use crate::plan::Space;
-use crate::types::tuning::{FEW_KEPT, GROUPED_ROUND, LONE_ROUND, PAIRS_IN_A_ROUND, WORKGROUP_SIZE as TILE};
-use crate::types::{Comparison, DType, Precision, Result};
+use crate::types::tuning::{FEW_KEPT, GROUPED_ROUND, LONE_ROUND, WORKGROUP_SIZE as TILE};
+use crate::types::{Comparison, DType, Result};
 
 /// The work of finding whether a tile has new survivors to be compared with.
 const LOOK_WORK: u64 = 256;
-/// A dispatch takes about as long with one workgroup as with this many, even on a small GPU.
-const FEWEST_WORKGROUPS: u32 = 32;
-
-shared_arguments! {
-    struct NmsRound { images, room, groups, decided, most_kept, is_grouped }
-}
-
-shared_arguments! {
-    struct NmsCriterion { needs_contact, inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride }
-}
 
 call! {
     struct NmsDecide {
@@ -66,22 +55,17 @@ struct Rounds {
     has_suppression_pass: bool,
 }
 
-impl Greedy<'_> {
+impl Candidates<'_> {
     pub fn decide(&self, launcher: &mut Launcher, candidates: &View, survivors: &ImageLists) -> Result<()> {
-        let (&Self { images, ranked, tiles, .. }, comparison) = (self, self.rules.comparison);
-        // A group's last label must be able to fill the result, after the others have kept up to a tile.
-        let (groups, most_kept) = if self.is_grouped { (tiles, self.sizes.kept + TILE) } else { (1, self.sizes.kept) };
-        let longest_label = if self.by_class { self.sizes.boxes } else { ranked.room };
-        let longest_group = if self.is_grouped { tiles.min(longest_label.div_ceil(TILE) + 1) } else { tiles };
+        let (&Self { images, ranked, tiles, longest_group, .. }, comparison) = (self, self.rules.comparison);
+        let (groups, most_kept) = (self.groups(), self.most_kept());
         let Rounds { steps, has_suppression_pass } = self.rounds(launcher, most_kept);
         let steps = steps.min(longest_group);
         let suppressors = if has_suppression_pass { (steps * TILE).min(most_kept + TILE) } else { most_kept + TILE };
         let tile_work = pair_work(comparison) * u64::from(suppressors);
 
-        let matrix =
-            &if let Shapes::Matrix(view) = &images.shapes { view.clone() } else { unused(launcher, DType::Bool)? };
+        let matrix = &images.matrix(launcher, DType::Bool)?;
         let (space, criterion) = (&images.space_of(matrix), self.criterion(matrix));
-        let (room, is_grouped) = (ranked.room, self.is_grouped.into());
         let progress = &launcher.allocate(&[ranked.images as usize, groups as usize, 3], DType::U32)?;
         let workgroups_after = |decided: u32| {
             if has_suppression_pass && decided < longest_group { (tiles - decided) * ranked.images } else { 0 }
@@ -90,7 +74,7 @@ impl Greedy<'_> {
         let grids = is_indirect.then(|| launcher.allocate_grids(workgroups_after(steps), tile_work)).transpose()?;
         for decided in (0..longest_group).step_by(steps as usize) {
             let pass_workgroups = if decided > 0 { workgroups_after(decided) } else { 0 };
-            let round = NmsRound { images: ranked.images, room, groups, decided, most_kept, is_grouped };
+            let round = self.round(decided);
             let suppress = |range: Range<u32>| NmsSuppress {
                 matrix,
                 candidates,
@@ -121,7 +105,7 @@ impl Greedy<'_> {
                 launcher.groups(suppress, space, pass_workgroups, tile_work)?;
             }
 
-            let workgroups = (tiles - 1).checked_div(decided).map_or(groups, |unfinished| unfinished.min(groups));
+            let workgroups = self.unfinished_groups(decided);
             // Groups share the tiles out among them. Round after round could outlast a watchdog on a few workgroups, so
             // the idle device counts as work too.
             let idling = if decided == 0 { 1 } else { FEWEST_WORKGROUPS.div_ceil(ranked.images * groups) };
@@ -142,32 +126,10 @@ impl Greedy<'_> {
         Ok(())
     }
 
-    fn criterion(&self, matrix: &View) -> NmsCriterion {
-        let (inset, [threshold_low, threshold_high]) = (self.rules.inset(), self.rules.threshold_words());
-        NmsCriterion {
-            needs_contact: inset.is_some().into(),
-            inset: inset.unwrap_or(0.0).to_bits(),
-            threshold_low,
-            threshold_high,
-            from_matrix: matches!(self.images.shapes, Shapes::Matrix(_)).into(),
-            row_stride: self.images.stride_of(matrix, 0),
-            column_stride: self.images.stride_of(matrix, 1),
-        }
-    }
-
     /// Chooses the length of the rounds. A round must be within one workgroup's time and loops even if every pair is
     /// close, and none suppresses.
     fn rounds(&self, launcher: &Launcher, most_kept: u32) -> Rounds {
-        let comparison = self.rules.comparison;
-        // Upright boxes in `f64` have a loop in each division and each pair of sums. An IoU takes 19 iterations, or 28
-        // with an offset, which is within what `PAIRS_IN_A_ROUND` leaves spare.
-        let iterations_per_pair = match comparison.precision {
-            Precision::F64 if !comparison.measure.is_a_share() => 80,
-            Precision::F64 if !comparison.format.is_rotated() => 26,
-            _ => 1,
-        };
-        let in_time = launcher.target.dispatch_work / pair_work(comparison) / u64::from(TILE);
-        let pairs = in_time.min((PAIRS_IN_A_ROUND / iterations_per_pair).into()) as u32;
+        let pairs = pairs_per_thread(launcher, self.rules.comparison);
         let keeps_few = self.sizes.kept <= FEW_KEPT;
         if keeps_few && !self.is_grouped && pairs >= most_kept + TILE {
             return Rounds { steps: pairs / (most_kept + TILE), has_suppression_pass: false };
