@@ -62,14 +62,15 @@ need_adapter() {
     with_adapter example tour >/dev/null || true
 }
 
-# need_python PACKAGE==VERSION...: in an environment of the project's own.
+# need_python PACKAGE==VERSION...: in an environment of the project's own, which `environment` may name.
 need_python() {
-    if [ ! -x target/tools/python/bin/pip ]; then
+    local prefix=$PWD/target/tools/${environment:-python}
+    if [ ! -x "$prefix/bin/pip" ]; then
         python3 -c 'import ensurepip' 2>/dev/null || install_packages "Python's venv is missing" python3-venv
-        python3 -m venv target/tools/python
+        python3 -m venv "$prefix"
     fi
-    target/tools/python/bin/pip install --quiet --disable-pip-version-check "$@"
-    PATH=$PWD/target/tools/python/bin:$PATH
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check "$@"
+    PATH=$prefix/bin:$PATH
 }
 
 # need_targets TARGET...: from rustup, or else with a whole toolchain from conda-forge.

@@ -95,6 +95,26 @@ fn nms_meets_the_kept_boxes_in_several_dispatches_when_one_would_run_too_long() 
 }
 
 #[test]
+fn fast_and_soft_nms_take_up_each_label_where_the_last_dispatch_left_it() {
+    let (gpu, mut random) = (Gpu::new().unwrap(), fastrand::Rng::with_seed(2));
+    let found = gpu.tensor(oracles::boxes::random(3000, 900.0, 0.0, 2).as_flattened(), [2, 1500, 4]).unwrap();
+    let scores: Vec<_> = (0..3000).map(|_| random.f32()).collect();
+    // Two labels have several tiles each, and start within one.
+    let labels: Vec<_> = (0..3000).map(|_| [random.i32(0..30), 10, 20, 20][random.usize(..4)]).collect();
+    let labels = Some(gpu.tensor(&labels, [2, 1500]).unwrap().0);
+    let images = Images { labels, ..image(&found.0, &gpu.tensor(&scores, [2, 1500, 1]).unwrap().0) };
+    for method in [NmsMethod::Fast, NmsMethod::SoftGaussian { sigma: 0.5 }] {
+        let [whole, cut] = [DISPATCH_WORK, 300 << 14].map(|dispatch_work| {
+            let mut launcher = gpu.launcher("test", Mode::RUN);
+            launcher.target.dispatch_work = dispatch_work;
+            let kept = nms::suppress(&mut launcher, &images, &Rules { method, threshold: 0.2, ..RULES }).unwrap();
+            (launcher.dispatches, [kept.indices, kept.scores].map(|view| Tensor(view).to_bytes().unwrap()))
+        });
+        assert!(cut.0 > whole.0 + 20 && cut.1 == whole.1, "{method:?}");
+    }
+}
+
+#[test]
 fn a_reduction_has_the_same_bits_in_a_gpus_longer_kernels_and_in_short_dispatches() {
     let (gpu, mut random) = (Gpu::new().unwrap(), fastrand::Rng::with_seed(1));
     let elements: Vec<_> = (0..6 * 90 * 132).map(|_| random.f32() - 0.5).collect();

@@ -129,8 +129,8 @@ pub const SPARSE_PAIR_THREADS: u64 = 1 << 18;
 /// 400,000, 2^14 took 4.5 times as long, and 2^21 5% longer.
 pub const MATCH_THREADS: u64 = 1 << 18;
 
-/// The pairs that a thread may compare in one round of NMS. With the iterations of its other loops, that is
-/// [`LONGEST_LOOP`].
+/// The pairs that a thread may compare in one round of NMS or of one-to-one matching. With the iterations of its other
+/// loops, that is [`LONGEST_LOOP`].
 pub const PAIRS_IN_A_ROUND: u32 = 20_000;
 
 /// Up to this many places in the result, NMS gives an image one workgroup and long rounds. With 256, a detector that

@@ -20,7 +20,9 @@ shared_arguments! {
 }
 
 shared_arguments! {
-    pub(super) struct NmsCriterion { needs_contact, inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride }
+    pub(super) struct NmsCriterion {
+        needs_contact, inset, threshold_low, threshold_high, from_matrix, row_stride, column_stride
+    }
 }
 
 call! {
