@@ -40,7 +40,7 @@ pub use num_complex::Complex32;
 pub use plan::Traversal;
 pub use runtime::{AdapterInfo, AdapterKind, Counters, KernelTime};
 pub use types::{
-    BinaryOp, Combine, DType, Element, Error, ErrorKind, FloatFeatures, Kind, Limits, MAX_RANK, Order, Outside,
+    BinaryOp, Combine, DType, Element, Error, ErrorKind, Filter, FloatFeatures, Kind, Limits, MAX_RANK, Order, Outside,
     ReduceOp, Result, Scalar, UnaryOp, broadcast_shapes,
 };
 

@@ -16,6 +16,7 @@ import torch
 import torchvision
 from comparison import write_comparison
 from detectors import detection_row
+from images import image_row
 from indexing import Work, indexing_row
 from reductions import reduction_function
 from scans import add_in_order, scan_row
@@ -145,6 +146,10 @@ def indexing(spec: Spec) -> Work:
     return indexing_row(spec["name"], spec["side"], DEVICE)
 
 
+def images(spec: Spec) -> Work:
+    return image_row(spec["name"], spec["side"], DEVICE)
+
+
 def scans(spec: Spec) -> Work:
     return scan_row(spec["name"], spec["side"], DEVICE)
 
@@ -182,12 +187,14 @@ def measure(row: Spec, to_compile: str) -> None:
         "indexing": indexing,
         "reductions": reductions,
         "scans": scans,
+        "images": images,
     }
     function, operands = builders.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
     main_groups = ("targets", "workloads", "boxes")
-    other_groups = ("functions", "indexing", "reductions", "scans", "rows", "sweep", "held out", "held-out rows")
-    groups = {"all": main_groups + other_groups, "targets": main_groups, "none": ()}[to_compile]
+    named_groups = ("indexing", "reductions", "scans", "images")
+    other_groups = ("functions", "rows", "sweep", "held out", "held-out rows")
+    groups = {"all": main_groups + named_groups + other_groups, "targets": main_groups, "none": ()}[to_compile]
     if row["group"] in groups and "nms" not in row["peer"] and function is not add_in_order:
         torch.compiler.reset()
         compiled = torch.compile(lambda *tensors: function(*tensors), dynamic=False)

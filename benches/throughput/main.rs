@@ -9,7 +9,9 @@ mod detection;
 mod elementwise;
 mod functions;
 mod held_out;
+mod images;
 mod indexing;
+mod named;
 mod reductions;
 mod report;
 mod rows;
@@ -82,6 +84,7 @@ fn run(options: Options) -> Result<()> {
     reductions::run(&gpu, &mut report, side)?;
     sums::run(&gpu, &mut report, side)?;
     scans::run(&gpu, &mut report, side)?;
+    images::run(&gpu, &mut report, side)?;
     boxes::run(&gpu, &mut report, side)?;
     detection::run(&gpu, &mut report, side)?;
     runtime::small_operations(&gpu, &mut report)?;

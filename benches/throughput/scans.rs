@@ -8,18 +8,12 @@ use stridewise::DType::{self, BF16, F16, F32, F64, I32, I64, U8};
 use stridewise::{Axes, Combine, Expr, Gpu, Outside, Tensor};
 
 use crate::data::{Operand, Values, stored_as};
-use crate::report::{Report, Row};
+use crate::named::{Bench, Measure, bytes, expect, numbers};
+use crate::report::Report;
 
 /// The lines of a scan, or the rows of a scatter's target, that are checked against the CPU.
 const SAMPLES: usize = 5;
 const SEED: u64 = 7;
-
-struct Bench<'a> {
-    gpu: &'a Gpu,
-    report: &'a mut Report,
-    side: usize,
-    name: &'static str,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Scan {
@@ -31,9 +25,6 @@ enum Scan {
     /// Only the last element of `Product`.
     WholeProduct,
 }
-
-/// Adds a row.
-type Measure<'a> = &'a dyn Fn(&mut Bench<'_>) -> Result<()>;
 
 pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
     use Scan::*;
@@ -67,12 +58,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
         ("pad: zeros by one", &|it| it.pad(F32, &square, false)),
         ("pad: reflect [N,C,H,W], f16", &|it| it.pad(F16, &[count >> 20, 64, 128, 128], true)),
     ];
-    for (name, row) in rows {
-        if report.wants(name) {
-            row(&mut Bench { gpu, report, side, name }).map_err(|error| format!("{name}: {error}"))?;
-        }
-    }
-    Ok(())
+    Bench::run_all(gpu, report, ("scans", side), &rows)
 }
 
 fn uniform(place: usize) -> f64 {
@@ -83,22 +69,10 @@ fn normal(place: usize) -> f64 {
     random::quantile(SEED, place)
 }
 
-fn numbers(tensor: &Tensor) -> stridewise::Result<Vec<f64>> {
-    tensor.cast(F64).eval()?.to_vec()
-}
-
-fn bytes(tensor: &Tensor) -> usize {
-    tensor.len() * tensor.dtype().size()
-}
-
 /// A few indices of an axis, with the first and the last among them.
 fn spread(length: usize) -> impl Iterator<Item = usize> {
     let count = SAMPLES.min(length);
     (0..count).map(move |sample| sample * (length - 1) / (count - 1).max(1))
-}
-
-fn expect(place: usize, got: f64, want: f64, allowed: f64) -> Result<()> {
-    if (got - want).abs() <= allowed { Ok(()) } else { Err(format!("element {place} is {got}, not {want}").into()) }
 }
 
 impl Scan {
@@ -159,13 +133,6 @@ impl Scan {
 }
 
 impl Bench<'_> {
-    fn time(&mut self, bytes: usize, call: impl Fn() -> stridewise::Result<()>) -> Result<()> {
-        let (ms, limit_ms) = (self.report.time(self.gpu, || Ok(call()?))?, self.report.limit_ms(bytes));
-        let peer = serde_json::json!({"name": self.name, "side": self.side});
-        self.report.add(Row { name: self.name.into(), group: "scans", ms, limit_ms, peer, ..Row::default() });
-        Ok(())
-    }
-
     fn scan(&mut self, scan: Scan, dtype: DType, shape: [usize; 2], axis: usize) -> Result<()> {
         let values = if scan == Scan::WideSum { Values::Activations } else { Values::Any };
         let x = scan.operand(Operand::dense(dtype, &shape).values(values).upload(self.gpu, 1)?.tensor)?;
@@ -219,23 +186,6 @@ impl Bench<'_> {
             expect(bin, got as f64, want[bin] as f64, 0.0)?;
         }
         self.time(count, || call().map(drop))
-    }
-
-    /// Checks some thousands of elements of a result against `on_cpu` of their row-major place, and then times it.
-    fn sampled(
-        &mut self,
-        bytes_read: usize,
-        on_gpu: impl Fn() -> Expr,
-        on_cpu: impl Fn(usize) -> f64,
-        allowed: f64,
-    ) -> Result<()> {
-        let result = on_gpu().eval()?;
-        let step = (result.len() / 4099) | 1;
-        let sample = numbers(&result.reshape([result.len()])?.slice_step(0, .., step)?)?;
-        (0..).step_by(step).zip(sample).try_for_each(|(place, got)| expect(place, got, on_cpu(place), allowed))?;
-        let moved = bytes_read + bytes(&result);
-        drop(result);
-        self.time(moved, || on_gpu().eval().map(drop))
     }
 
     fn dropout(&mut self) -> Result<()> {

@@ -318,7 +318,7 @@ impl<P: Progress> Extraction<'_, P> {
                 self.fused.reductions.push(id);
                 (Op::Reduce(Reduction::without_axes(op)), dtype, smallvec![terms])
             }
-            Kind::Instruction(op @ Op::Take(picking), dtype) => (op, dtype, self.operands_of_take(id, map, picking)?),
+            Kind::Instruction(Op::Take(picking), _) => return self.take(id, map, picking),
             Kind::Instruction(op, dtype) => (op, dtype, self.operands(id, map, &node.operands)?),
             _ => (Op::Cast, node.dtype, self.operands(id, map, &node.operands)?),
         };
@@ -356,22 +356,26 @@ impl<P: Progress> Extraction<'_, P> {
     }
 
     /// See [`Op::Take`].
-    fn operands_of_take(&mut self, id: Id, map: Map, picking: Picking) -> Result<SmallVec<[Value; 3]>, Failure> {
+    fn take(&mut self, id: Id, map: Map, picking: Picking) -> Result<Value, Failure> {
         let (node, source) = (&self.graph[id], self.graph[id].operands[0]);
         let whole = Layout::contiguous(&self.graph[source].shape);
         let ((length, stride), mut first) = (picking.along(&whole), picking.first(&whole));
         // A negative index of one word must lie past the end.
         let length_word = i32::try_from(length).map_err(|_| Failure(Obstacle::Needs(id), None))?;
-        let mut operands = self.operands(id, map, &node.operands[1..])?;
+        let mut operands = self.operands(id, map, &node.operands[1..2 + usize::from(picking.fills)])?;
         self.apply(id, map, &mut first)?;
         let mut mapping = self.mapping(map, first);
         mapping.layout.shape.push(length);
         mapping.layout.strides.push(stride);
         mapping.indices.push((operands[0], id));
         let map = self.number_of(mapping);
-        operands.insert(0, self.value(source, map)?);
+        let element = self.value(source, map)?;
+        if !picking.fills {
+            return Ok(element);
+        }
+        operands.insert(0, element);
         operands.push(self.scalar((length_word as u64).into(), DType::U32)?);
-        Ok(operands)
+        self.step(Op::Take(picking), node.dtype, operands)
     }
 
     /// The value of a node that lies in this view.

@@ -47,7 +47,8 @@ fn explaining_a_driver_neither_dispatches_nor_allocates() {
         let (source, pixels) = (view(&[count.min(1)], DType::F32), view(&[2, count, 3], DType::U8));
         let (before, launcher) = (gpu.counters(), &mut gpu.launcher("test", Mode::Explain));
         let taken = launcher.allocate(&[5], DType::F32).unwrap();
-        gather::take(launcher, (&source, Picking { axis: 0, index_axes: 1 }), &indices, &taken, 7).unwrap();
+        gather::take(launcher, (&source, Picking { axis: 0, index_axes: 1, fills: true }), &indices, &taken, 7)
+            .unwrap();
         matching::best_match(launcher, &boxes, &others, IOU, &[5], DType::F32).unwrap();
         nms::suppress(launcher, &image(&others, &scores), &RULES).unwrap();
         masks::counts(launcher, &pixels, &pixels).unwrap();

@@ -7,8 +7,9 @@
 
 use smallvec::SmallVec;
 
+use super::hoist::repays;
 use super::order;
-use super::state::{SMALLEST_BUFFER, Scheduler};
+use super::state::{SMALLEST_BUFFER, Scheduler, State};
 use crate::graph::{Body, Fused, Fusion, Id, Kind, Obstacle, Progress};
 use crate::plan::{BufferView, Strided};
 use crate::shader::{MOST_OPERANDS, MOST_SCALARS, Step};
@@ -67,14 +68,16 @@ impl Scheduler<'_> {
         self.limit_memory(0);
     }
 
-    /// Whether a `take` should compute just the elements that it picks. If others need its source too, or it picks each
-    /// element many times, storing the source is less work.
+    /// Whether a `take` should compute just the elements that it picks. Storing the source is less work if anything but
+    /// `take`s needs it, or if those pick each element so many times that it repays a dispatch.
     fn can_take_through(&self, take: Id) -> bool {
         let source = self.graph[take].operands[0];
         let computed = if self.is_pending(source) { self.storable(source) } else { source };
-        [source, computed].iter().all(|&id| self.states[id].uses == 1)
-            && self.size_as_operand(source).nesting == 0
-            && self.graph[take].len() / MOST_PICKS <= self.graph[source].len()
+        let (&State { uses, takes, picks, .. }, size) = (&self.states[source], self.size_as_operand(source));
+        uses <= takes
+            && (computed == source || self.states[computed].uses == 1)
+            && size.nesting == 0
+            && (picks / MOST_PICKS <= self.graph[source].len() || !repays(size.cost as u32, picks / MOST_PICKS))
     }
 
     /// Where a node lies, after storing it if need be.

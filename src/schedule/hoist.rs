@@ -30,7 +30,7 @@ enum Dependence {
 }
 
 /// Whether sparing `uses` elements this cost is worth one more dispatch.
-fn repays(cost: u32, uses: usize) -> bool {
+pub(super) fn repays(cost: u32, uses: usize) -> bool {
     u64::from(cost).saturating_mul(uses as u64) >= HOIST_WORK
 }
 

@@ -15,7 +15,7 @@ use super::emit::Overwritten;
 use super::order::is_large_view;
 use crate::graph::{Graph, Id, Kind, Progress};
 use crate::plan::{BufferView, Strided, Target};
-use crate::types::AxisSet;
+use crate::types::{AxisSet, Op};
 
 /// No buffer takes fewer bytes.
 pub(super) const SMALLEST_BUFFER: u64 = 256;
@@ -52,6 +52,9 @@ pub(super) struct State {
     /// How often pending nodes mention it, and how often those do that have yet to be visited.
     pub uses: u32,
     pub unvisited_uses: u32,
+    /// How many `take`s have it as their source, and the elements that those pick in all.
+    pub takes: u32,
+    pub picks: usize,
     pub size: Size,
     /// How many kernels have computed it without storing it.
     pub repeats: u8,
@@ -95,8 +98,14 @@ impl<'a> Scheduler<'a> {
         uses: &[u32],
         schedule: &'a mut Schedule,
     ) -> Self {
-        let mut states = SmallVec::new();
+        let mut states = SmallVec::<[State; 8]>::new();
         uses.iter().for_each(|&uses| states.push(State { uses, unvisited_uses: uses, ..State::default() }));
+        for node in order.iter().map(|&id| &graph[id]) {
+            if let Kind::Instruction(Op::Take(_), _) = node.kind {
+                let source = &mut states[node.operands[0]];
+                (source.takes, source.picks) = (source.takes + 1, source.picks.saturating_add(node.len()));
+            }
+        }
         Self {
             graph,
             target,

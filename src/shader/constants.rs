@@ -1,7 +1,7 @@
 //! The constants that Rust and WGSL share. Each is defined in Rust, and joins the WGSL library under the same name.
 
 use crate::plan::{INVERSE_BITS, TILE_SLOTS, VEC4_WIDTH};
-use crate::types::tuning::WORKGROUP_SIZE;
+use crate::types::tuning::{LONGEST_LOOP, WORKGROUP_SIZE};
 use crate::types::{MAX_RANK, named_enum};
 
 /// The most axes of a space. A reduction may add one of length 1 to a tensor's.
@@ -69,7 +69,7 @@ pub(super) fn wgsl() -> String {
     macro_rules! declare {
         ($($name:ident),*) => { $(emit!(text, "const {} = {}u;", stringify!($name), $name);)* };
     }
-    declare!(WORKGROUP_SIZE, MOST_AXES, INVERSE_BITS, TILE_SLOTS, MARKER_SLOTS);
+    declare!(WORKGROUP_SIZE, MOST_AXES, INVERSE_BITS, TILE_SLOTS, MARKER_SLOTS, LONGEST_LOOP);
     declare!(MERGING_CELLS, SINGLE_LIMBS, DOUBLE_LIMBS, SINGLE_CELLS, DOUBLE_CELLS);
     declare!(CANDIDATES_AT_ONCE, SORT_TILE, SORT_TILE_BITS, RADIX_BAND, SCAN_FAN_IN, BINS);
     CheckCase::ALL.iter().for_each(|&case| emit!(text, "const {case} = {}u;", case as u32));

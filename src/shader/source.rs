@@ -39,6 +39,7 @@ kernel_sources! {
     Match = "match" in "boxes/",
     MatchMerge = "match_merge" in "boxes/",
     GreedyMatch = "greedy_match" in "boxes/",
+    RoiAlign = "roi_align" in "boxes/",
     NmsSelect = "nms_select" in "boxes/nms/",
     NmsSort = "nms_sort" in "boxes/nms/",
     NmsMerge = "nms_merge" in "boxes/nms/",

@@ -1,9 +1,11 @@
-//! What an index past an edge gives, and what becomes of values that a scatter sends to one place.
+//! What an index past an edge gives, what lies between two indices, and what becomes of values that a scatter sends
+//! to one place.
 
-use crate::types::Scalar;
+use crate::types::{Scalar, named_enum};
 
-/// What lies past the edges of an axis, for [`take`](crate::Expr::take) and [`pad`](crate::Expr::pad). Any number
-/// converts to a [`Fill`](Self::Fill). The others reach any distance past an edge, but need an axis that is not empty.
+/// What lies past the edges of an axis, for [`take`](crate::Expr::take), [`pad`](crate::Expr::pad) and
+/// [`sample`](crate::Expr::sample). Any number converts to a [`Fill`](Self::Fill). The others reach any distance past
+/// an edge, but need an axis that is not empty.
 ///
 /// ```
 /// # use stridewise::Outside;
@@ -32,6 +34,31 @@ pub enum Outside {
 impl<T: Into<Scalar>> From<T> for Outside {
     fn from(fill: T) -> Self {
         Self::Fill(fill.into())
+    }
+}
+
+named_enum! {
+    /// How [`resize`](crate::Expr::resize) finds a new pixel from the old ones.
+    ///
+    /// ```
+    /// # use stridewise::Filter;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let row = gpu.tensor(&[0.0f32, 0.0, 0.0, 14.0], [1, 4])?;
+    /// let halved = |filter| row.resize([0, 1], [1, 2], filter).eval()?.to_vec::<f32>();
+    /// assert_eq!(halved(Filter::Nearest)?, [0.0, 14.0]);
+    /// assert_eq!(halved(Filter::Bilinear)?, [0.0, 7.0]);
+    /// assert_eq!(halved("antialiased".parse()?)?, [0.0, 6.0]);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub enum Filter: "filter" {
+        /// The old pixel in which the new one's centre lies, or the later of two. It is PyTorch's `nearest-exact`.
+        Nearest = "nearest",
+        /// A blend of the two old pixels around that centre, along each axis. It skips pixels when it shrinks an axis
+        /// to less than half.
+        Bilinear = "bilinear",
+        /// The same triangle of weights, but widened along an axis that shrinks, so that every old pixel counts. It is
+        /// Pillow's `BILINEAR`, and PyTorch's with `antialias`.
+        Antialiased = "antialiased",
     }
 }
 

@@ -24,7 +24,7 @@ pub use element::Element;
 pub(crate) use error::Caller;
 pub use error::{Error, ErrorKind, Result};
 pub use features::FloatFeatures;
-pub use indexing::{Combine, Outside};
+pub use indexing::{Combine, Filter, Outside};
 pub(crate) use layout::{Layout, Picking, Shape, Split};
 pub use layout::{MAX_RANK, broadcast_shapes};
 pub use limits::Limits;

@@ -79,6 +79,10 @@ pub struct Call {
     pub from_overlaps: bool,
     #[serde(default)]
     pub in_order: bool,
+    pub filter: Option<String>,
+    pub scale: Option<f64>,
+    #[serde(default)]
+    pub ratio: u32,
     pub outside: Option<String>,
     #[serde(default)]
     pub widths: Vec<(usize, usize)>,
@@ -102,6 +106,11 @@ impl Call {
     pub fn uses(&self, ops: &[&str]) -> bool {
         ops.contains(&self.op.as_str())
             || self.args.iter().any(|arg| matches!(arg, Argument::Call(call) if call.uses(ops)))
+    }
+
+    /// The height and the width of a new image.
+    pub fn size(&self) -> Result<[usize; 2], &'static str> {
+        self.shape[..].try_into().map_err(|_| "the shape must be a height and a width")
     }
 
     /// The views and scalars at its leaves.

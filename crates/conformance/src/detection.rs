@@ -1,13 +1,22 @@
 //! The cases on boxes and masks.
 
-use stridewise::boxes::{self, Matching, Nms, NmsMethod, Overlap};
+use stridewise::boxes::{self, Matching, Nms, NmsMethod, Overlap, RoiAlign};
 use stridewise::{Tensor, masks};
 
 use super::Result;
 use super::cases::Call;
 
-pub const OPERATIONS: [&str; 8] =
-    ["box_overlaps", "box_convert", "best_match", "nms", "detect", "suppress", "greedy_match", "mask_overlaps"];
+pub const OPERATIONS: [&str; 9] = [
+    "box_overlaps",
+    "box_convert",
+    "best_match",
+    "nms",
+    "detect",
+    "suppress",
+    "greedy_match",
+    "roi_align",
+    "mask_overlaps",
+];
 
 pub async fn results(call: &Call, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
     Ok(match (call.op.as_str(), arguments) {
@@ -40,6 +49,12 @@ pub async fn results(call: &Call, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
                 None => boxes::greedy_match_from_overlaps(first, matching)?,
             };
             vec![matched.overlaps, matched.indices, matched.inverse]
+        }
+        ("roi_align", [features, found, images @ ..]) => {
+            let options = RoiAlign::new(call.size()?).format(call.layout.as_deref().unwrap_or("xyxy").parse()?);
+            let options = options.spatial_scale(call.scale.unwrap_or(1.0)).sampling_ratio(call.ratio);
+            let options = images.iter().fold(options.aligned(call.aligned), RoiAlign::images);
+            vec![boxes::roi_align(features, found, &options)?]
         }
         ("mask_overlaps", [first, second]) => {
             vec![masks::overlaps(first, second, call.mode.as_deref().unwrap_or("iou").parse()?)?]

@@ -10,6 +10,7 @@ use crate::compare::{self, Digest};
 use crate::{Result, detection};
 
 const SCATTERS: [&str; 2] = ["scatter", "scatter_along_axis"];
+const IMAGES: [&str; 3] = ["resize", "sample", "sample_along_axes"];
 /// The calls without `axes` whose results do not line up with their operands, other than those for boxes and scatters.
 const MOVERS: [&str; 9] =
     ["concat", "take", "take_along_axis", "top_k", "pad", "cumsum", "cummax", "cummin", "cumprod"];
@@ -18,7 +19,7 @@ const MOVERS: [&str; 9] =
 pub struct Report {
     pub passed: usize,
     pub failures: Vec<String>,
-    /// Cases of matching, NMS, sorting and scattering that were refused because the bindings are too small for them.
+    /// Cases of matching, NMS, RoIAlign, sorts and scatters that were refused because the bindings are too small for them.
     pub left_out: usize,
     pub digest: Digest,
 }
@@ -88,10 +89,11 @@ pub async fn run_suite(gpu: &Gpu, lines: &str, blob: &[u8], every: usize) -> Rep
     report
 }
 
-/// Matching, NMS and sorting need their inputs in one binding, and a scatter its indices. With a binding that any real
-/// device has, a refusal is a failure.
+/// Matching, NMS and sorting need their inputs in one binding, a scatter its indices, and RoIAlign a channel. With a
+/// binding that any real device has, a refusal is a failure.
 fn is_past_small_limits(gpu: &Gpu, case: &Case, error: &(dyn Error + 'static)) -> bool {
-    (case.expr.uses(&["best_match", "nms", "detect", "suppress", "greedy_match", "top_k"]) || case.expr.uses(&SCATTERS))
+    let limited = ["best_match", "nms", "detect", "suppress", "greedy_match", "roi_align", "top_k"];
+    (case.expr.uses(&limited) || case.expr.uses(&SCATTERS))
         && gpu.limits().binding_bytes < Limits::webgpu().binding_bytes
         && matches!(error.downcast_ref(), Some(stridewise::Error::Limit { .. }))
 }
@@ -173,6 +175,9 @@ impl Run<'_> {
 
     fn call(&self, call: &Call) -> Result<Expr> {
         let dtype = || call.to.as_deref().unwrap_or_default().parse::<DType>();
+        if IMAGES.contains(&call.op.as_str()) {
+            return self.image(call);
+        }
         if let Some(axes) = call.axes.clone() {
             return self.along(call, if call.keep { Axes::kept(axes) } else { axes.into() });
         }
@@ -230,6 +235,17 @@ impl Run<'_> {
                 Expr::binary(op.parse()?, left, right)
             }
         })
+    }
+
+    fn image(&self, call: &Call) -> Result<Expr> {
+        let axes = call.axes.as_deref().unwrap_or_default().try_into().map_err(|_| "an image has two axes")?;
+        if call.op == "resize" {
+            let [image] = self.operands(call)?;
+            return Ok(image.resize(axes, call.size()?, call.filter.as_deref().unwrap_or_default().parse()?));
+        }
+        let ([image, y, x], outside) = with_outside(call)?;
+        let sample = if call.op == "sample" { Expr::sample } else { Expr::sample_along_axes };
+        Ok(sample(self.expr(image)?, axes, [self.expr(y)?, self.expr(x)?], outside))
     }
 
     /// A reduction, or a formula over reductions.
@@ -325,7 +341,7 @@ impl Run<'_> {
     }
 }
 
-/// The arguments of a take or a pad, and what lies outside: an option, or else one more argument.
+/// The arguments of a take, a pad or a sample, and what lies outside: an option, or else one more argument.
 fn with_outside<const N: usize>(call: &Call) -> Result<(&[Argument; N], Outside)> {
     let (arguments, rest) = call.args.split_first_chunk().ok_or_else(|| format!("{} takes {N} operands", call.op))?;
     let outside = match (call.outside.as_deref(), rest) {

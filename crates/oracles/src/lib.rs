@@ -9,6 +9,7 @@ pub mod boxes;
 mod casts;
 mod complex;
 pub mod floats;
+pub mod images;
 mod integers;
 pub mod mirror;
 pub mod random;

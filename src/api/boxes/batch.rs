@@ -81,7 +81,7 @@ pub fn nms_batch(boxes: &Tensor, scores: &Tensor, options: &Nms) -> Result<Detec
     let op = "nms_batch";
     let mut launcher = launcher_for(op, options.views([boxes, scores]), Mode::RUN)?;
     let rules = options.rules_for(op, boxes)?;
-    check_boxes(op, boxes, options.overlap)?;
+    check_boxes(op, boxes, options.overlap.format)?;
     let images = options.images(op, Shapes::Boxes(boxes.0.clone()), scores)?;
     Detections::new(nms::suppress(&mut launcher, &images, &rules)?, options)
 }

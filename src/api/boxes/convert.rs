@@ -41,15 +41,20 @@ pub fn convert(boxes: &Tensor, from: BoxFormat, into: BoxFormat) -> Result<Tenso
     if from == into {
         return joined([head, tail]);
     }
-    let (low, high): (Expr, Expr) = match from {
-        BoxFormat::Xywh => (head.clone(), head + tail),
-        BoxFormat::Cxcywh => (&head - &tail * 0.5, head + tail * 0.5),
-        _ => (head, tail),
-    };
+    let [low, high] = corners([head, tail], from);
     let parts = match into {
         BoxFormat::Xywh => [low.clone(), high - low],
         BoxFormat::Cxcywh => [(&low + &high) * 0.5, high - low],
         _ => [low, high],
     };
     joined(parts)
+}
+
+/// The low and the high corner of upright boxes, from their first and their last two numbers.
+pub(super) fn corners([head, tail]: [Expr; 2], format: BoxFormat) -> [Expr; 2] {
+    match format {
+        BoxFormat::Xywh => [head.clone(), head + tail],
+        BoxFormat::Cxcywh => [&head - &tail * 0.5, head + tail * 0.5],
+        _ => [head, tail],
+    }
 }

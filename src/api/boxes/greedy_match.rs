@@ -143,7 +143,8 @@ pub fn greedy_match(boxes: &Tensor, candidates: &Tensor, matching: Matching) -> 
     let mut launcher = launcher_for(op, [&boxes.0, &candidates.0], Mode::RUN)?;
     check_threshold(op, matching.threshold)?;
     let rules = matching.rules(op, overlap.comparison_of_all_pairs(op, [boxes, candidates])?)?;
-    let ((batch, _), (candidate_batch, _)) = (check_boxes(op, boxes, overlap)?, check_boxes(op, candidates, overlap)?);
+    let ((batch, _), (candidate_batch, _)) =
+        (check_boxes(op, boxes, overlap.format)?, check_boxes(op, candidates, overlap.format)?);
     let batch = layout::broadcast("greedy_match, in the batch axes", batch, candidate_batch)?;
     let spread = |set: &Tensor| set.broadcast_to([&batch, &set.shape()[set.rank() - 2..]].concat());
     let pairs = Pairs::Boxes([spread(boxes)?.0, spread(candidates)?.0]);

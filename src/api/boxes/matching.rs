@@ -50,7 +50,7 @@ pub fn best_match(boxes: &Tensor, candidates: &Tensor, overlap: Overlap) -> Resu
     let mut launcher = launcher_for(OP, [&boxes.0, &candidates.0], Mode::RUN)?;
     let comparison = overlap.comparison_of_all_pairs(OP, [boxes, candidates])?;
     let ((batch, count), (candidate_batch, _)) =
-        (check_boxes(OP, boxes, overlap)?, check_boxes(OP, candidates, overlap)?);
+        (check_boxes(OP, boxes, overlap.format)?, check_boxes(OP, candidates, overlap.format)?);
     let mut shape = layout::broadcast("best_match, in the batch axes", batch, candidate_batch)?;
     shape.push(count);
     layout::check_size(&shape, DType::I64)?;

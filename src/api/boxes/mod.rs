@@ -1,4 +1,4 @@
-//! Bounding boxes for object detection: their overlaps, matching, and non-maximum suppression (NMS).
+//! Bounding boxes for object detection: their overlaps, matching, non-maximum suppression (NMS) and RoIAlign.
 //!
 //! | To | Call |
 //! |---|---|
@@ -7,6 +7,7 @@
 //! | match boxes one to one | [`greedy_match()`] or [`greedy_match_from_overlaps`], with the options of [`Matching`] |
 //! | drop duplicates in one image | [`nms()`] or [`nms_into`], with the options of [`Nms`] |
 //! | do that for a batch, or for masks | [`nms_batch`], [`nms_from_overlaps`] |
+//! | crop each box from an image, at one size | [`roi_align()`], with the options of [`RoiAlign`] |
 //! | change the format | [`convert()`] |
 //!
 //! Boxes are tensors of shape `[..., N, 4]`, of any real type and layout, where `...` stands for any batch axes. By
@@ -36,6 +37,8 @@ mod nms;
 mod nms_options;
 mod options;
 mod overlaps;
+mod roi_align;
+mod roi_lattice;
 
 pub use batch::{Detections, nms_batch, nms_from_overlaps};
 pub use convert::convert;
@@ -45,14 +48,15 @@ pub use nms::{Kept, Scored, nms, nms_async, nms_into};
 pub use nms_options::Nms;
 pub use options::Overlap;
 pub use overlaps::{explain_overlaps, overlaps, overlaps_into};
+pub use roi_align::{RoiAlign, roi_align};
 
 use crate::api::Tensor;
 pub use crate::types::{BoxFormat, Measure, NmsMethod};
 use crate::types::{DType, Error, Result};
 
 /// Gives the batch axes and the number of boxes.
-fn check_boxes<'a>(op: &'static str, boxes: &'a Tensor, overlap: Overlap) -> Result<(&'a [usize], usize)> {
-    let numbers = overlap.format.numbers();
+fn check_boxes<'a>(op: &'static str, boxes: &'a Tensor, format: BoxFormat) -> Result<(&'a [usize], usize)> {
+    let numbers = format.numbers();
     match boxes.shape() {
         [batch @ .., count, last] if *last == numbers => check_real(op, boxes).map(|()| (batch, *count)),
         [.., _, 5] => Err(Error::shape(

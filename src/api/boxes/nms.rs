@@ -147,7 +147,7 @@ fn suppress(
 ) -> Result<(Tensor, Tensor, Scored)> {
     let op = launcher.op();
     let mut rules = options.rules_for(op, boxes)?;
-    let ([], count) = check_boxes(op, boxes, options.overlap)? else {
+    let ([], count) = check_boxes(op, boxes, options.overlap.format)? else {
         let numbers = options.overlap.format.numbers();
         return Err(Error::shape(op, boxes.shape(), format!("boxes as [N, {numbers}]; `nms_batch` takes a batch")));
     };

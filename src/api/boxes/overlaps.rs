@@ -84,7 +84,7 @@ pub fn explain_overlaps(first: &Tensor, second: &Tensor, overlap: Overlap) -> Re
 
 fn result_shape(op: &'static str, first: &Tensor, second: &Tensor, overlap: Overlap) -> Result<Shape> {
     let ((first_batch, rows), (second_batch, columns)) =
-        (check_boxes(op, first, overlap)?, check_boxes(op, second, overlap)?);
+        (check_boxes(op, first, overlap.format)?, check_boxes(op, second, overlap.format)?);
     let label = match op {
         "overlaps_into" => "overlaps_into, in the batch axes",
         "explain_overlaps" => "explain_overlaps, in the batch axes",

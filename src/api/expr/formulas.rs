@@ -227,7 +227,8 @@ fn along(op: &'static str, operand: Expr, axes: Axes, formula: impl FnOnce(WideR
     })
 }
 
-fn narrowed(result: Expr, operands: DType) -> Expr {
+/// Rounds a result to the type of its operands, if that has 16 bits.
+pub(super) fn narrowed(result: Expr, operands: DType) -> Expr {
     if operands.is_half() { result.cast(operands) } else { result }
 }
 

@@ -3,6 +3,7 @@
 mod eval;
 pub(crate) mod evaluation;
 mod formulas;
+mod images;
 mod join;
 mod methods;
 pub(crate) mod node;
@@ -200,7 +201,7 @@ impl Expr {
         Self(node::on_behalf_of(Some(Location::caller()), node).map_err(Box::new))
     }
 
-    fn of(node: Node) -> Self {
+    pub(crate) fn of(node: Node) -> Self {
         Self(Ok(node))
     }
 

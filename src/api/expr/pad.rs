@@ -65,17 +65,20 @@ fn pad(source: Node, widths: &[(usize, usize)], outside: Outside) -> Result<Node
         // Twice the length must fit too.
         let index_type = if shape[axis] < 1 << 30 { DType::I32 } else { DType::I64 };
         let (counts, last) = (Expr::of(Node::iota(None, &shape[axis..=axis], 0, index_type)), length as i128 - 1);
+        let (indices, is_near) = (counts - before, before.max(after) < length);
         // Within one length of an edge, an index needs no division.
-        let (indices, outside) = match (counts - before, outside) {
-            (indices, _) if before.max(after) >= length => (indices, outside),
-            (indices, Outside::Reflect) => (Expr::from(last) - (indices.abs() - last).abs(), false.into()),
-            (indices, Outside::Wrap) => {
+        let inside = match outside {
+            Outside::Reflect if is_near => Expr::from(last) - (indices.abs() - last).abs(),
+            Outside::Wrap if is_near => {
                 let turns = indices.clone().lt(0).cast(index_type) - indices.clone().gt(last).cast(index_type);
-                (indices + turns * length, false.into())
+                indices + turns * length
             }
-            (indices, _) => (indices, outside),
+            _ => return take::take(Form::Slices, source, axis, indices.node()?, outside),
         };
-        take::take(Form::Slices, source, axis, indices.node()?, outside).map_err(|error| error.during("pad"))
+        take::take_inside(Form::Slices, source, axis, inside.node()?)
     };
-    (0..lengths.len()).filter(|&axis| shape[axis] > lengths[axis]).try_fold(source, along)
+    (0..lengths.len())
+        .filter(|&axis| shape[axis] > lengths[axis])
+        .try_fold(source, along)
+        .map_err(|error| error.during("pad"))
 }

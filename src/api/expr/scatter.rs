@@ -202,7 +202,7 @@ fn lined_up(op: ScanOp, target: Node, axis: usize, indices: &Expr, mut values: N
         let entries =
             Expr::of(Node::instruction(Op::Sort(sorting), key_type, smallvec![keys.clone()], keys.shape().into()));
         let order = entries.clone().cast(DType::U32).node()?;
-        let sorted = |source: Node| take::take(Form::Elements, source, axis, order.clone(), false.into());
+        let sorted = |source: Node| take::take_inside(Form::Elements, source, axis, order.clone());
         // Ascending, an unsigned word is its own key.
         (keys, values) =
             (if has_keys { (entries >> 32).cast(key_type).node() } else { sorted(keys) }?, sorted(values)?);

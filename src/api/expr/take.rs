@@ -9,7 +9,7 @@ use crate::kernels::gather;
 use crate::launch::Mode;
 #[cfg(doc)]
 use crate::types::ErrorKind;
-use crate::types::{DType, Error, Kind, Layout, Op, Outside, Picking, Result, Shape, layout};
+use crate::types::{DType, Error, Kind, Layout, Op, Outside, Picking, Result, Scalar, Shape, layout};
 
 /// Picking by index. These queue their work at once, and give a tensor.
 impl Tensor {
@@ -167,7 +167,7 @@ impl Form {
             let advice = " as an index; cast the indices to an integer type";
             return Err(Error::Unsupported { op, dtype: index_type, advice, location: None });
         }
-        let picking = Picking { axis: axis as u8, index_axes: index_axes as u8 };
+        let picking = Picking { axis: axis as u8, index_axes: index_axes as u8, fills: true };
         let first = picking.first(&Layout::contiguous(source)).shape;
         let shape = layout::broadcast(op, &first, &lengthened(indices, trailing_axes))?;
         Ok(LinedUp { picking, trailing_axes, shape })
@@ -175,41 +175,59 @@ impl Form {
 }
 
 pub(super) fn take(form: Form, source: Node, axis: usize, indices: Node, outside: Outside) -> Result<Node> {
-    let (op, dtype) = (form.name(), source.dtype());
+    let LinedUp { shape, .. } = form.line_up(form.name(), source.shape(), axis, (indices.shape(), indices.dtype()))?;
+    match (outside, source.shape()[axis]) {
+        (Outside::Fill(fill), _) => pick(form, source, axis, indices, Some(fill)),
+        _ if shape.contains(&0) => take_inside(form, source, axis, indices),
+        (_, 0) => {
+            Err(Error::shape(form.name(), source.shape(), format!("elements along axis {axis}, for {outside:?}")))
+        }
+        (_, length) => take_inside(form, source, axis, within_axis(Expr::of(indices), length, outside)?.node()?),
+    }
+}
+
+/// A `take` that spares the test of each index. One outside the axis gives an element that must go unused.
+pub(super) fn take_inside(form: Form, source: Node, axis: usize, indices: Node) -> Result<Node> {
+    pick(form, source, axis, indices, None)
+}
+
+fn pick(form: Form, source: Node, axis: usize, indices: Node, fill: Option<Scalar>) -> Result<Node> {
     let LinedUp { picking, trailing_axes, shape } =
-        form.line_up(op, source.shape(), axis, (indices.shape(), indices.dtype()))?;
+        form.line_up(form.name(), source.shape(), axis, (indices.shape(), indices.dtype()))?;
+    let (dtype, picking) = (source.dtype(), Picking { fills: fill.is_some(), ..picking });
     layout::check_size(&shape, dtype)?;
-    let (indices, fill) = match (outside, source.shape()[axis]) {
-        (Outside::Fill(fill), _) => (indices, fill),
-        _ if shape.contains(&0) => (indices, false.into()),
-        (_, 0) => return Err(Error::shape(op, source.shape(), format!("elements along axis {axis}, for {outside:?}"))),
-        (_, length) => (within_axis(Expr::of(indices), length, outside)?, false.into()),
-    };
     let indices = indices.view(|layout| Ok(layout.with_trailing_axes(trailing_axes)))?;
-    let operands = smallvec![source, indices, Node::Scalar(fill).typed_as(dtype)?];
+    let operands = smallvec![source, indices, Node::Scalar(fill.unwrap_or(false.into())).typed_as(dtype)?];
     Ok(Node::instruction(Op::Take(picking), dtype, operands, shape))
 }
 
 /// The indices that others come to in an axis that is not empty.
-fn within_axis(indices: Expr, length: usize, outside: Outside) -> Result<Node> {
-    // A reflected axis repeats after going there and back.
-    let (own, period) = (indices.dtype()?, (2 * (length as u64 - 1)).max(1));
-    let is_wide = own.size() == 8 || period >= 1 << 30;
+pub(super) fn within_axis(indices: Expr, length: usize, outside: Outside) -> Result<Expr> {
+    let own = indices.dtype()?;
+    let is_wide = own.size() == 8 || length >= 1 << 29;
     let indices = indices.cast(match own {
         _ if own.is_signed_integer() && is_wide => DType::I64,
         _ if own.is_signed_integer() => DType::I32,
         _ if is_wide => DType::U64,
         _ => DType::U32,
     });
-    match outside {
-        Outside::Wrap => indices.remainder(length),
-        Outside::Reflect => {
+    Ok(match period(length, outside) {
+        Some(period) if outside == Outside::Reflect => {
             let place = indices.remainder(period);
             (Expr::from(period) - &place).minimum(place)
         }
-        _ => indices.clamp(0, length - 1),
+        Some(period) => indices.remainder(period),
+        None => indices.clamp(0, length - 1),
+    })
+}
+
+/// The distance after which an axis and what lies outside it repeat, if they do. A reflected one goes there and back.
+pub(super) fn period(length: usize, outside: Outside) -> Option<u64> {
+    match outside {
+        Outside::Wrap => Some((length as u64).max(1)),
+        Outside::Reflect => Some((2 * (length as u64).saturating_sub(1)).max(1)),
+        _ => None,
     }
-    .node()
 }
 
 fn lengthened(shape: &[usize], trailing_axes: usize) -> Shape {

@@ -4,6 +4,7 @@ pub(crate) mod greedy_match;
 pub(crate) mod matching;
 pub(crate) mod nms;
 pub(crate) mod overlaps;
+pub(crate) mod roi_align;
 mod searches;
 
 use crate::kernels::words;

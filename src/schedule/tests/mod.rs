@@ -103,7 +103,7 @@ impl Builder {
     }
 
     fn take_along(&mut self, source: Id, axis: usize, indices: Id) -> Id {
-        let picking = Picking { axis: axis as u8, index_axes: 1 };
+        let picking = Picking { axis: axis as u8, index_axes: 1, fills: true };
         let first = picking.first(&Layout::contiguous(&self.shape(source))).shape;
         let (shape, fill) = (layout::broadcast("test", &first, &self.shape(indices)).unwrap(), self.constant(7));
         self.add(Kind::Instruction(Op::Take(picking), self.dtype), &[source, indices, fill], self.dtype, &shape)

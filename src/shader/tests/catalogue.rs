@@ -258,7 +258,7 @@ fn every_lookup(unroll_budget: u32) -> Vec<Elementwise> {
         kernels.extend(ONE_OF_EACH_SIZE.map(|entry| reading(one_step(Op::Lookup, entry, &[entry, key]))));
     }
     kernels.push(apart(iota(DType::I64), SHAPE, &[DENSE, ONE_ROW]));
-    let take = Op::Take(Picking { axis: 0, index_axes: 1 });
+    let take = Op::Take(Picking { axis: 0, index_axes: 1, fills: true });
     for index in [DType::I8, DType::I64] {
         let taking = |entry| {
             let mut program = step_with_scalars(Op::Load, entry, &[entry, index], &[DType::U32]);

@@ -7,6 +7,8 @@ use super::Layout;
 pub(crate) struct Picking {
     pub axis: u8,
     pub index_axes: u8,
+    /// Whether an index outside the axis must give the fill. If not, there is none, or its element goes unused.
+    pub fills: bool,
 }
 
 impl Picking {
