@@ -56,6 +56,7 @@ pub use types::{
 #[doc = include_str!("../docs/names.md")]
 #[doc = include_str!("../docs/indexing.md")]
 #[doc = include_str!("../docs/reductions.md")]
+#[doc = include_str!("../docs/images.md")]
 #[doc = include_str!("../docs/boxes.md")]
 #[doc = include_str!("../docs/nms.md")]
 #[doc = include_str!("../docs/detector-recipes.md")]

@@ -387,10 +387,7 @@ impl<P: Progress> Extraction<'_, P> {
     /// Adds an input for a view of a node. Gives that, and then each computed index that moves it, with its stride.
     fn input(&mut self, id: Id, map: Map, mut view: BufferView) -> Result<SmallVec<[Value; 3]>, Failure> {
         self.apply(id, map, &mut view.layout)?;
-        if self.fused.body.inputs.len() == MOST_OPERANDS {
-            return Err(Failure(Obstacle::TooLarge, None));
-        }
-        let mut operands: SmallVec<_> = smallvec![self.fused.body.program.add_input(view.dtype)];
+        let mut operands = SmallVec::new();
         if map.is_some_and(|map| !self.maps[map].indices.is_empty()) {
             let (Mapping { layout, indices }, rank) = (self.mapping(map, view.layout), self.fused.body.shape.len());
             view.layout = layout;
@@ -407,9 +404,26 @@ impl<P: Progress> Extraction<'_, P> {
             }
             view.layout = view.layout.leading(rank);
         }
+        let shared = self.table_for(id, &view).filter(|_| !operands.is_empty());
+        operands.insert(0, shared.map_or_else(|| self.new_input(id, view), Ok)?);
+        Ok(operands)
+    }
+
+    /// The input through which other indices already load from this view, as those of a pixel's neighbours do.
+    fn table_for(&self, id: Id, view: &BufferView) -> Option<Value> {
+        let Fused { body, leaves, .. } = &self.fused;
+        let mut loads = body.program.unloaded_inputs().filter(|(_, step)| step.op == Op::Load);
+        loads.find(|&(input, _)| leaves[input] == id && body.inputs[input] == *view).map(|(_, step)| step.operands[0])
+    }
+
+    fn new_input(&mut self, id: Id, view: BufferView) -> Result<Value, Failure> {
+        if self.fused.body.inputs.len() == MOST_OPERANDS {
+            return Err(Failure(Obstacle::TooLarge, None));
+        }
+        let input = self.fused.body.program.add_input(view.dtype);
         self.fused.body.inputs.push(view);
         self.fused.leaves.push(id);
-        Ok(operands)
+        Ok(input)
     }
 
     fn scalar(&mut self, scalar: Uniform, dtype: DType) -> Result<Value, Failure> {

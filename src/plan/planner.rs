@@ -9,8 +9,8 @@ use super::{
     Access, Demand, Footprint, Grid, Iteration, Pattern, Role, Space, Tiling, Traversal, Unrolled, VEC4_WIDTH, Walk,
 };
 use crate::types::tuning::{
-    BUSY_THREADS, BYTES_PER_THREAD, LIGHT_BYTES, LONG_ROW, MOST_CHANNELS, MOST_ITERATIONS, STAGED_WORDS, THREAD_COST,
-    TILE_FROM, WORK_PER_BYTE, WORKGROUP_SIZE,
+    BUSY_THREADS, BYTES_PER_THREAD, COLUMN_COST, FEWEST_BUSY_THREADS, LIGHT_BYTES, LONG_ROW, LONG_START, MOST_CHANNELS,
+    MOST_ITERATIONS, OPERAND_COST, STAGED_WORDS, THREAD_COST, TILE_FROM, WORK_PER_BYTE, WORKGROUP_SIZE,
 };
 
 pub(super) struct Planner<'a> {
@@ -18,7 +18,7 @@ pub(super) struct Planner<'a> {
     /// The first output, which sets the order.
     pub output: &'a Footprint,
     pub per_axis: u32,
-    pub demand: Demand,
+    pub demand: Demand<'a>,
     /// The vector width that the program's cost allows, rounded down to a power of two.
     affordable_width: u32,
     /// The number of elements that fill a word of the narrowest operand.
@@ -31,7 +31,7 @@ pub(super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(space: &'a Space, demand: Demand, per_axis: u32) -> Self {
+    pub fn new(space: &'a Space, demand: Demand<'a>, per_axis: u32) -> Self {
         let output = &space.operands[0];
         let affordable_width = 1 << demand.vector_width.ilog2();
         // An input that stays put along the fastest axis is not loaded in vectors.
@@ -124,14 +124,26 @@ impl<'a> Planner<'a> {
 
     /// The number of vectors for each thread: as many as still keep a GPU busy.
     pub fn iterations(&self, walk: &Walk) -> u64 {
-        let elements = walk.elements();
-        let busy = BUSY_THREADS.min(u64::from(self.per_axis) * u64::from(WORKGROUP_SIZE));
-        let possible = self.space.len() / (u64::from(elements) * busy);
-        if walk.iteration != Iteration::Once && possible > 1 {
-            possible.min((THREAD_COST / self.demand.cost / elements).clamp(1, MOST_ITERATIONS).into())
-        } else {
-            1
+        if walk.iteration == Iteration::Once {
+            return 1;
         }
+        let (elements, cost_within) = (walk.elements(), self.demand.cost_within);
+        // A step with a fast form has no loops, so either cost bounds those.
+        let (busy, cost) = match self.start_cost(walk) >= LONG_START {
+            true => (FEWEST_BUSY_THREADS, cost_within(u32::MAX).max(1)),
+            false => (BUSY_THREADS, self.demand.cost),
+        };
+        let busy = busy.min(u64::from(self.per_axis) * u64::from(WORKGROUP_SIZE));
+        let possible = self.space.len() / (u64::from(elements) * busy);
+        possible.min((THREAD_COST / cost / elements).min(MOST_ITERATIONS).into()).max(1)
+    }
+
+    /// What a thread does only once, however many vectors it has.
+    fn start_cost(&self, walk: &Walk) -> u32 {
+        let operands = 0..self.space.operands.len();
+        let invariant = operands.clone().filter(|&it| walk.is_invariant(it)).fold(0, |bits, it| bits | 1 << it);
+        let copies = if walk.iteration == Iteration::AlongRow { 1 } else { walk.elements() };
+        copies * (self.demand.cost_within)(invariant) + OPERAND_COST * operands.len() as u32
     }
 
     pub fn flat(&self) -> Option<(Walk, Grid)> {
@@ -193,21 +205,29 @@ impl<'a> Planner<'a> {
         // all.
         let interleave = self.space.operands.iter().any(|operand| crosswise_axis(operand) == Some(1));
         let rows = Rows { vectors, count: self.space.len() / extents[0], height: extents[1], interleave };
-        let iterations = self.iterations(&walk);
-        if let Some(invariant) = self.invariant_down_columns(&walk)
-            && let Some(grid) = Grid::columns(rows, iterations, self.per_axis)
-        {
-            return Some((Walk { iteration: Iteration::DownColumn { invariant }, ..walk }, grid));
+        if let Some(invariant) = self.invariant_down_columns(&walk) {
+            let walk = Walk { iteration: Iteration::DownColumn { invariant }, ..walk.clone() };
+            if let Some(grid) = Grid::columns(rows, self.iterations(&walk).min(rows.height), self.per_axis) {
+                return Some((walk, grid));
+            }
         }
-        Some((walk, Grid::rows(rows, iterations, self.per_axis)?))
+        let grid = Grid::rows(rows, self.iterations(&walk), self.per_axis)?;
+        Some((walk, grid))
     }
 
     /// A bit for each operand that is the same in neighbouring rows, if a thread should go down a column to keep those.
-    /// It then finds the reciprocals of a divisor for each column only once. Keeping mere loads gains nothing.
+    /// It then does only once what follows from them, such as the reciprocal of a column's divisor, or the place that
+    /// all the channels of an image are sampled at. Keeping mere loads gains nothing.
     fn invariant_down_columns(&self, walk: &Walk) -> Option<u32> {
         let still_along = |axis: usize| self.space.operand_bits(|operand| operand.strides[axis] == 0);
         let can_go_down = walk.iteration == Iteration::AlongRow && self.phase(walk.vector_width).is_some();
-        (can_go_down && self.demand.divisors & still_along(1) & !still_along(0) != 0).then(|| still_along(1))
+        let (of_column, of_row, cost_within) = (still_along(1), still_along(0), self.demand.cost_within);
+        // A vector's elements share what belongs to their row, whichever way their thread goes.
+        let spares_steps = || {
+            let [down, along] = [of_column, of_row].map(|own| cost_within(own) - cost_within(of_column & of_row));
+            walk.vector_width * down >= along + COLUMN_COST
+        };
+        (can_go_down && (self.demand.divisors & of_column & !of_row != 0 || spares_steps())).then_some(of_column)
     }
 
     /// One thread rewrites all of a vector, so no two rows of the output may meet in one.

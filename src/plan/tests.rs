@@ -112,7 +112,7 @@ fn offsets(space: &Space, mut number: u64) -> Vec<i64> {
     offsets
 }
 
-const AMPLE: Demand = Demand { vector_width: 16, cost: 100, divisors: 0b10 };
+const AMPLE: Demand<'_> = Demand { vector_width: 16, cost: 100, divisors: 0b10, cost_within: &|_| 0 };
 
 /// Checks that a piece fits its bindings and that its grid covers every element, and gives the piece as it is walked.
 fn walked(mut space: Space, page_bytes: u64, per_axis: u32) -> Result<Space, TestCaseError> {

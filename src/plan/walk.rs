@@ -84,13 +84,15 @@ pub(crate) enum Iteration {
 
 /// What the planner needs to know of a program.
 #[derive(Clone, Copy)]
-pub(crate) struct Demand {
+pub(crate) struct Demand<'a> {
     /// The widest vector that the program can afford, as each element is a copy of its code.
     pub vector_width: u32,
     /// The cost of one element; at least 1.
     pub cost: u32,
     /// A bit for each operand that a divisor is computed from.
     pub divisors: u32,
+    /// The cost on the fast path of the steps that need only the operands with these bits.
+    pub cost_within: &'a dyn Fn(u32) -> u32,
 }
 
 /// The part of a plan that decides a kernel's code.
@@ -147,7 +149,7 @@ impl Walk {
     }
 
     /// Simplifies a piece, and picks its walk.
-    pub fn choose(space: &mut Space, demand: Demand, per_axis: u32) -> Option<(Self, Grid)> {
+    pub fn choose(space: &mut Space, demand: Demand<'_>, per_axis: u32) -> Option<(Self, Grid)> {
         space.simplify();
         let planner = Planner::new(space, demand, per_axis);
         if let Some((axis, walk, grid)) = planner.tiles() {

@@ -69,15 +69,19 @@ impl Scheduler<'_> {
     }
 
     /// Whether a `take` should compute just the elements that it picks. Storing the source is less work if anything but
-    /// `take`s needs it, or if those pick each element so many times that it repays a dispatch.
+    /// `take`s needs it, or if those pick each element so many times that it repays a dispatch. But past one binding it
+    /// would make each of them a gather, with a stored result.
     fn can_take_through(&self, take: Id) -> bool {
         let source = self.graph[take].operands[0];
         let computed = if self.is_pending(source) { self.storable(source) } else { source };
         let (&State { uses, takes, picks, .. }, size) = (&self.states[source], self.size_as_operand(source));
+        let is_worth_storing = picks / MOST_PICKS > self.graph[source].len()
+            && repays(size.cost as u32, picks / MOST_PICKS)
+            && self.graph[source].bytes() <= self.target.page_bytes();
         uses <= takes
             && (computed == source || self.states[computed].uses == 1)
             && size.nesting == 0
-            && (picks / MOST_PICKS <= self.graph[source].len() || !repays(size.cost as u32, picks / MOST_PICKS))
+            && !is_worth_storing
     }
 
     /// Where a node lies, after storing it if need be.

@@ -189,13 +189,18 @@ impl<'a> Analysis<'a> {
 
     /// The small, expensive steps that a much larger one uses, with their shapes.
     fn broadcast_parts(&self) -> Vec<(usize, Shape)> {
-        let (costs, uses) = (self.costs(Step::cost, |_, _| true), self.body.shape.iter().product::<usize>());
+        let uses = self.body.shape.iter().product::<usize>();
         let most = HOIST_ELEMENTS.min(uses / HOIST_REUSE);
         let is_small = |step: usize| self.can_hoist(step) && self.len(Value::Step(step as u8)) <= most;
-        let parts = self
-            .ends(|_, user| is_small(user))
-            .filter(|&step| is_small(step) && costs[step] >= HOIST_COST && repays(costs[step], uses));
-        parts.map(|step| (step, self.shapes[step].clone())).collect()
+        let mut parts: Vec<_> = self.ends(|_, user| is_small(user)).filter(|&step| is_small(step)).collect();
+        let pays = |cost: u32| cost >= HOIST_COST && repays(cost, uses);
+        let whole = self.costs(Step::cost, |_, _| true);
+        let staying: Vec<_> =
+            parts.extract_if(.., |step| !pays(whole[*step])).map(|it| Value::Step(it as u8)).collect();
+        // Hoisting does not spare the steps that a part shares with one that stays.
+        let stays = self.body.program.steps_for(&staying);
+        let spared = self.costs(Step::cost, |operand, _| !stays[operand]);
+        parts.into_iter().filter(|&step| pays(spared[step])).map(|step| (step, self.shapes[step].clone())).collect()
     }
 
     /// The expensive steps that depend on one key and up to `channels` channels, and that are used beside something

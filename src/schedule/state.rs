@@ -90,6 +90,27 @@ impl Progress for Scheduler<'_> {
     }
 }
 
+/// Goes back from the outputs, and finds how many elements of each `take` they need. A slice needs only a few.
+fn count_picks(graph: &Graph, order: &[Id], states: &mut [State]) {
+    let mut wanted = SmallVec::<[usize; 16]>::from_elem(0, states.len());
+    for &id in order.iter().rev() {
+        let node = &graph[id];
+        let own = if node.target().is_some() { node.len() } else { wanted[id].min(node.len()) };
+        for &operand in &node.operands {
+            let more = match node.kind {
+                Kind::Instruction(Op::Scan(_) | Op::Sort(_), _) => usize::MAX,
+                Kind::Instruction(Op::Reduce(_), _) => own * (graph[operand].len() / node.len().max(1)),
+                _ => own,
+            };
+            wanted[operand] = wanted[operand].saturating_add(more);
+        }
+        if let Kind::Instruction(Op::Take(_), _) = node.kind {
+            let source = &mut states[node.operands[0]];
+            (source.takes, source.picks) = (source.takes + 1, source.picks.saturating_add(own));
+        }
+    }
+}
+
 impl<'a> Scheduler<'a> {
     pub fn new(
         graph: &'a Graph,
@@ -100,12 +121,7 @@ impl<'a> Scheduler<'a> {
     ) -> Self {
         let mut states = SmallVec::<[State; 8]>::new();
         uses.iter().for_each(|&uses| states.push(State { uses, unvisited_uses: uses, ..State::default() }));
-        for node in order.iter().map(|&id| &graph[id]) {
-            if let Kind::Instruction(Op::Take(_), _) = node.kind {
-                let source = &mut states[node.operands[0]];
-                (source.takes, source.picks) = (source.takes + 1, source.picks.saturating_add(node.len()));
-            }
-        }
+        count_picks(graph, order, &mut states);
         Self {
             graph,
             target,

@@ -221,6 +221,24 @@ impl Program {
         found
     }
 
+    /// The [`unrolled_cost`](Self::unrolled_cost) of the steps that need no other operands than those with these bits.
+    pub fn cost_within(&self, operands: u32, features: FloatFeatures) -> u32 {
+        let mut is_within: SmallVec<[bool; 32]> = SmallVec::new();
+        for step in &self.steps {
+            is_within.push(step.operands.iter().all(|&operand| match operand {
+                Value::Input(input) => operands >> (self.outputs.len() + usize::from(input)) & 1 == 1,
+                Value::Step(earlier) => is_within[usize::from(earlier)],
+                Value::Scalar(_) => true,
+            }));
+        }
+        self.steps
+            .iter()
+            .zip(is_within)
+            .filter(|&(_, is_within)| is_within)
+            .map(|(step, _)| step.fast_cost(features))
+            .sum()
+    }
+
     /// A bit for each of a kernel's operands that a divisor is computed from.
     pub fn divisors(&self) -> u32 {
         let quotients = self.steps.iter().filter(|step| step.op == Op::Binary(BinaryOp::Div));

@@ -19,6 +19,15 @@ pub const MOST_ITERATIONS: u32 = 8;
 /// The threads that a dispatch keeps when each could do more vectors: fifteen times as many as an H100 holds at once.
 pub const BUSY_THREADS: u64 = 1 << 22;
 
+/// From this cost of what a thread does only once, the dispatch keeps only this many threads. Finding an operand's row
+/// counts as the third number.
+pub const LONG_START: u32 = 160;
+pub const FEWEST_BUSY_THREADS: u64 = 1 << 20;
+pub const OPERAND_COST: u32 = 16;
+
+/// The cost that a vector must be spared for its thread to go down a column, and not along its row.
+pub const COLUMN_COST: u32 = 64;
+
 /// The fewest threads that stay along a short row when each does several vectors. With 8, short rows took 4% longer.
 pub const FEWEST_ACROSS_TO_ITERATE: u32 = 4;
 

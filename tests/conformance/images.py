@@ -42,7 +42,7 @@ def answer(true: Array, error: Array, dtype: str) -> Answer:
 
 
 def blend_error(largest: Array, dtype: str) -> Array:
-    return largest * 2.0 ** (-50 if dtype == "f64" else -21)
+    return largest * 2.0 ** (-49 if dtype == "f64" else -20)
 
 
 def check_axes(image: Array, axes: list[int]) -> None:

@@ -81,7 +81,8 @@ def suppress(shapes: Array, scores: Array, labels: Array | None = None, *, metho
         if method == "fast":
             kept = fast(overlaps, threshold)
         else:
-            kept, final, drift = soft(overlaps, errors, final, box * scores.shape[-1] + place, threshold, sigma, least or 0)
+            bound = float(scores.dtype.type(least or 0)) if ref.name_of(scores) in ref.HALVES else least or 0
+            kept, final, drift = soft(overlaps, errors, final, box * scores.shape[-1] + place, threshold, sigma, bound)
         for result, values in ((kept_scores, final), (tolerance, drift), (indices, box), (classes, label)):
             result[image][: min(len(kept), most)] = values[kept[:most]]
     return [kept_scores, indices, classes, np.asarray((indices >= 0).sum(-1), np.int64)], tolerance

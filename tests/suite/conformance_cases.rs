@@ -5,7 +5,8 @@ use stridewise::{AdapterKind, Gpu, Limits};
 
 use crate::gpu;
 
-const SUITES: [&str; 25] = [
+const SUITES: [&str; 31] = [
+    "assignment",
     "boxes",
     "chains",
     "corrections",
@@ -13,6 +14,7 @@ const SUITES: [&str; 25] = [
     "detectors",
     "formulas",
     "functions",
+    "gaussians",
     "indexing",
     "layouts",
     "masks",
@@ -22,12 +24,16 @@ const SUITES: [&str; 25] = [
     "promotion",
     "randomness",
     "reductions",
+    "regions",
     "reported",
+    "resizing",
     "rotated",
+    "sampling",
     "scans",
     "scatters",
     "sorting",
     "sums",
+    "suppression",
     "values",
     "variables",
     "wide",

@@ -26,6 +26,7 @@ mod generic;
 mod graphs;
 mod guard;
 mod hoisting;
+mod images;
 mod integers;
 mod interop;
 mod iterations;

@@ -41,9 +41,10 @@ fn padding_shares_one_kernel_with_the_steps_around_it() {
 }
 
 #[test]
-fn a_small_computed_table_is_stored_first() {
-    let (table, codes) = (vector(&[1.0f32, 4.0]), gpu().zeros([100], DType::U8).unwrap());
-    assert_eq!(table.sqrt().take(0, &codes, 0).explain().unwrap().dispatches(), 2);
+fn a_small_computed_table_is_stored_first_if_that_repays_a_dispatch() {
+    let (table, codes) = (vector(&[1.0f32, 4.0]), |count| gpu().zeros([count], DType::U8).unwrap());
+    let dispatches = |count| table.sqrt().take(0, codes(count), 0).explain().unwrap().dispatches();
+    assert_eq!([100, 1 << 24].map(dispatches), [1, 2]);
 }
 
 #[test]

@@ -145,3 +145,19 @@ fn soft_nms_refuses_what_would_take_too_long_before_any_work() {
     assert_fails(boxes::nms_from_overlaps(&matrix, &scores, &no_sigma), ErrorKind::Argument, "sigma");
     assert_eq!(gpu.counters().dispatches, before);
 }
+
+#[test]
+fn every_method_chooses_the_same_candidates() {
+    let found = gpu().tensor(&[0f32, 0.0, 1.0, 1.0, 5.0, 5.0, 6.0, 6.0], [2, 4]).unwrap();
+    for method in [NmsMethod::Greedy, NmsMethod::Fast, NmsMethod::SoftLinear] {
+        let options = Nms::new(0.5).method(method).max_kept(2);
+        let kept =
+            |scores: &_, options| boxes::nms_batch(&found, scores, &options).unwrap().indices.to_vec::<i64>().unwrap();
+        assert_eq!(kept(&vector(&[1, 1]), options.clone().max_candidates(0)), [-1, -1]);
+        // These bounds round down.
+        for (least, dtype) in [(0.1, DType::F16), (0.7, DType::BF16), (0.7, DType::F32)] {
+            let scores = vector(&[0.9, least]).cast(dtype).eval().unwrap();
+            assert_eq!(kept(&scores, options.clone().min_score(least)), [0, 1], "{method:?}, {dtype}");
+        }
+    }
+}

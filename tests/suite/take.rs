@@ -258,7 +258,7 @@ fn a_computed_source_counts_against_the_budget_only_if_it_is_stored() {
     let gpu = crate::builder().memory_budget(12 << 20).build().unwrap();
     let (x, indices) = (gpu.zeros([2, 1 << 20], DType::F32).unwrap(), gpu.tensor(&[3, 5], [2, 1]).unwrap());
     let source = gpu.iota([1 << 22], 0, DType::F32);
-    let twice = source.clone().take(0, &indices, 0) + source.clone().take(0, &indices + 1, 0);
+    let twice = source.clone().take(0, &indices, 0) + source.clone().slice(0, 5..6);
     assert_fails(x.assign(&x + twice.tanh().exp().log()), ErrorKind::Memory, "budget");
     x.assign(&x + source.take(0, &indices, 0)).unwrap();
     assert_eq!(values::<f32>(x.max(1)), [3.0, 5.0]);

@@ -1,7 +1,7 @@
 //! One pixel of a resized, sampled or cropped plane, in `f64`. Every pair is y and then x.
 
 /// The size of a plane, and its pixel at an index.
-pub struct Plane<F>(pub [usize; 2], pub F);
+pub struct Plane<F: Fn(usize, usize) -> f64>(pub [usize; 2], pub F);
 
 /// The old pixels that make a new one along an axis, and their weights.
 fn triangle(place: usize, old: usize, new: usize, is_widened: bool) -> Vec<(usize, f64)> {

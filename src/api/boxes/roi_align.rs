@@ -118,11 +118,11 @@ impl RoiAlign {
 ///
 /// A sample that is more than a pixel from the outermost centres counts as 0, and a nearer one moves to the edge. A box
 /// is padding, and gives zeros, if it has a number that is not finite, or lies or extends 2^28 pixels away. A reversed
-/// box is mirrored, but has no adaptive samples, and so gives zeros too.
+/// box that is [aligned](RoiAlign::aligned) is mirrored, or with adaptive samples has none and gives zeros.
 ///
-/// **Accuracy:** A sample lies within 2^-21 of its true place, relative to the box's largest number in pixels, or to the
-/// number of samples along a side over 1,000 if that is more. The sums are in `f32`, a row of samples at a time. A
-/// result of 16 bits is rounded once at the end.
+/// **Accuracy:** A sample lies within 2^-21 of its true place, relative to the box's largest number in pixels, or to a
+/// thousandth of the samples along a side if that is more. The sums are in `f32`, a row of samples at a time. A result
+/// of 16 bits is rounded once at the end.
 ///
 /// ```
 /// use stridewise::boxes::{self, RoiAlign};
@@ -137,7 +137,8 @@ impl RoiAlign {
 ///
 /// # Errors
 /// - [`ErrorKind::Shape`] if the features have fewer than three axes, the boxes are not `[..., K, 4]`, or their batch
-///   axes or the [indices of the images](RoiAlign::images) do not broadcast together.
+///   axes or the [indices of the images](RoiAlign::images) do not broadcast together. Also if the result would have
+///   more than 16 axes.
 /// - [`ErrorKind::DType`] if the features are `f64` or complex, the boxes are complex, or the indices are not integers.
 /// - [`ErrorKind::Argument`] unless the scale is positive and finite.
 /// - [`ErrorKind::Size`] if a side has more than 65,535 bins, the sampling ratio is above 128, or
@@ -160,7 +161,11 @@ pub fn roi_align(features: &Tensor, boxes: &Tensor, options: &RoiAlign) -> Resul
         return Err(Error::argument(OP, reason));
     }
     let ((box_batch, count), images) = (check_boxes(OP, boxes, options.format)?, options.image_numbers(batch)?);
-    let each = layout::broadcast("roi_align, in the batch axes", images.shape()?, &[box_batch, &[count]].concat())?;
+    if options.images.is_none() {
+        layout::broadcast("roi_align, in the batch axes", batch, box_batch)?;
+    }
+    let each =
+        layout::broadcast("roi_align, in the images' indices", images.shape()?, &[box_batch, &[count]].concat())?;
     let shape = [&each[..], &[channels], &options.size].concat();
     layout::check_size(&shape, DType::F32)?;
     let samples = roi_lattice::samples(options, [height, width]);

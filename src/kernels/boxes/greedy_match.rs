@@ -8,7 +8,7 @@ use crate::kernels::{elementwise, starts_of};
 use crate::launch::{Launch, Launcher, View, call};
 use crate::plan::Strided;
 use crate::shader::Record;
-use crate::types::{Comparison, DType, Layout, Result};
+use crate::types::{Comparison, DType, Layout, Precision, Result};
 
 /// The words that the kernel keeps for each box and each candidate.
 const VERTEX_WORDS: usize = 4;
@@ -121,7 +121,12 @@ fn match_in_blocks(launcher: &mut Launcher, pairs: &Pairs, rules: Rules) -> Resu
     } else {
         (boxes.min(candidates).saturating_mul(STEPS_PER_ROOT), boxes.max(candidates))
     };
-    let searches = Searches::new(launcher, rules.comparison, ("choices", count), ("boxes to choose among", length))?;
+    let among = match rules.comparison.precision {
+        Precision::F32 => "boxes to choose among",
+        Precision::F64 => "boxes to choose among, with overlaps in f64 and not f32,",
+    };
+    let choices = "choices, which smaller sets of boxes would lower,";
+    let searches = Searches::new(launcher, rules.comparison, (choices, count), (among, length))?;
     let items_at_once = pairs.items_at_once(launcher, rules.comparison)?;
     if batch.iter().product::<usize>() <= items_at_once {
         let pairs = pairs.block(launcher, &[], &[])?;

@@ -136,8 +136,9 @@ impl Elementwise {
     /// The kernel and the grid for a piece, whose axes it reorders to suit. `None` if no grid can hold the piece.
     pub fn plan(program: &Arc<Program>, piece: &mut Space, target: &Target) -> Option<(Self, Grid)> {
         let affordable_width = target.unroll_budget / program.unrolled_cost(target.features);
-        let demand =
-            || Demand { vector_width: affordable_width.max(1), cost: program.cost(), divisors: program.divisors() };
+        let cost_within = &|operands| program.cost_within(operands, target.features);
+        let vector_width = affordable_width.max(1);
+        let demand = || Demand { vector_width, cost: program.cost(), divisors: program.divisors(), cost_within };
         let (mut walk, grid) = match piece.len() <= target.generic_len {
             true => Walk::generic(piece, target.per_axis())?,
             false => Walk::choose(piece, demand(), target.per_axis())?,

@@ -124,8 +124,9 @@ impl Layout {
         Ok(layout)
     }
 
+    /// It saturates, as a kernel's map has an axis for each index beside all those of its result.
     pub fn len(&self) -> usize {
-        self.shape.iter().product()
+        self.shape.iter().fold(1, |len, &extent| len.saturating_mul(extent))
     }
 
     /// The extent and stride of each axis that has more than one element.

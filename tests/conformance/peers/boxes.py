@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import io
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,15 +11,13 @@ import detection
 import numpy as np
 import suppression
 import torch
+from differences import Row, report
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from reference import Array
 from suppression_suites import PROB_IOU, crowd, oriented, rng
 from ultralytics.utils.metrics import batch_probiou
 from ultralytics.utils.nms import TorchNMS, non_max_suppression
-
-# What was compared, the largest difference, and its bound.
-Row = tuple[str, float, float]
 
 
 def differing(ours: Any, theirs: Any) -> int:
@@ -110,8 +107,4 @@ def matching() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    with np.errstate(all="ignore"):
-        rows = [row for check in (prob_iou, fast_nms, soft_nms, matching) for row in check()]
-    for name, difference, bound in rows:
-        print(f"{'ok    ' if difference <= bound else 'FAILED'} {difference:8.2g} (at most {bound:g})  {name}")
-    sys.exit(not all(difference <= bound for _, difference, bound in rows))
+    report(prob_iou, fast_nms, soft_nms, matching)

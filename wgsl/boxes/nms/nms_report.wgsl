@@ -16,8 +16,9 @@ struct Arguments {
     box_stride: u32,
     class_stride: u32,
     images: u32,
-    // The places in an image's result.
+    // The places in an image's result, and the most that may be filled.
     width: u32,
+    kept: u32,
     // 1 for Soft-NMS.
     is_soft: u32,
     @align(16) tiles: NmsTiles,
@@ -27,7 +28,7 @@ struct Arguments {
 fn load_scores_f32(at: u32) -> u32 { return scores[at]; }
 
 fn is_filled(list: u32, place: u32) -> bool {
-    let length = min(survivors[list + params.args.room].place, min(params.args.room, params.args.width));
+    let length = min(survivors[list + params.args.room].place, min(params.args.room, params.args.kept));
     return place < length && survivors[list + place].place != NOTHING;
 }
 

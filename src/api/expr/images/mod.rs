@@ -1,5 +1,7 @@
 //! Resizing and sampling of images. Both are formulas over `take`, with no kernels of their own.
 
+mod antialias;
+mod axis;
 mod resize;
 mod sample;
 

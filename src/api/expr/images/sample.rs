@@ -20,7 +20,8 @@ macro_rules! sample {
         /// [`take`](Expr::take) does.
         ///
         /// The pixels past an edge are what [`Outside`] has there, so a number to fill with blends in over the last
-        /// pixel's width. A point with a coordinate that is NaN gives that number too, or NaN if there is none.
+        /// pixel's width. A coordinate that is NaN gives that number too, or NaN if there is none. So does an infinite
+        /// one, unless it is clamped.
         ///
         /// **Types and accuracy:** As for a bilinear [`resize`](Self::resize). A number to fill with need only fit the
         /// result's type. Whole coordinates give their pixel, whatever its neighbours are.
@@ -108,8 +109,10 @@ fn blend_corners(
 ) -> Result<Node> {
     let (dtype, [height, width]) = (image.dtype(), lengths(op, image.shape(), axes)?);
     let (wide, points) = (blending_type(op, dtype)?, layout::broadcast(op, y.shape()?, x.shape()?)?);
-    if matches!(form, Form::Elements) && points.len() != image.shape().len() {
-        return Err(Error::shape(op, &points, format!("coordinates of rank {}", image.shape().len())));
+    if matches!(form, Form::Elements) && !lines_up(image.shape(), axes, &points) {
+        let wanted =
+            format!("coordinates of the rank of {:?}, which broadcast with it but for axes {axes:?}", image.shape());
+        return Err(Error::shape(op, &points, wanted));
     }
     let fill = Expr::constant(if let Outside::Fill(fill) = outside { fill } else { f64::NAN.into() }, wide);
     if !matches!(outside, Outside::Fill(_)) && height.min(width) == 0 && !points.contains(&0) {
@@ -118,8 +121,8 @@ fn blend_corners(
     let later_axes = if matches!(form, Form::Slices) { image.shape().len() - axes[0].min(axes[1]) - 2 } else { 0 };
     let lined_up = |each: &Expr| Expr::build(|| each.clone().node()?.view(|it| Ok(it.with_trailing_axes(later_axes))));
     let plane = Plane::of(image, axes, form)?;
-    let rows = Neighbours::of(op, y, height, outside, plane.index_type)?;
-    let columns = Neighbours::of(op, x, width, outside, plane.index_type)?;
+    let rows = Neighbours::of(op, y, height, outside, [plane.index_type, wide])?;
+    let columns = Neighbours::of(op, x, width, outside, [plane.index_type, wide])?;
 
     let (row_offsets, column_offsets) = (plane.offsets(0, &rows.indices), plane.offsets(1, &columns.indices));
     let corner = |row: usize, column: usize| {
@@ -132,6 +135,12 @@ fn blend_corners(
     narrowed(blend([along_row(0)?, along_row(1)?], &down)?, dtype).node()
 }
 
+fn lines_up(image: &[usize], axes: [usize; 2], points: &[usize]) -> bool {
+    let suits =
+        |axis: usize| axes.contains(&axis) || image[axis] == points[axis] || [image[axis], points[axis]].contains(&1);
+    image.len() == points.len() && (0..image.len()).all(suits)
+}
+
 /// The two places along one axis that lie around each coordinate. They are one place if it is whole.
 struct Neighbours {
     /// An index means nothing where there is no pixel.
@@ -141,7 +150,7 @@ struct Neighbours {
 }
 
 impl Neighbours {
-    fn of(op: &'static str, at: Expr, length: usize, outside: Outside, index_type: DType) -> Result<Self> {
+    fn of(op: &'static str, at: Expr, length: usize, outside: Outside, [index_type, wide]: [DType; 2]) -> Result<Self> {
         let (places, weights, is_somewhere) = match at.dtype()? {
             DType::C64 => return Err(Error::unsupported(op, DType::C64)),
             dtype if dtype.kind() < Kind::Float => {
@@ -150,7 +159,7 @@ impl Neighbours {
             }
             dtype => {
                 // An `f32` must hold twice the length exactly.
-                let at = at.cast(if length < 1 << 23 { dtype.promote(DType::F32)? } else { DType::F64 });
+                let at = at.cast(if length < 1 << 23 { dtype.promote(wide)? } else { DType::F64 });
                 let (below, above) = (at.clone().floor(), at.clone().ceil());
                 let weights = [&above - &at, &at - &below];
                 // A cast saturates, which keeps a huge coordinate outside, but would lose its place in a period.
@@ -202,9 +211,9 @@ impl Plane {
         let steps = axes.map(|axis| if layout.shape[axis] > 1 && !is_empty { layout.strides[axis] as i64 } else { 0 });
         let unit = num_integer::gcd(steps[0], steps[1]).max(1);
         let strides = steps.map(|step| step / unit);
-        let reaches = [0, 1].map(|which| strides[which] * (lengths[which] as i64 - 1));
-        let starts = reaches.map(|reach| (-reach).max(0));
-        let length = if is_empty { 0 } else { (reaches[0].abs() + reaches[1].abs()) as usize + 1 };
+        let spans = [0, 1].map(|which| strides[which] * (lengths[which] as i64 - 1));
+        let starts = spans.map(|span| (-span).max(0));
+        let length = if is_empty { 0 } else { (spans[0].abs() + spans[1].abs()) as usize + 1 };
 
         let (axis, other) = (axes[0].min(axes[1]), axes[0].max(axes[1]));
         layout.offset -= ((starts[0] + starts[1]) * unit) as usize;

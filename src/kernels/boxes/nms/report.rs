@@ -15,7 +15,7 @@ const PLACE_WORK: u64 = 512;
 call! {
     struct NmsReport {
         bindings: scores, ranked, survivors, results;
-        arguments: room, box_stride, class_stride, images, width, is_soft;
+        arguments: room, box_stride, class_stride, images, width, kept, is_soft;
         shared: tiles: NmsTiles, ranking: NmsRanking;
     }
 }
@@ -68,7 +68,7 @@ pub(super) fn results(
     launcher: &mut Launcher,
     given: &Images,
     rules: &Rules,
-    Sizes { classes, width, .. }: Sizes,
+    Sizes { classes, width, kept, .. }: Sizes,
     ranked: &ImageLists,
     survivors: &ImageLists,
 ) -> Result<Results> {
@@ -88,6 +88,7 @@ pub(super) fn results(
         class_stride: given.stride_of(scores, 1),
         images: ranked.images,
         width,
+        kept,
         is_soft: rules.method.is_soft().into(),
     })?;
     let part = |shape: &[usize], dtype, offset| results.retyped(dtype, Layout { offset, ..Layout::contiguous(shape) });

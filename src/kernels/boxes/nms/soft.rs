@@ -3,13 +3,16 @@
 //! Each group's workgroup chooses its winners one by one. Scores only fall, so sorting the final scores gives the order
 //! in which one choice over all the groups would have found them.
 
+use half::{bf16, f16};
+
 use super::candidates::{Candidates, NmsCriterion, NmsRound};
 use super::lists::{NmsRanking, NmsTiles};
 use super::{Rules, Sizes};
 use crate::kernels::boxes::searches::Searches;
 use crate::launch::{Launcher, View, call};
+use crate::plan::Strided;
 use crate::types::tuning::WORKGROUP_SIZE as TILE;
-use crate::types::{Comparison, DType, NmsMethod, Result};
+use crate::types::{Comparison, DType, NmsMethod, Result, Scalar};
 
 /// The work of loading a score and storing it.
 const SCORE_WORK: u64 = 512;
@@ -38,12 +41,22 @@ pub(super) fn check_limits(launcher: &Launcher, rules: &Rules, sizes: Sizes) -> 
     Searches::new(launcher, rules.comparison, kept, ("candidates of one label in Soft-NMS", length as usize)).map(drop)
 }
 
+/// The bound on decayed scores. It rounds as the first test of the scores did, so that what passed that stays.
+fn least_score(rules: &Rules, scores: DType) -> Result<f32> {
+    let least = rules.least_score.filter(|&least| least > 0.0).unwrap_or(0.0);
+    Ok(match scores {
+        DType::F16 => f16::from_bits(Scalar::Float(least).bits(scores)? as u16).into(),
+        DType::BF16 => bf16::from_bits(Scalar::Float(least).bits(scores)? as u16).into(),
+        _ => least as f32,
+    })
+}
+
 impl Candidates<'_> {
     /// Fills `decayed` with the WGSL struct `Decayed` of each candidate. Only the scores of those that can be kept are
     /// final. `labelled` has the order of the candidates, if they are grouped.
     pub fn decay(&self, launcher: &mut Launcher, candidates: &View, labelled: &View, decayed: &View) -> Result<()> {
         let (&Self { images, ranked, tiles, rules, .. }, comparison) = (self, self.rules.comparison);
-        let least_score = (rules.least_score.unwrap_or(0.0).max(0.0) as f32).to_bits();
+        let least_score = least_score(rules, images.scores.dtype())?.to_bits();
         ranked.each_tile(launcher, &images.space_of(&images.scores), (tiles, SCORE_WORK), |tiles| NmsScores {
             scores: &images.scores,
             ranked: &ranked.records,
