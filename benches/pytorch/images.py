@@ -21,7 +21,9 @@ def image_row(name: str, side: int, device: str) -> Work:
         return torch.randn(shape, device=device)
 
     def frames(height: int, width: int) -> list[Tensor]:
-        return [torch.randint(256, (scaled(32), height, width, 3), dtype=torch.uint8, device=device).permute(0, 3, 1, 2)]
+        return [
+            torch.randint(256, (scaled(32), height, width, 3), dtype=torch.uint8, device=device).permute(0, 3, 1, 2)
+        ]
 
     def bilinear(x: Tensor, height: int, width: int, antialias: bool = False) -> Tensor:
         # On a GPU it takes only floats.
@@ -50,8 +52,14 @@ def image_row(name: str, side: int, device: str) -> Work:
         "image: letterbox 32 frames of 1080p": lambda: (lambda x: letterbox(x, 360), frames(1080, 1920)),
         "image: letterbox 32 frames of 1000 x 1500": lambda: (lambda x: letterbox(x, 426), frames(1000, 1500)),
         "image: antialias 32 frames to 224": lambda: (lambda x: bilinear(x, 224, 224, True), frames(1080, 1920)),
-        "image: 300 masks from 160 to 640": lambda: (lambda x: bilinear(x, 640, 640) > 0, [normal(1, scaled(300), 160, 160)]),
-        "image: enlarge [8,64,128,128] twice": lambda: (lambda x: bilinear(x, 256, 256), [normal(scaled(8), 64, 128, 128)]),
+        "image: 300 masks from 160 to 640": lambda: (
+            lambda x: bilinear(x, 640, 640) > 0,
+            [normal(1, scaled(300), 160, 160)],
+        ),
+        "image: enlarge [8,64,128,128] twice": lambda: (
+            lambda x: bilinear(x, 256, 256),
+            [normal(scaled(8), 64, 128, 128)],
+        ),
         "image: rotate [32,3,640,640]": rotate,
         "image: RoIAlign, ratio 2": lambda: roi_align(2),
         "image: RoIAlign, adaptive": lambda: roi_align(0),

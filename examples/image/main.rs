@@ -21,7 +21,7 @@ struct Options {
     input: Option<PathBuf>,
     /// The picture to write: a JPEG if its name says so, or else a PNG [default: image.png].
     output: Option<PathBuf>,
-    /// Resizes the picture first: to WIDTHxHEIGHT, or keeping its shape, so that its longer side has this length.
+    /// Resizes the picture first: to a width and height such as 640x480, or so that its longer side has this length.
     #[arg(long, value_parser = parse_size)]
     size: Option<Size>,
 }

@@ -37,7 +37,9 @@ def widened(image: Array) -> Array:
 def answer(true: Array, error: Array, dtype: str) -> Answer:
     """Rounds a result. What is allowed an error is allowed that rounding too."""
     want, limits = true.astype(np.float64).astype(ref.DTYPES[dtype]), ml_dtypes.finfo(ref.DTYPES[dtype])
-    rounding = np.maximum(np.abs(true) * float(limits.eps) * (1 if dtype in ref.HALVES else 0.5), float(limits.smallest_subnormal))
+    rounding = np.maximum(
+        np.abs(true) * float(limits.eps) * (1 if dtype in ref.HALVES else 0.5), float(limits.smallest_subnormal)
+    )
     return [want], np.where(np.isfinite(true) & (error > 0), error + rounding, 0).astype(np.float64)
 
 
@@ -69,7 +71,9 @@ def resize(image: Array, *, axes: list[int], shape: list[int], filter: str) -> A
         return [np.zeros(new_shape, ref.DTYPES[dtype])], None
     if not image.size:
         raise Refused("shape")
-    every = [(axis, [taps(place, image.shape[axis], new, filter) for place in range(new)]) for axis, new in zip(axes, shape)]
+    every = [
+        (axis, [taps(place, image.shape[axis], new, filter) for place in range(new)]) for axis, new in zip(axes, shape)
+    ]
     if filter == "nearest":
         for axis, own in every:
             image = image.take([index for ((index, _),) in own], axis)
@@ -93,7 +97,9 @@ def neighbours(at: Any, length: int, outside: str | None) -> list[tuple[int, Any
     return [(scanning.inside(place, length, outside), extended(1 - abs(exact - place))) for place in places]
 
 
-def sample_along_axes(image: Array, y: Any, x: Any, fill: Any = math.nan, *, axes: list[int], outside: str | None = None) -> Answer:
+def sample_along_axes(
+    image: Array, y: Any, x: Any, fill: Any = math.nan, *, axes: list[int], outside: str | None = None
+) -> Answer:
     check_axes(image, axes)
     dtype, points = blended_type(image), ref.broadcast(y, x)
     if np.iscomplexobj(y) or np.iscomplexobj(x):
@@ -105,7 +111,10 @@ def sample_along_axes(image: Array, y: Any, x: Any, fill: Any = math.nan, *, axe
     border = [(0, int(axis in axes)) for axis in range(image.ndim)]
     filled = np.pad(widened(image), border, constant_values=np.float64(fill) if dtype == "f64" else np.float32(fill))
     filled = np.broadcast_to(filled, [filled.shape[axis] if axis in axes else n for axis, n in enumerate(shape)])
-    y, x = (np.broadcast_to(it.astype(np.float64) if ref.name_of(it) in ref.HALVES else it, shape) for it in map(np.asarray, (y, x)))
+    y, x = (
+        np.broadcast_to(it.astype(np.float64) if ref.name_of(it) in ref.HALVES else it, shape)
+        for it in map(np.asarray, (y, x))
+    )
     true, largest = np.zeros(shape, np.longdouble), np.zeros(shape, np.longdouble)
     for point in np.ndindex(shape):
         place, terms = list(point), []
@@ -124,7 +133,9 @@ def sample(image: Array, y: Any, x: Any, *fill: Any, axes: list[int], outside: s
     listed = (np.broadcast_to(it, points).reshape(math.prod(points), 1, *[1] * len(others)) for it in (y, x))
     (want,), error = sample_along_axes(np.moveaxis(image, axes, [0, 1]), *listed, *fill, axes=[0, 1], outside=outside)
     assert error is not None
-    want, error = (np.moveaxis(it[:, 0], 0, first).reshape((*others[:first], *points, *others[first:])) for it in (want, error))
+    want, error = (
+        np.moveaxis(it[:, 0], 0, first).reshape((*others[:first], *points, *others[first:])) for it in (want, error)
+    )
     return [want], error
 
 
@@ -168,10 +179,14 @@ def crop(planes: Array, box: Array, shape: list[int], ratio: int, **options: Any
     # Samples that are farther along a side than any corner of the image add nothing.
     near, numbers = (-corner @ directions(angle).T, math.hypot(*planes.shape[1:]) + 3), []
     for middle, step, count in zip(near[0], steps, counts * shape[::-1]):
-        ends = (0, count) if ratio else np.clip([(middle - near[1]) / step - 1, (middle + near[1]) / step + 1], 0, count)
+        ends = (
+            (0, count) if ratio else np.clip([(middle - near[1]) / step - 1, (middle + near[1]) / step + 1], 0, count)
+        )
         numbers.append(np.arange(int(ends[0]), math.ceil(ends[1])))
     columns, rows = np.meshgrid(*numbers)
-    values, largest = bilinear(planes, *np.moveaxis(corner + (np.stack([columns, rows], -1) + 0.5) * steps @ directions(angle), -1, 0))
+    values, largest = bilinear(
+        planes, *np.moveaxis(corner + (np.stack([columns, rows], -1) + 0.5) * steps @ directions(angle), -1, 0)
+    )
     # A sample that moves may meet pixels that it did not before.
     moved = 2.0**-21 * max(np.abs([corner, sides]).max(), (counts * bins).max() / 1000, 1)
     steepest = 4 * np.where(np.isfinite(planes), np.abs(planes), 0).max((1, 2))[:, None, None]
@@ -198,8 +213,15 @@ def roi_align(features: Array, boxes: Array, images: Array | None = None, *, sha
     true, error = np.zeros((2, *each, features.shape[-3], *shape))
     for place, image in np.ndenumerate(np.broadcast_to(images, each)):
         if 0 <= image < count:
-            true[place], error[place] = crop(stacked[image], boxes[place], shape, ratio, layout=layout, scale=scale, aligned=aligned)
+            true[place], error[place] = crop(
+                stacked[image], boxes[place], shape, ratio, layout=layout, scale=scale, aligned=aligned
+            )
     return answer(true, error, dtype)
 
 
-CALLS: dict[str, Any] = {"resize": resize, "sample": sample, "sample_along_axes": sample_along_axes, "roi_align": roi_align}
+CALLS: dict[str, Any] = {
+    "resize": resize,
+    "sample": sample,
+    "sample_along_axes": sample_along_axes,
+    "roi_align": roi_align,
+}

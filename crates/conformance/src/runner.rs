@@ -19,7 +19,8 @@ const MOVERS: [&str; 9] =
 pub struct Report {
     pub passed: usize,
     pub failures: Vec<String>,
-    /// Cases of matching, NMS, RoIAlign, sorts and scatters that were refused because the bindings are too small for them.
+    /// Cases of matching, NMS, RoIAlign, sorts and scatters that were refused because the bindings are too small for
+    /// them.
     pub left_out: usize,
     pub digest: Digest,
 }

@@ -37,13 +37,19 @@ def distance(ours: Array, theirs: Any) -> float:
 
 def interpolate() -> Iterator[Row]:
     cases = [(pixels(*old), new) for old, new in SIZES]
-    for filter, (dtype, bound) in itertools.product(("bilinear", "antialiased"), [(torch.float64, 1e-10), (torch.float32, 0.03)]):
+    for filter, (dtype, bound) in itertools.product(
+        ("bilinear", "antialiased"), [(torch.float64, 1e-10), (torch.float32, 0.03)]
+    ):
         options = {"mode": "bilinear", "antialias": filter == "antialiased"}
-        theirs = [functional.interpolate(torch.tensor(image, dtype=dtype)[None, None], new, **options) for image, new in cases]
+        theirs = [
+            functional.interpolate(torch.tensor(image, dtype=dtype)[None, None], new, **options) for image, new in cases
+        ]
         worst = max(distance(resized(image, new, filter), own[0, 0]) for (image, new), own in zip(cases, theirs))
         yield f"{filter}: interpolate in {dtype}", worst, bound
     for dtype, bound in [(np.float32, 3e-5), (np.uint8, 1)]:
-        theirs = [Image.fromarray(image.astype(dtype)).resize(new[::-1], Image.Resampling.BILINEAR) for image, new in cases]
+        theirs = [
+            Image.fromarray(image.astype(dtype)).resize(new[::-1], Image.Resampling.BILINEAR) for image, new in cases
+        ]
         worst = max(distance(resized(*case, "antialiased"), own) for case, own in zip(cases, theirs))
         yield f"antialiased: Pillow in {dtype.__name__}", worst, bound
 
@@ -57,7 +63,10 @@ def nearest() -> Iterator[Row]:
         of_pytorch = functional.interpolate(torch.tensor(row)[None], new, mode="nearest-exact")[0]
         for theirs in (of_pytorch, Image.fromarray(row).resize((new, 1), Image.Resampling.NEAREST)):
             apart = np.abs(ours - np.asarray(theirs)[0])
-            on_borders, elsewhere = max(on_borders, (apart * is_border).max()), max(elsewhere, (apart * ~is_border).max())
+            on_borders, elsewhere = (
+                max(on_borders, (apart * is_border).max()),
+                max(elsewhere, (apart * ~is_border).max()),
+            )
     yield "nearest: PyTorch's and Pillow's index, for a centre within an old pixel", elsewhere, 0
     yield "nearest: the same on the border of two", on_borders, 1
 
@@ -69,18 +78,28 @@ def grid_sample() -> Iterator[Row]:
         places = [(at + 1) * (n - 1) / 2 if corners else ((at + 1) * n - 1) / 2 for at, n in zip((y, x), lengths)]
         outside = {"zeros": None, "border": "clamp", "reflection": "reflect"}[mode]
         (ours,), _ = images.sample_along_axes(image, *places, 0, axes=[2, 3], outside=outside)
-        theirs = functional.grid_sample(torch.tensor(image), torch.tensor(grid), padding_mode=mode, align_corners=corners)
+        theirs = functional.grid_sample(
+            torch.tensor(image), torch.tensor(grid), padding_mode=mode, align_corners=corners
+        )
         yield f"sample: grid_sample in f64, {mode}, align_corners={corners}", distance(ours, theirs), 1e-10
 
 
 def roi_align() -> Iterator[Row]:
     features, start = pixels(2, 3, 50, 76).astype(np.float32), rng.uniform(-60, 280, (300, 2))
     found, owners = np.concatenate([start, start + rng.uniform(1, 200, (300, 2))], 1), rng.integers(0, 2, 300)
-    for (dtype, bound), ratio, aligned in itertools.product([(np.float64, 2e-5), (np.float32, 0.004)], (0, 2), (True, False)):
-        (ours,), _ = images.roi_align(features, found.astype(dtype), owners, shape=[7, 5], scale=0.25, ratio=ratio, aligned=aligned)
+    for (dtype, bound), ratio, aligned in itertools.product(
+        [(np.float64, 2e-5), (np.float32, 0.004)], (0, 2), (True, False)
+    ):
+        (ours,), _ = images.roi_align(
+            features, found.astype(dtype), owners, shape=[7, 5], scale=0.25, ratio=ratio, aligned=aligned
+        )
         listed = torch.tensor(np.column_stack([owners, found]).astype(dtype))
         theirs = torchvision.ops.roi_align(torch.tensor(features.astype(dtype)), listed, (7, 5), 0.25, ratio, aligned)
-        yield f"roi_align: torchvision in {dtype.__name__}, ratio {ratio}, aligned={aligned}", distance(ours, theirs), bound
+        yield (
+            f"roi_align: torchvision in {dtype.__name__}, ratio {ratio}, aligned={aligned}",
+            distance(ours, theirs),
+            bound,
+        )
 
 
 def mmcv_cases() -> Iterator[Row]:
@@ -96,7 +115,9 @@ def mmcv_cases() -> Iterator[Row]:
         # Those tests leave `clockwise` false, so their angle is the negative of ours.
         for box, theirs in [([0, 0, side, side], upright), ([*square, 0], upright), ([*square, -math.pi / 2], turned)]:
             layout = "xyxy" if len(box) == 4 else "cxcywh_radians"
-            (ours,), _ = images.roi_align(np.float32(planes), np.float64([box]), shape=[2, 2], ratio=2, aligned=True, layout=layout)
+            (ours,), _ = images.roi_align(
+                np.float32(planes), np.float64([box]), shape=[2, 2], ratio=2, aligned=True, layout=layout
+            )
             worst = max(worst, distance(ours[0], theirs) if theirs else 0)
     yield "roi_align: mmcv's cases, upright and rotated", worst, 0
 

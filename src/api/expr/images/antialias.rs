@@ -69,7 +69,7 @@ pub fn in_integers(image: Expr, axes: &[Axis]) -> Result<Expr> {
         let weights = taps.weights.clone().cast(holding(greatest * taps.greatest_weight));
         let terms = axis.pick(&sums, taps.indices_or(0))? * axis.lined_up(&sums, weights.clone())?;
         greatest *= taps.greatest_total;
-        totals = totals * axis.lined_up(&sums, weights.sum(1))?;
+        totals *= axis.lined_up(&sums, weights.sum(1))?;
         sums = terms.sum(axis.number + 1).cast(holding(greatest));
     }
     // An `f32` would round the two sums, and white might then fall short of 255.

@@ -186,8 +186,8 @@ impl Neighbours {
     }
 }
 
-/// An image with its two axes joined into one, so that a pixel takes one index. A `take` along each in turn would have a
-/// whole row for every point between them, which is far too much whenever it has to be stored.
+/// An image with its two axes joined into one, so that a pixel takes one index. A `take` along each in turn would have
+/// a whole row for every point between them, which is far too much whenever it has to be stored.
 ///
 /// The joined axis runs from the first pixel in memory to the last, and through whatever lies between rows. So any
 /// layout has one, with no copy.
