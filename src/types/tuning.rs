@@ -19,11 +19,13 @@ pub const MOST_ITERATIONS: u32 = 8;
 /// The threads that a dispatch keeps when each could do more vectors: fifteen times as many as an H100 holds at once.
 pub const BUSY_THREADS: u64 = 1 << 22;
 
-/// From this cost of what a thread does only once, the dispatch keeps only this many threads. Finding an operand's row
-/// counts as the third number.
+/// The cost of what a thread does only once, from which it does more vectors. Finding an operand's row counts as
+/// [`OPERAND_COST`]. Without this and [`COLUMN_COST`], a letterbox took 30% longer.
 pub const LONG_START: u32 = 160;
-pub const FEWEST_BUSY_THREADS: u64 = 1 << 20;
 pub const OPERAND_COST: u32 = 16;
+
+/// [`BUSY_THREADS`] after such a start. With 2^18, which an H100 holds at once, a letterbox took 5% less.
+pub const FEWEST_BUSY_THREADS: u64 = 1 << 20;
 
 /// The cost that a vector must be spared for its thread to go down a column, and not along its row.
 pub const COLUMN_COST: u32 = 64;

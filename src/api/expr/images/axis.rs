@@ -57,12 +57,13 @@ impl Axis {
         let (places, pixel) = (centres.clamp(half_old, (2 * self.old - 1) * half_old) - half_old, 2 * half_old);
         let low = places.clone().floor_div(pixel);
         let rest = places - &low * pixel;
-        let weight = self.lined_up(image, rest.clone().cast(wide) * (1.0 / pixel as f64))?;
+        let weight = |part: Expr| self.lined_up(image, part.cast(wide) * (1.0 / pixel as f64));
         let pixels = |high: Expr| Ok([self.pick(image, low.clone())?.cast(wide), self.pick(image, high)?.cast(wide)]);
         if is_moderate {
             let [low, high] = pixels((&low + 1).minimum(self.old - 1))?;
-            return Ok((high - &low) * weight + low);
+            return Ok((high - &low) * weight(rest)? + low);
         }
-        blend(pixels(&low + rest.gt(0).cast(dtype))?, &[1.0 - &weight, weight])
+        let weights = [weight(Expr::from(pixel) - &rest)?, weight(rest.clone())?];
+        blend(pixels(&low + rest.gt(0).cast(dtype))?, &weights)
     }
 }
