@@ -65,3 +65,15 @@ fn a_wrong_seed_or_type_is_named() {
     assert_fails(gpu().normal([2], vector(&[1, 2]), F32).eval(), ErrorKind::Shape, "a seed of rank 0");
     assert_fails(gpu().uniform([2], 1, DType::I32).eval(), ErrorKind::DType, "uniform is not defined for i32");
 }
+
+#[test]
+fn a_lone_element_anywhere_in_a_vector_has_its_seed() {
+    // A piece of one element loads every operand as a vector, and the seed then has neighbours.
+    let gpu = crate::builder().tune_for(stridewise::AdapterKind::Discrete).build().unwrap();
+    let (seeds, out) = (gpu.tensor(&[1u64, 2, 3, 4, 5, 6, 7, 8], [8]).unwrap(), gpu.zeros([4], DType::U8).unwrap());
+    for place in 0..4 {
+        let bits = gpu.random_bits([1], seeds.index_axis(0, 4).unwrap());
+        bits.cast(DType::U8).eval_into(&out.slice(0, place..=place).unwrap()).unwrap();
+    }
+    assert_eq!(out.to_vec::<u8>().unwrap(), [word(5, 0) as u8; 4]);
+}

@@ -128,6 +128,10 @@ impl Vector {
         Self { exact: elements.clone(), any_nan: elements, ..Self::default() }
     }
 
+    fn is_uniform_in_fours(&self) -> bool {
+        self.exact.chunks(4).all(|four| four == [four[0]; 4])
+    }
+
     fn is_uniform(&self) -> bool {
         self.exact.iter().all(|&element| element == self.exact[0])
     }
@@ -202,8 +206,8 @@ impl Lowering {
                 let [varying, bound] = if b.is_uniform() { [a, b] } else { [b, a] };
                 self.bounded(op, varying, bound.any_nan[0])
             }
-            (Operation(Op::Random, _), &[counts, key]) if counts.exact.len().is_multiple_of(4) => {
-                self.random_words(&counts.exact, key.exact[0])
+            (Operation(Op::Random, _), &[counts, key]) if key.is_uniform_in_fours() => {
+                self.random_words(&counts.exact, &key.exact)
             }
             _ => self.unchanged(function, operands),
         }
@@ -235,17 +239,16 @@ impl Lowering {
         result
     }
 
-    /// Takes the elements four at a time, as neighbours share a block of Philox. A seed has rank 0, so all have one
-    /// key.
-    fn random_words(&mut self, counts: &[Id], key: Id) -> Vector {
-        let of_four = |counts: &[Id]| {
-            let words = self.code.call(Named("random_words"), &[counts, &[key]].concat());
+    /// Takes the elements four at a time, as neighbours with one key share a block of Philox.
+    fn random_words(&mut self, counts: &[Id], keys: &[Id]) -> Vector {
+        let of_four = |(counts, keys): (&[Id], &[Id])| {
+            let words = self.code.call(Named("random_words"), &[counts, &keys[..1]].concat());
             [0, 1, 2, 3].map(|number| {
                 let number = self.code.add(Instruction::Constant(number));
                 self.code.call(Named("word_of"), &[words, number])
             })
         };
-        Vector::of(counts.chunks(4).flat_map(of_four).collect())
+        Vector::of(counts.chunks(4).zip(keys.chunks(4)).flat_map(of_four).collect())
     }
 
     /// A function whose fast form is right only for some operands.
