@@ -21,7 +21,7 @@ pub fn first_use(gpu: &Gpu, report: &mut Report) -> Result<()> {
         time_first_use(gpu, report, &format!("{op} {dtype}"), || Expr::binary(op, &a?, &b?).eval().map(drop))?;
     }
     let found = gpu.tensor(&[1.0f32; 4096], [1024, 4])?;
-    for &measure in Measure::ALL {
+    for &measure in Measure::ALL.iter().filter(|&&measure| measure != Measure::ProbIou) {
         time_first_use(gpu, report, measure.name(), || {
             boxes::overlaps(&found, &found, Overlap::new(measure)).map(drop)
         })?;

@@ -17,7 +17,8 @@ use stridewise::{BinaryOp, Expr, Gpu, Scalar, Tensor};
 /// Applies a binary operation or a box overlap to two .npy files, or to one and a number.
 #[derive(Parser)]
 struct Options {
-    /// add, mul, lt, shl and so on; divmod, whose two results are stacked; or iou, iof, giou, diou or ciou.
+    /// add, mul, lt, shl and so on; divmod, whose two results are stacked; or iou, iof, giou, diou, ciou or
+    /// `prob_iou`, which needs a rotated format.
     op: String,
     /// A .npy file, or a number such as 3, -0.5, true or 1+2j.
     #[arg(allow_hyphen_values = true)]
