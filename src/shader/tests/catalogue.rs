@@ -269,7 +269,7 @@ fn every_lookup(unroll_budget: u32) -> Vec<Elementwise> {
         };
         kernels.extend(ONE_OF_EACH_SIZE.map(taking).map(reading));
     }
-    kernels.push(reading(one_step(Op::Random, DType::U64, &[DType::U32; 2])));
+    kernels.push(apart(one_step(Op::Random, DType::U64, &[DType::U32; 2]), SHAPE, &[DENSE, DENSE, ([0, 0], 0)]));
     kernels
         .extend([Op::Uniform, Op::Normal].map(|op| apart(one_step(op, DType::U32, &[DType::U32]), SHAPE, &[DENSE; 2])));
     // Rows that a vector passes the end of, and rows that it holds several of.
