@@ -404,7 +404,7 @@ impl<P: Progress> Extraction<'_, P> {
             }
             view.layout = view.layout.leading(rank);
         }
-        let shared = self.table_for(id, &view).filter(|_| !operands.is_empty());
+        let shared = if operands.is_empty() { None } else { self.table_for(id, &view) };
         operands.insert(0, shared.map_or_else(|| self.new_input(id, view), Ok)?);
         Ok(operands)
     }

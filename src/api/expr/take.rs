@@ -175,14 +175,14 @@ impl Form {
 }
 
 pub(super) fn take(form: Form, source: Node, axis: usize, indices: Node, outside: Outside) -> Result<Node> {
+    if let Outside::Fill(fill) = outside {
+        return pick(form, source, axis, indices, Some(fill));
+    }
     let LinedUp { shape, .. } = form.line_up(form.name(), source.shape(), axis, (indices.shape(), indices.dtype()))?;
-    match (outside, source.shape()[axis]) {
-        (Outside::Fill(fill), _) => pick(form, source, axis, indices, Some(fill)),
+    match source.shape()[axis] {
         _ if shape.contains(&0) => take_inside(form, source, axis, indices),
-        (_, 0) => {
-            Err(Error::shape(form.name(), source.shape(), format!("elements along axis {axis}, for {outside:?}")))
-        }
-        (_, length) => take_inside(form, source, axis, within_axis(Expr::of(indices), length, outside)?.node()?),
+        0 => Err(Error::shape(form.name(), source.shape(), format!("elements along axis {axis}, for {outside:?}"))),
+        length => take_inside(form, source, axis, within_axis(Expr::of(indices), length, outside)?.node()?),
     }
 }
 

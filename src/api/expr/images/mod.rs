@@ -25,6 +25,11 @@ fn blending_type(op: &'static str, pixels: DType) -> Result<DType> {
     }
 }
 
+/// Makes what belongs to each new pixel broadcast over so many later axes of an image.
+fn with_trailing_axes(each: Expr, count: usize) -> Expr {
+    Expr::build(|| each.node()?.view(|layout| Ok(layout.with_trailing_axes(count))))
+}
+
 /// The weighted sum of two floats. Equal ones give themselves, with no rounding, so a flat area stays flat. At a whole
 /// coordinate callers pass one pixel twice, as a weight of zero would not hide a neighbour that is infinite or NaN.
 fn blend([low, high]: [Expr; 2], [low_weight, high_weight]: &[Expr; 2]) -> Result<Expr> {

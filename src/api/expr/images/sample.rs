@@ -1,6 +1,6 @@
 //! Bilinear sampling at any coordinates.
 
-use super::{blend, blending_type, lengths};
+use super::{blend, blending_type, lengths, with_trailing_axes};
 use crate::api::expr::formulas::narrowed;
 use crate::api::expr::node::Node;
 use crate::api::expr::take::{self, Form};
@@ -119,7 +119,7 @@ fn blend_corners(
         return Err(Error::shape(op, image.shape(), format!("an image with at least one pixel, for {outside:?}")));
     }
     let later_axes = if matches!(form, Form::Slices) { image.shape().len() - axes[0].min(axes[1]) - 2 } else { 0 };
-    let lined_up = |each: &Expr| Expr::build(|| each.clone().node()?.view(|it| Ok(it.with_trailing_axes(later_axes))));
+    let lined_up = |each: Expr| with_trailing_axes(each, later_axes);
     let plane = Plane::of(image, axes, form)?;
     let rows = Neighbours::of(op, y, height, outside, [plane.index_type, wide])?;
     let columns = Neighbours::of(op, x, width, outside, [plane.index_type, wide])?;
@@ -127,9 +127,9 @@ fn blend_corners(
     let (row_offsets, column_offsets) = (plane.offsets(0, &rows.indices), plane.offsets(1, &columns.indices));
     let corner = |row: usize, column: usize| {
         let pixel = plane.pick(&row_offsets[row] + &column_offsets[column])?.cast(wide);
-        Ok(lined_up(&(&rows.have_pixels[row] & &columns.have_pixels[column])).select(pixel, &fill))
+        Ok(lined_up(&rows.have_pixels[row] & &columns.have_pixels[column]).select(pixel, &fill))
     };
-    let weights = |of: &Neighbours| of.weights.each_ref().map(|weight| lined_up(&weight.clone().cast(wide)));
+    let weights = |of: &Neighbours| of.weights.each_ref().map(|weight| lined_up(weight.clone().cast(wide)));
     let (down, across) = (weights(&rows), weights(&columns));
     let along_row = |row: usize| blend([corner(row, 0)?, corner(row, 1)?], &across);
     narrowed(blend([along_row(0)?, along_row(1)?], &down)?, dtype).node()
