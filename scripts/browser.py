@@ -64,6 +64,24 @@ BALL_WIDTH = 0.2
 
 REPLAYED = 'return import("./web.js").then(async ({ Demo }) => (await Demo.open()).replay());'
 
+# What a kernel with this body makes of the middle of [1, 2, 3, 4, 5], or its error; null without the subgroups it needs.
+OWN_KERNEL = """
+const wgsl = `@group(1) @binding(4) var<storage, read_write> words: array<u32>;
+  @compute @workgroup_size(1) fn run() { ${arguments[0]} }`;
+return import("./web.js").then(async ({ Demo }) => {
+  const demo = await Demo.open();
+  if (wgsl.includes("subgroup") && !demo.has_subgroups()) return null;
+  return demo.run_kernel(wgsl, new Uint8Array([1, 2, 3, 4, 5])).then(String, (error) => error.message);
+});
+"""
+OWN_KERNEL_OUTCOMES = {
+    "words[0] = ~words[0];": "1,253,252,251,5",
+    "words[0] = subgroupAdd(7u);": "1,7,0,0,5",
+    "words[0] = ;": "failed to compile: line 2",
+    # naga lets this pass, and the standard does not.
+    "words[0] = u32(bitcast<f32>(0x7f800000u));": "failed to compile: line 2",
+}
+
 # An adopted device cannot wait for its probes. It works at once, and has its features by the time that a read returns.
 ADOPTED = """
 return import("./web.js").then(async ({ Demo }) => {
@@ -153,6 +171,11 @@ def main() -> None:
         check_patches(browser, 1, 1, [])
         if (replayed := browser.execute_script(REPLAYED)) != 10:
             raise SystemExit(f"error: a recording gave {replayed}, not 10")
+        for statement, wanted in OWN_KERNEL_OUTCOMES.items():
+            if (outcome := browser.execute_script(OWN_KERNEL, statement)) is None:
+                print(f"This browser has no subgroups, so `{statement}` was not run.")
+            elif wanted not in outcome:
+                raise SystemExit(f"error: the kernel `{statement}` gave {outcome}, not {wanted}")
         at_first, later, probed, results = browser.execute_script(ADOPTED)
         print(probed)
         if "true" in at_first or later != probed or results != 1:

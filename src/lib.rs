@@ -6,6 +6,7 @@
 //! - [`Tensor`] is an array on that device, with its views, its operations, and the ways to read it.
 //! - [`Expr`] is a formula that has not run yet. Its page has the rules of types, broadcasting and errors.
 //! - [`boxes`] and [`masks`] are for object detection, and [`channels`] for the layouts of inference engines.
+//! - [`Kernel`] is a shader of your own, such as a matrix product, that runs among these.
 //! - [`Recording`] repeats work cheaply, and [`interop`] shares a device and buffers with your own wgpu code.
 //! - [`Error`] tells what can go wrong.
 #![forbid(unsafe_code)]
@@ -33,7 +34,10 @@ mod plan;
 
 mod types;
 
-pub use api::{Axes, Expr, Gpu, GpuBuilder, Recording, Sorted, Tensor, Variable, boxes, channels, interop, masks};
+pub use api::{
+    Axes, Expr, Gpu, GpuBuilder, Kernel, KernelCall, Recording, Sorted, Tensor, Variable, boxes, channels, interop,
+    masks,
+};
 pub use half::{bf16, f16};
 pub use launch::{Explanation, KernelPlan};
 pub use num_complex::Complex32;
@@ -41,7 +45,7 @@ pub use plan::Traversal;
 pub use runtime::{AdapterInfo, AdapterKind, Counters, KernelTime};
 pub use types::{
     BinaryOp, Combine, DType, Element, Error, ErrorKind, Filter, FloatFeatures, Kind, Limits, MAX_RANK, Order, Outside,
-    ReduceOp, Result, Scalar, UnaryOp, broadcast_shapes,
+    ReduceOp, Result, Scalar, ShaderFeature, UnaryOp, broadcast_shapes,
 };
 
 /// Runs the manual's examples.
@@ -66,5 +70,5 @@ struct Manual;
 #[cfg(not(target_family = "wasm"))]
 const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
-    crosses_threads::<(Gpu, Tensor, Expr, Recording, Error)>();
+    crosses_threads::<(Gpu, Tensor, Expr, Kernel, Recording, Error)>();
 };

@@ -6,8 +6,8 @@ mod detector;
 
 use conformance::Report;
 use programs::picture;
-use stridewise::Gpu;
 use stridewise::interop::{self, wgpu};
+use stridewise::{Gpu, ShaderFeature};
 use wasm_bindgen::prelude::*;
 
 /// A device, for the page's script.
@@ -19,7 +19,7 @@ impl Demo {
     /// Opens the browser's adapter.
     pub async fn open() -> Result<Demo, JsError> {
         // The conformance cases are small, and should try the kernels of large tensors.
-        Ok(Self(Gpu::builder().specialise_small(true).build_async().await?))
+        Ok(Self(Gpu::builder().specialise_small(true).shader_features(ShaderFeature::ALL).build_async().await?))
     }
 
     /// A second `Gpu` on the same device, as an application would make one on its own.
@@ -51,6 +51,34 @@ impl Demo {
         let rgba = self.0.tensor(&pixels, [height, width, 4])?;
         picture::keep_warm_colours(&rgba)?;
         Ok(rgba.read().await?)
+    }
+
+    /// RGBA pixels, fitted into a square.
+    pub async fn letterbox(
+        &self,
+        pixels: Vec<u8>,
+        width: usize,
+        height: usize,
+        side: usize,
+    ) -> Result<Vec<u8>, JsError> {
+        Ok(picture::letterbox(&self.0.tensor(&pixels, [height, width, 4])?, side).eval()?.read().await?)
+    }
+
+    /// The edges in RGBA pixels, found by a kernel of our own.
+    pub async fn edges(&self, pixels: Vec<u8>, width: usize, height: usize) -> Result<Vec<u8>, JsError> {
+        Ok(picture::edges(&self.0.tensor(&pixels, [height, width, 4])?)?.read().await?)
+    }
+
+    /// Runs one workgroup of a kernel whose binding `words` is all but the first and the last of some bytes.
+    pub async fn run_kernel(&self, wgsl: String, bytes: Vec<u8>) -> Result<Vec<u8>, JsError> {
+        let all = self.0.tensor(&bytes, [bytes.len()])?;
+        self.0.kernel(&wgsl)?.call().tensor("words", &all.slice(0, 1..all.len().max(2) - 1)?).dispatch([1, 1, 1])?;
+        Ok(all.read().await?)
+    }
+
+    /// Whether kernels may use subgroups.
+    pub fn has_subgroups(&self) -> bool {
+        self.0.shader_features().contains(&ShaderFeature::Subgroups)
     }
 
     /// The adapter's own name, which most browsers keep to themselves.

@@ -2,6 +2,8 @@
 import { drawMeans, drawPatches, drawPicture } from "./drawing.js";
 import init, { Demo, Total } from "./web.js";
 
+const SIDE = 416;
+
 const element = (id) => document.getElementById(id);
 
 // One task at a time, with any error shown on the page.
@@ -28,6 +30,8 @@ async function show(pixels, width, height) {
   const patches = await demo.find_warm_patches(pixels, width, height);
   drawPatches("patches", picture, patches);
   element("found").textContent = `Patches found: ${patches.length / 5}.`;
+  drawPicture("letterbox", { width: SIDE, height: SIDE, pixels: await demo.letterbox(pixels, width, height, SIDE) });
+  drawPicture("edges", { ...picture, pixels: await demo.edges(pixels, width, height) });
   const adapter = demo.adapter_name() || "your browser's WebGPU device";
   element("status").textContent = `These results for a ${width} × ${height} picture were computed on ${adapter}.`;
 }

@@ -86,11 +86,11 @@ pub fn check_machine() -> Result<()> {
 }
 
 /// Gives a kernel, or what naga or clang says against it.
-pub fn compile(wgsl: &str, behaviour: &Behaviour) -> Result<Arc<Kernel>> {
+pub fn compile(wgsl: &str, entry_point: &str, behaviour: &Behaviour) -> Result<Arc<Kernel>> {
     type Loaded = Arc<OnceLock<Result<Arc<Kernel>>>>;
     static LOADED: LazyLock<Mutex<HashMap<PathBuf, Loaded>>> = LazyLock::new(Mutex::default);
 
-    let source = Source::new(wgsl, behaviour.noalias)?;
+    let source = Source::new(wgsl, entry_point, behaviour.noalias)?;
     let kind = if behaviour.sanitized || behaviour.scrambles_zeros {
         Build::Checked
     } else if behaviour.inexact.is_some() && source.estimates {

@@ -1,5 +1,6 @@
 //! The device: what it says of itself, and the resources that it makes.
 
+use std::collections::BTreeMap;
 use std::future::ready;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use crate::encoder::Encoder;
 use crate::grid::Kernel;
 use crate::memory::{Buffer, Span};
 use crate::queue::{Queue, Timeline};
+use crate::source::Binding;
 use crate::{compiler, errors, unsupported};
 
 #[derive(Debug)]
@@ -37,14 +39,12 @@ pub struct Pipeline {
     pub label: String,
     /// `None` if it did not compile.
     pub kernel: Option<Arc<Kernel>>,
+    pub zeroes_workgroup_memory: bool,
 }
 
 impl ComputePipelineInterface for Pipeline {
-    fn get_bind_group_layout(&self, _: u32) -> DispatchBindGroupLayout {
-        DispatchBindGroupLayout::custom(Layout::default())
-    }
-
     unsupported! {
+        fn get_bind_group_layout(&self, _: u32) -> DispatchBindGroupLayout;
         fn get_subgroup_size(&self) -> Option<u32>;
     }
 }
@@ -52,25 +52,27 @@ impl ComputePipelineInterface for Pipeline {
 /// Nothing is validated against a layout; the tests on real adapters do that.
 #[derive(Clone, Debug, Default)]
 struct Layout {
-    dynamic_bindings: Vec<usize>,
+    dynamic_bindings: Vec<u32>,
 }
 
 impl BindGroupLayoutInterface for Layout {}
 impl PipelineLayoutInterface for Layout {}
 
+/// The memory behind each binding.
+pub type Bindings = BTreeMap<Binding, Span>;
+
 #[derive(Debug)]
 pub struct BindGroup {
-    spans: Vec<Span>,
+    spans: Vec<(u32, Span)>,
     layout: Layout,
 }
 
 impl BindGroup {
-    pub fn bindings(&self, dynamic_offsets: &[u32]) -> Vec<Span> {
-        let mut spans = self.spans.clone();
-        for (&binding, &offset) in self.layout.dynamic_bindings.iter().zip(dynamic_offsets) {
-            spans[binding] = spans[binding].shifted(offset.into());
+    pub fn bind(&self, group: u32, dynamic_offsets: &[u32], bindings: &mut Bindings) {
+        for (number, span) in &self.spans {
+            let dynamic = self.layout.dynamic_bindings.iter().position(|dynamic| dynamic == number);
+            bindings.insert((group, *number), span.shifted(dynamic.map_or(0, |at| dynamic_offsets[at].into())));
         }
-        spans
     }
 }
 
@@ -115,13 +117,17 @@ impl DeviceInterface for Device {
 
     fn create_compute_pipeline(&self, descriptor: &wgpu::ComputePipelineDescriptor<'_>) -> DispatchComputePipeline {
         let module = descriptor.module.as_custom::<ShaderModule>().expect("a shader of another device");
-        let kernel = compiler::compile(&module.wgsl, &self.0.behaviour).map_err(errors::raise_internal).ok();
-        DispatchComputePipeline::custom(Pipeline { label: descriptor.label.unwrap_or_default().into(), kernel })
+        let kernel = compiler::compile(&module.wgsl, descriptor.entry_point.unwrap_or("main"), &self.0.behaviour);
+        DispatchComputePipeline::custom(Pipeline {
+            label: descriptor.label.unwrap_or_default().into(),
+            kernel: kernel.map_err(errors::raise_internal).ok(),
+            zeroes_workgroup_memory: descriptor.compilation_options.zero_initialize_workgroup_memory,
+        })
     }
 
     fn create_bind_group_layout(&self, descriptor: &wgpu::BindGroupLayoutDescriptor<'_>) -> DispatchBindGroupLayout {
         let dynamic = descriptor.entries.iter().filter(|entry| entry.ty.has_dynamic_offset());
-        let dynamic_bindings = dynamic.map(|entry| entry.binding as usize).collect();
+        let dynamic_bindings = dynamic.map(|entry| entry.binding).collect();
         DispatchBindGroupLayout::custom(Layout { dynamic_bindings })
     }
 
@@ -130,12 +136,12 @@ impl DeviceInterface for Device {
     }
 
     fn create_bind_group(&self, descriptor: &wgpu::BindGroupDescriptor<'_>) -> DispatchBindGroup {
-        let spans = descriptor.entries.iter().zip(0..).map(|(entry, place)| match &entry.resource {
-            wgpu::BindingResource::Buffer(bound) if entry.binding == place => {
+        let spans = descriptor.entries.iter().map(|entry| match &entry.resource {
+            wgpu::BindingResource::Buffer(bound) => {
                 let buffer = bound.buffer.as_custom::<Buffer>().expect("a buffer of another device");
-                buffer.part(bound.offset, bound.size.map(u64::from))
+                (entry.binding, buffer.part(bound.offset, bound.size.map(u64::from)))
             }
-            _ => panic!("the Metal stand-in binds only buffers, numbered in order from 0"),
+            _ => panic!("the Metal stand-in binds only buffers"),
         });
         let layout = descriptor.layout.as_custom::<Layout>().expect("a layout of another device").clone();
         DispatchBindGroup::custom(BindGroup { spans: spans.collect(), layout })

@@ -6,7 +6,7 @@ use wgpu::custom::*;
 use wgpu::wgt::{BufferTransition, TextureTransition};
 use wgpu::{Extent3d, TexelCopyBufferInfo, TexelCopyTextureInfo};
 
-use crate::device::{BindGroup, Pipeline};
+use crate::device::{BindGroup, Bindings, Pipeline};
 use crate::memory::Span;
 use crate::queue::{Command, CommandBuffer, Groups};
 use crate::timestamps::QuerySet;
@@ -61,7 +61,7 @@ impl CommandEncoderInterface for Encoder {
         });
         self.start_command_buffer();
         first.into_iter().for_each(|timestamp| self.push(timestamp));
-        DispatchComputePass::custom(Pass { encoder: self.clone(), pipeline: None, bindings: Vec::new(), last })
+        DispatchComputePass::custom(Pass { encoder: self.clone(), pipeline: None, bindings: Bindings::new(), last })
     }
 
     fn finish(&mut self) -> DispatchCommandBuffer {
@@ -99,7 +99,7 @@ impl CommandEncoderInterface for Encoder {
 struct Pass {
     encoder: Encoder,
     pipeline: Option<Pipeline>,
-    bindings: Vec<Span>,
+    bindings: Bindings,
     /// The timestamp that ends it.
     last: Option<Command>,
 }
@@ -124,9 +124,8 @@ impl ComputePassInterface for Pass {
     }
 
     fn set_bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, dynamic_offsets: &[u32]) {
-        assert_eq!(index, 0, "the Metal stand-in has one bind group");
         let group = group.and_then(|group| group.as_custom::<BindGroup>()).expect("no bind group of this device");
-        self.bindings = group.bindings(dynamic_offsets);
+        group.bind(index, dynamic_offsets, &mut self.bindings);
     }
 
     fn dispatch_workgroups(&mut self, x: u32, y: u32, z: u32) {

@@ -5,11 +5,13 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
+use std::ptr::null_mut;
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, Yielder};
 
 use crate::Behaviour;
+use crate::device::Bindings;
 use crate::memory::Span;
 use crate::source::{Interface, WORKGROUP_BYTES};
 
@@ -18,7 +20,7 @@ const NO_TRAPS: u32 = 0x1f80;
 const FLUSH_SUBNORMALS: u32 = 0x8040;
 const ROUND_TOWARD_ZERO: u32 = 0x6000;
 
-/// Workgroup memory starts with this in every word, as the library does not have it zeroed.
+/// Workgroup memory starts with this in every word, as the library's own kernels do not have it zeroed.
 const RUBBISH: u128 = u128::from_ne_bytes([0xa5; 16]);
 
 #[repr(C)]
@@ -38,7 +40,7 @@ struct Invocation {
     group: [u32; 3],
     groups: [u32; 3],
     index: u32,
-    threads: u32,
+    threads: [u32; 3],
     float_control: u32,
 }
 
@@ -100,10 +102,17 @@ impl Kernel {
     }
 
     /// Fails with the first fault that a thread has.
-    pub fn dispatch(&self, bindings: &[Span], groups: [u32; 3], behaviour: Behaviour) -> Result<(), String> {
-        let Interface { threads, has_barriers, ref sized_bindings, sizes_slot } = self.interface;
-        let mut sizes: Vec<u32> = sized_bindings.iter().map(|&binding| bindings[binding].len() as u32).collect();
-        let mut buffers: Vec<_> = bindings[..sizes_slot].iter().map(Span::address).collect();
+    pub fn dispatch(
+        &self,
+        bound: &Bindings,
+        groups: [u32; 3],
+        zeroes_workgroup_memory: bool,
+        behaviour: Behaviour,
+    ) -> Result<(), String> {
+        let Interface { threads, has_barriers, ref bindings, ref sized_bindings } = self.interface;
+        // A binding that the entry point does not use has no buffer.
+        let mut sizes: Vec<u32> = sized_bindings.iter().map(|it| bound.get(it).map_or(0, Span::len) as u32).collect();
+        let mut buffers: Vec<_> = bindings.iter().map(|it| bound.get(it).map_or(null_mut(), Span::address)).collect();
         buffers.push(sizes.as_mut_ptr().cast());
         let mut workgroup_memory = vec![RUBBISH; WORKGROUP_BYTES / size_of::<u128>()];
         let rounding = if behaviour.rounds_toward_zero { ROUND_TOWARD_ZERO } else { 0 };
@@ -114,8 +123,8 @@ impl Kernel {
         fastrand::seed(1);
         let rows = in_order(deep).flat_map(|z| in_order(down).map(move |y| (y, z)));
         for group in rows.flat_map(|(y, z)| in_order(across).map(move |x| [x, y, z])) {
-            if has_barriers {
-                workgroup_memory.fill(RUBBISH);
+            if has_barriers || zeroes_workgroup_memory {
+                workgroup_memory.fill(if zeroes_workgroup_memory { 0 } else { RUBBISH });
             }
             let first = Invocation {
                 buffers: buffers.as_ptr(),
@@ -126,7 +135,7 @@ impl Kernel {
                 threads,
                 float_control: NO_TRAPS | FLUSH_SUBNORMALS | rounding,
             };
-            let invocations = in_order(threads).map(|index| Invocation { index, ..first });
+            let invocations = in_order(threads.iter().product()).map(|index| Invocation { index, ..first });
             if has_barriers {
                 self.run_in_step(invocations);
             } else {

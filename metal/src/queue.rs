@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use wgpu::custom::*;
 
-use crate::device::Pipeline;
+use crate::device::{Bindings, Pipeline};
 use crate::encoder::Encoder;
 use crate::memory::Span;
 use crate::timestamps::{QuerySet, Sample, SampleBuffers};
@@ -18,7 +18,7 @@ use crate::{Behaviour, errors, unsupported};
 pub enum Command {
     Write { target: Span, bytes: Vec<u8> },
     Copy { source: Span, target: Span },
-    Dispatch { pipeline: Pipeline, bindings: Vec<Span>, groups: Groups },
+    Dispatch { pipeline: Pipeline, bindings: Bindings, groups: Groups },
     Timestamp { set: QuerySet, index: u32 },
     Resolve { set: QuerySet, range: Range<u32>, target: Span },
 }
@@ -140,7 +140,7 @@ impl Timeline {
         match command {
             Command::Write { target, bytes } => target.write(bytes),
             Command::Copy { source, target } => target.copy_from(source),
-            Command::Dispatch { pipeline: Pipeline { label, kernel }, bindings, groups } => {
+            Command::Dispatch { pipeline: Pipeline { label, kernel, zeroes_workgroup_memory }, bindings, groups } => {
                 let groups = match groups {
                     Groups::Direct(groups) => *groups,
                     Groups::Indirect(grid) => {
@@ -149,7 +149,9 @@ impl Timeline {
                         groups
                     }
                 };
-                if let Some(Err(fault)) = kernel.as_ref().map(|it| it.dispatch(bindings, groups, self.behaviour)) {
+                if let Some(kernel) = kernel
+                    && let Err(fault) = kernel.dispatch(bindings, groups, *zeroes_workgroup_memory, self.behaviour)
+                {
                     return Err(format!("{label}: {fault}"));
                 }
             }

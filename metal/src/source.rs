@@ -1,17 +1,22 @@
 //! From a kernel's WGSL to the C++ that clang compiles: its MSL, and a function that calls it.
 
+use std::collections::BTreeSet;
+
 use naga::{BinaryOperator, Expression, MathFunction, ScalarKind};
+
+/// A binding's group and number.
+pub type Binding = (u32, u32);
 
 /// What the device must know of a kernel to call it.
 #[derive(Clone, Debug)]
 pub struct Interface {
-    /// In each workgroup.
-    pub threads: u32,
+    /// The size of a workgroup.
+    pub threads: [u32; 3],
     pub has_barriers: bool,
+    /// The binding in each slot. The slot after them has the sizes of `sized_bindings`.
+    pub bindings: BTreeSet<Binding>,
     /// The bindings whose length is only known at run time, in the order in which the kernel expects their sizes.
-    pub sized_bindings: Vec<usize>,
-    /// The slot of the buffer that holds those sizes.
-    pub sizes_slot: usize,
+    pub sized_bindings: Vec<Binding>,
 }
 
 pub struct Source {
@@ -28,52 +33,50 @@ pub struct Source {
 pub const WORKGROUP_BYTES: usize = 32 << 10;
 
 impl Source {
-    pub fn new(wgsl: &str, noalias: bool) -> Result<Self, String> {
+    pub fn new(wgsl: &str, entry_point: &str, noalias: bool) -> Result<Self, String> {
         let msl = stridewise::interop::msl(wgsl).map_err(|error| error.to_string())?;
         let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| error.to_string())?;
-        let [threads, 1, 1] = module.entry_points[0].workgroup_size else {
-            return Err("the stand-in runs only workgroups with one axis".into());
-        };
+        let entry = module.entry_points.iter().position(|entry| entry.name == entry_point).ok_or("no entry point")?;
         let variables = module.global_variables.iter();
-        let bindings: Vec<_> = variables.filter_map(|(_, it)| Some((it.binding?.binding as usize, it.ty))).collect();
+        let bindings: Vec<_> =
+            variables.filter_map(|(_, it)| Some(((it.binding?.group, it.binding?.binding), it.ty))).collect();
         let sized = bindings.iter().filter(|&&(_, ty)| module.types[ty].inner.is_dynamically_sized(&module.types));
         let interface = Interface {
-            threads,
+            threads: module.entry_points[entry].workgroup_size,
             has_barriers: msl.contains("threadgroup_barrier"),
+            bindings: bindings.iter().map(|&(binding, _)| binding).collect(),
             sized_bindings: sized.map(|&(binding, _)| binding).collect(),
-            sizes_slot: bindings.iter().map(|(binding, _)| binding + 1).max().unwrap_or(0),
         };
         let noalias = noalias && interface.has_barriers;
-        let caller = caller(&msl, noalias)?;
-        let msl = if noalias { with_noalias(&msl)? } else { msl };
+        let (name, parameters) = signature(&msl, entry)?;
+        let caller = caller(name, parameters, noalias)?;
+        let msl = if noalias { with_noalias(&msl, parameters) } else { msl };
         let cpp = format!("STAND_IN_BEGIN_KERNEL\n{msl}\nSTAND_IN_END_KERNEL\n{caller}");
         let (narrows, fuses) = (msl.contains("half2("), msl.contains("metal::fma("));
         Ok(Self { cpp, interface, estimates: estimates(&module)?, narrows, fuses })
     }
 }
 
-/// The kernel's parameters. naga writes one on each line, as one of these:
+/// An entry point's name and parameters. naga writes one parameter on each line, as one of these:
 ///
 /// ```text
 /// , metal::uint3 group [[threadgroup_position_in_grid]]
 /// , device type_4& data [[buffer(1)]]
 /// , threadgroup type_7& staged
 /// ```
-fn parameters(msl: &str) -> Result<&str, String> {
-    let signature = msl.split_once("kernel void main_(").and_then(|(_, rest)| rest.split_once("\n) {"));
-    Ok(signature.ok_or("the MSL has no `kernel void main_`")?.0)
+fn signature(msl: &str, entry: usize) -> Result<(&str, &str), String> {
+    let function = msl.split("kernel void ").nth(entry + 1).and_then(|rest| rest.split_once("\n) {"));
+    function.and_then(|(signature, _)| signature.split_once('(')).ok_or_else(|| "the MSL has no such kernel".into())
 }
 
 /// The one edit that is ever made to the MSL: `__restrict` on the kernel's workgroup variables.
-fn with_noalias(msl: &str) -> Result<String, String> {
-    let plain = parameters(msl)?;
+fn with_noalias(msl: &str, parameters: &str) -> String {
     let mark = |line: &str| if line.contains("[[") { line.into() } else { line.replace("& ", "& __restrict ") };
-    Ok(msl.replace(plain, &plain.split_inclusive('\n').map(mark).collect::<String>()))
+    msl.replace(parameters, &parameters.split_inclusive('\n').map(mark).collect::<String>())
 }
 
 /// Defines `stand_in::call_kernel`.
-fn caller(msl: &str, noalias: bool) -> Result<String, String> {
-    let parameters = parameters(msl)?;
+fn caller(kernel: &str, parameters: &str, noalias: bool) -> Result<String, String> {
     let (mut members, mut arguments) = (String::new(), Vec::new());
     for parameter in parameters.lines().map(|line| line.trim_start_matches([',', ' '])).filter(|it| !it.is_empty()) {
         let attribute = parameter.split_once("[[").map(|(_, rest)| rest.trim_end_matches(']'));
@@ -96,7 +99,7 @@ fn caller(msl: &str, noalias: bool) -> Result<String, String> {
     Ok(format!(
         "struct WorkgroupMemory {{ {members}}};\n\
          static_assert(sizeof(WorkgroupMemory) <= {WORKGROUP_BYTES}, \"too much threadgroup memory\");\n\
-         void stand_in::call_kernel(const stand_in::Invocation& at) {{ auto* {qualifier} run = main_; run({}); }}\n",
+         void stand_in::call_kernel(const stand_in::Invocation& at) {{ auto* {qualifier} run = {kernel}; run({}); }}\n",
         arguments.join(", ")
     ))
 }
@@ -105,8 +108,8 @@ fn estimates(module: &naga::Module) -> Result<bool, String> {
     let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::empty(), Default::default());
     let info = validator.validate(module).map_err(|error| error.to_string())?;
     let helpers = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
-    let mut functions = helpers.chain([(&module.entry_points[0].function, info.get_entry_point(0))]);
-    Ok(functions.any(|(function, info)| {
+    let entries = module.entry_points.iter().enumerate().map(|(at, entry)| (&entry.function, info.get_entry_point(at)));
+    Ok(helpers.chain(entries).any(|(function, info)| {
         function.expressions.iter().any(|(handle, expression)| {
             matches!(
                 expression,

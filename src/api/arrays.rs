@@ -30,7 +30,7 @@ impl Gpu {
         if let Some(elements) = array.as_slice() {
             return self.tensor(elements, array.shape());
         }
-        let tensor = self.allocate(array.shape(), T::DTYPE)?;
+        let tensor = self.empty(array.shape(), T::DTYPE)?;
         let mut elements = array.iter().copied();
         for chunk in tensor.reshape([tensor.len()])?.chunks() {
             chunk.write(&elements.by_ref().take(chunk.len()).collect::<Vec<T>>())?;

@@ -7,7 +7,7 @@ use crate::runtime::{self, AdapterKind, Runtime, Settings, Wait};
 #[cfg(doc)]
 use crate::types::ErrorKind;
 use crate::types::tuning::GENERIC_LEN;
-use crate::types::{FloatFeatures, Limits, Result};
+use crate::types::{FloatFeatures, Limits, Result, ShaderFeature};
 
 /// The options for a new [`Gpu`]. Start with [`Gpu::builder`], and end with [`build`](Self::build), or with
 /// [`interop::adopt`](crate::interop::adopt) for a device of your own.
@@ -45,6 +45,21 @@ impl GpuBuilder {
     /// result. The default is all of them. [`FloatFeatures`] has an example.
     pub fn float_features(mut self, features: FloatFeatures) -> Self {
         self.settings.features = features;
+        self
+    }
+
+    /// Requests optional parts of WGSL for [your own kernels](crate::Kernel). The `Gpu` gets those that its adapter has,
+    /// and [`Gpu::shader_features`] tells which. An adopted device keeps the features that it was opened with.
+    ///
+    /// ```
+    /// # use stridewise::{Gpu, ShaderFeature};
+    /// let gpu = Gpu::builder().shader_features([ShaderFeature::F16]).build()?;
+    /// let kernel = gpu.kernel("enable f16; @compute @workgroup_size(1) fn main() { var x = 1.0h; }");
+    /// assert_eq!(kernel.is_ok(), gpu.shader_features().contains(&ShaderFeature::F16));
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    pub fn shader_features(mut self, features: impl AsRef<[ShaderFeature]>) -> Self {
+        self.settings.shader_features = features.as_ref().into();
         self
     }
 

@@ -312,7 +312,7 @@ pub fn map<const N: usize>(
         Format::Nhwc => &[n, h, w, c],
         Format::Nc4hw4 => &[n, c.div_ceil(4), h, w, 4],
     };
-    let result = FeatureMap { tensor: gpu.allocate(stored_shape, exprs[0].dtype()?)?, format, shape };
+    let result = FeatureMap { tensor: gpu.empty(stored_shape, exprs[0].dtype()?)?, format, shape };
     for (expr, &part) in exprs.into_iter().zip(parts) {
         expr.eval_into(&result.view(part, shape)?)?;
     }

@@ -22,6 +22,7 @@ use crate::types::{DType, Element, FloatFeatures, Limits, Result, Scalar, layout
 /// | fill a new tensor | [`zeros`](Self::zeros), [`full`](Self::full), [`full_as`](Self::full_as) |
 /// | count | [`iota`](Self::iota), [`arange`](Self::arange), [`linspace`](Self::linspace) |
 /// | submit work, or wait for it | [`flush`](Self::flush), [`synchronize`](Self::synchronize) |
+/// | compile a kernel of your own, and make its outputs | [`kernel`](Self::kernel), [`empty`](Self::empty) |
 /// | plan work once and run it often | [`record`](Self::record) |
 /// | watch memory and time | [`counters`](Self::counters), [`take_profile`](Self::take_profile) |
 ///
@@ -131,7 +132,7 @@ impl Gpu {
         let shape = shape.as_ref();
         layout::check_size(shape, dtype)?;
         super::tensor::check_bytes("tensor_from_bytes", shape, dtype, bytes.len())?;
-        let tensor = self.allocate(shape, dtype)?;
+        let tensor = self.empty(shape, dtype)?;
         self.runtime.queue.upload(tensor.storage(), 0, bytes)?;
         Ok(tensor)
     }
@@ -187,13 +188,28 @@ impl Gpu {
     }
 
     fn spread(&self, shape: &[usize], constant: Expr) -> Result<Tensor> {
-        let tensor = self.allocate(shape, constant.dtype()?)?;
+        let tensor = self.empty(shape, constant.dtype()?)?;
         constant.eval_into(&tensor)?;
         Ok(tensor)
     }
 
-    pub(crate) fn allocate(&self, shape: &[usize], dtype: DType) -> Result<Tensor> {
-        self.launcher("tensor", Mode::RUN).allocate(shape, dtype).map(Tensor)
+    /// Makes a tensor with unspecified contents, for a [`Kernel`](crate::Kernel) or an
+    /// [`eval_into`](Expr::eval_into) to fill. It costs no dispatch, and may hold what a dropped tensor of this `Gpu`
+    /// left in the pool.
+    ///
+    /// ```
+    /// # use stridewise::DType;
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let y = gpu.empty([2], DType::I32)?;
+    /// y.assign(7)?;
+    /// assert_eq!((y.to_vec::<i32>()?, gpu.counters().dispatches), (vec![7, 7], 1));
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`zeros`](Self::zeros).
+    pub fn empty(&self, shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
+        self.launcher("empty", Mode::RUN).allocate(shape.as_ref(), dtype).map(Tensor)
     }
 
     /// Submits the queued work to the device, without waiting for it. Call it to get the device started while the host

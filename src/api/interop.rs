@@ -207,7 +207,7 @@ pub fn clear_fault(tensor: &Tensor) {
 }
 
 /// Translates a compute shader to Metal Shading Language, with the options that wgpu's Metal backend uses. It needs no
-/// device, so you can look at what a Mac would compile from any machine. The entry point must be called `main`.
+/// device, so you can look at what a Mac would compile from any machine.
 ///
 /// ```
 /// let msl = stridewise::interop::msl("@compute @workgroup_size(1) fn main() {}")?;

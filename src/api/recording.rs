@@ -52,7 +52,7 @@ impl Gpu {
     ///   [`Error::NotRecordable`](crate::Error::NotRecordable), of kind [`ErrorKind::Argument`]. Another thread's
     ///   work is not recorded. So it is the same error for that thread to use a tensor that the closure writes, or for
     ///   the closure to use one that the thread makes meanwhile.
-    /// - [`ErrorKind::Size`] if it makes more than 65,536 dispatches.
+    /// - [`ErrorKind::Size`] if it makes more than 65,536 dispatches, or their uniforms do not fit in one buffer.
     /// - [`ErrorKind::Device`] if a wrapped buffer has been destroyed, or the device is lost.
     pub fn record<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Recording<T>> {
         let (replay, output) = Recorder::record(&self.runtime.queue, work)?;

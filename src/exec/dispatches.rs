@@ -9,9 +9,9 @@ use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
 use crate::graph::{Graph, Purpose};
-use crate::launch::Launch;
+use crate::launch::{Dispatch, Launch, Page};
 use crate::plan::{BufferView, Space, Target, Traversal};
-use crate::runtime::{Dispatch, Page, Steps};
+use crate::runtime::Steps;
 use crate::schedule::{Kernel, Schedule};
 use crate::shader::{KernelKey, Params, Uniform};
 use crate::types::Result;

@@ -1,9 +1,9 @@
 //! Goes through a schedule's dispatches with no storage, and queues none of them.
 
 use crate::graph::Purpose;
-use crate::launch::{Explainer, Explanation, Launch, check_dry_run_bytes, check_dry_run_dispatches};
+use crate::launch::{Dispatch, Explainer, Explanation, Launch, check_dry_run_bytes, check_dry_run_dispatches};
 use crate::plan::{BufferView, Target, Traversal};
-use crate::runtime::{Dispatch, Runtime};
+use crate::runtime::Runtime;
 use crate::schedule::Schedule;
 use crate::shader::KernelKey;
 use crate::types::Result;

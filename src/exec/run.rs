@@ -10,8 +10,9 @@ use smallvec::SmallVec;
 
 use super::dispatches::{self, Dispatches, Plan, Planned};
 use crate::graph::{Graph, Kind, Purpose};
+use crate::launch::{Dispatch, Page};
 use crate::plan::{BufferView, Target};
-use crate::runtime::{self, Claim, Dispatch, Page, Recorder, Regions, Runtime, Steps, Storage, Usage, Wait};
+use crate::runtime::{self, Claim, Job, Pipeline, Recorder, Regions, Runtime, Steps, Storage, Usage, Wait};
 use crate::schedule::{Kernel, Schedule, schedule};
 use crate::shader::{Elementwise, Params, Uniform};
 use crate::types::{Error, Result};
@@ -118,27 +119,28 @@ impl<'a> Executor<'a> {
             for (storage, view) in self.tensors_written().filter(|_| is_last) {
                 recorder.note_write(storage, &view.layout, view.dtype.size());
             }
-            return compiled.try_for_each(|(planned, pipeline)| self.bind(planned, |_, it| recorder.add(pipeline, it)));
+            return compiled.try_for_each(|(planned, pipeline)| {
+                recorder.add(&self.job(planned, pipeline)).map(|()| self.written += usize::from(planned.writes_tensor))
+            });
         }
         let (mut sequence, mut follows_others) = (queue.begin_sequence()?, true);
         for (planned, pipeline) in compiled {
-            self.bind(planned, |executor, dispatch| {
-                sequence.push(pipeline, dispatch, |was_released| {
-                    match (&executor.claims, std::mem::take(&mut follows_others) || was_released) {
-                        (None, _) => executor.claim(dispatches, is_last),
-                        (_, true) => executor.check_inputs(Steps::Several),
-                        (_, false) => Ok(()),
-                    }
-                })
+            sequence.push(&self.job(planned, pipeline), |was_released| {
+                match (&self.claims, std::mem::take(&mut follows_others) || was_released) {
+                    (None, _) => self.claim(dispatches, is_last),
+                    (_, true) => self.check_inputs(Steps::Several),
+                    (_, false) => Ok(()),
+                }
             })?;
+            self.written += usize::from(planned.writes_tensor);
         }
         // Whoever gets the queue next comes after all of this.
         self.claims.take_if(|_| is_last);
         sequence.end(Wait::Block)
     }
 
-    /// Gives a dispatch this graph's storages and constants, and hands it on.
-    fn bind(&mut self, planned: &Planned, send: impl FnOnce(&mut Self, &Dispatch<'_>) -> Result<()>) -> Result<()> {
+    /// Gives a dispatch this graph's storages and constants.
+    fn job(&self, planned: &Planned, pipeline: Arc<Pipeline>) -> Job {
         let &Planned { ref scalars, groups, ref space, work, .. } = planned;
         let (mut arguments, mut pages) =
             (SmallVec::<[_; 16]>::from_slice(&planned.arguments), SmallVec::<[_; 8]>::new());
@@ -152,9 +154,7 @@ impl<'a> Executor<'a> {
         }
         let page_bytes = self.runtime.device.limits.binding_bytes;
         let params = Params { arguments: &arguments, scalars, groups, space, page_bytes };
-        send(self, &Dispatch { params, pages: &pages, grid_offset: None, work })?;
-        self.written += usize::from(planned.writes_tensor);
-        Ok(())
+        Dispatch { params, pages: &pages, grid_offset: None, work }.job(pipeline)
     }
 
     /// Claims the caller's tensors, just before the first dispatch is queued.

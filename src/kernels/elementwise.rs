@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::launch::{Launch, Launcher, View};
+use crate::launch::{Dispatch, Launch, Launcher, Page, View};
 use crate::plan::{Placement, Space, Strided, Target, Walk};
-use crate::runtime::{Dispatch, Page};
 use crate::shader::{Elementwise, KernelKey, Params, Program, Uniform, Value};
 use crate::types::tuning::WORK_PER_BYTE;
 use crate::types::{DType, Op, Result};

@@ -6,6 +6,7 @@
 
 pub(crate) mod boxes;
 pub(crate) mod check;
+pub(crate) mod custom;
 pub(crate) mod elementwise;
 pub(crate) mod gather;
 pub(crate) mod masks;

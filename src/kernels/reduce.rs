@@ -10,9 +10,8 @@ use std::sync::Arc;
 
 use super::elementwise;
 use crate::graph::Body;
-use crate::launch::Launch;
+use crate::launch::{Dispatch, Launch};
 use crate::plan::{BufferView, Footprint, Role, RowGroups, Space, Strided, Traversal};
-use crate::runtime::Dispatch;
 use crate::schedule::{ACCUMULATOR_WORK, Job};
 use crate::shader::{Accumulator, Elementwise, KernelKey, Params, Part, Phase, Program, Reduce, Uniform};
 use crate::types::tuning::MOST_PARTS;

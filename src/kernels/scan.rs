@@ -14,9 +14,8 @@ use smallvec::smallvec;
 
 use super::elementwise;
 use super::gather::IndexWindow;
-use crate::launch::{Launch, call};
+use crate::launch::{Dispatch, Launch, call};
 use crate::plan::{BufferView, Cut, Footprint, Grid, Role, Space, Traversal};
-use crate::runtime::Dispatch;
 use crate::schedule::Scan;
 use crate::shader::constants::{BINS, SCAN_FAN_IN};
 use crate::shader::{Elementwise, KernelKey, Params, Phase, Program, Reduce, ScanMethod};

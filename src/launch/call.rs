@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{Launch, Launcher, View};
+use super::{Dispatch, Launch, Launcher, Page, View};
 use crate::plan::{Grid, Space, Strided, Target, Traversal};
-use crate::runtime::{Dispatch, Page, Runtime};
+use crate::runtime::Runtime;
 use crate::shader::{HandWritten, KernelKey, KernelSource, Params, Signature, Variant};
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{DType, Result};
@@ -133,14 +133,14 @@ pub(super) fn dispatch<L: Launch, C: Call<View = L::View>>(
 
     let bound = || views.iter().zip(&signature.bindings);
     let pages: SmallVec<[_; 4]> = (bound().enumerate())
-        .map(|(place, (view, declared))| Page {
+        .map(|(place, (view, binding))| Page {
             storage: view.buffer(),
             index: space.operands.get(place).map_or(0, |operand| operand.page(page_bytes)),
-            is_written: declared.is_written,
+            is_written: binding.declared.is_written(),
         })
         .chain(grid.map(|(counts, _)| Page { storage: counts.buffer(), index: 0, is_written: false }))
         .collect();
-    let stored = bound().filter(|(_, declared)| declared.value.is_some()).map(|(view, _)| view.dtype()).collect();
+    let stored = bound().filter(|(_, binding)| binding.value.is_some()).map(|(view, _)| view.dtype()).collect();
     let key = KernelKey::HandWritten(HandWritten { source: C::SOURCE, stored, variant: call.variant() });
     let mut arguments = SmallVec::<[u32; 32]>::new();
     for (word, &offset) in call.arguments().zip(&signature.argument_offsets) {
@@ -167,7 +167,7 @@ pub(super) fn threads_of(groups: &Range<u32>) -> u64 {
 
 /// Refuses a call that differs from its kernel's declaration, as it would compute nonsense in silence.
 fn check<C: Call>(call: &C, space: &Space, signature: &Signature, page_bytes: u64) -> Result<(), String> {
-    let bindings = || signature.bindings.iter().map(|declared| &declared.name);
+    let bindings = || signature.bindings.iter().map(|binding| &binding.declared.name);
     if !bindings().eq(C::BINDINGS) {
         return Err(format!("it binds {:?}, but was called with {:?}", bindings().collect::<Vec<_>>(), C::BINDINGS));
     }
@@ -181,13 +181,14 @@ fn check<C: Call>(call: &C, space: &Space, signature: &Signature, page_bytes: u6
     if signature.open_type != chosen {
         return Err(format!("it leaves {:?} open, but was called with a variant for {chosen:?}", signature.open_type));
     }
-    for (place, (view, declared)) in call.views().into_iter().zip(&signature.bindings).enumerate() {
+    for (place, (view, binding)) in call.views().into_iter().zip(&signature.bindings).enumerate() {
+        let name = &binding.declared.name;
         let starts_its_buffer = view.layout().offset == 0 && view.layout().is_contiguous();
         if place >= signature.operands && !(starts_its_buffer && view.lies_in_one_page(page_bytes)) {
-            return Err(format!("`{}` must be a whole tensor that fits one binding", declared.name));
+            return Err(format!("`{name}` must be a whole tensor that fits one binding"));
         }
-        if let Some(size) = declared.element_bytes.filter(|&size| size != view.dtype().size()) {
-            return Err(format!("`{}` has elements of {size} bytes, but was given {}", declared.name, view.dtype()));
+        if let Some(size) = binding.element_bytes().filter(|&size| size != view.dtype().size()) {
+            return Err(format!("`{name}` has elements of {size} bytes, but was given {}", view.dtype()));
         }
     }
     Ok(())

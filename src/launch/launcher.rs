@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Explainer, Launch, View, check_dry_run_bytes, check_dry_run_dispatches};
+use super::{Dispatch, Explainer, Launch, View, check_dry_run_bytes, check_dry_run_dispatches};
 use crate::plan::{Space, Strided, Target, Traversal};
-use crate::runtime::{Dispatch, Recorder, Runtime, Steps, Storage, Usage, Wait};
+use crate::runtime::{Job, Recorder, Runtime, Steps, Storage, Usage, Wait};
 use crate::shader::KernelKey;
 use crate::types::{DType, Error, Layout, Result, layout};
 
@@ -37,6 +37,8 @@ pub(crate) struct Launcher {
     /// The number of dispatches that the launcher has been given.
     pub dispatches: u64,
     pub explainer: Explainer,
+    /// The jobs that are held back, inside [`together`](Self::together).
+    held: Option<Vec<Job>>,
 }
 
 impl Launcher {
@@ -50,6 +52,7 @@ impl Launcher {
             usage: Usage::Tensor,
             dispatches: 0,
             explainer: Explainer::default(),
+            held: None,
         }
     }
 
@@ -73,6 +76,50 @@ impl Launcher {
             }
         };
         Ok(View::new(&self.runtime, Arc::new(storage), dtype, Layout::contiguous(shape)))
+    }
+
+    /// A storage binding starts on a multiple of this many bytes.
+    pub fn binding_alignment(&self) -> u64 {
+        self.runtime.device.binding_alignment
+    }
+
+    /// Queues the dispatches of `launch` as one step: none if it fails, and otherwise with no other thread's work
+    /// between them. `views` are those that the step uses, each
+    /// with whether it is written.
+    pub fn together(&mut self, views: &[(&View, bool)], launch: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.held = Some(Vec::new());
+        let launched = launch(self);
+        let jobs = self.held.take().unwrap_or_default();
+        launched?;
+        let written = || views.iter().filter(|(_, is_written)| *is_written).map(|&(view, _)| view);
+        let mut done = 0;
+        let queued = if let Some(recorder) = Recorder::of(&self.runtime.queue)? {
+            written().for_each(|view| recorder.note_write(view.storage(), view.layout(), view.dtype().size()));
+            jobs.iter().try_for_each(|job| recorder.add(job).map(|()| done += 1))
+        } else {
+            let mut sequence = self.runtime.queue.begin_sequence()?;
+            for (view, _) in views {
+                view.storage().check().and_then(|()| view.claim_for_read().note_steps(1))?;
+            }
+            let _claims: SmallVec<[_; 2]> = written().map(|view| view.claim_for_write(Steps::One)).collect();
+            let pushed = jobs.iter().try_for_each(|job| sequence.push(job, |_| Ok(())).map(|()| done += 1));
+            pushed.and_then(|()| sequence.end(Wait::Block))
+        };
+        queued.inspect_err(|error| written().for_each(|view| view.note_interruption(done, error)))
+    }
+
+    /// Queues a job, gives it to the recording that this thread is making, or holds it back.
+    pub fn run(&mut self, job: Job, wait: Wait) -> Result<()> {
+        if let Some(held) = &mut self.held {
+            held.push(job);
+            return Ok(());
+        }
+        if let Some(recorder) = Recorder::of(&self.runtime.queue)? {
+            return recorder.add(&job);
+        }
+        let mut sequence = self.runtime.queue.begin_sequence()?;
+        sequence.push(&job, |_| Ok(()))?;
+        sequence.end(wait)
     }
 
     /// Refuses more than `limit` of something.
@@ -103,10 +150,7 @@ impl Launch for Launcher {
             check_dry_run_dispatches(self.op, self.dispatches)?;
             return self.explainer.note(key, traversal, dispatch.params.groups);
         };
-        match (Recorder::of(&self.runtime.queue)?, self.runtime.device.pipeline(&key)?) {
-            (Some(recorder), pipeline) => recorder.add(pipeline, dispatch),
-            (None, pipeline) => self.runtime.queue.enqueue(pipeline, dispatch, wait),
-        }
+        self.run(dispatch.job(self.runtime.device.pipeline(&key)?), wait)
     }
 
     /// A failure part of the way marks the outputs, which are then half written.

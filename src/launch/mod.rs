@@ -1,6 +1,7 @@
 //! The ways by which a dispatch leaves a driver, and the view that a `Tensor` wraps.
 
 mod call;
+mod dispatch;
 mod explanation;
 mod launcher;
 #[cfg(test)]
@@ -10,13 +11,13 @@ mod view;
 use std::ops::Range;
 
 pub(crate) use call::{Call, call, shared_arguments};
+pub(crate) use dispatch::{Dispatch, Page};
 pub(crate) use explanation::{Explainer, check_dry_run_bytes, check_dry_run_dispatches};
 pub use explanation::{Explanation, KernelPlan};
 pub(crate) use launcher::{Launcher, Mode};
 pub(crate) use view::View;
 
 use crate::plan::{Grid, Space, Strided, Target, Tiling, Traversal};
-use crate::runtime::Dispatch;
 use crate::shader::KernelKey;
 use crate::types::tuning::WORKGROUP_SIZE;
 use crate::types::{Error, Result};

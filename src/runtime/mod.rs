@@ -19,12 +19,12 @@ use wgpu::BufferUsages;
 
 use device::Device;
 pub use device::{AdapterInfo, AdapterKind};
-pub(crate) use device::{Settings, Wait, open};
+pub(crate) use device::{Pipeline, Settings, Wait, open};
 use memory::{Allocation, Memory, Owner};
 pub(crate) use memory::{Claim, ReadClaim, Regions, Steps, Storage, Usage};
 pub use queue::KernelTime;
 use queue::Queue;
-pub(crate) use queue::{Dispatch, Page};
+pub(crate) use queue::{Bound, Job};
 pub(crate) use recording::{Recorder, Replay, refuse_while_recording};
 
 use crate::plan::Target;

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use super::device::{Device, Fence, Pipeline};
 use super::{AdapterKind, Runtime, Settings};
 use crate::api::{Gpu, Tensor, interop};
+use crate::shader::Code;
 use crate::types::{Error, Result};
 
 #[test]
 fn a_shader_that_does_not_compile_is_an_error_and_harms_nothing() {
     let gpu = Gpu::new().unwrap();
-    let failed = Pipeline::compile(&gpu.runtime.device.raw, "broken".into(), "fn main() { let x: u32 = 1.5; }", &[]);
+    let code = Code::own("broken".into(), "fn main() { let x: u32 = 1.5; }".into(), &[]);
+    let failed = Pipeline::compile(&gpu.runtime.device.raw, code);
     assert!(matches!(failed, Err(Error::Compile { kernel, detail }) if kernel == "broken" && detail.contains("u32")));
     assert_eq!(gpu.full([1], 3).unwrap().to_vec::<i32>().unwrap(), [3]);
 }

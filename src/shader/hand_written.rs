@@ -6,7 +6,7 @@ use super::library::library;
 use super::linker::Declarations;
 use super::memory::{Binding, Unit};
 use super::numbers::{apply, cast, wgsl_type};
-use super::signature::{DeclaredBinding, Signature};
+use super::signature::{Signature, StorageBinding};
 use super::source::KernelSource;
 use super::variant::Variant;
 use crate::types::{Comparison, DType, FloatFeatures, Precision};
@@ -36,17 +36,14 @@ impl HandWritten {
         let variant = self.variant.into_iter().flat_map(|variant| variant.sources(self.source.has_long_loops()));
         let mut own = Declarations::of([self.source.text()].into_iter().chain(variant))?;
         let mut generated = String::new();
-        let typed = signature
-            .bindings
-            .iter()
-            .enumerate()
-            .filter_map(|(place, declared)| Some((place, declared, declared.value?)));
-        for ((place, declared, value), &stored) in typed.zip(&self.stored) {
-            let wanted = self.comparison().filter(|_| declared.is_number).map_or(value, |it| it.precision.dtype());
+        let typed =
+            signature.bindings.iter().enumerate().filter_map(|(place, binding)| Some((place, binding, binding.value?)));
+        for ((place, binding, value), &stored) in typed.zip(&self.stored) {
+            let wanted = self.comparison().filter(|_| binding.is_number).map_or(value, |it| it.precision.dtype());
             if stored != value || wanted != value {
-                own.remove(&declared.name)?;
-                own.remove(&declared.accessor(value))?;
-                write_casting_accessor(&mut generated, place, declared, wanted, stored);
+                own.remove(&binding.declared.name)?;
+                own.remove(&binding.accessor(value))?;
+                write_casting_accessor(&mut generated, place, binding, wanted, stored);
             }
         }
         own.add(&generated)?;
@@ -55,19 +52,20 @@ impl HandWritten {
 }
 
 /// Declares a binding of `stored` elements, and an accessor through which the kernel sees them as `value`s.
-fn write_casting_accessor(text: &mut String, place: usize, declared: &DeclaredBinding, value: DType, stored: DType) {
-    let unit = if declared.is_written { Unit::for_stores_of(stored) } else { Unit::WORD };
-    let binding = Binding { name: declared.name.clone(), place, unit, is_writable: declared.is_written };
+fn write_casting_accessor(text: &mut String, place: usize, original: &StorageBinding, value: DType, stored: DType) {
+    let is_writable = original.declared.is_written();
+    let unit = if is_writable { Unit::for_stores_of(stored) } else { Unit::WORD };
+    let binding = Binding { name: original.declared.name.clone(), place, unit, is_writable };
     binding.declare(text);
-    let accessor = declared.accessor(value);
-    let (value_type, bits) = if declared.is_number { ("Number", "value.bits") } else { (wgsl_type(value), "value") };
-    if declared.is_written {
-        let (store, converted) = (format!("store_{}", declared.name), apply(&cast(value, stored), bits));
+    let accessor = original.accessor(value);
+    let (value_type, bits) = if original.is_number { ("Number", "value.bits") } else { (wgsl_type(value), "value") };
+    if is_writable {
+        let (store, converted) = (format!("store_{}", binding.name), apply(&cast(value, stored), bits));
         binding.declare_store(text, &store, stored);
         emit!(text, "fn {accessor}(at: u32, value: {value_type}) {{ {store}(at, {converted}); }}");
     } else {
         let loaded = apply(&cast(stored, value), &binding.load(stored, "at"));
-        let loaded = if declared.is_number { format!("Number({loaded})") } else { loaded };
+        let loaded = if original.is_number { format!("Number({loaded})") } else { loaded };
         emit!(text, "fn {accessor}(at: u32) -> {value_type} {{ return {loaded}; }}");
     }
 }

@@ -10,7 +10,9 @@ macro_rules! emit {
 }
 
 mod accumulator;
+mod bindings;
 pub(crate) mod constants;
+mod custom;
 mod elementwise;
 mod hand_written;
 mod ir;
@@ -32,10 +34,12 @@ mod variant;
 use smallvec::SmallVec;
 
 pub(crate) use accumulator::{Accumulator, MOST_PARTIAL_BYTES, MOST_TERMS, MOST_THREAD_TERMS};
+pub(crate) use bindings::{Access, Declared, Slot, UNIFORM_ALIGNMENT};
 pub(crate) use constants::CheckCase;
+pub(crate) use custom::Custom;
 pub(crate) use elementwise::{Elementwise, Phase, Reduce};
 pub(crate) use hand_written::HandWritten;
-pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params, Uniform};
+pub(crate) use params::{MOST_OPERANDS, MOST_SCALARS, PARAMS_BYTES, Params, Uniform, Words};
 pub(crate) use program::{Part, Program, Step, Value};
 pub(crate) use scan_accumulator::{ScanAccumulator, ScanMethod};
 pub(crate) use signature::{Record, Signature};
@@ -66,13 +70,15 @@ impl KernelKey {
         }
     }
 
-    /// For each storage binding, whether it is `read_write`. They are numbered from 1, after `params`.
-    pub fn writable_bindings(&self) -> Result<SmallVec<[bool; 8]>> {
-        Ok(match self {
+    pub fn code(&self) -> Result<Code> {
+        let writable: SmallVec<[bool; 8]> = match self {
             Self::Elementwise(kernel) => kernel.bindings().iter().map(|binding| binding.is_writable).collect(),
             Self::Reduce(kernel) => kernel.writable_bindings(),
-            Self::HandWritten(kernel) => kernel.source.signature()?.bindings.iter().map(|it| it.is_written).collect(),
-        })
+            Self::HandWritten(kernel) => {
+                kernel.source.signature()?.bindings.iter().map(|it| it.declared.is_written()).collect()
+            }
+        };
+        Ok(Code::own(self.label(), self.wgsl()?, &writable))
     }
 
     /// The whole shader. It fails only for a fault in the library's own WGSL.
@@ -86,7 +92,30 @@ impl KernelKey {
     }
 }
 
+/// All that a device needs to compile a kernel.
+pub(crate) struct Code {
+    pub label: String,
+    pub wgsl: String,
+    pub entry_point: String,
+    /// In the order of their groups and numbers.
+    pub slots: Vec<Slot>,
+    pub zeroes_workgroup_memory: bool,
+}
+
+impl Code {
+    /// One of the library's kernels. They bind `params`, and then storage, which is `read_write` where `writable` says.
+    /// They write their workgroup memory before they read it.
+    pub fn own(label: String, wgsl: String, writable: &[bool]) -> Self {
+        let storage = writable.iter().map(|&is_writable| if is_writable { Access::ReadWrite } else { Access::Read });
+        let accesses = [Access::Uniform { bytes: PARAMS_BYTES }].into_iter().chain(storage);
+        let slots = accesses.zip(0..).map(|(access, number)| Slot { group: 0, number, access }).collect();
+        Self { label, wgsl, entry_point: "main".into(), slots, zeroes_workgroup_memory: false }
+    }
+}
+
 /// The runtime's own kernel, which has no `params` and needs nothing of the library but a constant.
-pub(crate) fn progress_wgsl() -> String {
-    constants::wgsl() + include_str!("../../wgsl/progress.wgsl")
+pub(crate) fn progress() -> Code {
+    let wgsl = constants::wgsl() + include_str!("../../wgsl/progress.wgsl");
+    let slots = [0, 1].map(|number| Slot { group: 0, number, access: Access::ReadWrite }).into();
+    Code { slots, ..Code::own("progress".into(), wgsl, &[]) }
 }

@@ -1,5 +1,7 @@
 //! WGSL to Metal Shading Language, with the options that wgpu's Metal backend uses.
 
+use std::collections::BTreeMap;
+
 use naga::back::msl;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
@@ -16,20 +18,18 @@ pub fn translate(wgsl: &str) -> Result<String, String> {
     let module = naga::front::wgsl::parse_str(wgsl).map_err(|error| error.emit_to_string(wgsl))?;
     let info = validator().validate(&module).map_err(|error| error.emit_to_string(wgsl))?;
 
-    // Buffers take Metal's slots in the order of their bindings, and their sizes the slot after.
+    // Buffers take Metal's slots in the order of their groups and bindings, and their sizes the slot after.
+    let bound = module.global_variables.iter().filter_map(|(_, variable)| Some((variable.binding?, variable.space)));
     let mut resources = msl::EntryPointResources::default();
-    for (_, variable) in module.global_variables.iter() {
-        if let Some(binding) = variable.binding {
-            let slot = binding.binding as u8;
-            let mutable = variable.space.access().contains(naga::StorageAccess::STORE);
-            resources.resources.insert(binding, msl::BindTarget { buffer: Some(slot), mutable, ..Default::default() });
-            resources.sizes_buffer = resources.sizes_buffer.max(Some(slot + 1));
-        }
+    for ((binding, space), slot) in BTreeMap::from_iter(bound).into_iter().zip(0..u8::MAX) {
+        let mutable = space.access().contains(naga::StorageAccess::STORE);
+        resources.resources.insert(binding, msl::BindTarget { buffer: Some(slot), mutable, ..Default::default() });
+        resources.sizes_buffer = Some(slot + 1);
     }
     let clamp = BoundsCheckPolicy::Restrict;
     let options = msl::Options {
         lang_version: (3, 0),
-        per_entry_point_map: [("main".into(), resources)].into(),
+        per_entry_point_map: module.entry_points.iter().map(|entry| (entry.name.clone(), resources.clone())).collect(),
         fake_missing_bindings: false,
         bounds_check_policies: BoundsCheckPolicies {
             index: clamp,

@@ -1,5 +1,7 @@
 //! The words of a kernel's uniform buffer, which `wgsl/params.wgsl` declares.
 
+use smallvec::SmallVec;
+
 use crate::plan::Space;
 
 /// The size of the uniform binding: enough for the most axes, operands and scalars.
@@ -7,6 +9,9 @@ pub const PARAMS_BYTES: u64 = 2048;
 /// The most operands of a kernel: three more than it has bindings. Their strides and an extent fill five `vec4u`s.
 pub const MOST_OPERANDS: usize = 19;
 pub const MOST_SCALARS: usize = 64;
+
+/// The words of a dispatch's uniforms.
+pub(crate) type Words = SmallVec<[u32; 48]>;
 
 /// The value of one of a program's scalars.
 #[derive(Clone, Copy)]
@@ -34,7 +39,7 @@ pub(crate) struct Params<'a> {
 
 impl Params<'_> {
     /// Appends the words of `struct Params`, up to the last axis in use. Each of its parts fills whole `vec4u`s.
-    pub fn encode(&self, words: &mut Vec<u32>) {
+    pub fn encode(&self, words: &mut Words) {
         let operands = || self.space.operands.iter();
         append_vec4s(words, self.arguments.iter().copied());
         words.extend(fixed_words(self.space.rank() as u32, self.groups[0]));
@@ -51,7 +56,7 @@ pub(super) fn fixed_words(rank: u32, grid_width: u32) -> [u32; 8] {
     [0, rank, grid_width, 0, one, minus_one, minus_zero, 0]
 }
 
-fn append_vec4s(words: &mut Vec<u32>, more: impl IntoIterator<Item = u32>) {
+fn append_vec4s(words: &mut Words, more: impl IntoIterator<Item = u32>) {
     words.extend(more);
     words.resize(words.len().next_multiple_of(4), 0);
 }

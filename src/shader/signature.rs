@@ -13,8 +13,9 @@
 
 use std::sync::OnceLock;
 
-use naga::{AddressSpace, Expression, Literal, Module, Scalar, StorageAccess, TypeInner};
+use naga::{AddressSpace, Expression, Literal, Module, Scalar, TypeInner};
 
+use super::bindings::Declared;
 use super::library::library;
 use super::linker::Declarations;
 use super::scan_accumulator::ScanMethod;
@@ -23,7 +24,7 @@ use crate::types::{Comparison, DType, Error, FloatFeatures, Precision};
 
 #[derive(Debug)]
 pub(crate) struct Signature {
-    pub bindings: Vec<DeclaredBinding>,
+    pub bindings: Vec<StorageBinding>,
     pub operands: usize,
     /// The name of each `u32` of `Arguments`, including those of its nested structs, and the offset of each in words.
     pub arguments: Vec<String>,
@@ -34,24 +35,26 @@ pub(crate) struct Signature {
 
 /// One storage binding of a hand-written kernel.
 #[derive(Debug)]
-pub(crate) struct DeclaredBinding {
-    pub name: String,
-    pub is_written: bool,
+pub(crate) struct StorageBinding {
+    pub declared: Declared,
     /// The type of the accessor's values, if the binding has an accessor.
     pub value: Option<DType>,
     /// Whether the accessor's values are `Number`s.
     pub is_number: bool,
-    /// The size that a tensor's elements must have, unless the binding has an accessor or is an array of structs.
-    pub element_bytes: Option<usize>,
 }
 
-impl DeclaredBinding {
+impl StorageBinding {
     pub(super) fn accessor(&self, value: DType) -> String {
         self.accessor_prefix() + if self.is_number { "number" } else { value.name() }
     }
 
     fn accessor_prefix(&self) -> String {
-        format!("{}_{}_", if self.is_written { "store" } else { "load" }, self.name)
+        format!("{}_{}_", if self.declared.is_written() { "store" } else { "load" }, self.declared.name)
+    }
+
+    /// The size that a tensor's elements must have, unless the binding has an accessor or is an array of structs.
+    pub fn element_bytes(&self) -> Option<usize> {
+        self.declared.element.filter(|_| self.value.is_none()).map(|(_, bytes)| bytes as usize)
     }
 }
 
@@ -61,7 +64,7 @@ impl Signature {
         let words = find_type(&module, "Arguments").and_then(|found| words_of(&module, found, 0));
         let (arguments, argument_offsets) = words.ok_or("`Arguments` must be a struct of u32")?.into_iter().unzip();
         Ok(Self {
-            bindings: declared_bindings(&module)?,
+            bindings: storage_bindings(&module)?,
             operands: constant(&module, "OPERANDS").ok_or("`OPERANDS` must be a u32")? as usize,
             arguments,
             argument_offsets,
@@ -113,39 +116,22 @@ impl Record {
     }
 }
 
-fn declared_bindings(module: &Module) -> Result<Vec<DeclaredBinding>, String> {
-    let mut buffers: Vec<_> = (module.global_variables.iter())
-        .filter_map(|(_, variable)| match variable.space {
-            AddressSpace::Storage { access } => Some((variable.binding?.binding, variable, access)),
-            _ => None,
-        })
-        .collect();
-    buffers.sort_by_key(|&(number, ..)| number);
+fn storage_bindings(module: &Module) -> Result<Vec<StorageBinding>, String> {
+    let variables = module.global_variables.iter().map(|(_, variable)| variable);
     let mut bindings = Vec::new();
-    for ((number, variable, access), expected) in buffers.into_iter().zip(1..) {
-        let name = variable.name.clone().unwrap_or_default();
+    for declared in Declared::all(module, variables.filter(|variable| variable.space != AddressSpace::Uniform))? {
+        let (number, expected) = (declared.slot.number as usize, bindings.len() + 1);
         if number != expected {
-            return Err(format!("`{name}` is binding {number}, where binding {expected} should be"));
+            return Err(format!("`{}` is binding {number}, where binding {expected} should be", declared.name));
         }
-        let TypeInner::Array { base, stride, .. } = module.types[variable.ty].inner else {
-            return Err(format!("`{name}` must be an array"));
-        };
-        let mut declared = DeclaredBinding {
-            name,
-            is_written: access.contains(StorageAccess::STORE),
-            value: None,
-            is_number: false,
-            element_bytes: None,
-        };
-        let prefix = declared.accessor_prefix();
+        let mut binding = StorageBinding { declared, value: None, is_number: false };
+        let prefix = binding.accessor_prefix();
         if let Some(value) = module.functions.iter().find_map(|(_, found)| found.name.as_ref()?.strip_prefix(&prefix)) {
-            declared.is_number = value == "number";
-            let dtype = if declared.is_number { Ok(DType::F32) } else { value.parse() };
-            declared.value = Some(dtype.map_err(|error| format!("in `{prefix}{value}`: {error}"))?);
-        } else if !matches!(module.types[base].inner, TypeInner::Struct { .. }) {
-            declared.element_bytes = Some(stride as usize);
+            binding.is_number = value == "number";
+            let dtype = if binding.is_number { Ok(DType::F32) } else { value.parse() };
+            binding.value = Some(dtype.map_err(|error| format!("in `{prefix}{value}`: {error}"))?);
         }
-        bindings.push(declared);
+        bindings.push(binding);
     }
     Ok(bindings)
 }

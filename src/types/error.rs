@@ -228,6 +228,19 @@ pub enum Error {
         /// The call that built the expression, if it was one. See [`Error::location`].
         location: Option<&'static Location<'static>>,
     },
+    /// A call of [your own kernel](crate::Kernel) does not fit one of its bindings.
+    #[error("{kernel}: `{binding}` {reason}")]
+    #[non_exhaustive]
+    Binding {
+        /// The kernel's label.
+        kernel: String,
+        /// The binding's name.
+        binding: String,
+        /// What is wrong with it, in words.
+        reason: String,
+        /// The error's class, which depends on the reason.
+        kind: ErrorKind,
+    },
     /// A text was parsed that is the name of no variant.
     #[error("unknown {what} {name:?}; the choices are {choices}")]
     #[non_exhaustive]
@@ -429,6 +442,7 @@ impl Error {
             OverBudget { .. } | OutOfMemory { .. } | OutOfHostMemory { .. } => ErrorKind::Memory,
             NoAdapter { .. } | UnusableDevice { .. } | UnusableBuffer { .. } | DeviceLost { .. } => ErrorKind::Device,
             Compile { .. } | Check { .. } | Submission { .. } => ErrorKind::Device,
+            Binding { kind, .. } => *kind,
         }
     }
 

@@ -1,4 +1,6 @@
-//! What a device's own floats can be trusted with.
+//! What a device's own floats can be trusted with, and the optional parts of WGSL.
+
+use crate::types::named_enum;
 
 /// What a GPU's own floats do as IEEE 754 says, beyond the little that the library needs of every device.
 ///
@@ -41,5 +43,24 @@ impl FloatFeatures {
             fma: self.fma && other.fma,
             fma_steps: self.fma_steps && other.fma_steps,
         }
+    }
+}
+
+named_enum! {
+    /// An optional part of WGSL, for [your own kernels](crate::Kernel). The library's kernels use none.
+    /// [`GpuBuilder::shader_features`](crate::GpuBuilder::shader_features) requests them, and has an example.
+    pub enum ShaderFeature: "shader feature" {
+        /// The type `f16`, after `enable f16;`.
+        F16 = "f16",
+        /// The type `f64`, which with wgpu 31 needs `enable wgpu_f64;`. Only Vulkan has it.
+        F64 = "f64",
+        /// The types `i16` and `u16`, after `enable wgpu_int16;`. Browsers lack them.
+        I16 = "i16",
+        /// The types `i64` and `u64`. Browsers lack them.
+        I64 = "i64",
+        /// The type `atomic<f32>`. Browsers lack it.
+        F32Atomics = "f32_atomics",
+        /// Subgroup operations, such as `subgroupAdd`, with or without `enable subgroups;`.
+        Subgroups = "subgroups",
     }
 }

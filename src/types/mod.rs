@@ -23,7 +23,7 @@ pub use dtype::{DType, Kind};
 pub use element::Element;
 pub(crate) use error::Caller;
 pub use error::{Error, ErrorKind, Result};
-pub use features::FloatFeatures;
+pub use features::{FloatFeatures, ShaderFeature};
 pub use indexing::{Combine, Filter, Outside};
 pub(crate) use layout::{Layout, Picking, Shape, Split};
 pub use layout::{MAX_RANK, broadcast_shapes};

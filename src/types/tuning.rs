@@ -316,6 +316,10 @@ pub const BATCH_WORK: u64 = 1 << 38;
 /// The dispatches and uploads at which a batch is submitted. With 16, a small operation took 22% longer.
 pub const BATCH_COMMANDS: usize = 256;
 
+/// The most bytes of uniforms in one dispatch, which is WebGPU's default for one binding. The longest recording then
+/// keeps their offsets within a `u32`.
+pub const UNIFORM_BYTES: u64 = 64 << 10;
+
 /// The most dispatches of an expression that are queued without a pause, and the most work, counted in the longest
 /// dispatches. They bound the host's memory, and how far it runs ahead of the device.
 pub const SEQUENCE_DISPATCHES: usize = 4096;

@@ -11,6 +11,8 @@ mod casts;
 mod channels;
 mod complex;
 mod conformance_cases;
+mod custom;
+mod custom_errors;
 mod detection;
 mod double_boxes;
 mod encoders;

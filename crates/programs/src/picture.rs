@@ -1,6 +1,6 @@
-//! The picture effect of the `image` and `web` examples.
+//! The picture effects of the `tour`, `image` and `web` examples.
 
-use stridewise::{DType, Expr, Result, Tensor};
+use stridewise::{DType, Expr, Filter, Result, Tensor};
 
 /// `ImageNet`'s, as most vision models expect.
 const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
@@ -25,6 +25,29 @@ pub fn keep_warm_colours(rgba: &Tensor) -> Result<()> {
     let grey = 0.299 * red + 0.587 * green + 0.114 * blue;
     let weight = is_warm(rgba)?.select(1.0, 0.05);
     (&weight * &rgb + (1.0 - &weight) * 0.6 * grey).round().cast(DType::U8).eval_into(&rgb)
+}
+
+/// Fits `u8 [H, W, 4]` pixels into a square, as for a detector. The rest of it is opaque grey.
+pub fn letterbox(rgba: &Tensor, side: usize) -> Expr {
+    let old = [rgba.shape()[0], rgba.shape()[1]];
+    let new = old.map(|length| (length * side / old[0].max(old[1]).max(1)).max(1));
+    let [rows, columns] = new.map(|length| ((side - length) / 2, (side - length).div_ceil(2)));
+    let padded = rgba.resize([0, 1], new, Filter::Bilinear).pad([rows, columns, (0, 0)], 114);
+    opaque(rgba, padded.round())
+}
+
+/// The edges in `u8 [H, W, 4]` pixels, in black on white. The convolution is a kernel of our own.
+pub fn edges(rgba: &Tensor) -> Result<Tensor> {
+    let (gpu, [height, width]) = (rgba.gpu(), [rgba.shape()[0], rgba.shape()[1]]);
+    let brightness = rgba.slice(2, ..3)?.sum(2).cast(DType::I32).eval()?;
+    let (sobel, slopes) = (gpu.kernel(include_str!("edges.wgsl"))?, gpu.empty([height, width, 1], DType::I32)?);
+    let call = sobel.call().tensor("brightness", &brightness).tensor("slopes", &slopes);
+    call.uniform("size", &[width as i32, height as i32]).dispatch([width.div_ceil(16), height.div_ceil(16), 1])?;
+    opaque(rgba, 255 - slopes.minimum(255)).eval()
+}
+
+fn opaque(rgba: &Tensor, levels: Expr) -> Expr {
+    rgba.gpu().iota([4], 0, DType::U8).eq(3).select(255, levels).cast(DType::U8)
 }
 
 /// Balls of six colours under a sky, as RGBA.

@@ -4,10 +4,12 @@ use std::time::Instant;
 
 use anstream::println;
 use oracles::boxes::{self as cpu_boxes, Stage};
+use oracles::images::Plane;
 use stridewise::boxes::{self, BoxFormat, Measure, Nms, Overlap};
 use stridewise::{Element, Explanation, Expr, Gpu, Order, Tensor, masks};
 
 use crate::cli::Result;
+use crate::picture;
 
 const SIDE: usize = 512;
 
@@ -39,6 +41,9 @@ pub fn run(gpu: &Gpu) -> Result<()> {
 
     let totals = bytes.chunks(SIDE).map(|row| row.iter().map(|&byte| u64::from(byte.count_ones())).sum::<u64>());
     show("reduction: the ones in each row of bits", bits.count_ones().sum(1), totals)?;
+    let running =
+        bytes[..SIDE].iter().scan(0, |total, &byte| Some(*total + u64::from(byte)).inspect(|it| *total = *it));
+    show("scan: the running sum of a row of bits", bits.index_axis(0, 0)?.cumsum(0), running)?;
     let mut sorted = x[..SIDE].to_vec();
     sorted.sort_by(f32::total_cmp);
     show("sort: a row", a.index_axis(0, 0)?.sort(0, Order::Ascending).values, sorted.into_iter())?;
@@ -52,6 +57,7 @@ pub fn run(gpu: &Gpu) -> Result<()> {
     check("boxes: NMS", None, &kept.indices, cpu_boxes::nms(&corners, &x[..SIDE], |_| 0, 0.5))?;
     batch_of_detections(gpu, &corners, &x)?;
     rotated_boxes(gpu, &corners)?;
+    images(gpu)?;
 
     let pictures = bits.gt(127).eval()?.reshape([16, SIDE / 4, SIDE / 4])?;
     let each = || bytes.chunks(SIDE * SIDE / 16);
@@ -98,6 +104,37 @@ fn rotated_boxes(gpu: &Gpu, corners: &[cpu_boxes::Corners]) -> Result<()> {
     let worst = errors.into_iter().fold(0.0, f64::max);
     println!("  {} {:?} is within {worst:.1e} of the CPU's geometry in f64", result.dtype(), result.shape());
     Ok(())
+}
+
+/// The picture is halved, so that each blend is exact.
+fn images(gpu: &Gpu) -> Result<()> {
+    let (height, width, side) = (80, 128, 64);
+    let pixels = picture::sample(width, height);
+    let rgba = gpu.tensor(&pixels, [height, width, 4])?;
+    let level = |y: usize, x: usize, channel: usize| pixels[(y * width + x) * 4 + channel];
+    let (top, new) = ((side - height / 2) / 2, [height / 2, width / 2]);
+    let boxed = (0..side * side * 4).map(|place| match (place / 4 / side, place / 4 % side, place % 4) {
+        (.., 3) => 255,
+        (y, ..) if !(top..top + new[0]).contains(&y) => 114,
+        (y, x, channel) => {
+            let plane = Plane([height, width], |y, x| level(y, x, channel).into());
+            plane.resized(new, false, [y - top, x]).round_ties_even() as u8
+        }
+    });
+    show("image: a letterbox", picture::letterbox(&rgba, side), boxed)?;
+
+    let edges = (0..height * width).flat_map(|place| {
+        let at = |down: isize, across: isize| {
+            let y = (place / width).saturating_add_signed(down).min(height - 1);
+            let x = (place % width).saturating_add_signed(across).min(width - 1);
+            (0..3).map(|channel| i32::from(level(y, x, channel))).sum::<i32>()
+        };
+        let across = at(-1, 1) + 2 * at(0, 1) + at(1, 1) - at(-1, -1) - 2 * at(0, -1) - at(1, -1);
+        let down = at(1, -1) + 2 * at(1, 0) + at(1, 1) - at(-1, -1) - 2 * at(-1, 0) - at(-1, 1);
+        let grey = 255 - (across.abs() + down.abs()).min(255) as u8;
+        [grey, grey, grey, 255]
+    });
+    check("a kernel of our own: Sobel's edges", None, &picture::edges(&rgba)?, edges)
 }
 
 fn show<T: Element>(title: &str, expr: Expr, on_cpu: impl Iterator<Item = T>) -> Result<()> {

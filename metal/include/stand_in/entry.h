@@ -37,18 +37,22 @@ struct Memory {
     template <class T> operator T&() const { return *static_cast<T*>(address); }
 };
 
-// A function for each attribute that a kernel's parameter may have. Workgroups have one axis.
+// A function for each attribute that a kernel's parameter may have.
 inline Memory buffer(const Invocation& at, unsigned slot) { return {at.buffers[slot]}; }
 inline unsigned thread_index_in_threadgroup(const Invocation& at) { return at.index; }
-inline metal::uint3 thread_position_in_threadgroup(const Invocation& at) { return {at.index, 0, 0}; }
 inline metal::uint3 threadgroups_per_grid(const Invocation& at) { return {at.groups[0], at.groups[1], at.groups[2]}; }
 
 inline metal::uint3 threadgroup_position_in_grid(const Invocation& at) {
     return {at.group[0], at.group[1], at.group[2]};
 }
 
+inline metal::uint3 thread_position_in_threadgroup(const Invocation& at) {
+    return {at.index % at.threads[0], at.index / at.threads[0] % at.threads[1], at.index / at.threads[0] / at.threads[1]};
+}
+
 inline metal::uint3 thread_position_in_grid(const Invocation& at) {
-    return {at.group[0] * at.threads + at.index, at.group[1], at.group[2]};
+    metal::uint3 threads = {at.threads[0], at.threads[1], at.threads[2]};
+    return threadgroup_position_in_grid(at) * threads + thread_position_in_threadgroup(at);
 }
 
 // Written for each kernel. Were it inlined, its arithmetic could move past the change of `FloatControl`.

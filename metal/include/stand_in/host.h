@@ -36,7 +36,7 @@ struct Invocation {
     unsigned group[3];
     unsigned groups[3];
     unsigned index;
-    unsigned threads;
+    unsigned threads[3];
     // The value of x86's MXCSR register, which says how floats round and whether subnormals are flushed.
     unsigned float_control;
 };

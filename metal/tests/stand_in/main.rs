@@ -1,6 +1,7 @@
 //! The library on the Metal stand-in: `scripts/metal --test`.
 
 mod controls;
+mod custom;
 mod faults;
 mod first_programs;
 mod guard;

@@ -3,6 +3,7 @@
 mod adapter;
 pub(super) mod callbacks;
 mod gate;
+mod layout;
 mod open;
 mod pipelines;
 mod probe;
@@ -18,21 +19,29 @@ use adapter::Tuning;
 pub use adapter::{AdapterInfo, AdapterKind};
 use gate::Gate;
 pub(super) use gate::{GateGuard, Gated};
+pub(super) use layout::GroupLayout;
 pub(crate) use open::{Settings, open};
-pub(super) use pipelines::{Compilation, Pipeline, create_pipeline};
+pub(crate) use pipelines::Pipeline;
+pub(super) use pipelines::{Compilation, create_pipeline};
 use probe::Probes;
 pub(super) use versions::Submission;
 pub(crate) use wait::Wait;
 pub(super) use wait::{Fence, Mapping};
 
-use crate::shader::KernelKey;
-use crate::types::{Error, Limits, Result};
+use crate::shader::{Access, Code, Custom, KernelKey, Slot, UNIFORM_ALIGNMENT};
+use crate::types::tuning::UNIFORM_BYTES;
+use crate::types::{Error, Limits, Result, ShaderFeature};
 
 pub(crate) struct Device {
     pub raw: Gated<wgpu::Device>,
     pub raw_queue: Gated<wgpu::Queue>,
     pub adapter: AdapterInfo,
     pub limits: Limits,
+    /// A storage binding starts on a multiple of this many bytes.
+    pub binding_alignment: u64,
+    /// The most bytes of uniforms in one dispatch.
+    pub(super) uniform_bytes: u64,
+    pub shader_features: Vec<ShaderFeature>,
     pub tuning: Tuning,
     pub generic_len: u64,
     pub probes: Probes,
@@ -54,9 +63,13 @@ impl Device {
         if !versions::owns(&raw, &raw_queue) {
             return Err(Error::argument("adopt", "the queue belongs to another device"));
         }
-        let (limits, must_poll) = (open::usable_limits(&raw.limits(), settings)?, versions::must_poll(&adapter));
+        let (offered, must_poll) = (raw.limits(), versions::must_poll(&adapter));
+        let has = |&feature: &ShaderFeature| raw.features().contains(open::flag(feature));
         Ok(Self {
-            limits,
+            limits: open::usable_limits(&offered, settings)?,
+            binding_alignment: offered.min_storage_buffer_offset_alignment.into(),
+            uniform_bytes: UNIFORM_BYTES.min(offered.max_uniform_buffer_binding_size).min(offered.max_buffer_size / 2),
+            shader_features: ShaderFeature::ALL.iter().copied().filter(has).collect(),
             generic_len: settings.generic_len,
             probes: Probes::start(&raw, &raw_queue, &adapter, settings.features),
             tuning: Tuning::new(&adapter, settings.tune_for),
@@ -81,9 +94,50 @@ impl Device {
         if let Some(pipeline) = self.pipelines.lock().get(key) {
             return pipeline.check().map(|()| pipeline);
         }
-        let pipeline = Arc::new(Pipeline::compile(&self.raw, key.label(), &key.wgsl()?, &key.writable_bindings()?)?);
+        let pipeline = self.compile(key.code()?)?;
         self.pipelines.lock().insert(key.clone(), Arc::clone(&pipeline));
         Ok(pipeline)
+    }
+
+    /// Compiles a kernel of the caller's, which holds the pipeline for as long as it is needed.
+    pub fn custom_pipeline(&self, custom: &Custom) -> Result<Arc<Pipeline>> {
+        self.check_alive()?;
+        let (mut code, limits) = (custom.code(), self.raw.limits());
+        if let Some(moved) = custom.bindings.iter().find(|it| !it.suits_glsl && self.adapter.backend == "gl") {
+            let advice = "in place of `@align`, `@size` or a uniform matrix of two rows, use padding and vectors";
+            let detail = format!("GL would lay out `{}` otherwise than WGSL does; {advice}", moved.name);
+            return Err(Error::Compile { kernel: code.label, detail });
+        }
+        let size = |slot: &Slot| if let Access::Uniform { bytes } = slot.access { Some(bytes) } else { None };
+        let uniforms: Vec<_> = code.slots.iter().filter_map(size).collect();
+        let places = |of: fn(&Slot) -> u32| code.slots.iter().map(|slot| u64::from(of(slot)) + 1).max().unwrap_or(0);
+        let storages = (code.slots.len() - uniforms.len()) as u64;
+        let needs = [
+            ("bind groups", places(|slot| slot.group), limits.max_bind_groups.into()),
+            // GL allows any number, but makes a table that long.
+            ("binding numbers", places(|slot| slot.number), wgpu::Limits::default().max_bindings_per_bind_group.into()),
+            ("storage bindings", storages, limits.max_storage_buffers_per_shader_stage.into()),
+            ("uniforms", uniforms.len() as u64, limits.max_dynamic_uniform_buffers_per_pipeline_layout.into()),
+            (
+                "bytes of uniforms",
+                uniforms.iter().map(|bytes| bytes.next_multiple_of(UNIFORM_ALIGNMENT)).sum(),
+                self.uniform_bytes,
+            ),
+        ];
+        if let Some((what, given, limit)) = needs.into_iter().find(|(_, given, limit)| given > limit) {
+            return Err(Error::limit("kernel", what, given, limit));
+        }
+        // A browser needs the directive that naga refuses. On the first line, it changes no line's number.
+        if self.adapter.backend == "webgpu" && self.shader_features.contains(&ShaderFeature::Subgroups) {
+            code.wgsl.insert_str(0, "enable subgroups; ");
+        }
+        self.compile(code)
+    }
+
+    fn compile(&self, code: Code) -> Result<Arc<Pipeline>> {
+        let pipeline = Pipeline::compile(&self.raw, code)?;
+        self.pipelines.lock().compiled += 1;
+        Ok(Arc::new(pipeline))
     }
 
     pub fn trim_pipelines(&self) {

@@ -5,13 +5,14 @@ use std::sync::Once;
 use super::adapter::AdapterKind;
 use crate::shader::{MOST_PARTIAL_BYTES, PARAMS_BYTES, WORKGROUP_BYTES};
 use crate::types::tuning::{GENERIC_LEN, PIPELINES, WORKGROUP_SIZE};
-use crate::types::{Error, FloatFeatures, Limits, Result};
+use crate::types::{Error, FloatFeatures, Limits, Result, ShaderFeature};
 
 /// The options of a `GpuBuilder`.
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub limits: Option<Limits>,
     pub features: FloatFeatures,
+    pub shader_features: Vec<ShaderFeature>,
     pub tune_for: Option<AdapterKind>,
     pub generic_len: u64,
     pub memory_budget: Option<u64>,
@@ -25,6 +26,7 @@ impl Default for Settings {
         Self {
             limits: None,
             features: FloatFeatures::ALL,
+            shader_features: Vec::new(),
             tune_for: None,
             generic_len: GENERIC_LEN,
             memory_budget: None,
@@ -40,14 +42,26 @@ pub(crate) async fn open(settings: &Settings) -> Result<(wgpu::Device, wgpu::Que
     let adapter = find_adapter().await?;
     keep_driver_loaded(&adapter);
     let profiling = if settings.profile { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() };
+    let wanted = settings.shader_features.iter().fold(profiling, |all, &feature| all | flag(feature));
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("stridewise"),
-        required_features: adapter.features() & profiling,
+        required_features: adapter.features() & wanted,
         required_limits: requested_limits(adapter.limits(), settings)?,
         ..Default::default()
     };
     let opened = adapter.request_device(&descriptor).await;
     opened.map_err(|error| Error::UnusableDevice { detail: error.to_string() })
+}
+
+pub(super) fn flag(feature: ShaderFeature) -> wgpu::Features {
+    match feature {
+        ShaderFeature::F16 => wgpu::Features::SHADER_F16,
+        ShaderFeature::F64 => wgpu::Features::SHADER_F64,
+        ShaderFeature::I16 => wgpu::Features::SHADER_I16,
+        ShaderFeature::I64 => wgpu::Features::SHADER_INT64,
+        ShaderFeature::F32Atomics => wgpu::Features::SHADER_FLOAT32_ATOMIC,
+        ShaderFeature::Subgroups => wgpu::Features::SUBGROUP,
+    }
 }
 
 /// Vulkan unloads a driver with its last instance. If that is NVIDIA's, a thread that has used it can then crash the

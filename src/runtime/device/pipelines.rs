@@ -8,37 +8,38 @@ use futures_util::future::{FutureExt, Shared};
 use rustc_hash::FxHashMap;
 
 use super::gate::Gated;
+use super::layout::GroupLayout;
 use super::scope;
-use crate::shader::{KernelKey, PARAMS_BYTES};
+use crate::shader::{Code, KernelKey};
 use crate::types::{Error, Result};
 
 pub(crate) struct Pipeline {
     pub label: String,
-    pub pipeline: Gated<wgpu::ComputePipeline>,
-    pub layout: wgpu::BindGroupLayout,
+    pub(in crate::runtime) pipeline: Gated<wgpu::ComputePipeline>,
+    pub(in crate::runtime) groups: Vec<GroupLayout>,
     /// `None` if the backend said at once that the kernel compiled.
     compilation: Option<Compilation>,
 }
 
 impl Pipeline {
-    pub fn compile(device: &Gated<wgpu::Device>, label: String, wgsl: &str, writable: &[bool]) -> Result<Self> {
-        log::debug!("compiling {label}");
+    pub fn compile(device: &Gated<wgpu::Device>, code: Code) -> Result<Self> {
+        log::debug!("compiling {}", code.label);
         let gate = device.gate;
         let _gate = gate.enter();
         let scopes = scope::Scopes::push(device, scope::Catch::All);
-        let layout = bind_group_layout(device, writable);
-        let (module, pipeline) = create_pipeline(device, &format!("stridewise {label}"), wgsl, Some(&layout));
+        let groups = GroupLayout::all(device, &code.slots);
+        let (module, pipeline) = create_pipeline(device, &code, &groups);
         let error = scopes.pop();
-        let kernel = label.clone();
+        let (label, kernel) = (code.label.clone(), code.label);
         let compilation = Compilation::new(async move {
             let Some(error) = error.await.as_ref().map(scope::describe) else { return Ok(()) };
             // The error leaves out what the WGSL compiler said.
             let messages = module.get_compilation_info().await.messages;
             let cause = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error);
-            Err(Error::Compile { kernel, detail: cause.map_or(error, |cause| scope::describe(&cause.message)) })
+            Err(Error::Compile { kernel, detail: cause.map_or(error, describe_message) })
         });
         let is_pending = compilation.now().transpose()?.is_none();
-        Ok(Self { label, pipeline: gate.around(pipeline), layout, compilation: is_pending.then_some(compilation) })
+        Ok(Self { label, pipeline: gate.around(pipeline), groups, compilation: is_pending.then_some(compilation) })
     }
 
     /// Fails if the kernel is known by now not to have compiled.
@@ -140,7 +141,6 @@ impl Cache {
     }
 
     pub fn insert(&mut self, key: KernelKey, pipeline: Arc<Pipeline>) {
-        self.compiled += 1;
         self.clock += 1;
         self.entries.insert(key, (self.clock, pipeline));
         if self.entries.len() > self.capacity {
@@ -150,51 +150,28 @@ impl Cache {
     }
 }
 
-fn bind_group_layout(device: &wgpu::Device, writable: &[bool]) -> wgpu::BindGroupLayout {
-    let params = wgpu::BindingType::Buffer {
-        ty: wgpu::BufferBindingType::Uniform,
-        has_dynamic_offset: true,
-        min_binding_size: wgpu::BufferSize::new(PARAMS_BYTES),
-    };
-    let storage = writable.iter().map(|&writable| wgpu::BindingType::Buffer {
-        ty: wgpu::BufferBindingType::Storage { read_only: !writable },
-        has_dynamic_offset: false,
-        min_binding_size: None,
-    });
-    let entries: Vec<_> = (std::iter::once(params).chain(storage).zip(0..))
-        .map(|(ty, binding)| wgpu::BindGroupLayoutEntry {
-            binding,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            ty,
-            count: None,
-        })
-        .collect();
-    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: Some("stridewise"), entries: &entries })
+fn describe_message(message: &wgpu::CompilationMessage) -> String {
+    let line = message.location.map(|location| format!("line {}: ", location.line_number));
+    line.unwrap_or_default() + &scope::describe(&message.message)
 }
 
 pub fn create_pipeline(
     device: &wgpu::Device,
-    label: &str,
-    wgsl: &str,
-    layout: Option<&wgpu::BindGroupLayout>,
+    code: &Code,
+    groups: &[GroupLayout],
 ) -> (wgpu::ShaderModule, wgpu::ComputePipeline) {
-    let label = Some(label);
-    let module = device
-        .create_shader_module(wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(wgsl.into()) });
-    let layout = layout.map(|layout| {
-        device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            label,
-            bind_group_layouts: &[Some(layout)],
-            immediate_size: 0,
-        })
-    });
+    let (label, source) = (format!("stridewise {}", code.label), wgpu::ShaderSource::Wgsl(code.wgsl.as_str().into()));
+    let label = Some(label.as_str());
+    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
+    let bind_group_layouts = &groups.iter().map(|group| Some(&group.raw)).collect::<Vec<_>>();
+    let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts, immediate_size: 0 };
     let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label,
-        layout: layout.as_ref(),
+        layout: Some(&device.create_pipeline_layout(&layout)),
         module: &module,
-        entry_point: Some("main"),
+        entry_point: Some(&code.entry_point),
         compilation_options: wgpu::PipelineCompilationOptions {
-            zero_initialize_workgroup_memory: false,
+            zero_initialize_workgroup_memory: code.zeroes_workgroup_memory,
             ..Default::default()
         },
         cache: None,

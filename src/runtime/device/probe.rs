@@ -11,7 +11,7 @@ use super::pipelines::{Compilation, Outcome, Pipeline};
 use super::scope::{self, Catch, Scopes};
 use super::wait::{self, Fence, Mapping};
 use super::{AdapterInfo, callbacks, versions};
-use crate::shader::{PARAMS_BYTES, probes};
+use crate::shader::{Code, PARAMS_BYTES, probes};
 use crate::types::FloatFeatures;
 
 /// If this variable is 1, every probe counts as passed. It is for drivers that compile kernels and run none.
@@ -89,7 +89,8 @@ fn submit(
     fma_steps: bool,
 ) -> Option<(Gated<wgpu::Buffer>, Mapping, Option<Compilation>)> {
     let _gate = device.gate.enter();
-    let pipeline = Pipeline::compile(device, "probes".into(), &probes::wgsl(fma_steps).ok()?, &[true]).ok()?;
+    let pipeline =
+        Pipeline::compile(device, Code::own("probes".into(), probes::wgsl(fma_steps).ok()?, &[true])).ok()?;
     let scopes = Scopes::push(device, Catch::All);
     let (commands, answers) = encode(device, queue, &pipeline);
     scopes.pop().now_or_never().flatten().is_none().then_some(())?;
@@ -114,10 +115,7 @@ fn encode(device: &wgpu::Device, queue: &wgpu::Queue, pipeline: &Pipeline) -> (w
         device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false })
     });
     queue.write_buffer(&params, 0, bytemuck::cast_slice(&probes::params()));
-    let entries = [(0, &params), (1, &digests)]
-        .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
-    let bind_group =
-        device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout: &pipeline.layout, entries: &entries });
+    let bind_group = pipeline.groups[0].bind(device, Some(&params), |_| (&digests, 0, probes::ANSWER_BYTES));
     let mut encoder = device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
     let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label, timestamp_writes: None });
     pass.set_pipeline(&pipeline.pipeline);

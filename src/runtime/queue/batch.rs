@@ -22,6 +22,8 @@ pub(crate) struct BatchLimits {
     pub batch_staging: u64,
     /// The bytes of staging memory that unfinished submissions may hold.
     pub backlog_staging: u64,
+    /// The bytes of uniforms in one dispatch. A batch that is not full has room for them.
+    pub uniform_bytes: u64,
 }
 
 /// What goes to the queue with the next submission.
@@ -68,7 +70,8 @@ pub(crate) struct Batch {
 
 impl Batch {
     pub fn new(device: &wgpu::Device, limits: BatchLimits, profiler: Option<Profiler>) -> Self {
-        let params_bytes = (BATCH_COMMANDS as u64 * 512).min(device.limits().max_buffer_size / 256 * 256);
+        let params_bytes =
+            (BATCH_COMMANDS as u64 * 512 + limits.uniform_bytes).min(device.limits().max_buffer_size / 256 * 256);
         Self {
             number: 1,
             contents: Contents::default(),
@@ -123,7 +126,7 @@ impl Batch {
         self.contents.work >= self.work_allowed
             || self.contents.staged >= self.limits.batch_staging
             || self.contents.commands.len() + self.contents.uploads.len() >= BATCH_COMMANDS
-            || self.params.buffer_bytes() > self.params_buffer.size()
+            || self.params.bytes() + self.limits.uniform_bytes > self.params_buffer.size()
             || self.expected.is_full()
     }
 

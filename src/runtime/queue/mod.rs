@@ -18,13 +18,13 @@ use parking_lot::Mutex;
 
 use batch::{Batch, BatchLimits};
 pub(super) use command::{BindGroups, Command, ParamsList, PreparedCommand, Queued};
-pub(crate) use command::{Dispatch, Page};
+pub(crate) use command::{Bound, Job};
 pub(super) use lock::BatchGuard;
 pub use profiler::KernelTime;
 use profiler::Profiler;
 use progress::Progress;
 
-use super::device::{Device, Gated, Pipeline, Settings, Wait, scope};
+use super::device::{Device, Gated, Settings, Wait, scope};
 use super::memory::{Memory, Storage};
 use crate::types::tuning::{CHUNKS_IN_FLIGHT, CHUNKS_PER_BUDGET, SMALLEST_CHUNK, TRANSFER_CHUNK};
 use crate::types::{Error, Result};
@@ -55,6 +55,7 @@ impl Queue {
             // A single transfer must not have to wait for itself.
             backlog_staging: (memory.budget)
                 .map_or(u64::MAX, |budget| (budget / 2).max((CHUNKS_IN_FLIGHT as u64 + 1) * chunk_bytes)),
+            uniform_bytes: device.uniform_bytes,
         };
         let ((batch, progress), error) = scope::capture(&device.raw, || {
             let profiler = settings.profile.then(|| Profiler::new(&device.raw, &device.raw_queue)).flatten();
@@ -80,13 +81,6 @@ impl Queue {
 
     pub(super) fn lock(&self) -> Result<BatchGuard<'_>> {
         BatchGuard::lock(&self.device, &self.batch)
-    }
-
-    /// Queues a dispatch, and waits if the device has fallen too far behind.
-    pub fn enqueue(&self, pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>, wait: Wait) -> Result<()> {
-        let mut sequence = self.begin_sequence()?;
-        sequence.push(pipeline, dispatch, |_| Ok(()))?;
-        sequence.end(wait)
     }
 
     pub fn begin_sequence(&self) -> Result<Sequence<'_>> {
@@ -143,29 +137,24 @@ pub(crate) struct Sequence<'a> {
 impl Sequence<'_> {
     /// Queues a dispatch, unless `is_ready` fails at the last moment. That is told whether other work may have come in
     /// since the last dispatch, as it can if a submission runs a callback that uses the library.
-    pub fn push(
-        &mut self,
-        pipeline: Arc<Pipeline>,
-        dispatch: &Dispatch<'_>,
-        is_ready: impl FnOnce(bool) -> Result<()>,
-    ) -> Result<()> {
-        let (Self { queue, batch }, pending) = (self, pipeline.pending());
+    pub fn push(&mut self, job: &Job, is_ready: impl FnOnce(bool) -> Result<()>) -> Result<()> {
+        let (Self { queue, batch }, pending) = (self, job.pipeline.pending());
         // Work on a buffer that the application has too goes alone and at once: its next write cannot overtake the
         // work, and a buffer that it destroyed takes no other work with it. Nor does a kernel that may not compile.
         // This is asked under the lock, as handing a buffer out submits only the work that was queued before.
-        let is_risky = pending.is_some() || dispatch.pages.iter().any(|page| page.storage.is_shared());
-        if is_risky || !batch.has_room_for(dispatch.work) {
+        let is_risky = pending.is_some() || job.storages().any(|(storage, _)| storage.is_shared());
+        if is_risky || !batch.has_room_for(job.work) {
             queue.submit_earlier_work(batch)?;
         }
         is_ready(std::mem::take(&mut batch.was_released))?;
-        dispatch.pages.iter().try_for_each(|page| page.storage.check())?;
-        batch.propagate_pending(pending, dispatch.pages.iter().map(|page| (page.storage, page.is_written)));
-        dispatch.pages.iter().filter(|page| page.is_written).for_each(|page| batch.will_write(page.storage));
-        let command = Command::new(pipeline, dispatch, &mut batch.params);
+        job.storages().try_for_each(|(storage, _)| storage.check())?;
+        batch.propagate_pending(pending, job.storages());
+        job.storages().filter(|&(_, is_written)| is_written).for_each(|(storage, _)| batch.will_write(storage));
+        let command = Command::new(job, &mut batch.params);
         command.allocations.iter().for_each(|(allocation, _)| batch.note_use(allocation));
         // Nor may work wait here for an encoder of the application's to overtake it.
         let is_exposed = command.allocations.iter().any(|(allocation, _)| allocation.is_exposed());
-        batch.push([Queued::Once(command)], dispatch.work);
+        batch.push([Queued::Once(command)], job.work);
         queue.dispatches.fetch_add(1, Ordering::Relaxed);
         batch.contents.is_risky |= is_risky;
         if is_risky || is_exposed || batch.is_full() {

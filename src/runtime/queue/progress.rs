@@ -7,7 +7,7 @@
 
 use wgpu::BufferUsages;
 
-use crate::runtime::device::{Compilation, Gated, create_pipeline, scope};
+use crate::runtime::device::{Compilation, Gated, GroupLayout, create_pipeline, scope};
 use crate::shader::constants::MARKER_SLOTS;
 use crate::types::Result;
 
@@ -21,20 +21,14 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub fn new(device: &wgpu::Device) -> Self {
-        let name = "stridewise progress";
-        let (label, usage) = (Some(name), BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let (label, code) = (Some("stridewise progress"), crate::shader::progress());
         let [counter, slots] = [8, 4 * u64::from(MARKER_SLOTS)].map(|size| {
             device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false })
         });
-        let (_, pipeline) = create_pipeline(device, name, &crate::shader::progress_wgsl(), None);
-        let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label,
-            layout: &pipeline.get_bind_group_layout(0),
-            entries: &[
-                wgpu::BindGroupEntry { binding: 0, resource: counter.as_entire_binding() },
-                wgpu::BindGroupEntry { binding: 1, resource: slots.as_entire_binding() },
-            ],
-        });
+        let groups = GroupLayout::all(device, &code.slots);
+        let (_, pipeline) = create_pipeline(device, &code, &groups);
+        let bind_group = groups[0].bind(device, None, |index| [&counter, &slots].map(|it| (it, 0, it.size()))[index]);
         Self { counter, slots, pipeline, bind_group }
     }
 

@@ -5,9 +5,9 @@ use std::sync::{Arc, Weak};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wgpu::BufferUsages;
 
-use crate::runtime::device::{Device, Pipeline, scope};
+use crate::runtime::device::{Device, scope};
 use crate::runtime::memory::{Allocation, Arena, Storage};
-use crate::runtime::queue::{BindGroups, Command, Dispatch, ParamsList, PreparedCommand, Queue};
+use crate::runtime::queue::{BindGroups, Command, Job, ParamsList, PreparedCommand, Queue};
 use crate::types::{Error, Layout, Result};
 
 /// The most dispatches in a recording. Each keeps its params and may keep a bind group, and one submission takes all.
@@ -96,12 +96,12 @@ impl Draft {
         (!self.made.contains_key(&address)).then(|| self.given.entry(address).or_insert_with(unused))
     }
 
-    pub fn push(&mut self, pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>) {
-        let command = Command::new(pipeline, dispatch, &mut self.params);
+    pub fn push(&mut self, job: &Job) {
+        let command = Command::new(job, &mut self.params);
         for (slot, (allocation, _)) in command.allocations.iter().enumerate() {
             self.bindings.entry(Arc::as_ptr(allocation)).or_default().push((self.commands.len(), slot));
         }
-        self.commands.push(Recorded::New { command, work: dispatch.work });
+        self.commands.push(Recorded::New { command, work: job.work });
     }
 
     pub fn include(&mut self, commands: &[Arc<PreparedCommand>], arenas: &[Arc<Arena>], storages: &[UsedStorage]) {
@@ -114,14 +114,18 @@ impl Draft {
     /// Uploads the params of the commands, and makes their bind groups.
     pub fn prepare(&self, queue: &Queue) -> Result<Vec<Arc<PreparedCommand>>> {
         let (bytes, usage) = (self.params.buffer_bytes(), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+        let limit = queue.device.raw.limits().max_buffer_size;
+        if bytes > limit {
+            return Err(Error::limit("record", "bytes of uniforms", bytes, limit));
+        }
         let params = Allocation::new(queue.create_buffer_or_trim("stridewise params", bytes, usage)?);
         queue.upload_params(&params, bytemuck::cast_slice(&self.params.words))?;
         try_binding(&queue.device, "record", || {
             let mut bind_groups = BindGroups::new(&queue.device, &params.buffer);
             let prepared = self.commands.iter().map(|recorded| match *recorded {
                 Recorded::New { ref command, work } => {
-                    let (bind_group, params) = (bind_groups.of(command).clone(), Arc::clone(&params));
-                    Arc::new(PreparedCommand { command: command.clone(), bind_group, params, work })
+                    let (bind_groups, params) = (bind_groups.of(command).clone(), Arc::clone(&params));
+                    Arc::new(PreparedCommand { command: command.clone(), bind_groups, params, work })
                 }
                 Recorded::Included(ref prepared) => Arc::clone(prepared),
             });

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use super::draft::Draft;
 use super::replay::Replay;
-use crate::runtime::device::{Pipeline, callbacks};
+use crate::runtime::device::callbacks;
 use crate::runtime::memory::{Allocation, Arena, OpenRecording, Storage, Usage};
-use crate::runtime::queue::{Dispatch, Queue};
+use crate::runtime::queue::{Job, Queue};
 use crate::types::{Error, Layout, Result};
 
 thread_local! {
@@ -93,16 +93,16 @@ impl Recorder {
         Ok(new)
     }
 
-    pub fn add(&self, pipeline: Arc<Pipeline>, dispatch: &Dispatch<'_>) -> Result<()> {
+    pub fn add(&self, job: &Job) -> Result<()> {
         let draft = &mut *self.draft.borrow_mut();
         draft.check_room(1)?;
-        dispatch.pages.iter().try_for_each(|page| page.storage.note_recorded_use(&self.open, page.is_written))?;
-        for page in dispatch.pages {
-            if let Some(used) = draft.note_use(page.storage, &self.arena) {
-                used.is_written |= page.is_written;
+        job.storages().try_for_each(|(storage, is_written)| storage.note_recorded_use(&self.open, is_written))?;
+        for (storage, is_written) in job.storages() {
+            if let Some(used) = draft.note_use(storage, &self.arena) {
+                used.is_written |= is_written;
             }
         }
-        draft.push(pipeline, dispatch);
+        draft.push(job);
         Ok(())
     }
 

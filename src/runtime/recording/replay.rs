@@ -74,7 +74,7 @@ impl Replay {
             queue.submit_earlier_work(&mut batch)?;
         }
         self.check(Storage::check)?;
-        // `Queue::enqueue` tells why risky work goes at once. There it goes alone, but a run has only one submission.
+        // `Sequence::push` tells why risky work goes at once. There it goes alone, but a run has only one submission.
         // So earlier work goes along, and is sent again by itself if the two are refused.
         let is_any = |test: fn(&Allocation) -> bool| self.allocations.iter().any(|(allocation, _)| test(allocation));
         let is_risky = pending.is_some() || is_any(Allocation::is_shared);

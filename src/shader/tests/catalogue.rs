@@ -51,7 +51,7 @@ pub static KERNELS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
         .filter(|key| seen_keys.insert(key.clone()));
     let mut kernels: Vec<_> = keys.map(|key| Listing { label: key.label(), wgsl: key.wgsl().unwrap() }).collect();
     kernels.extend(every_scan());
-    kernels.push(Listing { label: "progress".into(), wgsl: crate::shader::progress_wgsl() });
+    kernels.push(Listing { label: "progress".into(), wgsl: crate::shader::progress().wgsl });
     let probes = [false, true].map(|fma_steps| crate::shader::probes::wgsl(fma_steps).unwrap());
     kernels.extend(probes.map(|wgsl| Listing { label: "probes".into(), wgsl }));
     let mut seen = HashSet::new();
@@ -79,7 +79,7 @@ fn is_called_with(source: KernelSource, Comparison { measure, format, offset, ..
 fn variants_in(source: KernelSource, precision: Precision) -> Vec<HandWritten> {
     let signature = source.signature().unwrap();
     let typed: Vec<_> =
-        signature.bindings.iter().filter_map(|declared| Some((declared.value?, declared.is_written))).collect();
+        signature.bindings.iter().filter_map(|it| Some((it.value?, it.declared.is_written()))).collect();
     let comparisons: Vec<_> = (Measure::ALL.iter())
         .flat_map(|&measure| BoxFormat::ALL.iter().map(move |&format| (measure, format)))
         .flat_map(|(measure, format)| [0, 1].map(|offset| Comparison { measure, format, offset, precision }))

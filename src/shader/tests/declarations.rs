@@ -31,7 +31,8 @@ fn the_words_of_params_lie_where_each_traversal_expects_them() {
 
             let layout = Layout { offset: 77, ..Layout::contiguous(&[3; MOST_AXES]) };
             let space = &Space::new(&layout.shape, vec![Footprint::new(&layout, MOST_AXES, 1, 0, 0); operands]);
-            let (arguments, mut words) = (&Elementwise::arguments(&grid, &vec![55.into(); scalars]), Vec::new());
+            let (arguments, mut words) =
+                (&Elementwise::arguments(&grid, &vec![55.into(); scalars]), crate::shader::Words::new());
             Params { arguments, scalars: &[], groups: [9, 1, 1], space, page_bytes: 256 }.encode(&mut words);
 
             let ((params, span), (declared, _)) = (members(&module, "Params"), members(&module, "Arguments"));
