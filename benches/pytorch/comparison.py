@@ -1,11 +1,15 @@
-"""Writes a comparison with PyTorch as a table, as JSON and as a bar chart."""
+"""Writes a comparison with PyTorch: every row as CSV, a bar chart, and a summary with the goals that were missed."""
 
 from __future__ import annotations
 
-import json
+import csv
+from collections.abc import Iterator
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 from xml.sax.saxutils import escape
+
+from goals import COMPILE_MS, DOUBT_SLOWDOWN, FIRST_USE_MS, GROUPS, SPEEDS
 
 Row = dict[str, Any]
 BARS = (
@@ -13,19 +17,49 @@ BARS = (
     ("eager_ms", "PyTorch", "#e08a2e"),
     ("compiled_ms", "torch.compile", "#8d8d8d"),
 )
+COLUMNS = ("group", "name", "ms", "share", "eager_ms", "compiled_ms", "speed", "compile_ms", "bare_ms", "peer_error")
 
 
-def table(rows: list[Row]) -> str:
-    def cell(value: float | None, pattern: str) -> str:
-        return "" if value is None else pattern.format(value)
+def cells(row: Row) -> list[str]:
+    return [f"{value:.4g}" if isinstance(value, float) else value or "" for value in map(row.get, COLUMNS)]
 
-    lines = ["| Case | ms | Share | Target | PyTorch | Compiled | Speed-up |", "|---|--:|--:|--:|--:|--:|--:|"]
+
+def table(header: list[str], lines: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *lines]) + "\n"
+
+
+def compared(rows: list[Row], group: str) -> list[Row]:
+    return [row for row in rows if row["group"] == group and row["speed"]]
+
+
+def summary(rows: list[Row]) -> str:
+    lines = []
+    for group, (title, _) in GROUPS.items():
+        if members := compared(rows, group):
+            speeds = [row["speed"] for row in members]
+            against_eager = geometric_mean(row["eager_ms"] / row["ms"] for row in members)
+            figures = (against_eager, geometric_mean(speeds), min(speeds))
+            lines.append([title, str(len(members)), *(f"{figure:.2f}" for figure in figures)])
+    return table(["Kind of work", "Rows", "Against eager", "Against the faster", "Worst row"], lines)
+
+
+def misses(rows: list[Row]) -> Iterator[str]:
+    """The goals that the benchmark does not check as it goes."""
+    times = {row["name"]: row["ms"] for row in rows}
+    for group, (title, goals) in GROUPS.items():
+        if goals and (members := compared(rows, group)):
+            if (mean := geometric_mean(min(row["speed"], 1) for row in members)) < goals[0]:
+                yield f"{title}: a mean speed of {mean:.2f}, not {goals[0]}"
     for row in rows:
-        ours = [cell(row["ms"], "{:.4g}"), cell(row["share"], "{:.1%}"), cell(row["target"], "{}%")]
-        peers = [cell(row.get(key), "{:.4g}") for key in ("eager_ms", "compiled_ms")]
-        speedup = cell(row["speedup"], "{:.2f}") or row.get("peer_error", "")
-        lines.append("| " + " | ".join([row["name"], *ours, *peers, speedup]) + " |")
-    return "\n".join(lines)
+        name, (_, goals) = row["name"], GROUPS.get(row["group"], ("", None))
+        if row["speed"] and row["speed"] < (least := SPEEDS.get(name, goals[1] if goals else 0)):
+            yield f"{name}: a speed of {row['speed']:.2f}, not {least}"
+        first_use, most = (row["ms"], FIRST_USE_MS[name]) if name in FIRST_USE_MS else (row["compile_ms"], COMPILE_MS)
+        if first_use and first_use > most:
+            yield f"{name}: a first use of {first_use:.0f} ms, not {most}"
+        ordinary = row["group"] == "sums" and times.get("ordinary data:" + name.partition(":")[2])
+        if ordinary and row["ms"] > DOUBT_SLOWDOWN * ordinary:
+            yield f"{name}: {row['ms'] / ordinary:.0f} times as long as ordinary data, not {DOUBT_SLOWDOWN}"
 
 
 def chart(title: str, rows: list[Row]) -> str:
@@ -56,11 +90,13 @@ def chart(title: str, rows: list[Row]) -> str:
 def write_comparison(report: dict[str, Any], folder: Path) -> None:
     rows = report["rows"]
     for row in rows:
-        del row["peer"]
         peers = [row[key] for key in ("eager_ms", "compiled_ms") if key in row]
         row["share"] = row["limit_ms"] and row["limit_ms"] / row["ms"]
-        row["speedup"] = min(peers) / row["ms"] if peers else None
+        row["speed"] = min(peers) / row["ms"] if peers else None
+        row["bare_ms"] = row["bare"] and row["bare"][0]
+    print(table(list(COLUMNS), [cells(row) for row in rows]))
     print(f"{report['adapter']}; {report['peer']}; copy rate {report['copy_bytes_per_ms'] / 1e6:.0f} GB/s\n")
-    print(table(rows))
-    (folder / "comparison.json").write_text(json.dumps(report, indent=1) + "\n")
+    print(summary(rows), *(f"MISSED {miss}" for miss in misses(rows)), sep="\n")
+    with (folder / "comparison.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows([COLUMNS, *map(cells, rows)])
     (folder / "comparison.svg").write_text(chart(f"Speed as a share of the copy rate: {report['adapter']}", rows))

@@ -19,7 +19,7 @@ from detectors import detection_row
 from images import image_row
 from indexing import Work, indexing_row
 from reductions import reduction_function
-from scans import add_in_order, scan_row
+from scans import scan_row
 from torch import Tensor
 from workloads import WORKLOADS
 
@@ -191,11 +191,9 @@ def measure(row: Spec, to_compile: str) -> None:
     }
     function, operands = builders.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
-    main_groups = ("targets", "workloads", "boxes")
-    named_groups = ("indexing", "reductions", "scans", "images")
-    other_groups = ("functions", "rows", "sweep", "held out", "held-out rows")
-    groups = {"all": main_groups + named_groups + other_groups, "targets": main_groups, "none": ()}[to_compile]
-    if row["group"] in groups and "nms" not in row["peer"] and function is not add_in_order:
+    # The rows of `runtime` time the host's cost of one operation, which fusing several would hide.
+    is_wanted = to_compile == "all" or (to_compile == "targets" and row["group"] in ("targets", "workloads", "boxes"))
+    if is_wanted and row["group"] != "runtime":
         torch.compiler.reset()
         compiled = torch.compile(lambda *tensors: function(*tensors), dynamic=False)
         try:
@@ -207,17 +205,17 @@ def measure(row: Spec, to_compile: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ours", type=Path, help="the benchmark's --json file")
-    parser.add_argument("folder", type=Path, help="where comparison.json and comparison.svg go")
+    parser.add_argument("folder", type=Path, help="where comparison.csv and comparison.svg go")
     parser.add_argument(
         "--compile", choices=["all", "targets", "none"], default="all", help="rows to run under torch.compile"
     )
-    parser.add_argument("--resume", action="store_true", help="keeps the rows that an interrupted run finished")
     options = parser.parse_args()
     if not torch.accelerator.is_available():
         raise SystemExit("error: PyTorch finds no CUDA or MPS device")
+    # This holds the rows that an interrupted run finished.
     progress = options.folder / "progress.json"
     options.folder.mkdir(parents=True, exist_ok=True)
-    report = json.loads((progress if options.resume and progress.exists() else options.ours).read_text())
+    report = json.loads((progress if progress.exists() else options.ours).read_text())
     report["peer"] = f"PyTorch {torch.__version__} on {DEVICE}"
     for row in report["rows"]:
         if row["peer"] and "eager_ms" not in row and "peer_error" not in row:

@@ -63,7 +63,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
                 target: Some(target),
                 peer,
                 ..Row::default()
-            });
+            })?;
         }
     }
 
@@ -78,7 +78,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
             check(&name, rows.iter().step_by(31).map(|row| cpu_boxes::best_match(row, &columns)).eq(got))?;
             let ms = report.time(gpu, || Ok(boxes::best_match(&a, &b, Overlap::iou()).map(drop)?))?;
             let peer = json!({"best_match": [count, candidates], "extent": 1000, "grow": 0});
-            report.add(Row { name, group: GROUP, ms, peer, ..Row::default() });
+            report.add(Row { name, group: GROUP, ms, peer, ..Row::default() })?;
         }
     }
 
@@ -98,7 +98,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
                 ms,
                 peer: json!({"nms": [count], "extent": 1000, "grow": 0}),
                 ..Row::default()
-            });
+            })?;
         }
     }
     run_in_f64(gpu, report, side)
@@ -115,7 +115,7 @@ fn run_in_f64(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
                 group: GROUP,
                 ms: report.time(gpu, || Ok(call()?))?,
                 ..Row::default()
-            });
+            })?;
         }
         Result::Ok(())
     };

@@ -78,8 +78,7 @@ impl Head {
 impl Bench<'_> {
     fn add(&mut self, name: &str, target_ms: Option<f64>, peer: Value, call: impl Fn() -> Result<()>) -> Result<()> {
         let ms = self.report.time(self.gpu, call)?;
-        self.report.add(Row { name: name.into(), group: "detection", ms, target_ms, peer, ..Row::default() });
-        Ok(())
+        self.report.add(Row { name: name.into(), group: "detection", ms, target_ms, peer, ..Row::default() })
     }
 
     /// From the raw output to a table of boxes, scores and classes on the host.

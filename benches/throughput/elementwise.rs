@@ -48,8 +48,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, group: &'static str, case: &Case) -> 
     let ms = report.time(gpu, || Ok(evaluate().map(drop)?))?;
     let (name, peer) = (case.name.clone(), serde_json::to_value(case)?);
     let (limit_ms, target) = (report.limit_ms(bytes), case.target);
-    report.add(Row { name, group, ms, compile_ms, limit_ms, target, peer, ..Row::default() });
-    Ok(())
+    report.add(Row { name, group, ms, compile_ms, limit_ms, target, peer, ..Row::default() })
 }
 
 /// Checks the first and last elements, and as many spread over the whole.
@@ -90,6 +89,5 @@ pub fn take_rows(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
     }
     let (ms, limit_ms) = (report.time(gpu, || Ok(take().map(drop)?))?, report.limit_ms(8 * side * side));
     let peer = serde_json::json!({"take": side});
-    report.add(Row { name: name.into(), group: "targets", ms, limit_ms, target: Some(90), peer, ..Row::default() });
-    Ok(())
+    report.add(Row { name: name.into(), group: "targets", ms, limit_ms, target: Some(90), peer, ..Row::default() })
 }

@@ -4,6 +4,7 @@
 mod bare;
 mod boxes;
 mod cases;
+mod custom;
 mod data;
 mod detection;
 mod elementwise;
@@ -42,12 +43,15 @@ struct Options {
     /// The side of the large f32 operands: 1024, 4096 or 16384 [default: 16384, or 1024 on a software adapter].
     #[arg(long, value_parser = ["1024", "4096", "16384"])]
     side: Option<String>,
-    /// Milliseconds of untimed work before each row [default: 700, but 200 in the sweep, and 0 on a software adapter].
+    /// Milliseconds of untimed work before each row [default: 400, but 200 in the sweep, and 0 on a software adapter].
     #[arg(long)]
     warm_up: Option<u16>,
     /// Also writes the results here.
     #[arg(long)]
     json: Option<PathBuf>,
+    /// Keeps the rows that the JSON file has from an interrupted run.
+    #[arg(long, requires = "json")]
+    resume: bool,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -64,8 +68,12 @@ fn run(options: Options) -> Result<()> {
     let adapter = format!("{}, {}", gpu.adapter(), gpu.adapter().driver);
     println!("{adapter}{}", if is_software { "; a software adapter's times say nothing about a GPU" } else { "" });
     let warm_up_or = |default_ms| options.warm_up.unwrap_or(if is_software { 0 } else { default_ms });
-    let warm_up_ms = warm_up_or(700);
-    let mut report = Report { adapter, copy_bytes_per_ms: 0.0, rows: Vec::new(), filters: options.names, warm_up_ms };
+    let earlier = match &options.json {
+        Some(path) if options.resume => cli::about(path, || Ok(serde_json::from_slice(&std::fs::read(path)?)?))?,
+        _ => Report::default(),
+    };
+    let (filters, warm_up_ms, path) = (options.names, warm_up_or(400), options.json);
+    let mut report = Report { adapter, filters, warm_up_ms, path, ..earlier };
 
     runtime::first_use(&gpu, &mut report)?;
     let words = (side * side).min(gpu.limits().binding_bytes as usize / 4);
@@ -75,7 +83,7 @@ fn run(options: Options) -> Result<()> {
     println!("copy rate: {:.0} GB/s", report.copy_bytes_per_ms / 1e6);
 
     run_cases(&gpu, &mut report, "targets", cases::with_targets(side))?;
-    run_cases(&gpu, &mut report, "targets", workloads::with_targets(side))?;
+    run_cases(&gpu, &mut report, "workloads with targets", workloads::with_targets(side))?;
     elementwise::take_rows(&gpu, &mut report, side)?;
     run_cases(&gpu, &mut report, "workloads", workloads::from_applications(side))?;
     run_cases(&gpu, &mut report, "functions", functions::without_targets(side))?;
@@ -89,6 +97,7 @@ fn run(options: Options) -> Result<()> {
     detection::run(&gpu, &mut report, side)?;
     runtime::small_operations(&gpu, &mut report)?;
     runtime::dependent_operations(&gpu, &mut report)?;
+    custom::run(&gpu, &mut report, side)?;
     runtime::transfers(&gpu, &mut report, 4 * side * side)?;
     if options.sweep {
         // Its rows are many, and follow each other with little idle time.
@@ -99,9 +108,6 @@ fn run(options: Options) -> Result<()> {
     if options.held_out {
         run_cases(&gpu, &mut report, "held out", held_out::cases(side))?;
         run_cases(&gpu, &mut report, "held-out rows", rows::held_out(side))?;
-    }
-    if let Some(path) = options.json {
-        std::fs::write(path, serde_json::to_string_pretty(&report)?)?;
     }
     Ok(())
 }

@@ -26,7 +26,11 @@ pub fn bytes(tensor: &Tensor) -> usize {
 }
 
 pub fn expect(place: usize, got: f64, want: f64, allowed: f64) -> Result<()> {
-    if (got - want).abs() <= allowed { Ok(()) } else { Err(format!("element {place} is {got}, not {want}").into()) }
+    if got == want || (got - want).abs() <= allowed {
+        Ok(())
+    } else {
+        Err(format!("element {place} is {got}, not {want}").into())
+    }
 }
 
 /// Checks some thousands of elements. `on_cpu` gives the answer at a row-major place, and the error allowed.
@@ -57,8 +61,7 @@ impl Bench<'_> {
     pub fn time(&mut self, bytes: usize, call: impl Fn() -> stridewise::Result<()>) -> Result<()> {
         let (ms, limit_ms) = (self.report.time(self.gpu, || Ok(call()?))?, self.report.limit_ms(bytes));
         let peer = serde_json::json!({"name": self.name, "side": self.side});
-        self.report.add(Row { name: self.name.into(), group: self.group, ms, limit_ms, peer, ..Row::default() });
-        Ok(())
+        self.report.add(Row { name: self.name.into(), group: self.group, ms, limit_ms, peer, ..Row::default() })
     }
 
     /// Checks a sample of a result, and then times it.

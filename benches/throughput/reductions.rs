@@ -108,7 +108,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
             Target::Time(ms) => row.target_ms = Some(ms),
             Target::None => {}
         }
-        report.add(row);
+        report.add(row)?;
     }
     Ok(())
 }

@@ -1,10 +1,12 @@
 //! Timing, and the table of results.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anstream::println;
 use programs::cli::Result;
-use serde::Serialize;
+use programs::output;
+use serde::{Deserialize, Serialize};
 use stridewise::Gpu;
 
 const BATCHES: usize = 5;
@@ -52,20 +54,25 @@ pub struct Row {
     pub peer: serde_json::Value,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Report {
     pub adapter: String,
     pub copy_bytes_per_ms: f64,
-    pub rows: Vec<Row>,
+    pub rows: Vec<serde_json::Value>,
     #[serde(skip)]
     pub filters: Vec<String>,
     #[serde(skip)]
     pub warm_up_ms: u16,
+    /// Where the report is saved after each row.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
 }
 
 impl Report {
+    /// Whether a row was asked for, and has yet to be timed.
     pub fn wants(&self, name: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+        (self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter)))
+            && self.rows.iter().all(|row| row["name"] != name)
     }
 
     /// Milliseconds for one call. An idle GPU lowers its clock, so the call first runs for a while untimed.
@@ -82,23 +89,24 @@ impl Report {
         Some(bytes as f64 / self.copy_bytes_per_ms)
     }
 
-    pub fn add(&mut self, row: Row) {
-        let verdict = |met: bool| if met { "" } else { "  MISSED" };
+    pub fn add(&mut self, row: Row) -> Result<()> {
+        let mark = |met: bool| if met { "" } else { "  MISSED" };
         let mut line = format!("{:<40} {:>9.4} ms", row.name, row.ms);
         if let Some(share) = row.limit_ms.map(|limit| 100.0 * limit / row.ms) {
             line += &format!(" {share:>5.1}%");
-            line.extend(row.target.map(|target| format!("  target {target}%{}", verdict(share >= target.into()))));
+            line.extend(row.target.map(|target| format!("  target {target}%{}", mark(share >= target.into()))));
         }
-        line.extend(row.target_ms.map(|most| format!("  target {most} ms on an H100{}", verdict(row.ms <= most))));
+        line.extend(row.target_ms.map(|most| format!("  target {most} ms on an H100{}", mark(row.ms <= most))));
         if let Some((bare, most)) = row.bare {
             line += &format!(
                 "  {:.2} x bare wgpu ({bare:.4} ms), target {most}{}",
                 row.ms / bare,
-                verdict(row.ms <= most * bare)
+                mark(row.ms <= most * bare)
             );
         }
         line.extend(row.compile_ms.filter(|&ms| ms >= 1.0).map(|ms| format!("  (compiled in {ms:.0} ms)")));
         println!("{line}");
-        self.rows.push(Row { warm_up_ms: self.warm_up_ms, ..row });
+        self.rows.push(serde_json::to_value(Row { warm_up_ms: self.warm_up_ms, ..row })?);
+        self.path.as_ref().map_or(Ok(()), |path| output::write_whole(path, &serde_json::to_vec_pretty(self)?))
     }
 }

@@ -41,7 +41,7 @@ fn time_first_use(
         let start = Instant::now();
         call()?;
         gpu.synchronize()?;
-        report.add(Row { name, group: GROUP, ms: start.elapsed().as_secs_f64() * 1e3, ..Row::default() });
+        report.add(Row { name, group: GROUP, ms: start.elapsed().as_secs_f64() * 1e3, ..Row::default() })?;
     }
     Ok(())
 }
@@ -67,7 +67,7 @@ pub fn small_operations(gpu: &Gpu, report: &mut Report) -> Result<()> {
     for (row, (most, peer)) in [(1.5, "small"), (1.25, "round_trip")].into_iter().enumerate() {
         let [ms, bare] = [0, 1].map(|side| median(rounds.iter().map(|round| round[row][side]).collect()));
         let (name, peer) = (names[row].into(), json!({peer: 1024}));
-        report.add(Row { name, group: GROUP, ms, bare: Some((bare, most)), peer, ..Row::default() });
+        report.add(Row { name, group: GROUP, ms, bare: Some((bare, most)), peer, ..Row::default() })?;
     }
     Ok(())
 }
@@ -106,7 +106,7 @@ pub fn dependent_operations(gpu: &Gpu, report: &mut Report) -> Result<()> {
     for (way, name) in names.into_iter().enumerate() {
         let (bare, peer) =
             if way == 0 { (None, json!({"chain": [STEPS, LEN]})) } else { (Some((time(4), 1.1)), json!(null)) };
-        report.add(Row { name, group: GROUP, ms: time(way), bare, peer, ..Row::default() });
+        report.add(Row { name, group: GROUP, ms: time(way), bare, peer, ..Row::default() })?;
     }
     Ok(())
 }
@@ -134,14 +134,14 @@ pub fn against_the_cpu(gpu: &Gpu, report: &mut Report, largest: usize) -> Result
             return Err("an addition differs from the CPU's".into());
         }
         for (name, ms) in names.into_iter().zip(times) {
-            report.add(Row { name, group: GROUP, ms, ..Row::default() });
+            report.add(Row { name, group: GROUP, ms, ..Row::default() })?;
         }
     }
     Ok(())
 }
 
 pub fn transfers(gpu: &Gpu, report: &mut Report, bytes: usize) -> Result<()> {
-    let names = ["upload", "download", "download to a new Vec"];
+    let names = ["upload", "download", "download to a new Vec"].map(|way| format!("{way}, {} MiB", bytes >> 20));
     if !names.iter().any(|name| report.wants(name)) {
         return Ok(());
     }
@@ -156,13 +156,7 @@ pub fn transfers(gpu: &Gpu, report: &mut Report, bytes: usize) -> Result<()> {
         return Err("a transfer changed the data".into());
     }
     for ((name, ms), peer) in names.into_iter().zip(times).zip(["upload", "download", "download_new"]) {
-        report.add(Row {
-            name: format!("{name}, {} MiB", bytes >> 20),
-            group: GROUP,
-            ms,
-            peer: json!({peer: bytes}),
-            ..Row::default()
-        });
+        report.add(Row { name, group: GROUP, ms, peer: json!({peer: bytes}), ..Row::default() })?;
     }
     Ok(())
 }

@@ -53,7 +53,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
                 ms,
                 limit_ms: report.limit_ms(x.len() * dtype.size()),
                 ..Row::default()
-            });
+            })?;
         }
     }
     Ok(())
