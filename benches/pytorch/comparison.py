@@ -47,9 +47,9 @@ def misses(rows: list[Row]) -> Iterator[str]:
     """The goals that the benchmark does not check as it goes."""
     times = {row["name"]: row["ms"] for row in rows}
     for group, (title, goals) in GROUPS.items():
-        if goals and (members := compared(rows, group)):
-            if (mean := geometric_mean(min(row["speed"], 1) for row in members)) < goals[0]:
-                yield f"{title}: a mean speed of {mean:.2f}, not {goals[0]}"
+        capped = [min(row["speed"], 1) for row in compared(rows, group)]
+        if goals and capped and geometric_mean(capped) < goals[0]:
+            yield f"{title}: a mean speed of {geometric_mean(capped):.2f}, not {goals[0]}"
     for row in rows:
         name, (_, goals) = row["name"], GROUPS.get(row["group"], ("", None))
         if row["speed"] and row["speed"] < (least := SPEEDS.get(name, goals[1] if goals else 0)):

@@ -154,13 +154,7 @@ pub struct Uploaded {
 impl Uploaded {
     /// The elements of a view of this, in row-major order.
     pub fn elements_of(&self, view: &Tensor) -> Vec<f64> {
-        let along = |starts: Vec<usize>, (&extent, &stride): (&usize, &isize)| {
-            let places =
-                move |start: usize| (0..extent as isize).map(move |index| start.wrapping_add_signed(index * stride));
-            starts.into_iter().flat_map(places).collect()
-        };
-        let places = view.shape().iter().zip(view.strides()).fold(vec![view.offset()], along);
-        places.into_iter().map(|place| self.block[place % self.block.len()]).collect()
+        oracles::mirror::places(view).into_iter().map(|place| self.block[place % self.block.len()]).collect()
     }
 
     /// The element at an index of a shape that this broadcasts to.

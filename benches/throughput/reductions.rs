@@ -7,6 +7,7 @@ use stridewise::ReduceOp::{self, Any, ArgMax, Max, Mean, Sum};
 use stridewise::{Axes, Expr, Gpu, Order, Tensor};
 
 use crate::data::{Operand, Uploaded, Values};
+use crate::named::{bytes, numbers};
 use crate::report::{Report, Row};
 
 /// The results that each row checks against the CPU.
@@ -91,7 +92,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
         let x = Operand::dense(dtype, &shape).values(values).upload(gpu, 1)?;
         let results = work.run(&x.tensor)?;
         work.check(&x, &results).map_err(|error| format!("{name}: {error}"))?;
-        let bytes = results.iter().chain([&x.tensor]).map(|it| it.len() * it.dtype().size()).sum();
+        let bytes = results.iter().chain([&x.tensor]).map(bytes).sum();
         drop(results);
         let ms = report.time(gpu, || Ok(work.run(&x.tensor).map(drop)?))?;
         let peer = json!({"dtype": dtype.name(), "shape": shape, "work": work.description()});
@@ -141,7 +142,7 @@ impl Work {
             let pick = |whole: &Tensor| {
                 index.iter().rev().try_fold(whole.clone(), |part, &(axis, at)| part.index_axis(axis, at))
             };
-            let (terms, got) = (x.elements_of(&pick(&x.tensor)?), pick(result)?.cast(F64).eval()?.to_vec::<f64>()?);
+            let (terms, got) = (x.elements_of(&pick(&x.tensor)?), numbers(&pick(result)?)?);
             let (want, size) = self.on_cpu(&terms);
             let precision = match result.dtype() {
                 BF16 => 3e-2,

@@ -1,12 +1,13 @@
 //! Formulas with reductions inside them. `benches/pytorch/workloads.py` has each under the same name.
 
 use programs::cli::Result;
-use stridewise::DType::{self, BF16, Bool, F16, F32, F64, I8};
+use stridewise::DType::{self, BF16, Bool, F16, F32, I8};
 use stridewise::{Axes, Expr, Tensor};
 
 use crate::cases::{Case, Formula, case};
 use crate::data::Uploaded;
 use crate::data::Values::{Activations, Any, Shares};
+use crate::named::numbers;
 use crate::workloads::of;
 
 /// The rows that each case checks against the CPU.
@@ -32,7 +33,7 @@ impl RowFormula {
             let row = |whole: Tensor| index.iter().try_fold(whole, |part, &(axis, at)| part.index_axis(axis, at));
             let elements = |input: &Uploaded| Ok(input.elements_of(&row(input.tensor.broadcast_to(shape)?)?));
             let want = (self.exact)(&inputs.iter().map(elements).collect::<Result<Vec<_>>>()?).swap_remove(number);
-            let got = row(result.clone())?.cast(F64).eval()?.to_vec::<f64>()?;
+            let got = numbers(&row(result.clone())?)?;
             let precision = match result.dtype() {
                 BF16 => 2e-2,
                 F16 => 4e-3,

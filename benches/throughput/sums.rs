@@ -7,6 +7,7 @@ use stridewise::DType::{BF16, F32, F64};
 use stridewise::{Axes, Expr, Gpu, Tensor};
 
 use crate::data::{Operand, Values};
+use crate::named::numbers;
 use crate::report::{Report, Row};
 
 /// Makes the terms from numbers that are uniform from -4 to 4, given the axis to sum.
@@ -40,7 +41,7 @@ pub fn run(gpu: &Gpu, report: &mut Report, side: usize) -> Result<()> {
             let x = data(&Operand::dense(dtype, &shape).values(Values::Activations).upload(gpu, 1)?.tensor, axis)?;
             // Exact arithmetic would take minutes for all of the longest sum.
             let first = x.index_axis(1 - axis, 0)?.slice(0, ..shape[axis].min(1 << 20))?;
-            let want = true_sum(&first.cast(F64).eval()?.to_vec::<f64>()?, 1, dtype);
+            let want = true_sum(&numbers(&first)?, 1, dtype);
             let sums = if first.len() < shape[axis] { first.sum(Axes::kept(0)) } else { x.sum(axis) };
             let got = sums.cast(F64).eval()?.to_vec::<f64>()?[0];
             if got != want {

@@ -120,10 +120,7 @@ fn apply(operation: Operation, a: &Operand, b: &Operand) -> Result<Tensor> {
         (Operation::Binary(op), ..) => Ok(Expr::binary(op, a.expr(&gpu)?, b.expr(&gpu)?).eval()?),
         (Operation::DivMod, ..) => {
             let (quotient, remainder) = a.expr(&gpu)?.divmod(b.expr(&gpu)?)?;
-            let both = gpu.zeros([&[2], quotient.shape()].concat(), quotient.dtype())?;
-            Expr::from(quotient).eval_into(&both.index_axis(0, 0)?)?;
-            Expr::from(remainder).eval_into(&both.index_axis(0, 1)?)?;
-            Ok(both)
+            Ok(Tensor::stack(0, [quotient, remainder])?)
         }
         (Operation::Boxes(measure, format), Operand::File(a), Operand::File(b)) => {
             Ok(boxes::overlaps(&a.upload(&gpu)?, &b.upload(&gpu)?, Overlap::new(measure).format(format))?)

@@ -5,7 +5,7 @@ mod drawing;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -22,6 +22,8 @@ const RECALL_IOU: f64 = 0.5;
 const BOXES_PER_CALL: usize = 2048;
 
 /// Runs NMS for each image and category of a COCO results file.
+///
+/// The file is one JSON list, and not JSON Lines, with no NaN or Infinity. Boxes and scores are compared in f64.
 #[derive(Parser)]
 struct Options {
     /// A COCO results file [default: detections of its own].
@@ -132,8 +134,7 @@ fn mismatch(found: &[Record], truth: &[Record]) -> Option<String> {
 }
 
 fn recall_lines(gpu: &Gpu, truth: &coco::File, survivors: &[&Record]) -> Result<Vec<String>> {
-    let mut found = HashMap::<_, Vec<&Record>>::new();
-    survivors.iter().for_each(|record| found.entry((&record.image, &record.category)).or_default().push(record));
+    let found = group_by(survivors.iter().copied(), |&record| (&record.image, &record.category));
     let objects = truth.records.iter().filter(|record| !record.is_crowd);
     let (mut lines, mut all_covered, mut all) = (Vec::new(), 0, 0);
     // Shorter ids first, which sorts numbers.

@@ -25,10 +25,7 @@ pub async fn find_warm_patches(rgba: &Tensor) -> Result<Tensor> {
     let cell = rgba.shape()[0].max(rgba.shape()[1]).div_ceil(MOST_CELLS);
     let middle = |axis: usize| cell.min(rgba.shape()[axis]) / 2;
     let samples = rgba.slice_step(0, middle(0).., cell)?.slice_step(1, middle(1).., cell)?;
-    let warm = is_warm(&samples)?.eval()?.squeeze(2)?;
-    let [rows, columns] = [0, 1].map(|axis| warm.shape()[axis]);
-    let padded = rgba.gpu().zeros([rows + 2 * PADDING, columns + 2 * PADDING], DType::U8)?;
-    padded.slice(0, PADDING..PADDING + rows)?.slice(1, PADDING..PADDING + columns)?.assign(&warm)?;
+    let padded = is_warm(&samples)?.squeeze(2).cast(DType::U8).pad([(PADDING, PADDING); 2], 0).eval()?;
 
     let tables = SIDES.into_iter().map(|side| score_windows(&padded, side, cell)).collect::<Result<Vec<_>>>()?;
     let table = Tensor::concat(0, tables)?;

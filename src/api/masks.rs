@@ -69,10 +69,8 @@ pub fn overlaps(first: impl Into<Expr>, second: impl Into<Expr>, measure: Measur
     if !measure.is_a_share() {
         return Err(Error::argument(OP, format!("masks have iou and iof, but not {measure}")));
     }
-    let (pixels, limit) = (height.saturating_mul(width), u32::MAX.into());
-    if pixels as u64 > limit {
-        return Err(Error::limit(OP, "pixels in a mask", pixels as u64, limit));
-    }
+    let pixels = height.saturating_mul(width);
+    Error::check_limit(OP, "pixels in a mask", pixels as u64, u32::MAX.into())?;
 
     let in_batch = |masks, count| stored(masks)?.broadcast_to([batch, &[count, height, width]].concat());
     let (first, second) = (in_batch(first, rows)?, in_batch(second, columns)?);
@@ -103,7 +101,7 @@ fn check_masks(masks: &Expr) -> Result<(&[usize], [usize; 3])> {
     let (batch, &own) = shape.split_last_chunk().ok_or_else(|| Error::shape(OP, shape, "masks as [..., N, H, W]"))?;
     if dtype.kind() > Kind::Integer {
         let advice = "; masks are bools or integers, so compare floats with a threshold, as in `logits.gt(0)`";
-        return Err(Error::Unsupported { op: OP, dtype, advice, location: None });
+        return Err(Error::unsupported_with(OP, dtype, advice));
     }
     Ok((batch, own))
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{elementwise, words};
 use crate::launch::{Launch, call, shared_arguments};
-use crate::plan::{Footprint, Grid, Role, Space, Strided, windows};
+use crate::plan::{Footprint, Role, Space, Strided, windows};
 use crate::types::{DType, Picking, Result};
 
 /// A thread's work: finding three addresses, and moving an index and two elements.
@@ -116,7 +116,7 @@ fn gather<L: Launch>(
     space.operands[2..].iter_mut().for_each(|source| source.role = Role::Paged);
     space.operands[3].offset += source.stride as i64 * (source.length as i64 - 1);
     space.simplify();
-    let most = Grid::most_threads(launcher.per_axis()).min(launcher.target().dispatch_work / WORK_EACH);
+    let most = launcher.target().most_threads(WORK_EACH);
     let ([length_low, length_high], [fill_low, fill_high]) = (words(source.length as u64), words(fill));
     launcher.each_piece(space, most, &[], |launcher, mut space| {
         space.operands.truncate(3);

@@ -148,7 +148,7 @@ impl Level<'_> {
 
     fn pass(&self, launcher: &mut impl Launch<View = BufferView>, is_downsweep: bool) -> Result<()> {
         let (mut terms, length, most_groups) =
-            (self.terms.clone(), self.terms.extents[0], u64::from(launcher.per_axis()).pow(2));
+            (self.terms.clone(), self.terms.extents[0], launcher.target().most_groups());
         if is_downsweep && self.scan.scanning.results == ScanResults::Last {
             // Only the last term's result is wanted, on every level.
             terms = terms.split_off(0, (length - 1) / self.part_length * self.part_length);

@@ -11,7 +11,7 @@ use crate::schedule::{Sort, Stage, Work};
 use crate::shader::SortEntry;
 use crate::shader::constants::{RADIX_BAND, SORT_TILE};
 use crate::types::tuning::WORKGROUP_SIZE;
-use crate::types::{DType, Kind, Layout, Order, Result};
+use crate::types::{DType, Layout, Order, Result};
 
 /// A thread's work: for each member of a group whose best it finds; in sorting a tile; in a search through two lists;
 /// in a merge; and for each entry in a kernel of a radix pass.
@@ -96,11 +96,10 @@ impl SortKeys {
             DType::F64 => (f64::INFINITY.to_bits() >> 32) as u32,
             _ => 0,
         };
-        let sign = u32::from(dtype.is_signed_integer() || dtype.kind() == Kind::Float) << 31;
         Self {
             spare_bits: u32::BITS.saturating_sub(8 * dtype.size() as u32),
             infinity,
-            flipped: if order == Order::Descending { !sign } else { sign },
+            flipped: order.flipped_bits(dtype),
         }
     }
 }

@@ -152,8 +152,7 @@ pub(super) fn dispatch<L: Launch, C: Call<View = L::View>>(
 }
 
 pub(super) fn most_groups(target: &Target, work_each: u64) -> u32 {
-    let threads = Grid::most_threads(target.per_axis()).min(target.dispatch_work / work_each);
-    (threads / u64::from(WORKGROUP_SIZE)).clamp(1, u32::MAX.into()) as u32
+    (target.most_threads(work_each) / u64::from(WORKGROUP_SIZE)).clamp(1, u32::MAX.into()) as u32
 }
 
 /// The workgroups of each dispatch.

@@ -149,9 +149,9 @@ impl Explainer {
 }
 
 pub(crate) fn check_dry_run_bytes(op: &'static str, bytes: u64) -> Result<()> {
-    if bytes <= LARGEST_DRY_RUN { Ok(()) } else { Err(Error::limit(op, "bytes", bytes, LARGEST_DRY_RUN)) }
+    Error::check_limit(op, "bytes", bytes, LARGEST_DRY_RUN)
 }
 
 pub(crate) fn check_dry_run_dispatches(op: &'static str, count: u64) -> Result<()> {
-    if count <= LONGEST_DRY_RUN { Ok(()) } else { Err(Error::limit(op, "or more dispatches", count, LONGEST_DRY_RUN)) }
+    Error::check_limit(op, "or more dispatches", count, LONGEST_DRY_RUN)
 }

@@ -124,7 +124,7 @@ impl Launcher {
 
     /// Refuses more than `limit` of something.
     pub fn check_limit(&self, what: &'static str, given: usize, limit: u64) -> Result<()> {
-        if given as u64 <= limit { Ok(()) } else { Err(Error::limit(self.op, what, given as u64, limit)) }
+        Error::check_limit(self.op, what, given as u64, limit)
     }
 
     /// Refuses `count` things of `size` bytes unless one binding holds them.

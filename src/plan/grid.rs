@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::halvings;
 use crate::types::tuning::{FEWEST_ACROSS_TO_ITERATE, WORKGROUP_SIZE};
 
 /// The fraction bits of the reciprocal by which a thread finds its row: exact for every thread of a workgroup.
@@ -140,7 +141,6 @@ impl Grid {
 fn threads_across(vectors: u64) -> u64 {
     let size = u64::from(WORKGROUP_SIZE);
     let busy_enough = |&across: &u64| 8 * vectors * (size / across) >= 7 * vectors.div_ceil(across) * size;
-    let halves =
-        std::iter::successors(Some(size), |across| Some(across / 2)).take_while(|&across| across >= FEWEST_ACROSS);
+    let halves = halvings(WORKGROUP_SIZE, FEWEST_ACROSS as u32).map(u64::from);
     std::iter::once(vectors.min(size)).chain(halves).find(busy_enough).unwrap_or(vectors.min(size))
 }

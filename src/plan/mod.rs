@@ -30,5 +30,10 @@ pub use walk::Traversal;
 pub(crate) use walk::{Access, Demand, Iteration, SharedLoad, TILE_SLOTS, VEC4_WIDTH, Walk};
 pub(crate) use windows::windows;
 
+/// A width, its half, and so on down to `least`.
+fn halvings(widest: u32, least: u32) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(widest), |width| Some(width / 2)).take_while(move |&width| width >= least)
+}
+
 #[cfg(test)]
 mod tests;

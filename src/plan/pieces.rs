@@ -2,6 +2,8 @@
 //!
 //! Every storage is divided into pages of one binding's size, and in a piece each operand stays within one page.
 //! Two bindings are therefore the same or disjoint, which browsers demand of those that are written.
+//!
+//! Pieces are produced one at a time, as low limits can ask for any number of them.
 
 use std::cmp::Reverse;
 use std::ops::Range;

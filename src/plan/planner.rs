@@ -7,6 +7,7 @@ use super::pattern::Vectors;
 use super::walk::{NARROWEST_TILE, TILE_CELLS};
 use super::{
     Access, Demand, Footprint, Grid, Iteration, Pattern, Role, Space, Tiling, Traversal, Unrolled, VEC4_WIDTH, Walk,
+    halvings,
 };
 use crate::types::tuning::{
     BUSY_THREADS, BYTES_PER_THREAD, COLUMN_COST, FEWEST_BUSY_THREADS, LIGHT_BYTES, LONG_ROW, LONG_START, MOST_CHANNELS,
@@ -82,9 +83,7 @@ impl<'a> Planner<'a> {
 
     /// Whether each of the operand's rows starts as far into a vector as the output's does.
     fn in_step(&self, operand: &Footprint, vector_width: u32) -> bool {
-        let alike = |own: i64, other: i64| (own - other) % i64::from(vector_width) == 0;
-        alike(operand.offset, self.output.offset)
-            && operand.strides.iter().zip(&self.output.strides).skip(1).all(|(&own, &other)| alike(own, other))
+        self.space.is_in_step(operand, Some(self.output), 0, vector_width)
     }
 
     /// How far into a vector the output's rows start, if that is the same for all of them.
@@ -184,9 +183,7 @@ impl<'a> Planner<'a> {
         }
         // With fewer than four elements a thread, the flat walk is faster.
         let floor = self.max_width.min(VEC4_WIDTH).max(self.min_width);
-        let mut choices =
-            std::iter::successors(Some(self.max_width), |width| Some(width / 2)).take_while(|&width| width >= floor);
-        let own_vectors = choices.find(|&width| self.rows_share_no_vector(width));
+        let own_vectors = halvings(self.max_width, floor).find(|&width| self.rows_share_no_vector(width));
         // Scattering narrow elements takes an atomic for each; in long rows, only the ends need one.
         let is_long = self.space.extents[0] >= u64::from(WORKGROUP_SIZE);
         let is_narrow = self.space.outputs().all(|output| output.size < 4);

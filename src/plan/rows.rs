@@ -1,7 +1,7 @@
 //! The row groups of a kernel that takes each row through several reductions. A row is the terms of one result, even
 //! if they lie in memory as a column. It has one row group, and so at most a workgroup.
 
-use super::{Footprint, ReduceConfig, RowGroups, Space, Terms, ThreadBudget};
+use super::{Footprint, ReduceConfig, RowGroups, Space, Terms, ThreadBudget, halvings};
 use crate::types::tuning::{
     BYTES_PER_THREAD, FEWEST_ROW_WORKGROUPS, HELD_ELEMENTS, LONGEST_LONE_ROW, LOOPED_ELEMENTS, MERGE_ELEMENTS,
     NEIGHBOURING_COLUMN_BYTES, NEIGHBOURING_ROW_BYTES, REDUCTION_THREADS, WORKGROUP_SIZE,
@@ -49,8 +49,7 @@ impl<'a> Vectors<'a> {
             let is_whole = space.extents[axis].is_multiple_of(width.into());
             stored().all(|output| is_whole && space.is_in_step(output, None, axis, width))
         };
-        let widths = std::iter::successors(Some(widest), |width| Some(width / 2));
-        let config = match (widths.take_while(|&width| width >= least).find(is_aligned), axis) {
+        let config = match (halvings(widest, least).find(is_aligned), axis) {
             (Some(term_width), 0) => ReduceConfig { term_width, ..plain },
             (Some(result_width), _) => ReduceConfig { result_width, ..plain },
             (None, 0) => ReduceConfig { term_width: least, is_phased: true, ..plain },

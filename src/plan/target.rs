@@ -1,5 +1,6 @@
 //! All that planning knows of a device.
 
+use super::Grid;
 use crate::types::{FloatFeatures, Limits};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +24,16 @@ impl Target {
 
     pub fn per_axis(&self) -> u32 {
         self.limits.workgroups_per_axis
+    }
+
+    /// The most workgroups that a 1D grid can have.
+    pub fn most_groups(&self) -> u64 {
+        u64::from(self.per_axis()).pow(2)
+    }
+
+    /// The most threads in one dispatch, if each has so much work.
+    pub fn most_threads(&self, work_each: u64) -> u64 {
+        Grid::most_threads(self.per_axis()).min(self.dispatch_work / work_each)
     }
 
     pub fn bindings(&self) -> usize {

@@ -3,12 +3,10 @@
 //! Those axes are unrolled: each element of a vector stands for all their indices, and the vector lies along the next
 //! axis. Every vector then has the same [`Pattern`] in each operand, so no element needs an address of its own.
 
-use std::iter::successors;
-
 use super::grid::Rows;
 use super::pattern::Vectors;
 use super::planner::Planner;
-use super::{Access, Footprint, Grid, Pattern, Traversal, Walk};
+use super::{Access, Footprint, Grid, Pattern, Traversal, Walk, halvings};
 use crate::types::tuning::{
     ADDRESS_COST, BYTES_PER_THREAD, FEWEST_ACROSS_TO_ITERATE, MOST_UNROLLED, MOST_UNROLLED_ELEMENTS, STRIDED_STORE_COST,
 };
@@ -110,8 +108,7 @@ impl Planner<'_> {
         // As in any walk, the elements that fill a word may be up to twice as many as the program can afford.
         let slack = if least * unrolled.len() > self.demand.vector_width { 2 } else { 1 };
         let most_elements = (slack * self.demand.vector_width).min(MOST_UNROLLED_ELEMENTS);
-        let halves = successors(Some(self.best_width(unrolled, patterns).max(least)), |width| Some(width / 2));
-        halves.take_while(move |&width| width >= least).filter(move |&width| {
+        halvings(self.best_width(unrolled, patterns).max(least), least).filter(move |&width| {
             let leaves_few_idle = length.is_multiple_of(width.into()) || length >= 4 * u64::from(width);
             leaves_few_idle && width * unrolled.len() <= most_elements
         })

@@ -174,7 +174,7 @@ impl Job {
             budget,
             count,
             most_terms,
-            most_groups: u64::from(target.per_axis()).pow(2),
+            most_groups: target.most_groups(),
             most_partials: 0,
             partial_bytes: 0,
             page_bytes: target.page_bytes(),

@@ -480,7 +480,11 @@ impl Error {
     }
 
     pub(crate) fn unsupported(op: &'static str, dtype: DType) -> Self {
-        Self::Unsupported { op, dtype, advice: "", location: None }
+        Self::unsupported_with(op, dtype, "")
+    }
+
+    pub(crate) fn unsupported_with(op: &'static str, dtype: DType, advice: &'static str) -> Self {
+        Self::Unsupported { op, dtype, advice, location: None }
     }
 
     pub(crate) fn argument(op: &'static str, reason: impl Into<String>) -> Self {
@@ -493,6 +497,11 @@ impl Error {
 
     pub(crate) fn limit(op: &'static str, what: &'static str, given: u64, limit: u64) -> Self {
         Self::Limit { op, what, given, limit, location: None }
+    }
+
+    /// Refuses more than `limit` of something.
+    pub(crate) fn check_limit(op: &'static str, what: &'static str, given: u64, limit: u64) -> Result<()> {
+        if given <= limit { Ok(()) } else { Err(Self::limit(op, what, given, limit)) }
     }
 
     pub(crate) fn shape(op: &'static str, shape: &[usize], expected: impl Into<String>) -> Self {

@@ -199,3 +199,11 @@ pub(crate) struct Sorting {
     /// `wgsl/sort/entries/narrow.wgsl` makes it. That spares fetching the elements from all over their row.
     pub has_keys: bool,
 }
+
+impl Order {
+    /// The bits to flip in the top word of an element, so that sort keys rise as unsigned integers.
+    pub(crate) fn flipped_bits(self, dtype: DType) -> u32 {
+        let sign = u32::from(dtype.is_signed_integer() || dtype.kind() == Kind::Float) << 31;
+        if self == Self::Descending { !sign } else { sign }
+    }
+}

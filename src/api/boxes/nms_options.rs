@@ -263,7 +263,7 @@ impl Nms {
             }
             Some(labels) if labels.dtype().kind() > Kind::Integer => {
                 let advice = " as a label; cast the labels to an integer type";
-                return Err(Error::Unsupported { op, dtype: labels.dtype(), advice, location: None });
+                return Err(Error::unsupported_with(op, labels.dtype(), advice));
             }
             _ => {}
         }

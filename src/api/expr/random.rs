@@ -97,7 +97,7 @@ impl Gpu {
         let seed = seed.node()?;
         if seed.dtype().kind() != Kind::Integer {
             let advice = " as a seed, which must be an integer";
-            return Err(Error::Unsupported { op, dtype: seed.dtype(), advice, location: None });
+            return Err(Error::unsupported_with(op, seed.dtype(), advice));
         }
         if !seed.shape().is_empty() {
             return Err(Error::shape(op, seed.shape(), "a seed of rank 0"));

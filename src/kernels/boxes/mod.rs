@@ -9,7 +9,7 @@ mod searches;
 
 use crate::kernels::words;
 use crate::launch::{Launch, Launcher, View, call};
-use crate::plan::{Footprint, Grid, Space, Strided};
+use crate::plan::{Footprint, Space, Strided};
 use crate::shader::Record;
 use crate::types::tuning::{PAIRS_IN_A_ROUND, WORKGROUP_SIZE};
 use crate::types::{Comparison, DType, Layout, Precision, Result};
@@ -40,7 +40,7 @@ impl Prepared {
         let (each, bytes_each) = (first_numbers(given), Record::Prepared.bytes(comparison)?);
         let all = Self { records: launcher.allocate(&[each.len(), bytes_each], DType::U8)?, bytes_each };
         let operands = [each.footprint(each.rank()), all.footprint(&Layout::contiguous(each.shape()), each.rank())];
-        let most = Grid::most_threads(launcher.per_axis()).min(launcher.target.dispatch_work / PREPARE_WORK);
+        let most = launcher.target.most_threads(PREPARE_WORK);
         launcher.each_piece(Space::new(each.shape(), operands), most, &[], |launcher, piece| {
             let (count, given_stride) = (piece.len(), number_stride(given));
             let call = Prepare { given, prepared: &all.records, count: count as u32, given_stride, comparison };

@@ -154,7 +154,7 @@ fn each_piece(
 ) -> Result<()> {
     let space = Space::new(result.shape(), operands);
     // At worst, a tile holds a single pair.
-    let most = u64::from(launcher.per_axis()).pow(2).min(launcher.target.dispatch_work / work_each);
+    let most = launcher.target.most_groups().min(launcher.target.dispatch_work / work_each);
     launcher.each_piece(space, most, std::slice::from_ref(result), launch)
 }
 

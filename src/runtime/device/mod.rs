@@ -124,9 +124,7 @@ impl Device {
                 self.uniform_bytes,
             ),
         ];
-        if let Some((what, given, limit)) = needs.into_iter().find(|(_, given, limit)| given > limit) {
-            return Err(Error::limit("kernel", what, given, limit));
-        }
+        needs.into_iter().try_for_each(|(what, given, limit)| Error::check_limit("kernel", what, given, limit))?;
         // A browser needs the directive that naga refuses. On the first line, it changes no line's number.
         if self.adapter.backend == "webgpu" && self.shader_features.contains(&ShaderFeature::Subgroups) {
             code.wgsl.insert_str(0, "enable subgroups; ");

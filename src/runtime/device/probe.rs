@@ -70,7 +70,7 @@ async fn run(
     fma_steps: bool,
 ) -> Option<FloatFeatures> {
     let (answers, mapping, compilation) = submit(device, queue, fma_steps)?;
-    wait::wait_for(device, &if must_poll { Fence::polled(queue, None) } else { Fence::default() }).ok()?;
+    wait::wait_for(device, &Fence::new(queue, None, must_poll)).ok()?;
     if mapping.has_failed().await {
         return None;
     }

@@ -103,7 +103,7 @@ impl OwnQueue for UnknownQueue {
         }
         let (call, called) = std::sync::mpsc::channel();
         queue.on_submitted_work_done(move || _ = call.send(()));
-        let all = if must_poll(&AdapterInfo::of(device)) { Fence::polled(queue, None) } else { Fence::default() };
+        let all = Fence::new(queue, None, must_poll(&AdapterInfo::of(device)));
         // A lost device is reported at its first use.
         wait_for(device, &all).is_err() || called.recv_timeout(PATIENCE).is_ok()
     }

@@ -37,11 +37,14 @@ pub(crate) struct Fence {
 }
 
 impl Fence {
-    /// A fence for the queue's latest submission, to be waited for by polling.
-    pub fn polled(queue: &wgpu::Queue, index: Option<wgpu::SubmissionIndex>) -> Self {
-        let held = Arc::new(());
-        let unfinished = Some(Arc::downgrade(&held));
-        queue.on_submitted_work_done(move || drop(held));
+    /// A fence for the queue's latest submission.
+    pub fn new(queue: &wgpu::Queue, index: Option<wgpu::SubmissionIndex>, must_poll: bool) -> Self {
+        let unfinished = must_poll.then(|| {
+            let held = Arc::new(());
+            let unfinished = Arc::downgrade(&held);
+            queue.on_submitted_work_done(move || drop(held));
+            unfinished
+        });
         Self { index, unfinished }
     }
 }

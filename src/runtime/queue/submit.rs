@@ -119,11 +119,7 @@ impl Queue {
 
     /// A fence for the latest submission. It needs the lock, as watching the queue flushes the writes that wait there.
     pub(super) fn fence(&self, _: &BatchGuard<'_>, index: Option<wgpu::SubmissionIndex>) -> Fence {
-        if self.device.must_poll {
-            Fence::polled(&self.device.raw_queue, index)
-        } else {
-            Fence { index, unfinished: None }
-        }
+        Fence::new(&self.device.raw_queue, index, self.device.must_poll)
     }
 
     /// Submits a command buffer. An error scope also catches the errors of callbacks, so it is no wider than needed.

@@ -68,10 +68,7 @@ impl Draft {
     }
 
     pub fn check_room(&self, more: usize) -> Result<()> {
-        match (self.commands.len() + more) as u64 {
-            ..=LONGEST_RECORDING => Ok(()),
-            given => Err(Error::limit("record", "or more dispatches", given, LONGEST_RECORDING)),
-        }
+        Error::check_limit("record", "or more dispatches", (self.commands.len() + more) as u64, LONGEST_RECORDING)
     }
 
     /// Moves the commands that bind `old` to `new`, which none binds yet.
@@ -114,10 +111,7 @@ impl Draft {
     /// Uploads the params of the commands, and makes their bind groups.
     pub fn prepare(&self, queue: &Queue) -> Result<Vec<Arc<PreparedCommand>>> {
         let (bytes, usage) = (self.params.buffer_bytes(), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
-        let limit = queue.device.raw.limits().max_buffer_size;
-        if bytes > limit {
-            return Err(Error::limit("record", "bytes of uniforms", bytes, limit));
-        }
+        Error::check_limit("record", "bytes of uniforms", bytes, queue.device.raw.limits().max_buffer_size)?;
         let params = Allocation::new(queue.create_buffer_or_trim("stridewise params", bytes, usage)?);
         queue.upload_params(&params, bytemuck::cast_slice(&self.params.words))?;
         try_binding(&queue.device, "record", || {

@@ -59,7 +59,7 @@ impl Candidates<'_> {
     pub fn decide(&self, launcher: &mut Launcher, candidates: &View, survivors: &ImageLists) -> Result<()> {
         let (&Self { images, ranked, tiles, longest_group, .. }, comparison) = (self, self.rules.comparison);
         let (groups, most_kept) = (self.groups(), self.most_kept());
-        let Rounds { steps, has_suppression_pass } = self.rounds(launcher, most_kept);
+        let Rounds { steps, has_suppression_pass } = self.rounds(launcher);
         let steps = steps.min(longest_group);
         let suppressors = if has_suppression_pass { (steps * TILE).min(most_kept + TILE) } else { most_kept + TILE };
         let tile_work = pair_work(comparison) * u64::from(suppressors);
@@ -128,8 +128,8 @@ impl Candidates<'_> {
 
     /// Chooses the length of the rounds. A round must be within one workgroup's time and loops even if every pair is
     /// close, and none suppresses.
-    fn rounds(&self, launcher: &Launcher, most_kept: u32) -> Rounds {
-        let pairs = pairs_per_thread(launcher, self.rules.comparison);
+    fn rounds(&self, launcher: &Launcher) -> Rounds {
+        let (pairs, most_kept) = (pairs_per_thread(launcher, self.rules.comparison), self.most_kept());
         let keeps_few = self.sizes.kept <= FEW_KEPT;
         if keeps_few && !self.is_grouped && pairs >= most_kept + TILE {
             return Rounds { steps: pairs / (most_kept + TILE), has_suppression_pass: false };
