@@ -1,3 +1,4 @@
+#![doc = include_str!("../docs/rustdoc-links.txt")]
 #![doc = include_str!("../README.md")]
 //!
 //! ## Reference
@@ -48,24 +49,39 @@ pub use types::{
     ReduceOp, Result, Scalar, ShaderFeature, UnaryOp, broadcast_shapes,
 };
 
-/// Runs the manual's examples.
-#[cfg(doctest)]
-#[doc = include_str!("../docs/getting-started.md")]
-#[doc = include_str!("../docs/tensor-recipes.md")]
-#[doc = include_str!("../docs/left-out.md")]
-#[doc = include_str!("../docs/in-place.md")]
-#[doc = include_str!("../docs/sorting.md")]
-#[doc = include_str!("../docs/scans.md")]
-#[doc = include_str!("../docs/channels.md")]
-#[doc = include_str!("../docs/names.md")]
-#[doc = include_str!("../docs/indexing.md")]
-#[doc = include_str!("../docs/reductions.md")]
-#[doc = include_str!("../docs/images.md")]
-#[doc = include_str!("../docs/boxes.md")]
-#[doc = include_str!("../docs/nms.md")]
-#[doc = include_str!("../docs/detector-recipes.md")]
-#[doc = include_str!("../docs/recording.md")]
-struct Manual;
+/// The pages of the manual.
+#[cfg(any(doc, doctest))]
+pub mod manual {
+    macro_rules! pages {
+        ($($module:ident: $file:literal,)*) => {$(
+            #[doc = include_str!("../docs/rustdoc-links.txt")]
+            #[doc = include_str!($file)]
+            pub mod $module {}
+        )*};
+    }
+
+    pages! {
+        getting_started: "../docs/getting-started.md",
+        tensor_recipes: "../docs/tensor-recipes.md",
+        detector_recipes: "../docs/detector-recipes.md",
+        own_kernels: "../docs/own-kernels.md",
+        embedding: "../docs/embedding.md",
+        running: "../docs/running.md",
+        backends: "../docs/backends.md",
+        guarantees: "../docs/guarantees.md",
+        other_libraries: "../docs/other-libraries.md",
+        performance: "../docs/performance.md",
+        architecture: "../docs/architecture.md",
+        arithmetic: "../docs/arithmetic.md",
+        contributing: "../docs/contributing.md",
+        changelog: "../CHANGELOG.md",
+    }
+
+    /// Every row of the [comparison with PyTorch](performance).
+    ///
+    #[doc = concat!("```text\n", include_str!("../docs/comparison.csv"), "```")]
+    pub mod comparison {}
+}
 
 #[cfg(not(target_family = "wasm"))]
 const _: () = {

@@ -16,7 +16,7 @@ mp.prec = 128
 Array = Any
 # The errors of some samples, then their operands.
 Errors = Iterator[tuple[Array, ...]]
-# The unit of each error, and its limit: the bound in the comments or, where they give none, in docs/accuracy.md.
+# The unit of each error, and its limit: the bound in the comments or, where they give none, in docs/guarantees.md.
 Measurements = dict[str, tuple[str, float, Callable[[], Errors]]]
 ULP, WIDE, NORM, WRONG = "ULP", "* 2^-64, relative", "* 2^-24, in norm", "in a million wrong"
 

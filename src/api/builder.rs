@@ -42,7 +42,14 @@ impl GpuBuilder {
     }
 
     /// Lets kernels use only these of the features that the device is found to have. That changes speed and never a
-    /// result. The default is all of them. [`FloatFeatures`] has an example.
+    /// result. The default is all of them.
+    ///
+    /// ```
+    /// # use stridewise::{FloatFeatures, Gpu};
+    /// let gpu = Gpu::builder().float_features(FloatFeatures::NONE).build()?;
+    /// assert_eq!(gpu.float_features(), FloatFeatures::NONE);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn float_features(mut self, features: FloatFeatures) -> Self {
         self.settings.features = features;
         self

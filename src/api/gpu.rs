@@ -85,9 +85,15 @@ impl Gpu {
     }
 
     /// What kernels trust this GPU's own floats with: the features that it passed the probes for, and that
-    /// [`GpuBuilder::float_features`] allows. [`FloatFeatures`] has an example.
+    /// [`GpuBuilder::float_features`] allows.
     ///
     /// After [`interop::adopt`](crate::interop::adopt) in a browser, there are none until the probes have answered.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// println!("quotients use fused multiply-adds: {}", gpu.float_features().fma);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn float_features(&self) -> FloatFeatures {
         self.runtime.device.probes.features()
     }
@@ -320,6 +326,8 @@ impl Gpu {
 
     /// Waits for all work, and gives the time that each kernel has taken on the device since the last call, longest
     /// first.
+    ///
+    /// The profiler uses up to four query sets. Metal allows a device 32, which leaves 28 for your application.
     ///
     /// ```
     /// # use stridewise::Gpu;

@@ -26,6 +26,14 @@
 //! assert_eq!(pixels.to_vec::<u8>()?, [7; 6]);
 //! # Ok::<(), stridewise::Error>(())
 //! ```
+//!
+//! # Your writes during a large read
+//! A large read is done in chunks, and the library cannot see a write that you submit between them.
+//!
+//! - An async read of a wrapped or handed-out buffer copies it on the GPU first, or blocks if there is no room. A
+//!   blocking one reads it directly, so keep your other threads from writing to it meanwhile.
+//! - A read of a tensor of an encoded recording copies it first. If there is no room, or the tensor is larger than a
+//!   binding, keep your other threads from submitting that recording meanwhile.
 
 use std::sync::Arc;
 
@@ -170,6 +178,10 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
 /// returns. A result that has never been computed gives [`Error::NotRun`] until then. This call submits nothing, unless
 /// some that was queued since [`Gpu::record`] is still waiting.
 ///
+/// From then on, the buffers of its tensors never go back to the pool. Encoded work appears in no counter or profile,
+/// and a dropped recording no longer counts toward the memory budget, even if an encoder still holds its buffers. The
+/// library cannot check that the encoder is of the same device.
+///
 /// ```
 /// use stridewise::interop::{self, wgpu};
 /// # let gpu = stridewise::Gpu::new()?;
@@ -193,6 +205,14 @@ pub fn buffers(tensor: &Tensor) -> Result<Vec<wgpu::Buffer>> {
 /// - [`ErrorKind::Argument`] if it uses the result of another recording that has not run, or inside [`Gpu::record`].
 /// - [`ErrorKind::Size`] on Metal, if encoders that have not been submitted would hold more than 1,024 of the library's
 ///   passes.
+///
+/// # Faults that this call cannot report
+/// - If a buffer is destroyed after this call, or is still mapped, wgpu tells your error handler, and the outputs keep
+///   their old contents.
+/// - A pass that Metal aborts is not noticed.
+/// - If an input comes from an encoder that is submitted later, or never, the outputs give [`Error::Submission`].
+/// - A browser reports errors late. There this call cannot detect a destroyed buffer or a recent compile error, and the
+///   browser then refuses your whole submission.
 pub fn encode<T>(recording: &Recording<T>, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
     refuse_while_recording("`interop::encode`")?;
     recording.replay.encode(encoder)

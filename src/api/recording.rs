@@ -16,6 +16,12 @@ use crate::types::Result;
 ///
 /// It keeps every tensor that it uses alive, and the buffers of its temporaries to itself. Those count toward the
 /// memory budget until it is dropped, which it may be at any time. Clones are cheap, and share all of that.
+///
+/// Temporaries that are not needed at the same time share a buffer, but only one of at most twice the size that each
+/// needs. So a recording can take more memory than running its closure would.
+///
+/// A long recording is cut into several compute passes, so that Metal does not abort it, but it is still one
+/// submission. On Windows, keep a run well under a second: Windows resets a GPU that seems stuck for two.
 #[derive(Clone)]
 #[must_use = "a recording does nothing until it is run"]
 pub struct Recording<T = ()> {
@@ -29,6 +35,15 @@ impl Gpu {
     ///
     /// Each run reads the tensors as they are then, and writes the same outputs again. Shapes, scalars and the
     /// closure's own choices are fixed, so put a value that changes from run to run into a tensor.
+    ///
+    /// Write state in place: after `x = (&x + 1).eval()?` in the closure, every run would read the original `x` again.
+    /// [`zeros`](Self::zeros) and [`full`](Self::full) upload nothing, and so can be recorded. Work from a wgpu
+    /// callback is not recorded, unless the closure triggers that callback by polling or submitting through wgpu
+    /// itself.
+    ///
+    /// Making a recording costs far more than running it, as its buffers are new and not from the pool. One that keeps
+    /// tens of thousands of results is especially slow to make, because wgpu 31 searches all live buffers whenever one
+    /// is dropped.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;
@@ -64,6 +79,8 @@ impl<T> Recording<T> {
     /// Queues one run of the work, in order with all other work, as [`Expr::eval`](crate::Expr::eval) does. It plans
     /// and allocates nothing, and makes at most one submission. Inside [`Gpu::record`], the run becomes part of that
     /// recording.
+    ///
+    /// In a browser it may take two submissions, until the browser has reported that its kernels compile.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;

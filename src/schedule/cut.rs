@@ -4,6 +4,9 @@
 //! hold one more step after it, or if the nodes that wait keep more memory than evaluating them one by one would. So
 //! any pending node can be computed by one kernel, once the reductions that it reads are stored. No decision has to
 //! look further than that kernel does, which keeps the time in proportion to the graph.
+//!
+//! A node is also stored once two kernels have computed it and a third needs it, and a reduction once the next step has
+//! another number of elements and does not go along its rows.
 
 use smallvec::SmallVec;
 

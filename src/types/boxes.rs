@@ -8,6 +8,9 @@ named_enum! {
     ///
     /// For upright boxes, each step of IoU and IoF is correctly rounded. GIoU, DIoU and CIoU are within 2e-6 of their
     /// formulas computed in `f32`, unless an area overflows.
+    ///
+    /// They can be further from the true value, because `f32` rounds the centre of a box that is far from the origin.
+    /// DIoU of small boxes at x = 4000 can be off by 5e-5.
     pub enum Measure: "overlap measure" {
         /// Intersection over union (IoU): the area that both cover, over the area that either covers. It is from 0 to
         /// 1.
@@ -27,6 +30,10 @@ named_enum! {
         ///
         /// It is within 2e-6 times the longest side over the shortest of what Ultralytics' formula gives in `f64`, for
         /// sides from 0.1 to 10^9.
+        ///
+        /// That formula has an epsilon of 1e-7, so boxes with sides below about 0.1 seem more alike than they are. Give
+        /// it pixels, and not fractions of the image. A side that is not positive gives 0, whereas Ultralytics squares
+        /// it.
         ProbIou = "prob_iou",
     }
 }
@@ -49,12 +56,25 @@ impl Measure {
 }
 
 /// What a candidate of non-maximum suppression does to the worse ones that it overlaps. Choose one with
-/// [`Nms::method`](crate::boxes::Nms::method), which has an example.
+/// [`Nms::method`](crate::boxes::Nms::method).
 ///
 /// The two kinds of Soft-NMS are mmcv's `soft_nms`. They keep the best candidate that is left, multiply the scores of
 /// the others by a weight, and repeat. The results have the decayed scores, in that order. Scores and weights are
 /// `f32`, and an overlap that is not positive has the weight 1. A candidate goes once its score is below
 /// [`Nms::min_score`](crate::boxes::Nms::min_score), or is negative.
+///
+/// Equal scores go to the lower box and then the lower class. In mmcv their order depends on earlier swaps, its
+/// `min_score` is 0.001 by default, and the best box stays even if it is below that.
+///
+/// ```
+/// # use stridewise::boxes::{self, Nms, NmsMethod};
+/// # let gpu = stridewise::Gpu::new()?;
+/// // The second box is half of the first.
+/// let (found, scores) = (gpu.tensor(&[0f32, 0.0, 2.0, 2.0, 0.0, 0.0, 2.0, 1.0], [2, 4])?, gpu.full([2], 1f32)?);
+/// let kept = boxes::nms_batch(&found, &scores, &Nms::new(0.3).method(NmsMethod::SoftLinear))?;
+/// assert_eq!(kept.scores.to_vec::<f32>()?, [1.0, 0.5]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum NmsMethod {
@@ -95,6 +115,10 @@ named_enum! {
         ///
         /// An overlap of two is within 2e-6 times their longest side over their shortest, and within 1e-4 while that
         /// ratio is below 10^10.
+        ///
+        /// Past that ratio, two thin boxes that lie along each other can get any overlap, as a short side is taken as
+        /// at least 10^-12 of the long one. The bounds are no tighter for `f64`. A box has exactly 1 with itself, and
+        /// exactly 0 with one that is clearly apart or has a side that is not positive.
         CxcywhRadians = "cxcywh_radians",
         /// A rotated box as in torchvision, whose angle is in degrees and turns the other way: anticlockwise on a
         /// screen. It is as accurate as [`CxcywhRadians`](Self::CxcywhRadians).
@@ -104,6 +128,11 @@ named_enum! {
 
 impl BoxFormat {
     /// Whether a box has an angle, and so five numbers in place of four.
+    ///
+    /// ```
+    /// # use stridewise::boxes::BoxFormat;
+    /// assert!(BoxFormat::CxcywhDegrees.is_rotated() && !BoxFormat::Cxcywh.is_rotated());
+    /// ```
     pub fn is_rotated(self) -> bool {
         matches!(self, Self::CxcywhRadians | Self::CxcywhDegrees)
     }

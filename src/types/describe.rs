@@ -48,7 +48,7 @@ macro_rules! describe {
     (@gives $name:ident FloatValued) => { "The result has the same float type." };
     (@gives $name:ident $rule:ident) => { "The result is `bool`." };
 
-    // These are the guarantees of docs/accuracy.md. The errors that were measured stand only there.
+    // These are the guarantees of docs/guarantees.md. The errors that were measured are in docs/accuracy.csv.
     (@accuracy Exact $rule:ident) => { "Exact." };
     (@accuracy Rounded Same) => { concat!("Exact for integers. ", describe!(@accuracy Rounded FloatValued)) };
     (@accuracy Rounded FloatValued) => {

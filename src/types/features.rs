@@ -48,7 +48,14 @@ impl FloatFeatures {
 
 named_enum! {
     /// An optional part of WGSL, for [your own kernels](crate::Kernel). The library's kernels use none.
-    /// [`GpuBuilder::shader_features`](crate::GpuBuilder::shader_features) requests them, and has an example.
+    /// [`GpuBuilder::shader_features`](crate::GpuBuilder::shader_features) requests them.
+    ///
+    /// ```
+    /// # use stridewise::{Gpu, ShaderFeature};
+    /// let gpu = Gpu::builder().shader_features(ShaderFeature::ALL).build()?;
+    /// gpu.shader_features().iter().for_each(|feature| println!("this adapter has {feature}"));
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub enum ShaderFeature: "shader feature" {
         /// The type `f16`, after `enable f16;`.
         F16 = "f16",

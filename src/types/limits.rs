@@ -5,7 +5,10 @@ use crate::types::{Error, Result};
 /// Upper bounds on what the library asks of a device. A [`Gpu`](crate::Gpu) uses the lower of these and the device's.
 ///
 /// Work that passes a limit is cut into parts that fit. So lowering them never changes a result, and small tensors can
-/// test what happens to huge ones. Only sorting, matching and NMS may refuse what they could do otherwise.
+/// test what happens to huge ones. Only calls that need some of their data in one binding, such as sorts, NMS and your
+/// own kernels, may refuse what they could do otherwise.
+///
+/// Only a partial result of a float sum, which has up to 1,216 bytes, is ever bound past a lowered limit.
 ///
 /// ```
 /// # use stridewise::{Gpu, Limits};

@@ -1,4 +1,4 @@
-//! Casts between any two types, by the rules of `docs/operations.md`.
+//! Casts between any two types, by the rules of `Expr::cast`.
 
 use stridewise::{Complex32, DType, Kind, bf16, f16};
 

@@ -1,4 +1,4 @@
-//! What the GPU's results are compared with, in plain Rust. `docs/operations.md` defines the results.
+//! What the GPU's results are compared with, in plain Rust. The library's rustdoc defines the results.
 
 #![allow(missing_docs, reason = "only this workspace uses the crate")]
 

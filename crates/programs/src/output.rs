@@ -1,4 +1,7 @@
 //! Writing the files that a program is asked for.
+//!
+//! An existing file is replaced completely or not at all. An output such as `/dev/stdout` is appended to, and the
+//! program's own report then goes to standard error.
 
 use std::fmt::Display;
 use std::fs::File;

@@ -1,4 +1,7 @@
 //! Reading and writing PNG and JPEG files.
+//!
+//! A picture that is cut short is refused, and so is a JPEG whose scans break the standard. A name that ends in `.jpg`
+//! or `.jpeg` gets a JPEG, the extension of another image format is refused, and any other name gets a PNG.
 
 use std::io::Cursor;
 use std::path::Path;

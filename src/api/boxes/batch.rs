@@ -50,9 +50,8 @@ impl Detections {
 /// 4. From the best down, each is dropped if it overlaps a kept one of its class too much, up to [`Nms::max_kept`].
 ///    [`Nms::method`] has other ways to do this step.
 ///
-/// It only queues work. All the images share each dispatch, and after one pass over the scores the work follows the
-/// candidates that pass. Memory is set aside for all that could: about 100 bytes each, or up to 28 for one that would
-/// be cut.
+/// It only queues work. All the images share each dispatch. Memory is set aside for all the candidates that could pass:
+/// about 100 bytes each, or up to 28 for one that would be cut.
 ///
 /// ```
 /// use stridewise::boxes::{self, Nms};
@@ -65,6 +64,22 @@ impl Detections {
 /// assert_eq!(kept.counts.to_vec::<i64>()?, [1, 0]);
 /// # Ok::<(), stridewise::Error>(())
 /// ```
+///
+/// # Cost
+/// After the pass over the scores and a sort, the time is proportional to the candidates that pass, times the number
+/// that are kept. Boxes of different classes are not compared. The host cannot know either number, so it allocates
+/// memory and queues dispatches for the worst case, and those that have nothing to do cost only their launch. To make
+/// the worst case smaller, set [`Nms::max_kept`], and with multi-label also [`Nms::max_candidates`]. The counts of
+/// dispatches below are for greedy NMS.
+///
+/// - YOLO's 8,400 boxes take 7 dispatches with `max_kept(300)`, or 12 with multi-label and 30,000 candidates.
+/// - If more than 512 boxes may be kept, every 1,024 or 2,048 candidates add two or three dispatches. Upright boxes
+///   that compute in `f64` add them for every 256 or 512, however few are kept.
+/// - No dispatch may have to compare more than 2^30 pairs, or 2^26 in `f64`. So past a million candidates, or 100,000
+///   in `f64`, the dispatches grow as their square: a million take about 3,000, or 13,000 in `f64`.
+/// - A batch is split only if its buffers would not fit in a binding, or a dispatch could run for too long.
+/// - Fast-NMS tests every pair of candidates of a class, however few are kept. Soft-NMS gives each class one workgroup,
+///   which goes through all its candidates for each one that it keeps.
 ///
 /// # Errors
 /// - [`ErrorKind::Shape`] if the boxes are not `[..., N, 4]`, or the scores or the labels do not have the same leading

@@ -87,6 +87,16 @@ impl Matching {
 }
 
 /// The pairs that [`greedy_match`] or [`greedy_match_from_overlaps`] finds, seen from both sides.
+///
+/// ```
+/// # use stridewise::boxes::{self, Matching};
+/// # let gpu = stridewise::Gpu::new()?;
+/// let overlaps = gpu.tensor(&[0.25f32, 0.75], [1, 2])?;
+/// let assignment = boxes::greedy_match_from_overlaps(&overlaps, Matching::by_overlap(0.5))?;
+/// assert_eq!(assignment.indices.to_vec::<i64>()?, [1]);
+/// assert_eq!(assignment.inverse.to_vec::<i64>()?, [-1, 0]);
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Assignment {
@@ -115,6 +125,9 @@ impl Assignment {
 /// `boxes` is `[..., N, 4]` and `candidates` is `[..., M, 4]`, and their batch axes broadcast. A box with a number that
 /// is not finite is padding, and is never matched. It only queues work. Its memory grows with N + M, and its time with
 /// N × M; the items of a batch are matched side by side.
+///
+/// Each item has one workgroup, which makes its choices one after another. So many small items use a GPU far better
+/// than one large one.
 ///
 /// ```
 /// use stridewise::boxes::{self, Matching};

@@ -18,6 +18,9 @@
 //! rounds once, so the intersection over union (IoU) of upright boxes has the bits of torchvision's on a CPU. Boxes
 //! that do not meet have an IoU of 0, also flat or reversed ones. A coordinate that is not finite gives NaN.
 //!
+//! `f64` is slower, but map coordinates need it: `f32` rounds a UTM northing to half a metre. For pixel coordinates in
+//! `i32`, cast them to `f32` to get its speed.
+//!
 //! ```
 //! use stridewise::boxes::{self, Overlap};
 //! # let gpu = stridewise::Gpu::new()?;

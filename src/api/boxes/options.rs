@@ -145,6 +145,8 @@ impl Overlap {
     /// Sets what is added to each width and height, so that a width is `x2 - x1 + offset`. It is 0 by default, and may
     /// be 1 for upright boxes that include their last pixel.
     ///
+    /// The denominator of IoU and IoF is never less than the offset, as in mmcv's GPU kernels.
+    ///
     /// ```
     /// # use stridewise::boxes::{self, Overlap};
     /// # let gpu = stridewise::Gpu::new()?;
@@ -211,12 +213,7 @@ impl Overlap {
 
     pub(super) fn check_dtype(self, op: &'static str) -> Result<()> {
         if self.dtype.kind() != Kind::Float {
-            return Err(Error::Unsupported {
-                op,
-                dtype: self.dtype,
-                advice: " as the type of the overlaps",
-                location: None,
-            });
+            return Err(Error::unsupported_with(op, self.dtype, " as the type of the overlaps"));
         }
         Ok(())
     }

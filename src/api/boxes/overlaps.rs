@@ -15,6 +15,8 @@ use crate::types::{DType, Error, Result, Shape, layout};
 /// [aligned](Overlap::aligned). Batch axes broadcast. The result is `f32` unless [`Overlap::dtype`] says otherwise, and
 /// each [`Measure`](super::Measure) states its accuracy. It only queues work, which for upright boxes is one kernel.
 ///
+/// Each rotated box needs 64 bytes of working memory.
+///
 /// ```
 /// # use stridewise::boxes::{self, Overlap};
 /// # let gpu = stridewise::Gpu::new()?;

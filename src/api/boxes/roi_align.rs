@@ -99,7 +99,7 @@ impl RoiAlign {
         match &self.images {
             Some(indices) if indices.dtype().kind() != Kind::Integer => {
                 let advice = " as an index; cast the indices of the images to an integer type";
-                Err(Error::Unsupported { op: OP, dtype: indices.dtype(), advice, location: None })
+                Err(Error::unsupported_with(OP, indices.dtype(), advice))
             }
             Some(indices) => Ok(indices.cast(DType::U64)),
             None => {
@@ -123,6 +123,10 @@ impl RoiAlign {
 /// **Accuracy:** A sample lies within 2^-21 of its true place, relative to the box's largest number in pixels, or to a
 /// thousandth of the samples along a side if that is more. The sums are in `f32`, a row of samples at a time. A result
 /// of 16 bits is rounded once at the end.
+///
+/// It needs 128 bytes for each box, and for 16-bit features an `f32` result first. With adaptive samples it queues
+/// another dispatch for each 32,000 pixels of a channel, in case a box is that large; a [sampling
+/// ratio](RoiAlign::sampling_ratio) spares those.
 ///
 /// ```
 /// use stridewise::boxes::{self, RoiAlign};
@@ -154,7 +158,7 @@ pub fn roi_align(features: &Tensor, boxes: &Tensor, options: &RoiAlign) -> Resul
     check_real(OP, features)?;
     if features.dtype() == DType::F64 {
         let advice = " as features; cast them to f32";
-        return Err(Error::Unsupported { op: OP, dtype: DType::F64, advice, location: None });
+        return Err(Error::unsupported_with(OP, DType::F64, advice));
     }
     if !(options.spatial_scale > 0.0 && options.spatial_scale.is_finite()) {
         let reason = format!("the scale must be positive and finite, not {}", options.spatial_scale);

@@ -30,6 +30,16 @@ impl Expr {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     ///
+    /// # Memory
+    /// An expression that is split stores the values that pass between its kernels. It reserves their memory before it
+    /// runs, and a value that is no longer needed leaves its memory to a later one. So the total depends on how many
+    /// are needed at once, and at worst is about what evaluating the steps one by one would need. A moved input leaves
+    /// its memory only to a temporary or to a result of its own size, so to convert many tensors in little memory,
+    /// evaluate them one by one.
+    ///
+    /// A large expression may compute small parts first, such as a lookup table. Each has at most 2^18 elements, and
+    /// counts toward the memory budget only in a recording.
+    ///
     /// # Errors
     /// - The first [error in building](Self#errors-in-building) the expression.
     /// - [`ErrorKind::Argument`] if it is made of numbers alone, as no tensor then tells which device to run on.
@@ -113,6 +123,9 @@ impl Expr {
     /// work takes several kernels, an input that one overwrites and a later one needs is copied first. To another
     /// thread, each output is a write of its own.
     ///
+    /// To update many parameters in one call, list the outputs of each next to each other, so that its update stays in
+    /// one kernel.
+    ///
     /// ```
     /// # use stridewise::Expr;
     /// # let gpu = stridewise::Gpu::new()?;
@@ -180,6 +193,16 @@ impl Expr {
 
     /// Compiles the kernels that [`eval`](Self::eval) would run, and runs nothing. Call it at start-up, so that the
     /// first real use is quick. Use the sizes that you will have then, as a large expression may take other kernels.
+    ///
+    /// Up to 65,536 elements, counted before any reduction, an expression has generic kernels that serve every shape
+    /// and layout. These compile again:
+    ///
+    /// - The tensors grow past that size. New sizes or strides may then suit another [`Traversal`](crate::Traversal).
+    /// - They grow past about a million elements, from which the expression may use lookup tables.
+    /// - A reduction grows past 16,384 terms for each result, or a sort past 1,024 elements.
+    /// - An axis of length 1 makes two shapes equal, so that two results can share a kernel, or a result can take over
+    ///   a moved tensor of its rank that is otherwise broadcast.
+    /// - A float is raised to the scalar power 2, -1 or 0.5. Each of those has its own kernel.
     ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;

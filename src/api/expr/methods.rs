@@ -17,6 +17,8 @@ macro_rules! other_methods {
         /// **Accuracy:** A float result is the nearest one, with ties to even. `bf16` is reached through `f32`, so it
         /// may be rounded twice.
         ///
+        /// A plain number is cast directly, so 0.1 as an `f64` does not pass through `f32`.
+        ///
         /// ```
         /// # use stridewise::DType;
         /// # let gpu = stridewise::Gpu::new()?;

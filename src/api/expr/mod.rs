@@ -41,6 +41,9 @@ use crate::types::{BinaryOp, DType, Element, Error, Result, Scalar, UnaryOp};
 /// Inputs are read when the expression is evaluated, not when it is built. Operations take it by value; clones are
 /// cheap, and a part that is used twice is computed once.
 ///
+/// `+=` and the other compound operators add a step, and [`Iterator::sum`] and [`product`](Iterator::product) build an
+/// expression from many. None of them writes to a tensor.
+///
 /// ```
 /// # let gpu = stridewise::Gpu::new()?;
 /// let x = gpu.tensor(&[-1.0f32, 0.5, 3.0], [3])?;

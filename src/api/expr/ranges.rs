@@ -90,12 +90,9 @@ impl Gpu {
                 [Scalar::Int(start), Scalar::Int(stop), Scalar::Int(step)] => {
                     self.whole_range(start, stop, step, dtype)
                 }
-                _ if dtype.kind() == Kind::Integer => Err(Error::Unsupported {
-                    op: "arange",
-                    dtype,
-                    advice: " unless its arguments are integers",
-                    location: None,
-                }),
+                _ if dtype.kind() == Kind::Integer => {
+                    Err(Error::unsupported_with("arange", dtype, " unless its arguments are integers"))
+                }
                 _ if dtype.is_half() && [start, stop, step].iter().all(|number| number.fract() == 0.0) => {
                     self.whole_range(start as i128, stop as i128, step as i128, dtype)
                 }
@@ -112,6 +109,8 @@ impl Gpu {
 
     /// An expression of `count` evenly spaced numbers from `start` to `stop`, both included. As in NumPy, each is
     /// `i * step + start` in `f64` and then rounded, but the last is `stop` itself. A lone one is `start`.
+    ///
+    /// Arithmetic in `f64` is slow. If `f32` is accurate enough, scale an [`iota`](Self::iota) instead.
     ///
     /// ```
     /// # use stridewise::DType;
@@ -132,12 +131,7 @@ impl Gpu {
             let op = "linspace";
             let (start, stop) = (finite(op, start.into())?, finite(op, stop.into())?);
             if dtype.kind() < Kind::Float {
-                return Err(Error::Unsupported {
-                    op,
-                    dtype,
-                    advice: "; ask for a float type, and round and cast that",
-                    location: None,
-                });
+                return Err(Error::unsupported_with(op, dtype, "; ask for a float type, and round and cast that"));
             }
             let (index, last) = (self.iota([count], 0, DType::U64), count.max(2) - 1);
             let spaced = index.clone().cast(DType::F64) * (distance(op, start, stop)? / last as f64) + start;
@@ -191,6 +185,6 @@ fn distance(op: &'static str, start: f64, stop: f64) -> Result<f64> {
 }
 
 fn length_of(count: u128) -> Result<usize> {
-    let (given, limit) = (count.try_into().unwrap_or(u64::MAX), isize::MAX as u64);
-    if given <= limit { Ok(given as usize) } else { Err(Error::limit("arange", "or more numbers", given, limit)) }
+    let given = count.try_into().unwrap_or(u64::MAX);
+    Error::check_limit("arange", "or more numbers", given, isize::MAX as u64).map(|()| given as usize)
 }

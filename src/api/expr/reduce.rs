@@ -18,6 +18,9 @@ macro_rules! reductions {
         /// **Accuracy:** Exact for integers, which wrap. For floats, and for each part of `c64`, it is the exact sum,
         /// rounded once. So it has the same bits in whatever order its terms lie. A zero is +0.
         ///
+        /// A float sum goes through its terms a second time if some are smaller than the largest by 2^35 or more, in
+        /// `f32`, and the sum cancels or lies beside a tie. That takes several times as long.
+        ///
         /// ```
         /// # let gpu = stridewise::Gpu::new()?;
         /// let x = gpu.tensor(&[1e30f32, 1.0, -1e30, 2.0, 3.0, 4.0], [2, 3])?;
@@ -248,6 +251,29 @@ impl Tensor {
 }
 
 /// Reductions. The steps that lead to one run in its kernel, so what it reduces is not stored.
+///
+/// The steps after a reduction run in its kernel too, as long as they keep one element for each result, and up to four
+/// reductions of one input along the same axes share a pass. Terms that are too many for one workgroup take a second
+/// dispatch. A float sum of over 100,000 terms, or one that spans several bindings, may take two more, which usually
+/// end at once.
+///
+/// An expression that reduces each row and then uses the result on that row, as a softmax does, is one kernel as well.
+/// It may have up to four reductions, and several outputs from one [`eval_all`](Self::eval_all). It reads a row once if
+/// a workgroup's registers can hold that: up to 4,096 elements of `f32` or 16 bits, or 16,384 on a discrete GPU, and
+/// fewer for a long formula. Each reduction is a kernel of its own in these cases:
+///
+/// - The rows have more than 32,768 elements and are too few to keep a GPU busy, or have more than 262,144, or lie
+///   across bindings. The limits are lower for several float sums, in `f64`, and along an axis that is not the fastest
+///   in memory.
+/// - An output is transposed against its input, or has narrow elements that the kernel cannot store in whole words.
+///
+/// The terms are stored after all if their formula has more inputs than a kernel can bind, if many reductions of a long
+/// expression share them, or if the formula is too long. That limit is about 25 functions such as `exp` in `f32`, or
+/// two in `f64`. It is eight times as high if broadcasting makes the terms far more numerous than the inputs. No kernel
+/// has more than 96 steps of any kind.
+///
+/// Working memory is at most 1 MiB or an eighth of the inputs, whichever is more, and never above 12 MiB. So reducing a
+/// short axis is slow if its elements lie in different bindings, as the first axis of a huge `[4, N]` tensor does.
 impl Expr {
     reductions!(Self);
 

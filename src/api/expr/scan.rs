@@ -112,6 +112,10 @@ impl Tensor {
 }
 
 /// Scans. The steps that lead to one run in its kernels, so what it scans is not stored.
+///
+/// A long axis is read twice, so those steps run twice too, and the result is stored before later steps use it. Working
+/// memory is about 1 byte for each element, or 2 for `f64`. A float sum is much slower where terms are under about
+/// 2^-49 of the sum so far.
 impl Expr {
     scans!(Self);
 }

@@ -26,6 +26,9 @@ impl Tensor {
     /// indices may be expressions, and may read this tensor, of which they see the old elements. The work follows the
     /// number of values, however large this tensor is and however many indices are equal.
     ///
+    /// It needs the working memory of a sort of the indices. A target that lies in several bindings has the values read
+    /// once for each binding that the axis crosses, and adding `c64` copies the target.
+    ///
     /// ```
     /// # use stridewise::{Combine, DType};
     /// # let gpu = stridewise::Gpu::new()?;
@@ -42,8 +45,9 @@ impl Tensor {
     /// - [`ErrorKind::Shape`] if the values do not broadcast to the shape of the `take`.
     /// - [`ErrorKind::DType`] if the indices are not integers, if the values are of a higher [`Kind`] than this tensor,
     ///   or for the `Max` or `Min` of `c64`.
-    /// - [`ErrorKind::Size`] if there are too many indices to [`sort`](Self::sort). Adding 32- or 64-bit integers along
-    ///   the last axis has no such limit.
+    /// - [`ErrorKind::Size`] if there are more indices than a [`sort`](Self::sort) of `u32` allows, or than two thirds
+    ///   of that if the axis has 2^30 elements or more. Adding 32- or 64-bit integers along the last axis needs no
+    ///   sort, and has no such limit.
     #[track_caller]
     pub fn scatter(
         &self,

@@ -51,6 +51,10 @@ macro_rules! sorts {
         ///
         /// **Accuracy:** Exact: the values keep their bits.
         ///
+        /// The work depends on the shape and the type, and not on the values. Working memory is 16 bytes for each
+        /// element, or 24 for a 64-bit type. A batch is sorted at most 2^25 elements at a time, or a row at a time if
+        /// that is longer.
+        ///
         /// ```
         /// # use stridewise::Order;
         /// # let gpu = stridewise::Gpu::new()?;
@@ -96,6 +100,9 @@ macro_rules! sorts {
         /// They are exactly the first `k` that [`sort`](Self::sort) would give, with its types and its rules for ties
         /// and NaN. For a small `k` this takes far less time.
         ///
+        /// If the input has at least 2^19 elements, and `k` is at most 1/128 of the longest axis that can be sorted,
+        /// only the axis's own elements must fit in a binding.
+        ///
         /// ```
         /// # use stridewise::Order;
         /// # let gpu = stridewise::Gpu::new()?;
@@ -140,8 +147,8 @@ fn first_along(op: &'static str, source: Expr, axis: usize, count: Option<usize>
 /// others all fetch the first of their row, which is in the cache.
 fn from_keys(source: Expr, axis: usize, entries: &Expr, order: Order) -> Result<Node> {
     let (dtype, is_float) = (source.dtype()?, source.dtype()?.kind() == Kind::Float);
-    let sign = u32::from(is_float || dtype.is_signed_integer()) << 31;
-    let top = (entries >> 32).cast(DType::U32) ^ if order == Order::Descending { !sign } else { sign };
+    let sign = Order::Ascending.flipped_bits(dtype);
+    let top = (entries >> 32).cast(DType::U32) ^ order.flipped_bits(dtype);
     let element = |top: Expr| (top >> (32 - 8 * dtype.size())).cast(dtype.as_unsigned()).bitcast(dtype);
     if !is_float {
         return element(top).node();

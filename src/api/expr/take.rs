@@ -85,8 +85,11 @@ impl Expr {
     /// Picks whole slices along one axis by their indices, exactly as [`Tensor::take`] does, but as a step of an
     /// expression. The indices may be computed, and neither they nor the picked elements are stored.
     ///
-    /// If `self` is computed, only the picked elements are, unless storing it first is less work. If it reaches across
-    /// several bindings, the `take` runs by itself between the other steps.
+    /// If `self` is computed, only its picked elements are computed. If it reaches across several bindings, the `take`
+    /// runs by itself between the other steps.
+    ///
+    /// A computed source is stored first after all if it has a reduction or a use other than `take`s, or if a large
+    /// result picks each element more than four times.
     ///
     /// ```
     /// # use stridewise::Expr;
@@ -165,7 +168,7 @@ impl Form {
         };
         if index_type.kind() != Kind::Integer {
             let advice = " as an index; cast the indices to an integer type";
-            return Err(Error::Unsupported { op, dtype: index_type, advice, location: None });
+            return Err(Error::unsupported_with(op, index_type, advice));
         }
         let picking = Picking { axis: axis as u8, index_axes: index_axes as u8, fills: true };
         let first = picking.first(&Layout::contiguous(source)).shape;

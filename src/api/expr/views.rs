@@ -10,6 +10,9 @@ use crate::types::{DType, Layout, Result, layout};
 /// Views. Each takes the arguments that it takes on a [`Tensor`], and gives the same elements. It changes only where
 /// a kernel reads its inputs, so a chain of views and element-wise steps is one kernel, which does not compute what a
 /// view leaves out. A reduction or a sort before the view is computed whole.
+///
+/// A value that is used through two different views is computed for each. A view of a plain number gives it its
+/// [default type](crate::Scalar::dtype).
 impl Expr {
     /// The axes in another order: axis `i` of the result is axis `order[i]` of this expression.
     ///

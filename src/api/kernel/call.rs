@@ -17,10 +17,20 @@ use crate::shader::{Access, Declared, UNIFORM_ALIGNMENT, Words};
 use crate::types::tuning::{BATCH_WORK, WORK_PER_BYTE};
 use crate::types::{Error, ErrorKind, Result};
 
-/// The arguments of one call of a [`Kernel`], whose page has an example.
+/// The arguments of one call of a [`Kernel`].
 ///
 /// Giving an argument cannot fail. The call remembers the first mistake, and [`dispatch`](Self::dispatch) returns it. A
 /// binding that the entry point never uses may be given or left out.
+///
+/// ```
+/// # let gpu = stridewise::Gpu::new()?;
+/// let wgsl = "@group(0) @binding(0) var<storage, read_write> count: atomic<u32>;
+///             @compute @workgroup_size(10) fn main() { atomicAdd(&count, 1); }";
+/// let (kernel, count) = (gpu.kernel(wgsl)?, gpu.full([], 0u32)?);
+/// let error = kernel.call().tensor("total", &count).dispatch([1, 1, 1]).unwrap_err();
+/// assert_eq!(error.to_string(), "main(count): `total` is not one of the kernel's bindings");
+/// # Ok::<(), stridewise::Error>(())
+/// ```
 #[derive(Clone)]
 #[must_use = "a call does nothing until it is dispatched"]
 pub struct KernelCall<'a> {
@@ -149,6 +159,16 @@ impl<'a> KernelCall<'a> {
 
     /// Queues the call, with so many workgroups along each axis. They may be of any integer type. If one is 0, nothing
     /// runs.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let wgsl = "@group(0) @binding(0) var<storage, read_write> count: atomic<u32>;
+    ///             @compute @workgroup_size(10) fn main() { atomicAdd(&count, 1); }";
+    /// let count = gpu.full([], 0u32)?;
+    /// gpu.kernel(wgsl)?.call().tensor("count", &count).dispatch([2, 3, 1])?;
+    /// assert_eq!(count.item::<u32>()?, 60);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
     /// After any of the first six, nothing has changed. Each names its binding, as an [`Error::Binding`], or its axis.

@@ -51,10 +51,18 @@ pub struct Kernel {
 }
 
 impl Gpu {
-    /// Compiles a compute shader of your own. Nothing is cached, so keep the [`Kernel`], whose page has an example.
+    /// Compiles a compute shader of your own. Nothing is cached, so keep the [`Kernel`].
     ///
     /// The entry point is the only `@compute` function, or else the one called `main`. Its bindings are storage and
     /// uniform buffers, in any groups, and with any numbers below 1,000.
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// assert!(gpu.kernel("@compute @workgroup_size(64) fn main() {}").is_ok());
+    /// let error = gpu.kernel("@compute @workgroup_size(64)\nfn main() { let x = ; }").unwrap_err();
+    /// assert!(error.to_string().contains("line 2"));
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     ///
     /// # Errors
     /// - [`ErrorKind::Device`] if the shader does not compile. The message has the line of a mistake, the
@@ -94,16 +102,29 @@ impl Gpu {
     }
 
     /// The optional parts of WGSL that your kernels may use here: those of
-    /// [`GpuBuilder::shader_features`](crate::GpuBuilder::shader_features), which has an example, or of an adopted
-    /// device.
+    /// [`GpuBuilder::shader_features`](crate::GpuBuilder::shader_features), or of an adopted device.
+    ///
+    /// ```
+    /// assert!(stridewise::Gpu::new()?.shader_features().is_empty());
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn shader_features(&self) -> &[ShaderFeature] {
         &self.runtime.device.shader_features
     }
 }
 
 impl Kernel {
-    /// Starts a call. Give it each binding by name, and end with [`dispatch`](KernelCall::dispatch), as in the example
-    /// of [`Kernel`].
+    /// Starts a call. Give it each binding by name, and end with [`dispatch`](KernelCall::dispatch).
+    ///
+    /// ```
+    /// # let gpu = stridewise::Gpu::new()?;
+    /// let wgsl = "@group(0) @binding(0) var<storage, read_write> count: atomic<u32>;
+    ///             @compute @workgroup_size(10) fn main() { atomicAdd(&count, 1); }";
+    /// let count = gpu.full([], 0u32)?;
+    /// gpu.kernel(wgsl)?.call().tensor("count", &count).dispatch([1, 1, 1])?;
+    /// assert_eq!(count.item::<u32>()?, 10);
+    /// # Ok::<(), stridewise::Error>(())
+    /// ```
     pub fn call(&self) -> KernelCall<'_> {
         KernelCall::new(self)
     }

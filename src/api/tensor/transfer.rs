@@ -27,6 +27,11 @@ fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
 ///
 /// A read gives one state of the tensor. If a write to its elements is queued while the read is, and either takes more
 /// than one chunk or dispatch, the read fails with [`Error::WrittenDuringRead`] and can be tried again.
+///
+/// A chunk is 64 MiB, or a sixteenth of the memory budget if that is less, but at least 64 KiB. Chunks pass through
+/// staging buffers, which do not count toward the budget, so tensors that fill it can still be read. Instead, a
+/// transfer waits once the staging buffers in use add up to half the budget; even an async read then blocks. A write to
+/// a view that is not contiguous also needs a temporary tensor the size of one chunk.
 impl Tensor {
     /// Waits for queued work, and reads the elements into a `Vec` in row-major order. It converts nothing, so
     /// [`cast`](Self::cast) first for another type.

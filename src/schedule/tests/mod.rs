@@ -1,4 +1,7 @@
 //! Schedules need no device, so these tests can try long graphs, and many of them.
+//!
+//! Each schedule is simulated on the CPU, with its buffers shared as they would be, and compared with the nodes one by
+//! one. `STRIDEWISE_SCHEDULES` sets the number of graphs.
 
 mod growth;
 mod random;

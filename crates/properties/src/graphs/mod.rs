@@ -2,6 +2,11 @@
 //!
 //! To add an operation, give it a variant in `operation.rs`, a step that uses it in `case.rs`, and an arm in
 //! `Builder::add_step`.
+//!
+//! The inputs have any layout, the outputs may overlap them, and some graphs are recorded. The CPU cannot know the last
+//! bits of an inexact operation, such as `exp` or a float mean. So the model runs that one operation alone on the GPU,
+//! checks the result against the CPU's bounds, and goes on with those bits. Products, quotients and powers of `c64` are
+//! not checked against bounds here; they have tests of their own.
 
 mod case;
 mod model;

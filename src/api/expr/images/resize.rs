@@ -28,6 +28,10 @@ macro_rules! resize {
         /// the end. Before that, it is within 2^-20 of the true value, relative to the largest pixel in it; or 2^-49. A
         /// pixel whose weight is zero has no effect, even if it is NaN.
         ///
+        /// Use `Antialiased` to shrink a picture to less than half, unless a model was trained on `Bilinear`, as YOLO
+        /// was. Where many pixels are enlarged, the result along x is stored before y is done, if one binding holds it.
+        /// Images that do not lie in one binding have their pixels gathered first.
+        ///
         /// ```
         /// # use stridewise::{DType, Filter};
         /// # let gpu = stridewise::Gpu::new()?;
