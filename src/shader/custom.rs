@@ -1,7 +1,7 @@
 //! A kernel of the caller's: its entry point, and the bindings that it uses.
 
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{Module, ShaderStage, SourceLocation};
+use naga::{AddressSpace, Module, ShaderStage, SourceLocation};
 
 use super::Code;
 use super::bindings::Declared;
@@ -17,6 +17,8 @@ pub(crate) struct Custom {
     pub bindings: Vec<Declared>,
     /// The names of the file's other bindings.
     pub unused: Vec<String>,
+    /// The workgroup memory that the entry point uses, counted as WebGPU does.
+    pub workgroup_bytes: u64,
 }
 
 impl Custom {
@@ -34,12 +36,15 @@ impl Custom {
                 .global_variables
                 .iter()
                 .partition(|&(handle, _)| !info.get_entry_point(index)[handle].is_empty());
+            let shared = used.iter().filter(|(_, variable)| variable.space == AddressSpace::WorkGroup);
+            let sizes = shared.map(|(_, variable)| u64::from(module.types[variable.ty].inner.size(module.to_ctx())));
+            let workgroup_bytes = sizes.map(|bytes| bytes.next_multiple_of(16)).sum();
             let bindings = Declared::all(&module, used.into_iter().map(|(_, variable)| variable))?;
             let unused = unused.into_iter().filter_map(|(_, it)| it.binding.and(it.name.clone())).collect();
             let entry_point = module.entry_points[index].name.clone();
             let names: Vec<_> = bindings.iter().map(|declared| declared.name.as_str()).collect();
             let label = format!("{entry_point}({})", names.join(", "));
-            Ok(Self { label, wgsl: wgsl.clone(), entry_point, bindings, unused })
+            Ok(Self { label, wgsl: wgsl.clone(), entry_point, bindings, unused, workgroup_bytes })
         };
         read().map_err(|detail| Error::Compile { kernel: entry_point.unwrap_or("<yours>").into(), detail })
     }

@@ -165,12 +165,12 @@ fn bindings_may_have_any_group_number_and_type() {
         @group(1) @binding(0) var<storage> idle: array<f32>;
         @group(1) @binding(1) var picture: texture_2d<f32>;
         override STEP = 2u;
-        var<workgroup> zero: u32;
+        var<workgroup> zero: array<u32, STEP>;
 
         @compute @workgroup_size(1) fn append() {
             _ = &named;
-            list.items[atomicAdd(&list.count, 1)] = wide[1] * scale + table[1999].zw * STEP + zero;
-            zero = 100;
+            list.items[atomicAdd(&list.count, 1)] = wide[1] * scale + table[1999].zw * STEP + zero[1];
+            zero[1] = 100;
         }";
     let (kernel, list) = (gpu().kernel(wgsl).unwrap(), gpu().zeros([2 + 2 * 20], DType::U32).unwrap());
     assert_eq!(kernel.label(), "append(table, list, wide, named, scale)");

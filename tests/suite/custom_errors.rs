@@ -20,7 +20,6 @@ fn a_shader_is_refused_with_its_cause() {
         (String::new(), "no `@compute` entry point"),
         (entry("").replace("main", "up") + &entry("").replace("main", "down"), "one of up, down"),
         (entry("").replace("(1)", "(4096)"), "4096"),
-        (reading("var<workgroup> x: array<u32, 1000000>;"), "4000000"),
         (reading("@group(0) @binding(0) var x: sampler;").replace('&', ""), "`x` cannot be bound"),
         (format!("override N: u32;{}", entry("var x = N;")), "N"),
     ] {
@@ -29,6 +28,8 @@ fn a_shader_is_refused_with_its_cause() {
     assert_fails(gpu().kernel_entry(AXPY, "other"), ErrorKind::Device, "no entry point `other`");
     let distant = reading("@group(4000000000) @binding(0) var<storage> x: u32;");
     assert_fails(gpu().kernel(&distant), ErrorKind::Size, "4000000001 bind groups");
+    let roomy = reading("var<workgroup> x: array<u32, 1000000>;");
+    assert_fails(gpu().kernel(&roomy), ErrorKind::Size, "4000000 bytes of workgroup memory");
     let late = reading("@group(0) @binding(1000) var<storage> x: u32;");
     assert_fails(gpu().kernel(&late), ErrorKind::Size, "1001 binding numbers are past the limit of 1000");
     let large = reading("@group(0) @binding(0) var<uniform> x: array<vec4u, 4097>;");

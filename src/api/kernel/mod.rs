@@ -70,8 +70,9 @@ impl Gpu {
     ///   compiler refuses shows later, when you read a result or call the kernel again.
     /// - [`ErrorKind::Device`] also on GL, for a binding whose layout GLSL cannot follow: one with a gap from `@align`
     ///   or `@size`, or a uniform with a matrix of two rows.
-    /// - [`ErrorKind::Size`] if it has more bind groups, storage bindings or uniforms than the device allows, which by
-    ///   WebGPU's defaults are 4, 8 and 8. Also past 64 KiB of uniforms, each counted as a multiple of 256 bytes.
+    /// - [`ErrorKind::Size`] if it has more bind groups, storage bindings, uniforms or workgroup memory than the device
+    ///   allows, which by WebGPU's defaults are 4, 8, 8 and 16 KiB. Also past 64 KiB of uniforms, each counted as a
+    ///   multiple of 256 bytes.
     pub fn kernel(&self, wgsl: &str) -> Result<Kernel> {
         self.compile_kernel(wgsl, None)
     }

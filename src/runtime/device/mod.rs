@@ -116,6 +116,8 @@ impl Device {
             ("bind groups", places(|slot| slot.group), limits.max_bind_groups.into()),
             // GL allows any number, but makes a table that long.
             ("binding numbers", places(|slot| slot.number), wgpu::Limits::default().max_bindings_per_bind_group.into()),
+            // wgpu 30 would hand the driver any amount.
+            ("bytes of workgroup memory", custom.workgroup_bytes, limits.max_compute_workgroup_storage_size.into()),
             ("storage bindings", storages, limits.max_storage_buffers_per_shader_stage.into()),
             ("uniforms", uniforms.len() as u64, limits.max_dynamic_uniform_buffers_per_pipeline_layout.into()),
             (
