@@ -43,6 +43,7 @@ UNIFORM_RANGES = {
     "angles": (1.0, 1e5),
     "vast": (1.0, 1e9),
 }
+MAIN_GROUPS = ("targets", "workloads with targets", "workloads", "boxes")
 INTEGER_RANGES = {"bool": (0, 2), "u8": (0, 2**8), "i32": (-(2**31), 2**31), "i64": (-(2**39), 2**39)}
 FORMULAS: dict[str, Callable[..., object]] = {
     **WORKLOADS,
@@ -192,7 +193,7 @@ def measure(row: Spec, to_compile: str) -> None:
     function, operands = builders.get(row["group"], elementwise)(row["peer"])
     row["eager_ms"] = milliseconds(lambda: function(*operands), warm_up_ms)
     # The rows of `runtime` time the host's cost of one operation, which fusing several would hide.
-    is_wanted = to_compile == "all" or (to_compile == "targets" and row["group"] in ("targets", "workloads", "boxes"))
+    is_wanted = to_compile == "all" or (to_compile == "targets" and row["group"] in MAIN_GROUPS)
     if is_wanted and row["group"] != "runtime":
         torch.compiler.reset()
         compiled = torch.compile(lambda *tensors: function(*tensors), dynamic=False)

@@ -109,7 +109,8 @@ fn run(options: Options) -> Result<()> {
         run_cases(&gpu, &mut report, "held out", held_out::cases(side))?;
         run_cases(&gpu, &mut report, "held-out rows", rows::held_out(side))?;
     }
-    Ok(())
+    // A run whose names match no row has saved nothing yet.
+    report.save()
 }
 
 fn run_cases(gpu: &Gpu, report: &mut Report, group: &'static str, cases: Vec<cases::Case>) -> Result<()> {

@@ -107,6 +107,10 @@ impl Report {
         line.extend(row.compile_ms.filter(|&ms| ms >= 1.0).map(|ms| format!("  (compiled in {ms:.0} ms)")));
         println!("{line}");
         self.rows.push(serde_json::to_value(Row { warm_up_ms: self.warm_up_ms, ..row })?);
+        self.save()
+    }
+
+    pub fn save(&self) -> Result<()> {
         self.path.as_ref().map_or(Ok(()), |path| output::write_whole(path, &serde_json::to_vec_pretty(self)?))
     }
 }
