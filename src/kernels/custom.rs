@@ -58,7 +58,8 @@ pub fn run(launcher: &mut Launcher, mut job: Job, arguments: &[Argument<'_>]) ->
                 if argument.can_be_bound(launcher) && !(is_written && arguments.iter().any(is_read_too)) {
                     (Arc::clone(view.storage()), argument.bytes().start)
                 } else {
-                    let (row, copy) = (argument.as_row(), padded_copy(launcher, argument)?);
+                    let row = argument.as_row();
+                    let copy = padded_copy(launcher, &row, bound_bytes)?;
                     copies_back.extend(is_written.then(|| (copy.clone(), row)));
                     (Arc::clone(copy.storage()), 0)
                 };
@@ -71,12 +72,11 @@ pub fn run(launcher: &mut Launcher, mut job: Job, arguments: &[Argument<'_>]) ->
 
 /// A copy at the start of a new storage, with zeros after it up to the size of the binding. A written view is copied
 /// too, as the kernel may read it, or write only a part.
-fn padded_copy(launcher: &mut Launcher, argument: &Argument<'_>) -> Result<View> {
-    let (row, bytes) = (argument.as_row(), argument.bytes());
-    let words = launcher.allocate(&[argument.bound_bytes as usize / 4], DType::U32)?;
-    let whole_words = (bytes.end - bytes.start) as usize / 4;
+fn padded_copy(launcher: &mut Launcher, row: &View, bound_bytes: u64) -> Result<View> {
+    let words = launcher.allocate(&[bound_bytes as usize / 4], DType::U32)?;
+    let whole_words = row.len() * row.dtype().size() / 4;
     let rest = Layout { offset: whole_words, ..Layout::contiguous(&[words.len() - whole_words]) };
     elementwise::fill(launcher, &words.with_layout(rest), 0)?;
     let copy = words.retyped(row.dtype(), Layout::contiguous(row.shape()));
-    elementwise::copy_into(launcher, &row, &copy).map(|()| copy)
+    elementwise::copy_into(launcher, row, &copy).map(|()| copy)
 }

@@ -84,8 +84,7 @@ impl Launcher {
     }
 
     /// Queues the dispatches of `launch` as one step: none if it fails, and otherwise with no other thread's work
-    /// between them. `views` are those that the step uses, each
-    /// with whether it is written.
+    /// between them. `views` are those that the step uses, each with whether it is written.
     pub fn together(&mut self, views: &[(&View, bool)], launch: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.held = Some(Vec::new());
         let launched = launch(self);

@@ -9,10 +9,6 @@ use crate::types::{Error, Result, ShaderFeature};
 
 #[derive(Debug)]
 pub(crate) struct Custom {
-    /// The entry point and the names of its bindings, as most entry points are called `main`.
-    pub label: String,
-    wgsl: String,
-    entry_point: String,
     /// The bindings that the entry point uses, in the order of their slots.
     pub bindings: Vec<Declared>,
     /// The names of the file's other bindings.
@@ -22,9 +18,9 @@ pub(crate) struct Custom {
 }
 
 impl Custom {
-    /// Reads a kernel for a device with these features. wgpu would find the same mistakes, but in a browser only after
-    /// the call has returned.
-    pub fn read(wgsl: &str, entry_point: Option<&str>, features: &[ShaderFeature]) -> Result<Self> {
+    /// Reads a kernel for a device with these features, and gives its code too. wgpu would find the same mistakes, but
+    /// in a browser only after the call has returned.
+    pub fn read(wgsl: &str, entry_point: Option<&str>, features: &[ShaderFeature]) -> Result<(Self, Code)> {
         // Editors on Windows add the mark. The directive is standard, but naga takes subgroups only without it.
         let wgsl = &wgsl.trim_start_matches('\u{feff}').replace("enable subgroups;", "");
         let read = || {
@@ -43,20 +39,13 @@ impl Custom {
             let unused = unused.into_iter().filter_map(|(_, it)| it.binding.and(it.name.clone())).collect();
             let entry_point = module.entry_points[index].name.clone();
             let names: Vec<_> = bindings.iter().map(|declared| declared.name.as_str()).collect();
+            // Most entry points are called `main`, so the label has the bindings too.
             let label = format!("{entry_point}({})", names.join(", "));
-            Ok(Self { label, wgsl: wgsl.clone(), entry_point, bindings, unused, workgroup_bytes })
+            let slots = bindings.iter().map(|declared| declared.slot).collect();
+            let code = Code { label, wgsl: wgsl.clone(), entry_point, slots, zeroes_workgroup_memory: true };
+            Ok((Self { bindings, unused, workgroup_bytes }, code))
         };
         read().map_err(|detail| Error::Compile { kernel: entry_point.unwrap_or("<yours>").into(), detail })
-    }
-
-    pub fn code(&self) -> Code {
-        Code {
-            label: self.label.clone(),
-            wgsl: self.wgsl.clone(),
-            entry_point: self.entry_point.clone(),
-            slots: self.bindings.iter().map(|declared| declared.slot).collect(),
-            zeroes_workgroup_memory: true,
-        }
     }
 }
 

@@ -261,8 +261,8 @@ fn grid<N: TryInto<u64>>(workgroups: [N; 3], limit: u32) -> Result<[u32; 3]> {
     for ((count, along), checked) in workgroups.into_iter().zip(AXES).zip(&mut grid) {
         let count =
             count.try_into().map_err(|_| Error::argument("dispatch", format!("the {along} are not a count")))?;
-        let past_limit = || Error::limit("dispatch", along, count, limit.into());
-        *checked = u32::try_from(count).ok().filter(|&count| count <= limit).ok_or_else(past_limit)?;
+        Error::check_limit("dispatch", along, count, limit.into())?;
+        *checked = count as u32;
     }
     Ok(grid)
 }

@@ -97,8 +97,8 @@ impl Gpu {
     }
 
     fn compile_kernel(&self, wgsl: &str, entry_point: Option<&str>) -> Result<Kernel> {
-        let custom = Custom::read(wgsl, entry_point, self.shader_features())?;
-        let pipeline = self.runtime.device.custom_pipeline(&custom)?;
+        let (custom, code) = Custom::read(wgsl, entry_point, self.shader_features())?;
+        let pipeline = self.runtime.device.custom_pipeline(&custom, code)?;
         Ok(Kernel { gpu: self.clone(), custom: Arc::new(custom), pipeline })
     }
 
@@ -141,7 +141,7 @@ impl Kernel {
     /// # Ok::<(), stridewise::Error>(())
     /// ```
     pub fn label(&self) -> &str {
-        &self.custom.label
+        &self.pipeline.label
     }
 }
 

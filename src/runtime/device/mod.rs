@@ -100,9 +100,9 @@ impl Device {
     }
 
     /// Compiles a kernel of the caller's, which holds the pipeline for as long as it is needed.
-    pub fn custom_pipeline(&self, custom: &Custom) -> Result<Arc<Pipeline>> {
+    pub fn custom_pipeline(&self, custom: &Custom, mut code: Code) -> Result<Arc<Pipeline>> {
         self.check_alive()?;
-        let (mut code, limits) = (custom.code(), self.raw.limits());
+        let limits = self.raw.limits();
         if let Some(moved) = custom.bindings.iter().find(|it| !it.suits_glsl && self.adapter.backend == "gl") {
             let advice = "in place of `@align`, `@size` or a uniform matrix of two rows, use padding and vectors";
             let detail = format!("GL would lay out `{}` otherwise than WGSL does; {advice}", moved.name);
