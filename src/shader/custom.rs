@@ -3,8 +3,9 @@
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, Module, ShaderStage, SourceLocation};
 
-use super::Code;
 use super::bindings::Declared;
+use super::nesting::nesting_depth;
+use super::{Code, with_stack_for};
 use crate::types::{Error, Result, ShaderFeature};
 
 #[derive(Debug)]
@@ -15,6 +16,8 @@ pub(crate) struct Custom {
     pub unused: Vec<String>,
     /// The workgroup memory that the entry point uses, counted as WebGPU does.
     pub workgroup_bytes: u64,
+    /// How deeply branches and loops nest in any function of the file.
+    pub nesting_depth: u64,
 }
 
 impl Custom {
@@ -42,10 +45,11 @@ impl Custom {
             // Most entry points are called `main`, so the label has the bindings too.
             let label = format!("{entry_point}({})", names.join(", "));
             let slots = bindings.iter().map(|declared| declared.slot).collect();
-            let code = Code { label, wgsl: wgsl.clone(), entry_point, slots, zeroes_workgroup_memory: true };
-            Ok((Self { bindings, unused, workgroup_bytes }, code))
+            let code = Code { label, wgsl: wgsl.clone(), entry_point, slots, is_custom: true };
+            Ok((Self { bindings, unused, workgroup_bytes, nesting_depth: nesting_depth(&module) }, code))
         };
-        read().map_err(|detail| Error::Compile { kernel: entry_point.unwrap_or("<yours>").into(), detail })
+        let outcome = with_stack_for(wgsl, read).and_then(|outcome| outcome);
+        outcome.map_err(|detail| Error::Compile { kernel: entry_point.unwrap_or("<yours>").into(), detail })
     }
 }
 

@@ -20,6 +20,7 @@ mod library;
 mod linker;
 mod memory;
 pub(crate) mod msl;
+mod nesting;
 mod numbers;
 mod params;
 pub(crate) mod probes;
@@ -27,6 +28,7 @@ mod program;
 mod scan_accumulator;
 mod signature;
 mod source;
+mod stack;
 #[cfg(test)]
 mod tests;
 mod variant;
@@ -44,6 +46,7 @@ pub(crate) use program::{Part, Program, Step, Value};
 pub(crate) use scan_accumulator::{ScanAccumulator, ScanMethod};
 pub(crate) use signature::{Record, Signature};
 pub(crate) use source::KernelSource;
+pub(crate) use stack::with_stack_for;
 pub(crate) use variant::{SortEntry, Variant};
 
 use crate::types::{Error, Result};
@@ -99,17 +102,17 @@ pub(crate) struct Code {
     pub entry_point: String,
     /// In the order of their groups and numbers.
     pub slots: Vec<Slot>,
-    pub zeroes_workgroup_memory: bool,
+    /// The caller's kernel may read workgroup memory before it writes it, and may nest to any depth.
+    pub is_custom: bool,
 }
 
 impl Code {
     /// One of the library's kernels. They bind `params`, and then storage, which is `read_write` where `writable` says.
-    /// They write their workgroup memory before they read it.
     pub fn own(label: String, wgsl: String, writable: &[bool]) -> Self {
         let storage = writable.iter().map(|&is_writable| if is_writable { Access::ReadWrite } else { Access::Read });
         let accesses = [Access::Uniform { bytes: PARAMS_BYTES }].into_iter().chain(storage);
         let slots = accesses.zip(0..).map(|(access, number)| Slot { group: 0, number, access }).collect();
-        Self { label, wgsl, entry_point: "main".into(), slots, zeroes_workgroup_memory: false }
+        Self { label, wgsl, entry_point: "main".into(), slots, is_custom: false }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::interop::{buffer, own_device};
 type Call = fn(&Tensor) -> Result<()>;
 
 /// Each takes `[1, 2, 3, 4]`, leaves it so, and has another way into the runtime.
-const CALLS: [Call; 12] = [
+const CALLS: [Call; 13] = [
     |x| x.to_vec::<i32>().map(|got| assert_eq!(got, [1, 2, 3, 4])),
     |x| pollster::block_on(x.read::<i32>()).map(|got| assert_eq!(got, [1, 2, 3, 4])),
     |x| (x * 2).eval()?.to_vec::<i32>().map(|got| assert_eq!(got, [2, 4, 6, 8])),
@@ -27,6 +27,7 @@ const CALLS: [Call; 12] = [
         boxes::nms(&x.reshape([1, 4])?, &x.slice(0, ..1)?, &Nms::new(0.5)).map(|kept| assert_eq!(kept.indices.len(), 1))
     },
     |x| pollster::block_on(x.gpu().synchronize_async()),
+    |x| x.gpu().kernel("@compute @workgroup_size(1) fn main() {}")?.call().dispatch([1, 1, 1]),
     |x| x.gpu().record(|| x.assign((x + 1).eval()? - 1))?.run(),
     |x| {
         let copy = x.gpu().record(|| x.to_contiguous())?;

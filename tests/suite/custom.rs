@@ -186,6 +186,23 @@ fn bindings_may_have_any_group_number_and_type() {
 }
 
 #[test]
+fn a_deep_shader_needs_none_of_the_callers_stack() {
+    let branches: String = (250..314).map(|i| format!("if a == {i} {{ y = {i} + a; }} else ")).collect();
+    let sum = format!("y = a{};", " + a".repeat(2999));
+    let calls = format!("y = {}a{};", "max(400, ".repeat(150), ")".repeat(150));
+    for (body, expected) in [(branches + "{}", 600), (sum, 900_000), (calls, 400)] {
+        let wgsl = format!(
+            "@group(0) @binding(0) var<storage, read_write> y: u32;
+             @compute @workgroup_size(1) fn main() {{ let a = y; {body} }}"
+        );
+        let (gpu, y) = (gpu(), vector(&[300u32]));
+        let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(move || gpu.kernel(&wgsl));
+        thread.unwrap().join().unwrap().unwrap().call().tensor("y", &y).dispatch([1, 1, 1]).unwrap();
+        assert_eq!(y.item::<u32>().unwrap(), expected);
+    }
+}
+
+#[test]
 fn an_empty_grid_runs_nothing() {
     let gpu = Gpu::new().unwrap();
     let [x, y] = [0, 0].map(|len| gpu.empty([len], DType::F32).unwrap());

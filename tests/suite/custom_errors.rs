@@ -38,6 +38,39 @@ fn a_shader_is_refused_with_its_cause() {
 }
 
 #[test]
+fn branches_are_right_up_to_their_limit_and_refused_past_it() {
+    // Each has this many levels, and stores `2 * a + 1` for any `a` below that.
+    let shapes = |levels: u32| {
+        let each = |text: fn(u32, u32) -> String| (0..levels).map(|i| text(i, 2 * i + 1)).collect::<String>();
+        let callees = each(|i, y| format!("fn f{i}(a: u32) {{ if a >= {i} {{ ys[a] = {y}; f{}(a); }} }}", i + 1));
+        let cases = each(|i, y| format!("case {i} {{ ys[a] = {y}; }}")).replace("case 0 ", "default ");
+        let skips = (1..levels).map(|i| format!("if a == {i} {{ ys[a] = 2 * a + 1; continue; }}")).collect::<String>();
+        [
+            (String::new(), format!("for (var k = 0u; k <= a % 2; k++) {{ {skips} ys[a] = 1; }}")),
+            (String::new(), each(|i, y| format!("if a == {i} {{ ys[a] = {y}; }} else ")) + "{}"),
+            (String::new(), each(|i, y| format!("if a == {i} {{ ys[a] = {y}; return; }}"))),
+            (String::new(), format!("switch a {{ {cases} }}")),
+            (format!("{callees} fn f{levels}(a: u32) {{}}"), "f0(a);".into()),
+        ]
+        .map(|(functions, body)| {
+            format!(
+                "@group(0) @binding(0) var<storage, read_write> ys: array<u32>; {functions}
+                 @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) {{ let a = id.x; {body} }}"
+            )
+        })
+    };
+    for wgsl in shapes(64) {
+        let ys = vector(&[0u32; 64]);
+        gpu().kernel(&wgsl).unwrap().call().tensor("ys", &ys).dispatch([64, 1, 1]).unwrap();
+        assert_eq!(ys.to_vec::<u32>().unwrap(), (0..64).map(|a| 2 * a + 1).collect::<Vec<_>>());
+    }
+    let past = if gpu().adapter().is_software { 65 } else { 513 };
+    for wgsl in shapes(past) {
+        assert_fails(gpu().kernel(&wgsl), ErrorKind::Size, &format!("{past} levels of branches and loops"));
+    }
+}
+
+#[test]
 fn a_call_is_refused_with_its_binding() {
     let gpu = limited(Limits::tiny());
     let (kernel, all) = (gpu.kernel(AXPY).unwrap(), gpu.full([100], 1f32).unwrap());

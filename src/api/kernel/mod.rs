@@ -56,6 +56,9 @@ impl Gpu {
     /// The entry point is the only `@compute` function, or else the one called `main`. Its bindings are storage and
     /// uniform buffers, in any groups, and with any numbers below 1,000.
     ///
+    /// Reading WGSL can take much stack, so it is done on a thread that has enough. In a browser it is done on the
+    /// page's stack, which a very long expression or chain of branches can overflow, above all in a debug build.
+    ///
     /// ```
     /// # let gpu = stridewise::Gpu::new()?;
     /// assert!(gpu.kernel("@compute @workgroup_size(64) fn main() {}").is_ok());
@@ -73,6 +76,8 @@ impl Gpu {
     /// - [`ErrorKind::Size`] if it has more bind groups, storage bindings, uniforms or workgroup memory than the device
     ///   allows, which by WebGPU's defaults are 4, 8, 8 and 16 KiB. Also past 64 KiB of uniforms, each counted as a
     ///   multiple of 256 bytes.
+    /// - [`ErrorKind::Size`] if its branches and loops nest more than 512 deep, or 64 on a software adapter. Drivers
+    ///   inline calls, and add a level for each `else if`, case of a `switch`, `continue` and early `return`.
     pub fn kernel(&self, wgsl: &str) -> Result<Kernel> {
         self.compile_kernel(wgsl, None)
     }

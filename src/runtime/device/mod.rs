@@ -118,6 +118,9 @@ impl Device {
             ("binding numbers", places(|slot| slot.number), wgpu::Limits::default().max_bindings_per_bind_group.into()),
             // wgpu 30 would hand the driver any amount.
             ("bytes of workgroup memory", custom.workgroup_bytes, limits.max_compute_workgroup_storage_size.into()),
+            // Mesa's software adapters silently ignore a condition past 80 levels, of which naga's checks take some.
+            // Elsewhere the risk is the stack: wgpu drops a module by recursion, on any thread.
+            ("levels of branches and loops", custom.nesting_depth, if self.adapter.is_software { 64 } else { 512 }),
             ("storage bindings", storages, limits.max_storage_buffers_per_shader_stage.into()),
             ("uniforms", uniforms.len() as u64, limits.max_dynamic_uniform_buffers_per_pipeline_layout.into()),
             (

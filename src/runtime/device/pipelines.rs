@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::gate::Gated;
 use super::layout::GroupLayout;
 use super::scope;
-use crate::shader::{Code, KernelKey};
+use crate::shader::{Code, KernelKey, with_stack_for};
 use crate::types::{Error, Result};
 
 pub(crate) struct Pipeline {
@@ -25,11 +25,17 @@ impl Pipeline {
     pub fn compile(device: &Gated<wgpu::Device>, code: Code) -> Result<Self> {
         log::debug!("compiling {}", code.label);
         let gate = device.gate;
+        // This thread enters for the one that compiles, which would wait for ever if this one were already inside.
         let _gate = gate.enter();
-        let scopes = scope::Scopes::push(device, scope::Catch::All);
-        let groups = GroupLayout::all(device, &code.slots);
-        let (module, pipeline) = create_pipeline(device, &code, &groups);
-        let error = scopes.pop();
+        let create = || {
+            // An error scope catches only the errors of its own thread.
+            let scopes = scope::Scopes::push(device, scope::Catch::All);
+            let groups = GroupLayout::all(device, &code.slots);
+            (create_pipeline(device, &code, &groups), groups, scopes.pop())
+        };
+        let created = if code.is_custom { with_stack_for(&code.wgsl, create) } else { Ok(create()) };
+        let ((module, pipeline), groups, error) =
+            created.map_err(|detail| Error::Compile { kernel: code.label.clone(), detail })?;
         let (label, kernel) = (code.label.clone(), code.label);
         let compilation = Compilation::new(async move {
             let Some(error) = error.await.as_ref().map(scope::describe) else { return Ok(()) };
@@ -171,7 +177,7 @@ pub fn create_pipeline(
         module: &module,
         entry_point: Some(&code.entry_point),
         compilation_options: wgpu::PipelineCompilationOptions {
-            zero_initialize_workgroup_memory: code.zeroes_workgroup_memory,
+            zero_initialize_workgroup_memory: code.is_custom,
             ..Default::default()
         },
         cache: None,
